@@ -1,0 +1,105 @@
+"""Sets up .venv, then opens the lab or runs the checks.
+
+python3 dev.py lab [SOURCE] [options]    the lab, on colliding galaxies unless told otherwise
+python3 dev.py test [pytest options]     every check; with options, pytest alone
+python3 dev.py bench [names]             the benchmarks, beside their peers
+"""
+
+import hashlib
+import os
+import signal
+import subprocess
+import sys
+import venv
+from contextlib import suppress
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
+CLIENT = ROOT / "src" / "jostle" / "lab" / "static" / "app.js"
+
+
+def run(program: str, *arguments: str, cwd: Path = ROOT) -> int:
+    process = subprocess.Popen([str(BIN / program), *arguments], cwd=cwd)
+    try:
+        return process.wait()
+    except KeyboardInterrupt:
+        # Ctrl-C reaches the child too. A signal sent to this process alone does not.
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(2)
+        process.terminate()
+        sys.exit(130)
+
+
+def fingerprint() -> str:
+    """Changes when the dependencies or the client do. Python's own edits apply as they are."""
+    web = ROOT / "web"
+    sources = [ROOT / name for name in ("pyproject.toml", "constraints.txt", "hatch_build.py")]
+    sources += [*web.glob("deno.*"), *web.glob("src/**/*.*"), *web.glob("public/*")]
+    content = b"".join(path.read_bytes() for path in sorted(sources))
+    return hashlib.sha256(content + bytes(ROOT)).hexdigest()
+
+
+def set_up(extra: str = "") -> None:
+    stamp, wanted = VENV / f"installed-{extra or 'base'}", fingerprint()
+    if CLIENT.exists() and stamp.exists() and stamp.read_text() == wanted:
+        return
+    print("Installing into .venv. The first time takes a few minutes.", flush=True)
+    if not any(BIN.glob("pip*")):
+        venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
+    # CI holds every version still. Users get the newest that suit their Python.
+    pins = ["--constraint", "constraints.txt"] if os.environ.get("CI") else []
+    target = f".[{extra}]" if extra else "."
+    if run("python", "-m", "pip", "install", "--quiet", *pins, "--editable", target):
+        sys.exit("The install failed; pip says why above.")
+    stamp.write_text(wanted)
+
+
+def lab(arguments: list[str]) -> int:
+    set_up()
+    if not arguments or arguments[0].startswith("-"):
+        arguments = ["nbody/galaxies", *arguments]
+    return run("python", "-m", "jostle", "lab", *arguments, cwd=Path.cwd())
+
+
+def test(arguments: list[str]) -> int:
+    set_up("dev")
+    checks = [
+        (ROOT, "ruff check ."),
+        (ROOT, "ruff format --check ."),
+        (ROOT, "mypy"),
+        (ROOT, "lint-imports"),
+        (ROOT / "web", "deno check src/main.tsx"),
+        (ROOT / "web", "deno lint"),
+        (ROOT / "web", "deno fmt --check"),
+    ]
+    failed = []
+    for folder, command in [] if arguments else checks:
+        print(f"== {command}", flush=True)
+        if run(*command.split(), cwd=folder):
+            failed.append(command)
+    if run("pytest", *arguments):
+        failed.append("pytest")
+    if failed:
+        print(f"Failed: {', '.join(failed)}")
+    return len(failed)
+
+
+def bench(arguments: list[str]) -> int:
+    set_up("peers")
+    return run("python", "-m", "benchmarks", *arguments)
+
+
+def main() -> int:
+    if sys.version_info < (3, 11):  # noqa: UP036 (This runs before anything has checked.)
+        sys.exit("jostle needs Python 3.11 or later.")
+    commands = {"lab": lab, "test": test, "bench": bench}
+    if len(sys.argv) < 2 or sys.argv[1] not in commands:
+        sys.exit(__doc__)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    return commands[sys.argv[1]](sys.argv[2:])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,47 @@
+"""A physics laboratory: watch it in a browser, script it in Python, run it in batch."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from jostle.core.errors import InputError, SimulationError
+
+if TYPE_CHECKING:
+    from jostle.core.pool import set_threads
+    from jostle.core.simulation import Simulation
+    from jostle.files import load
+    from jostle.sims import preset, presets
+    from jostle.sims.nbody import NBody
+
+__all__ = [
+    "InputError",
+    "NBody",
+    "Simulation",
+    "SimulationError",
+    "load",
+    "preset",
+    "presets",
+    "set_threads",
+]
+
+# Imported on first use, so that the command line starts quickly.
+_HOMES = {
+    "Simulation": "jostle.core.simulation",
+    "load": "jostle.files",
+    "preset": "jostle.sims",
+    "presets": "jostle.sims",
+    "set_threads": "jostle.core.pool",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    if name[:1].isupper():
+        for simulation in import_module("jostle.sims").simulations().values():
+            if simulation.__name__ == name:
+                return simulation
+    raise AttributeError(f"module 'jostle' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

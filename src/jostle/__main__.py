@@ -1,0 +1,3 @@
+from jostle.cli.app import main
+
+main()

@@ -1,0 +1,59 @@
+"""Measurements, and the charts that set them beside theory."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Measurement:
+    label: str
+    unit: str = ""  # a dimension, such as "{length}/{time}"
+
+
+@dataclass(frozen=True)
+class Conserved:
+    """A total that the physics keeps, and the size that a drift in it is judged against."""
+
+    label: str
+    key: str  # the measurement that the drift shows in
+    value: float
+    scale: float
+
+    def drift_from(self, start: "Conserved") -> float:
+        scale = max(self.scale, start.scale)
+        return abs(self.value - start.value) / scale if scale else 0.0
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One measurement, one of a preset's probes, or ``expected`` (see `Conserved`), over time."""
+
+    key: str
+    label: str
+    theory: bool = False
+
+
+@dataclass(frozen=True)
+class TimeChart:
+    title: str
+    y_label: str
+    traces: list[Trace]
+
+
+@dataclass(frozen=True)
+class Curve:
+    label: str
+    x: list[float]
+    y: list[float]
+    style: Literal["line", "dots", "theory"]
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A chart of the present moment."""
+
+    title: str
+    x_label: str
+    y_label: str
+    curves: list[Curve]
+    log: bool = False

@@ -1,0 +1,80 @@
+"""Turns declared parameters into descriptions of the lab's controls."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from jostle.core.parameters import Parameters, Presentation, Slider
+from jostle.core.units import Units
+
+Kind = Literal["number", "integer", "toggle", "choice", "vector"]
+_KINDS: dict[str, Kind] = {
+    "number": "number",
+    "integer": "integer",
+    "boolean": "toggle",
+    "array": "vector",
+    "string": "choice",
+}
+
+
+@dataclass(frozen=True)
+class Choice:
+    value: str | None
+    label: str
+
+
+@dataclass(frozen=True)
+class Control:
+    name: str
+    label: str
+    help: str
+    unit: str
+    group: str
+    kind: Kind
+    slider: Slider | None
+    optional: bool  # may be left for the simulation to choose
+    allows_zero: bool
+    choices: list[Choice]
+    axes: list[int] = field(default_factory=lambda: [0, 1, 2])  # of a vector
+
+
+def describe(values: Parameters, units: Units) -> list[Control]:
+    """A control for each parameter that has one, with sliders that reach `values`."""
+    schemas = values.model_json_schema()["properties"]
+    controls = []
+    for name, declared in type(values).model_fields.items():
+        shown = next(item for item in declared.metadata if isinstance(item, Presentation))
+        if shown.group is None:
+            continue
+        schema = schemas[name].get("anyOf", [schemas[name]])[0]
+        optional = declared.default is None
+        choices = [Choice(value, _spoken(value)) for value in schema.get("enum", [])]
+        controls.append(
+            Control(
+                name=name,
+                label=declared.title or name,
+                help=declared.description or "",
+                unit=units.label(shown.unit),
+                group=shown.group,
+                kind=_KINDS[schema["type"]],
+                slider=shown.slider and _reaching(shown.slider, getattr(values, name)),
+                optional=optional,
+                allows_zero=schema.get("minimum", 0) <= 0 and "exclusiveMinimum" not in schema,
+                choices=[Choice(None, "Auto"), *choices] if optional and choices else choices,
+            )
+        )
+    return controls
+
+
+def _spoken(value: str) -> str:
+    return "SI" if value == "si" else value.replace("_", " ").capitalize()
+
+
+def _reaching(slider: Slider, value: Any) -> Slider:
+    """Move the range to where the value is: G is 1 in one scene and 6.67e-11 in another."""
+    size = max(map(abs, value)) if isinstance(value, tuple) else abs(value or 0)
+    if size == 0 or slider.low <= size <= slider.high:
+        return slider
+    if slider.scale == "log":
+        reach = (slider.high / slider.low) ** 0.5
+        return Slider(size / reach, size * reach, "log")
+    return Slider(min(slider.low, 0) * 2 * size / slider.high, 2 * size)

@@ -1,0 +1,96 @@
+"""Declared parameters: one declaration gives validation, ``--set`` and the lab's controls."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from jostle.core.errors import InputError, unknown
+
+
+@dataclass(frozen=True)
+class Slider:
+    """The range that the lab offers. Typed values may go beyond it."""
+
+    low: float
+    high: float
+    scale: Literal["linear", "log"] = "linear"
+
+
+@dataclass(frozen=True)
+class Presentation:
+    unit: str
+    slider: Slider | None
+    group: str | None
+
+
+def parameter(
+    default: Any,
+    label: str,
+    help: str,
+    *,
+    unit: str = "",
+    slider: Slider | None = None,
+    group: str | None = "General",
+    **bounds: Any,
+) -> Any:
+    """Declare a field of a `Parameters` model.
+
+    `unit` is a dimension such as ``"{length}/{time}"``. `group` is the heading that the
+    control folds under, or None for no control. `bounds` are Pydantic's ``ge``, ``gt``, ``le``.
+    """
+    field = Field(default, title=label, description=help, **bounds)
+    field.metadata.append(Presentation(unit, slider, group))
+    return field
+
+
+def _three_components(value: Any) -> Any:
+    parts = value.strip("()[] ").split(",") if isinstance(value, str) else value
+    if not isinstance(parts, list | tuple) or len(parts) not in (2, 3):
+        raise ValueError("it must be two or three numbers, such as 0,-9.8")
+    return (*parts, 0.0)[:3]
+
+
+Vector = Annotated[tuple[float, float, float], BeforeValidator(_three_components)]
+
+
+class Parameters(BaseModel):
+    """An immutable set of named values. Text such as ``"0.5"`` is read as its type."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> Self:
+        """The defaults, with `values` in place."""
+        return cls().changed(values)
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        fields = type(self).model_fields
+        given: dict[str, Any] = {}
+        for name, value in changes.items():
+            if name not in fields:
+                raise unknown("parameter", name, fields)
+            automatic = isinstance(value, str) and value.casefold() in ("none", "auto", "")
+            if automatic and fields[name].default is None:
+                given[name] = None
+            else:
+                given[name] = (
+                    value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+                )
+        try:
+            return self.model_validate({**dict(self), **self.implied_by(given), **given})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            reason = problem["msg"].removeprefix("Value error, ").replace("Input ", "it ", 1)
+            if not problem["loc"]:
+                raise InputError(reason) from None
+            name = str(problem["loc"][0])
+            shown = repr(given.get(name))
+            shown = shown if len(shown) <= 60 else f"{shown[:57]}..."
+            raise InputError(f"{name} can't be {shown}: {reason}.") from None
+
+    def implied_by(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """Values that follow from `changes`, unless those give them too."""
+        return {}

@@ -1,0 +1,104 @@
+"""One pool of threads for every simulation's ``nogil`` kernels.
+
+Numba's own threading layers abort under fork, or under two callers at once. Callers split
+their work in a way that ignores the thread count, so that results don't depend on it.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from jostle.core.errors import InputError
+
+
+class Abandoned(BaseException):
+    """Nobody wants the result any more. Like Ctrl-C, it leaves a valid state."""
+
+
+_abandon: ContextVar[Callable[[], bool] | None] = ContextVar("abandon", default=None)
+_lock = threading.Lock()
+_helpers: ThreadPoolExecutor | None = None
+_count: int | None = None
+
+
+def threads() -> int:
+    """How many threads share a job: `set_threads`, JOSTLE_THREADS, or the usable cores."""
+    if _count is not None:
+        return _count
+    if setting := os.environ.get("JOSTLE_THREADS"):
+        if not setting.isdecimal() or int(setting) < 1:
+            raise InputError(f"JOSTLE_THREADS must be a whole number from 1; got {setting!r}.")
+        return int(setting)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def set_threads(count: int | None) -> None:
+    """Use `count` threads from now on, or the default for None. Results stay the same."""
+    global _count, _helpers
+    if count is not None and (not isinstance(count, int) or count < 1):
+        raise InputError(f"The thread count must be a whole number from 1; got {count!r}.")
+    with _lock:
+        _count, _helpers = count, None
+
+
+@contextmanager
+def abandon_when(unwanted: Callable[[], bool]) -> Iterator[None]:
+    """Within this block, work raises `Abandoned` soon after `unwanted` says True."""
+    token = _abandon.set(unwanted)
+    try:
+        yield
+    finally:
+        _abandon.reset(token)
+
+
+def check_wanted() -> None:
+    unwanted = _abandon.get()
+    if unwanted is not None and unwanted():
+        raise Abandoned
+
+
+def run(task: Callable[[int], None], count: int) -> None:
+    """Call ``task(0)`` to ``task(count - 1)``. Keep each short: Ctrl-C acts between them."""
+    global _helpers
+    if count == 1:
+        check_wanted()
+        task(0)
+        return
+    waiting = list(range(count - 1, -1, -1))
+
+    def drain() -> None:
+        while True:
+            check_wanted()
+            try:
+                index = waiting.pop()
+            except IndexError:
+                return
+            task(index)
+
+    extra = threads() - 1
+    with _lock:
+        if _helpers is None:
+            _helpers = ThreadPoolExecutor(max(extra, 1), "jostle-pool")
+        futures = [_helpers.submit(drain) for _ in range(min(extra, count - 1))]
+    try:
+        # The caller works too, so a job moves even while others hold every helper.
+        drain()
+    finally:
+        waiting.clear()
+    for future in futures:
+        if not future.cancel():
+            future.result()
+
+
+def _forget_parents_threads() -> None:
+    global _helpers, _lock
+    _helpers, _lock = None, threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_parents_threads)

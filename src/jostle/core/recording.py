@@ -1,0 +1,83 @@
+"""Measurements and state arrays, sampled over time."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jostle.core.errors import unknown
+from jostle.core.validation import Floats, require_memory, span
+
+if TYPE_CHECKING:
+    import xarray
+
+    from jostle.core.simulation import AnySimulation
+
+
+@dataclass(frozen=True)
+class StateArray:
+    """An attribute that `record` can follow."""
+
+    dims: tuple[str, ...]
+    unit: str = ""
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of a simulation's table."""
+
+    kind: Literal["length", "speed", "mass", "charge", "number", "flag", "text", "color"]
+    aliases: tuple[str, ...] = ()
+    required: bool = False
+    least: float = -math.inf
+
+
+def sample_times(start: float, end: float, every: float, bytes_each: int) -> Floats:
+    """From `start` to `end`, both included, `every` apart but for the last."""
+    intervals = (end - start) / span(every, "every", allow_zero=False)
+    require_memory((intervals + 2) * bytes_each, f"A sample every {every:g} for {end - start:g}")
+    count = math.ceil(intervals * (1 - 1e-12))
+    return np.append(start + every * np.arange(count), end)
+
+
+def record(
+    sim: AnySimulation, duration: float, every: float, names: Iterable[str]
+) -> xarray.Dataset:
+    import xarray
+
+    names = [names] if isinstance(names, str) else list(names)
+    for name in names:
+        if name not in sim.arrays:
+            raise unknown("array", name, sim.arrays)
+    first: dict[str, NDArray[Any]] = {name: getattr(sim, name) for name in names}
+    size = 8 * len(sim.measurements) + sum(8 * array.size for array in first.values())
+    times = sample_times(sim.time, sim.time + span(duration, "duration"), every, size)
+
+    # Particles that have merged away read NaN; the others keep their rows by id.
+    first_ids = sim.ids
+    history = {name: np.full((len(times), *array.shape), np.nan) for name, array in first.items()}
+    measured = {name: np.empty(len(times)) for name in sim.measure()}
+    for index, time in enumerate(times):
+        sim.advance_to(time)
+        for name, value in sim.measure().items():
+            measured[name][index] = value
+        ids = sim.ids
+        rows = ... if first_ids is None or ids is None else np.searchsorted(first_ids, ids)
+        for name, array in history.items():
+            array[index][rows] = getattr(sim, name)
+
+    def units(dimension: str) -> dict[str, str]:
+        return {"units": sim.units.label(dimension)} if dimension else {}
+
+    variables: dict[str, Any] = {}
+    for name, values in measured.items():
+        declared = sim.measurements[name]
+        variables[name] = ("time", values, {"long_name": declared.label, **units(declared.unit)})
+    for name, array in history.items():
+        variables[name] = (("time", *sim.arrays[name].dims), array, units(sim.arrays[name].unit))
+    return xarray.Dataset(variables, coords={"time": ("time", times, units("{time}"))})

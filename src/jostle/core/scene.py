@@ -1,0 +1,117 @@
+"""What a simulation looks like, in its own coordinates, for any renderer to draw."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from jostle.core.parameters import Parameters, parameter
+from jostle.core.validation import Floats, Integers
+
+
+@dataclass(frozen=True)
+class Points:
+    """Shaded spheres or soft glows, of their true `radius` but at least `pixels` on screen."""
+
+    position: Floats  # (N, 3)
+    color: Floats  # (N, 3)
+    radius: Floats  # (N,)
+    pixels: Floats  # (N,)
+    style: Literal["sphere", "glow"] = "sphere"
+    opacity: float = 1.0
+    ids: Integers | None = None  # Points that have these can be clicked.
+
+
+@dataclass(frozen=True)
+class Lines:
+    """K lines through P points each. Theory is dashed; a trail fades toward its start."""
+
+    position: Floats  # (K, P, 3)
+    color: Floats  # (K, 3)
+    style: Literal["solid", "dashed", "trail"] = "solid"
+    width: float = 1.5
+    opacity: float = 1.0
+
+
+@dataclass(frozen=True)
+class Arrows:
+    position: Floats  # (N, 3)
+    vector: Floats  # (N, 3), from tail to tip
+    color: Floats  # (3,)
+
+
+@dataclass(frozen=True)
+class Labels:
+    position: Floats  # (N, 3)
+    text: list[str]
+
+
+Layer = Points | Lines | Arrows | Labels
+
+
+@dataclass(frozen=True)
+class Legend:
+    """A colour bar from `low` to `high` or, with one colour, a key."""
+
+    label: str
+    colors: list[str]
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass(frozen=True)
+class Focus:
+    """What the camera follows."""
+
+    name: str
+    position: list[float]
+
+
+@dataclass(frozen=True)
+class Scene:
+    layers: list[Layer]
+    legends: list[Legend]
+    focus: Focus | None = None
+
+
+@dataclass(frozen=True)
+class Tracks:
+    """The points that leave trails."""
+
+    ids: Integers
+    position: Floats
+    color: Floats
+
+
+@dataclass(frozen=True)
+class Tool:
+    """Something that a drag across the picture does."""
+
+    name: str
+    label: str
+    help: str
+
+
+class Display(Parameters):
+    """What a viewer chooses to see. It never changes a result."""
+
+    trails: bool = parameter(True, "Trails", "Draw the recent path of each body.", group="View")
+
+
+class View(BaseModel):
+    """How a simulation is first shown: framing, pace and the controls that matter."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    center: tuple[float, float, float] = (0, 0, 0)
+    radius: float = Field(default=1, gt=0)
+    flat: bool = True  # a 2D world, which pans but doesn't orbit
+    tilt: float = 0  # degrees from looking straight down the z axis
+    spin: float = 0  # the view turns about z at this angular speed
+    speed: float = Field(default=1, gt=0)  # simulated time for each second of playback
+    trail: float = Field(default=1, gt=0)  # simulated time that a trail spans
+    pause_at: float | None = None  # where the story ends
+    scales: dict[str, float] = {}  # usual sizes, which hold arrows and colour bars steady
+    display: dict[str, Any] = {}
+    tool: str | None = None  # the one in hand at the start
+    featured: tuple[str, ...] = ()  # names of the controls that aren't folded away

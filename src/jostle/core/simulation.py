@@ -1,0 +1,271 @@
+"""The base of every simulation: time, edits, measurements and snapshots."""
+
+from __future__ import annotations
+
+import copy
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from numbers import Integral
+from os import PathLike
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
+
+from numpy.typing import NDArray
+
+from jostle.core import pool, recording
+from jostle.core.charts import Conserved, Measurement, TimeChart
+from jostle.core.controls import Control, describe
+from jostle.core.errors import InputError
+from jostle.core.parameters import Parameters
+from jostle.core.presets import Notes, Origin
+from jostle.core.scene import Display, Scene, Tool, Tracks, View
+from jostle.core.units import UNITS, Units
+from jostle.core.validation import Floats, Integers, span
+
+if TYPE_CHECKING:
+    import xarray
+
+Arrays = dict[str, NDArray[Any]]
+Columns = dict[str, NDArray[Any]]
+_ANY_NUMBER_OF_STEPS = 2**62
+
+
+class Timed(Protocol):
+    @property
+    def time(self) -> float: ...
+
+    @property
+    def steps(self) -> int: ...
+
+
+P = TypeVar("P", bound=Parameters)
+S = TypeVar("S", bound=Timed)
+
+
+class Moment(NamedTuple, Generic[P, S]):
+    """All that a run is, replaced in one assignment, so that no interruption can split it."""
+
+    parameters: P
+    inner: S  # the last of the run's own steps, which ignore output times
+    shown: S  # a side step from there to the time that was asked for
+
+
+def rounding(time: float) -> float:
+    """Times this close are one time, reached by different sums."""
+    return 8 * math.ulp(time)
+
+
+class Simulation(ABC, Generic[P, S]):
+    """A model with parameters of type P, and states of type S that are never changed in place."""
+
+    kind: ClassVar[str]  # the prefix of its presets
+    notes: ClassVar[Notes]
+    parameters_model: ClassVar[type[Parameters]]
+    display_model: ClassVar[type[Display]] = Display
+    measurements: ClassVar[Mapping[str, Measurement]]
+    arrays: ClassVar[Mapping[str, recording.StateArray]]
+    columns: ClassVar[Mapping[str, recording.Column]] = {}  # what `from_table` reads
+    charts: ClassVar[tuple[TimeChart, ...]] = ()
+    tools: ClassVar[tuple[Tool, ...]] = ()
+
+    # Slots turn a slip such as ``sim.G = 2`` into an error, where it would have done nothing.
+    __slots__ = ("__weakref__", "_moment", "origin", "view")
+
+    def __init__(self, parameters: P, state: S) -> None:
+        self._moment = Moment(parameters, state, state)
+        self.origin: Origin | None = None
+        self.view = View()  # What this doesn't set is left to `default_view`.
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} at time {self.time:g}>"
+
+    @property
+    def time(self) -> float:
+        return self._moment.shown.time
+
+    @property
+    def steps(self) -> int:
+        """How many of its own steps the run has taken."""
+        return self._moment.inner.steps
+
+    @property
+    def parameters(self) -> P:
+        return self._moment.parameters
+
+    @property
+    def setup(self) -> Any:
+        """The values that its preset was built from, or None if it came from no preset."""
+        return self.origin and self.origin.setup
+
+    @property
+    def units(self) -> Units:
+        return UNITS["own"]
+
+    @property
+    def ids(self) -> Integers | None:
+        """Where particles can vanish, the rising numbers that the others keep."""
+        return None
+
+    def advance(self, duration: float) -> None:
+        """Show the state at exactly ``time + duration``."""
+        self.advance_to(self.time + span(duration, "duration"))
+
+    def advance_to(self, time: float, *, pause: Callable[[], bool] | None = None) -> bool:
+        """Show the state at exactly `time`.
+
+        `pause` is asked between batches of steps. If it says True, this stops short and
+        returns False; going on later gives the same result.
+        """
+        target = span(time, "time")
+        if target < self.time:
+            raise InputError(f"The time is already {self.time:g}; it can't go back to {target:g}.")
+        if target == self.time:
+            return True
+        while self._take_steps(target, _ANY_NUMBER_OF_STEPS):
+            if pause is not None and pause() and self.time < target:
+                return False
+        parameters, inner, _ = self._moment
+        self._moment = Moment(parameters, inner, self._side_step(inner, target))
+        return True
+
+    def step(self, n: int = 1) -> None:
+        """Take `n` steps of ``dt`` or, where that is None, of the simulation's own choosing."""
+        if not isinstance(n, Integral) or n < 0:
+            raise InputError(f"n must be a whole number, 0 or more; got {n!r}.")
+        start, dt = self.time, getattr(self.parameters, "dt", None)
+        if dt is not None and start - self._moment.inner.time > rounding(start):
+            self.advance(n * dt)
+            return
+        last = self.steps + int(n)
+        while self.steps < last:
+            self._take_steps(math.inf, last - self.steps)
+            if self._moment.inner.time < start:
+                last = self.steps + int(n)  # Those only caught up with the side step.
+
+    def _take_steps(self, limit: float, most: int) -> bool:
+        pool.check_wanted()
+        parameters, inner, shown = self._moment
+        later = self._forward(inner, limit, most)
+        if later is None:
+            return False
+        self._moment = Moment(parameters, later, later if later.time >= shown.time else shown)
+        return True
+
+    def set(self, **parameters: Any) -> None:
+        """Change parameters from this moment on."""
+        changed = self.parameters.changed(parameters)
+        if changed != self.parameters:
+            self._edit(changed, self._moment.shown)
+
+    def _edit(self, parameters: P, state: S) -> None:
+        start = self._restart(parameters, state)
+        self._moment = Moment(parameters, start, start)
+
+    def copy(self) -> Self:
+        """An independent simulation that goes on exactly as this one would."""
+        return copy.copy(self)
+
+    def record(self, duration: float, every: float, arrays: Iterable[str] = ()) -> xarray.Dataset:
+        """Advance, and return the measurements and the named state arrays over ``time``."""
+        return recording.record(self, duration, every, arrays)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a file in the format of its extension. ``.npz`` is the whole state."""
+        from jostle.files import save
+
+        save(self, path)
+
+    def show(self) -> None:
+        """Open the live view in a browser tab. A script waits here until Ctrl-C."""
+        from jostle.lab.launch import show
+
+        show(self)
+
+    def pack(self) -> Arrays:
+        """The state as named arrays: the shown one plainly, and the inner one under a prefix."""
+        _, inner, shown = self._moment
+        arrays = self._pack(shown)
+        if inner is not shown:
+            arrays |= {f"inner.{name}": array for name, array in self._pack(inner).items()}
+        return arrays
+
+    @classmethod
+    def unpack(cls, parameters: P, arrays: Arrays) -> Self:
+        shown = inner = cls._unpack(parameters, arrays)
+        behind = {name[6:]: array for name, array in arrays.items() if name.startswith("inner.")}
+        if behind:
+            inner = cls._unpack(parameters, behind)
+        sim = cls.__new__(cls)
+        Simulation.__init__(sim, parameters, shown)
+        sim._moment = Moment(parameters, inner, shown)
+        return sim
+
+    def framing(self) -> View:
+        """The view to open with."""
+        return self.default_view().model_copy(update=self.view.model_dump(exclude_unset=True))
+
+    def controls(self) -> list[Control]:
+        return describe(self.parameters, self.units)
+
+    def display_controls(self, display: Any) -> list[Control]:
+        return describe(display, self.units)
+
+    def conserved(self) -> Conserved | None:
+        """The total whose drift shows how well the run is going, if there is one."""
+        return None
+
+    def tracks(self, display: Any, view: View) -> Tracks | None:
+        """The points that leave trails, if any do."""
+        return None
+
+    def pick(self, point: int) -> dict[str, Any]:
+        """The changes to the display that a click on the point with this id makes."""
+        return {}
+
+    def use(self, tool: str, start: Floats, end: Floats, view: View) -> None:
+        """Apply one of the `tools`, dragged between two points of the scene."""
+        raise InputError(f"{type(self).__name__} has no tools.")
+
+    def table(self) -> Columns:
+        """The state as columns of equal length, as `from_table` reads them."""
+        raise InputError(f"{type(self).__name__} can't be written as a table; use .npz.")
+
+    @classmethod
+    def from_table(cls, table: Columns, in_si: bool, parameters: Mapping[str, Any]) -> Self:
+        raise InputError(f"{cls.__name__} can't be read from a table.")
+
+    @abstractmethod
+    def measure(self) -> dict[str, float]:
+        """The declared measurements, now."""
+
+    @abstractmethod
+    def scene(self, display: Any, view: View) -> Scene:
+        """The picture, now. `display` is a `display_model`."""
+
+    @abstractmethod
+    def default_view(self) -> View:
+        """A framing and a pace that suit the present state."""
+
+    @abstractmethod
+    def _forward(self, state: S, limit: float, most: int) -> S | None:
+        """A brief batch of at most `most` steps, or None if the next one would pass `limit`."""
+
+    @abstractmethod
+    def _side_step(self, state: S, time: float) -> S:
+        """The state at `time`, which is short of the end of the next step."""
+
+    @abstractmethod
+    def _restart(self, parameters: P, state: S) -> S:
+        """Check an edited state, and drop whatever the last steps left in it."""
+
+    @abstractmethod
+    def _pack(self, state: S) -> Arrays:
+        """All that the next step depends on."""
+
+    @classmethod
+    @abstractmethod
+    def _unpack(cls, parameters: P, arrays: Arrays) -> S:
+        """The reverse of `_pack`. The arrays come from a file, so check them."""
+
+
+AnySimulation = Simulation[Any, Any]

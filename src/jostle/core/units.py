@@ -1,0 +1,53 @@
+"""Systems of units, and the constants that they fix."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+GRAVITATIONAL_CONSTANT = 6.67430e-11  # CODATA 2018
+COULOMB_CONSTANT = 8.9875517923e9  # CODATA 2018
+ASTRONOMICAL_UNIT = 149_597_870_700.0  # IAU 2012
+JULIAN_YEAR = 365.25 * 86_400
+SOLAR_MASS = 1.3271244e20 / GRAVITATIONAL_CONSTANT  # from the nominal GM of IAU 2015
+
+UnitsName = Literal["own", "si", "astronomical"]
+
+
+@dataclass(frozen=True)
+class Units:
+    """The symbols of one system, and the values of G and k_e in it."""
+
+    length: str
+    time: str
+    mass: str
+    charge: str
+    energy: str
+    G: float = 1.0
+    k_e: float = 1.0
+
+    def label(self, dimension: str) -> str:
+        """Spell a dimension such as ``"{length}/{time}"`` in these units."""
+        return dimension.format_map(vars(self))
+
+    def declared(self, dimensions: Mapping[str, str]) -> dict[str, str]:
+        """The labels that belong in a file: none, when the units are the user's own."""
+        if self is UNITS["own"]:
+            return {}
+        return {name: self.label(dimension) for name, dimension in dimensions.items()}
+
+
+_PER_ASTRONOMICAL = JULIAN_YEAR**2 / ASTRONOMICAL_UNIT**3
+
+UNITS: dict[UnitsName, Units] = {
+    "own": Units("L", "T", "M", "Q", "M·L²/T²"),
+    "si": Units("m", "s", "kg", "C", "J", GRAVITATIONAL_CONSTANT, COULOMB_CONSTANT),
+    "astronomical": Units(
+        "AU",
+        "yr",
+        "M☉",
+        "C",
+        "M☉·AU²/yr²",
+        GRAVITATIONAL_CONSTANT * SOLAR_MASS * _PER_ASTRONOMICAL,
+        COULOMB_CONSTANT / SOLAR_MASS * _PER_ASTRONOMICAL,
+    ),
+}

@@ -1,0 +1,71 @@
+"""Checks on the numbers and arrays that callers hand in."""
+
+import math
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import psutil
+from numpy.typing import ArrayLike, NDArray
+
+from jostle.core.errors import InputError
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+
+def require_memory(size: float, what: str) -> None:
+    """Refuse work that needs more bytes than are free, before any is allocated."""
+    free = psutil.virtual_memory().available
+    if size > free:
+        raise InputError(
+            f"{what} would need about {size / 1e9:,.1f} GB of memory, "
+            f"and {free / 1e9:,.1f} GB is free. Use a smaller size."
+        )
+
+
+def span(value: object, name: str, *, allow_zero: bool = True) -> float:
+    """A length of time."""
+    if isinstance(value, Real) and math.isfinite(value):
+        length = float(value)
+        if length > 0 or (allow_zero and length == 0):
+            return length
+    least = "0 or more" if allow_zero else "above 0"
+    raise InputError(f"{name} must be a finite number, {least}; got {value!r}.")
+
+
+def numeric(value: ArrayLike, name: str) -> NDArray[Any]:
+    """`value` as an array of real numbers, uncopied, so that its size can be checked first."""
+    try:
+        array = np.asarray(value)
+        if array.dtype == object:
+            array = array.astype(np.float64)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{name} must be numbers, in rows of equal length.") from None
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{name} must be real numbers; got {array.dtype.name} values.")
+    return array
+
+
+def per_particle(
+    value: ArrayLike, name: str, shape: tuple[int, ...], *, least: float = -math.inf
+) -> Floats:
+    """A new finite array of `shape`. One particle's value stands for the same on all."""
+    given = numeric(value, name)
+    if given.shape not in (shape, shape[1:], ()):
+        raise InputError(
+            f"{name} has shape {given.shape}; it must be {shape}, or one value for all."
+        )
+    array = np.array(np.broadcast_to(given, shape), dtype=np.float64, order="C")
+    for bad, rule in ((~np.isfinite(array), "finite"), (array < least, f"{least:g} or more")):
+        if bad.any():
+            where = tuple(int(index) for index in np.argwhere(bad)[0])
+            raise InputError(f"{name}{list(where)} is {array[where]:g}; it must be {rule}.")
+    return array
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,135 @@
+"""Turns a table's cells into arrays, however a spreadsheet or a person spelt them."""
+
+import math
+import re
+import unicodedata
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jostle.core import colors
+from jostle.core.errors import InputError
+from jostle.core.simulation import Columns
+from jostle.files.headings import Found
+
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_TRUE = {"1", "true", "t", "yes", "y", "x", "wahr", "vrai", "verdadero"}
+_FALSE = {"0", "false", "f", "no", "n", "", "falsch", "faux", "falso"}
+_NUMBER = {
+    mark: re.compile(
+        rf"[+-]?(?:[1-9]\d{{0,2}}(?:[{other} '’]\d{{3}})+(?![eE])|\d*)"
+        rf"(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?"
+    )
+    for mark, other in (".,", ",.")
+}
+
+
+@dataclass(frozen=True)
+class RawColumn:
+    found: Found
+    cells: list[str]
+    rows: list[int]
+
+    def where(self, index: int) -> str:
+        return f"{self.cells[index][:40]!r} in row {self.rows[index]}, column {self.found.name}"
+
+
+def shield(text: str) -> str:
+    """Text that a spreadsheet won't run as a formula. `convert` takes the apostrophe off again."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def _number(cell: str, mark: str) -> float:
+    """The value with `mark` as the decimal mark, or NaN."""
+    text = unicodedata.normalize("NFKC", cell).replace("−", "-").removeprefix("'")
+    if _NUMBER[mark].fullmatch(text):
+        try:
+            return float(re.sub(rf"[^\deE+\-{mark}]", "", text).replace(",", "."))
+        except ValueError:
+            pass
+    return math.nan
+
+
+def _decimal_mark(columns: list[RawColumn], delimiter: str) -> str:
+    """The mark that the whole table uses. One cell that only it can explain settles it."""
+    if delimiter != ";" and not any("," in "".join(column.cells) for column in columns):
+        return "."
+    proof: dict[str, str] = {}
+    doubt: tuple[str, str] | None = None
+    for column in columns:
+        for index, cell in enumerate(column.cells):
+            if proof and not any(mark in cell for mark in ".," if mark not in proof):
+                continue
+            point, comma = _number(cell, "."), _number(cell, ",")
+            if math.isnan(point) != math.isnan(comma):
+                proof.setdefault("," if math.isnan(point) else ".", column.where(index))
+            elif abs(point - comma) > 0 and not (delimiter == ";" and "," in cell):
+                doubt = doubt or (cell, column.where(index))
+    if len(proof) == 2:
+        raise InputError(f"Decimal marks are mixed: {proof['.']}, but {proof[',']}. Use one kind.")
+    if doubt and not proof:
+        raise InputError(
+            f"The mark in {doubt[1]} may be a decimal one or may group thousands. "
+            f"Write {doubt[0]}0 or {re.sub('[.,]', '', doubt[0])}."
+        )
+    return next(iter(proof), ",")
+
+
+def _numbers(column: RawColumn, mark: str) -> NDArray[Any]:
+    text = "\n".join(column.cells)
+    try:
+        if "_" in text or (mark == "," and "." in text):
+            raise ValueError
+        values = np.array([float(cell.replace(mark, ".")) for cell in column.cells])
+    except ValueError:
+        values = np.array([_number(cell, mark) for cell in column.cells])
+    for index in np.flatnonzero(~np.isfinite(values))[:1].tolist():
+        if not column.cells[index]:
+            raise InputError(f"Row {column.rows[index]}, column {column.found.name} is empty.")
+        raise InputError(f"{column.where(index)} is not a finite number.")
+    least = column.found.column.least
+    for index in np.flatnonzero(values < least)[:1].tolist():
+        raise InputError(f"{column.where(index)} must be {least:g} or more.")
+    values *= column.found.to_si or 1.0
+    return values
+
+
+def _flags(column: RawColumn) -> NDArray[Any]:
+    words = [re.sub(r"[.,]0+$", "", cell.casefold()) for cell in column.cells]
+    for index, word in enumerate(words):
+        if word not in _TRUE and word not in _FALSE:
+            raise InputError(f"{column.where(index)} must be true or false, or 1 or 0.")
+    return np.array([word in _TRUE for word in words])
+
+
+def _colors(column: RawColumn) -> NDArray[Any]:
+    from PIL import ImageColor
+
+    values = np.full((len(column.cells), 3), colors.UNSET)
+    for index, cell in enumerate(column.cells):
+        code = re.sub(r"^(0x)?(?=[0-9a-f]{6}$)", "#", cell.lower().replace(" ", ""))
+        try:
+            if code:
+                values[index] = np.clip(ImageColor.getrgb(code)[:3], 0, 255) / 255
+        except ValueError:
+            raise InputError(f"{column.where(index)} is no colour. Try red, or #ff8800.") from None
+    return values
+
+
+def _texts(column: RawColumn) -> NDArray[Any]:
+    texts = [cell.removeprefix("'") if _FORMULA.match(cell) else cell for cell in column.cells]
+    return np.array(texts, dtype=object)
+
+
+def convert(columns: list[RawColumn], delimiter: str) -> Columns:
+    readers = {"flag": _flags, "color": _colors, "text": _texts}
+    numeric = [column for column in columns if column.found.column.kind not in readers]
+    mark = _decimal_mark(numeric, delimiter)
+    return {
+        column.found.name: readers.get(column.found.column.kind, lambda c: _numbers(c, mark))(
+            column
+        )
+        for column in columns
+    }

@@ -1,0 +1,95 @@
+"""The whole state, as NumPy's .npz: named arrays, and one entry of JSON. No pickle."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from tokenize import TokenError
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+from jostle import sims
+from jostle.core.errors import InputError, unknown
+from jostle.core.presets import Origin
+from jostle.core.scene import View
+from jostle.core.simulation import AnySimulation, Arrays
+from jostle.core.validation import require_memory
+from jostle.files.atomic import replacing
+
+FORMAT = 1
+_HEADER = "jostle"
+
+
+class _Header(BaseModel, defer_build=True):
+    format: int
+    simulation: str
+    time: float
+    parameters: dict[str, Any]
+    view: View
+    preset: str | None = None
+    setup: dict[str, Any] = {}
+
+
+def write(sim: AnySimulation, path: Path) -> None:
+    header = {
+        "format": FORMAT,
+        "simulation": sim.kind,
+        "time": sim.time,
+        "parameters": sim.parameters.model_dump(),
+        "view": sim.view.model_dump(exclude_unset=True),
+    }
+    if sim.origin is not None:
+        header |= {"preset": sim.origin.preset.name, "setup": sim.origin.setup.model_dump()}
+    arrays: dict[str, Any] = {_HEADER: np.array(json.dumps(header)), **sim.pack()}
+    with replacing(path) as file:
+        np.savez(file, **arrays)
+
+
+def _arrays(path: Path) -> Arrays:
+    damaged = InputError("This is not a whole .npz file. It may be cut off or damaged.")
+    with path.open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                require_memory(3 * sum(entry.file_size for entry in archive.infolist()), "It")
+                return {
+                    name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name))
+                    for name in archive.namelist()
+                }
+        except InputError:
+            raise
+        except (zipfile.BadZipFile, zlib.error, TokenError, EOFError, OSError):
+            raise damaged from None
+        except (ValueError, MemoryError, OverflowError, RuntimeError, SyntaxError):
+            raise damaged from None
+
+
+def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:
+    arrays = _arrays(path)
+    if _HEADER not in arrays:
+        raise InputError("This .npz file was not saved by jostle.")
+    try:
+        fields = json.loads(str(arrays.pop(_HEADER)))
+        if fields["format"] > FORMAT:
+            raise InputError(f"It is in format {fields['format']}. Upgrade jostle to read it.")
+        header = _Header.model_validate(fields)
+    except (ValidationError, json.JSONDecodeError, KeyError, TypeError):
+        raise InputError(f"Its {_HEADER!r} entry is damaged.") from None
+
+    known = sims.simulations()
+    if header.simulation not in known:
+        raise unknown("simulation", header.simulation, known)
+    simulation = known[header.simulation]
+    try:
+        sim = simulation.unpack(simulation.parameters_model.of(header.parameters), arrays)
+    except KeyError as error:
+        raise InputError(f"It lacks the array {error}.") from None
+    sim.view = header.view
+    if preset := sims.catalogue().get(header.preset or ""):
+        sim.origin = Origin(preset, preset.setup.of(header.setup))
+        for name in parameters.keys() & preset.setup.model_fields:
+            raise InputError(f"{name} shapes the start, so it can't change in a saved run.")
+    sim.set(**parameters)
+    return sim

@@ -1,0 +1,54 @@
+"""The gallery's pictures: one frame of each preset, kept in the cache."""
+
+import math
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from jostle import sims
+from jostle.core import pool
+from jostle.core.cache import cache_folder, fingerprint
+from jostle.core.errors import InputError
+from jostle.files.atomic import replacing
+from jostle.lab import protocol
+from jostle.lab.encoding import FrameEncoder
+from jostle.lab.playback import Playback
+
+_one_at_a_time = threading.Lock()
+
+
+@cache
+def _version() -> str:
+    return fingerprint(Path(__file__).parents[1].rglob("*.py"))
+
+
+def path_of(name: str) -> Path:
+    return cache_folder() / "stills" / _version() / f"{name.replace('/', '.')}.frame"
+
+
+def _draw(name: str) -> bytes:
+    playback, end = Playback(sims.preset(name)), sims.catalogue()[name].poster_time
+    stride = playback.view.trail / 50 if playback.display.trails else end
+    while playback.sim.time < end:
+        playback.advance_to(min(playback.sim.time + stride, end), math.inf)
+    encoder = FrameEncoder(playback.view)
+    return encoder.finish(
+        protocol.Frame(encoder.picture(playback.scene()), end, end, end, False, None)
+    )
+
+
+def still(name: str, unwanted: Callable[[], bool]) -> bytes | None:
+    """The preset's frame, or None if it stopped being wanted."""
+    path = path_of(name)
+    with suppress(pool.Abandoned), pool.abandon_when(unwanted), _one_at_a_time:
+        if path.is_file():
+            return path.read_bytes()
+        frame = _draw(name)
+        with suppress(OSError, InputError):  # Without a cache, it is drawn again next time.
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(path) as file:
+                file.write(frame)
+        return frame
+    return None

@@ -1,0 +1,123 @@
+"""The properties of the bodies, which motion leaves alone."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jostle.core import colors
+from jostle.core.errors import InputError
+from jostle.core.validation import Flags, Floats, Integers, per_particle
+
+LONGEST_NAME = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Bodies:
+    mass: Floats
+    charge: Floats
+    nuclear_charge: Floats
+    radius: Floats
+    own_inertia: Floats  # 0 where the inertia follows the mass
+    fixed: Flags
+    color: Floats  # colors.UNSET where the view chooses
+    name: NDArray[np.str_]
+    ids: Integers
+
+    @classmethod
+    def checked(cls, count: int, values: Mapping[str, Any]) -> "Bodies":
+        """Bodies from a caller's or a file's value for each field."""
+        shape = (count,)
+        fixed = per_particle(values["fixed"], "fixed", shape)
+        if not np.isin(fixed, (0, 1)).all():
+            raise InputError("fixed must be True or False for each body.")
+        bodies = cls(
+            mass=per_particle(values["mass"], "mass", shape, least=0),
+            charge=per_particle(values["charge"], "charge", shape),
+            nuclear_charge=per_particle(values["nuclear_charge"], "nuclear_charge", shape),
+            radius=per_particle(values["radius"], "radius", shape, least=0),
+            own_inertia=per_particle(values["own_inertia"], "inertia", shape, least=0),
+            fixed=fixed.astype(bool),
+            color=_colors(values["color"], count),
+            name=_names(values["name"], count),
+            ids=per_particle(values["ids"], "ids", shape, least=0).astype(np.int64),
+        )
+        charged = (bodies.charge != 0) | (bodies.nuclear_charge != 0)
+        for index in np.flatnonzero(charged & (bodies.inertia == 0) & ~bodies.fixed)[:1]:
+            raise InputError(
+                f"Body {bodies.label(index)} has a charge but no mass, so it needs an inertia."
+            )
+        return bodies
+
+    def __len__(self) -> int:
+        return len(self.mass)
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
+    def inertia(self) -> Floats:
+        return np.where(self.own_inertia > 0, self.own_inertia, self.mass)
+
+    @cached_property
+    def weight(self) -> Floats:
+        """What gravity pulls on. A tracer falls as if its mass were its inertia."""
+        return np.where(self.mass > 0, self.mass, self.inertia)
+
+    def label(self, index: int | np.integer[Any]) -> str:
+        return f"{index} ({self.name[index]})" if self.name[index] else str(index)
+
+    def merged(
+        self, pairs: Integers, dim: int, motion: list[Floats]
+    ) -> tuple["Bodies", list[Floats]]:
+        """Join each of the disjoint `pairs`, with `motion` (position, ...) at its centre of mass.
+
+        The fixed one, or else the heavier, keeps its place in the order, its name and its colour.
+        """
+        i, j = pairs.T
+        rank = np.where(self.fixed, np.inf, self.inertia)
+        keep, gone = np.where(rank[j] > rank[i], (j, i), (i, j))
+        total = self.inertia[keep] + self.inertia[gone]
+        share = np.divide(self.inertia[gone], total, out=np.full(len(i), 0.5), where=total > 0)
+        share[self.fixed[keep]] = 0
+
+        joined = {name: array.copy() for name, array in self.arrays().items()}
+        for name in ("mass", "charge", "nuclear_charge"):
+            joined[name][keep] += joined[name][gone]
+        joined["radius"][keep] = (self.radius[i] ** dim + self.radius[j] ** dim) ** (1 / dim)
+        joined["own_inertia"][keep] = np.where(total == joined["mass"][keep], 0, total)
+        motion = [array.copy() for array in motion]
+        for array in motion:
+            array[keep] += share[:, None] * (array[gone] - array[keep])
+        return (
+            Bodies(**{name: np.delete(array, gone, axis=0) for name, array in joined.items()}),
+            [np.delete(array, gone, axis=0) for array in motion],
+        )
+
+
+def _colors(value: Any, count: int) -> Floats:
+    if value is None:
+        return np.full((count, 3), colors.UNSET)
+    codes = [value] if isinstance(value, str) else value
+    if isinstance(codes, list | tuple) and codes and isinstance(codes[0], str):
+        try:
+            value = colors.from_hex(*codes).squeeze()
+        except (ValueError, AttributeError):
+            raise InputError("color must be codes such as '#56b4e9', or rows of r, g, b.") from None
+    color = per_particle(value, "color", (count, 3))
+    if not (((color >= 0) & (color <= 1)).all(axis=1) | (color == colors.UNSET).all(axis=1)).all():
+        raise InputError("color must be red, green and blue, each from 0 to 1.")
+    return color
+
+
+def _names(value: Any, count: int) -> NDArray[np.str_]:
+    # An array of fixed width gives every name the room of the longest, so check that first.
+    names = np.asarray(value, dtype=object)
+    if names.shape not in ((), (count,)):
+        raise InputError(f"name has shape {names.shape}; it must be ({count},), or one for all.")
+    if max((len(str(name)) for name in names.flat), default=0) > LONGEST_NAME:
+        raise InputError(f"A name may have at most {LONGEST_NAME} characters.")
+    return np.broadcast_to(names.astype(str), (count,)).copy()

@@ -1,0 +1,238 @@
+"""The direct sum of gravity and Coulomb's force over every pair.
+
+A kernel is compiled for each combination that is used: an argument that is None (z in 2D,
+m or q for a force that is off, `flat` for the inverse square) drops its terms from the loop.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jostle.core import pool
+from jostle.core.compiled import pair_kernel
+from jostle.core.validation import Floats
+
+Reals = NDArray[Any]  # float32 or float64
+
+_TILE = 1024  # columns that stay in the first-level cache while the rows pass over them
+_MOST_LANES = 16
+_BODIES_FOR_A_LANE = 200
+_PAIRS_FOR_A_TASK = 30_000_000  # a few hundredths of a second, between looks at Ctrl-C
+# Added to r², so that bodies at one point feel nothing from each other, and never NaN.
+LEAST_R2 = {np.float64: 1e-150, np.float32: 1e-24}
+_WIDEST_SINGLE_RANGE = 1e24
+
+
+@pair_kernel
+def _pair_forces(
+    x: Reals,
+    y: Reals,
+    z: Reals | None,
+    m: Reals | None,
+    q: Reals | None,
+    flat: bool | None,
+    constants: Reals,
+    rows: tuple[int, int, int, int],
+    force: Reals,
+) -> None:
+    """Add (G m_i m_j − k q_i q_j) d / r³ to body i and take it from body j, for each i < j."""
+    eps2, G, k, zero = constants[0], constants[1], constants[2], constants[3]
+    lane, lanes, first, last = rows
+    fx, fy, fz = force[0], force[1], force[2]
+    for start in range(first, last, _TILE):
+        stop = min(start + _TILE, last)
+        for i in range(lane, stop - 1, lanes):
+            xi, yi = x[i], y[i]
+            zi = z[i] if z is not None else zero
+            mi = G * m[i] if m is not None else zero
+            qi = k * q[i] if q is not None else zero
+            sx = sy = sz = zero
+            # Unsigned indices spare the test for negative ones, which would stop vectorising.
+            for j in range(np.uint64(max(start, i + 1)), np.uint64(stop)):
+                dx, dy = x[j] - xi, y[j] - yi
+                dz = z[j] - zi if z is not None else zero
+                r2 = eps2 + dx * dx + dy * dy + dz * dz
+                c = mi * m[j] if m is not None else zero
+                if q is not None:
+                    c -= qi * q[j]
+                w = c / (r2 * np.sqrt(r2)) if flat is None else c / r2
+                sx += w * dx
+                sy += w * dy
+                fx[j] -= w * dx
+                fy[j] -= w * dy
+                if z is not None:
+                    sz += w * dz
+                    fz[j] -= w * dz
+            fx[i] += sx
+            fy[i] += sy
+            fz[i] += sz
+
+
+@pair_kernel
+def _field(
+    points: Reals, sources: Reals, strength: Reals, flat: bool | None, constants: Reals, out: Floats
+) -> None:
+    """Sum strength_j d / r³ at each point, with d pointing to source j."""
+    eps2, zero = constants[0], constants[3]
+    x, y, z = sources[0], sources[1], sources[2]
+    for i in range(len(points)):
+        xi, yi, zi = points[i, 0], points[i, 1], points[i, 2]
+        sx = sy = sz = zero
+        for j in range(len(strength)):
+            dx, dy, dz = x[j] - xi, y[j] - yi, z[j] - zi
+            r2 = eps2 + dx * dx + dy * dy + dz * dz
+            w = strength[j] / (r2 * np.sqrt(r2)) if flat is None else strength[j] / r2
+            sx += w * dx
+            sy += w * dy
+            sz += w * dz
+        out[i, 0], out[i, 1], out[i, 2] = sx, sy, sz
+
+
+@pair_kernel
+def _row_energies(
+    r: Floats,
+    m: Floats,
+    q: Floats,
+    flat: bool | None,
+    constants: Floats,
+    first: int,
+    last: int,
+    least_j: int,
+) -> float:
+    eps2, G, k = constants[0], constants[1], constants[2]
+    x, y, z = r[0], r[1], r[2]
+    total = 0.0
+    for i in range(first, last):
+        mi, qi = G * m[i], k * q[i]
+        energy = 0.0
+        for j in range(np.uint64(max(i + 1, least_j)), np.uint64(len(m))):
+            dx, dy, dz = x[j] - x[i], y[j] - y[i], z[j] - z[i]
+            r2 = eps2 + dx * dx + dy * dy + dz * dz
+            c = mi * m[j] - qi * q[j]
+            energy += -c / np.sqrt(r2) if flat is None else 0.5 * c * np.log(r2)
+        total += energy
+    return total
+
+
+class Falloff(NamedTuple):
+    softening: float
+    flat: bool
+
+
+def _either_precision(compute: Callable[[Any], Floats], single: bool) -> Floats:
+    """Single precision where it is wanted and can hold the answer."""
+    if single:
+        result = compute(np.float32)
+        if np.isfinite(result).all():
+            return result
+    return compute(np.float64)
+
+
+def _frame(position: Floats, softening: float, real: Any) -> tuple[Floats, float]:
+    """A centre and a length that bring the bulk of the bodies within float32's best range."""
+    if real is np.float64:
+        return np.zeros(position.shape[1]), 1.0
+    sample = position[:: len(position) // 64 + 1]
+    centre = np.sort(sample, axis=0)[len(sample) // 2]
+    return centre, max(float(abs(sample - centre).mean()), softening) or 1.0
+
+
+def _constants(law: Falloff, length: float, G: float, k: float, real: Any) -> Reals:
+    return np.array([(law.softening / length) ** 2 + LEAST_R2[real], G, k, 0], dtype=real)
+
+
+def _blocks(count: int, pairs_each: int) -> list[slice]:
+    """Runs of rows: enough to share among threads, and each one brief."""
+    pairs = min(max(count * pairs_each // _MOST_LANES, 100_000), _PAIRS_FOR_A_TASK)
+    size = max(pairs // max(pairs_each, 1), 1)
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def pair_forces(
+    position: Floats, mass: Floats, charge: Floats, G: float, k: float, law: Falloff, single: bool
+) -> Floats:
+    """The force on each of the bodies, which stand in 2 or 3 columns, from all the others."""
+    n, dim = position.shape
+    peaks = [float(abs(values).max()) or 1.0 for values in (mass, charge)]
+    strongest = max(abs(G) * peaks[0] ** 2, abs(k) * peaks[1] ** 2) or 1.0
+    if single:
+        weakest = (abs(G) * peaks[0] * mass + abs(k) * peaks[1] * abs(charge)).min()
+        single = weakest * _WIDEST_SINGLE_RANGE > strongest
+    # Each lane takes every so-manyth row and keeps its own totals, which are added in order.
+    # Their number follows from N alone, so the result is the same on any number of threads.
+    lanes = min(1 << (n // (2 * _BODIES_FOR_A_LANE)).bit_length(), _MOST_LANES)
+    width = max(_PAIRS_FOR_A_TASK * lanes // (n * _TILE), 1) * _TILE
+
+    def compute(real: Any) -> Floats:
+        centre, length = _frame(position, law.softening, real)
+        r = np.array(((position - centre) / length).T, dtype=real, order="C")
+        fixed = (
+            r[0],
+            r[1],
+            r[2] if dim == 3 else None,
+            (mass / peaks[0]).astype(real) if G else None,
+            (charge / peaks[1]).astype(real) if k else None,
+            law.flat or None,
+            _constants(
+                law, length, G * peaks[0] ** 2 / strongest, k * peaks[1] ** 2 / strongest, real
+            ),
+        )
+        totals = np.zeros((lanes, 3, n), dtype=real)
+
+        def columns_from(first: int) -> Callable[[int], None]:
+            last = min(first + width, n)
+            return lambda lane: _pair_forces(*fixed, (lane, lanes, first, last), totals[lane])
+
+        for first in range(0, n, width):
+            pool.run(columns_from(first), lanes)
+        scale = strongest / length ** (1 if law.flat else 2)
+        force: Floats = totals.sum(axis=0, dtype=np.float64).T * scale
+        return force
+
+    return _either_precision(compute, single)
+
+
+def field(points: Floats, sources: Floats, strength: Floats, law: Falloff, single: bool) -> Floats:
+    """The pull toward `sources` at each of the `points`, which pull on nothing."""
+    peak = float(abs(strength).max(initial=0))
+    if peak == 0 or len(points) == 0:
+        return np.zeros((len(points), 3))
+    blocks = _blocks(len(points), len(sources))
+
+    def compute(real: Any) -> Floats:
+        centre, length = _frame(points, law.softening, real)
+        targets = ((points - centre) / length).astype(real, order="C")
+        fixed = (
+            np.array(((sources - centre) / length).T, dtype=real, order="C"),
+            (strength / peak).astype(real),
+            law.flat or None,
+            _constants(law, length, 0, 0, real),
+        )
+        out = np.empty((len(points), 3))
+        pool.run(lambda b: _field(targets[blocks[b]], *fixed, out[blocks[b]]), len(blocks))
+        return out * (peak / length ** (1 if law.flat else 2))
+
+    return _either_precision(compute, single)
+
+
+def pair_energy(
+    position: Floats, mass: Floats, charge: Floats, G: float, k: float, law: Falloff, apart: int = 0
+) -> float:
+    """The potential energy of all pairs or, given `apart`, of the first so many with the rest."""
+    fixed = (
+        np.ascontiguousarray(position.T),
+        mass,
+        charge,
+        law.flat or None,
+        _constants(law, 1.0, G, k, np.float64),
+    )
+    blocks = _blocks(apart or len(mass), len(mass) - apart)
+    parts = np.zeros(len(blocks))
+
+    def add_up(b: int) -> None:
+        parts[b] = _row_energies(*fixed, blocks[b].start, blocks[b].stop, apart)
+
+    pool.run(add_up, len(blocks))
+    return float(parts.sum())

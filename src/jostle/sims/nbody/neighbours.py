@@ -1,0 +1,103 @@
+"""Finds the boxes that overlap a box.
+
+A balanced tree of bounding boxes has no cell size to choose, so one giant, one fast or one
+distant body costs the others nothing.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from jostle.core.compiled import kernel
+from jostle.core.validation import Floats, Integers
+
+_LEAF = 8
+
+
+class BoxTree(NamedTuple):
+    """Node k has children 2k + 1 and 2k + 2. A box is its low corner, then its high one."""
+
+    order: Integers  # the boxes' indices, leaf by leaf
+    boxes: Floats  # in that order
+    bounds: Floats  # of each node
+    spans: Integers  # each node's first and end place in `order`
+
+
+@kernel
+def _split(order: Integers, key: Floats, first: int, last: int, middle: int) -> None:
+    """Hoare's selection: no key before `middle` exceeds any from there on."""
+    while first < last:
+        pivot = key[order[middle]]
+        i, j = first, last
+        while i <= j:
+            while key[order[i]] < pivot:
+                i += 1
+            while key[order[j]] > pivot:
+                j -= 1
+            if i <= j:
+                order[i], order[j] = order[j], order[i]
+                i, j = i + 1, j - 1
+        if j < middle:
+            first = i
+        if middle < i:
+            last = j
+
+
+@kernel
+def _grow(boxes: Floats, centres: Floats, order: Integers, bounds: Floats, spans: Integers) -> None:
+    for node in range(len(spans)):
+        first, end = spans[node, 0], spans[node, 1]
+        longest, widest = 0, -1.0
+        for axis in range(3):
+            low, high, least, most = np.inf, -np.inf, np.inf, -np.inf
+            for place in range(first, end):
+                i = order[place]
+                low, high = min(low, boxes[i, axis]), max(high, boxes[i, axis + 3])
+                least, most = min(least, centres[axis, i]), max(most, centres[axis, i])
+            bounds[node, axis], bounds[node, axis + 3] = low, high
+            if most - least > widest:
+                longest, widest = axis, most - least
+        left = 2 * node + 1
+        if left < len(spans):
+            middle = (first + end) // 2
+            _split(order, centres[longest], first, end - 1, middle)
+            spans[left, 0], spans[left, 1] = first, middle
+            spans[left + 1, 0], spans[left + 1, 1] = middle, end
+
+
+def build(boxes: Floats) -> BoxTree:
+    nodes = (2 << (max(len(boxes) - 1, 0) // _LEAF).bit_length()) - 1
+    order = np.arange(len(boxes), dtype=np.int64)
+    bounds, spans = np.empty((nodes, 6)), np.empty((nodes, 2), dtype=np.int64)
+    spans[0] = 0, len(boxes)
+    _grow(boxes, np.ascontiguousarray((boxes[:, :3] + boxes[:, 3:]).T), order, bounds, spans)
+    return BoxTree(order, boxes[order], bounds, spans)
+
+
+@kernel
+def _meet(a: Floats, i: int, b: Floats, j: int) -> bool:
+    along_x = (a[i, 0] <= b[j, 3]) & (b[j, 0] <= a[i, 3])
+    along_y = (a[i, 1] <= b[j, 4]) & (b[j, 1] <= a[i, 4])
+    along_z = (a[i, 2] <= b[j, 5]) & (b[j, 2] <= a[i, 5])
+    return bool(along_x & along_y & along_z)
+
+
+@kernel
+def overlapping(tree: BoxTree, queries: Floats, i: int, found: Integers) -> int:
+    """Fill `found` with the indices of the boxes that meet ``queries[i]``; return how many."""
+    order, boxes, bounds, spans = tree
+    count = node = 0
+    while True:
+        if _meet(bounds, node, queries, i):
+            if 2 * node + 1 < len(spans):
+                node = 2 * node + 1
+                continue
+            for place in range(spans[node, 0], spans[node, 1]):
+                found[count] = order[place]
+                count += _meet(boxes, place, queries, i)
+        # Climb out of finished right branches, then cross to the next one.
+        while node > 0 and node % 2 == 0:
+            node = (node - 1) // 2
+        if node == 0:
+            return count
+        node += 1

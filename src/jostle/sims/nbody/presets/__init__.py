@@ -1,0 +1,30 @@
+"""The n-body presets, in the gallery's order."""
+
+from jostle.sims.nbody.presets import (
+    accretion,
+    cluster,
+    cyclotron,
+    galaxies,
+    lagrange,
+    nuclei,
+    plasma,
+    rutherford,
+    sandbox,
+    solar_system,
+    three_bodies,
+)
+
+PRESETS = [
+    galaxies.PRESET,
+    solar_system.PRESET,
+    three_bodies.FIGURE_EIGHT,
+    three_bodies.PYTHAGOREAN,
+    lagrange.PRESET,
+    cluster.PRESET,
+    accretion.PRESET,
+    rutherford.PRESET,
+    cyclotron.PRESET,
+    plasma.PRESET,
+    nuclei.PRESET,
+    sandbox.PRESET,
+]

@@ -1,0 +1,99 @@
+"""A Plummer sphere, in the units where G = M = 1 and E = −1/4."""
+
+import numpy as np
+
+from jostle.core import colors
+from jostle.core.charts import Curve, Plot, TimeChart, Trace
+from jostle.core.parameters import Slider, parameter
+from jostle.core.presets import Notes, Preset, RandomSetup
+from jostle.core.scene import View
+from jostle.sims.nbody.model import NBody
+from jostle.sims.nbody.presets.shapes import directions, generator, plummer_radii
+
+_SCALE = 3 * np.pi / 16
+
+
+class ClusterSetup(RandomSetup):
+    count: int = parameter(
+        1000,
+        "Stars",
+        "How many stars share the cluster's mass.",
+        slider=Slider(100, 10_000, "log"),
+        group="Start",
+        ge=2,
+    )
+    warmth: float = parameter(
+        1.0,
+        "Starting speeds",
+        "As a share of those that hold the cluster steady.",
+        slider=Slider(0, 1.5),
+        group="Start",
+        ge=0,
+    )
+
+
+def _build(setup: ClusterSetup) -> NBody:
+    rng, count = generator(setup.seed, setup.count), setup.count
+    r = _SCALE * plummer_radii(rng, count, 0.999)
+    # The speed over the speed of escape, q, has the density q² (1 − q²)^(7/2).
+    speed = np.sqrt(rng.beta(1.5, 4.5, count)) * (4 / (r**2 + _SCALE**2)) ** 0.25
+    x = r[:, None] * directions(rng, count)
+    v = setup.warmth * speed[:, None] * directions(rng, count)
+    tints = colors.from_hex("#ffd9a0", "#ffb36b", "#fff1dc", "#9cc2ff")
+    color = tints[rng.integers(4, size=count)] * rng.uniform(0.6, 1, (count, 1))
+    sim = NBody(x - x.mean(0), v - v.mean(0), 1 / count, color=color, softening=0.01)
+    sim.view = View(
+        center=(0, 0, 0),
+        radius=1.9,
+        speed=0.3,
+        trail=0.8,
+        display={"look": "glows"},
+        featured=("count", "warmth", "G", "color_by", "trails"),
+    )
+    return sim
+
+
+def _profile(sim: NBody) -> list[Plot]:
+    distance = np.linalg.norm(sim.position - np.median(sim.position, axis=0), axis=1)
+    r = np.linspace(0, 3, 61)
+    within = np.append(0, np.cumsum(np.histogram(distance, r, weights=sim.mass)[0]))
+    plummer = r**3 / (r**2 + _SCALE**2) ** 1.5
+    curves = [
+        Curve("measured", r.tolist(), within.tolist(), "line"),
+        Curve("Plummer", r.tolist(), plummer.tolist(), "theory"),
+    ]
+    return [Plot("Mass within a radius", "Radius ({length})", "Mass ({mass})", curves)]
+
+
+def _virial(sim: NBody) -> dict[str, float]:
+    now = sim.measure()
+    ratio = {"virial": -2 * now["kinetic"] / now["potential"]} if now["potential"] else {}
+    return ratio | {"steady_virial": 1.0}
+
+
+PRESET = Preset(
+    "nbody/star-cluster",
+    Notes(
+        "A star cluster",
+        "Every star moves, and yet the swarm keeps its shape.",
+        "The stars are drawn from Plummer's model of a globular cluster, in which their motion "
+        "just balances their gravity. In any such steady swarm the kinetic energy is half the "
+        "size of the potential energy: the virial theorem, by which astronomers weigh clusters.",
+        [r"M(r)=\frac{M r^3}{(r^2+a^2)^{3/2}}", r"2K=-U"],
+        [
+            "Start with no speed. It collapses, rebounds, and finds the virial balance again.",
+            "Halve G. Then 2K = −2U, and the cluster is no longer bound.",
+        ],
+    ),
+    _build,
+    ClusterSetup,
+    plots=_profile,
+    probes=_virial,
+    charts=(
+        TimeChart(
+            "Virial ratio",
+            "2K / −U",
+            [Trace("virial", "measured"), Trace("steady_virial", "steady", True)],
+        ),
+    ),
+)

@@ -1,0 +1,71 @@
+"""Ions in a magnetic field, driven by an alternating electric one."""
+
+import numpy as np
+
+from jostle.core.charts import TimeChart, Trace
+from jostle.core.presets import Notes, Preset, Setup
+from jostle.core.scene import View
+from jostle.sims.nbody.model import NBody
+
+_IONS = ("in tune", "15% heavier", "20% lighter")
+
+
+def _build(setup: Setup) -> NBody:
+    # With k_e = 0 the ions ignore each other, as in separate runs of the machine.
+    sim = NBody(
+        np.zeros((3, 2)),
+        mass=[1, 1.15, 0.8],
+        charge=1,
+        name=_IONS,
+        G=0,
+        k_e=0,
+        E=(0.1, 0),
+        E_frequency=1,
+        B=1,
+    )
+    sim.view = View(
+        center=(0, 0, 0),
+        radius=3.4,
+        speed=5,
+        trail=42,
+        pause_at=63,
+        scales={"speed": 2, "push": 2},
+        featured=("E_frequency", "B", "E", "velocity_arrows", "force_arrows"),
+    )
+    return sim
+
+
+def _speeds(sim: NBody) -> dict[str, float]:
+    speeds = {f"speed_{k}": float(np.linalg.norm(v)) for k, v in enumerate(sim.velocity[:3])}
+    return speeds | {"resonant_speed": float(np.linalg.norm(sim.parameters.E)) * sim.time / 2}
+
+
+PRESET = Preset(
+    "nbody/cyclotron",
+    Notes(
+        "A cyclotron",
+        "An ion pushed in time with its circling spirals ever outward.",
+        "A magnetic field bends an ion into a circle, and each lap takes the same time however "
+        "fast it goes. So an electric field that alternates at that one frequency pushes it "
+        "forward on every lap. A heavier or a lighter ion falls out of step, and gives back "
+        "what it gained. Here the electric field fills the whole chamber, not just a gap.",
+        [r"\omega_c=\frac{qB}{m}", r"v\approx\frac{qE}{2m}\,t"],
+        [
+            "Tune the frequency to 0.87, to pick out the heavier ion.",
+            "Set the frequency to 0. In steady crossed fields, all three drift at E/B.",
+        ],
+    ),
+    _build,
+    poster_time=56,
+    probes=_speeds,
+    charts=(
+        TimeChart(
+            "Speeds",
+            "Speed ({length}/{time})",
+            [
+                *(Trace(f"speed_{k}", label) for k, label in enumerate(_IONS)),
+                Trace("resonant_speed", "qEt/2m", True),
+            ],
+        ),
+    ),
+)

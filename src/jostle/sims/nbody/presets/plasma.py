@@ -1,0 +1,90 @@
+"""A cloud of electrons that sloshes within a ball of ions."""
+
+import numpy as np
+
+from jostle.core.charts import TimeChart, Trace
+from jostle.core.parameters import Slider, parameter
+from jostle.core.presets import Notes, Preset, RandomSetup
+from jostle.core.scene import View
+from jostle.sims.nbody.model import NBody
+from jostle.sims.nbody.presets.shapes import generator, lattice_ball
+
+_IONS, _ELECTRONS = 912, 280
+_SOFTENING = 0.12
+
+
+class PlasmaSetup(RandomSetup):
+    shift: float = parameter(
+        0.2,
+        "Starting shift",
+        "How far the electrons are pulled aside, as a share of the ball's radius.",
+        slider=Slider(0, 1),
+        group="Start",
+    )
+
+
+def _build(setup: PlasmaSetup) -> NBody:
+    rng = generator(setup.seed, _IONS + _ELECTRONS)
+    ions = lattice_ball(_IONS, 3, 1)
+    # As dense as the ions, so that the plasma is neutral wherever the electrons are.
+    electrons = ions[:_ELECTRONS] + rng.normal(0, 0.03, (_ELECTRONS, 3))
+    v = rng.normal(0, 0.04, electrons.shape)
+    is_ion = np.arange(_IONS + _ELECTRONS) < _IONS
+    sim = NBody(
+        np.vstack([ions, electrons - electrons.mean(0) + [setup.shift, 0, 0]]),
+        np.vstack([0 * ions, v - v.mean(0)]),
+        mass=1 / _IONS,
+        charge=np.where(is_ion, 1, -1) / _IONS,
+        radius=np.where(is_ion, 0.006, 0.024),
+        fixed=is_ion,
+        G=0,
+        softening=_SOFTENING,
+        on_contact="pass",
+    )
+    sim.view = View(
+        center=(0, 0, 0),
+        radius=1.2,
+        tilt=68,
+        speed=2.5,
+        trail=1.5,
+        display={"color_by": "charge"},
+        featured=("shift", "k_e", "B", "color_by"),
+    )
+    return sim
+
+
+def _slosh(sim: NBody) -> dict[str, float]:
+    frequency = np.sqrt(abs(sim.parameters.k_e) / (1 + sim.parameters.softening**2) ** 1.5)
+    return {
+        "shift": float(sim.position[sim.charge < 0, 0].mean()),
+        "harmonic_shift": float(sim.setup.shift * np.cos(frequency * sim.time)),
+    }
+
+
+PRESET = Preset(
+    "nbody/plasma",
+    Notes(
+        "A plasma oscillation",
+        "Electrons, pulled aside from their ions, ring at one frequency.",
+        "The ions are too heavy to move. Within their ball the field grows in proportion to the "
+        "distance from the centre, like a spring's force, so the whole cloud of electrons swings "
+        "at a frequency set by the density alone. The same ringing gives gold nanoparticles "
+        "their colour. It slowly dies as collisions turn it into heat.",
+        [r"\omega_p^2=\frac{4\pi k_e n q^2}{m}", r"\omega=\frac{\omega_p}{\sqrt3}"],
+        [
+            "Shift the electrons out of the ball. The force is no longer a spring's.",
+            "Add a magnetic field along z, and the swing turns like Foucault's pendulum.",
+        ],
+    ),
+    _build,
+    PlasmaSetup,
+    poster_time=6.3,
+    probes=_slosh,
+    charts=(
+        TimeChart(
+            "Centre of the electrons",
+            "x ({length})",
+            [Trace("shift", "measured"), Trace("harmonic_shift", "cos ωt", True)],
+        ),
+    ),
+)

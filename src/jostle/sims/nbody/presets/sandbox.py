@@ -1,0 +1,36 @@
+"""An empty box to throw bodies into."""
+
+import numpy as np
+
+from jostle.core.presets import Notes, Preset, Setup
+from jostle.core.scene import View
+from jostle.sims.nbody.model import NBody
+
+
+def _build(setup: Setup) -> NBody:
+    sim = NBody(np.empty((0, 2)), boundary="box", boundary_size=5)
+    sim.view = View(
+        speed=2,
+        trail=5,
+        scales={"speed": 1, "push": 0.3},
+        tool="throw",
+        featured=("G", "on_contact", "restitution", "g", "boundary"),
+    )
+    return sim
+
+
+PRESET = Preset(
+    "nbody/sandbox",
+    Notes(
+        "Sandbox",
+        "An empty box. Throw bodies in, and set the laws.",
+        "Click to place a body, or drag to throw one. Each has a mass of 1, pulls on the "
+        "others, and bounces off them and the walls.",
+        [r"v_\text{circle}=\sqrt{\frac{G(m_1+m_2)}{r}}"],
+        [
+            "Throw two bodies past each other, so that they orbit.",
+            "Turn on uniform gravity, lower the restitution, and build a heap.",
+        ],
+    ),
+    _build,
+)

@@ -1,0 +1,32 @@
+const SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹";
+
+/** Short text that reads back as a number, for a box that one types in. */
+export function plain(value: number, digits = 4): string {
+  const size = Math.abs(value);
+  if (size !== 0 && (size < 1e-4 || size >= 1e7)) {
+    return value.toExponential(digits - 1).replace(/\.?0*e\+?/, "e");
+  }
+  return String(size >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits)));
+}
+
+/** As `plain`, with powers of ten and minus signs as they are printed. */
+export function pretty(value: number, digits = 3): string {
+  const [mantissa, power] = plain(value, digits).split("e");
+  const raised = power?.replace("-", "⁻").replace(/\d/g, (digit) => SUPERSCRIPTS[+digit]);
+  return mantissa.replace("-", "−") + (raised ? `×10${raised}` : "");
+}
+
+/** The largest of 1, 2, 5, 10, 20, … that is at most `value`. */
+export function roundBelow(value: number): number {
+  const decade = 10 ** Math.floor(Math.log10(value));
+  return decade * ([5, 2].find((step) => step * decade <= value) ?? 1);
+}
+
+export function toCsv(heading: string[], rows: Array<Array<string | number | null>>): string {
+  const cell = (value: string | number | null) =>
+    typeof value === "string"
+      // The apostrophe keeps a spreadsheet from running the text as a formula.
+      ? `"${value.replace(/^[=+\-@\t\r]/, "'$&").replaceAll('"', '""')}"`
+      : String(value ?? "");
+  return "\ufeff" + [heading, ...rows].map((row) => row.map(cell).join(",") + "\r\n").join("");
+}

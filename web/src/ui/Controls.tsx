@@ -1,0 +1,140 @@
+import { useSignal } from "@preact/signals";
+import type { ComponentChildren } from "preact";
+import { useId } from "preact/hooks";
+import { plain } from "../format.ts";
+import type { Control, Value } from "../protocol.ts";
+import { NOTCHES, Range } from "./Range.tsx";
+
+interface Props {
+  control: Control;
+  value: Value;
+  onChange(value: Value): void;
+}
+
+function toShare({ slider }: Control, value: number | null): number {
+  if (value === null) return 0;
+  const { low, high, scale } = slider!;
+  if (scale === "linear") return (value - low) / (high - low);
+  return value > 0 ? Math.max(Math.log(value / low) / Math.log(high / low), 1 / NOTCHES) : 0;
+}
+
+/** The left end of a logarithmic slider is "auto" or 0, where the parameter allows one. */
+function fromShare({ slider, kind, optional, allows_zero }: Control, share: number): number | null {
+  const { low, high, scale } = slider!;
+  if (share === 0 && optional) return null;
+  if (share === 0 && scale === "log" && allows_zero) return 0;
+  const value = scale === "log" ? low * (high / low) ** share : low + share * (high - low);
+  const rounded = Number(value.toPrecision(3));
+  return kind === "integer" ? Math.round(rounded) : rounded;
+}
+
+function Row(
+  { control, id, children }: { control: Control; id: string; children: ComponentChildren },
+) {
+  return (
+    <div class="control" title={control.help}>
+      <div>
+        <label for={id}>{control.label}</label>
+        <span class="unit">{control.unit}</span>
+      </div>
+      {children}
+      <p class="help" id={`${id}-help`}>{control.help}</p>
+    </div>
+  );
+}
+
+function NumberControl({ control, value, onChange }: Props) {
+  const id = useId(), typed = useSignal<string | null>(null);
+  const number = value as number | null, text = number === null ? "auto" : plain(number);
+  function commit() {
+    // The lab reads the text, so that it can say what is wrong with it.
+    if (typed.value !== null) onChange(typed.value.trim().replace("−", "-"));
+    typed.value = null;
+  }
+  return (
+    <Row control={control} id={id}>
+      <input
+        id={id}
+        type="text"
+        autocomplete="off"
+        aria-describedby={`${id}-help`}
+        value={typed.value ?? text}
+        onInput={(event) => typed.value = event.currentTarget.value}
+        onKeyDown={(event) => event.key === "Enter" && commit()}
+        onBlur={commit}
+      />
+      {control.slider && (
+        <Range
+          label={`${control.label} slider`}
+          text={text}
+          describedBy={`${id}-help`}
+          share={toShare(control, number)}
+          onShare={(share) => onChange(fromShare(control, share))}
+        />
+      )}
+    </Row>
+  );
+}
+
+function VectorControl({ control, value, onChange }: Props) {
+  const parts = value as Value[];
+  return (
+    <>
+      {control.axes.map((axis) => (
+        <NumberControl
+          key={axis}
+          control={{ ...control, label: `${control.label} ${"xyz"[axis]}` }}
+          value={parts[axis]}
+          onChange={(part) => onChange(parts.with(axis, part) as Value)}
+        />
+      ))}
+    </>
+  );
+}
+
+function ToggleControl({ control, value, onChange }: Props) {
+  const id = useId();
+  return (
+    <Row control={control} id={id}>
+      <input
+        id={id}
+        type="checkbox"
+        aria-describedby={`${id}-help`}
+        checked={value as boolean}
+        onChange={(event) => onChange(event.currentTarget.checked)}
+      />
+    </Row>
+  );
+}
+
+function ChoiceControl({ control, value, onChange }: Props) {
+  const id = useId(), listed = control.choices.some((choice) => choice.value === value);
+  return (
+    <Row control={control} id={id}>
+      <select
+        id={id}
+        aria-describedby={`${id}-help`}
+        value={String(value ?? "")}
+        onChange={(event) => onChange(event.currentTarget.value || null)}
+      >
+        {!listed && <option disabled>{String(value)}</option>}
+        {control.choices.map(({ value, label }) => (
+          <option key={value} value={value ?? ""}>{label}</option>
+        ))}
+      </select>
+    </Row>
+  );
+}
+
+const BY_KIND = {
+  number: NumberControl,
+  integer: NumberControl,
+  vector: VectorControl,
+  toggle: ToggleControl,
+  choice: ChoiceControl,
+};
+
+export function AnyControl(props: Props) {
+  const Kind = BY_KIND[props.control.kind];
+  return <Kind {...props} />;
+}

@@ -1,0 +1,86 @@
+import { useSignal } from "@preact/signals";
+import { useEffect, useRef } from "preact/hooks";
+import { decode, type Decoded } from "../frames.ts";
+import type { Card, Catalogue } from "../protocol.ts";
+import { light } from "../theme.ts";
+import { Painter } from "../view/painter.ts";
+import { ThemeButton } from "./Icon.tsx";
+
+const WIDTH = 352, HEIGHT = 220, DENSITY = 2;
+
+// One for all the pictures: a browser allows only a few WebGL contexts.
+let painter: Painter | undefined;
+
+function paint(frame: Decoded, canvas: HTMLCanvasElement): void {
+  painter ??= new Painter(document.createElement("canvas"));
+  painter.resize(WIDTH, HEIGHT, DENSITY);
+  painter.lookFrom(frame.picture.tilt, 0.94);
+  painter.load(frame);
+  painter.render();
+  canvas.getContext("2d")!.drawImage(painter.canvas, 0, 0);
+  canvas.dataset.drawn = "";
+}
+
+function PresetCard({ card, still }: { card: Card; still?: Decoded }) {
+  const canvas = useRef<HTMLCanvasElement>(null);
+  useEffect(() => still && paint(still, canvas.current!), [still, light.value]);
+  return (
+    <a class="card" href={`/${card.name}`}>
+      <canvas ref={canvas} width={WIDTH * DENSITY} height={HEIGHT * DENSITY} aria-hidden="true" />
+      <h3>{card.title}</h3>
+      <p>{card.summary}</p>
+    </a>
+  );
+}
+
+export function Gallery() {
+  const catalogue = useSignal<Catalogue>({ shelves: [] });
+  const stills = useSignal<Record<string, Decoded>>({});
+  const progress = useSignal("");
+
+  async function load() {
+    catalogue.value = await (await fetch("/api/catalogue")).json();
+    const cards = catalogue.value.shelves.flatMap((shelf) => shelf.cards);
+    // One at a time, so that opening a preset doesn't wait behind all of them.
+    for (const card of cards.toSorted((a, b) => +b.drawn - +a.drawn)) {
+      if (!card.drawn) progress.value = "Compiling, and drawing the pictures (first start only)";
+      const response = await fetch(`/api/stills/${card.name}`);
+      if (!response.ok) continue;
+      const still = decode(await response.arrayBuffer());
+      stills.value = { ...stills.value, [card.name]: still };
+    }
+    progress.value = "";
+  }
+  function loadUntilDone() {
+    load().catch(() => {
+      progress.value = "Reconnecting to the lab…";
+      setTimeout(loadUntilDone, 2000);
+    });
+  }
+  useEffect(loadUntilDone, []);
+
+  return (
+    <main class="gallery">
+      <header>
+        <img src="/static/icon.svg" alt="" />
+        <div>
+          <h1>jostle</h1>
+          <p class="quiet">A physics laboratory. Every experiment runs live, beside its theory.</p>
+        </div>
+        <p role="status">{progress.value && <span class="spinner" />}{progress}</p>
+        <ThemeButton />
+      </header>
+      {catalogue.value.shelves.map((shelf) => (
+        <section key={shelf.title}>
+          <h2>{shelf.title}</h2>
+          <p class="quiet">{shelf.summary}</p>
+          <div class="cards">
+            {shelf.cards.map((card) => (
+              <PresetCard key={card.name} card={card} still={stills.value[card.name]} />
+            ))}
+          </div>
+        </section>
+      ))}
+    </main>
+  );
+}

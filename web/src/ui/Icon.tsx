@@ -1,0 +1,48 @@
+import { light, toggleTheme } from "../theme.ts";
+
+const PATHS = {
+  play: "M8 5v14l11-7z",
+  pause: "M8.5 5v14M15.5 5v14",
+  step: "M6 6v12l9-6zM18.5 6v12",
+  reset: "M4.5 12a7.5 7.5 0 1 0 2.6-5.7L4.5 8.5M4.5 4v4.5H9",
+  gallery: "M4.5 4.5h6v6h-6zM13.5 4.5h6v6h-6zM4.5 13.5h6v6h-6zM13.5 13.5h6v6h-6z",
+  panel: "M4 5h16v14H4zM14.5 5v14",
+  frame: "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5M12 11.5v1",
+  sun:
+    "M12 8a4 4 0 1 0 0 8 4 4 0 0 0 0-8M12 3v1.5M12 19.5V21M3 12h1.5M19.5 12H21M5.6 5.6l1 1M17.4 17.4l1 1M5.6 18.4l1-1M17.4 6.6l1-1",
+  moon: "M19.5 14.5A8 8 0 0 1 9.5 4.5a8 8 0 1 0 10 10",
+  download: "M12 4v11M7.5 10.5 12 15l4.5-4.5M5 19.5h14",
+  close: "M7 7l10 10M17 7 7 17",
+  tool: "M7.5 13a3.5 3.5 0 1 0 0 7 3.5 3.5 0 0 0 0-7M12.5 11.5l7-7M14.5 4.5h5v5",
+};
+
+export function Icon({ name }: { name: keyof typeof PATHS }) {
+  return (
+    <svg class="icon" viewBox="0 0 24 24" aria-hidden="true">
+      <path d={PATHS[name]} />
+    </svg>
+  );
+}
+
+interface ButtonProps {
+  icon: keyof typeof PATHS;
+  label: string;
+  hint?: string;
+  pressed?: boolean;
+  class?: string;
+  onClick(): void;
+}
+
+export function IconButton({ icon, label, hint, pressed, ...rest }: ButtonProps) {
+  const title = hint ? `${label} (${hint})` : label;
+  return (
+    <button type="button" aria-label={label} aria-pressed={pressed} title={title} {...rest}>
+      <Icon name={icon} />
+    </button>
+  );
+}
+
+export function ThemeButton() {
+  const label = light.value ? "Dark theme" : "Light theme";
+  return <IconButton icon={light.value ? "moon" : "sun"} label={label} onClick={toggleTheme} />;
+}

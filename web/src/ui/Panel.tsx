@@ -1,0 +1,152 @@
+import { useSignal } from "@preact/signals";
+import katex from "katex";
+import { useEffect, useRef } from "preact/hooks";
+import type { Experiment } from "../experiment.ts";
+import type { Control, Notes, Plot, TimeChart } from "../protocol.ts";
+import { Chart } from "./Chart.tsx";
+import { AnyControl } from "./Controls.tsx";
+import { SHORTCUTS } from "./shortcuts.ts";
+
+const POINTS_ON_A_CHART = 1200;
+
+type Props = { experiment: Experiment };
+
+function ControlList({ experiment, controls }: Props & { controls: Control[] }) {
+  const values = experiment.status.value!.values;
+  return (
+    <>
+      {controls.map((control) => (
+        <AnyControl
+          key={control.name}
+          control={control}
+          value={values[control.name]}
+          onChange={(value) => experiment.set(control.name, value)}
+        />
+      ))}
+    </>
+  );
+}
+
+function Featured({ experiment }: Props) {
+  const all = experiment.status.value?.controls ?? [];
+  const controls = experiment.opened.value!.featured.flatMap((name) =>
+    all.filter((c) => c.name === name)
+  );
+  return (
+    <section aria-label="Main settings">
+      {controls.length > 0 && <ControlList experiment={experiment} controls={controls} />}
+    </section>
+  );
+}
+
+function MoreSettings({ experiment }: Props) {
+  const explained = useSignal(false), featured = experiment.opened.value!.featured;
+  const rest = experiment.status.value?.controls.filter(({ name }) => !featured.includes(name));
+  return (
+    <details class={explained.value ? "explained" : ""}>
+      <summary>More settings</summary>
+      {[...Map.groupBy(rest ?? [], ({ group }) => group)].map(([group, controls]) => (
+        <section key={group}>
+          <h3>{group}</h3>
+          <ControlList experiment={experiment} controls={controls} />
+        </section>
+      ))}
+      <button type="button" class="wide" onClick={() => experiment.send({ type: "defaults" })}>
+        Restore defaults
+      </button>{" "}
+      <button
+        type="button"
+        class="wide"
+        aria-pressed={explained.value}
+        onClick={() => explained.value = !explained.value}
+      >
+        Explain each
+      </button>
+    </details>
+  );
+}
+
+function Charts({ experiment }: Props) {
+  const reading = experiment.reading.value, { charts, time_unit } = experiment.opened.value!;
+  const rows = experiment.history.sample(reading?.time ?? 0, POINTS_ON_A_CHART);
+  const timeLabel = `Time (${time_unit})`;
+
+  const overTime = ({ title, y_label, traces }: TimeChart) => {
+    const curves = traces.map(({ key, label, theory }) => {
+      const known = rows.filter(({ values }) => values[key] != null);
+      const x = known.map(({ time }) => time), y = known.map(({ values }) => values[key]!);
+      return { label, x, y, style: theory ? "theory" as const : "line" as const };
+    });
+    return (
+      <Chart
+        key={title}
+        plot={{ title, x_label: timeLabel, y_label, curves, log: false }}
+        table={() => [
+          [timeLabel, ...traces.map(({ label }) => `${y_label}: ${label}`)],
+          experiment.history.rows.map(({ time, values }) => [
+            time,
+            ...traces.map(({ key }) => values[key]),
+          ]),
+        ]}
+      />
+    );
+  };
+  const ofNow = (plot: Plot) => (
+    <Chart
+      key={plot.title}
+      plot={plot}
+      table={() => [
+        ["Series", plot.x_label, plot.y_label],
+        plot.curves.flatMap(({ label, x, y }) => x.map((value, i) => [label, value, y[i]])),
+      ]}
+    />
+  );
+  return <>{reading?.plots.map(ofNow)}{charts.map(overTime)}</>;
+}
+
+function Equation({ tex }: { tex: string }) {
+  const host = useRef<HTMLDivElement>(null);
+  useEffect(() => katex.render(tex, host.current!, { displayMode: true }), [tex]);
+  return <div ref={host} />;
+}
+
+function About({ notes }: { notes: Notes }) {
+  return (
+    <details class="about" open>
+      <summary>What is happening</summary>
+      <p>{notes.explanation}</p>
+      {notes.equations.map((tex) => <Equation key={tex} tex={tex} />)}
+      <h3>Things to try</h3>
+      <ul>{notes.tries.map((text) => <li key={text}>{text}</li>)}</ul>
+    </details>
+  );
+}
+
+export function Panel({ experiment, hidden }: Props & { hidden: boolean }) {
+  const opened = experiment.opened.value;
+  return (
+    <aside class="panel" hidden={hidden}>
+      {opened && (
+        <>
+          <div>
+            <Featured experiment={experiment} />
+            <MoreSettings experiment={experiment} />
+          </div>
+          {!hidden && <Charts experiment={experiment} />}
+          <About notes={opened.notes} />
+          <details class="shortcuts">
+            <summary>Keyboard</summary>
+            <dl>
+              {SHORTCUTS.map(({ shown, does }) => [
+                <dt key={shown}>
+                  <kbd>{shown}</kbd>
+                </dt>,
+                <dd key={does}>{does}</dd>,
+              ])}
+            </dl>
+          </details>
+        </>
+      )}
+    </aside>
+  );
+}

@@ -1,0 +1,82 @@
+import type { ReadonlySignal } from "@preact/signals";
+import type { Experiment } from "../experiment.ts";
+import { toggleTheme } from "../theme.ts";
+import type { Viewport } from "../view/viewport.ts";
+
+interface Page {
+  experiment: Experiment;
+  viewport: ReadonlySignal<Viewport | null>;
+  togglePanel(): void;
+}
+
+interface Shortcut {
+  keys: string[];
+  shown: string;
+  does: string;
+  /** `which` is the pressed key's place in `keys`. */
+  act(page: Page, which: number, shift: boolean): void;
+}
+
+export const SHORTCUTS: Shortcut[] = [
+  {
+    keys: [" ", "k"],
+    shown: "Space",
+    does: "Play or pause",
+    act: (p) => p.experiment.togglePlay(),
+  },
+  { keys: ["s"], shown: "S", does: "One step", act: (p) => p.experiment.send({ type: "step" }) },
+  { keys: ["r"], shown: "R", does: "Reset", act: (p) => p.experiment.send({ type: "reset" }) },
+  {
+    keys: ["[", "]"],
+    shown: "[ ]",
+    does: "Slower, faster",
+    act: (p, which) => p.experiment.changeSpeed(which ? 1 : -1),
+  },
+  {
+    keys: [",", "."],
+    shown: ", .",
+    does: "Rewind, wind forward",
+    act: (p, which) => p.experiment.scrub(which ? 1 : -1),
+  },
+  {
+    keys: ["arrowleft", "arrowright", "arrowdown", "arrowup"],
+    shown: "← → ↑ ↓",
+    does: "Orbit; with Shift, or in 2D, pan",
+    act: (p, which, shift) =>
+      p.viewport.value?.nudge([-1, 1, 0, 0][which], [0, 0, -1, 1][which], shift),
+  },
+  {
+    keys: ["-", "+", "="],
+    shown: "− +",
+    does: "Zoom",
+    act: (p, which) => p.viewport.value?.zoom(which ? 1.25 : 0.8),
+  },
+  { keys: ["h"], shown: "H", does: "Reset the camera", act: (p) => p.viewport.value?.home() },
+  { keys: ["p"], shown: "P", does: "Hide or show the panel", act: (p) => p.togglePanel() },
+  { keys: ["t"], shown: "T", does: "Light or dark theme", act: toggleTheme },
+];
+
+/** Whether the focused element has its own use for the key. */
+function isTaken(element: Element, key: string): boolean {
+  if (element.matches("input[type=text]")) return true;
+  if (key === " ") return element.matches("button, summary, select, input[type=checkbox]");
+  return key.startsWith("arrow") && element.matches("input, select");
+}
+
+export function listenForShortcuts(page: Page): void {
+  // A clicked button would keep the focus, and Space would then press it again.
+  addEventListener("click", ({ detail, target }) => {
+    if (detail > 0) {
+      (target as Element).closest<HTMLElement>("button, summary, [type=checkbox]")?.blur();
+    }
+  });
+  addEventListener("keydown", (event) => {
+    const key = event.key.toLowerCase();
+    const commanded = (event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph");
+    const browsing = event.altKey && key.startsWith("arrow");
+    const shortcut = SHORTCUTS.find(({ keys }) => keys.includes(key));
+    if (!shortcut || commanded || browsing || isTaken(event.target as Element, key)) return;
+    event.preventDefault();
+    shortcut.act(page, shortcut.keys.indexOf(key), event.shiftKey);
+  });
+}

@@ -1,0 +1,31 @@
+import type { Decoded } from "../frames.ts";
+import type { Painter } from "./painter.ts";
+
+const CHARACTER_WIDTH = 7, LINE_HEIGHT = 14, OFFSET = 9;
+
+/** Places a frame's labels over the picture. One that would cover an earlier one is left out. */
+export function drawLabels(host: HTMLElement, frame: Decoded, painter: Painter): void {
+  const placed: Array<{ x: number; y: number; text: string }> = [];
+  const right = (label: { x: number; text: string }) =>
+    label.x + CHARACTER_WIDTH * label.text.length;
+  for (const layer of frame.picture.layers.toReversed()) {
+    if (layer.kind !== "labels") continue;
+    layer.text.forEach((text, i) => {
+      const point = painter.onScreen(frame.floats(layer.position), 3 * i);
+      if (!point) return;
+      const label = { x: point.x + OFFSET, y: point.y - LINE_HEIGHT - OFFSET, text };
+      const covers = placed.some((other) =>
+        Math.abs(other.y - label.y) < LINE_HEIGHT && label.x < right(other) &&
+        other.x < right(label)
+      );
+      if (!covers) placed.push(label);
+    });
+  }
+  while (host.children.length > placed.length) host.lastChild!.remove();
+  placed.forEach(({ x, y, text }, i) => {
+    const span = host.children[i] as HTMLElement ??
+      host.appendChild(document.createElement("span"));
+    if (span.textContent !== text) span.textContent = text;
+    span.style.translate = `${x}px ${y}px`;
+  });
+}

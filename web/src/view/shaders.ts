@@ -1,0 +1,138 @@
+// Each item is a quad of six vertices, which reads its two texels from `items` by its number.
+// Colours are premultiplied by alpha.
+
+export const ROW = 2048;
+
+const VERTEX = /* glsl */ `
+uniform highp sampler2D items;
+uniform vec2 viewport; // device pixels
+uniform float pixel; // device pixels in a nominal one
+out vec2 local;
+out vec4 tint;
+
+vec4 texel(int index) { return texelFetch(items, ivec2(index % ${ROW}, index / ${ROW}), 0); }
+vec2 corner() {
+  int k = gl_VertexID % 6;
+  return vec2(k == 1 || k == 2 || k == 4 ? 1.0 : -1.0, k == 2 || k == 4 || k == 5 ? 1.0 : -1.0);
+}
+vec4 project(vec3 p) { return projectionMatrix * (viewMatrix * vec4(p, 1.0)); }
+vec4 shifted(vec4 p, vec2 pixels) { return vec4(p.xy + 2.0 * pixels / viewport * p.w, p.zw); }
+vec2 onScreen(vec4 p) { return 0.5 * viewport * p.xy / p.w; }
+const vec4 HIDDEN = vec4(2.0, 2.0, 2.0, 1.0);
+`;
+
+const FRAGMENT = /* glsl */ `
+uniform float opacity;
+uniform bool light;
+in vec2 local;
+in vec4 tint;
+out vec4 color;
+
+// Colours made for a dark sky are too pale for a white one.
+vec3 themed(vec3 c) { return light ? 0.86 * pow(c, vec3(1.35)) : c; }
+`;
+
+export const points = {
+  vertex: VERTEX + /* glsl */ `
+uniform bool glow;
+uniform float home; // the camera's first distance
+out float radius;
+
+void main() {
+  int item = gl_VertexID / 6;
+  vec4 place = texel(2 * item), look = texel(2 * item + 1);
+  vec4 p = project(place.xyz);
+  float nearness = clamp(pow(home / p.w, glow ? 0.45 : 0.25), 0.55, 2.5);
+  float wanted = max(look.w * pixel * nearness, place.w * projectionMatrix[1][1] * 0.5 * viewport.y / p.w);
+  // What is too small to sample is drawn larger and fainter.
+  radius = max(wanted, glow ? 1.5 : 0.9);
+  tint = vec4(look.rgb, wanted * wanted / (radius * radius));
+  local = corner() * (radius + (glow ? 0.0 : 1.0));
+  gl_Position = p.w > 0.0 ? shifted(p, local) : HIDDEN;
+}`,
+  fragment: FRAGMENT + /* glsl */ `
+uniform bool glow;
+in float radius;
+
+void main() {
+  float r = length(local) / radius;
+  if (glow) {
+    float edge = max(1.0 - r * r, 0.0);
+    float amount = opacity * tint.a * edge * edge / (1.0 + 4.0 * r * r);
+    float strength = max(max(tint.r, tint.g), max(tint.b, 1e-3));
+    // On white, light becomes ink of the same hue.
+    vec3 ink = 0.5 * pow(tint.rgb / strength, vec3(2.2));
+    color = light ? amount * strength * vec4(ink, 1.0) : amount * vec4(tint.rgb, 0.0);
+    return;
+  }
+  float cover = clamp((1.0 - r) * radius + 0.5, 0.0, 1.0);
+  if (cover < 0.1) discard;
+  vec3 normal = vec3(local / radius, sqrt(max(1.0 - r * r, 0.0)));
+  float diffuse = max(dot(normal, vec3(-0.4, 0.5, 0.77)), 0.0);
+  float shine = pow(max(dot(normal, vec3(-0.27, 0.34, 0.9)), 0.0), 28.0);
+  vec3 lit = tint.rgb * (0.42 + 0.66 * diffuse) + 0.3 * shine;
+  float alpha = opacity * tint.a * cover;
+  color = alpha * vec4(mix(themed(tint.rgb), lit, smoothstep(1.0, 5.0, radius)), 1.0);
+}`,
+};
+
+// A point's texels are its position and opacity (negative at a line's end), then its colour
+// and its distance along the line.
+export const lines = {
+  vertex: VERTEX + /* glsl */ `
+uniform float width;
+out float along;
+
+void main() {
+  int item = gl_VertexID / 6;
+  vec4 from = texel(2 * item), to = texel(2 * item + 2);
+  vec4 a = project(from.xyz), b = project(to.xyz);
+  float inFrontA = a.z + a.w, inFrontB = b.z + b.w;
+  if (from.w < 0.0 || max(inFrontA, inFrontB) <= 0.0) { gl_Position = HIDDEN; return; }
+  if (inFrontA < 0.0) a = mix(a, b, inFrontA / (inFrontA - inFrontB));
+  else if (inFrontB < 0.0) b = mix(b, a, inFrontB / (inFrontB - inFrontA));
+
+  vec2 side = corner(), heading = normalize(onScreen(b) - onScreen(a) + 1e-9);
+  vec4 look = texel(2 * item + (side.x < 0.0 ? 1 : 3));
+  float reach = 0.5 * width * pixel;
+  local = vec2(reach, side.y * (reach + 1.0));
+  tint = vec4(look.rgb, abs(side.x < 0.0 ? from.w : to.w));
+  along = look.w;
+  gl_Position = shifted(side.x < 0.0 ? a : b, local.y * vec2(-heading.y, heading.x));
+}`,
+  fragment: FRAGMENT + /* glsl */ `
+uniform float dash; // the length of a dash and its gap, or 0
+in float along;
+
+void main() {
+  if (dash > 0.0 && fract(along / dash) > 0.55) discard;
+  float cover = clamp(local.x + 0.5 - abs(local.y), 0.0, 1.0);
+  color = opacity * tint.a * cover * vec4(themed(tint.rgb), 1.0);
+}`,
+};
+
+export const arrows = {
+  vertex: VERTEX + /* glsl */ `
+uniform vec3 paint;
+out vec3 shape; // the lengths of the arrow and of its head, and the shaft's half-width
+
+void main() {
+  int item = gl_VertexID / 6;
+  vec4 tail = project(texel(2 * item).xyz), tip = project(texel(2 * item + 1).xyz);
+  vec2 span = onScreen(tip) - onScreen(tail);
+  float size = length(span);
+  if (min(tail.w, tip.w) <= 0.0 || size < 1.0) { gl_Position = HIDDEN; return; }
+  shape = vec3(size, min(11.0 * pixel, 0.45 * size), min(0.9 * pixel, 0.06 * size));
+  local = vec2(corner().x < 0.0 ? 0.0 : size, corner().y * (0.42 * shape.y + 1.0));
+  tint = vec4(paint, 1.0);
+  gl_Position = shifted(tail, (local.x * span + local.y * vec2(-span.y, span.x)) / size);
+}`,
+  fragment: FRAGMENT + /* glsl */ `
+in vec3 shape;
+
+void main() {
+  float toTip = shape.x - local.x;
+  float halfWidth = toTip < shape.y ? 0.42 * toTip : shape.z;
+  color = clamp(halfWidth + 0.5 - abs(local.y), 0.0, 1.0) * vec4(themed(tint.rgb), 1.0);
+}`,
+};
