@@ -109,6 +109,7 @@ export type TimeChart = {
   title: string;
   y_label: string;
   traces: Array<Trace>;
+  from_zero: boolean;
 };
 
 export type Tool = {
@@ -181,6 +182,7 @@ export type Plot = {
   y_label: string;
   curves: Array<Curve>;
   log: boolean;
+  from_zero: boolean;
 };
 
 export type PointsLayer = {

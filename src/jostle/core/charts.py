@@ -38,6 +38,7 @@ class TimeChart:
     title: str
     y_label: str
     traces: list[Trace]
+    from_zero: bool = False  # so that noise about a steady value doesn't fill the chart
 
 
 @dataclass(frozen=True)
@@ -57,3 +58,4 @@ class Plot:
     y_label: str
     curves: list[Curve]
     log: bool = False
+    from_zero: bool = False

@@ -66,7 +66,7 @@ def describe(values: Parameters, units: Units) -> list[Control]:
 
 
 def _spoken(value: str) -> str:
-    return "SI" if value == "si" else value.replace("_", " ").capitalize()
+    return value.title() if value[0].isalpha() else value
 
 
 def _reaching(slider: Slider, value: Any) -> Slider:

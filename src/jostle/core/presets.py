@@ -49,6 +49,7 @@ class Preset:
     build: Callable[[Any], AnySimulation]
     setup: type[Setup] = Setup
     poster_time: float = 0.0  # when the gallery's picture is taken
+    poster_drags: tuple[tuple[float, float, float, float], ...] = ()  # of its tool, in view radii
     overlay: Callable[[Any], list[Layer]] = _nothing
     plots: Callable[[Any], list[Plot]] = _nothing
     probes: Callable[[Any], dict[str, float]] = lambda sim: {}  # values for `charts`

@@ -18,6 +18,14 @@ function strokes(plot: Plot): string[] {
   );
 }
 
+function logTicks(min: number, max: number): number[] {
+  const ticks = [], steps = max / min < 50 ? [1, 2, 5] : max / min < 1000 ? [1, 3] : [1];
+  for (let power = Math.floor(Math.log10(min)); 10 ** power <= max; power++) {
+    ticks.push(...steps.map((step) => step * 10 ** power));
+  }
+  return ticks.filter((tick) => tick >= min && tick <= max);
+}
+
 function axis(label: string, log: boolean): uPlot.Axis {
   const font = `11px ${getComputedStyle(document.body).fontFamily}`;
   return {
@@ -29,10 +37,14 @@ function axis(label: string, log: boolean): uPlot.Axis {
     stroke: themeColor("quiet"),
     grid: { stroke: themeColor("raised"), width: 1 },
     ticks: { show: false },
-    ...log &&
-      { filter: (_, ticks) => ticks.map((t) => Math.abs(Math.log10(t) % 1) < 1e-9 ? t : null) },
+    ...log && { splits: (_, __, min, max) => logTicks(min, max), filter: (_, ticks) => ticks },
     values: (_, ticks) => ticks.map((tick) => tick === null ? "" : pretty(tick, 5)),
   };
+}
+
+function heights({ log, from_zero }: Plot, min: number, max: number): uPlot.Range.MinMax {
+  if (log) return [(min || 1) / 1.2, (max || 1) * 1.2];
+  return uPlot.rangeNum(from_zero ? Math.min(min, 0) : min ?? 0, max ?? 1, 0.1, true);
 }
 
 function options(plot: Plot, width: number): uPlot.Options {
@@ -50,7 +62,7 @@ function options(plot: Plot, width: number): uPlot.Options {
     cursor: { show: false },
     scales: {
       x: { time: false, distr, range: tight },
-      y: { distr, ...plot.log && { range: tight } },
+      y: { distr, range: (_, min, max) => heights(plot, min, max) },
     },
     axes: [
       { ...axis(plot.x_label, plot.log), size: 19, space: 62 },

@@ -6,7 +6,7 @@ import { light } from "../theme.ts";
 import { Painter } from "../view/painter.ts";
 import { ThemeButton } from "./Icon.tsx";
 
-const WIDTH = 352, HEIGHT = 220, DENSITY = 2;
+const WIDTH = 320, HEIGHT = 200, DENSITY = 2;
 
 // One for all the pictures: a browser allows only a few WebGL contexts.
 let painter: Painter | undefined;

@@ -71,7 +71,7 @@ function Charts({ experiment }: Props) {
   const rows = experiment.history.sample(reading?.time ?? 0, POINTS_ON_A_CHART);
   const timeLabel = `Time (${time_unit})`;
 
-  const overTime = ({ title, y_label, traces }: TimeChart) => {
+  const overTime = ({ title, y_label, traces, from_zero }: TimeChart) => {
     const curves = traces.map(({ key, label, theory }) => {
       const known = rows.filter(({ values }) => values[key] != null);
       const x = known.map(({ time }) => time), y = known.map(({ values }) => values[key]!);
@@ -80,7 +80,7 @@ function Charts({ experiment }: Props) {
     return (
       <Chart
         key={title}
-        plot={{ title, x_label: timeLabel, y_label, curves, log: false }}
+        plot={{ title, x_label: timeLabel, y_label, curves, log: false, from_zero }}
         table={() => [
           [timeLabel, ...traces.map(({ label }) => `${y_label}: ${label}`)],
           experiment.history.rows.map(({ time, values }) => [

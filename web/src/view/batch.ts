@@ -11,7 +11,7 @@ export class Batch {
   #data = new Float32Array();
 
   constructor(readonly shader: { vertex: string; fragment: string }, shared: Uniforms) {
-    const own = ["items", "opacity", "glow", "width", "dash", "paint"];
+    const own = ["items", "opacity", "glow", "hazeEvery", "width", "dash", "paint"];
     this.mesh = new THREE.Mesh(
       new THREE.BufferGeometry(),
       new THREE.ShaderMaterial({

@@ -3,7 +3,7 @@ import type { Painter } from "./painter.ts";
 
 const CHARACTER_WIDTH = 7, LINE_HEIGHT = 14, OFFSET = 9;
 
-/** Places a frame's labels over the picture. One that would cover an earlier one is left out. */
+/** Places a frame's labels over the picture. One that has no free place is left out. */
 export function drawLabels(host: HTMLElement, frame: Decoded, painter: Painter): void {
   const placed: Array<{ x: number; y: number; text: string }> = [];
   const right = (label: { x: number; text: string }) =>
@@ -13,12 +13,15 @@ export function drawLabels(host: HTMLElement, frame: Decoded, painter: Painter):
     layer.text.forEach((text, i) => {
       const point = painter.onScreen(frame.floats(layer.position), 3 * i);
       if (!point) return;
-      const label = { x: point.x + OFFSET, y: point.y - LINE_HEIGHT - OFFSET, text };
-      const covers = placed.some((other) =>
-        Math.abs(other.y - label.y) < LINE_HEIGHT && label.x < right(other) &&
-        other.x < right(label)
-      );
-      if (!covers) placed.push(label);
+      const label = [point.y - LINE_HEIGHT - OFFSET, point.y + OFFSET / 2]
+        .map((y) => ({ x: point.x + OFFSET, y, text }))
+        .find((label) =>
+          !placed.some((other) =>
+            Math.abs(other.y - label.y) < LINE_HEIGHT && label.x < right(other) &&
+            other.x < right(label)
+          )
+        );
+      if (label) placed.push(label);
     });
   }
   while (host.children.length > placed.length) host.lastChild!.remove();

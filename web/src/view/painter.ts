@@ -7,6 +7,7 @@ import { Batch } from "./batch.ts";
 import * as shaders from "./shaders.ts";
 
 const FIELD_OF_VIEW = 30;
+const MOST_HAZES = 3500;
 const NOMINAL_SIZE = 800; // Sizes in pixels are for a picture this high.
 
 /** Draws frames on a canvas. The lab's view and the gallery's pictures both use it. */
@@ -21,6 +22,7 @@ export class Painter {
   #shared = {
     viewport: { value: new THREE.Vector2() },
     pixel: { value: 1 },
+    density: { value: 1 },
     home: { value: 1 },
     light: { value: false },
   };
@@ -35,7 +37,8 @@ export class Painter {
     this.size.set(width, height);
     this.#renderer.setDrawingBufferSize(width, height, density);
     this.#renderer.getDrawingBufferSize(this.#shared.viewport.value);
-    this.#shared.pixel.value = density * (Math.min(width, height) / NOMINAL_SIZE) ** 0.75;
+    this.#shared.pixel.value = density * (Math.min(width, height) / NOMINAL_SIZE) ** 0.65;
+    this.#shared.density.value = density;
     this.camera.aspect = width / height;
     this.camera.zoom = Math.min(this.camera.aspect, 1);
   }
@@ -105,7 +108,8 @@ export class Painter {
 
 function fillPoints(batch: Batch, layer: PointsLayer, frame: Decoded): void {
   batch.items(layer.data.count / 8).set(frame.floats(layer.data));
-  batch.set({ opacity: layer.opacity, glow: layer.style === "glow" });
+  const hazeEvery = Math.ceil(layer.data.count / 8 / MOST_HAZES) | 1;
+  batch.set({ opacity: layer.opacity, glow: layer.style === "glow", hazeEvery });
   batch.mesh.material.depthTest = layer.style === "sphere" && !frame.picture.flat;
 }
 
@@ -127,7 +131,7 @@ function fillLines(batch: Batch, layer: LinesLayer, frame: Decoded): void {
       items[8 * i + 4 + k] = color[3 * line + k];
       step += (position[3 * i + k] - position[3 * i + k - 3]) ** 2;
     }
-    const opacity = layer.style === "trail" && last ? (place / last) ** 1.4 : 1;
+    const opacity = layer.style === "trail" && last ? (place / last) ** 1.1 : 1;
     items[8 * i + 3] = place === last ? -opacity : opacity;
     items[8 * i + 7] = along = place ? along + Math.sqrt(step) : 0;
   }

@@ -36,7 +36,9 @@ export const points = {
   vertex: VERTEX + /* glsl */ `
 uniform bool glow;
 uniform float home; // the camera's first distance
+uniform int hazeEvery; // Some glows also shed a wide, faint light, as unresolved stars do.
 out float radius;
+out float haze;
 
 void main() {
   int item = gl_VertexID / 6;
@@ -47,18 +49,21 @@ void main() {
   // What is too small to sample is drawn larger and fainter.
   radius = max(wanted, glow ? 1.5 : 0.9);
   tint = vec4(look.rgb, wanted * wanted / (radius * radius));
-  local = corner() * (radius + (glow ? 0.0 : 1.0));
+  haze = glow && item % hazeEvery == 0 ? 20.0 * pixel * nearness : 0.0;
+  local = corner() * max(radius + (glow ? 0.0 : 1.0), haze);
   gl_Position = p.w > 0.0 ? shifted(p, local) : HIDDEN;
 }`,
   fragment: FRAGMENT + /* glsl */ `
 uniform bool glow;
 in float radius;
+in float haze;
 
 void main() {
   float r = length(local) / radius;
   if (glow) {
     float edge = max(1.0 - r * r, 0.0);
     float amount = opacity * tint.a * edge * edge / (1.0 + 4.0 * r * r);
+    if (haze > 0.0) amount += 0.055 * pow(max(1.0 - dot(local, local) / (haze * haze), 0.0), 3.0);
     float strength = max(max(tint.r, tint.g), max(tint.b, 1e-3));
     // On white, light becomes ink of the same hue.
     vec3 ink = 0.5 * pow(tint.rgb / strength, vec3(2.2));
@@ -81,6 +86,7 @@ void main() {
 export const lines = {
   vertex: VERTEX + /* glsl */ `
 uniform float width;
+uniform float density;
 out float along;
 
 void main() {
@@ -94,7 +100,7 @@ void main() {
 
   vec2 side = corner(), heading = normalize(onScreen(b) - onScreen(a) + 1e-9);
   vec4 look = texel(2 * item + (side.x < 0.0 ? 1 : 3));
-  float reach = 0.5 * width * pixel;
+  float reach = 0.5 * width * max(pixel, 0.8 * density);
   local = vec2(reach, side.y * (reach + 1.0));
   tint = vec4(look.rgb, abs(side.x < 0.0 ? from.w : to.w));
   along = look.w;

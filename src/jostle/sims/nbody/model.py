@@ -97,10 +97,10 @@ class NBody(Simulation[NBodyParameters, State]):
         "dissipated": Measurement("Energy given to the surroundings", "{energy}"),
         **{f"momentum_{k}": Measurement(f"Momentum {k}", "{mass}·{length}/{time}") for k in _AXES},
         **{
-            f"angular_momentum_{k}": Measurement(f"Angular momentum {k}", "{energy}·{time}")
+            f"angular_momentum_{k}": Measurement(f"Angular momentum {k}", "{mass}·{length}²/{time}")
             for k in _AXES
         },
-        "angular_momentum": Measurement("Angular momentum", "{energy}·{time}"),
+        "angular_momentum": Measurement("Angular momentum", "{mass}·{length}²/{time}"),
         "collisions": Measurement("Collisions"),
         "bodies": Measurement("Bodies"),
     }

@@ -62,7 +62,7 @@ class NBodyParameters(Parameters):
         1.0,
         "Coulomb constant",
         "The strength of the electric force. 0 switches it off.",
-        unit="{energy}·{length}/{charge}²",
+        unit="{mass}·{length}³/({time}·{charge})²",
         slider=Slider(0.01, 100, "log"),
         group="Forces",
     )
@@ -85,7 +85,7 @@ class NBodyParameters(Parameters):
         1.0,
         "Nuclear strength",
         "The strength of the short-range force between nuclear charges.",
-        unit="{energy}/{length}",
+        unit="{mass}·{length}/{time}²",
         slider=Slider(0.01, 100, "log"),
         group="Nuclear force",
     )
@@ -164,7 +164,7 @@ class NBodyParameters(Parameters):
         (0.0, 0.0, 0.0),
         "Electric field",
         "A uniform outside field.",
-        unit="{energy}/({length}·{charge})",
+        unit="{mass}·{length}/({time}²·{charge})",
         slider=Slider(-1, 1),
         group="Surroundings",
     )

@@ -29,7 +29,7 @@ from jostle.sims.nbody.state import State
 _MOST_ARROWS = 600
 _MOST_TRAILS = 150
 _MOST_NAMED = 20
-_ARROW = 0.16  # the length of a usual arrow, as a share of the view's radius
+_ARROW = 0.28  # the length of a usual arrow, as a share of the view's radius
 
 
 class NBodyDisplay(Display):
@@ -169,9 +169,9 @@ def _points(state: State, x: Floats, color: Floats, display: NBodyDisplay) -> Po
     crowd = max(len(x), 1) ** (1 / 3)
     heft = (bodies.mass / (bodies.mass.max(initial=0) or 1)) ** (1 / 7)
     if display.look == "glows":
-        pixels = min(max(80 / crowd, 2.4), 16) * (1 + 3 * heft * (heft.min(initial=1) < 0.5))
+        pixels = min(max(62 / crowd, 2.4), 16) * (1 + 3 * heft * (heft.min(initial=1) < 0.5))
         return Points(x, color, bodies.radius, pixels, "glow", min(16 / crowd, 1), bodies.ids)
-    pixels = min(max(24 / crowd, 2), 11) * np.maximum(heft, 0.42) ** (bodies.mass.any() * 1.0)
+    pixels = min(max(28 / crowd, 2), 11) * np.maximum(heft, 0.42) ** (bodies.mass.any() * 1.0)
     pixels = np.where(bodies.radius > 0, np.minimum(pixels, 2.5), np.maximum(pixels, 1.6))
     return Points(x, color, bodies.radius, pixels, ids=bodies.ids)
 
@@ -200,7 +200,7 @@ def _arrows(x: Floats, vectors: Floats, usual: float, color: Floats, view: View)
     shown = vectors[::every] / usual
     # In proportion up to four times the usual length, so that none crosses the whole picture.
     shown /= np.maximum(np.linalg.norm(shown, axis=1, keepdims=True) / 4, 1)
-    thinned = min((40 / max(len(shown), 1)) ** 0.35, 1)
+    thinned = min((12 / max(len(shown), 1)) ** 0.4, 1)
     return Arrows(x[::every], shown * (_ARROW * thinned * view.radius), color)
 
 

@@ -33,14 +33,14 @@ def _build(setup: AccretionSetup) -> NBody:
         np.vstack([[0, 0], in_plane(z)[:, :2]]),
         np.vstack([-mass @ v, v]),
         np.append(1, mass),
-        radius=np.append(0.1, np.full(count, 0.16 / np.sqrt(count))),
+        radius=np.append(0.1, np.full(count, 0.22 / np.sqrt(count))),
         color=np.vstack([[1, 0.85, 0.4], np.linspace(warm, cool, count)]),
         on_contact="merge",
     )
     sim.view = View(
         center=(0, 0, 0),
-        radius=1.85,
-        speed=1.0,
+        radius=1.75,
+        speed=1.3,
         trail=0.9,
         display={"trails": True},
         featured=("count", "on_contact", "restitution", "color_by", "trails"),
@@ -79,5 +79,5 @@ PRESET = Preset(
     AccretionSetup,
     poster_time=3,
     plots=_rotation,
-    charts=(TimeChart("Bodies left", "Count", [Trace("bodies", "bodies")]),),
+    charts=(TimeChart("Bodies left", "Count", [Trace("bodies", "bodies")], from_zero=True),),
 )

@@ -40,14 +40,16 @@ def _build(setup: ClusterSetup) -> NBody:
     x = r[:, None] * directions(rng, count)
     v = setup.warmth * speed[:, None] * directions(rng, count)
     tints = colors.from_hex("#ffd9a0", "#ffb36b", "#fff1dc", "#9cc2ff")
-    color = tints[rng.integers(4, size=count)] * rng.uniform(0.6, 1, (count, 1))
-    sim = NBody(x - x.mean(0), v - v.mean(0), 1 / count, color=color, softening=0.01)
+    color = tints[rng.integers(4, size=count)] * rng.uniform(0.45, 1, (count, 1))
+    sim = NBody(
+        x - x.mean(0), v - v.mean(0), 1 / count, color=color, softening=0.01, step_angle=0.04
+    )
     sim.view = View(
         center=(0, 0, 0),
         radius=1.9,
-        speed=0.3,
+        speed=0.4,
         trail=0.8,
-        display={"look": "glows"},
+        display={"look": "glows", "trails": False},
         featured=("count", "warmth", "G", "color_by", "trails"),
     )
     return sim
@@ -94,6 +96,7 @@ PRESET = Preset(
             "Virial ratio",
             "2K / −U",
             [Trace("virial", "measured"), Trace("steady_virial", "steady", True)],
+            from_zero=True,
         ),
     ),
 )

@@ -29,7 +29,7 @@ class GalaxiesSetup(RandomSetup):
         ge=0,
     )
     closest: float = parameter(
-        2.0,
+        1.5,
         "Closest approach",
         "How near the two would pass if they were points.",
         unit="{length}",
@@ -69,13 +69,14 @@ def _halo(rng: np.random.Generator) -> tuple[Floats, Floats]:
 
 def _disc(rng: np.random.Generator, count: int, rim: str) -> tuple[Floats, Floats, Floats]:
     """Stars on circles, gathered into two trailing arms, golden within and `rim` without."""
-    r = 0.08 + rng.gamma(2, 0.5, count) % _DISC_EDGE
+    r = 0.01 + rng.gamma(2, 0.5, count) % _DISC_EDGE
     arm = np.pi * rng.integers(2, size=count) - 2.2 * np.log(r) + rng.normal(0, 0.36, count)
     angle = np.where(rng.random(count) < 0.6, arm, rng.uniform(0, 2 * np.pi, count))
     cos, sin, speed = np.cos(angle), np.sin(angle), np.sqrt(r * _pull(r))
     x = np.stack([r * cos, r * sin, rng.normal(0, 0.025, count)], axis=1)
     v = np.stack([-speed * sin, speed * cos, np.zeros(count)], axis=1)
-    inner, outer = colors.from_hex("#ffc478", rim)
+    v += rng.normal(0, 0.025, v.shape)
+    inner, outer = colors.from_hex("#ffb45e", rim)
     outward = np.clip((r - 0.25) / 0.85 + rng.normal(0, 0.15, count), 0, 1)[:, None]
     brightness = 0.45 + 0.55 * rng.random((count, 1)) ** 2
     return x, v, (inner + outward * (outer - inner)) * brightness
@@ -96,13 +97,13 @@ def _build(setup: GalaxiesSetup) -> NBody:
     place, motion = (np.array([z.real, z.imag, 0]) / 2 for z in (apart * level, closing * level))
 
     cores, halos, discs = [], [], []
-    for side, rim, tilt in ((-1, "#5c9dff", 12.0), (1, "#ff7fa8", setup.tilt)):
+    for side, rim, tilt in ((-1, "#4f95ff", 12.0), (1, "#ff6a9c", setup.tilt)):
         there, moving, tipped = side * place, side * motion, turn(tilt, 0)
         cores.append(([there], [moving], [_CORE], colors.from_hex("#ffe9c4")))
         x, v = _halo(rng)
         mass = np.full(len(x), _HALO * _HALO_SHARE / len(x))
         halos.append(
-            (x + there, v + moving, mass, np.tile(colors.from_hex("#0c0b16"), (len(x), 1)))
+            (x + there, v + moving, mass, np.tile(colors.from_hex("#050509"), (len(x), 1)))
         )
         x, v, color = _disc(rng, (setup.count + (side < 0)) // 2, rim)
         discs.append((x @ tipped + there, v @ tipped + moving, np.zeros(len(x)), color))
@@ -113,7 +114,7 @@ def _build(setup: GalaxiesSetup) -> NBody:
     sim = NBody(x, v, mass, color=color, softening=_SOFTENING, step_angle=0.2, precision="single")
     sim.view = View(
         center=(0, 0, 0),
-        radius=5.6,
+        radius=6,
         tilt=25,
         speed=2.0,
         trail=4,
@@ -148,7 +149,7 @@ PRESET = Preset(
     ),
     _build,
     GalaxiesSetup,
-    poster_time=15,
+    poster_time=12.5,
     probes=_separation,
     charts=(
         TimeChart(

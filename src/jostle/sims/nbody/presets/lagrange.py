@@ -18,7 +18,7 @@ _PROBE_OFFSET = 3.0  # degrees beyond L4: small enough for the linear theory
 
 class LagrangeSetup(RandomSetup):
     share: float = parameter(
-        0.001,
+        0.003,
         "Planet's share of the mass",
         "Jupiter's is 0.001. Above 0.0385, L4 and L5 are unstable.",
         slider=Slider(1e-4, 0.2, "log"),
@@ -43,7 +43,7 @@ def lagrange_points(share: float) -> Floats:
 def _build(setup: LagrangeSetup) -> NBody:
     rng, share = generator(setup.seed, _ASTEROIDS), setup.share
     side = np.resize([1, -1], _ASTEROIDS)
-    lead = np.append(60 + _PROBE_OFFSET, rng.uniform(30, 140, _ASTEROIDS - 1))
+    lead = np.append(60 + _PROBE_OFFSET, rng.uniform(33, 110, _ASTEROIDS - 1))
     z = np.append([-share, 1 - share], -share + np.exp(1j * np.radians(side * lead)))
     count = len(z)
     color = np.vstack([colors.YELLOW, colors.ORANGE, colors.PALETTE[np.where(side > 0, 0, 3)]])
@@ -52,14 +52,14 @@ def _build(setup: LagrangeSetup) -> NBody:
         in_plane(z)[:, :2],
         in_plane(1j * z)[:, :2],
         np.append([1 - share, share], np.zeros(_ASTEROIDS)),
-        radius=np.append([0.075, 0.025], np.zeros(_ASTEROIDS)),
-        name=["Star", "Planet", *[""] * (count - 2)],
+        radius=np.append([0.08, 0.03], np.zeros(_ASTEROIDS)),
+        name=["", "Planet", *[""] * (count - 2)],
         color=color,
         on_contact="merge",
     )
     sim.view = View(
         center=(0, 0, 0),
-        radius=1.3,
+        radius=1.17,
         spin=1,
         speed=10,
         trail=22,
@@ -69,7 +69,7 @@ def _build(setup: LagrangeSetup) -> NBody:
 
 
 def _share(sim: NBody) -> float:
-    return sim.setup.share
+    return float(sim.setup.share)
 
 
 def _overlay(sim: NBody) -> list[Layer]:

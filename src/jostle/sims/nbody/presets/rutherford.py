@@ -35,17 +35,18 @@ def _build(setup: RandomSetup) -> NBody:
     impact = rng.permutation(_WIDEST * even * (0.3 + 0.7 * abs(even)))
     distance = np.linspace(9, 110, _ALPHAS)
     x, v = _hyperbola(impact, -np.arccosh((distance - _STRENGTH) / np.hypot(_STRENGTH, impact)))
-    tint = colors.mapped(-(abs(impact) ** 0.5), -(_WIDEST**0.5), 0, colors.SEQUENTIAL)
+    tint = colors.mapped(-(abs(impact) ** 0.5), -1.3 * _WIDEST**0.5, 0, colors.SEQUENTIAL)
     sim = NBody(
         np.vstack([[0, 0], x[:, :2]]),
         np.vstack([[0, 0], v[:, :2]]),
         mass=np.append(49.25, np.ones(_ALPHAS)),
         charge=np.append(_STRENGTH / _ALPHA_CHARGE, np.full(_ALPHAS, _ALPHA_CHARGE)),
-        radius=np.append(0.3, np.zeros(_ALPHAS)),
+        radius=np.append(0.3, np.full(_ALPHAS, 0.13)),
         fixed=np.arange(_ALPHAS + 1) == 0,
         name=["Nucleus", *[""] * _ALPHAS],
         color=np.vstack([colors.ORANGE, tint]),
         G=0,
+        on_contact="pass",
     )
     sim.view = View(
         center=(0, 0, 0),

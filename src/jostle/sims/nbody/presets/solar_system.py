@@ -72,7 +72,7 @@ def _build(setup: Setup) -> NBody:
     )
     sim.view = View(
         center=(0, 0, 0),
-        radius=4.2,
+        radius=3.8,
         tilt=52,
         speed=0.3,
         trail=0.8,

@@ -83,7 +83,7 @@ def _pythagorean(setup: NudgeSetup) -> NBody:
     sim = NBody(corners, mass=[3, 4, 5], name=["3", "4", "5"])
     sim.view = View(
         center=(0, 0.5, 0),
-        radius=4.4,
+        radius=3.8,
         speed=2.0,
         trail=7,
         pause_at=66,
@@ -115,7 +115,7 @@ PYTHAGOREAN = Preset(
     ),
     _pythagorean,
     NudgeSetup,
-    poster_time=10,
+    poster_time=7,
     probes=_distances,
     charts=(
         TimeChart(
