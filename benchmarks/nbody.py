@@ -76,7 +76,8 @@ def pythagorean() -> Iterator[object]:
     seconds = race(rivals)
     yield "The Pythagorean problem to t = 70"
     for name, run in rivals.items():
-        yield f"  {name:24}{1e3 * seconds[name]:8.1f} ms   energy error {abs(run() / energy - 1):.0e}"
+        error = abs(run() / energy - 1)
+        yield f"  {name:24}{1e3 * seconds[name]:8.1f} ms   energy error {error:.0e}"
     yield Ratio("time over IAS15's", seconds["jostle"] / seconds["REBOUND's IAS15"], at_most=1.5)
 
 
@@ -90,7 +91,9 @@ def short_range() -> Iterator[object]:
     for label, properties in (("nuclear", {"nuclear_charge": 1}), ("collisions", {"radius": 0.25})):
         small, large = gas(8000, **properties), gas(64_000, **properties)
         seconds = race({"small": small.step, "large": large.step})
-        times = f"{1e3 * seconds['small']:.1f} ms for 8,000, {1e3 * seconds['large']:.1f} for 64,000"
+        times = (
+            f"{1e3 * seconds['small']:.1f} ms for 8,000, {1e3 * seconds['large']:.1f} for 64,000"
+        )
         yield Ratio(f"{label}: {times}", seconds["large"] / seconds["small"])
 
 

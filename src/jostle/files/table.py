@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 from numpy.typing import NDArray
 
 from jostle import sims
@@ -19,7 +19,6 @@ from jostle.core.validation import require_memory
 from jostle.files import cells, headings
 from jostle.files.atomic import replacing
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
 _MOST_TITLE_ROWS = 100
 _MEMORY_FOR_A_BYTE = 40
 _DIMENSIONS = {
@@ -60,8 +59,7 @@ def _find_heading(text: str) -> tuple[type[AnySimulation], str, int, list[str]]:
 
 def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:
     require_memory(path.stat().st_size * _MEMORY_FOR_A_BYTE, "This table")
-    decoded = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=1.0).best()
-    text = str(decoded or "")
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     simulation, delimiter, first, heading = _find_heading(text)
     found = headings.identify(heading, simulation.columns)
 

@@ -11,11 +11,9 @@ from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody import leapfrog, radau
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.forces import Forces
-from jostle.sims.nbody.pace import StalledError
+from jostle.sims.nbody.pace import LARGEST, StalledError, in_range
 from jostle.sims.nbody.parameters import NBodyParameters
 from jostle.sims.nbody.state import LeapfrogMemory, State
-
-LARGEST = 1e100  # Beyond this, the cube of a distance overflows.
 
 
 def start(bodies: Bodies, parameters: NBodyParameters, dim: int, x: Floats, v: Floats) -> State:
@@ -74,7 +72,7 @@ def forward(state: State, limit: float, most: int, clip: bool = False) -> State 
                 later = leapfrog.begin(state)
     except StalledError:
         raise _why_stalled(state) from None
-    if later is not None and not _in_range(later):
+    if later is not None and not in_range(later.position, later.velocity):
         raise _overflow(state)
     return later
 
@@ -86,10 +84,6 @@ def side_step(state: State, time: float) -> State:
         assert later is not None
         state = later
     return replace(state, time=time, memory=None)
-
-
-def _in_range(state: State) -> bool:
-    return all(abs(array).max(initial=0) <= LARGEST for array in (state.position, state.velocity))
 
 
 def _overflow(state: State) -> SimulationError:

@@ -15,6 +15,7 @@ from jostle.sims.nbody.system import Solids
 from jostle.sims.nbody.vectors import Vec, add, between, dot, norm, plus, put, row, times
 
 _JAMMED = 10_000  # bounces of one contact in one call
+_HOP = 2e-3  # of a contact's size: a lower bounce, over within a step, is resting
 _CREEP = 0.02  # of a contact's size in a step: slower approaches can be left to `settle`
 
 
@@ -103,7 +104,7 @@ def run_events(
                 _, normal, curvature = contact.gap(j, plus(p, t, plus(u, t / 2, b)), distance)
                 approach = -dot(normal, plus(u, t, b))
                 press = contact.pressing(normal, curvature, plus(u, t, b), b)
-                if approach <= max(press, 0.0) * h:
+                if approach <= 0 or approach <= min(press * h, 2 * press * _HOP * size / approach):
                     pressed = max(pressed, press / size)
                     continue
                 # Inelastic bodies in a heap would bounce without end, ever more gently.

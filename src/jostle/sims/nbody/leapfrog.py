@@ -12,7 +12,7 @@ from jostle.sims.nbody import few
 from jostle.sims.nbody.events import closing_kick
 from jostle.sims.nbody.flight import fly
 from jostle.sims.nbody.forces import Forces, Pull
-from jostle.sims.nbody.pace import CEILING, STALLED, StalledError, crossing_time
+from jostle.sims.nbody.pace import CEILING, STALLED, StalledError, crossing_time, in_range
 from jostle.sims.nbody.state import LeapfrogMemory, State
 from jostle.sims.nbody.surroundings import half_step, outside_rate
 from jostle.sims.nbody.vectors import norm, plus, row
@@ -152,7 +152,7 @@ def _fixed_steps(state: State, memory: LeapfrogMemory, h: float, count: int) -> 
         count = min(count, _WORK_FOR_A_BATCH // (len(x) + len(forces.pairs.ends) + 1) + 1)
         clock = (memory.origin, memory.count, h)
         lost = few.cruise(x, v, a, forces.pairs, forces.outside, clock, count, state.lost)
-        if count > 1 and not np.isfinite(x).all():
+        if count > 1 and not in_range(x, v):
             return _fixed_steps(state, memory, h, count // 2)  # Keep every good step.
         after = replace(state, position=x, velocity=v, steps=state.steps + count, lost=lost)
     else:

@@ -10,10 +10,15 @@ from jostle.sims.nbody.vectors import between, norm
 STALLED = 1e-14
 # Bodies that fly apart allow ever longer steps. This many times the first keeps them finite.
 CEILING = 1e12
+LARGEST = 1e100  # Beyond this, the cube of a distance overflows.
 
 
 class StalledError(Exception):
     """The step has shrunk to nothing."""
+
+
+def in_range(*arrays: Floats) -> bool:
+    return all(abs(array).max(initial=0) <= LARGEST for array in arrays)
 
 
 @kernel

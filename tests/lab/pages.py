@@ -1,0 +1,58 @@
+"""Reading the lab's page as a person would."""
+
+import io
+
+import numpy as np
+from PIL import Image
+from playwright.sync_api import expect
+from support import wait_until
+
+
+def clock(page):
+    return float(page.get_by_role("timer").get_attribute("data-time"))
+
+
+def pause(page):
+    """Pause, and return the time once the frames on their way have arrived."""
+    page.get_by_role("button", name="Pause").click()
+
+    def settled():
+        before = clock(page)
+        page.wait_for_timeout(400)
+        return clock(page) == before
+
+    wait_until(settled)
+    return clock(page)
+
+
+def restart_paused(page):
+    pause(page)
+    page.keyboard.press("r")
+    expect(page.get_by_role("timer")).to_have_attribute("data-time", "0")
+
+
+def pixels(locator):
+    """What a canvas shows, without the panels that float over it."""
+    hidden = ".stage > :not(.picture) { visibility: hidden }"
+    return np.asarray(
+        Image.open(io.BytesIO(locator.screenshot(style=hidden))).convert("RGB")
+    ).astype(int)
+
+
+def picture(page):
+    return pixels(page.locator(".picture canvas"))
+
+
+def drag(page, start, end, **button):
+    page.mouse.move(*start)
+    page.mouse.down(**button)
+    page.mouse.move(*end, steps=4)
+    page.mouse.up(**button)
+
+
+def enter(page, label, text):
+    box = page.get_by_role("textbox", name=label, exact=True)
+    box.fill(text)
+    box.press("Enter")
+    box.blur()
+    return box

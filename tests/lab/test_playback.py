@@ -1,0 +1,73 @@
+import math
+
+import numpy as np
+import pytest
+from support import assert_identical
+
+import jostle
+from jostle.core.scene import Lines
+from jostle.lab.playback import Playback
+
+
+def play(playback, until, stride=0.25):
+    while playback.sim.time < until:
+        playback.advance_to(playback.sim.time + stride, math.inf)
+        playback.remember()
+
+
+@pytest.fixture
+def playback():
+    return Playback(jostle.preset("nbody/figure-eight"))
+
+
+def test_playing_on_after_a_rewind_gives_the_same_run(playback):
+    play(playback, 3)
+    first = playback.sim.copy()
+    playback.seek(1.1)
+    assert (playback.sim.time, playback.remembered) == (1, (0, 3))
+    play(playback, 3)
+    assert_identical(playback.sim, first)
+
+
+def test_a_rewind_undoes_a_later_edit(playback):
+    play(playback, 1)
+    playback.set("G", 2)
+    play(playback, 2)
+    playback.seek(0.5)
+    assert playback.values()["G"] == 1
+
+
+def test_drift_allows_for_edits_and_drag_but_shows_a_bad_step(playback):
+    for name, value in [("G", 3), ("drag", 0.3), ("g", [0, -1])]:
+        playback.set(name, value)
+        play(playback, playback.sim.time + 0.5)
+    playback.use("throw", (2, 2, 0), (3, 2, 0))
+    play(playback, 2)
+    assert playback.reading().drift < 1e-11
+    playback.set("dt", 0.2)
+    play(playback, 4)
+    assert playback.reading().drift > 1e-3
+
+
+def test_reset_keeps_the_settings_and_defaults_does_not(playback):
+    playback.set("G", 2)
+    playback.set("nudge", 0.5)
+    play(playback, 1)
+    playback.reset()
+    assert_identical(playback.sim, jostle.preset("nbody/figure-eight", G=2, nudge=0.5))
+    playback.restore_defaults()
+    assert_identical(playback.sim, jostle.preset("nbody/figure-eight"))
+
+
+def test_a_trail_lies_on_the_orbit_and_ends_at_the_body():
+    playback = Playback(jostle.NBody([[0, 0], [1, 0]], [[0, 0], [0, 1]], [1, 0]))
+    play(playback, 5)
+    trail = next(x for x in playback.scene().layers if isinstance(x, Lines)).position[1]
+    assert len(trail) > 20
+    np.testing.assert_allclose(np.linalg.norm(trail, axis=1), 1)
+    np.testing.assert_allclose(trail[-1], [np.cos(5), np.sin(5), 0])
+
+
+def test_the_remembered_past_is_bounded(playback):
+    play(playback, 700 / 64, stride=1 / 64)
+    assert playback.remembered == (101 / 64, 700 / 64)

@@ -1,0 +1,170 @@
+import json
+import runpy
+import socket
+import subprocess
+import sys
+import threading
+import time
+
+import httpx
+import numpy as np
+import psutil
+import pytest
+from support import JOSTLE, ROOT, command, wait_until
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+import jostle
+from jostle.lab import app
+
+EIGHT = "nbody/figure-eight"
+
+
+def websocket(address, source=EIGHT, resume="", **options):
+    url = f"{address.replace('http', 'ws')}ws?source={source}&resume={resume}"
+    return connect(url, max_size=None, proxy=None, **options)
+
+
+def receive(link, kind, timeout=120):
+    while True:
+        data = link.recv(timeout)
+        if isinstance(data, bytes):
+            message = {
+                "type": "frame",
+                **json.loads(data[4 : 4 + int.from_bytes(data[:4], "little")]),
+            }
+        else:
+            message = json.loads(data)
+        if message["type"] == kind:
+            return message
+
+
+def send(link, kind, **fields):
+    link.send(json.dumps({"type": kind, **fields}))
+
+
+def session_threads():
+    return [thread for thread in threading.enumerate() if thread.name == "jostle-session"]
+
+
+def test_each_simulation_and_preset_has_an_address(lab):
+    with httpx.Client(base_url=lab.address, follow_redirects=True, trust_env=False) as client:
+        assert client.get("/").url.path == "/gallery"
+        assert client.get("/nbody").url.path == "/nbody/galaxies"
+        assert {client.get(f"/{name}").status_code for name in jostle.presets()} == {200}
+        assert client.get("/nbody/nothing").status_code == 404
+
+
+@pytest.mark.parametrize("path", ["gallery", "api/catalogue", "static/app.js"])
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "rebound.example"},
+        {"Host": "127.0.0.1:1"},
+        {"Origin": "http://other.example"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "image"},
+    ],
+)
+def test_a_foreign_request_is_refused(lab, path, headers):
+    assert httpx.get(lab.address + path, headers=headers, trust_env=False).status_code == 403
+
+
+def test_a_foreign_websocket_is_refused(lab):
+    for origin in ("http://other.example", "http://127.0.0.1:1"):
+        with pytest.raises(InvalidStatus, match="403"):
+            websocket(lab.address, origin=origin)
+    port = httpx.URL(lab.address).port
+    with (
+        socket.create_connection(("127.0.0.1", port)) as own,
+        pytest.raises(InvalidStatus, match="403"),
+    ):
+        websocket(f"http://rebound.example:{port}/", sock=own)
+    assert not lab.app.state.sessions.live
+
+
+def test_a_page_cannot_name_a_file(lab, tmp_path):
+    jostle.preset(EIGHT).save(tmp_path / "private.npz")
+    with websocket(lab.address, tmp_path / "private.npz") as link:
+        assert "Unknown preset" in receive(link, "notice")["text"]
+
+
+def test_a_page_that_asks_for_nothing_gets_no_backlog(lab):
+    with websocket(lab.address) as link:
+        receive(link, "frame")
+        second = receive(link, "frame")
+        with pytest.raises(TimeoutError):
+            receive(link, "frame", timeout=1)
+        send(link, "ready")
+        # It goes on from where it was, and doesn't leap over the wait.
+        assert second["time"] < receive(link, "frame")["time"] < second["time"] + 0.5
+
+
+def test_bad_messages_are_refused_and_the_session_lives(lab):
+    with websocket(lab.address) as link:
+        for text in ("{", '{"type": "fly"}', '{"type": "speed", "factor": -1}', b"\0"):
+            link.send(text)
+            assert receive(link, "notice")["kind"] == "refused"
+        send(link, "set", name="G", value="lots")
+        assert "G can't be 'lots'" in receive(link, "notice")["text"]
+        assert receive(link, "status")["values"]["G"] == 1
+
+
+def test_closing_ends_the_session_even_within_a_long_step(lab):
+    x = np.random.default_rng(0).normal(size=(400_000, 3))
+    lab.shown["huge"] = jostle.NBody(x, softening=0.1)
+    with websocket(lab.address, "huge"):
+        wait_until(session_threads)
+        time.sleep(0.5)
+    wait_until(lambda: not session_threads() and not lab.app.state.sessions.live, seconds=30)
+
+
+def test_a_dropped_connection_finds_its_experiment_until_the_grace_ends(lab, monkeypatch):
+    with websocket(lab.address) as link:
+        session = receive(link, "opened")["session"]
+        send(link, "set", name="G", value=3)
+        wait_until(lambda: receive(link, "status")["values"]["G"] == 3)
+        link.socket.shutdown(socket.SHUT_RDWR)
+    with websocket(lab.address, resume=session) as link:
+        assert receive(link, "status")["values"]["G"] == 3
+        monkeypatch.setattr(app, "GRACE_SECONDS", 0.1)
+        link.socket.shutdown(socket.SHUT_RDWR)
+    wait_until(lambda: not session_threads() and not lab.app.state.sessions.live, seconds=30)
+
+
+def test_the_command_listens_on_loopback_and_shows_its_source():
+    arguments = [*JOSTLE, "lab", EIGHT, "--no-browser", "--port", "0", "--set", "G=4"]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            address = process.stdout.readline().split()[4]
+            with websocket(address, "") as link:
+                assert receive(link, "status")["values"]["G"] == 4
+            assert {c.laddr.ip for c in psutil.Process(process.pid).net_connections()} == {
+                "127.0.0.1"
+            }
+            taken = command("lab", "--no-browser", "--port", httpx.URL(address).port, timeout=60)
+            assert (taken.returncode, "Can't listen on port" in taken.stderr) == (2, True)
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize("flags", [[], ["-i"]])
+def test_show_opens_a_tab_on_the_simulation(flags):
+    script = (
+        "import jostle, webbrowser; webbrowser.open = lambda url: print('OPEN', url, flush=True); "
+        "sim = jostle.NBody([[0, 0]], G=7); sim.show()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, *flags, "-c", script], **pipes) as process:
+        try:
+            url = httpx.URL(next(line for line in process.stdout if "OPEN" in line).split()[-1])
+            with websocket(str(url.join("/")), url.path[1:]) as link:
+                assert receive(link, "status")["values"]["G"] == 7
+        finally:
+            process.kill()
+
+
+def test_the_clients_types_match_the_protocol():
+    generator = runpy.run_path(ROOT / "web" / "generate_protocol.py")
+    written = generator["TARGET"].read_text(encoding="utf-8")
+    assert written == generator["typescript"](), "Run web/generate_protocol.py."

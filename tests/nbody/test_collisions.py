@@ -1,0 +1,212 @@
+"""Bounces, walls, resting contact and merging, under each integrator."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import pdist
+from support import assert_identical
+
+import jostle
+from jostle import NBody
+
+either_step = pytest.mark.parametrize("dt", [None, 0.01])
+
+
+def crowd(count, dim=2, seed=0, **properties):
+    rng, side = np.random.default_rng(seed), int(np.ceil(count ** (1 / dim)))
+    x = np.indices((side,) * dim).reshape(dim, -1).T[:count] - (side - 1) / 2
+    x += rng.uniform(-0.05, 0.05, x.shape)
+    return NBody(x, rng.normal(size=x.shape), **properties)
+
+
+@either_step
+def test_fast_bodies_do_not_pass_through_each_other(dt):
+    sim = NBody([[-0.5, 0], [0.5, 0]], [[100, 0], [-100, 0]], radius=0.01, G=0, dt=dt)
+    sim.advance(0.01)
+    np.testing.assert_allclose(sim.position, [[-0.52, 0], [0.52, 0]], atol=1e-12)
+    np.testing.assert_allclose(sim.velocity, [[-100, 0], [100, 0]])
+    assert sim.measure()["collisions"] == 1
+
+
+@either_step
+@given(st.floats(-0.999, 0.999), st.floats(0, 1), st.floats(0.01, 100))
+def test_the_impulse_follows_the_formula(dt, offset, e, mass):
+    sim = NBody(
+        [[-2, offset], [0, 0]], [[1, 0], [0, 0]], [mass, 1], radius=0.5, G=0, restitution=e, dt=dt
+    )
+    sim.advance(3)
+    d = np.array([np.sqrt(1 - offset**2), -offset])
+    impulse = (1 + e) * mass / (mass + 1) * d[0] * d
+    np.testing.assert_allclose(sim.velocity, [[1, 0] - impulse / mass, impulse], atol=1e-9)
+
+
+@either_step
+def test_overlapping_bodies_that_part_are_left_alone(dt):
+    sim = NBody([[0, 0], [0.5, 0]], [[0, 0], [1, 0]], radius=1, G=0, dt=dt)
+    sim.advance(1)
+    np.testing.assert_allclose(sim.position, [[0, 0], [1.5, 0]], atol=1e-12)
+    assert sim.measure()["collisions"] == 0
+
+
+@pytest.mark.parametrize("dt", [None, 1.0])
+def test_newtons_cradle(dt):
+    sim = NBody(
+        [[-3, 0], [0, 0], [1, 0], [2, 0]], [[5, 0], *np.zeros((3, 2))], radius=0.5, G=0, dt=dt
+    )
+    sim.advance(1)
+    np.testing.assert_allclose(sim.position[:, 0], [-1, 0, 1, 5], atol=1e-9)
+
+
+@pytest.mark.parametrize("dt", [None, 0.5])
+def test_galperins_blocks_count_the_digits_of_pi(dt):
+    positions, velocities = [[-100, 0], [1, 0], [3, 0]], [[0, 0], [0, 0], [-1, 0]]
+    sim = NBody(
+        positions, velocities, [1, 1, 1e4], radius=[100, 0.5, 0.5], fixed=[1, 0, 0], G=0, dt=dt
+    )
+    sim.advance(1000)
+    assert sim.measure()["collisions"] == 314
+
+
+@either_step
+@pytest.mark.parametrize("e", [0, 0.5])
+def test_inelastic_bodies_come_to_rest_in_contact(dt, e):
+    sim = NBody([[-10, 0], [10, 0]], radius=2, restitution=e, dt=dt)
+    sim.advance(130)
+    np.testing.assert_allclose(sim.position, [[-2, 0], [2, 0]], atol=1e-9)
+    np.testing.assert_allclose(sim.velocity, 0, atol=1e-9)
+    assert sim.measure()["dissipated"] == pytest.approx(1 / 4 - 1 / 20, rel=1e-4)
+    assert sim.steps <= 13_000
+
+
+def test_elastic_bounces_under_gravity_keep_the_energy():
+    sim = NBody([[-10, 0], [10, 0]], radius=2)
+    sim.advance(2000)
+    assert sim.measure()["collisions"] > 10
+    assert sim.measure()["energy"] == pytest.approx(-1 / 20, rel=1e-11)
+
+
+def test_a_contact_binary_keeps_turning():
+    sim = NBody([[0, 0], [1, 0]], [[0, -0.3], [0, 0.3]], radius=0.5, restitution=0)
+    sim.advance(20)
+    turned = [np.cos(0.6 * 20), np.sin(0.6 * 20)]
+    np.testing.assert_allclose(sim.position[1] - sim.position[0], turned, atol=1e-3)
+
+
+@either_step
+def test_a_ball_bounces_to_e_squared_of_its_height(dt):
+    sim = NBody(
+        [[0, 0]],
+        radius=1,
+        g=(0, -2),
+        boundary="box",
+        boundary_size=5,
+        boundary_restitution=0.5,
+        dt=dt,
+    )
+    sim.advance(2 + 1)
+    np.testing.assert_allclose([sim.position[0, 1], sim.velocity[0, 1]], [-4 + 1, 0], atol=1e-10)
+    sim.advance(10)
+    np.testing.assert_allclose([sim.position[0, 1], sim.velocity[0, 1]], [-4, 0], atol=1e-9)
+
+
+@pytest.mark.parametrize("dt", [None, 50])
+def test_a_billiard_in_a_circle_traces_a_square(dt):
+    sim = NBody([[0.5, 0.5]], [[-1, 1]], boundary="sphere", boundary_size=1, dt=dt)
+    sim.advance(101)
+    np.testing.assert_allclose(sim.position, [[-0.5, 0.5]], atol=1e-9)
+
+
+@pytest.mark.parametrize(("count", "dim"), [(30, 2), (400, 2), (343, 3)])
+@pytest.mark.parametrize("boundary", ["box", "sphere"])
+def test_an_elastic_gas_keeps_its_energy_its_walls_and_its_distance(count, dim, boundary):
+    size = 0.9 * count ** (1 / dim)
+    sim = crowd(count, dim, radius=0.4, G=0, g=(0, -0.3), boundary=boundary, boundary_size=size)
+    energy = sim.measure()["energy"]
+    for _ in range(10):
+        sim.advance(1)
+        reach = np.linalg.norm(sim.position, 2 if boundary == "sphere" else np.inf, axis=1)
+        assert reach.max() <= size - 0.4 + 1e-9
+        assert pdist(sim.position).min() >= 0.8 - 1e-9
+    assert sim.measure()["collisions"] > count
+    assert sim.measure()["energy"] == pytest.approx(energy, rel=1e-5)
+
+
+def test_a_bullet_in_a_crowd_hits_what_lies_in_its_path():
+    sim = crowd(400, radius=0.3, G=0, dt=0.1)
+    sim.velocity = 0
+    sim.add([-30, 0.5], [1e4, 0], radius=0.3)
+    sim.advance(0.004)
+    assert pdist(sim.position).min() >= 0.6 - 1e-9
+    assert sim.measure()["collisions"] >= 5
+    assert sim.measure()["kinetic"] == pytest.approx(5e7, rel=1e-12)
+
+
+def test_many_bounces_within_strong_forces_keep_the_energy():
+    sim = crowd(125, 3, radius=0.3)
+    start = sim.conserved()
+    sim.advance(4)
+    assert sim.measure()["collisions"] > 2000
+    assert sim.conserved().drift_from(start) < 1e-4
+
+
+def test_a_heap_settles_without_sinking():
+    walls = {"boundary": "box", "boundary_size": 4, "boundary_restitution": 0.3}
+    sim = crowd(36, radius=0.4, G=0, g=(0, -10), restitution=0.3, **walls)
+    sim.advance(12)
+    assert pdist(sim.position).min() > 0.8 * 0.995
+    assert sim.position[:, 1].min() == pytest.approx(-3.6, abs=1e-3)
+    assert abs(sim.velocity).max() < 0.1
+
+
+@either_step
+def test_a_merger_keeps_mass_charge_momentum_and_volume(dt):
+    sim = NBody(
+        [[-3, 0, 0], [9, 9, 9], [0, 0, 0]],
+        [[4, 0, 0], [0, 0, 0], [0, 0, 0]],
+        mass=[1, 1, 3],
+        charge=[1, 0, -3],
+        radius=[0.3, 0.1, 0.4],
+        name=["light", "far", "heavy"],
+        **{"G": 0, "k_e": 0, "on_contact": "merge", "dt": dt},
+    )
+    sim.advance(2)
+    assert (sim.name.tolist(), sim.ids.tolist()) == (["far", "heavy"], [1, 2])
+    assert (sim.mass[1], sim.charge[1], sim.radius[1] ** 3) == pytest.approx((4, -2, 0.091))
+    np.testing.assert_allclose(
+        [sim.position[1], sim.velocity[1]], [[1.25, 0, 0], [1, 0, 0]], atol=1e-12
+    )
+    assert sim.measure()["dissipated"] == pytest.approx(8 - 2)
+
+
+@either_step
+def test_a_fixed_body_swallows_and_stays(dt):
+    sim = NBody(
+        [[0, 0], [2, 0]], mass=[1, 5], radius=0.2, fixed=[True, False], on_contact="merge", dt=dt
+    )
+    sim.advance(10)
+    assert (sim.position.tolist(), sim.mass.tolist(), sim.fixed.tolist()) == ([[0, 0]], [6], [True])
+
+
+def test_a_collapsing_crowd_merges_and_keeps_its_totals():
+    sim = crowd(300, radius=0.3, on_contact="merge")
+    before = sim.measure()
+    sim.advance(3)
+    after = sim.measure()
+    assert after["bodies"] == 300 - after["collisions"] < 100
+    assert sim.mass.sum() == 300
+    assert after["momentum_x"] == pytest.approx(before["momentum_x"], abs=1e-9)
+
+
+@pytest.mark.parametrize("count", [9, 144])
+@pytest.mark.parametrize("more", [{}, {"dt": 0.02}, {"on_contact": "merge"}, {"drag": 0.1}])
+def test_a_run_resumes_exactly_through_collisions_and_rest(count, more, tmp_path):
+    sim = crowd(count, radius=0.4, restitution=0.2, G=3 / count**0.5, **more)
+    unbroken = sim.copy()
+    for moment in np.linspace(0.3, 4, 12):
+        sim.advance_to(moment)
+        sim.save(tmp_path / "state.npz")
+        sim = jostle.load(tmp_path / "state.npz")
+    unbroken.advance(4)
+    assert unbroken.measure()["collisions"] > 0
+    assert_identical(sim, unbroken)

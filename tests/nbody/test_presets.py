@@ -1,0 +1,104 @@
+"""Each preset shows what it says that it shows."""
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist, pdist, squareform
+
+import jostle
+from jostle.sims.nbody.presets.lagrange import lagrange_points
+from jostle.sims.nbody.presets.three_bodies import EIGHT_PERIOD, least_action_eight
+
+
+def played(name, duration, **parameters):
+    sim = jostle.preset(f"nbody/{name}", **parameters)
+    sim.advance(duration)
+    return sim
+
+
+def probes(sim):
+    return sim.origin.preset.probes(sim)
+
+
+def test_the_galaxies_follow_the_parabola_and_then_merge():
+    sim = played("galaxies", 4, count=0)
+    assert probes(sim)["separation"] == pytest.approx(probes(sim)["kepler_separation"], rel=0.03)
+    sim.advance_to(80)
+    assert probes(sim)["separation"] < 1 < 20 < probes(sim)["kepler_separation"]
+
+
+def test_the_earth_is_at_perihelion_in_january_and_back_in_a_sidereal_year():
+    start, later = played("solar-system", 0), played("solar-system", 365.25636 / 365.25)
+    earth = start.position[3] - start.position[0]
+    assert np.linalg.norm(earth) == pytest.approx(0.9833, abs=1e-4)
+    np.testing.assert_allclose(later.position[3] - later.position[0], earth, atol=3e-4)
+
+
+def test_mars_makes_its_close_approach_of_august_2003():
+    sim = played("solar-system", 1333.91 / 365.25)
+    assert np.linalg.norm(sim.position[4] - sim.position[3]) == pytest.approx(0.3727, abs=1e-3)
+
+
+def test_the_figure_eight_repeats_along_the_path_of_least_action():
+    sim = played("figure-eight", 1)
+    assert cdist(sim.position, least_action_eight()[:, :2]).min(axis=1).max() < 0.02
+    sim.advance_to(EIGHT_PERIOD)
+    np.testing.assert_allclose(sim.position, played("figure-eight", 0).position, atol=1e-6)
+
+
+def test_the_lightest_pythagorean_body_is_thrown_out():
+    distances = probes(played("pythagorean", 70))
+    assert distances["distance_4_5"] < 1.2 < 20 < distances["distance_3_4"]
+
+
+def test_lagrange_points_feel_just_the_centripetal_pull():
+    points = lagrange_points(0.01)[:, :2]
+    np.testing.assert_allclose(
+        played("lagrange-points", 0, share=0.01).field(points), -points, atol=1e-12
+    )
+
+
+def test_a_trojan_librates_as_linear_theory_says_until_the_planet_is_too_heavy():
+    sim = played("lagrange-points", 45)
+    assert probes(sim)["lead"] == pytest.approx(probes(sim)["linear_lead"], abs=0.3)
+    sim = played("lagrange-points", 0, share=0.06)
+    leads = [(sim.advance(2), probes(sim).get("lead", 0))[1] for _ in range(15)]
+    assert np.ptp(leads) > 40
+
+
+def test_the_cluster_is_in_virial_balance_with_the_standard_energy():
+    sim = played("star-cluster", 0, count=20_000)
+    assert probes(sim)["virial"] == pytest.approx(1, abs=0.03)
+    assert sim.measure()["energy"] == pytest.approx(-0.25, abs=0.01)
+
+
+def test_planetesimals_merge():
+    assert played("accretion", 8).measure()["bodies"] < 450
+
+
+def test_alphas_scatter_at_rutherfords_angles():
+    sim = played("rutherford", 200)
+    measured = sim.origin.preset.plots(sim)[0].curves[0]
+    assert len(measured.x) == 80
+    np.testing.assert_allclose(
+        measured.y, np.degrees(2 * np.arctan(0.5 / np.array(measured.x))), atol=0.05
+    )
+    assert max(measured.y) > 150
+
+
+def test_only_the_ion_in_tune_gains_speed():
+    speeds = probes(played("cyclotron", 20 * np.pi))
+    assert speeds["speed_0"] == pytest.approx(0.1 * 10 * np.pi, rel=1e-9)
+    assert max(speeds["speed_1"], speeds["speed_2"]) < 0.7
+
+
+def test_the_electrons_swing_at_the_plasma_frequency_over_root_three():
+    sim = played("plasma", 0)
+    for _ in range(5):
+        sim.advance(1.5)
+        assert probes(sim)["shift"] == pytest.approx(probes(sim)["harmonic_shift"], abs=0.015)
+
+
+def test_nucleons_bind_at_the_bottom_of_the_well():
+    distances = squareform(pdist(played("nuclei", 20, count=80).position))
+    nearest = np.sort(distances, axis=1)[:, 1]
+    assert np.median(nearest) == pytest.approx(0.4 * 2 ** (1 / 6), rel=0.05)

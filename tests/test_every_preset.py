@@ -1,0 +1,197 @@
+"""What holds for every simulation and preset that is found."""
+
+import json
+import multiprocessing
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from support import assert_identical
+
+import jostle
+from jostle import sims
+from jostle.lab.encoding import FrameEncoder
+from jostle.lab.playback import Playback
+
+PLAYED = 0.4  # seconds of playback
+
+
+@pytest.fixture(scope="module", params=jostle.presets())
+def name(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def built(name):
+    return jostle.preset(name)
+
+
+@pytest.fixture
+def sim(built):
+    return built.copy()
+
+
+@pytest.fixture(scope="module")
+def end(built):
+    return PLAYED * built.framing().speed
+
+
+@pytest.fixture(scope="module")
+def unbroken(built, end):
+    sim = built.copy()
+    sim.advance(end)
+    return sim
+
+
+def test_the_same_seed_gives_the_same_start(name):
+    assert_identical(jostle.preset(name, seed=3), jostle.preset(name, seed=3))
+
+
+def test_advance_shows_exactly_the_time_asked_for(unbroken, end):
+    assert unbroken.time == end
+
+
+def test_a_resumed_run_equals_an_unbroken_one(sim, unbroken, end, tmp_path):
+    for share in (0, 0.31, 0.62):
+        sim.advance_to(share * end)
+        sim.save(tmp_path / "state.npz")
+        sim = jostle.load(tmp_path / "state.npz")
+    sim.advance_to(end)
+    assert_identical(sim, unbroken)
+    assert (sim.origin, sim.view) == (unbroken.origin, unbroken.view)
+
+
+def test_output_times_measuring_and_drawing_change_nothing(sim, unbroken, end):
+    playback = Playback(sim)
+    for moment in np.sort(np.random.default_rng(0).uniform(0, end, 5)):
+        playback.advance_to(moment, seconds=0)
+        playback.reading()
+        playback.scene()
+    playback.sim.advance_to(end)
+    assert_identical(playback.sim, unbroken)
+
+
+@pytest.mark.parametrize("threads", [1, 5])
+def test_the_thread_count_changes_nothing(sim, unbroken, end, threads):
+    jostle.set_threads(threads)
+    try:
+        sim.advance(end)
+    finally:
+        jostle.set_threads(None)
+    assert_identical(sim, unbroken)
+
+
+def test_runs_side_by_side_equal_one_alone(sim, unbroken, end):
+    runs = [sim.copy() for _ in range(3)]
+    with ThreadPoolExecutor(3) as threads:
+        list(threads.map(lambda run: run.advance(end), runs))
+    for run in runs:
+        assert_identical(run, unbroken)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="This system has no fork.")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_child_goes_on_as_its_parent_would(sim, unbroken, end, tmp_path):
+    def finish():
+        sim.advance_to(end)
+        sim.save(tmp_path / "child.npz")
+
+    sim.advance(end / 2)
+    child = multiprocessing.get_context("fork").Process(target=finish, daemon=True)
+    child.start()
+    child.join(120)
+    assert child.exitcode == 0
+    assert_identical(jostle.load(tmp_path / "child.npz"), unbroken)
+
+
+def test_steps_add_up(sim):
+    one_by_one = sim.copy()
+    sim.step(3)
+    for _ in range(3):
+        one_by_one.step()
+    assert sim.time > 0
+    assert_identical(sim, one_by_one)
+
+
+def test_measurements_are_declared_finite_floats(unbroken):
+    values = unbroken.measure()
+    assert values.keys() <= unbroken.measurements.keys()
+    assert all(type(value) is float and np.isfinite(value) for value in values.values())
+
+
+def test_what_is_conserved_stays_so(built, unbroken):
+    if built.conserved() is not None:
+        assert unbroken.conserved().drift_from(built.conserved()) < 1e-3
+
+
+def test_state_arrays_are_read_only(sim):
+    for array in sim.arrays:
+        with pytest.raises(ValueError, match="read-only"):
+            getattr(sim, array)[...] = 0
+
+
+def test_bad_input_leaves_it_as_it_was(sim, built):
+    known = next(iter(type(sim.parameters).model_fields))
+    for mistake in (
+        lambda: sim.set(no_such_thing=1),
+        lambda: sim.set(**{known: float("nan")}),
+        lambda: sim.advance(-1),
+        lambda: sim.advance(float("nan")),
+        lambda: sim.step(1.5),
+        lambda: sim.record(1, every=1e-300),
+    ):
+        with pytest.raises(jostle.InputError):
+            mistake()
+    assert_identical(sim, built)
+
+
+def test_setting_what_is_already_set_is_no_edit(sim, unbroken, end):
+    sim.advance(end / 3)
+    sim.set(**dict(sim.parameters))
+    sim.advance_to(end)
+    assert_identical(sim, unbroken)
+
+
+def test_record_samples_the_same_run(sim, unbroken, end):
+    data = sim.record(end, every=end / 2.5, arrays=list(sim.arrays))
+    np.testing.assert_allclose(data.time / end, [0, 0.4, 0.8, 1])
+    assert {name: data[name].item(-1) for name in unbroken.measure()} == unbroken.measure()
+    for array in sim.arrays:
+        last = data[array].values[-1]
+        np.testing.assert_array_equal(last[~np.isnan(last)], getattr(unbroken, array).ravel())
+
+
+def test_the_saved_state_is_plain_numpy(unbroken, tmp_path):
+    unbroken.save(tmp_path / "state.npz")
+    with np.load(tmp_path / "state.npz", allow_pickle=False) as saved:
+        header = json.loads(str(dict(saved)["jostle"]))
+    assert (header["format"], header["time"]) == (1, unbroken.time)
+
+
+def test_the_lab_has_all_that_it_needs(name, unbroken):
+    playback = Playback(unbroken)
+    controls = [control.name for control in playback.controls()]
+    assert len(set(controls)) == len(controls)
+    assert all(control.label and control.help for control in playback.controls())
+    assert 3 <= len(playback.view.featured) <= 6
+    assert set(playback.view.featured) <= set(controls)
+
+    reading = playback.reading()
+    traces = [trace for chart in playback.charts() for trace in chart.traces]
+    assert {trace.key for trace in traces} <= reading.values.keys()
+    curves = [curve for plot in reading.plots for curve in plot.curves]
+    assert any(t.theory for t in traces) or any(curve.style == "theory" for curve in curves)
+    notes = sims.catalogue()[name].notes
+    assert all([notes.title, notes.summary, notes.explanation, notes.equations, notes.tries])
+
+
+def test_every_way_of_viewing_it_draws(unbroken):
+    playback = Playback(unbroken)
+    for control in unbroken.display_controls(playback.display):
+        for value in [choice.value for choice in control.choices] or [False, True]:
+            if control.kind in ("choice", "toggle"):
+                playback.set(control.name, value)
+                scene = playback.scene()
+                assert all(np.isfinite(layer.position).all() for layer in scene.layers)
+                assert FrameEncoder(playback.view).picture(scene).layers
