@@ -76,6 +76,8 @@ def test_an_unrelated_column_is_left_out_and_named(load):
         ("x;y\n1.234;2", "may group thousands"),
         ('x,y\n"1,234",2', "may group thousands"),
         ("x;y\n1.5;2,5", "mixed"),
+        ("x;y\n1.5e3;1,022", "mixed"),
+        ("name,x,y\na,1,2\nTotal,1,2", "row of totals"),
         ("x (m),y (m),mass\n1,2,3", "but not mass"),
         ("x (ft),y (ft)\n1,2", "unknown unit 'ft'"),
         ("x (Mm),y (Mm)\n1,2", "unknown unit 'Mm'"),

@@ -15,6 +15,7 @@ from jostle.core.simulation import Columns
 from jostle.files.headings import Found
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_TOTALS = {"total", "totals", "grand total", "sum", "average", "mean", "summe", "gesamt"}
 _TRUE = {"1", "true", "t", "yes", "y", "x", "wahr", "vrai", "verdadero"}
 _FALSE = {"0", "false", "f", "no", "n", "", "falsch", "faux", "falso"}
 _NUMBER = {
@@ -65,7 +66,10 @@ def _decimal_mark(columns: list[RawColumn], delimiter: str) -> str:
             point, comma = _number(cell, "."), _number(cell, ",")
             if math.isnan(point) != math.isnan(comma):
                 proof.setdefault("," if math.isnan(point) else ".", column.where(index))
-            elif abs(point - comma) > 0 and not (delimiter == ";" and "," in cell):
+            elif delimiter == ";" and "," in cell:
+                # Semicolons are chosen to free the comma for decimals.
+                proof.setdefault(",", column.where(index))
+            elif abs(point - comma) > 0:
                 doubt = doubt or (cell, column.where(index))
     if len(proof) == 2:
         raise InputError(f"Decimal marks are mixed: {proof['.']}, but {proof[',']}. Use one kind.")
@@ -119,6 +123,8 @@ def _colors(column: RawColumn) -> NDArray[Any]:
 
 
 def _texts(column: RawColumn) -> NDArray[Any]:
+    if column.cells[-1].casefold().rstrip(":") in _TOTALS:
+        raise InputError(f"{column.where(-1)} looks like a row of totals. Delete or rename it.")
     texts = [cell.removeprefix("'") if _FORMULA.match(cell) else cell for cell in column.cells]
     return np.array(texts, dtype=object)
 

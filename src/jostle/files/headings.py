@@ -69,6 +69,7 @@ def _squeezed(text: str) -> str:
 
 def _split(heading: str) -> tuple[str, str | None]:
     """The name in ``Mass (kg)``, ``x [AU]`` or ``vx / km/s``, and the unit."""
+    heading = unicodedata.normalize("NFKC", heading)
     parts = re.fullmatch(r"([^(\[/]*)(?:[(\[](.*)[)\]]|/(.*))\s*", heading, re.DOTALL)
     if parts is None:
         return _squeezed(heading), None

@@ -14,7 +14,7 @@ let painter: Painter | undefined;
 function paint(frame: Decoded, canvas: HTMLCanvasElement): void {
   painter ??= new Painter(document.createElement("canvas"));
   painter.resize(WIDTH, HEIGHT, DENSITY);
-  painter.lookFrom(frame.picture.tilt, 0.94);
+  painter.lookFrom(frame.picture.tilt, 0.98);
   painter.load(frame);
   painter.render();
   canvas.getContext("2d")!.drawImage(painter.canvas, 0, 0);

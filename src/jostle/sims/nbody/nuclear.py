@@ -13,6 +13,7 @@ from jostle.sims.nbody.system import Law
 from jostle.sims.nbody.vectors import add, norm, plus, row
 
 _POINTS_FOR_A_TASK = 256
+_PAIRS_FOR_A_TASK = 4_000_000  # should all be in range; keeps Ctrl-C prompt
 _LEAST_MOVE = 1e-7  # in s; below it the difference of two wells is rounding
 
 
@@ -90,12 +91,13 @@ def gather(
         targets, order = points, np.arange(len(points), dtype=np.int64)
         boxes = _boxes(points, points, law.reach)
     n = len(targets)
+    size = min(_POINTS_FOR_A_TASK, max(_PAIRS_FOR_A_TASK // (len(sources) + 1), 16))
     sums = Sums(np.zeros((n, 3)), np.zeros(n), np.zeros(n), np.zeros((n, 3)))
 
     def task(index: int) -> None:
-        chosen = order[index * _POINTS_FOR_A_TASK : (index + 1) * _POINTS_FOR_A_TASK]
+        chosen = order[index * size : (index + 1) * size]
         found = np.empty(len(sources) + 1, dtype=np.int64)
         _gather(targets, boxes, chosen, tree, sources, earlier, charge, law, options, found, sums)
 
-    pool.run(task, -(-n // _POINTS_FOR_A_TASK))
+    pool.run(task, -(-n // size))
     return sums

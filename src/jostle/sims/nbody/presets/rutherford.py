@@ -99,7 +99,7 @@ PRESET = Preset(
         "tiny core.",
         [r"\tan\frac\theta2=\frac{k_e\,q\,Q}{m v^2\,b}"],
         [
-            "Set the softening to 1, which smears the charge out as in Thomson's atom. "
+            "Set the softening to 2, which smears the charge out as in Thomson's atom. "
             "Nothing comes back.",
             "Raise the Coulomb constant, as for a heavier element.",
         ],
