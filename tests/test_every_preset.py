@@ -148,7 +148,7 @@ def test_bad_input_leaves_it_as_it_was(sim, built):
 
 def test_setting_what_is_already_set_is_no_edit(sim, unbroken, end):
     sim.advance(end / 3)
-    sim.set(**dict(sim.parameters))
+    sim.set(**{key: value for key, value in sim.parameters if key not in sim.momentary})
     sim.advance_to(end)
     assert_identical(sim, unbroken)
 

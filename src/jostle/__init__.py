@@ -10,9 +10,11 @@ if TYPE_CHECKING:
     from jostle.core.simulation import Simulation
     from jostle.files import load
     from jostle.sims import preset, presets
+    from jostle.sims.gas import Gas
     from jostle.sims.nbody import NBody
 
 __all__ = [
+    "Gas",
     "InputError",
     "NBody",
     "Simulation",

@@ -39,6 +39,11 @@ export class Experiment {
     this.send({ type: "set", name, value });
   }
 
+  take(tool: string | null): void {
+    this.tool.value = tool;
+    this.toolUsed.value = false;
+  }
+
   togglePlay(): void {
     const status = this.status.value;
     if (!status) return;

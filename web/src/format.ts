@@ -16,6 +16,12 @@ export function pretty(value: number, digits = 3): string {
   return mantissa.replace("-", "−") + (raised ? `×10${raised}` : "");
 }
 
+/** The value to as many digits as its error leaves meaningful. */
+export function withError(value: number, error: number): string {
+  const digits = Math.floor(Math.log10(Math.abs(value))) - Math.floor(Math.log10(error)) + 1;
+  return `${pretty(value, Math.min(Math.max(digits || 0, 2), 6))} ± ${pretty(error, 1)}`;
+}
+
 /** The largest of 1, 2, 5, 10, 20, … that is at most `value`. */
 export function roundBelow(value: number): number {
   const decade = 10 ** Math.floor(Math.log10(value));

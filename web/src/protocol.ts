@@ -62,7 +62,7 @@ export type Control = {
   optional: boolean;
   allows_zero: boolean;
   choices: Array<Choice>;
-  axes: Array<number>;
+  parts: Array<Part>;
 };
 
 export type Notes = {
@@ -87,8 +87,15 @@ export type Opened = {
   tools: Array<Tool>;
   tool: string | null;
   charts: Array<TimeChart>;
+  own_charts: number;
+  own_plots: number;
   length_unit: string;
   time_unit: string;
+};
+
+export type Part = {
+  index: number;
+  label: string;
 };
 
 export type Slider = {
@@ -110,12 +117,14 @@ export type TimeChart = {
   y_label: string;
   traces: Array<Trace>;
   from_zero: boolean;
+  against: Trace | null;
 };
 
 export type Tool = {
   name: string;
   label: string;
   help: string;
+  continuous: boolean;
 };
 
 export type Trace = {
@@ -137,6 +146,15 @@ export type Curve = {
   x: Array<number>;
   y: Array<number>;
   style: "line" | "dots" | "theory";
+};
+
+export type Figure = {
+  label: string;
+  value: number;
+  error: number;
+  theory: number | null;
+  theory_label: string;
+  method: string;
 };
 
 export type Focus = {
@@ -162,6 +180,7 @@ export type LinesLayer = {
   style: "solid" | "dashed" | "trail";
   width: number;
   opacity: number;
+  leap: number;
   points: number;
   position: Span;
   color: Span;
@@ -197,6 +216,7 @@ export type Reading = {
   time: number;
   values: Record<string, number | null>;
   plots: Array<Plot>;
+  figures: Array<Figure>;
   drift: number | null;
   drift_label: string;
 };

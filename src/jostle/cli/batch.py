@@ -2,7 +2,6 @@
 
 import signal
 import time
-from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -97,13 +96,10 @@ class _Run:
         for path in outputs:
             self.sim.save(path)
         if with_measurements and self.job.measurements and self.rows:
-            series = defaultdict(list)
-            for row in self.rows:
-                for name, value in row.items():
-                    series[name].append(value)
+            names = dict.fromkeys(name for row in self.rows for name in row)
             dimensions = {name: declared.unit for name, declared in self.sim.measurements.items()}
             units = self.sim.units.declared({"time": "{time}", **dimensions})
-            columns = {name: np.array(values) for name, values in series.items()}
+            columns = {name: np.array([row.get(name) for row in self.rows]) for name in names}
             write_columns(columns, units, self.job.measurements)
 
 
@@ -156,9 +152,10 @@ def _summarise(
     job: Job, sim: AnySimulation, first: dict[str, float], before: Conserved | None, seconds: float
 ) -> None:
     print(f"{job.source}: reached time {sim.time:g} at step {sim.steps:,}, in {seconds:.2f} s")
-    print(f"  {'':22}{'start':>16}{'end':>16}")
+    print(f"  {'':26}{'start':>16}{'end':>16}")
     for name, value in sim.measure().items():
-        print(f"  {name:22}{first[name]:16.8g}{value:16.8g}")
+        start = f"{first[name]:.8g}" if name in first else ""
+        print(f"  {name:26}{start:>16}{value:16.8g}")
     after = sim.conserved()
     if before and after:
         print(f"{after.label} drift: {after.drift_from(before):.1e}")

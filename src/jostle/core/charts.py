@@ -3,6 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+CurveStyle = Literal["line", "dots", "theory"]
+
 
 @dataclass(frozen=True)
 class Measurement:
@@ -39,6 +44,7 @@ class TimeChart:
     y_label: str
     traces: list[Trace]
     from_zero: bool = False  # so that noise about a steady value doesn't fill the chart
+    against: Trace | None = None  # what runs along x, in place of the time
 
 
 @dataclass(frozen=True)
@@ -46,7 +52,11 @@ class Curve:
     label: str
     x: list[float]
     y: list[float]
-    style: Literal["line", "dots", "theory"]
+    style: CurveStyle
+
+
+def curve(label: str, x: ArrayLike, y: ArrayLike, style: CurveStyle) -> Curve:
+    return Curve(label, np.ravel(x).tolist(), np.ravel(y).tolist(), style)
 
 
 @dataclass(frozen=True)
@@ -59,3 +69,15 @@ class Plot:
     curves: list[Curve]
     log: bool = False
     from_zero: bool = False
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A measured number with its standard error, and how it was found."""
+
+    label: str
+    value: float
+    error: float
+    theory: float | None
+    theory_label: str
+    method: str

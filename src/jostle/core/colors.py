@@ -1,9 +1,13 @@
 """Colours, as red, green and blue from 0 to 1."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jostle.core.validation import Floats
+from jostle.core.errors import InputError
+from jostle.core.scene import Legend
+from jostle.core.validation import Floats, per_particle
 
 UNSET = -1.0  # in place of each component, where the view chooses the colour
 
@@ -11,6 +15,20 @@ UNSET = -1.0  # in place of each component, where the view chooses the colour
 def from_hex(*codes: str) -> Floats:
     """One row for each ``#rrggbb``."""
     return np.array([[part / 255 for part in bytes.fromhex(code.lstrip("#"))] for code in codes])
+
+
+def checked(value: Any, count: int, *, unset: bool = False) -> Floats:
+    """A caller's colours: codes or rows, one for all or one each. `unset` allows None and UNSET."""
+    codes = [value] if isinstance(value, str) else value
+    if isinstance(codes, list | tuple) and codes and isinstance(codes[0], str):
+        try:
+            value = from_hex(*codes).squeeze()
+        except (ValueError, AttributeError):
+            raise InputError("color must be codes such as '#56b4e9', or rows of r, g, b.") from None
+    color = per_particle(UNSET if unset and value is None else value, "color", (count, 3))
+    if not (((color >= 0) & (color <= 1)).all(axis=1) | (color == UNSET).all(axis=1) & unset).all():
+        raise InputError("color must be red, green and blue, each from 0 to 1.")
+    return color
 
 
 def to_hex(color: Floats) -> str:
@@ -63,3 +81,11 @@ def mapped(values: Floats, low: float, high: float, colormap: Floats) -> Floats:
     share = (values - low) / (high - low) if high > low else np.full(len(values), 0.5)
     color: Floats = colormap[np.rint(np.clip(share, 0, 1) * (len(colormap) - 1)).astype(int)]
     return color
+
+
+def scale(
+    label: str, values: Floats, low: float, high: float, colormap: Floats = SEQUENTIAL
+) -> tuple[Floats, list[Legend]]:
+    """The colour of each value, and the colour bar that explains them."""
+    stops = [to_hex(color) for color in mapped(np.linspace(0, 1, 9), 0, 1, colormap)]
+    return mapped(values, low, high, colormap), [Legend(label, stops, low, high)]

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import config, event
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba.core import cgutils, config, event
+from numba.extending import intrinsic
 
 from jostle.core.cache import cache_folder, fingerprint
 
@@ -17,10 +19,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 @cache
 def _folder_for(package: Path) -> str:
-    # Numba notices a change to a kernel's own file, but not to the kernels that it calls.
-    marker = b"jostle.core.compiled"
-    sources = [path for path in package.glob("*.py") if marker in path.read_bytes()]
-    return str(cache_folder() / "kernels" / fingerprint([*sources, Path(__file__)]))
+    # Numba notices a change to a kernel's own file, but not to what it uses from others.
+    return str(cache_folder() / "kernels" / fingerprint([*package.glob("*.py"), Path(__file__)]))
 
 
 def _compile(function: F, **options: Any) -> F:
@@ -45,6 +45,33 @@ def kernel(function: F) -> F:
 def pair_kernel(function: F) -> F:
     """Compile with fastmath, which lets sums over pairs vectorise."""
     return _compile(function, fastmath=True)
+
+
+def lean_kernel(function: F) -> F:
+    """As `kernel`, for a hot loop that allocates nothing and is split into many functions.
+
+    They are inlined and count no references, so passing tuples of arrays among them is free.
+    """
+    return _compile(function, fastmath=False, forceinline=True, _nrt=False)
+
+
+def _prefetch(_: Any, array: Any, row: Any) -> tuple[Any, Any]:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        view = context.make_array(array)(context, builder, arguments[0])
+        offset = builder.mul(
+            context.cast(builder, arguments[1], row, numba.intp),
+            builder.extract_value(view.strides, 0),
+        )
+        address = builder.gep(builder.bitcast(view.data, cgutils.voidptr_t), [offset])
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+        builder.call(hint, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, keep, data
+
+    return numba.void(array, row), generate
+
+
+# Within a kernel, prefetch(array, row) starts loading that row. Any row is safe to ask for.
+prefetch = cast(Callable[[Any, Any], None], intrinsic(_prefetch))
 
 
 class _Watcher(event.Listener):

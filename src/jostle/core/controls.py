@@ -1,6 +1,7 @@
 """Turns declared parameters into descriptions of the lab's controls."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal
 
 from jostle.core.parameters import Parameters, Presentation, Slider
@@ -23,6 +24,12 @@ class Choice:
 
 
 @dataclass(frozen=True)
+class Part:
+    index: int
+    label: str
+
+
+@dataclass(frozen=True)
 class Control:
     name: str
     label: str
@@ -34,12 +41,17 @@ class Control:
     optional: bool  # may be left for the simulation to choose
     allows_zero: bool
     choices: list[Choice]
-    axes: list[int] = field(default_factory=lambda: [0, 1, 2])  # of a vector
+    parts: list[Part]  # of a vector
+
+
+@cache
+def _schemas(model: type[Parameters]) -> Any:
+    return model.model_json_schema()["properties"]
 
 
 def describe(values: Parameters, units: Units) -> list[Control]:
     """A control for each parameter that has one, with sliders that reach `values`."""
-    schemas = values.model_json_schema()["properties"]
+    schemas = _schemas(type(values))
     controls = []
     for name, declared in type(values).model_fields.items():
         shown = next(item for item in declared.metadata if isinstance(item, Presentation))
@@ -60,6 +72,7 @@ def describe(values: Parameters, units: Units) -> list[Control]:
                 optional=optional,
                 allows_zero=schema.get("minimum", 0) <= 0 and "exclusiveMinimum" not in schema,
                 choices=[Choice(None, "Auto"), *choices] if optional and choices else choices,
+                parts=[Part(*axis) for axis in enumerate("xyz") if schema["type"] == "array"],
             )
         )
     return controls
@@ -71,7 +84,7 @@ def _spoken(value: str) -> str:
 
 def _reaching(slider: Slider, value: Any) -> Slider:
     """Move the range to where the value is: G is 1 in one scene and 6.67e-11 in another."""
-    size = max(map(abs, value)) if isinstance(value, tuple) else abs(value or 0)
+    size = max(map(abs, value), default=0) if isinstance(value, tuple) else abs(value or 0)
     if size == 0 or slider.low <= size <= slider.high:
         return slider
     if slider.scale == "log":

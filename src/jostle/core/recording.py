@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
@@ -61,7 +62,7 @@ def record(
     # Particles that have merged away read NaN; the others keep their rows by id.
     first_ids = sim.ids
     history = {name: np.full((len(times), *array.shape), np.nan) for name, array in first.items()}
-    measured = {name: np.empty(len(times)) for name in sim.measure()}
+    measured: dict[str, Floats] = defaultdict(lambda: np.full(len(times), np.nan))
     for index, time in enumerate(times):
         sim.advance_to(time)
         for name, value in sim.measure().items():

@@ -3,10 +3,16 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from jostle.core.parameters import Parameters, parameter
 from jostle.core.validation import Floats, Integers
+
+
+def in_3d(array: Floats) -> Floats:
+    """Rows of two components get a third, of 0."""
+    return array if array.shape[1] == 3 else np.hstack([array, np.zeros((len(array), 1))])
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,7 @@ class Lines:
     style: Literal["solid", "dashed", "trail"] = "solid"
     width: float = 1.5
     opacity: float = 1.0
+    leap: float = 0.0  # if above 0, a longer segment is left out
 
 
 @dataclass(frozen=True)
@@ -81,6 +88,7 @@ class Tracks:
     ids: Integers
     position: Floats
     color: Floats
+    leap: float = 0.0  # if above 0, a longer move is a jump, as round a periodic box
 
 
 @dataclass(frozen=True)
@@ -90,6 +98,7 @@ class Tool:
     name: str
     label: str
     help: str
+    continuous: bool = False  # acts all along the drag, not only at its end
 
 
 class Display(Parameters):

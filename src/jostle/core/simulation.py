@@ -8,19 +8,29 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral
 from os import PathLike
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Generic,
+    NamedTuple,
+    Protocol,
+    Self,
+    TypeVar,
+    overload,
+)
 
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from jostle.core import pool, recording
-from jostle.core.charts import Conserved, Measurement, TimeChart
+from jostle.core.charts import Conserved, Figure, Measurement, Plot, TimeChart
 from jostle.core.controls import Control, describe
 from jostle.core.errors import InputError
 from jostle.core.parameters import Parameters
 from jostle.core.presets import Notes, Origin
 from jostle.core.scene import Display, Scene, Tool, Tracks, View
 from jostle.core.units import UNITS, Units
-from jostle.core.validation import Floats, Integers, span
+from jostle.core.validation import Floats, Integers, read_only, span
 
 if TYPE_CHECKING:
     import xarray
@@ -59,10 +69,11 @@ class Simulation(ABC, Generic[P, S]):
     """A model with parameters of type P, and states of type S that are never changed in place."""
 
     kind: ClassVar[str]  # the prefix of its presets
+    shelf: ClassVar[int] = 100  # its place in the gallery
     notes: ClassVar[Notes]
     parameters_model: ClassVar[type[Parameters]]
     display_model: ClassVar[type[Display]] = Display
-    measurements: ClassVar[Mapping[str, Measurement]]
+    momentary: ClassVar[frozenset[str]] = frozenset()  # parameters that act anew whenever set
     arrays: ClassVar[Mapping[str, recording.StateArray]]
     columns: ClassVar[Mapping[str, recording.Column]] = {}  # what `from_table` reads
     charts: ClassVar[tuple[TimeChart, ...]] = ()
@@ -82,6 +93,10 @@ class Simulation(ABC, Generic[P, S]):
     @property
     def time(self) -> float:
         return self._moment.shown.time
+
+    @property
+    def state(self) -> S:
+        return self._moment.shown
 
     @property
     def steps(self) -> int:
@@ -151,15 +166,9 @@ class Simulation(ABC, Generic[P, S]):
         self._moment = Moment(parameters, later, later if later.time >= shown.time else shown)
         return True
 
-    def set(self, **parameters: Any) -> None:
-        """Change parameters from this moment on."""
-        changed = self.parameters.changed(parameters)
-        if changed != self.parameters:
-            self._edit(changed, self._moment.shown)
-
-    def _edit(self, parameters: P, state: S) -> None:
-        start = self._restart(parameters, state)
-        self._moment = Moment(parameters, start, start)
+    def _commit(self, parameters: P, state: S) -> None:
+        """Make an edited state the new start."""
+        self._moment = Moment(parameters, state, state)
 
     def copy(self) -> Self:
         """An independent simulation that goes on exactly as this one would."""
@@ -214,6 +223,16 @@ class Simulation(ABC, Generic[P, S]):
         """The total whose drift shows how well the run is going, if there is one."""
         return None
 
+    def probes(self, measured: dict[str, float]) -> dict[str, float]:
+        """What its `charts` need beyond the measurements."""
+        return {}
+
+    def plots(self) -> list[Plot]:
+        return []
+
+    def figures(self) -> list[Figure]:
+        return []
+
     def tracks(self, display: Any, view: View) -> Tracks | None:
         """The points that leave trails, if any do."""
         return None
@@ -222,7 +241,7 @@ class Simulation(ABC, Generic[P, S]):
         """The changes to the display that a click on the point with this id makes."""
         return {}
 
-    def use(self, tool: str, start: Floats, end: Floats, view: View) -> None:
+    def use(self, tool: str, start: Floats, end: Floats, display: Any, view: View) -> None:
         """Apply one of the `tools`, dragged between two points of the scene."""
         raise InputError(f"{type(self).__name__} has no tools.")
 
@@ -235,8 +254,17 @@ class Simulation(ABC, Generic[P, S]):
         raise InputError(f"{cls.__name__} can't be read from a table.")
 
     @abstractmethod
+    def set(self, **parameters: Any) -> None:
+        """Change parameters from this moment on. Setting what is already set is no edit."""
+
+    @property
+    @abstractmethod
+    def measurements(self) -> Mapping[str, Measurement]:
+        """All that `measure` may return."""
+
+    @abstractmethod
     def measure(self) -> dict[str, float]:
-        """The declared measurements, now."""
+        """The measurements, now. One that needs more of a run behind it is left out."""
 
     @abstractmethod
     def scene(self, display: Any, view: View) -> Scene:
@@ -255,8 +283,12 @@ class Simulation(ABC, Generic[P, S]):
         """The state at `time`, which is short of the end of the next step."""
 
     @abstractmethod
-    def _restart(self, parameters: P, state: S) -> S:
-        """Check an edited state, and drop whatever the last steps left in it."""
+    def _array(self, name: str) -> NDArray[Any]:
+        """The value of an `ArrayAttribute`."""
+
+    @abstractmethod
+    def _assign(self, name: str, value: ArrayLike) -> None:
+        """Edit the state with a new value for an `ArrayAttribute`."""
 
     @abstractmethod
     def _pack(self, state: S) -> Arrays:
@@ -269,3 +301,20 @@ class Simulation(ABC, Generic[P, S]):
 
 
 AnySimulation = Simulation[Any, Any]
+
+
+class ArrayAttribute:
+    """A read-only state array. Assigning a whole one edits the state, so nothing goes stale."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    @overload
+    def __get__(self, sim: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, sim: AnySimulation, owner: type) -> NDArray[Any]: ...
+    def __get__(self, sim: AnySimulation | None, owner: type) -> Self | NDArray[Any]:
+        return self if sim is None else read_only(sim._array(self.name))
+
+    def __set__(self, sim: AnySimulation, value: ArrayLike) -> None:
+        sim._assign(self.name, value)

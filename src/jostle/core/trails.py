@@ -39,4 +39,6 @@ class Trails:
     def layer(self, tracks: Tracks, time: float) -> Lines:
         few = len(tracks.ids) <= 12
         paths = self._ending_at(tracks, time)[1]
-        return Lines(paths, tracks.color, "trail", 2.4 if few else 1.5, 0.95 if few else 0.8)
+        return Lines(
+            paths, tracks.color, "trail", 2.4 if few else 1.5, 0.95 if few else 0.8, tracks.leap
+        )

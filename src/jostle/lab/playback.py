@@ -39,7 +39,8 @@ class Playback:
     def restore_defaults(self) -> None:
         self.view = self._original.framing()
         self.display = self._original.display_model.of(self.view.display)
-        self._first_controls = self._original.controls()
+        # A slider keeps its first range, or it would slip from under the hand.
+        self._sliders = {control.name: control.slider for control in self._original.controls()}
         self._begin(self._original)
 
     def _begin(self, start: AnySimulation) -> None:
@@ -51,15 +52,14 @@ class Playback:
         self._sample_trails()
         self.remember()
 
-    def _changes(self) -> dict[str, Any]:
-        """The parameters that the viewer has changed."""
-        original = dict(self._original.parameters)
-        return {name: value for name, value in self.sim.parameters if value != original[name]}
+    def _changes_from(self, earlier: AnySimulation) -> dict[str, Any]:
+        before = dict(earlier.parameters)
+        return {name: value for name, value in self.sim.parameters if value != before[name]}
 
     def reset(self) -> None:
         """Back to the start, with the parameters as they are now."""
         start = self._start.copy()
-        start.set(**dict(self.sim.parameters))
+        start.set(**self._changes_from(start))
         self._begin(start)
 
     @property
@@ -79,7 +79,8 @@ class Playback:
         setup = (
             describe(self._original.origin.setup, self.sim.units) if self._original.origin else []
         )
-        return [*setup, *self.sim.display_controls(self.display), *self._first_controls]
+        own = [replace(c, slider=self._sliders[c.name]) for c in self.sim.controls()]
+        return [*setup, *self.sim.display_controls(self.display), *own]
 
     def values(self) -> dict[str, Any]:
         return {k: v for part in self._settings() for k, v in part.model_dump(mode="json").items()}
@@ -89,7 +90,7 @@ class Playback:
         if name in type(self.display).model_fields:
             self.display = self.display.changed({name: value})
         elif origin and name in type(origin.setup).model_fields:
-            values = {**dict(origin.setup), name: value, **self._changes()}
+            values = {**dict(origin.setup), **self._changes_from(self._original), name: value}
             self._begin(origin.preset.create(type(self.sim), values))
         else:
             edited = self.sim.copy()
@@ -107,7 +108,7 @@ class Playback:
             raise InputError("That point is too far outside the view.")
         first, last = np.array([start, end]) * self.view.radius + self.view.center
         edited = self.sim.copy()
-        edited.use(tool, first, last, self.view)
+        edited.use(tool, first, last, self.display, self.view)
         self._adopt(edited)
 
     def _adopt(self, edited: AnySimulation) -> None:
@@ -180,13 +181,16 @@ class Playback:
 
     def reading(self) -> protocol.Reading:
         sim, label = self.sim, self.sim.units.label
-        values = sim.measure() | (sim.origin.preset.probes(sim) if sim.origin else {})
+        values = sim.measure()
+        values |= sim.probes(values) | (sim.origin.preset.probes(sim) if sim.origin else {})
         plots = [
             replace(plot, x_label=label(plot.x_label), y_label=label(plot.y_label))
-            for plot in (sim.origin.preset.plots(sim) if sim.origin else [])
+            for plot in (*(sim.origin.preset.plots(sim) if sim.origin else []), *sim.plots())
         ]
         now, drift = sim.conserved(), None
         if now and self._baseline:
             values["expected"] = values[now.key] - (now.value - self._baseline.value)
             drift = now.drift_from(self._baseline)
-        return protocol.Reading(sim.time, {**values}, plots, drift, now.label if now else "")
+        return protocol.Reading(
+            sim.time, {**values}, plots, sim.figures(), drift, now.label if now else ""
+        )

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, FiniteFloat, TypeAdapter
 
-from jostle.core.charts import Plot, TimeChart
+from jostle.core.charts import Figure, Plot, TimeChart
 from jostle.core.controls import Control
 from jostle.core.presets import Notes
 from jostle.core.scene import Focus, Legend, Tool
@@ -76,6 +76,8 @@ class Opened:
     tools: list[Tool]
     tool: str | None
     charts: list[TimeChart]
+    own_charts: int  # how many of the charts, and of a reading's plots, are the preset's
+    own_plots: int
     length_unit: str
     time_unit: str
 
@@ -130,6 +132,7 @@ class LinesLayer:
     style: Literal["solid", "dashed", "trail"]
     width: float
     opacity: float
+    leap: float
     points: int  # on each line
     position: Span
     color: Span
@@ -169,6 +172,7 @@ class Reading:
     time: float
     values: dict[str, float | None]
     plots: list[Plot]
+    figures: list[Figure]
     drift: float | None
     drift_label: str
 

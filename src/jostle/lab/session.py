@@ -225,7 +225,7 @@ class Session:
                 self._send(data)
 
     def _greet(self, playback: Playback) -> None:
-        view, units = playback.view, playback.sim.units
+        view, units, origin = playback.view, playback.sim.units, playback.sim.origin
         self.tell(
             protocol.Opened(
                 type="opened",
@@ -235,6 +235,8 @@ class Session:
                 tools=list(playback.sim.tools),
                 tool=view.tool,
                 charts=playback.charts(),
+                own_charts=len(origin.preset.charts) if origin else 0,
+                own_plots=len(origin.preset.plots(playback.sim)) if origin else 0,
                 length_unit=units.length,
                 time_unit=units.time,
             )
@@ -251,9 +253,11 @@ class Session:
 
 
 def _supersedes(new: protocol.Command, old: protocol.Command) -> bool:
-    """Of a slider's many positions, only the last matters."""
+    """Of a slider's or a drag's many positions, only the last matters."""
     if isinstance(new, protocol.SetValue) and isinstance(old, protocol.SetValue):
         return new.name == old.name
+    if isinstance(new, protocol.UseTool) and isinstance(old, protocol.UseTool):
+        return new.tool == old.tool and new.start == old.end != old.start
     return new.type == old.type and new.type in ("seek", "speed")
 
 

@@ -14,7 +14,8 @@ from jostle.core.simulation import AnySimulation
 @cache
 def _folders() -> list[ModuleType]:
     found = [entry.name for entry in pkgutil.iter_modules(__path__) if entry.ispkg]
-    return [importlib.import_module(f"{__name__}.{name}") for name in found]
+    folders = [importlib.import_module(f"{__name__}.{name}") for name in found]
+    return sorted(folders, key=lambda folder: folder.SIMULATION.shelf)
 
 
 def simulations() -> dict[str, type[AnySimulation]]:

@@ -80,12 +80,12 @@ function VectorControl({ control, value, onChange }: Props) {
   const parts = value as Value[];
   return (
     <>
-      {control.axes.map((axis) => (
+      {control.parts.map(({ index, label }) => (
         <NumberControl
-          key={axis}
-          control={{ ...control, label: `${control.label} ${"xyz"[axis]}` }}
-          value={parts[axis]}
-          onChange={(part) => onChange(parts.with(axis, part) as Value)}
+          key={index}
+          control={{ ...control, label: `${control.label} ${label}` }}
+          value={parts[index]}
+          onChange={(part) => onChange(parts.with(index, part) as Value)}
         />
       ))}
     </>

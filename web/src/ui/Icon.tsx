@@ -13,7 +13,6 @@ const PATHS = {
   moon: "M19.5 14.5A8 8 0 0 1 9.5 4.5a8 8 0 1 0 10 10",
   download: "M12 4v11M7.5 10.5 12 15l4.5-4.5M5 19.5h14",
   close: "M7 7l10 10M17 7 7 17",
-  tool: "M7.5 13a3.5 3.5 0 1 0 0 7 3.5 3.5 0 0 0 0-7M12.5 11.5l7-7M14.5 4.5h5v5",
 };
 
 export function Icon({ name }: { name: keyof typeof PATHS }) {

@@ -29,16 +29,6 @@ export function Lab({ experiment }: { experiment: Experiment }) {
             <p class="quiet">{opened?.notes.summary}</p>
           </div>
           <DriftBadge experiment={experiment} />
-          {opened?.tools.map(({ name, label, help }) => (
-            <IconButton
-              key={name}
-              icon="tool"
-              label={label}
-              hint={help}
-              pressed={tool === name}
-              onClick={() => experiment.tool.value = tool === name ? null : name}
-            />
-          ))}
           <IconButton
             icon="frame"
             label="Reset the camera"
@@ -54,6 +44,19 @@ export function Lab({ experiment }: { experiment: Experiment }) {
             onClick={togglePanel}
           />
         </header>
+        <div class="tools" role="group" aria-label="Tools">
+          {opened?.tools.map(({ name, label, help }) => (
+            <button
+              type="button"
+              key={name}
+              title={help}
+              aria-pressed={tool === name}
+              onClick={() => experiment.take(tool === name ? null : name)}
+            >
+              {label}
+            </button>
+          ))}
+        </div>
         <div class="keys">
           <ScaleBar pixelLength={viewport.value?.pixelLength} unit={opened?.length_unit} />
           <Legends experiment={experiment} />

@@ -2,6 +2,7 @@ import { useSignal } from "@preact/signals";
 import katex from "katex";
 import { useEffect, useRef } from "preact/hooks";
 import type { Experiment } from "../experiment.ts";
+import { pretty, withError } from "../format.ts";
 import type { Control, Notes, Plot, TimeChart } from "../protocol.ts";
 import { Chart } from "./Chart.tsx";
 import { AnyControl } from "./Controls.tsx";
@@ -71,21 +72,27 @@ function Charts({ experiment }: Props) {
   const rows = experiment.history.sample(reading?.time ?? 0, POINTS_ON_A_CHART);
   const timeLabel = `Time (${time_unit})`;
 
-  const overTime = ({ title, y_label, traces, from_zero }: TimeChart) => {
+  const overTime = ({ title, y_label, traces, from_zero, against }: TimeChart) => {
+    const x_label = against?.label ?? timeLabel;
     const curves = traces.map(({ key, label, theory }) => {
       const known = rows.filter(({ values }) => values[key] != null);
-      const x = known.map(({ time }) => time), y = known.map(({ values }) => values[key]!);
+      const x = known.map(({ time, values }) => against ? values[against.key]! : time),
+        y = known.map(({ values }) => values[key]!);
       return { label, x, y, style: theory ? "theory" as const : "line" as const };
     });
     return (
       <Chart
         key={title}
-        plot={{ title, x_label: timeLabel, y_label, curves, log: false, from_zero }}
+        plot={{ title, x_label, y_label, curves, log: false, from_zero }}
         table={() => [
-          [timeLabel, ...traces.map(({ label }) => `${y_label}: ${label}`)],
+          [
+            timeLabel,
+            ...against ? [x_label] : [],
+            ...traces.map(({ label }) => `${y_label}: ${label}`),
+          ],
           experiment.history.rows.map(({ time, values }) => [
             time,
-            ...traces.map(({ key }) => values[key]),
+            ...[...against ? [against] : [], ...traces].map(({ key }) => values[key]),
           ]),
         ]}
       />
@@ -101,7 +108,26 @@ function Charts({ experiment }: Props) {
       ]}
     />
   );
-  return <>{reading?.plots.map(ofNow)}{charts.map(overTime)}</>;
+  // A preset's own charts come before those that its simulation always has.
+  const plots = reading?.plots.map(ofNow) ?? [], timed = charts.map(overTime);
+  const { own_plots, own_charts } = experiment.opened.value!;
+  return <>{[...plots.splice(0, own_plots), ...timed.splice(0, own_charts), ...plots, ...timed]}</>;
+}
+
+function Figures({ experiment }: Props) {
+  const figures = experiment.reading.value?.figures ?? [];
+  if (!figures.length) return null;
+  return (
+    <dl class="figures">
+      {figures.map(({ label, value, error, theory, theory_label, method }) => (
+        <div key={label}>
+          <dt>{label}</dt>
+          <dd>{withError(value, error)}</dd>
+          <dd class="quiet">{theory !== null && `${theory_label}: ${pretty(theory)}. `}{method}</dd>
+        </div>
+      ))}
+    </dl>
+  );
 }
 
 function Equation({ tex }: { tex: string }) {
@@ -132,6 +158,7 @@ export function Panel({ experiment, hidden }: Props & { hidden: boolean }) {
             <Featured experiment={experiment} />
             <MoreSettings experiment={experiment} />
           </div>
+          <Figures experiment={experiment} />
           {!hidden && <Charts experiment={experiment} />}
           <About notes={opened.notes} />
           <details class="shortcuts">

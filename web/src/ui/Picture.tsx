@@ -4,7 +4,7 @@ import type { Experiment } from "../experiment.ts";
 import { light } from "../theme.ts";
 import { Viewport } from "../view/viewport.ts";
 
-const CLICK_PIXELS = 5;
+const CLICK_PIXELS = 5, STROKE_PIXELS = 24;
 
 interface Props {
   experiment: Experiment;
@@ -16,6 +16,7 @@ export function Picture({ experiment, viewport }: Props) {
   const canvas = useRef<HTMLCanvasElement>(null), labels = useRef<HTMLDivElement>(null);
   const drag = useSignal<{ x1: number; y1: number; x2: number; y2: number } | null>(null);
   const tool = experiment.tool.value;
+  const continuous = experiment.opened.value?.tools.find(({ name }) => name === tool)?.continuous;
 
   useEffect(() => {
     let view: Viewport;
@@ -34,20 +35,27 @@ export function Picture({ experiment, viewport }: Props) {
     light.subscribe(() => view.redraw());
   }, []);
 
+  function use(from: { x1: number; y1: number }, x: number, y: number) {
+    const view = viewport.value!, start = view.unproject(from.x1, from.y1);
+    experiment.send({ type: "use", tool: tool!, start, end: view.unproject(x, y) });
+  }
   function begin({ offsetX: x, offsetY: y, button, isPrimary }: PointerEvent) {
     drag.value = button === 0 && isPrimary ? { x1: x, y1: y, x2: x, y2: y } : null;
   }
   function move({ offsetX, offsetY }: PointerEvent) {
-    if (drag.value && tool) drag.value = { ...drag.value, x2: offsetX, y2: offsetY };
+    const from = drag.value;
+    if (!from || !tool) return;
+    if (!continuous) return void (drag.value = { ...from, x2: offsetX, y2: offsetY });
+    if (Math.hypot(offsetX - from.x1, offsetY - from.y1) < STROKE_PIXELS) return;
+    use(from, offsetX, offsetY);
+    drag.value = { x1: offsetX, y1: offsetY, x2: offsetX, y2: offsetY };
   }
   function end({ offsetX: x, offsetY: y }: PointerEvent) {
     const from = drag.value, view = viewport.value;
     drag.value = null;
     if (!from || !view) return;
-    if (tool) {
-      const start = view.unproject(from.x1, from.y1);
-      experiment.send({ type: "use", tool, start, end: view.unproject(x, y) });
-    } else if (Math.hypot(x - from.x1, y - from.y1) < CLICK_PIXELS) {
+    if (tool) use(from, x, y);
+    else if (Math.hypot(x - from.x1, y - from.y1) < CLICK_PIXELS) {
       const id = view.pick(x, y);
       if (id !== undefined) experiment.send({ type: "pick", id });
     }

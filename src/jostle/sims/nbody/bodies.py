@@ -41,7 +41,7 @@ class Bodies:
             radius=per_particle(values["radius"], "radius", shape, least=0),
             own_inertia=per_particle(values["own_inertia"], "inertia", shape, least=0),
             fixed=fixed.astype(bool),
-            color=_colors(values["color"], count),
+            color=colors.checked(values["color"], count, unset=True),
             name=_names(values["name"], count),
             ids=per_particle(values["ids"], "ids", shape, least=0).astype(np.int64),
         )
@@ -96,21 +96,6 @@ class Bodies:
             Bodies(**{name: np.delete(array, gone, axis=0) for name, array in joined.items()}),
             [np.delete(array, gone, axis=0) for array in motion],
         )
-
-
-def _colors(value: Any, count: int) -> Floats:
-    if value is None:
-        return np.full((count, 3), colors.UNSET)
-    codes = [value] if isinstance(value, str) else value
-    if isinstance(codes, list | tuple) and codes and isinstance(codes[0], str):
-        try:
-            value = colors.from_hex(*codes).squeeze()
-        except (ValueError, AttributeError):
-            raise InputError("color must be codes such as '#56b4e9', or rows of r, g, b.") from None
-    color = per_particle(value, "color", (count, 3))
-    if not (((color >= 0) & (color <= 1)).all(axis=1) | (color == colors.UNSET).all(axis=1)).all():
-        raise InputError("color must be red, green and blue, each from 0 to 1.")
-    return color
 
 
 def _names(value: Any, count: int) -> NDArray[np.str_]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Self, overload
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,8 +13,8 @@ from jostle.core.controls import Control
 from jostle.core.errors import InputError, unknown
 from jostle.core.presets import Notes
 from jostle.core.recording import Column, StateArray
-from jostle.core.scene import Scene, Tool, Tracks, View
-from jostle.core.simulation import Arrays, Columns, Simulation
+from jostle.core.scene import Scene, Tool, Tracks, View, in_3d
+from jostle.core.simulation import ArrayAttribute, Arrays, Columns, Simulation
 from jostle.core.units import UNITS, Units
 from jostle.core.validation import (
     Floats,
@@ -32,31 +32,20 @@ from jostle.sims.nbody.state import State
 BYTES_FOR_A_BODY = 1500  # at the height of a step
 _AXES = "xyz"
 _FIELDS = ("gravity", "electric", "nuclear")
-
-
-class _BodyArray:
-    """A read-only array with a row for each body. Assigning a whole one edits the state."""
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
-
-    @overload
-    def __get__(self, sim: None, owner: type) -> Self: ...
-    @overload
-    def __get__(self, sim: "NBody", owner: type) -> NDArray[Any]: ...
-    def __get__(self, sim: "NBody | None", owner: type) -> Self | NDArray[Any]:
-        if sim is None:
-            return self
-        state = sim.state
-        if self.name in ("position", "velocity"):
-            return read_only(getattr(state, self.name)[:, : sim.dim])
-        return read_only(getattr(state.forces.bodies, self.name))
-
-    def __set__(self, sim: "NBody", value: ArrayLike) -> None:
-        if self.name == "position":
-            value = per_particle(value, "position", sim.position.shape)
-        name = "own_inertia" if self.name == "inertia" else self.name
-        sim._replace({**sim._arrays(), name: value})
+_MEASUREMENTS = {
+    "kinetic": Measurement("Kinetic energy", "{energy}"),
+    "potential": Measurement("Potential energy", "{energy}"),
+    "energy": Measurement("Total energy", "{energy}"),
+    "dissipated": Measurement("Energy given to the surroundings", "{energy}"),
+    **{f"momentum_{k}": Measurement(f"Momentum {k}", "{mass}·{length}/{time}") for k in _AXES},
+    **{
+        f"angular_momentum_{k}": Measurement(f"Angular momentum {k}", "{mass}·{length}²/{time}")
+        for k in _AXES
+    },
+    "angular_momentum": Measurement("Angular momentum", "{mass}·{length}²/{time}"),
+    "collisions": Measurement("Collisions"),
+    "bodies": Measurement("Bodies"),
+}
 
 
 class NBody(Simulation[NBodyParameters, State]):
@@ -72,6 +61,7 @@ class NBody(Simulation[NBodyParameters, State]):
     """
 
     kind = "nbody"
+    shelf = 1
     notes = Notes(
         title="N-body",
         summary="Stars, planets, charges and nuclei, each pulled by all the others.",
@@ -90,20 +80,6 @@ class NBody(Simulation[NBodyParameters, State]):
     )
     parameters_model = NBodyParameters
     display_model = picture.NBodyDisplay
-    measurements = {
-        "kinetic": Measurement("Kinetic energy", "{energy}"),
-        "potential": Measurement("Potential energy", "{energy}"),
-        "energy": Measurement("Total energy", "{energy}"),
-        "dissipated": Measurement("Energy given to the surroundings", "{energy}"),
-        **{f"momentum_{k}": Measurement(f"Momentum {k}", "{mass}·{length}/{time}") for k in _AXES},
-        **{
-            f"angular_momentum_{k}": Measurement(f"Angular momentum {k}", "{mass}·{length}²/{time}")
-            for k in _AXES
-        },
-        "angular_momentum": Measurement("Angular momentum", "{mass}·{length}²/{time}"),
-        "collisions": Measurement("Collisions"),
-        "bodies": Measurement("Bodies"),
-    }
     arrays = {
         "position": StateArray(("body", "axis"), "{length}"),
         "velocity": StateArray(("body", "axis"), "{length}/{time}"),
@@ -140,19 +116,19 @@ class NBody(Simulation[NBodyParameters, State]):
             ],
         ),
     )
-    tools = (Tool("throw", "Throw a body", "Click to place a body, or drag to throw one."),)
+    tools = (Tool("throw", "Throw", "Click to place a body, or drag to throw one."),)
 
     __slots__ = ()
-    position = _BodyArray()
-    velocity = _BodyArray()
-    mass = _BodyArray()
-    inertia = _BodyArray()
-    charge = _BodyArray()
-    nuclear_charge = _BodyArray()
-    radius = _BodyArray()
-    fixed = _BodyArray()
-    name = _BodyArray()
-    color = _BodyArray()
+    position = ArrayAttribute()
+    velocity = ArrayAttribute()
+    mass = ArrayAttribute()
+    inertia = ArrayAttribute()
+    charge = ArrayAttribute()
+    nuclear_charge = ArrayAttribute()
+    radius = ArrayAttribute()
+    fixed = ArrayAttribute()
+    name = ArrayAttribute()
+    color = ArrayAttribute()
 
     def __init__(
         self,
@@ -188,10 +164,6 @@ class NBody(Simulation[NBodyParameters, State]):
         return f"<NBody: {len(self.mass):,} bodies in {self.dim}D at time {self.time:g}>"
 
     @property
-    def state(self) -> State:
-        return self._moment.shown
-
-    @property
     def dim(self) -> int:
         return self.state.forces.dim
 
@@ -204,11 +176,26 @@ class NBody(Simulation[NBodyParameters, State]):
     def units(self) -> Units:
         return UNITS[self.parameters.units]
 
+    @property
+    def measurements(self) -> Mapping[str, Measurement]:
+        return _MEASUREMENTS
+
+    def set(self, **parameters: Any) -> None:
+        from jostle.sims.nbody import dynamics
+
+        changed, state = self.parameters.changed(parameters), self.state
+        if changed != self.parameters:
+            motion = state.position, state.velocity
+            fresh = dynamics.start(state.forces.bodies, changed, self.dim, *motion)
+            self._commit(changed, _continuing(state, fresh))
+
     def add(self, position: ArrayLike, velocity: ArrayLike = 0, **properties: Any) -> None:
         """Add one body or several, with the properties that the constructor takes."""
         for name in properties:
-            if not isinstance(getattr(NBody, name, None), _BodyArray):
-                known = [key for key, value in vars(NBody).items() if isinstance(value, _BodyArray)]
+            if not isinstance(getattr(NBody, name, None), ArrayAttribute):
+                known = [
+                    key for key, value in vars(NBody).items() if isinstance(value, ArrayAttribute)
+                ]
                 raise unknown("property", name, known)
         where = np.atleast_2d(numeric(position, "position"))
         if where.shape[1:] != (self.dim,):
@@ -232,7 +219,7 @@ class NBody(Simulation[NBodyParameters, State]):
             raise InputError(f"points has shape {given.shape}; it must be (M, {self.dim}).")
         require_memory(100 * given.size, f"A field at {given.size // self.dim:,} points")
         rows = given.reshape(-1, self.dim)
-        where = _in_3d(per_particle(rows, "points", rows.shape))
+        where = in_3d(per_particle(rows, "points", rows.shape))
         state = self.state
         values = state.forces.field(where, kind, state.position, state.time)
         return values[:, : self.dim].reshape(given.shape)
@@ -263,8 +250,8 @@ class NBody(Simulation[NBodyParameters, State]):
         return Conserved("Energy", "energy", kinetic + state.potential + state.lost, scale)
 
     def controls(self) -> list[Control]:
-        in_plane = {"g": [0, 1], "E": [0, 1], "B": [2]} if self.dim == 2 else {}
-        return [replace(c, axes=in_plane.get(c.name, c.axes)) for c in super().controls()]
+        kept = {"g": slice(2), "E": slice(2), "B": slice(2, 3)} if self.dim == 2 else {}
+        return [replace(c, parts=c.parts[kept.get(c.name, slice(3))]) for c in super().controls()]
 
     def display_controls(self, display: picture.NBodyDisplay) -> list[Control]:
         choices = picture.follow_choices(self.state, display)
@@ -280,7 +267,7 @@ class NBody(Simulation[NBodyParameters, State]):
     def pick(self, point: int) -> dict[str, Any]:
         return {"follow": str(point)}
 
-    def use(self, tool: str, start: Floats, end: Floats, view: View) -> None:
+    def use(self, tool: str, start: Floats, end: Floats, display: Any, view: View) -> None:
         """The body covers the dragged distance in a second of playback, and is a usual one."""
         position, velocity = picture.thrown(start, end, self.time, view)
         massive = self.mass > 0
@@ -325,16 +312,19 @@ class NBody(Simulation[NBodyParameters, State]):
 
     def _replace(self, values: Mapping[str, Any]) -> None:
         fresh = _checked_state(values, self.parameters)
-        self._edit(self.parameters, _continuing(self.state, fresh))
+        self._commit(self.parameters, _continuing(self.state, fresh))
 
-    def _restart(self, parameters: NBodyParameters, state: State) -> State:
-        from jostle.sims.nbody import dynamics
+    def _array(self, name: str) -> NDArray[Any]:
+        if name in ("position", "velocity"):
+            motion: Floats = getattr(self.state, name)
+            return motion[:, : self.dim]
+        array: NDArray[Any] = getattr(self.state.forces.bodies, name)
+        return array
 
-        if parameters is state.forces.parameters and state.memory is None:
-            return replace(state, probation=0)
-        bodies, dim = state.forces.bodies, state.forces.dim
-        fresh = dynamics.start(bodies, parameters, dim, state.position, state.velocity)
-        return _continuing(state, fresh)
+    def _assign(self, name: str, value: ArrayLike) -> None:
+        if name == "position":
+            value = per_particle(value, name, self.position.shape)
+        self._replace({**self._arrays(), "own_inertia" if name == "inertia" else name: value})
 
     def _forward(self, state: State, limit: float, most: int) -> State | None:
         from jostle.sims.nbody import dynamics
@@ -354,10 +344,6 @@ class NBody(Simulation[NBodyParameters, State]):
         return _checked_state(arrays, parameters).resumed(arrays)
 
 
-def _in_3d(array: Floats) -> Floats:
-    return array if array.shape[1] == 3 else np.hstack([array, np.zeros((len(array), 1))])
-
-
 def _continuing(old: State, fresh: State) -> State:
     return replace(fresh, time=old.time, steps=old.steps, collisions=old.collisions, lost=old.lost)
 
@@ -371,7 +357,7 @@ def _checked_state(values: Mapping[str, Any], parameters: NBodyParameters) -> St
         raise InputError(f"position has shape {position.shape}; it must be (N, 2) or (N, 3).")
     count, dim = position.shape
     require_memory(count * BYTES_FOR_A_BODY, f"{count:,} bodies")
-    x = _in_3d(per_particle(position, "position", position.shape))
-    v = _in_3d(per_particle(values["velocity"], "velocity", position.shape))
+    x = in_3d(per_particle(position, "position", position.shape))
+    v = in_3d(per_particle(values["velocity"], "velocity", position.shape))
     bodies = Bodies.checked(count, {"ids": np.arange(count), **values})
     return dynamics.start(bodies, parameters, dim, x, v)

@@ -158,10 +158,7 @@ def _coloring(state: State, display: NBodyDisplay, view: View) -> tuple[Floats, 
         values, label, colormap = bodies.charge, "Charge ({charge})", colors.DIVERGING
         high = float(abs(values).max()) or 1.0
         low = -high
-    stops = [colors.to_hex(color) for color in colormap[np.linspace(0, 254, 9).astype(int)]]
-    return colors.mapped(values, low, high, colormap), [
-        Legend(units.label(label), stops, low, high)
-    ]
+    return colors.scale(units.label(label), values, low, high, colormap)
 
 
 def _points(state: State, x: Floats, color: Floats, display: NBodyDisplay) -> Points:

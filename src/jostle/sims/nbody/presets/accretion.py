@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jostle.core.charts import Curve, Plot, TimeChart, Trace
+from jostle.core.charts import Plot, TimeChart, Trace, curve
 from jostle.core.parameters import Slider, parameter
 from jostle.core.presets import Notes, Preset, RandomSetup
 from jostle.core.scene import View
@@ -54,8 +54,8 @@ def _rotation(sim: NBody) -> list[Plot]:
     r = np.linspace(0.4, 1.9, 40)
     distance, speed = np.linalg.norm(x, axis=1), np.linalg.norm(v, axis=1)
     curves = [
-        Curve("bodies", distance.tolist(), speed.tolist(), "dots"),
-        Curve("√(GM/r)", r.tolist(), np.sqrt(abs(sim.parameters.G) / r).tolist(), "theory"),
+        curve("bodies", distance, speed, "dots"),
+        curve("√(GM/r)", r, np.sqrt(abs(sim.parameters.G) / r), "theory"),
     ]
     return [Plot("Speed and distance", "Distance ({length})", "Speed ({length}/{time})", curves)]
 

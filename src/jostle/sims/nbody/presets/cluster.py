@@ -3,7 +3,7 @@
 import numpy as np
 
 from jostle.core import colors
-from jostle.core.charts import Curve, Plot, TimeChart, Trace
+from jostle.core.charts import Plot, TimeChart, Trace, curve
 from jostle.core.parameters import Slider, parameter
 from jostle.core.presets import Notes, Preset, RandomSetup
 from jostle.core.scene import View
@@ -61,8 +61,8 @@ def _profile(sim: NBody) -> list[Plot]:
     within = np.append(0, np.cumsum(np.histogram(distance, r, weights=sim.mass)[0]))
     plummer = r**3 / (r**2 + _SCALE**2) ** 1.5
     curves = [
-        Curve("measured", r.tolist(), within.tolist(), "line"),
-        Curve("Plummer", r.tolist(), plummer.tolist(), "theory"),
+        curve("measured", r, within, "line"),
+        curve("Plummer", r, plummer, "theory"),
     ]
     return [Plot("Mass within a radius", "Radius ({length})", "Mass ({mass})", curves)]
 

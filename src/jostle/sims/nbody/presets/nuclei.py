@@ -3,7 +3,7 @@
 import numpy as np
 
 from jostle.core import colors
-from jostle.core.charts import Curve, Plot
+from jostle.core.charts import Plot, curve
 from jostle.core.parameters import Slider, parameter
 from jostle.core.presets import Notes, Preset, RandomSetup
 from jostle.core.scene import View
@@ -53,10 +53,10 @@ def _spacing(sim: NBody) -> list[Plot]:
     x, reach = sim.position, sim.parameters.nuclear_range
     distance = np.linalg.norm(x[:: len(x) // 200 + 1, None] - x, axis=2)
     counts, edges = np.histogram(distance[distance > 0], 50, (0, 1.25 * reach))
-    curves = [Curve("measured", ((edges[1:] + edges[:-1]) / 2).tolist(), counts.tolist(), "line")]
+    curves = [curve("measured", ((edges[1:] + edges[:-1]) / 2), counts, "line")]
     if sim.parameters.nuclear_law == "lennard-jones":
         bond = _BOND * reach
-        curves.append(Curve("bottom of the well", [bond, bond], [0, int(counts.max())], "theory"))
+        curves.append(curve("bottom of the well", [bond, bond], [0, int(counts.max())], "theory"))
     return [Plot("Distances to neighbours", "Distance ({length})", "Count", curves)]
 
 

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from jostle.core import colors
-from jostle.core.charts import Curve, Plot
+from jostle.core.charts import Plot, curve
 from jostle.core.presets import Notes, Preset, RandomSetup
 from jostle.core.scene import Layer, View
 from jostle.core.validation import Floats
@@ -82,8 +82,8 @@ def _angles(sim: NBody) -> list[Plot]:
     b = _WIDEST * np.linspace(0, 1, 60) ** 2
     exact = np.degrees(2 * np.arctan2(abs(_strength(sim)), b))
     curves = [
-        Curve("measured", impact.tolist(), angle.tolist(), "dots"),
-        Curve("Rutherford", b.tolist(), exact.tolist(), "theory"),
+        curve("measured", impact, angle, "dots"),
+        curve("Rutherford", b, exact, "theory"),
     ]
     return [Plot("Scattering angle", "Impact parameter ({length})", "Angle (°)", curves)]
 

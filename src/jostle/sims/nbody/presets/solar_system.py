@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.charts import Curve, Plot
+from jostle.core.charts import Plot, curve
 from jostle.core.presets import Notes, Preset, Setup
 from jostle.core.scene import Layer, View
 from jostle.core.units import UNITS
@@ -97,8 +97,8 @@ def _speeds(sim: NBody) -> list[Plot]:
     r = np.geomspace(0.25, 40, 30)
     circular = np.sqrt(abs(sim.parameters.G) * sim.mass[0] / r)
     curves = [
-        Curve("planets", distance.tolist(), speed.tolist(), "dots"),
-        Curve("√(GM/r)", r.tolist(), circular.tolist(), "theory"),
+        curve("planets", distance, speed, "dots"),
+        curve("√(GM/r)", r, circular, "theory"),
     ]
     return [
         Plot("Speed and distance", "Distance ({length})", "Speed ({length}/{time})", curves, True)

@@ -1,0 +1,348 @@
+"""Gas: the public face of the hard-body gas.
+
+Modules with kernels are imported where they are used, so that listing presets needs no Numba.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from jostle.core import colors
+from jostle.core.charts import Conserved, Figure, Measurement, Plot
+from jostle.core.controls import Control, Part
+from jostle.core.errors import InputError, unknown
+from jostle.core.presets import Notes
+from jostle.core.recording import StateArray
+from jostle.core.scene import Scene, Tool, Tracks, View
+from jostle.core.simulation import ArrayAttribute, Arrays, Columns, Simulation
+from jostle.core.validation import Floats, Integers, per_particle, read_only
+from jostle.sims.gas import charts as plotted
+from jostle.sims.gas import layout, quantities
+from jostle.sims.gas import scene as picture
+from jostle.sims.gas.parameters import GasParameters
+from jostle.sims.gas.particles import MOST_SPECIES, Particles, positive
+from jostle.sims.gas.state import State
+
+_HAND = 0.09  # the radius of a drop or of a stir, over the box's shortest side
+
+
+class Gas(Simulation[GasParameters, State]):
+    """Hard discs or spheres in free flight between elastic collisions. Boltzmann's constant is 1.
+
+    `position` is (N, 2) or (N, 3), within a `box` of the given side lengths from the origin.
+    For each other array, one particle's value stands for all. `mass` defaults to the area or
+    volume, and `species` are whole numbers or names. The keyword `parameters` are those of
+    `GasParameters`: boundary, thermostat, divider, polarity, and so on.
+    """
+
+    kind = "gas"
+    shelf = 2
+    notes = Notes(
+        title="Gas",
+        summary="Hard discs and spheres, from whose collisions the laws of heat and flow emerge.",
+        explanation=(
+            "The particles fly straight until they touch, and then bounce without loss. "
+            "Pressure, temperature and diffusion are measured from that motion alone."
+        ),
+        equations=[r"\tfrac12 m\langle v^2\rangle=\tfrac{\dim}{2}\,T"],
+        tries=["Drop some dye, and stir it.", "Click a particle to see its path."],
+    )
+    parameters_model = GasParameters
+    display_model = picture.GasDisplay
+    momentary = frozenset({"temperature"})
+    arrays = {
+        "position": StateArray(("particle", "axis"), "{length}"),
+        "velocity": StateArray(("particle", "axis"), "{length}/{time}"),
+        "radius": StateArray(("particle",), "{length}"),
+        "mass": StateArray(("particle",), "{mass}"),
+        "color": StateArray(("particle", "channel")),
+    }
+    charts = (plotted.PRESSURE, plotted.ENERGY)
+    tools = (
+        Tool("drop", "Dye", "Click to drop dye."),
+        Tool("stir", "Stir", "Drag to stir.", continuous=True),
+        Tool("piston", "Piston", "Drag to where the piston should go.", continuous=True),
+    )
+
+    __slots__ = ()
+    position = ArrayAttribute()
+    velocity = ArrayAttribute()
+    radius = ArrayAttribute()
+    mass = ArrayAttribute()
+    color = ArrayAttribute()
+
+    def __init__(
+        self,
+        position: ArrayLike,
+        velocity: ArrayLike,
+        radius: ArrayLike,
+        box: ArrayLike,
+        mass: ArrayLike | None = None,
+        color: ArrayLike | None = None,
+        species: ArrayLike = 0,
+        **parameters: Any,
+    ) -> None:
+        motion = {"position": position, "velocity": velocity, "box": box}
+        traits = {"radius": radius, "mass": mass, "color": color, "species": species}
+        self._begin(Particles.checked(motion | traits), parameters)
+
+    def _begin(self, particles: Particles, parameters: Mapping[str, Any]) -> None:
+        from jostle.sims.gas import dynamics
+
+        measured = 2 * particles.kinetic() / (particles.dim * max(len(particles), 1))
+        blank = GasParameters.of({"temperature": measured, "polarity": [0] * len(particles.names)})
+        chosen = _changed(blank, parameters, particles.names)
+        if "temperature" in parameters:
+            particles.heat_to(chosen.temperature, np.random.default_rng(chosen.seed))
+        super().__init__(chosen, dynamics.start(particles, chosen, None, check=True))
+
+    @classmethod
+    def fill(
+        cls,
+        n: int,
+        packing: float,
+        *,
+        dim: int = 2,
+        temperature: float = 1,
+        radius: ArrayLike = 0.5,
+        mass: ArrayLike | None = None,
+        color: ArrayLike | None = None,
+        species: ArrayLike = 0,
+        aspect: float = 1,
+        **parameters: Any,
+    ) -> Self:
+        """`n` particles that take up the share `packing` of a box, `aspect` times as long in x."""
+        from jostle.sims.gas import filling
+
+        parameters["temperature"] = temperature
+        walls = GasParameters.of({k: v for k, v in parameters.items() if k != "polarity"})
+        traits = {"radius": radius, "mass": mass, "color": color, "species": species}
+        sim = cls.__new__(cls)
+        sim._begin(filling.fill(n, packing, dim, aspect, traits, walls), parameters)
+        return sim
+
+    def __repr__(self) -> str:
+        return f"<Gas: {len(self.state):,} particles in {self.dim}D at time {self.time:g}>"
+
+    @property
+    def dim(self) -> int:
+        return self.state.dim
+
+    @property
+    def box(self) -> Floats:
+        """The side lengths. The first ends at the piston."""
+        return read_only(self.state.box)
+
+    @property
+    def species(self) -> Integers:
+        """Each particle's index into `species_names`."""
+        return read_only(self.state.species)
+
+    @property
+    def species_names(self) -> tuple[str, ...]:
+        return self.state.world.names
+
+    @property
+    def bonds(self) -> Integers:
+        """The (B, 2) indices of the pairs that are inside their wells."""
+        return read_only(self.state.bonds)
+
+    @property
+    def measurements(self) -> Mapping[str, Measurement]:
+        return quantities.declared(self.dim, self.species_names)
+
+    def set(self, **parameters: Any) -> None:
+        """Change parameters from this moment on. Setting `temperature` scales the velocities."""
+        from jostle.sims.gas import room
+
+        old, new = self.parameters, _changed(self.parameters, parameters, self.species_names)
+        if new == old and "temperature" not in parameters:
+            return
+        particles = self.state.particles()
+        if "temperature" in parameters or new.thermostat > old.thermostat:
+            particles.heat_to(new.temperature, self._generator())
+        if new.boundary != old.boundary or new.divider > old.divider:
+            room.make_room(particles, new, self.box[0])
+        self._go_on(particles, new, layout.HEAT)
+
+    def reset_averages(self) -> None:
+        """Begin the pressure, the displacements and the coefficients anew. The motion goes on."""
+        from jostle.sims.gas import sampling
+
+        fresh = replace(self.state, averages=sampling.begin(self.state))
+        self._commit(self.parameters, fresh)
+
+    def drop(
+        self,
+        centre: ArrayLike,
+        color: ArrayLike = picture.DYES["magenta"],
+        *,
+        extent: float | None = None,
+        radius: float | None = None,
+        mass: float | None = None,
+        polarity: float = 0,
+        species: str = "dye",
+    ) -> None:
+        """Add a drop of dye, `extent` in radius, at the gas's temperature and overlapping nothing.
+
+        Its particles have the gas's usual radius and its density, unless given their own.
+        A `species` that is already there keeps its polarity.
+        """
+        from jostle.sims.gas import edits
+
+        names, parameters = self.species_names, self.parameters
+        if species not in names:
+            if len(names) == MOST_SPECIES:
+                raise InputError(f"A gas can hold at most {MOST_SPECIES} species.")
+            names = (*names, str(species))
+            parameters = parameters.changed({"polarity": [*parameters.polarity, polarity]})
+        size = self.state.fluid.diameter / 2 if radius is None else radius
+        dye = {"radius": float(positive(size, "radius", (1,))[0]), "mass": mass}
+        dye |= {"color": colors.checked(color, 1)[0], "species": names.index(str(species))}
+        place = per_particle(centre, "centre", (self.dim,))
+        particles = edits.drop(self.state, place, self._extent(extent), dye, self._generator())
+        particles.names = names
+        self._go_on(particles, parameters)
+
+    def stir(self, centre: ArrayLike, velocity: ArrayLike, *, extent: float | None = None) -> None:
+        """Add `velocity` to the gas at `centre`, and less of it out to `extent` from there."""
+        from jostle.sims.gas import edits
+
+        place, push = (
+            per_particle(a, n, (self.dim,)) for a, n in ((centre, "centre"), (velocity, "velocity"))
+        )
+        stirred = edits.stir(self.state, place, push, self._extent(extent))
+        self._go_on(stirred, self.parameters, layout.WORK)
+
+    def _extent(self, extent: float | None) -> float:
+        given = _HAND * self.box.min() if extent is None else extent
+        return float(positive(given, "extent", (1,))[0])
+
+    def _generator(self) -> np.random.Generator:
+        state = self.state
+        return np.random.default_rng([self.parameters.seed, state.steps, len(state)])
+
+    def _go_on(
+        self,
+        particles: Particles,
+        new: GasParameters,
+        account: int | None = None,
+        check: bool = False,
+    ) -> None:
+        """Go on from edited particles. The kinetic energy that they gained goes to `account`."""
+        from jostle.sims.gas import dynamics
+
+        state = dynamics.start(particles, new, self.state, check=check)
+        if account is not None:
+            state.gas.tally[account] += state.kinetic - self.state.kinetic
+        self._commit(new, state)
+
+    def _array(self, name: str) -> NDArray[Any]:
+        array: NDArray[Any] = getattr(self.state, name)
+        return array
+
+    def _assign(self, name: str, value: ArrayLike) -> None:
+        particles = self.state.particles()
+        particles.assign(name, value)
+        self._go_on(particles, self.parameters, check=name in ("position", "radius"))
+
+    def measure(self) -> dict[str, float]:
+        from jostle.sims.gas import measures
+
+        return measures.measure(self.state)
+
+    def conserved(self) -> Conserved:
+        state = self.state
+        given = state.gas.tally[layout.WORK] + state.gas.tally[layout.HEAT]
+        total = state.kinetic + state.potential - float(given)
+        return Conserved("Energy", "energy", total, max(state.kinetic, -state.potential))
+
+    def probes(self, measured: dict[str, float]) -> dict[str, float]:
+        return plotted.probes(self, measured)
+
+    def plots(self) -> list[Plot]:
+        return [plotted.speeds(self)]
+
+    def figures(self) -> list[Figure]:
+        return plotted.figures(self)
+
+    def controls(self) -> list[Control]:
+        parts = [Part(k, name) for k, name in enumerate(self.species_names)]
+        return [replace(c, parts=parts) if c.name == "polarity" else c for c in super().controls()]
+
+    def scene(self, display: picture.GasDisplay, view: View) -> Scene:
+        return picture.draw(self.state, display, view)
+
+    def tracks(self, display: picture.GasDisplay, view: View) -> Tracks | None:
+        return picture.tracks(self.state, display)
+
+    def pick(self, point: int) -> dict[str, Any]:
+        return {"tagged": point}
+
+    def use(self, tool: str, start: Floats, end: Floats, display: Any, view: View) -> None:
+        start, end = start[: self.dim], end[: self.dim]
+        if tool == "piston":
+            self.set(piston=min(max(round(end[0] / self.state.world.grid.box[0], 3), 0.01), 1))
+        elif tool == "stir":
+            stroke = np.clip((end - start) / self._extent(None), -1, 1)
+            self.stir(end, 2.5 * view.scales["speed"] * stroke)
+        else:
+            polar = f" (polarity {display.dye_polarity:g})" if display.dye_polarity else ""
+            self.drop(
+                end,
+                picture.DYES[display.dye_color],
+                radius=display.dye_size * self.state.fluid.diameter / 2,
+                polarity=display.dye_polarity,
+                species=f"{display.dye_color} dye{polar}",
+            )
+
+    def default_view(self) -> View:
+        return picture.default_view(self.state)
+
+    def table(self) -> Columns:
+        axes = "xyz"[: self.dim]
+        table: Columns = dict(zip(axes, self.position.T, strict=True))
+        table |= {f"v{k}": v for k, v in zip(axes, self.velocity.T, strict=True)}
+        table |= {"radius": self.radius, "mass": self.mass, "color": self.color}
+        return table | {"species": np.array(self.species_names)[self.species]}
+
+    def _forward(self, state: State, limit: float, most: int) -> State | None:
+        from jostle.sims.gas import dynamics
+
+        return dynamics.forward(state, limit, most)
+
+    def _side_step(self, state: State, time: float) -> State:
+        """Between events each particle flies straight, so any time is an inner state."""
+        return state
+
+    def _pack(self, state: State) -> Arrays:
+        from jostle.sims.gas import storage
+
+        return storage.pack(state)
+
+    @classmethod
+    def _unpack(cls, parameters: GasParameters, arrays: Arrays) -> State:
+        from jostle.sims.gas import storage
+
+        return storage.unpack(parameters, arrays)
+
+
+def _changed(
+    old: GasParameters, changes: Mapping[str, Any], names: tuple[str, ...]
+) -> GasParameters:
+    """With one polarity for each species, from one for all, a list, or a dict by name."""
+    given = changes.get("polarity")
+    if isinstance(given, Mapping):
+        by_name = {str(name): value for name, value in given.items()}
+        for name in by_name.keys() - set(names):
+            raise unknown("species", name, names)
+        merged = dict(zip(names, old.polarity, strict=True)) | by_name
+        changes = {**changes, "polarity": list(merged.values())}
+    new = old.changed(changes)
+    polarity = new.polarity * len(names) if len(new.polarity) == 1 else new.polarity
+    if len(polarity) < len(names):
+        raise InputError(f"polarity needs a value for each species: {', '.join(names)}.")
+    return new.changed({"polarity": polarity[: len(names)]})

@@ -1,0 +1,97 @@
+"""A grain ten times the molecules' radius."""
+
+import numpy as np
+
+from jostle.core import colors
+from jostle.core.charts import Plot, curve
+from jostle.core.parameters import Slider, parameter
+from jostle.core.presets import Notes, Preset, RandomSetup
+from jostle.core.scene import View
+from jostle.core.validation import Floats
+from jostle.sims.gas.model import Gas
+from jostle.sims.gas.presets.common import count
+
+
+class GrainSetup(RandomSetup):
+    count: int = count(3000)
+    size: float = parameter(
+        10.0,
+        "Size of the grain",
+        "Its radius over a molecule's. Both have the same density.",
+        slider=Slider(1, 15),
+        group="Start",
+        ge=1,
+    )
+
+
+def _build(setup: GrainSetup) -> Gas:
+    is_grain = np.arange(setup.count) == 0
+    radius = np.where(is_grain, setup.size, 1) / 2
+    gas = Gas.fill(
+        setup.count, 0.3, radius=radius, aspect=1.2, boundary="periodic", seed=setup.seed
+    )
+    centred = (gas.position - gas.position[0] + gas.box / 2) % gas.box
+    species = np.where(is_grain, "grain", "molecules")
+    mass, rest = (2 * radius) ** 2, np.zeros_like(centred)
+    sim = Gas(
+        centred,
+        rest,
+        radius,
+        gas.box,
+        mass,
+        0.7 * colors.BLUE,
+        species,
+        boundary="periodic",
+        temperature=1,
+        seed=setup.seed,
+    )
+    sim.view = View(
+        speed=40,
+        trail=1500,
+        display={"tagged": 0},
+        featured=("size", "temperature", "tagged", "color_by"),
+    )
+    return sim
+
+
+def _wandering(sim: Gas) -> list[Plot]:
+    state = sim.state
+    path, tick, mass = state.averages.path, state.world.tick, sim.mass[np.argmax(sim.radius)]
+    lags = np.unique(np.geomspace(1, max(len(path) // 8, 1), 16).astype(int))[: len(path) // 2]
+    squares = np.array([((path[k:] - path[:-k]) ** 2).sum(axis=1).mean() for k in lags])
+    # Langevin's curve is fixed by T and the mass, and by D, which is fitted to the longest lag.
+    speed2, t = (state.temperature or 1) / mass, tick * np.geomspace(1, 256, 40)
+    memories = tick * np.geomspace(0.1, 1000, 200)[:, None]
+
+    def langevin(times: Floats) -> Floats:
+        relaxed = times / memories + np.expm1(-(times / memories))
+        return np.asarray(2 * sim.dim * speed2 * memories**2 * relaxed)
+
+    best = np.argmin(abs(langevin(lags[-1:] * tick) - squares[-1])) if len(lags) else 100
+    curves = [
+        curve("grain", lags * tick, squares, "dots"),
+        curve("Langevin, D fitted", t, langevin(t)[best], "theory"),
+    ]
+    return [Plot("The grain's wandering", "Lag ({time})", "⟨Δr²⟩ ({length}²)", curves, log=True)]
+
+
+PRESET = Preset(
+    "gas/brownian",
+    Notes(
+        "Brownian motion",
+        "A large grain staggers under the blows of molecules.",
+        "The blows from all sides never quite cancel, so the grain has the same mean kinetic "
+        "energy as any molecule. Over a short time it coasts, and its distance grows with the "
+        "time. Over a long one it has forgotten its way, and the distance grows only as the "
+        "square root. From such paths, Einstein and Perrin showed that molecules are real.",
+        [r"\langle\Delta r^2\rangle=4D\big[t-\tau(1-e^{-t/\tau})\big]", r"\tau=MD/T"],
+        [
+            "Shrink the grain. A smaller one wanders further.",
+            "Click a molecule, to compare its path.",
+        ],
+    ),
+    _build,
+    GrainSetup,
+    poster_time=500,
+    plots=_wandering,
+)

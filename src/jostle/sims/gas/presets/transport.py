@@ -1,0 +1,166 @@
+"""The three laws of transport: of matter, of heat and of momentum."""
+
+import numpy as np
+
+from jostle.core.charts import TimeChart, Trace
+from jostle.core.presets import Notes, Preset, RandomSetup
+from jostle.core.scene import View
+from jostle.sims.gas import charts
+from jostle.sims.gas.model import Gas
+from jostle.sims.gas.presets.common import count, packing, relabelled
+
+
+class FickSetup(RandomSetup):
+    count: int = count(8000)
+    packing: float = packing(0.15)
+
+
+def _fick(setup: FickSetup) -> Gas:
+    gas = Gas.fill(setup.count, setup.packing, mass=1, aspect=1.22, seed=setup.seed, divider=True)
+    order = np.argsort(gas.position[:, 0] > gas.box[0] / 2, kind="stable")
+    gas.position = gas.position[order]
+    species = np.where(gas.position[:, 0] < gas.box[0] / 2, "blue", "orange")
+    sim = relabelled(gas, species, divider=False, temperature=1)
+    sim.view = View(
+        speed=60,
+        display={"color_by": "species"},
+        featured=("divider", "temperature", "packing"),
+    )
+    return sim
+
+
+def _crossed(sim: Gas) -> dict[str, float]:
+    solved = np.array(charts.concentration(sim, 0).curves[1].y)
+    half, volume = len(solved) // 2, sim.box.prod() / len(solved)
+    slope = (solved[half] - solved[half - 1]) * len(solved) / sim.box[0]
+    flux = 0.0 if sim.parameters.divider else -charts.best_diffusion(sim) * slope
+    return {"solved_right": float(solved[half:].sum() * volume), "solved_flux": float(flux)}
+
+
+FICK = Preset(
+    "gas/fick",
+    Notes(
+        "Fick's law",
+        "The divider is lifted, and random walks even out two gases.",
+        "No particle seeks the other side. But more blue ones stand left of any line than "
+        "right of it, so more cross it rightward. The dashed curves solve the diffusion "
+        "equation, with the D that the particles' own displacements give. Nothing in them is "
+        "fitted to the profile.",
+        [
+            r"J=-D\,\frac{\partial c}{\partial x}",
+            r"\frac{\partial c}{\partial t}=D\,\frac{\partial^2c}{\partial x^2}",
+        ],
+        [
+            "Lower the divider, and each side evens out alone. Reset, and lift it yourself.",
+            "Double the packing. Shorter flights make a smaller D.",
+        ],
+    ),
+    _fick,
+    FickSetup,
+    poster_time=350,
+    plots=lambda sim: [charts.concentration(sim, 0)],
+    probes=_crossed,
+    charts=(
+        TimeChart(
+            "Blue on each side",
+            "Count",
+            [
+                Trace("left_blue", "left"),
+                Trace("right_blue", "right"),
+                Trace("solved_right", "diffusion equation", True),
+            ],
+        ),
+        TimeChart(
+            "Flux through the middle",
+            "Flux (1/({length}·{time}))",
+            [Trace("flux_blue", "measured"), Trace("solved_flux", "−D ∂c/∂x", True)],
+        ),
+        charts.SPREAD,
+        charts.MIXING,
+    ),
+)
+
+
+class ChannelSetup(RandomSetup):
+    count: int = count(4000)
+    packing: float = packing(0.25)
+
+
+def _channel(setup: ChannelSetup, temperature: float) -> Gas:
+    return Gas.fill(
+        setup.count,
+        setup.packing,
+        temperature=temperature,
+        mass=1,
+        boundary="channel",
+        seed=setup.seed,
+    )
+
+
+def _fourier(setup: ChannelSetup) -> Gas:
+    sim = _channel(setup, 1.3)
+    sim.set(left_temperature=2.5, right_temperature=0.5)
+    sim.view = View(
+        speed=45,
+        display={"color_by": "speed"},
+        scales={"speed": 1.0},
+        featured=("left_temperature", "right_temperature", "packing"),
+    )
+    return sim
+
+
+FOURIER = Preset(
+    "gas/fourier",
+    Notes(
+        "Fourier's law",
+        "Heat flows from a hot wall to a cold one, collision by collision.",
+        "Each wall sends particles back with the speeds of its own temperature, and counts the "
+        "energy that this costs. Once the flow is steady, that heat flux over the slope of the "
+        "temperature is the conductivity. The profile bends because a hotter gas conducts "
+        "better, and it jumps a little at each wall.",
+        [r"q=-\kappa\,\frac{\partial T}{\partial x}"],
+        [
+            "Make the walls nearly equal. The flux falls, but the conductivity stays.",
+            "Thin the gas until particles fly from wall to wall. The jumps take over.",
+        ],
+    ),
+    _fourier,
+    ChannelSetup,
+    poster_time=400,
+    plots=lambda sim: [charts.temperature_profile(sim)],
+    charts=(TimeChart("Heat flux", "Flux", [Trace("heat_flux", "measured")], from_zero=True),),
+)
+
+
+def _shear(setup: ChannelSetup) -> Gas:
+    gas = _channel(setup, 1)
+    species = np.where(abs(gas.position[:, 1] / gas.box[1] - 0.5) < 0.2, "band", "rest")
+    sim = relabelled(gas, species, temperature=1, wall_speed=2.0)
+    sim.view = View(
+        speed=25,
+        display={"color_by": "species"},
+        featured=("wall_speed", "packing", "color_by"),
+    )
+    return sim
+
+
+SHEAR = Preset(
+    "gas/shear-flow",
+    Notes(
+        "Shear flow",
+        "Two sliding walls drag the gas between them.",
+        "Particles leave each wall with its motion, and hand that on to their neighbours, until "
+        "the flow changes evenly from one wall to the other. The drag on the walls over the "
+        "slope of the flow is the viscosity. The work of the walls warms the middle, and leaves "
+        "again through them as heat.",
+        [r"\tau=\eta\,\frac{\partial u_y}{\partial x}"],
+        [
+            "Halve the sliding speed. The drag halves, and the viscosity stays.",
+            "Halve a low packing. As Maxwell found, the viscosity hardly changes.",
+        ],
+    ),
+    _shear,
+    ChannelSetup,
+    poster_time=110,
+    plots=lambda sim: [charts.flow_profile(sim), charts.temperature_profile(sim)],
+)

@@ -1,0 +1,44 @@
+"""The names and units of the gas's measurements."""
+
+from jostle.core.charts import Measurement
+
+_ENERGY, _DIFFUSIVITY = "{energy}", "{length}²/{time}"
+
+
+def declared(dim: int, species: tuple[str, ...]) -> dict[str, Measurement]:
+    volume, area = ("{length}²", "{length}") if dim == 2 else ("{length}³", "{length}²")
+    stress = f"{_ENERGY}/{volume}"
+    exact = {
+        "temperature": Measurement("Temperature", _ENERGY),
+        "recent_pressure": Measurement("Pressure over the last 24 steps", stress),
+        "kinetic": Measurement("Kinetic energy", _ENERGY),
+        "potential": Measurement("Energy of the bonds", _ENERGY),
+        "energy": Measurement("Total energy", _ENERGY),
+        "work": Measurement("Work done on the gas", _ENERGY),
+        "heat": Measurement("Heat given to the gas", _ENERGY),
+        "collisions": Measurement("Collisions"),
+        "bonds": Measurement("Bonds"),
+        "particles": Measurement("Particles"),
+        "volume": Measurement("Volume", volume),
+        "packing": Measurement("Packing"),
+        "msd": Measurement("Mean squared displacement", "{length}²"),
+        "left": Measurement("Particles on the left"),
+        "right": Measurement("Particles on the right"),
+        "mixing_entropy": Measurement("Entropy of mixing"),
+        "mixing": Measurement("Mixing"),
+    }
+    estimated = {
+        "pressure": Measurement("Pressure", stress),
+        "diffusion": Measurement("Diffusion coefficient", _DIFFUSIVITY),
+        "heat_flux": Measurement("Heat flux", f"{_ENERGY}/({area}·{{time}})"),
+        "conductivity": Measurement("Thermal conductivity", f"{{length}}/({area}·{{time}})"),
+        "shear_stress": Measurement("Shear stress", stress),
+        "viscosity": Measurement("Viscosity", f"{{mass}}·{{length}}/({area}·{{time}})"),
+    }
+    for name in species:
+        exact[f"left_{name}"] = Measurement(f"Count of {name} on the left")
+        exact[f"right_{name}"] = Measurement(f"Count of {name} on the right")
+        exact[f"flux_{name}"] = Measurement(f"Flux of {name}", f"1/({area}·{{time}})")
+        estimated[f"diffusion_{name}"] = Measurement(f"Diffusion of {name}", _DIFFUSIVITY)
+    errors = {f"{k}_error": Measurement(f"{m.label}, error", m.unit) for k, m in estimated.items()}
+    return exact | estimated | errors
