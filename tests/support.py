@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 
 ROOT = Path(__file__).parents[1]
 JOSTLE = [sys.executable, "-m", "jostle"]
@@ -26,6 +27,16 @@ def assert_identical(one, other):
     for name in first:
         np.testing.assert_array_equal(first[name], second[name], err_msg=name, strict=True)
     assert one.parameters == other.parameters
+
+
+def closest_approach(gas):
+    """The least distance between two particles, over the sum of their radii."""
+    periodic = {"walls": [0, 0, 0], "channel": [0, 1, 1], "periodic": [1, 1, 1]}
+    sides = gas.box * np.where(periodic[gas.parameters.boundary][: gas.dim], 1, 3)
+    x, radius = gas.position, gas.radius
+    i, j = KDTree(x, boxsize=sides).query_pairs(2.1 * radius.max(), output_type="ndarray").T
+    d = (x[j] - x[i] + sides / 2) % sides - sides / 2
+    return (np.linalg.norm(d, axis=1) / (radius[i] + radius[j])).min(initial=np.inf)
 
 
 def wait_until(condition, seconds=120):

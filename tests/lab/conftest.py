@@ -85,3 +85,14 @@ def experiment(lab, open_page):
         return page
 
     return experiment
+
+
+@pytest.fixture
+def live(lab):
+    """Gives the simulation behind the one open tab, as it is at that moment."""
+
+    def live():
+        (session,) = lab.app.state.sessions.live.values()
+        return session.playback.sim.copy()
+
+    return live

@@ -56,3 +56,11 @@ def enter(page, label, text):
     box.press("Enter")
     box.blur()
     return box
+
+
+def where(image, color):
+    """The middle of the pixels whose hue is near that of `color`."""
+    hue = np.array(color) / np.linalg.norm(color)
+    size = np.linalg.norm(image, axis=2)
+    rows, columns = np.nonzero((size > 130) & (image @ hue > 0.995 * size))
+    return np.array([columns.mean(), rows.mean()]) if len(rows) else np.full(2, np.nan)

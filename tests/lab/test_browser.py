@@ -8,21 +8,13 @@ import subprocess
 import httpx
 import numpy as np
 import pytest
-from lab.pages import clock, drag, enter, pause, picture, pixels, restart_paused
+from lab.pages import clock, drag, enter, pause, picture, pixels, restart_paused, where
 from playwright.sync_api import expect
 from support import JOSTLE, wait_until
 
 import jostle
 
 EIGHT = "nbody/figure-eight"
-
-
-def where(image, color):
-    """The middle of the pixels whose hue is near that of `color`."""
-    hue = np.array(color) / np.linalg.norm(color)
-    size = np.linalg.norm(image, axis=2)
-    rows, columns = np.nonzero((size > 130) & (image @ hue > 0.995 * size))
-    return np.array([columns.mean(), rows.mean()]) if len(rows) else np.full(2, np.nan)
 
 
 @pytest.fixture

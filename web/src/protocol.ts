@@ -138,6 +138,7 @@ export type Message = Opened | Status | Notice | Compiling;
 export type ArrowsLayer = {
   kind: "arrows";
   color: Array<number>;
+  above: boolean;
   data: Span;
 };
 
@@ -150,7 +151,7 @@ export type Curve = {
 
 export type Figure = {
   label: string;
-  value: number;
+  value: number | null;
   error: number;
   theory: number | null;
   theory_label: string;
@@ -181,6 +182,7 @@ export type LinesLayer = {
   width: number;
   opacity: number;
   leap: number;
+  above: boolean;
   points: number;
   position: Span;
   color: Span;
@@ -206,7 +208,7 @@ export type Plot = {
 
 export type PointsLayer = {
   kind: "points";
-  style: "sphere" | "glow";
+  style: "sphere" | "ink" | "glow";
   opacity: number;
   data: Span;
   ids: Span | null;

@@ -76,7 +76,7 @@ class Figure:
     """A measured number with its standard error, and how it was found."""
 
     label: str
-    value: float
+    value: float | None  # None until there is enough of a run to tell
     error: float
     theory: float | None
     theory_label: str

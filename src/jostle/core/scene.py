@@ -9,6 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from jostle.core.parameters import Parameters, parameter
 from jostle.core.validation import Floats, Integers
 
+PointStyle = Literal["sphere", "ink", "glow"]  # Ink is spheres on a wash of their own colours.
+
 
 def in_3d(array: Floats) -> Floats:
     """Rows of two components get a third, of 0."""
@@ -23,7 +25,7 @@ class Points:
     color: Floats  # (N, 3)
     radius: Floats  # (N,)
     pixels: Floats  # (N,)
-    style: Literal["sphere", "glow"] = "sphere"
+    style: PointStyle = "sphere"
     opacity: float = 1.0
     ids: Integers | None = None  # Points that have these can be clicked.
 
@@ -38,6 +40,7 @@ class Lines:
     width: float = 1.5
     opacity: float = 1.0
     leap: float = 0.0  # if above 0, a longer segment is left out
+    above: bool = False  # drawn over the points, not under them
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class Arrows:
     position: Floats  # (N, 3)
     vector: Floats  # (N, 3), from tail to tip
     color: Floats  # (3,)
+    above: bool = False
 
 
 @dataclass(frozen=True)
@@ -89,6 +93,7 @@ class Tracks:
     position: Floats
     color: Floats
     leap: float = 0.0  # if above 0, a longer move is a jump, as round a periodic box
+    above: bool = False
 
 
 @dataclass(frozen=True)

@@ -40,5 +40,11 @@ class Trails:
         few = len(tracks.ids) <= 12
         paths = self._ending_at(tracks, time)[1]
         return Lines(
-            paths, tracks.color, "trail", 2.4 if few else 1.5, 0.95 if few else 0.8, tracks.leap
+            paths,
+            tracks.color,
+            "trail",
+            2.4 if few else 1.5,
+            0.95 if few else 0.8,
+            tracks.leap,
+            tracks.above,
         )

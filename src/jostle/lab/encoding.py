@@ -40,10 +40,12 @@ class FrameEncoder:
             case Lines():
                 look = layer.style, layer.width, layer.opacity, layer.leap / self._view.radius
                 spans = self._put(position), self._put(layer.color)
-                return protocol.LinesLayer("lines", *look, position.shape[1], *spans)
+                return protocol.LinesLayer("lines", *look, layer.above, position.shape[1], *spans)
             case Arrows():
                 ends = np.hstack([position, self._placed(layer.position + layer.vector)])
-                return protocol.ArrowsLayer("arrows", layer.color.tolist(), self._put(ends))
+                return protocol.ArrowsLayer(
+                    "arrows", layer.color.tolist(), layer.above, self._put(ends)
+                )
             case Labels():
                 return protocol.LabelsLayer("labels", layer.text, self._put(position))
 

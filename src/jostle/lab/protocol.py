@@ -12,7 +12,7 @@ from pydantic import Field, FiniteFloat, TypeAdapter
 from jostle.core.charts import Figure, Plot, TimeChart
 from jostle.core.controls import Control
 from jostle.core.presets import Notes
-from jostle.core.scene import Focus, Legend, Tool
+from jostle.core.scene import Focus, Legend, PointStyle, Tool
 
 Value = bool | int | float | str | list[float | str] | None
 Point = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
@@ -120,7 +120,7 @@ class Span:
 @dataclass(frozen=True)
 class PointsLayer:
     kind: Literal["points"]
-    style: Literal["sphere", "glow"]
+    style: PointStyle
     opacity: float
     data: Span  # x, y, z, radius, red, green, blue, pixels
     ids: Span | None  # int32
@@ -133,6 +133,7 @@ class LinesLayer:
     width: float
     opacity: float
     leap: float
+    above: bool
     points: int  # on each line
     position: Span
     color: Span
@@ -142,6 +143,7 @@ class LinesLayer:
 class ArrowsLayer:
     kind: Literal["arrows"]
     color: list[float]
+    above: bool
     data: Span  # tail, then tip
 
 

@@ -41,6 +41,7 @@ class Session:
         self._credit = 0
         self._greeted = self._closed = False
         # The session's own.
+        self.playback: Playback | None = None
         self._playing, self._speed, self._stale, self._behind = True, 1.0, True, False
         self._last_frame = self._next_reading = self._next_memory = 0.0
         self._thread = threading.Thread(target=self._live, name="jostle-session", daemon=True)
@@ -88,7 +89,7 @@ class Session:
             on_compile(say_compiling),
         ):
             try:
-                playback = Playback(self._make())
+                playback = self.playback = Playback(self._make())
             except Exception as error:
                 self.tell(protocol.Notice("notice", "failed", _in_words(error)))
                 return

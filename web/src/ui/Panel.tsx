@@ -122,7 +122,7 @@ function Figures({ experiment }: Props) {
       {figures.map(({ label, value, error, theory, theory_label, method }) => (
         <div key={label}>
           <dt>{label}</dt>
-          <dd>{withError(value, error)}</dd>
+          <dd>{value === null ? "measuring…" : withError(value, error)}</dd>
           <dd class="quiet">{theory !== null && `${theory_label}: ${pretty(theory)}. `}{method}</dd>
         </div>
       ))}

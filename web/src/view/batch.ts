@@ -11,7 +11,7 @@ export class Batch {
   #data = new Float32Array();
 
   constructor(readonly shader: { vertex: string; fragment: string }, shared: Uniforms) {
-    const own = ["items", "opacity", "glow", "hazeEvery", "width", "dash", "paint"];
+    const own = ["items", "opacity", "glow", "hazeEvery", "washed", "width", "dash", "paint"];
     this.mesh = new THREE.Mesh(
       new THREE.BufferGeometry(),
       new THREE.ShaderMaterial({
@@ -34,7 +34,7 @@ export class Batch {
   }
 
   /** Room for `count` items of eight numbers, which the next render uploads. */
-  items(count: number): Float32Array {
+  items(count: number, quads = count): Float32Array {
     const rows = Math.ceil(2 * (count + 1) / ROW);
     if (!this.#texture || rows > this.#texture.image.height) {
       const height = Math.ceil(1.2 * rows);
@@ -50,7 +50,7 @@ export class Batch {
       this.set({ items: this.#texture });
     }
     this.#texture.needsUpdate = true;
-    this.mesh.geometry.setDrawRange(0, 6 * count);
+    this.mesh.geometry.setDrawRange(0, 6 * quads);
     return this.#data;
   }
 

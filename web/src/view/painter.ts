@@ -59,9 +59,10 @@ export class Painter {
   }
 
   load(frame: Decoded): void {
-    // Arrows go under the bodies that they start from.
+    const height = (layer: PointsLayer | LinesLayer | ArrowsLayer) =>
+      layer.kind === "points" ? 1 : layer.above ? 2 : 0;
     const layers = frame.picture.layers.filter((layer) => layer.kind !== "labels")
-      .sort((a, b) => +(a.kind === "points") - +(b.kind === "points"));
+      .sort((a, b) => height(a) - height(b));
     this.#dashed = [];
     layers.forEach((layer, index) => {
       if (this.#batches[index]?.shader !== shaders[layer.kind]) {
@@ -107,10 +108,12 @@ export class Painter {
 }
 
 function fillPoints(batch: Batch, layer: PointsLayer, frame: Decoded): void {
-  batch.items(layer.data.count / 8).set(frame.floats(layer.data));
-  const hazeEvery = Math.ceil(layer.data.count / 8 / MOST_HAZES) | 1;
-  batch.set({ opacity: layer.opacity, glow: layer.style === "glow", hazeEvery });
-  batch.mesh.material.depthTest = layer.style === "sphere" && !frame.picture.flat;
+  const count = layer.data.count / 8,
+    washed = layer.style === "ink" && frame.picture.flat ? count : 0;
+  batch.items(count, count + washed).set(frame.floats(layer.data));
+  const hazeEvery = Math.ceil(count / MOST_HAZES) | 1;
+  batch.set({ opacity: layer.opacity, glow: layer.style === "glow", hazeEvery, washed });
+  batch.mesh.material.depthTest = layer.style !== "glow" && !frame.picture.flat;
 }
 
 function fillArrows(batch: Batch, layer: ArrowsLayer, frame: Decoded): void {

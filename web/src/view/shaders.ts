@@ -39,13 +39,18 @@ uniform float home; // the camera's first distance
 uniform int hazeEvery; // Some glows also shed a wide, faint light, as unresolved stars do.
 out float radius;
 out float haze;
+uniform int washed; // So many items are drawn first as a wash, and then again as spheres.
+out float wash;
 
 void main() {
   int item = gl_VertexID / 6;
+  wash = float(item < washed);
+  item -= item < washed ? 0 : washed;
   vec4 place = texel(2 * item), look = texel(2 * item + 1);
   vec4 p = project(place.xyz);
   float nearness = clamp(pow(home / p.w, glow ? 0.45 : 0.25), 0.55, 2.5);
   float wanted = max(look.w * pixel * nearness, place.w * projectionMatrix[1][1] * 0.5 * viewport.y / p.w);
+  wanted *= 1.0 + 4.5 * wash;
   // What is too small to sample is drawn larger and fainter.
   radius = max(wanted, glow ? 1.5 : 0.9);
   tint = vec4(look.rgb, wanted * wanted / (radius * radius));
@@ -57,6 +62,8 @@ void main() {
 uniform bool glow;
 in float radius;
 in float haze;
+in float wash;
+uniform int washed;
 
 void main() {
   float r = length(local) / radius;
@@ -70,14 +77,26 @@ void main() {
     color = light ? amount * strength * vec4(ink, 1.0) : amount * vec4(tint.rgb, 0.0);
     return;
   }
+  vec3 body = tint.rgb, unlit = themed(body);
+  if (washed > 0) {
+    // The eye sees a thin dye more strongly than its share, on black and on white alike.
+    float strength = max(max(body.r, body.g), max(body.b, 1e-3));
+    vec3 hue = pow(body / strength, vec3(1.35));
+    float thickness = light ? 1.0 - pow(1.0 - strength, 2.2) : pow(strength, 0.56);
+    body = unlit = light ? mix(vec3(1.0), 0.94 * hue, thickness * sqrt(thickness)) : thickness * hue;
+  }
+  if (wash > 0.5) {
+    color = pow(max(1.0 - r * r, 0.0), 1.5) * vec4((light ? 0.96 : 0.84) * body, 1.0);
+    return;
+  }
   float cover = clamp((1.0 - r) * radius + 0.5, 0.0, 1.0);
   if (cover < 0.1) discard;
   vec3 normal = vec3(local / radius, sqrt(max(1.0 - r * r, 0.0)));
   float diffuse = max(dot(normal, vec3(-0.4, 0.5, 0.77)), 0.0);
   float shine = pow(max(dot(normal, vec3(-0.27, 0.34, 0.9)), 0.0), 28.0);
-  vec3 lit = tint.rgb * (0.42 + 0.66 * diffuse) + 0.3 * shine;
+  vec3 lit = body * (0.42 + 0.66 * diffuse) + 0.3 * shine;
   float alpha = opacity * tint.a * cover;
-  color = alpha * vec4(mix(themed(tint.rgb), lit, smoothstep(1.0, 5.0, radius)), 1.0);
+  color = alpha * vec4(mix(unlit, lit, smoothstep(washed > 0 ? 2.5 : 1.0, washed > 0 ? 9.0 : 5.0, radius)), 1.0);
 }`,
 };
 

@@ -125,8 +125,7 @@ def temperature_profile(sim: Gas) -> Plot:
     x, measured = _across(sim, 0)
     curves, (left, right) = [measured], sim.parameters.wall_temperatures
     if left and right and not sim.parameters.wall_speed:
-        # The conductivity of a hard-body gas goes as √T, so it is T^(3/2) that is linear.
-        steady = (left**1.5 + (right**1.5 - left**1.5) * x / x[-1]) ** (2 / 3)
+        steady = sim.state.fluid.conducting(left, right, x / x[-1])
         curves.append(curve("Fourier's law", x, steady, "theory"))
     return Plot("Temperature", "x ({length})", "Temperature ({energy})", curves)
 
@@ -147,14 +146,23 @@ def figures(sim: Gas) -> list[Figure]:
     # The theories are for one kind of particle, without bonds.
     plain = state.world.polarity is None and len(state) and np.ptp(state.mass) == 0
     window = state.world.window * state.world.tick
+    left, right = sim.parameters.wall_temperatures
+    lags = f"Slope of ⟨Δr²⟩ over lags {window / 2:.3g} to {window:.3g}"
+    wanted = []
+    if left and right and left != right:
+        wanted.append(("conductivity", "Conductivity", "Heat flux over the middle 60%'s slope"))
+    if sim.parameters.wall_speed:
+        wanted.append(("viscosity", "Viscosity", "Shear stress over the middle 60%'s slope"))
+    if not wanted and len(state.world.names) > 1 and len(state) and np.ptp(state.mass) > 0:
+        wanted += [(f"diffusion_{name}", f"D of {name}", lags) for name in state.world.names[:4]]
     rows = []
-    for key, label, method in (
-        ("diffusion", "Diffusion D", f"Slope of ⟨Δr²⟩ over lags {window / 2:.3g} to {window:.3g}"),
-        ("conductivity", "Conductivity", "Heat flux over the slope of the middle 60%"),
-        ("viscosity", "Viscosity", "Shear stress over the slope of the middle 60%"),
-    ):
+    for key, label, method in wanted or [("diffusion", "Diffusion D", lags)]:
+        expected = getattr(fluid, key) if plain else None
         if estimate := found.get(key):
             note = f"{method}, from time {estimate.start:.0f} to {estimate.end:.0f}."
-            expected = getattr(fluid, key) if plain else None
             rows.append(Figure(label, estimate.value, estimate.error, expected, "Enskog", note))
+        else:
+            rows.append(
+                Figure(label, None, 0, expected, "Enskog", "Waiting for the gas to settle.")
+            )
     return rows

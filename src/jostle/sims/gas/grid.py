@@ -10,7 +10,7 @@ from jostle.core.validation import Flags, Floats, Integers
 from jostle.sims.gas.layout import CELL, LEVEL, Grid, Indices
 
 _LEVEL_RATIO = 3.0
-_SPACINGS_IN_A_CELL = 0.7
+_SPACINGS_IN_A_CELL = 0.65
 IMAGE_BITS = 5  # A neighbour is found as (its index << IMAGE_BITS) + which image of it.
 IMAGE_MASK = (1 << IMAGE_BITS) - 1
 

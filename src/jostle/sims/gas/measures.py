@@ -13,6 +13,8 @@ from jostle.sims.gas.state import State
 
 _PARTICLES_IN_A_PATCH = 25
 _LEAST_WINDOWS = 3
+_SETTLING_TIMES = 3.0
+_PRESSURE_TICKS = 8
 # Within a few free paths of a wall, the gas slips past it and its temperature jumps.
 _INNER = slice(BINS // 5, BINS - BINS // 5)
 
@@ -43,13 +45,17 @@ def slope(state: State, values: Floats) -> float:
 
 def transport(state: State) -> dict[str, Estimate | None]:
     walls, area, dim = state.walls, state.box[1:].prod(), state.dim
-    blocks = state.averages.transport.later_half()
+    blocks, fluid = state.averages.transport.later_half(), state.fluid
 
     def flux(totals: Floats, wall: int) -> float:
         """What the left wall gives and the right one takes: 1 is heat, and 3 is momentum."""
         return float((totals[wall] - totals[wall + 1]) / (2 * area * totals[0]))
 
-    def coefficient(wall: int, which: int) -> Estimate | None:
+    def coefficient(wall: int, which: int, diffusivity: float) -> Estimate | None:
+        # Until the profile has settled, more flows in at the walls than through the middle.
+        settled = blocks.marks[0, 0] - state.world.began
+        if settled * diffusivity * (2 * np.pi / state.box[0]) ** 2 < _SETTLING_TIMES:
+            return None
         return blocks.estimate(
             lambda t: np.divide(-flux(t, wall), slope(state, profiles(t[5:], dim)[which]))
         )
@@ -57,10 +63,12 @@ def transport(state: State) -> dict[str, Estimate | None]:
     found = {}
     if 0 < walls.left_temperature != walls.right_temperature > 0 and walls.divider < 0:
         found["heat_flux"] = blocks.estimate(lambda totals: flux(totals, 1))
-        found["conductivity"] = coefficient(1, 0)
+        found["conductivity"] = coefficient(
+            1, 0, fluid.conductivity / (fluid.density * (dim / 2 + 1))
+        )
     if walls.slide and walls.divider < 0:
         found["shear_stress"] = blocks.estimate(lambda totals: -flux(totals, 3))
-        found["viscosity"] = coefficient(3, 1)
+        found["viscosity"] = coefficient(3, 1, fluid.viscosity / (fluid.density * fluid.mass))
     return found
 
 
@@ -90,14 +98,7 @@ def _entropy(counts: Floats) -> float:
 
 def mixing(state: State) -> tuple[float, float]:
     """The entropy of mixing over patches of the box, and what it is when they are all alike."""
-    box, kinds = state.box, len(state.world.names)
-    side = (_PARTICLES_IN_A_PATCH * box.prod() / max(len(state), 1)) ** (1 / state.dim)
-    patch, patches = np.zeros(len(state), dtype=np.int64), 1
-    for k in range(state.dim):
-        # An even number, so that no patch straddles the divider.
-        count = 2 * min(max(round(box[k] / side / 2), 1), len(state) + 1)
-        patch = patch * count + np.clip(state.along(k) * count // box[k], 0, count - 1).astype(int)
-        patches *= count
+    kinds, (patch, patches) = len(state.world.names), sampling.patches(state, _PARTICLES_IN_A_PATCH)
     counts = np.bincount(patch * kinds + state.species, minlength=patches * kinds)
     table = counts.reshape(patches, kinds).astype(float)
     return _entropy(table), _entropy(table.sum(axis=0, keepdims=True))
@@ -137,7 +138,7 @@ def estimates(state: State) -> dict[str, Estimate]:
 def measure(state: State) -> dict[str, float]:
     tally, averages = state.gas.tally, state.averages
     right, (mean_pressure, blocked) = sampling.census(state, 0)[0], pressure(state)
-    (then, pressure_then), count = averages.recent[0, :2], len(state)
+    (then, pressure_then), count = averages.recent[-_PRESSURE_TICKS:][0, :2], len(state)
     moved = (state.along(k, unwrapped=True) - averages.origin[:, k] for k in range(state.dim))
     values = {
         "temperature": state.temperature,

@@ -10,7 +10,7 @@ def declared(dim: int, species: tuple[str, ...]) -> dict[str, Measurement]:
     stress = f"{_ENERGY}/{volume}"
     exact = {
         "temperature": Measurement("Temperature", _ENERGY),
-        "recent_pressure": Measurement("Pressure over the last 24 steps", stress),
+        "recent_pressure": Measurement("Pressure over the last 8 steps", stress),
         "kinetic": Measurement("Kinetic energy", _ENERGY),
         "potential": Measurement("Energy of the bonds", _ENERGY),
         "energy": Measurement("Total energy", _ENERGY),

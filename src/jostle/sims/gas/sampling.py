@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from jostle.core.compiled import lean_kernel
-from jostle.core.validation import Floats
+from jostle.core.validation import Floats, Integers
 from jostle.sims.gas.blocks import Blocks
 from jostle.sims.gas.layout import MASS, SINCE, WALL_HEAT, Indices, V
 from jostle.sims.gas.state import Averages, State
@@ -51,6 +51,34 @@ def species_profile(state: State) -> Floats:
     bins = np.clip(state.along(0) * (SPECIES_BINS / state.box[0]), 0, SPECIES_BINS - 1).astype(int)
     counts = np.bincount(state.species * SPECIES_BINS + bins, minlength=kinds * SPECIES_BINS)
     return counts.reshape(kinds, SPECIES_BINS).astype(float)
+
+
+def patches(state: State, particles_each: int) -> tuple[Integers, int]:
+    """Which of some equal patches of the box each particle is in, and how many there are."""
+    box = state.box
+    side = (particles_each * box.prod() / max(len(state), 1)) ** (1 / state.dim)
+    patch, total = np.zeros(len(state), dtype=np.int64), 1
+    for k in range(state.dim):
+        # An even number, so that no patch straddles the divider.
+        count = 2 * min(max(round(box[k] / side / 2), 1), len(state) + 1)
+        patch *= count
+        patch += np.clip(state.along(k) * (count / box[k]), 0, count - 1).astype(np.int64)
+        total *= count
+    return patch, total
+
+
+def _is_flowing(state: State) -> bool:
+    """Whether patches of the gas move together more than chance would have them."""
+    patch = patches(state, 100)[0]
+    mass = np.bincount(patch, state.mass)
+    energy, filled = 0.0, mass > 0
+    for v in state.velocity.T:
+        momentum = np.bincount(patch, state.mass * v)
+        energy += (
+            (momentum - mass * momentum.sum() / mass.sum())[filled] ** 2 / mass[filled]
+        ).sum()
+    freedoms = state.dim * filled.sum()
+    return bool(energy > state.temperature * (1.3 * freedoms + 5 * np.sqrt(2 * freedoms)))
 
 
 def _transport_totals(state: State, profile: Floats) -> Floats:
@@ -111,7 +139,9 @@ def _spread(state: State, origin: Floats) -> Floats:
 def _follow_diffusion(state: State, averages: Averages) -> Averages:
     """D is the slope over the second half of each window, when the first flights are forgotten."""
     world, ticks = state.world, averages.window_ticks + 1
-    if ticks == world.window // 2:
+    if ticks == world.window // 2 and _is_flowing(state):
+        averages = replace(averages, halfway=0 * averages.halfway)  # Flow would pass for diffusion.
+    elif ticks == world.window // 2:
         averages = replace(averages, halfway=_spread(state, averages.window_origin))
     if ticks == world.window:
         spread = _spread(state, averages.window_origin)
@@ -141,5 +171,4 @@ def tick(state: State, largest: int) -> Averages:
         profile += old.profile
         transport = old.transport.ticked(_transport_totals(state, profile))
         new = replace(new, profile=profile, transport=transport)
-    # A flow would pass for diffusion.
     return new if walls.slide or walls.speed else _follow_diffusion(state, new)

@@ -25,18 +25,21 @@ DYES = {
     "violet": "#a678ff",
 }
 _MOST_BONDS = 30_000
-_GLOW = {2: 3.6, 3: 2.6}  # in radii
+_GLOW = 2.6  # in radii
 
 
 class GasDisplay(Display):
-    color_by: Literal["colour", "species", "speed", "order"] = parameter(
+    color_by: Literal["colour", "species", "speed", "flow", "order"] = parameter(
         "colour",
         "Colour by",
         "Colours blend at each collision; a species never changes. Order shows 2D crystals.",
         group="View",
     )
-    look: Literal["spheres", "glows"] = parameter(
-        "spheres", "Look", "Shaded spheres at their true size, or points of light.", group="View"
+    look: Literal["spheres", "ink", "glows"] = parameter(
+        "spheres",
+        "Look",
+        "Spheres at their true size, the same on a wash of their colours, or points of light.",
+        group="View",
     )
     bonds: bool = parameter(True, "Bonds", "Draw a line for each bond.", group="View")
     tagged: int | None = parameter(
@@ -89,6 +92,9 @@ def _coloring(state: State, display: GasDisplay, view: View) -> tuple[Floats, li
     if display.color_by == "speed":
         high = float(f"{3.2 * view.scales['speed']:.2g}")
         return colors.scale("Speed (L/T)", np.linalg.norm(state.velocity, axis=1), 0, high)
+    if display.color_by == "flow":
+        high = float(f"{2 * view.scales['speed']:.2g}")
+        return colors.scale("Velocity y (L/T)", state.velocity[:, 1], -high, high, colors.DIVERGING)
     if display.color_by == "order" and state.dim == 2:
         from jostle.sims.gas.measures import order
 
@@ -155,9 +161,14 @@ def draw(state: State, display: GasDisplay, view: View) -> Scene:
         layers.append(_bonds(state, x))
         radius = 0.85 * radius  # leaves the bonds in sight
     if display.look == "glows":
-        layers.append(Points(x, color, _GLOW[state.dim] * radius, np.ones(count), "glow", 1.0, ids))
+        layers.append(
+            Points(
+                x, color, _GLOW * radius, np.ones(count), "glow", 1 if state.dim == 2 else 0.3, ids
+            )
+        )
     else:
-        layers.append(Points(x, color, radius, np.ones(count), ids=ids))
+        style: Literal["ink", "sphere"] = "ink" if display.look == "ink" else "sphere"
+        layers.append(Points(x, color, radius, np.ones(count), style, ids=ids))
     for i in _tagged(state, display):
         layers.append(Points(x[[i]], colors.YELLOW[None], state.radius[[i]], np.array([5.0])))
     return Scene(layers, legends)
@@ -168,4 +179,4 @@ def tracks(state: State, display: GasDisplay) -> Tracks | None:
     if not chosen:
         return None
     position = in_3d(state.position[chosen])
-    return Tracks(np.array(chosen), position, colors.YELLOW[None], leap=state.box.min() / 2)
+    return Tracks(np.array(chosen), position, colors.RED[None], state.box.min() / 2, above=True)

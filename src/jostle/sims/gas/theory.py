@@ -72,6 +72,24 @@ class Fluid:
         terms = (1.029 * 2, 1.5, 0.8718) if self.dim == 2 else (1.025 * 75 / 64, 1.2, 0.7574)
         return self._dense(*terms)
 
+    def conducting(self, left: float, right: float, share: Floats) -> Floats:
+        """The steady temperature, a `share` of the way from one wall to the other.
+
+        The pressure and the heat flux are the same everywhere, so x goes as the integral of
+        the conductivity over temperature.
+        """
+        packings = np.geomspace(1e-6, 0.85, 200)
+        pressures = [replace(self, packing=phi, temperature=1).pressure for phi in packings]
+        temperatures = np.linspace(left, right, 41)
+        middles = (temperatures[1:] + temperatures[:-1]) / 2
+        local = np.interp(self.pressure / middles, pressures, packings)
+        layers = zip(local, middles, strict=True)
+        x = np.cumsum(
+            [0, *(replace(self, packing=p, temperature=t).conductivity for p, t in layers)]
+        )
+        steady: Floats = np.interp(share, x / x[-1], temperatures)
+        return steady
+
     def squeezed(self, packing: float) -> "Fluid":
         """After a slow change of volume without heat: d ln T = (2 / dim) Z d ln packing."""
         steps = np.geomspace(self.packing, packing, 65)[1::2]

@@ -13,7 +13,7 @@ from jostle.sims.gas.presets.common import count
 
 
 class GrainSetup(RandomSetup):
-    count: int = count(3000)
+    count: int = count(2000)
     size: float = parameter(
         10.0,
         "Size of the grain",
@@ -28,7 +28,7 @@ def _build(setup: GrainSetup) -> Gas:
     is_grain = np.arange(setup.count) == 0
     radius = np.where(is_grain, setup.size, 1) / 2
     gas = Gas.fill(
-        setup.count, 0.3, radius=radius, aspect=1.2, boundary="periodic", seed=setup.seed
+        setup.count, 0.2, radius=radius, aspect=1.2, boundary="periodic", seed=setup.seed
     )
     centred = (gas.position - gas.position[0] + gas.box / 2) % gas.box
     species = np.where(is_grain, "grain", "molecules")
@@ -46,8 +46,8 @@ def _build(setup: GrainSetup) -> Gas:
         seed=setup.seed,
     )
     sim.view = View(
-        speed=40,
-        trail=1500,
+        speed=90,
+        trail=2000,
         display={"tagged": 0},
         featured=("size", "temperature", "tagged", "color_by"),
     )
@@ -92,6 +92,6 @@ PRESET = Preset(
     ),
     _build,
     GrainSetup,
-    poster_time=500,
+    poster_time=1500,
     plots=_wandering,
 )

@@ -14,7 +14,7 @@ from jostle.sims.gas import charts
 from jostle.sims.gas.model import Gas
 from jostle.sims.gas.presets.common import count, relabelled
 
-_WATER = colors.from_hex("#04102a")[0]
+_WATER = colors.from_hex("#02071a")[0]
 
 
 class DyeSetup(RandomSetup):
@@ -27,7 +27,7 @@ class DropSetup(DyeSetup):
         "Speed of the drop",
         "At 0 it only diffuses.",
         unit="{length}/{time}",
-        slider=Slider(0, 4),
+        slider=Slider(0, 5),
         group="Start",
         ge=0,
     )
@@ -36,9 +36,8 @@ class DropSetup(DyeSetup):
 def _swirl(offset: Floats, size: float, velocity: Floats) -> Floats:
     """A pair of vortices that moves along `velocity`, and squeezes the gas nowhere."""
     d = offset / size
-    across = d @ [velocity[1], -velocity[0]]
-    flow: Floats = velocity - 2 * across[:, None] * d[:, ::-1] * [1, -1]
-    flow *= np.exp(-(d**2).sum(axis=1))[:, None]
+    d2 = (d**2).sum(axis=1, keepdims=True)
+    flow: Floats = np.exp(-d2) * (velocity * (1 - 2 * d2) + 2 * d * (d @ velocity)[:, None])
     return flow
 
 
@@ -57,12 +56,15 @@ def _dyed(gas: Gas, drops: dict[str, tuple[Floats, float, Any]], water: Floats) 
 
 def _drop(setup: DropSetup) -> Gas:
     gas = Gas.fill(setup.count, 0.42, mass=1, aspect=1.2, seed=setup.seed)
-    centre, size = gas.box * [0.5, 0.76], 0.17 * gas.box[1]
-    gas.velocity = gas.velocity + _swirl(gas.position - centre, size, np.array([0, -setup.throw]))
-    sim = _dyed(gas, {"dye": (centre, size, ("#fff24a", "#ff7a1f", "#ff1f9c"))}, _WATER)
+    height, falling = gas.box[1], np.array([0, -setup.throw])
+    # The drop starts behind the vortices, which draw it out into a stem and a cap.
+    swirl = _swirl(gas.position - gas.box * [0.5, 0.62], 0.24 * height, falling)
+    gas.velocity = gas.velocity + swirl
+    shades = "#ffff60", "#ffc400", "#ff2a4d", "#e01fff"
+    sim = _dyed(gas, {"dye": (gas.box * [0.5, 0.73], 0.21 * height, shades)}, _WATER)
     sim.view = View(
-        speed=10,
-        display={"look": "glows", "dye_color": "cyan"},
+        speed=8,
+        display={"look": "ink", "dye_color": "cyan"},
         tool="drop",
         featured=("temperature", "throw", "dye_color", "dye_size", "look"),
     )
@@ -105,7 +107,7 @@ DROP = Preset(
     ),
     _drop,
     DropSetup,
-    poster_time=55,
+    poster_time=50,
     probes=_width,
     charts=(_WIDTH, charts.MIXING),
 )
@@ -118,15 +120,15 @@ def _three(setup: DyeSetup) -> Gas:
         {"yellow": "#ffe81a", "cyan": "#00d9ff", "magenta": "#ff1fb0"}.items()
     ):
         inward = np.array([np.sin(2 * np.pi * k / 3), -np.cos(2 * np.pi * k / 3)])
-        centre = gas.box * [0.5, 0.45] - 1.2 * size * inward
+        centre = gas.box * [0.5, 0.45] - 1.25 * size * inward
         gas.velocity = gas.velocity + _swirl(
-            gas.position - centre, size, 1.2 * inward[::-1] * [1, -1]
+            gas.position - centre, size, 2.4 * inward[::-1] * [1, -1]
         )
         drops[name] = centre, size, (shade,)
     sim = _dyed(gas, drops, _WATER)
     sim.view = View(
-        speed=14,
-        display={"look": "glows"},
+        speed=9,
+        display={"look": "ink"},
         tool="stir",
         featured=("temperature", "color_by", "look", "count"),
     )
@@ -150,7 +152,7 @@ THREE = Preset(
     ),
     _three,
     DyeSetup,
-    poster_time=70,
+    poster_time=50,
     charts=(charts.MIXING,),
 )
 
@@ -158,7 +160,7 @@ THREE = Preset(
 def _in_3d(setup: DyeSetup) -> Gas:
     gas = Gas.fill(setup.count, 0.15, dim=3, mass=1, seed=setup.seed)
     drops = {"dye": (gas.box / 2, 0.24 * gas.box[0], ("#ffe14a", "#ff5a2a", "#ff1f9c"))}
-    sim = _dyed(gas, drops, 0.4 * _WATER)
+    sim = _dyed(gas, drops, 0.5 * _WATER)
     sim.view = View(
         speed=2.5,
         display={"look": "glows", "dye_color": "cyan"},

@@ -8,7 +8,7 @@ from jostle.core.charts import TimeChart, Trace
 from jostle.core.presets import Notes, Preset, RandomSetup
 from jostle.core.scene import View
 from jostle.sims.gas.model import Gas
-from jostle.sims.gas.presets.common import count
+from jostle.sims.gas.presets.common import count, relabelled
 
 _THIN = 0.1
 
@@ -91,7 +91,7 @@ def _maxwell(setup: MaxwellSetup) -> Gas:
     sim = Gas.fill(setup.count, 0.2, mass=1, aspect=1.22, seed=setup.seed)
     sim.velocity = np.sqrt(2) * sim.velocity / np.linalg.norm(sim.velocity, axis=1, keepdims=True)
     sim.view = View(
-        speed=0.6,
+        speed=0.8,
         display={"color_by": "speed"},
         featured=("temperature", "count", "color_by"),
     )
@@ -139,8 +139,9 @@ class FreezingSetup(RandomSetup):
 
 
 def _freezing(setup: FreezingSetup) -> Gas:
-    sim = Gas.fill(setup.count, 0.56, mass=1, aspect=1.22, seed=setup.seed, thermostat=True)
-    sim.set(piston=0.72, piston_speed=0.045)
+    melting = Gas.fill(setup.count, 0.56, mass=1, aspect=1.22, seed=setup.seed)
+    melting.advance(10)  # It is filled on a lattice.
+    sim = relabelled(melting, 0, temperature=1, thermostat=True, piston=0.72, piston_speed=0.045)
     sim.view = View(
         speed=25,
         display={"color_by": "order"},

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from jostle.core import colors
 from jostle.core.charts import TimeChart, Trace
 from jostle.core.presets import Notes, Preset, RandomSetup
-from jostle.core.scene import View
+from jostle.core.scene import Arrows, Layer, View
 from jostle.sims.gas import charts
 from jostle.sims.gas.model import Gas
 from jostle.sims.gas.presets.common import count, packing, relabelled
@@ -82,7 +83,7 @@ FICK = Preset(
 
 
 class ChannelSetup(RandomSetup):
-    count: int = count(4000)
+    count: int = count(2400)
     packing: float = packing(0.25)
 
 
@@ -92,6 +93,7 @@ def _channel(setup: ChannelSetup, temperature: float) -> Gas:
         setup.packing,
         temperature=temperature,
         mass=1,
+        aspect=0.85,
         boundary="channel",
         seed=setup.seed,
     )
@@ -101,7 +103,7 @@ def _fourier(setup: ChannelSetup) -> Gas:
     sim = _channel(setup, 1.3)
     sim.set(left_temperature=2.5, right_temperature=0.5)
     sim.view = View(
-        speed=45,
+        speed=60,
         display={"color_by": "speed"},
         scales={"speed": 1.0},
         featured=("left_temperature", "right_temperature", "packing"),
@@ -133,15 +135,19 @@ FOURIER = Preset(
 
 
 def _shear(setup: ChannelSetup) -> Gas:
-    gas = _channel(setup, 1)
-    species = np.where(abs(gas.position[:, 1] / gas.box[1] - 0.5) < 0.2, "band", "rest")
-    sim = relabelled(gas, species, temperature=1, wall_speed=2.0)
+    sim = _channel(setup, 1)
+    sim.set(wall_speed=3.0)
     sim.view = View(
-        speed=25,
-        display={"color_by": "species"},
-        featured=("wall_speed", "packing", "color_by"),
+        speed=60, display={"color_by": "flow"}, featured=("wall_speed", "packing", "color_by")
     )
     return sim
+
+
+def _flow_arrows(sim: Gas) -> list[Layer]:
+    measured = charts.flow_profile(sim).curves[0]
+    x, flow = np.array(measured.x), np.nan_to_num(measured.y)
+    tails = np.stack([x, np.full_like(x, sim.box[1] / 2), 0 * x], axis=1)
+    return [Arrows(tails, np.outer(flow, [0, sim.box[1] / 5, 0]), colors.YELLOW, above=True)]
 
 
 SHEAR = Preset(
@@ -161,6 +167,7 @@ SHEAR = Preset(
     ),
     _shear,
     ChannelSetup,
-    poster_time=110,
+    poster_time=250,
+    overlay=_flow_arrows,
     plots=lambda sim: [charts.flow_profile(sim), charts.temperature_profile(sim)],
 )
