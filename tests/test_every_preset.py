@@ -193,5 +193,6 @@ def test_every_way_of_viewing_it_draws(unbroken):
             if control.kind in ("choice", "toggle"):
                 playback.set(control.name, value)
                 scene = playback.scene()
-                assert all(np.isfinite(layer.position).all() for layer in scene.layers)
+                placed = [layer.position for layer in scene.layers if hasattr(layer, "position")]
+                assert all(np.isfinite(position).all() for position in placed)
                 assert FrameEncoder(playback.view).picture(scene).layers

@@ -10,11 +10,17 @@ if TYPE_CHECKING:
     from jostle.core.simulation import Simulation
     from jostle.files import load
     from jostle.sims import preset, presets
+    from jostle.sims.asteroids import Asteroids
+    from jostle.sims.drum import Drum
     from jostle.sims.gas import Gas
+    from jostle.sims.heat import Heat
     from jostle.sims.nbody import NBody
 
 __all__ = [
+    "Asteroids",
+    "Drum",
     "Gas",
+    "Heat",
     "InputError",
     "NBody",
     "Simulation",

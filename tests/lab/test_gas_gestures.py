@@ -56,7 +56,7 @@ def test_the_divider_lifts_and_the_piston_follows_a_drag(page, live):
 
 def test_a_click_tags_a_particle_and_its_path_is_drawn(page):
     page.mouse.click(250, 300)
-    expect(page.get_by_role("textbox", name="Tagged particle")).not_to_have_value("auto")
+    expect(page.get_by_role("textbox", name="Tagged particle")).not_to_have_value("none")
     page.keyboard.press("Space")
     wait_until(lambda: clock(page) > 8)
     pause(page)

@@ -41,7 +41,7 @@ def test_drift_allows_for_edits_and_drag_but_shows_a_bad_step(playback):
     for name, value in [("G", 3), ("drag", 0.3), ("g", [0, -1])]:
         playback.set(name, value)
         play(playback, playback.sim.time + 0.5)
-    playback.use("throw", (2, 2, 0), (3, 2, 0))
+    playback.use("throw", [(2, 2, 0), (3, 2, 0)], (0, 0, 4), True)
     play(playback, 2)
     assert playback.reading().drift < 1e-11
     playback.set("dt", 0.2)

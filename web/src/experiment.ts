@@ -44,6 +44,19 @@ export class Experiment {
     this.toolUsed.value = false;
   }
 
+  steer(right: number, up: number): void {
+    this.toolUsed.value = true;
+    this.send({ type: "steer", right, up });
+  }
+
+  /** The sound of the present state, or null with a notice that says why there is none. */
+  async sound(): Promise<Blob | null> {
+    const response = await fetch(`/api/sessions/${this.connection.session}/sound.wav`);
+    if (response.ok) return response.blob();
+    this.notice.value = { type: "notice", kind: "refused", text: await response.text() };
+    return null;
+  }
+
   togglePlay(): void {
     const status = this.status.value;
     if (!status) return;

@@ -2,6 +2,11 @@
 
 export type Value = boolean | number | string | Array<number | string> | null;
 
+export type Choose = {
+  type: "choose";
+  tile: number;
+};
+
 export type Pick = {
   type: "pick";
   id: number;
@@ -27,11 +32,18 @@ export type Simple = {
   type: "ready" | "play" | "pause" | "step" | "reset" | "defaults";
 };
 
+export type Steer = {
+  type: "steer";
+  right: number;
+  up: number;
+};
+
 export type UseTool = {
   type: "use";
   tool: string;
-  start: [number, number, number];
-  end: [number, number, number];
+  path: Array<[number, number, number]>;
+  eye: [number, number, number];
+  done: boolean;
 };
 
 export type Wind = {
@@ -39,7 +51,7 @@ export type Wind = {
   moments: number;
 };
 
-export type Command = Simple | SetSpeed | Seek | Wind | SetValue | Pick | UseTool;
+export type Command = Simple | SetSpeed | Seek | Wind | SetValue | Pick | UseTool | Choose | Steer;
 
 export type Choice = {
   value: string | null;
@@ -59,7 +71,7 @@ export type Control = {
   group: string;
   kind: "number" | "integer" | "toggle" | "choice" | "vector";
   slider: Slider | null;
-  optional: boolean;
+  blank: string | null;
   allows_zero: boolean;
   choices: Array<Choice>;
   parts: Array<Part>;
@@ -86,6 +98,8 @@ export type Opened = {
   featured: Array<string>;
   tools: Array<Tool>;
   tool: string | null;
+  audible: boolean;
+  steerable: boolean;
   charts: Array<TimeChart>;
   own_charts: number;
   own_plots: number;
@@ -124,7 +138,7 @@ export type Tool = {
   name: string;
   label: string;
   help: string;
-  continuous: boolean;
+  acts: "release" | "stroke" | "hold";
 };
 
 export type Trace = {
@@ -142,6 +156,11 @@ export type ArrowsLayer = {
   data: Span;
 };
 
+export type BarsLayer = {
+  kind: "bars";
+  data: Span;
+};
+
 export type Curve = {
   label: string;
   x: Array<number>;
@@ -152,7 +171,7 @@ export type Curve = {
 export type Figure = {
   label: string;
   value: number | null;
-  error: number;
+  error: number | null;
   theory: number | null;
   theory_label: string;
   method: string;
@@ -163,9 +182,18 @@ export type Focus = {
   position: Array<number>;
 };
 
+export type Gauges = {
+  title: string;
+  labels: Array<string>;
+  values: Array<number>;
+  full: number;
+  columns: number;
+};
+
 export type LabelsLayer = {
   kind: "labels";
   text: Array<string>;
+  place: "beside" | "left" | "below";
   position: Span;
 };
 
@@ -189,12 +217,13 @@ export type LinesLayer = {
 };
 
 export type Picture = {
-  layers: Array<PointsLayer | LinesLayer | ArrowsLayer | LabelsLayer>;
+  layers: Array<PointsLayer | LinesLayer | ArrowsLayer | LabelsLayer | SurfaceLayer | BarsLayer | RocksLayer>;
   legends: Array<Legend>;
   focus: Focus | null;
   radius: number;
   tilt: number;
   flat: boolean;
+  locked: boolean;
 };
 
 export type Plot = {
@@ -219,13 +248,29 @@ export type Reading = {
   values: Record<string, number | null>;
   plots: Array<Plot>;
   figures: Array<Figure>;
+  gauges: Array<Gauges>;
   drift: number | null;
   drift_label: string;
+};
+
+export type RocksLayer = {
+  kind: "rocks";
+  shining: boolean;
+  data: Span;
 };
 
 export type Span = {
   start: number;
   count: number;
+};
+
+export type SurfaceLayer = {
+  kind: "surface";
+  columns: number;
+  colormap: Array<number>;
+  lit: boolean;
+  contour: boolean;
+  data: Span;
 };
 
 export type Frame = {
@@ -235,6 +280,7 @@ export type Frame = {
   latest: number;
   behind: boolean;
   reading: Reading | null;
+  pace: number;
 };
 
 export type Card = {

@@ -93,7 +93,7 @@ def run(
             "--output",
             "-o",
             metavar="FILE",
-            help="The final state: .npz, .csv or .tsv. May be repeated.",
+            help="The final state: .npz, .csv or .tsv, or its sound: .wav. May be repeated.",
         ),
     ] = None,
     measurements: Annotated[

@@ -93,7 +93,8 @@ class _Run:
         return False
 
     def write(self, outputs: list[Path], *, with_measurements: bool = False) -> None:
-        for path in outputs:
+        # States first, so that one is kept whatever becomes of the others.
+        for path in sorted(outputs, key=lambda path: path not in self.job.states):
             self.sim.save(path)
         if with_measurements and self.job.measurements and self.rows:
             names = dict.fromkeys(name for row in self.rows for name in row)
@@ -110,6 +111,9 @@ def run_job(job: Job) -> None:
         raise InputError(
             f"{job.source} is already at time {sim.time:g}, past --until {job.until:g}."
         )
+    for path in job.outputs:
+        if path.suffix.lower() == ".wav" and not sim.audible:
+            raise InputError(f"Can't write {path}: {job.source} makes no sound.")
     existing = [path for path in job.written if path.exists()]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 

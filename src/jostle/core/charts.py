@@ -77,7 +77,18 @@ class Figure:
 
     label: str
     value: float | None  # None until there is enough of a run to tell
-    error: float
-    theory: float | None
-    theory_label: str
-    method: str
+    error: float | None = None
+    theory: float | None = None
+    theory_label: str = ""
+    method: str = ""
+
+
+@dataclass(frozen=True)
+class Gauges:
+    """Labelled values from 0 to `full`: bars or, given `columns`, a grid of tiles to click."""
+
+    title: str
+    labels: list[str]
+    values: list[float]
+    full: float
+    columns: int = 0

@@ -72,6 +72,8 @@ _SIGNED = 2 * _SHARE - 1
 
 # Both stop short of black and white, so that they show on either theme.
 SEQUENTIAL = _from_oklch(0.5 + 0.38 * _SHARE, 0.15, 265 + 190 * _SHARE)
+# For areas, which need no contrast with the background.
+GLOWING = _from_oklch(0.2 + 0.75 * _SHARE, 0.06 + 0.13 * np.sin(np.pi * _SHARE), 270 + 195 * _SHARE)
 DIVERGING = _from_oklch(
     0.8 - 0.13 * abs(_SIGNED), 0.16 * abs(_SIGNED), np.where(_SIGNED < 0, 250.0, 50.0)
 )
@@ -83,9 +85,16 @@ def mapped(values: Floats, low: float, high: float, colormap: Floats) -> Floats:
     return color
 
 
+def stops(colormap: Floats) -> Floats:
+    return mapped(np.linspace(0, 1, 9), 0, 1, colormap)
+
+
+def bar(label: str, low: float, high: float, colormap: Floats) -> Legend:
+    return Legend(label, [to_hex(color) for color in stops(colormap)], low, high)
+
+
 def scale(
     label: str, values: Floats, low: float, high: float, colormap: Floats = SEQUENTIAL
 ) -> tuple[Floats, list[Legend]]:
     """The colour of each value, and the colour bar that explains them."""
-    stops = [to_hex(color) for color in mapped(np.linspace(0, 1, 9), 0, 1, colormap)]
-    return mapped(values, low, high, colormap), [Legend(label, stops, low, high)]
+    return mapped(values, low, high, colormap), [bar(label, low, high, colormap)]

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal
 
-from jostle.core.parameters import Parameters, Presentation, Slider
+import numpy as np
+
+from jostle.core.parameters import Parameters, Slider, presentation
 from jostle.core.units import Units
 
 Kind = Literal["number", "integer", "toggle", "choice", "vector"]
@@ -38,7 +40,7 @@ class Control:
     group: str
     kind: Kind
     slider: Slider | None
-    optional: bool  # may be left for the simulation to choose
+    blank: str | None  # the word that may stand in place of a number
     allows_zero: bool
     choices: list[Choice]
     parts: list[Part]  # of a vector
@@ -54,7 +56,7 @@ def describe(values: Parameters, units: Units) -> list[Control]:
     schemas = _schemas(type(values))
     controls = []
     for name, declared in type(values).model_fields.items():
-        shown = next(item for item in declared.metadata if isinstance(item, Presentation))
+        shown = presentation(declared)
         if shown.group is None:
             continue
         schema = schemas[name].get("anyOf", [schemas[name]])[0]
@@ -69,7 +71,7 @@ def describe(values: Parameters, units: Units) -> list[Control]:
                 group=shown.group,
                 kind=_KINDS[schema["type"]],
                 slider=shown.slider and _reaching(shown.slider, getattr(values, name)),
-                optional=optional,
+                blank=shown.blank if optional or declared.default == shown.blank else None,
                 allows_zero=schema.get("minimum", 0) <= 0 and "exclusiveMinimum" not in schema,
                 choices=[Choice(None, "Auto"), *choices] if optional and choices else choices,
                 parts=[Part(*axis) for axis in enumerate("xyz") if schema["type"] == "array"],
@@ -84,6 +86,8 @@ def _spoken(value: str) -> str:
 
 def _reaching(slider: Slider, value: Any) -> Slider:
     """Move the range to where the value is: G is 1 in one scene and 6.67e-11 in another."""
+    if isinstance(value, str) or np.ndim(value) > 1:
+        return slider
     size = max(map(abs, value), default=0) if isinstance(value, tuple) else abs(value or 0)
     if size == 0 or slider.low <= size <= slider.high:
         return slider

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic.fields import FieldInfo
 
 from jostle.core.errors import InputError, unknown
 
@@ -24,6 +25,7 @@ class Presentation:
     unit: str
     slider: Slider | None
     group: str | None
+    blank: str
 
 
 def parameter(
@@ -34,16 +36,22 @@ def parameter(
     unit: str = "",
     slider: Slider | None = None,
     group: str | None = "General",
+    blank: str = "auto",
     **bounds: Any,
 ) -> Any:
     """Declare a field of a `Parameters` model.
 
     `unit` is a dimension such as ``"{length}/{time}"``. `group` is the heading that the
-    control folds under, or None for no control. `bounds` are Pydantic's ``ge``, ``gt``, ``le``.
+    control folds under, or None for no control. `blank` is the word for no number, where
+    that is allowed. `bounds` are Pydantic's ``ge``, ``gt``, ``le``.
     """
     field = Field(default, title=label, description=help, **bounds)
-    field.metadata.append(Presentation(unit, slider, group))
+    field.metadata.append(Presentation(unit, slider, group, blank))
     return field
+
+
+def presentation(field: FieldInfo) -> Presentation:
+    return next(item for item in field.metadata if isinstance(item, Presentation))
 
 
 def _three_components(value: Any) -> Any:
@@ -72,7 +80,11 @@ class Parameters(BaseModel):
         for name, value in changes.items():
             if name not in fields:
                 raise unknown("parameter", name, fields)
-            automatic = isinstance(value, str) and value.casefold() in ("none", "auto", "")
+            automatic = isinstance(value, str) and value.casefold() in (
+                "none",
+                "",
+                presentation(fields[name]).blank,
+            )
             if automatic and fields[name].default is None:
                 given[name] = None
             else:

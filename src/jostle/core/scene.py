@@ -55,9 +55,44 @@ class Arrows:
 class Labels:
     position: Floats  # (N, 3)
     text: list[str]
+    place: Literal["beside", "left", "below"] = "beside"
 
 
-Layer = Points | Lines | Arrows | Labels
+@dataclass(frozen=True)
+class Surface:
+    """A grid of points, coloured by a value. Flat and unlit, it is a heat map."""
+
+    position: Floats  # (A, B, 3)
+    value: Floats  # (A, B): 0 to 1 along the colour map; NaN leaves a hole
+    colormap: Floats
+    lit: bool = False
+    contour: bool = False  # a line where the value is 0.5
+
+
+@dataclass(frozen=True)
+class Bars:
+    """Rectangles in the plane z = 0."""
+
+    corners: Floats  # (N, 4): left, bottom, right, top
+    color: Floats  # (N, 3)
+
+
+@dataclass(frozen=True)
+class Rocks:
+    """Tumbling rocks that fill the picture, as seen from the origin along their third axis.
+
+    One at (x, y, distance) shows x / distance of the picture's width from its middle. Between
+    frames each goes on at its own velocity, so one that has been replaced leaves no streak.
+    """
+
+    position: Floats  # (N, 3)
+    velocity: Floats
+    radius: Floats
+    shape: Floats  # (N,): 0 to 1, picks its facets and its spin
+    shining: bool = False  # stars, not rocks
+
+
+Layer = Points | Lines | Arrows | Labels | Surface | Bars | Rocks
 
 
 @dataclass(frozen=True)
@@ -96,18 +131,8 @@ class Tracks:
     above: bool = False
 
 
-@dataclass(frozen=True)
-class Tool:
-    """Something that a drag across the picture does."""
-
-    name: str
-    label: str
-    help: str
-    continuous: bool = False  # acts all along the drag, not only at its end
-
-
-class Display(Parameters):
-    """What a viewer chooses to see. It never changes a result."""
+class TrailDisplay(Parameters):
+    """The base for the display of a simulation that has tracks."""
 
     trails: bool = parameter(True, "Trails", "Draw the recent path of each body.", group="View")
 
@@ -120,6 +145,7 @@ class View(BaseModel):
     center: tuple[float, float, float] = (0, 0, 0)
     radius: float = Field(default=1, gt=0)
     flat: bool = True  # a 2D world, which pans but doesn't orbit
+    locked: bool = False  # the camera doesn't move at all
     tilt: float = 0  # degrees from looking straight down the z axis
     spin: float = 0  # the view turns about z at this angular speed
     speed: float = Field(default=1, gt=0)  # simulated time for each second of playback

@@ -23,12 +23,13 @@ from typing import (
 from numpy.typing import ArrayLike, NDArray
 
 from jostle.core import pool, recording
-from jostle.core.charts import Conserved, Figure, Measurement, Plot, TimeChart
+from jostle.core.charts import Conserved, Figure, Gauges, Measurement, Plot, TimeChart
 from jostle.core.controls import Control, describe
 from jostle.core.errors import InputError
 from jostle.core.parameters import Parameters
 from jostle.core.presets import Notes, Origin
-from jostle.core.scene import Display, Scene, Tool, Tracks, View
+from jostle.core.scene import Scene, Tracks, View
+from jostle.core.tools import Gesture, Tool
 from jostle.core.units import UNITS, Units
 from jostle.core.validation import Floats, Integers, read_only, span
 
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 
 Arrays = dict[str, NDArray[Any]]
 Columns = dict[str, NDArray[Any]]
+SAMPLE_RATE = 44_100
 _ANY_NUMBER_OF_STEPS = 2**62
 
 
@@ -72,12 +74,13 @@ class Simulation(ABC, Generic[P, S]):
     shelf: ClassVar[int] = 100  # its place in the gallery
     notes: ClassVar[Notes]
     parameters_model: ClassVar[type[Parameters]]
-    display_model: ClassVar[type[Display]] = Display
+    display_model: ClassVar[type[Parameters]]  # what a viewer chooses; it changes no result
     momentary: ClassVar[frozenset[str]] = frozenset()  # parameters that act anew whenever set
-    arrays: ClassVar[Mapping[str, recording.StateArray]]
     columns: ClassVar[Mapping[str, recording.Column]] = {}  # what `from_table` reads
     charts: ClassVar[tuple[TimeChart, ...]] = ()
     tools: ClassVar[tuple[Tool, ...]] = ()
+    audible: ClassVar[bool] = False  # whether it has a `sound`
+    steerable: ClassVar[bool] = False  # whether the arrow keys and a held finger `steer` it
 
     # Slots turn a slip such as ``sim.G = 2`` into an error, where it would have done nothing.
     __slots__ = ("__weakref__", "_moment", "origin", "view")
@@ -148,7 +151,8 @@ class Simulation(ABC, Generic[P, S]):
         if not isinstance(n, Integral) or n < 0:
             raise InputError(f"n must be a whole number, 0 or more; got {n!r}.")
         start, dt = self.time, getattr(self.parameters, "dt", None)
-        if dt is not None and start - self._moment.inner.time > rounding(start):
+        between = start - self._moment.inner.time > rounding(start)
+        if dt is not None and (between or not self._steps_by_dt):
             self.advance(n * dt)
             return
         last = self.steps + int(n)
@@ -156,6 +160,11 @@ class Simulation(ABC, Generic[P, S]):
             self._take_steps(math.inf, last - self.steps)
             if self._moment.inner.time < start:
                 last = self.steps + int(n)  # Those only caught up with the side step.
+
+    @property
+    def _steps_by_dt(self) -> bool:
+        """False where ``dt`` is only the length of a `step`, and the inner steps ignore it."""
+        return True
 
     def _take_steps(self, limit: float, most: int) -> bool:
         pool.check_wanted()
@@ -241,9 +250,24 @@ class Simulation(ABC, Generic[P, S]):
         """The changes to the display that a click on the point with this id makes."""
         return {}
 
-    def use(self, tool: str, start: Floats, end: Floats, display: Any, view: View) -> None:
-        """Apply one of the `tools`, dragged between two points of the scene."""
+    def use(self, tool: str, gesture: Gesture, display: Any, view: View) -> None:
+        """Apply one of the `tools`."""
         raise InputError(f"{type(self).__name__} has no tools.")
+
+    def gauges(self, display: Any) -> list[Gauges]:
+        return []
+
+    def choose(self, tile: int, display: Any) -> None:
+        """What a click on a tile of its `gauges` does."""
+        raise InputError(f"{type(self).__name__} has nothing to choose.")
+
+    def steer(self, right: float, up: float) -> None:
+        """Each from -1 to 1."""
+        raise InputError(f"{type(self).__name__} can't be steered.")
+
+    def sound(self) -> Floats:
+        """Samples from -1 to 1, at `SAMPLE_RATE` a second."""
+        raise InputError(f"{type(self).__name__} makes no sound.")
 
     def table(self) -> Columns:
         """The state as columns of equal length, as `from_table` reads them."""
@@ -256,6 +280,11 @@ class Simulation(ABC, Generic[P, S]):
     @abstractmethod
     def set(self, **parameters: Any) -> None:
         """Change parameters from this moment on. Setting what is already set is no edit."""
+
+    @property
+    @abstractmethod
+    def arrays(self) -> Mapping[str, recording.StateArray]:
+        """The attributes that `record` can follow."""
 
     @property
     @abstractmethod

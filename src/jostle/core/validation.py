@@ -1,6 +1,7 @@
 """Checks on the numbers and arrays that callers hand in."""
 
 import math
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
@@ -63,6 +64,14 @@ def per_particle(
             where = tuple(int(index) for index in np.argwhere(bad)[0])
             raise InputError(f"{name}{list(where)} is {array[where]:g}; it must be {rule}.")
     return array
+
+
+def stored(arrays: Mapping[str, Any], name: str, *shape: int, least: float = -math.inf) -> Any:
+    """An array, or with no `shape` a float, from a saved state. A first side of -1 may be any."""
+    given = numeric(arrays[name], name)
+    shape = tuple(len(given) if side < 0 and given.ndim else max(side, 0) for side in shape)
+    array = per_particle(given, name, shape, least=least)
+    return array if shape else float(array)
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from jostle import sims
 from jostle.core.errors import InputError
 from jostle.core.simulation import AnySimulation
-from jostle.files import state, table
+from jostle.files import state, table, wav
 
 T = TypeVar("T")
 
@@ -21,6 +21,7 @@ _WRITERS: dict[str, Callable[[AnySimulation, Path], None]] = {
     ".npz": state.write,
     ".csv": table.write,
     ".tsv": table.write,
+    ".wav": wav.write,
 }
 
 

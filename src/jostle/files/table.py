@@ -44,7 +44,8 @@ def _find_heading(text: str) -> tuple[type[AnySimulation], str, int, list[str]]:
     readable = [simulation for simulation in sims.simulations().values() if simulation.columns]
     for delimiter in ",;\t|":
         for number, row in islice(_rows(text[:100_000], delimiter), _MOST_TITLE_ROWS):
-            for simulation in readable:
+            # A plate's table has x and y too, so the more particular reader is asked first.
+            for simulation in sorted(readable, key=lambda kind: len(kind.columns)):
                 if headings.has_required(row, simulation.columns):
                     return simulation, delimiter, number, row
     wanted = ", or ".join(

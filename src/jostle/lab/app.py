@@ -13,7 +13,9 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import ValidationError
 
 from jostle import sims
+from jostle.core.errors import InputError
 from jostle.core.simulation import AnySimulation
+from jostle.files import wav
 from jostle.lab import protocol, stills
 from jostle.lab.guard import OwnOriginOnly
 from jostle.lab.session import Session
@@ -126,6 +128,16 @@ def create_app(port: int, shown: Mapping[str, AnySimulation]) -> FastAPI:
         finally:
             gone.set()
         return Response(await drawing, media_type="application/octet-stream")
+
+    @app.get("/api/sessions/{session}/sound.wav")
+    def sound(session: str) -> Response:
+        playback = sessions.live[session].playback if session in sessions.live else None
+        if playback is None:
+            return Response(status_code=404)
+        try:
+            return Response(wav.encoded(playback.sim.copy()), media_type="audio/wav")
+        except InputError as error:
+            return Response(str(error), 409, media_type="text/plain")
 
     @app.websocket("/ws")
     async def live(socket: WebSocket, source: str = "", resume: str = "") -> None:

@@ -6,7 +6,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jostle.core.scene import Arrows, Focus, Labels, Layer, Lines, Points, Scene, View
+from jostle.core import colors
+from jostle.core.scene import (
+    Arrows,
+    Bars,
+    Focus,
+    Labels,
+    Layer,
+    Lines,
+    Points,
+    Rocks,
+    Scene,
+    Surface,
+    View,
+)
 from jostle.core.validation import Floats
 from jostle.lab import protocol
 
@@ -24,17 +37,35 @@ class FrameEncoder:
         self._count += values.size
         return protocol.Span(self._count - values.size, values.size)
 
+    def _joined(self, *parts: Floats) -> protocol.Span:
+        columns = [part if part.ndim == 2 else part[:, None] for part in parts]
+        return self._put(np.concatenate(columns, axis=1, dtype=np.float32))
+
     def _placed(self, position: Floats) -> Floats:
         placed: Floats = (position - self._view.center) / self._view.radius
         return np.clip(placed, -_FARTHEST, _FARTHEST, out=placed)
 
     def _layer(self, layer: Layer) -> protocol.WireLayer:
+        if isinstance(layer, Bars):
+            corners = (layer.corners - np.tile(self._view.center[:2], 2)) / self._view.radius
+            return protocol.BarsLayer(
+                "bars", self._joined(corners, layer.color, np.ones(len(corners)))
+            )
+        if isinstance(layer, Rocks):
+            data = self._joined(layer.position, layer.radius, layer.velocity, layer.shape)
+            return protocol.RocksLayer("rocks", layer.shining, data)
         position = self._placed(layer.position)
         match layer:
+            case Surface():
+                value = np.nan_to_num(np.clip(layer.value, 0, 1), nan=-1)
+                data = self._joined(position.reshape(-1, 3), value.ravel())
+                stops = colors.stops(layer.colormap).ravel().tolist()
+                return protocol.SurfaceLayer(
+                    "surface", value.shape[1], stops, layer.lit, layer.contour, data
+                )
             case Points():
                 radius = np.minimum(layer.radius / self._view.radius, _FARTHEST)
-                parts = [position, radius[:, None], layer.color, layer.pixels[:, None]]
-                data = self._put(np.concatenate(parts, axis=1, dtype=np.float32))
+                data = self._joined(position, radius, layer.color, layer.pixels)
                 ids = None if layer.ids is None else self._put(layer.ids, "<i4")
                 return protocol.PointsLayer("points", layer.style, layer.opacity, data, ids)
             case Lines():
@@ -47,7 +78,7 @@ class FrameEncoder:
                     "arrows", layer.color.tolist(), layer.above, self._put(ends)
                 )
             case Labels():
-                return protocol.LabelsLayer("labels", layer.text, self._put(position))
+                return protocol.LabelsLayer("labels", layer.text, layer.place, self._put(position))
 
     def picture(self, scene: Scene) -> protocol.Picture:
         view = self._view
@@ -55,7 +86,9 @@ class FrameEncoder:
         if focus is not None:
             focus = Focus(focus.name, self._placed(np.array(focus.position)).tolist())
         layers = [self._layer(layer) for layer in scene.layers]
-        return protocol.Picture(layers, scene.legends, focus, view.radius, view.tilt, view.flat)
+        return protocol.Picture(
+            layers, scene.legends, focus, view.radius, view.tilt, view.flat, view.locked
+        )
 
     def finish(self, frame: protocol.Frame) -> bytes:
         header = protocol.FRAMES.dump_json(frame)

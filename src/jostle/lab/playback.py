@@ -2,6 +2,7 @@
 
 import time
 from bisect import bisect_right
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,14 +13,16 @@ from jostle.core.controls import Control, describe
 from jostle.core.errors import InputError, unknown
 from jostle.core.parameters import Parameters
 from jostle.core.presets import Notes
-from jostle.core.scene import Scene
+from jostle.core.scene import Scene, TrailDisplay
 from jostle.core.simulation import AnySimulation
+from jostle.core.tools import Gesture
 from jostle.core.trails import Trails
 from jostle.lab import protocol
 
 _MOST_REMEMBERED = 600
 _MEMORY_FOR_THE_PAST = 300e6
 _MOST_TRAIL_SAMPLES = 24  # within one frame
+_LONGEST_DRAG = 5000  # points
 _CHEAP_SAMPLE = 0.002  # seconds
 
 
@@ -49,6 +52,8 @@ class Playback:
         self._trails = Trails(self.view.trail)
         self._past: list[_Past] = []
         self._sampling_is_cheap = True
+        # While a tool holds time still: the state that the drag began on, and its path.
+        self.held: tuple[AnySimulation, list[protocol.Point]] | None = None
         self._sample_trails()
         self.remember()
 
@@ -61,6 +66,10 @@ class Playback:
         start = self._start.copy()
         start.set(**self._changes_from(start))
         self._begin(start)
+
+    @property
+    def has_trails(self) -> bool:
+        return isinstance(self.display, TrailDisplay) and self.display.trails
 
     @property
     def notes(self) -> Notes:
@@ -93,28 +102,38 @@ class Playback:
             values = {**dict(origin.setup), **self._changes_from(self._original), name: value}
             self._begin(origin.preset.create(type(self.sim), values))
         else:
-            edited = self.sim.copy()
-            edited.set(**{name: value})
-            self._adopt(edited)
+            self.edit(lambda sim: sim.set(**{name: value}))
 
     def pick(self, point: int) -> None:
         self.display = self.display.changed(self.sim.pick(point))
 
-    def use(self, tool: str, start: protocol.Point, end: protocol.Point) -> None:
-        tools = [known.name for known in self.sim.tools]
-        if tool not in tools:
-            raise unknown("tool", tool, tools)
-        if not all(abs(part) < 1e9 for part in (*start, *end)):
+    def use(self, name: str, path: list[protocol.Point], eye: protocol.Point, done: bool) -> None:
+        tools = {tool.name: tool for tool in self.sim.tools}
+        if name not in tools:
+            raise unknown("tool", name, tools)
+        base, earlier = self.held or (self.sim, [])
+        holding = tools[name].acts == "hold"
+        path = [*earlier, *path][-_LONGEST_DRAG:] if holding else path
+        self.held = (base, path) if holding and not done else None
+        points = np.array([*path, eye])
+        if abs(points).max() > 1e9:
             raise InputError("That point is too far outside the view.")
-        first, last = np.array([start, end]) * self.view.radius + self.view.center
+        points = points * self.view.radius + self.view.center
+        edited = (base if holding else self.sim).copy()
+        edited.use(name, Gesture(points[:-1], points[-1]), self.display, self.view)
+        self._adopt(edited)
+
+    def edit(self, change: Callable[[AnySimulation], None]) -> None:
         edited = self.sim.copy()
-        edited.use(tool, first, last, self.display, self.view)
+        change(edited)
         self._adopt(edited)
 
     def _adopt(self, edited: AnySimulation) -> None:
         """Go on with an edited run. What the edit itself added is no drift."""
         before, after, baseline = self.sim.conserved(), edited.conserved(), self._baseline
-        if before and after and baseline:
+        if not (before and baseline):
+            self._baseline = after
+        elif after:
             value = baseline.value + (after.value - before.value)
             self._baseline = replace(baseline, value=value, scale=max(before.scale, after.scale))
         self.sim = edited
@@ -128,7 +147,7 @@ class Playback:
             began = time.perf_counter()
             # Stopping between frames keeps a quick orbit's trail round.
             stop = self.sim.time + stride
-            sampling = self.display.trails and self._sampling_is_cheap and stop > self.sim.time
+            sampling = self.has_trails and self._sampling_is_cheap and stop > self.sim.time
             stop = min(stop, target) if sampling else target
             steps = self.sim.steps
             self.sim.advance_to(stop, pause=lambda: time.perf_counter() > deadline)
@@ -145,7 +164,7 @@ class Playback:
         self.remember()
 
     def _sample_trails(self) -> None:
-        tracks = self.sim.tracks(self.display, self.view) if self.display.trails else None
+        tracks = self.sim.tracks(self.display, self.view) if self.has_trails else None
         empty = Trails(self.view.trail)
         self._trails = empty if tracks is None else self._trails.sampled(tracks, self.sim.time)
 
@@ -175,7 +194,7 @@ class Playback:
         sim = self.sim
         scene = sim.scene(self.display, self.view)
         under = sim.origin.preset.overlay(sim) if sim.origin else []
-        if self.display.trails and (tracks := sim.tracks(self.display, self.view)) is not None:
+        if self.has_trails and (tracks := sim.tracks(self.display, self.view)) is not None:
             under = [*under, self._trails.layer(tracks, sim.time)]
         return replace(scene, layers=[*under, *scene.layers])
 
@@ -187,10 +206,16 @@ class Playback:
             replace(plot, x_label=label(plot.x_label), y_label=label(plot.y_label))
             for plot in (*(sim.origin.preset.plots(sim) if sim.origin else []), *sim.plots())
         ]
-        now, drift = sim.conserved(), None
+        now, drift, values["expected"] = sim.conserved(), None, np.nan
         if now and self._baseline:
             values["expected"] = values[now.key] - (now.value - self._baseline.value)
             drift = now.drift_from(self._baseline)
         return protocol.Reading(
-            sim.time, {**values}, plots, sim.figures(), drift, now.label if now else ""
+            sim.time,
+            {**values},
+            plots,
+            sim.figures(),
+            sim.gauges(self.display),
+            drift,
+            now.label if now else "",
         )

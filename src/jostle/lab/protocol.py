@@ -9,10 +9,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field, FiniteFloat, TypeAdapter
 
-from jostle.core.charts import Figure, Plot, TimeChart
+from jostle.core.charts import Figure, Gauges, Plot, TimeChart
 from jostle.core.controls import Control
 from jostle.core.presets import Notes
-from jostle.core.scene import Focus, Legend, PointStyle, Tool
+from jostle.core.scene import Focus, Legend, PointStyle
+from jostle.core.tools import Tool
 
 Value = bool | int | float | str | list[float | str] | None
 Point = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
@@ -60,11 +61,25 @@ class Pick:
 class UseTool:
     type: Literal["use"]
     tool: str
-    start: Point
-    end: Point
+    path: Annotated[list[Point], Field(min_length=1)]
+    eye: Point
+    done: bool
 
 
-Command = Simple | SetSpeed | Seek | Wind | SetValue | Pick | UseTool
+@dataclass(frozen=True)
+class Choose:
+    type: Literal["choose"]
+    tile: int
+
+
+@dataclass(frozen=True)
+class Steer:
+    type: Literal["steer"]
+    right: Annotated[float, Field(ge=-1, le=1)]
+    up: Annotated[float, Field(ge=-1, le=1)]
+
+
+Command = Simple | SetSpeed | Seek | Wind | SetValue | Pick | UseTool | Choose | Steer
 
 
 @dataclass(frozen=True)
@@ -75,6 +90,8 @@ class Opened:
     featured: list[str]
     tools: list[Tool]
     tool: str | None
+    audible: bool
+    steerable: bool
     charts: list[TimeChart]
     own_charts: int  # how many of the charts, and of a reading's plots, are the preset's
     own_plots: int
@@ -151,10 +168,36 @@ class ArrowsLayer:
 class LabelsLayer:
     kind: Literal["labels"]
     text: list[str]
+    place: Literal["beside", "left", "below"]
     position: Span
 
 
-WireLayer = PointsLayer | LinesLayer | ArrowsLayer | LabelsLayer
+@dataclass(frozen=True)
+class SurfaceLayer:
+    kind: Literal["surface"]
+    columns: int
+    colormap: list[float]  # nine stops of red, green and blue
+    lit: bool
+    contour: bool
+    data: Span  # x, y, z, and the value, which is negative in a hole
+
+
+@dataclass(frozen=True)
+class BarsLayer:
+    kind: Literal["bars"]
+    data: Span  # left, bottom, right, top, red, green, blue, 1
+
+
+@dataclass(frozen=True)
+class RocksLayer:
+    kind: Literal["rocks"]
+    shining: bool
+    data: Span  # position, radius, velocity, shape
+
+
+WireLayer = (
+    PointsLayer | LinesLayer | ArrowsLayer | LabelsLayer | SurfaceLayer | BarsLayer | RocksLayer
+)
 
 
 @dataclass(frozen=True)
@@ -167,6 +210,7 @@ class Picture:
     radius: float
     tilt: float
     flat: bool
+    locked: bool
 
 
 @dataclass(frozen=True)
@@ -175,6 +219,7 @@ class Reading:
     values: dict[str, float | None]
     plots: list[Plot]
     figures: list[Figure]
+    gauges: list[Gauges]
     drift: float | None
     drift_label: str
 
@@ -187,6 +232,7 @@ class Frame:
     latest: float
     behind: bool  # whether the machine can't keep the chosen speed
     reading: Reading | None
+    pace: float = 0.0  # simulated time for each second, or 0 while paused
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from jostle.core import pool
 from jostle.core.compiled import on_compile
@@ -69,8 +70,8 @@ class Session:
         with self._wake:
             if command.type == "ready":
                 self._credit = min(self._credit + 1, _FRAMES_IN_FLIGHT)
-            elif self._commands and _supersedes(command, self._commands[-1]):
-                self._commands[-1] = command
+            elif self._commands and (both := _joined(self._commands[-1], command)):
+                self._commands[-1] = both
             else:
                 self._commands.append(command)
             self._wake.notify()
@@ -114,6 +115,7 @@ class Session:
             self._commands.clear()
             self._greeted = True
         if not greeted:
+            playback.held = None
             self._greet(playback)
         for command in commands:
             with self._reporting(playback):
@@ -158,6 +160,8 @@ class Session:
             yield
 
     def _obey(self, playback: Playback, command: protocol.Command) -> None:
+        if command.type != "use":
+            playback.held = None
         match command:
             case protocol.SetValue():
                 playback.set(command.name, command.value)
@@ -172,7 +176,11 @@ class Session:
             case protocol.Pick():
                 playback.pick(command.id)
             case protocol.UseTool():
-                playback.use(command.tool, command.start, command.end)
+                playback.use(command.tool, command.path, command.eye, command.done)
+            case protocol.Choose():
+                playback.edit(lambda sim: sim.choose(command.tile, playback.display))
+            case protocol.Steer():
+                playback.edit(lambda sim: sim.steer(command.right, command.up))
             case protocol.Simple(type="play" | "pause"):
                 self._playing = command.type == "play"
             case protocol.Simple(type="step"):
@@ -191,7 +199,7 @@ class Session:
         elapsed = min(now - self._last_frame, _LONGEST_FRAME) if self._last_frame else 0.0
         self._last_frame = now
         start, end = playback.sim.time, playback.view.pause_at
-        target = start + elapsed * self._speed * playback.view.speed
+        target = start + elapsed * self._pace(playback)
         if end is not None and start < end:
             target = min(target, end)
         playback.forget_future()
@@ -207,6 +215,9 @@ class Session:
             self.tell(protocol.Notice("notice", "ended", text))
             self._tell_status(playback)
 
+    def _pace(self, playback: Playback) -> float:
+        return self._speed * playback.view.speed if self._playing and not playback.held else 0.0
+
     def _send_frame(self, playback: Playback) -> None:
         self._stale = False
         began, reading = time.perf_counter(), None
@@ -218,7 +229,9 @@ class Session:
             )
         encoder = FrameEncoder(playback.view)
         picture, behind = encoder.picture(playback.scene()), self._behind and self._playing
-        frame = protocol.Frame(picture, playback.sim.time, *playback.remembered, behind, reading)
+        frame = protocol.Frame(
+            picture, playback.sim.time, *playback.remembered, behind, reading, self._pace(playback)
+        )
         data = encoder.finish(frame)
         with self._wake:
             if self._send and self._greeted:
@@ -235,6 +248,8 @@ class Session:
                 featured=list(view.featured),
                 tools=list(playback.sim.tools),
                 tool=view.tool,
+                audible=playback.sim.audible,
+                steerable=playback.sim.steerable,
                 charts=playback.charts(),
                 own_charts=len(origin.preset.charts) if origin else 0,
                 own_plots=len(origin.preset.plots(playback.sim)) if origin else 0,
@@ -248,18 +263,18 @@ class Session:
         # A table has no control of its own, and would be thousands of numbers in each message.
         shown = {c.name: values[c.name] for c in controls}
         shown |= {
-            c.name: "custom" for c in controls if c.choices and isinstance(shown[c.name], list)
+            c.name: "custom" for c in controls if not c.parts and isinstance(shown[c.name], list)
         }
         self.tell(protocol.Status("status", controls, shown, self._playing, self._speed))
 
 
-def _supersedes(new: protocol.Command, old: protocol.Command) -> bool:
-    """Of a slider's or a drag's many positions, only the last matters."""
-    if isinstance(new, protocol.SetValue) and isinstance(old, protocol.SetValue):
-        return new.name == old.name
+def _joined(old: protocol.Command, new: protocol.Command) -> protocol.Command | None:
+    """One command that does the work of both: a slider's last position, or a drag's whole path."""
     if isinstance(new, protocol.UseTool) and isinstance(old, protocol.UseTool):
-        return new.tool == old.tool and new.start == old.end != old.start
-    return new.type == old.type and new.type in ("seek", "speed")
+        return replace(new, path=old.path + new.path) if not old.done else None
+    if isinstance(new, protocol.SetValue) and isinstance(old, protocol.SetValue):
+        return new if new.name == old.name else None
+    return new if new.type == old.type and new.type in ("seek", "speed", "steer") else None
 
 
 def _in_words(error: Exception) -> str:

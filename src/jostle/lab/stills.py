@@ -31,8 +31,8 @@ def path_of(name: str) -> Path:
 def _draw(name: str) -> bytes:
     playback, end = Playback(sims.preset(name)), sims.catalogue()[name].poster_time
     for x0, y0, x1, y1 in sims.catalogue()[name].poster_drags:
-        playback.use(playback.view.tool or "", (x0, y0, 0), (x1, y1, 0))
-    stride = playback.view.trail / 50 if playback.display.trails else end
+        playback.use(playback.view.tool or "", [(x0, y0, 0), (x1, y1, 0)], (0, 0, 4), True)
+    stride = playback.view.trail / 50 if playback.has_trails else end
     while playback.sim.time < end:
         playback.advance_to(min(playback.sim.time + stride, end), math.inf)
     encoder = FrameEncoder(playback.view)

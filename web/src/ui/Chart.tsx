@@ -1,5 +1,6 @@
 import { useEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
+import { download } from "../download.ts";
 import { pretty, toCsv } from "../format.ts";
 import type { Plot } from "../protocol.ts";
 import { light, themeColor } from "../theme.ts";
@@ -102,12 +103,19 @@ function data({ curves, log }: Plot): uPlot.AlignedData {
   return [null, ...pairs] as unknown as uPlot.AlignedData;
 }
 
-function download(title: string, table: Parameters<typeof toCsv>): void {
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([toCsv(...table)], { type: "text/csv" }));
-  link.download = `${title.toLowerCase().replace(/\W+/g, "-")}.csv`;
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+export function ChartCaption(
+  { title, table }: { title: string; table(): Parameters<typeof toCsv> },
+) {
+  const name = `${title.toLowerCase().replace(/\W+/g, "-")}.csv`;
+  const save = () => download(new Blob([toCsv(...table())], { type: "text/csv" }), name);
+  return (
+    <figcaption>
+      <h2>{title}</h2>
+      <button type="button" aria-label={`Download ${title} as CSV`} onClick={save}>
+        <Icon name="download" />CSV
+      </button>
+    </figcaption>
+  );
 }
 
 export function Chart({ plot, table }: { plot: Plot; table(): Parameters<typeof toCsv> }) {
@@ -129,16 +137,7 @@ export function Chart({ plot, table }: { plot: Plot; table(): Parameters<typeof 
 
   return (
     <figure class="chart">
-      <figcaption>
-        <h2>{plot.title}</h2>
-        <button
-          type="button"
-          aria-label={`Download ${plot.title} as CSV`}
-          onClick={() => download(plot.title, table())}
-        >
-          <Icon name="download" />CSV
-        </button>
-      </figcaption>
+      <ChartCaption title={plot.title} table={table} />
       <div
         class="plot"
         ref={host}

@@ -18,10 +18,10 @@ function toShare({ slider }: Control, value: number | null): number {
   return value > 0 ? Math.max(Math.log(value / low) / Math.log(high / low), 1 / NOTCHES) : 0;
 }
 
-/** The left end of a logarithmic slider is "auto" or 0, where the parameter allows one. */
-function fromShare({ slider, kind, optional, allows_zero }: Control, share: number): number | null {
+/** The left end of a logarithmic slider is a word such as "auto", or 0, where the parameter allows one. */
+function fromShare({ slider, kind, blank, allows_zero }: Control, share: number): Value {
   const { low, high, scale } = slider!;
-  if (share === 0 && optional) return null;
+  if (share === 0 && scale === "log" && blank) return blank;
   if (share === 0 && scale === "log" && allows_zero) return 0;
   const value = scale === "log" ? low * (high / low) ** share : low + share * (high - low);
   const rounded = Number(value.toPrecision(3));
@@ -45,7 +45,8 @@ function Row(
 
 function NumberControl({ control, value, onChange }: Props) {
   const id = useId(), typed = useSignal<string | null>(null);
-  const number = value as number | null, text = number === null ? "auto" : plain(number);
+  const number = typeof value === "number" ? value : null;
+  const text = number === null ? String(value ?? control.blank) : plain(number);
   function commit() {
     // The lab reads the text, so that it can say what is wrong with it.
     if (typed.value !== null) onChange(typed.value.trim().replace("−", "-"));
@@ -53,6 +54,16 @@ function NumberControl({ control, value, onChange }: Props) {
   }
   return (
     <Row control={control} id={id}>
+      {control.blank && number !== null && (
+        <button
+          type="button"
+          class="blank"
+          aria-label={`${control.label}: ${control.blank}`}
+          onClick={() => onChange(control.blank)}
+        >
+          {control.blank}
+        </button>
+      )}
       <input
         id={id}
         type="text"

@@ -6,7 +6,8 @@ import { Icon, IconButton, ThemeButton } from "./Icon.tsx";
 import { DriftBadge, Legends, Notices, ScaleBar } from "./Overlays.tsx";
 import { Panel } from "./Panel.tsx";
 import { Picture } from "./Picture.tsx";
-import { listenForShortcuts } from "./shortcuts.ts";
+import { listenForShortcuts, toggleFullScreen } from "./shortcuts.ts";
+import { SoundButtons } from "./Sound.tsx";
 import { Transport } from "./Transport.tsx";
 
 export function Lab({ experiment }: { experiment: Experiment }) {
@@ -35,6 +36,7 @@ export function Lab({ experiment }: { experiment: Experiment }) {
             hint="H"
             onClick={() => viewport.value?.home()}
           />
+          <IconButton icon="expand" label="Full screen" hint="F" onClick={toggleFullScreen} />
           <ThemeButton />
           <IconButton
             icon="panel"
@@ -56,6 +58,7 @@ export function Lab({ experiment }: { experiment: Experiment }) {
               {label}
             </button>
           ))}
+          {opened?.audible && <SoundButtons experiment={experiment} />}
         </div>
         <div class="keys">
           <ScaleBar pixelLength={viewport.value?.pixelLength} unit={opened?.length_unit} />

@@ -73,7 +73,9 @@ export function Notices({ experiment }: Props) {
     : compiling
     ? "Compiling the physics for this machine. Later starts use the cache."
     : !opened.value && !notice && "Starting…";
-  const hint = opened.value?.tools.find(({ name }) => name === tool.value)?.help;
+  const hint = opened.value?.steerable
+    ? "Steer with the arrow keys, or hold a finger or the mouse where you want to go."
+    : opened.value?.tools.find(({ name }) => name === tool.value)?.help;
   return (
     <div class="notices" role="status">
       {waiting && (

@@ -6,6 +6,7 @@ import { pretty, withError } from "../format.ts";
 import type { Control, Notes, Plot, TimeChart } from "../protocol.ts";
 import { Chart } from "./Chart.tsx";
 import { AnyControl } from "./Controls.tsx";
+import { GaugePanel } from "./Gauges.tsx";
 import { SHORTCUTS } from "./shortcuts.ts";
 
 const POINTS_ON_A_CHART = 1200;
@@ -108,10 +109,27 @@ function Charts({ experiment }: Props) {
       ]}
     />
   );
+  const gauges = (reading?.gauges ?? []).map((each) => (
+    <GaugePanel
+      key={each.title}
+      gauges={each}
+      onChoose={(tile) => experiment.send({ type: "choose", tile })}
+    />
+  ));
   // A preset's own charts come before those that its simulation always has.
   const plots = reading?.plots.map(ofNow) ?? [], timed = charts.map(overTime);
   const { own_plots, own_charts } = experiment.opened.value!;
-  return <>{[...plots.splice(0, own_plots), ...timed.splice(0, own_charts), ...plots, ...timed]}</>;
+  return (
+    <>
+      {[
+        ...plots.splice(0, own_plots),
+        ...timed.splice(0, own_charts),
+        ...gauges,
+        ...plots,
+        ...timed,
+      ]}
+    </>
+  );
 }
 
 function Figures({ experiment }: Props) {
@@ -122,7 +140,13 @@ function Figures({ experiment }: Props) {
       {figures.map(({ label, value, error, theory, theory_label, method }) => (
         <div key={label}>
           <dt>{label}</dt>
-          <dd>{value === null ? "measuring…" : withError(value, error)}</dd>
+          <dd>
+            {value === null
+              ? "measuring…"
+              : error === null
+              ? pretty(value)
+              : withError(value, error)}
+          </dd>
           <dd class="quiet">{theory !== null && `${theory_label}: ${pretty(theory)}. `}{method}</dd>
         </div>
       ))}

@@ -4,7 +4,7 @@ import type { Experiment } from "../experiment.ts";
 import { light } from "../theme.ts";
 import { Viewport } from "../view/viewport.ts";
 
-const CLICK_PIXELS = 5, STROKE_PIXELS = 24;
+const CLICK_PIXELS = 5, STROKE_PIXELS = 3;
 
 interface Props {
   experiment: Experiment;
@@ -15,8 +15,8 @@ interface Props {
 export function Picture({ experiment, viewport }: Props) {
   const canvas = useRef<HTMLCanvasElement>(null), labels = useRef<HTMLDivElement>(null);
   const drag = useSignal<{ x1: number; y1: number; x2: number; y2: number } | null>(null);
-  const tool = experiment.tool.value;
-  const continuous = experiment.opened.value?.tools.find(({ name }) => name === tool)?.continuous;
+  const { tools = [], steerable = false } = experiment.opened.value ?? {};
+  const tool = tools.find(({ name }) => name === experiment.tool.value);
 
   useEffect(() => {
     let view: Viewport;
@@ -35,30 +35,49 @@ export function Picture({ experiment, viewport }: Props) {
     light.subscribe(() => view.redraw());
   }, []);
 
-  function use(from: { x1: number; y1: number }, x: number, y: number) {
-    const view = viewport.value!, start = view.unproject(from.x1, from.y1);
-    experiment.send({ type: "use", tool: tool!, start, end: view.unproject(x, y) });
+  function use(points: number[][], done: boolean) {
+    const view = viewport.value!, path = points.map(([x, y]) => view.unproject(x, y));
+    experiment.send({ type: "use", tool: tool!.name, path, eye: view.eye, done });
   }
-  function begin({ offsetX: x, offsetY: y, button, isPrimary }: PointerEvent) {
-    drag.value = button === 0 && isPrimary ? { x1: x, y1: y, x2: x, y2: y } : null;
+  function steer({ offsetX, offsetY, currentTarget }: PointerEvent) {
+    const { clientWidth: width, clientHeight: height } = currentTarget as Element;
+    const share = (pixels: number) =>
+      Math.min(Math.max(3 * pixels / Math.min(width, height), -1), 1);
+    experiment.steer(share(offsetX - width / 2), share(height / 2 - offsetY));
   }
-  function move({ offsetX, offsetY }: PointerEvent) {
-    const from = drag.value;
-    if (!from || !tool) return;
-    if (!continuous) return void (drag.value = { ...from, x2: offsetX, y2: offsetY });
-    if (Math.hypot(offsetX - from.x1, offsetY - from.y1) < STROKE_PIXELS) return;
-    use(from, offsetX, offsetY);
-    drag.value = { x1: offsetX, y1: offsetY, x2: offsetX, y2: offsetY };
+  function begin(event: PointerEvent) {
+    const { offsetX: x, offsetY: y, button, isPrimary, pointerId } = event;
+    if (drag.value) return cancel(); // A second finger is for the camera.
+    if (button !== 0 || !isPrimary) return;
+    canvas.current!.setPointerCapture(pointerId);
+    drag.value = { x1: x, y1: y, x2: x, y2: y };
+    if (steerable) steer(event);
+    else if (tool && tool.acts !== "release") use([[x, y]], false);
+  }
+  function move(event: PointerEvent) {
+    const from = drag.value, { offsetX: x, offsetY: y } = event;
+    if (from && steerable) return steer(event);
+    if (!from || !tool || Math.hypot(x - from.x2, y - from.y2) < STROKE_PIXELS) return;
+    if (tool.acts !== "release") use([[from.x2, from.y2], [x, y]], false);
+    drag.value = { ...from, x2: x, y2: y };
   }
   function end({ offsetX: x, offsetY: y }: PointerEvent) {
     const from = drag.value, view = viewport.value;
     drag.value = null;
     if (!from || !view) return;
-    if (tool) use(from, x, y);
-    else if (Math.hypot(x - from.x1, y - from.y1) < CLICK_PIXELS) {
+    if (steerable) experiment.steer(0, 0);
+    else if (tool) {
+      use([tool.acts === "release" ? [from.x1, from.y1] : [from.x2, from.y2], [x, y]], true);
+    } else if (Math.hypot(x - from.x1, y - from.y1) < CLICK_PIXELS) {
       const id = view.pick(x, y);
       if (id !== undefined) experiment.send({ type: "pick", id });
     }
+  }
+  function cancel() {
+    const from = drag.value;
+    drag.value = null;
+    if (steerable) experiment.steer(0, 0);
+    else if (from && tool?.acts === "hold") use([[from.x2, from.y2]], true);
   }
 
   return (
@@ -70,10 +89,10 @@ export function Picture({ experiment, viewport }: Props) {
         onPointerDown={begin}
         onPointerMove={move}
         onPointerUp={end}
-        onPointerCancel={() => drag.value = null}
+        onPointerCancel={cancel}
       />
       <div class="labels" ref={labels} />
-      {tool && drag.value && (
+      {tool?.acts === "release" && drag.value && (
         <svg class="drag" aria-hidden="true">
           <line {...drag.value} />
           <circle cx={drag.value.x1} cy={drag.value.y1} r="6" />

@@ -17,6 +17,25 @@ interface Shortcut {
   act(page: Page, which: number, shift: boolean): void;
 }
 
+export function toggleFullScreen(): void {
+  if (document.fullscreenElement) document.exitFullscreen();
+  else document.querySelector(".stage")!.requestFullscreen();
+}
+
+/** The arrow keys steer for as long as they are held. */
+function listenForSteering(experiment: Experiment): void {
+  const held = new Set<string>();
+  const along = (less: string, more: string) =>
+    +held.has(`Arrow${more}`) - +held.has(`Arrow${less}`);
+  const steer = () => experiment.steer(along("Left", "Right"), along("Down", "Up"));
+  addEventListener("keydown", ({ key, repeat, target }) => {
+    const wanted = experiment.opened.value?.steerable && key.startsWith("Arrow") && !repeat;
+    if (wanted && !isTaken(target as Element, key.toLowerCase()) && held.add(key)) steer();
+  });
+  addEventListener("keyup", ({ key }) => held.delete(key) && steer());
+  addEventListener("blur", () => held.size && (held.clear(), steer()));
+}
+
 export const SHORTCUTS: Shortcut[] = [
   {
     keys: [" ", "k"],
@@ -51,6 +70,7 @@ export const SHORTCUTS: Shortcut[] = [
     does: "Zoom",
     act: (p, which) => p.viewport.value?.zoom(which ? 1.25 : 0.8),
   },
+  { keys: ["f"], shown: "F", does: "Full screen", act: toggleFullScreen },
   { keys: ["h"], shown: "H", does: "Reset the camera", act: (p) => p.viewport.value?.home() },
   { keys: ["p"], shown: "P", does: "Hide or show the panel", act: (p) => p.togglePanel() },
   { keys: ["t"], shown: "T", does: "Light or dark theme", act: toggleTheme },
@@ -64,6 +84,7 @@ function isTaken(element: Element, key: string): boolean {
 }
 
 export function listenForShortcuts(page: Page): void {
+  listenForSteering(page.experiment);
   // A clicked button would keep the focus, and Space would then press it again.
   addEventListener("click", ({ detail, target }) => {
     if (detail > 0) {

@@ -11,14 +11,15 @@ export class Batch {
   #data = new Float32Array();
 
   constructor(readonly shader: { vertex: string; fragment: string }, shared: Uniforms) {
-    const own = ["items", "opacity", "glow", "hazeEvery", "washed", "width", "dash", "paint"];
+    const declared = (shader.vertex + shader.fragment).matchAll(/^uniform .*?(\w+)(\[\d+])?;/gm);
+    const own = [...declared].map(([, name]) => [name, { value: 0 }]);
     this.mesh = new THREE.Mesh(
       new THREE.BufferGeometry(),
       new THREE.ShaderMaterial({
         glslVersion: THREE.GLSL3,
         vertexShader: shader.vertex,
         fragmentShader: shader.fragment,
-        uniforms: { ...shared, ...Object.fromEntries(own.map((name) => [name, { value: 0 }])) },
+        uniforms: { ...Object.fromEntries(own), ...shared },
         transparent: true,
         depthTest: false,
         side: THREE.DoubleSide,
@@ -55,7 +56,8 @@ export class Batch {
   }
 
   set(values: Record<string, unknown>): void {
-    for (const name in values) this.mesh.material.uniforms[name].value = values[name];
+    const { uniforms } = this.mesh.material;
+    for (const name in values) if (name in uniforms) uniforms[name].value = values[name];
   }
 
   dispose(): void {

@@ -13,6 +13,13 @@ export function drawLabels(host: HTMLElement, frame: Decoded, painter: Painter):
     layer.text.forEach((text, i) => {
       const point = painter.onScreen(frame.floats(layer.position), 3 * i);
       if (!point) return;
+      const width = CHARACTER_WIDTH * text.length;
+      if (layer.place === "left") {
+        return placed.push({ x: point.x - width - OFFSET, y: point.y - 9, text });
+      }
+      if (layer.place === "below") {
+        return placed.push({ x: point.x - width / 2, y: point.y + 3, text });
+      }
       const label = [point.y - LINE_HEIGHT - OFFSET, point.y + OFFSET / 2]
         .map((y) => ({ x: point.x + OFFSET, y, text }))
         .find((label) =>

@@ -1,13 +1,15 @@
 // @ts-types="@types/three"
 import * as THREE from "three";
 import type { Decoded } from "../frames.ts";
-import type { ArrowsLayer, LinesLayer, PointsLayer } from "../protocol.ts";
 import { light, themeColor } from "../theme.ts";
 import { Batch } from "./batch.ts";
-import * as shaders from "./shaders.ts";
+import { type Drawn, fill } from "./fill.ts";
+import { arrows, lines, points } from "./shaders.ts";
+import { bars, rocks, surface } from "./solids.ts";
+
+const shaders = { arrows, lines, points, bars, rocks, surface };
 
 const FIELD_OF_VIEW = 30;
-const MOST_HAZES = 3500;
 const NOMINAL_SIZE = 800; // Sizes in pixels are for a picture this high.
 
 /** Draws frames on a canvas. The lab's view and the gallery's pictures both use it. */
@@ -24,6 +26,8 @@ export class Painter {
     pixel: { value: 1 },
     density: { value: 1 },
     home: { value: 1 },
+    time: { value: 0 },
+    coasted: { value: 0 },
     light: { value: false },
   };
 
@@ -59,8 +63,13 @@ export class Painter {
   }
 
   load(frame: Decoded): void {
-    const height = (layer: PointsLayer | LinesLayer | ArrowsLayer) =>
-      layer.kind === "points" ? 1 : layer.above ? 2 : 0;
+    const height = (layer: Drawn) =>
+      "above" in layer
+        ? (layer.above ? 2 : 0)
+        : layer.kind === "points" || layer.kind === "rocks"
+        ? 1
+        : -1;
+    this.#shared.time.value = frame.time;
     const layers = frame.picture.layers.filter((layer) => layer.kind !== "labels")
       .sort((a, b) => height(a) - height(b));
     this.#dashed = [];
@@ -72,15 +81,15 @@ export class Painter {
         this.#scene.add(this.#batches[index].mesh);
       }
       const batch = this.#batches[index];
-      if (layer.kind === "points") fillPoints(batch, layer, frame);
-      else if (layer.kind === "arrows") fillArrows(batch, layer, frame);
-      else fillLines(batch, layer, frame);
+      fill(batch, layer, frame);
       if (layer.kind === "lines" && layer.style === "dashed") this.#dashed.push(batch);
     });
     for (const spare of this.#batches.splice(layers.length)) spare.dispose();
   }
 
-  render(): void {
+  /** `coasted` is the simulated time since the frame, for the layers that move on alone. */
+  render(coasted = 0): void {
+    this.#shared.coasted.value = coasted;
     const distance = this.camera.position.distanceTo(this.target);
     this.camera.near = distance / 200;
     this.camera.far = distance * 2000;
@@ -91,7 +100,7 @@ export class Painter {
     for (const batch of this.#dashed) batch.set({ dash });
     for (const { mesh: { material } } of this.#batches) {
       // Glows add up as on a screen: toward white, but never clipping to it.
-      const shining = material.uniforms.glow.value && !light.peek();
+      const shining = material.uniforms.glow?.value && !light.peek();
       material.blendDst = shining ? THREE.OneMinusSrcColorFactor : THREE.OneMinusSrcAlphaFactor;
     }
     this.#renderer.setClearColor(themeColor("sky"));
@@ -105,39 +114,4 @@ export class Painter {
       ? null
       : new THREE.Vector2(1 + p.x, 1 - p.y).multiply(this.size).divideScalar(2);
   }
-}
-
-function fillPoints(batch: Batch, layer: PointsLayer, frame: Decoded): void {
-  const count = layer.data.count / 8,
-    washed = layer.style === "ink" && frame.picture.flat ? count : 0;
-  batch.items(count, count + washed).set(frame.floats(layer.data));
-  const hazeEvery = Math.ceil(count / MOST_HAZES) | 1;
-  batch.set({ opacity: layer.opacity, glow: layer.style === "glow", hazeEvery, washed });
-  batch.mesh.material.depthTest = layer.style !== "glow" && !frame.picture.flat;
-}
-
-function fillArrows(batch: Batch, layer: ArrowsLayer, frame: Decoded): void {
-  const ends = frame.floats(layer.data), items = batch.items(ends.length / 6);
-  for (let i = 0; i < ends.length / 3; i++) items.set(ends.subarray(3 * i, 3 * i + 3), 4 * i);
-  batch.set({ paint: layer.color });
-}
-
-function fillLines(batch: Batch, layer: LinesLayer, frame: Decoded): void {
-  const position = frame.floats(layer.position), color = frame.floats(layer.color);
-  const count = position.length / 3, items = batch.items(count), last = layer.points - 1;
-  let along = 0;
-  for (let i = 0; i < count; i++) {
-    const place = i % layer.points, line = (i - place) / layer.points;
-    let step = 0;
-    for (let k = 0; k < 3; k++) {
-      items[8 * i + k] = position[3 * i + k];
-      items[8 * i + 4 + k] = color[3 * line + k];
-      step += (position[3 * i + k] - position[3 * i + k - 3]) ** 2;
-    }
-    const opacity = layer.style === "trail" && last ? (place / last) ** 1.1 : 1;
-    items[8 * i + 3] = place === last ? -opacity : opacity;
-    if (place && layer.leap && step > layer.leap ** 2) items[8 * i - 5] = -1;
-    items[8 * i + 7] = along = place ? along + Math.sqrt(step) : 0;
-  }
-  batch.set({ opacity: layer.opacity, width: layer.width, dash: 0 });
 }

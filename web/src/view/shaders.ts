@@ -3,7 +3,7 @@
 
 export const ROW = 2048;
 
-const VERTEX = /* glsl */ `
+export const VERTEX = /* glsl */ `
 uniform highp sampler2D items;
 uniform vec2 viewport; // device pixels
 uniform float pixel; // device pixels in a nominal one
@@ -21,7 +21,7 @@ vec2 onScreen(vec4 p) { return 0.5 * viewport * p.xy / p.w; }
 const vec4 HIDDEN = vec4(2.0, 2.0, 2.0, 1.0);
 `;
 
-const FRAGMENT = /* glsl */ `
+export const FRAGMENT = /* glsl */ `
 uniform float opacity;
 uniform bool light;
 in vec2 local;

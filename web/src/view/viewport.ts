@@ -8,6 +8,7 @@ import { drawLabels } from "./labels.ts";
 import { Painter } from "./painter.ts";
 
 const MARGIN = 1.16; // leaves room for the title and the transport
+const LONGEST_COAST = 0.25; // seconds that rocks fly on without a new frame
 const PICK_PIXELS = 14;
 
 export type Point = [number, number, number];
@@ -23,6 +24,7 @@ export class Viewport {
   #following?: string;
   #usingTool = false;
   #pending = false;
+  #arrived = 0;
 
   constructor(canvas: HTMLCanvasElement, private labels: HTMLElement) {
     const painter = this.#painter = new Painter(canvas);
@@ -54,6 +56,8 @@ export class Viewport {
     this.#following = following;
     this.#orbit.zoomToCursor = !focus;
     this.#painter.load(frame);
+    this.#arrived = performance.now();
+    this.#orbit.enabled = !frame.picture.locked;
     this.#draw();
   }
 
@@ -79,12 +83,18 @@ export class Viewport {
   }
 
   nudge(right: number, up: number, pan: boolean): void {
+    if (!this.#orbit.enabled) return;
     if (pan || this.#frame?.picture.flat) return this.#orbit.pan(-40 * right, 40 * up);
     this.#orbit.rotateLeft(-0.1 * right);
     this.#orbit.rotateUp(0.1 * up);
   }
 
+  get eye(): Point {
+    return this.#painter.camera.position.toArray();
+  }
+
   zoom(factor: number): void {
+    if (!this.#orbit.enabled) return;
     const { camera, target } = this.#painter;
     camera.position.lerp(target, 1 - 1 / factor);
     this.#orbit.update();
@@ -126,8 +136,12 @@ export class Viewport {
   #draw(): void {
     this.#pending = false;
     if (!this.#frame) return;
-    this.#painter.render();
+    const { pace, picture } = this.#frame, waited = (performance.now() - this.#arrived) / 1000;
+    this.#painter.render(pace * Math.min(waited, LONGEST_COAST));
+    if (pace && waited < LONGEST_COAST && picture.layers.some(({ kind }) => kind === "rocks")) {
+      this.redraw();
+    }
     drawLabels(this.labels, this.#frame, this.#painter);
-    this.pixelLength.value = this.#painter.pixelLength * this.#frame.picture.radius;
+    this.pixelLength.value = picture.locked ? 0 : this.#painter.pixelLength * picture.radius;
   }
 }

@@ -163,6 +163,6 @@ def figures(sim: Gas) -> list[Figure]:
             rows.append(Figure(label, estimate.value, estimate.error, expected, "Enskog", note))
         else:
             rows.append(
-                Figure(label, None, 0, expected, "Enskog", "Waiting for the gas to settle.")
+                Figure(label, None, None, expected, "Enskog", "Waiting for the gas to settle.")
             )
     return rows

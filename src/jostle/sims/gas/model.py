@@ -16,8 +16,9 @@ from jostle.core.controls import Control, Part
 from jostle.core.errors import InputError, unknown
 from jostle.core.presets import Notes
 from jostle.core.recording import StateArray
-from jostle.core.scene import Scene, Tool, Tracks, View
+from jostle.core.scene import Scene, Tracks, View
 from jostle.core.simulation import ArrayAttribute, Arrays, Columns, Simulation
+from jostle.core.tools import Gesture, Tool
 from jostle.core.validation import Floats, Integers, per_particle, read_only
 from jostle.sims.gas import charts as plotted
 from jostle.sims.gas import layout, quantities
@@ -53,18 +54,11 @@ class Gas(Simulation[GasParameters, State]):
     parameters_model = GasParameters
     display_model = picture.GasDisplay
     momentary = frozenset({"temperature"})
-    arrays = {
-        "position": StateArray(("particle", "axis"), "{length}"),
-        "velocity": StateArray(("particle", "axis"), "{length}/{time}"),
-        "radius": StateArray(("particle",), "{length}"),
-        "mass": StateArray(("particle",), "{mass}"),
-        "color": StateArray(("particle", "channel")),
-    }
     charts = (plotted.PRESSURE, plotted.ENERGY)
     tools = (
         Tool("drop", "Dye", "Click to drop dye."),
-        Tool("stir", "Stir", "Drag to stir.", continuous=True),
-        Tool("piston", "Piston", "Drag to where the piston should go.", continuous=True),
+        Tool("stir", "Stir", "Drag to stir.", acts="stroke"),
+        Tool("piston", "Piston", "Drag to where the piston should go.", acts="stroke"),
     )
 
     __slots__ = ()
@@ -149,6 +143,16 @@ class Gas(Simulation[GasParameters, State]):
     def bonds(self) -> Integers:
         """The (B, 2) indices of the pairs that are inside their wells."""
         return read_only(self.state.bonds)
+
+    @property
+    def arrays(self) -> Mapping[str, StateArray]:
+        return {
+            "position": StateArray(("particle", "axis"), "{length}"),
+            "velocity": StateArray(("particle", "axis"), "{length}/{time}"),
+            "radius": StateArray(("particle",), "{length}"),
+            "mass": StateArray(("particle",), "{mass}"),
+            "color": StateArray(("particle", "channel")),
+        }
 
     @property
     def measurements(self) -> Mapping[str, Measurement]:
@@ -282,8 +286,8 @@ class Gas(Simulation[GasParameters, State]):
     def pick(self, point: int) -> dict[str, Any]:
         return {"tagged": point}
 
-    def use(self, tool: str, start: Floats, end: Floats, display: Any, view: View) -> None:
-        start, end = start[: self.dim], end[: self.dim]
+    def use(self, tool: str, gesture: Gesture, display: Any, view: View) -> None:
+        start, end = gesture.start[: self.dim], gesture.end[: self.dim]
         if tool == "piston":
             self.set(piston=min(max(round(end[0] / self.state.world.grid.box[0], 3), 0.01), 1))
         elif tool == "stir":

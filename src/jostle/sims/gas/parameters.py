@@ -11,10 +11,11 @@ def _wall_temperature(side: str) -> Any:
     return parameter(
         None,
         f"{side} wall's temperature",
-        "The wall sends particles back at this temperature. On auto, it is a mirror.",
+        "The wall sends particles back at this temperature. Without one, it is a mirror.",
         unit="{energy}",
         slider=Slider(0.1, 10, "log"),
         group="Walls",
+        blank="mirror",
         gt=0,
     )
 

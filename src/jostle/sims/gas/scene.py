@@ -10,7 +10,7 @@ import numpy as np
 
 from jostle.core import colors
 from jostle.core.parameters import Slider, parameter
-from jostle.core.scene import Display, Layer, Legend, Lines, Points, Scene, Tracks, View, in_3d
+from jostle.core.scene import Layer, Legend, Lines, Points, Scene, Tracks, TrailDisplay, View, in_3d
 from jostle.core.validation import Floats
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ _MOST_BONDS = 30_000
 _GLOW = 2.6  # in radii
 
 
-class GasDisplay(Display):
+class GasDisplay(TrailDisplay):
     color_by: Literal["colour", "species", "speed", "flow", "order"] = parameter(
         "colour",
         "Colour by",
@@ -47,6 +47,7 @@ class GasDisplay(Display):
         "Tagged particle",
         "Its path is drawn. With no tool in hand, click a particle to tag it.",
         group="View",
+        blank="none",
         ge=0,
     )
     dye_color: Literal["magenta", "yellow", "cyan", "orange", "green", "violet"] = parameter(

@@ -7,7 +7,7 @@ import numpy as np
 
 from jostle.core.errors import InputError
 from jostle.core.simulation import Arrays
-from jostle.core.validation import numeric, per_particle
+from jostle.core.validation import stored
 from jostle.sims.gas import dynamics, layout, room, sampling
 from jostle.sims.gas import grid as grids
 from jostle.sims.gas.blocks import Blocks
@@ -46,11 +46,7 @@ class _Checked:
         self.arrays = arrays
 
     def floats(self, name: str, *shape: int, least: float = -np.inf) -> Any:
-        """A side of -1 may be of any length."""
-        given = numeric(self.arrays[name], name)
-        shape = tuple(len(given) if side < 0 and given.ndim else max(side, 0) for side in shape)
-        array = per_particle(given, name, shape, least=least)
-        return array if shape else float(array)
+        return stored(self.arrays, name, *shape, least=least)
 
     def integers(self, name: str, kind: type, *shape: int) -> Any:
         self.floats(name, *shape)

@@ -13,8 +13,9 @@ from jostle.core.controls import Control
 from jostle.core.errors import InputError, unknown
 from jostle.core.presets import Notes
 from jostle.core.recording import Column, StateArray
-from jostle.core.scene import Scene, Tool, Tracks, View, in_3d
+from jostle.core.scene import Scene, Tracks, View, in_3d
 from jostle.core.simulation import ArrayAttribute, Arrays, Columns, Simulation
+from jostle.core.tools import Gesture, Tool
 from jostle.core.units import UNITS, Units
 from jostle.core.validation import (
     Floats,
@@ -80,15 +81,6 @@ class NBody(Simulation[NBodyParameters, State]):
     )
     parameters_model = NBodyParameters
     display_model = picture.NBodyDisplay
-    arrays = {
-        "position": StateArray(("body", "axis"), "{length}"),
-        "velocity": StateArray(("body", "axis"), "{length}/{time}"),
-        "mass": StateArray(("body",), "{mass}"),
-        "inertia": StateArray(("body",), "{mass}"),
-        "charge": StateArray(("body",), "{charge}"),
-        "nuclear_charge": StateArray(("body",)),
-        "radius": StateArray(("body",), "{length}"),
-    }
     columns = {
         **{k: Column("length", (f"pos_{k}", f"position_{k}"), required=k != "z") for k in _AXES},
         **{
@@ -175,6 +167,18 @@ class NBody(Simulation[NBodyParameters, State]):
     @property
     def units(self) -> Units:
         return UNITS[self.parameters.units]
+
+    @property
+    def arrays(self) -> Mapping[str, StateArray]:
+        return {
+            "position": StateArray(("body", "axis"), "{length}"),
+            "velocity": StateArray(("body", "axis"), "{length}/{time}"),
+            "mass": StateArray(("body",), "{mass}"),
+            "inertia": StateArray(("body",), "{mass}"),
+            "charge": StateArray(("body",), "{charge}"),
+            "nuclear_charge": StateArray(("body",)),
+            "radius": StateArray(("body",), "{length}"),
+        }
 
     @property
     def measurements(self) -> Mapping[str, Measurement]:
@@ -267,9 +271,9 @@ class NBody(Simulation[NBodyParameters, State]):
     def pick(self, point: int) -> dict[str, Any]:
         return {"follow": str(point)}
 
-    def use(self, tool: str, start: Floats, end: Floats, display: Any, view: View) -> None:
+    def use(self, tool: str, gesture: Gesture, display: Any, view: View) -> None:
         """The body covers the dragged distance in a second of playback, and is a usual one."""
-        position, velocity = picture.thrown(start, end, self.time, view)
+        position, velocity = picture.thrown(gesture.start, gesture.end, self.time, view)
         massive = self.mass > 0
         mass = np.median(self.mass[massive]) if massive.any() else 1.0
         radius = np.median(self.radius) if len(self.radius) else view.radius / 40

@@ -11,7 +11,6 @@ from jostle.core.controls import Choice
 from jostle.core.parameters import parameter
 from jostle.core.scene import (
     Arrows,
-    Display,
     Focus,
     Labels,
     Layer,
@@ -20,6 +19,7 @@ from jostle.core.scene import (
     Points,
     Scene,
     Tracks,
+    TrailDisplay,
     View,
 )
 from jostle.core.units import UNITS
@@ -32,7 +32,7 @@ _MOST_NAMED = 20
 _ARROW = 0.28  # the length of a usual arrow, as a share of the view's radius
 
 
-class NBodyDisplay(Display):
+class NBodyDisplay(TrailDisplay):
     color_by: Literal["body", "speed", "mass", "charge"] = parameter(
         "body", "Colour by", "What the colour of each body shows.", group="View"
     )

@@ -1,0 +1,80 @@
+"""Carries a drum forward by its method."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from jostle.core.errors import SimulationError
+from jostle.core.simulation import rounding
+from jostle.sims.drum.state import Lattice, State
+
+_WORK_FOR_A_BATCH = 5_000_000  # masses, times evaluations of their forces
+_EVALUATIONS = {"exact": 20, "rk4": 4, "verlet": 1}
+
+
+def largest_stable_step(lattice: Lattice) -> float:
+    p, squares = lattice.parameters, lattice.squared_frequencies
+    if p.method == "verlet":
+        return 2 / math.sqrt(squares.max()) if squares.max() else math.inf
+    some = np.linspace(squares.min(), squares.max(), 200)
+    rates = -p.damping / 2 - np.sqrt(p.damping**2 / 4 - some + 0j)
+    low, high = 0.0, 3 / abs(rates).max()
+    for _ in range(50):
+        z = rates * (middle := (low + high) / 2)
+        grows = abs(1 + z * (1 + z / 2 * (1 + z / 3 * (1 + z / 4)))).max() > 1 + 1e-14
+        low, high = (low, middle) if grows else (middle, high)
+    return low
+
+
+def _inner_step(lattice: Lattice) -> float:
+    p = lattice.parameters
+    if p.method == "exact":
+        quickest = max(math.sqrt(lattice.squared_frequencies.max()), p.damping)
+        return 1.5 / max(quickest, p.drive_frequency * (p.drive != 0))
+    # A cheap bound settles most cases.
+    if p.dt * (math.sqrt(8 * p.stiffness) + p.damping) > 2 and p.dt > (
+        most := largest_stable_step(lattice)
+    ):
+        digit = 10 ** (math.floor(math.log10(most)) - 3)
+        raise SimulationError(
+            f"A step of {p.dt:g} is unstable for {p.method} here: the quickest mode would grow "
+            f"without end. The largest stable step is {most // digit * digit:.4g}."
+        )
+    return p.dt
+
+
+def _stepped(state: State, h: float, phase: float, first: int, count: int) -> State:
+    from jostle.sims.drum import kernels
+
+    lattice, p = state.lattice, state.lattice.parameters
+    y = np.pad(state.known, ((0, 0), (0, 0), (1, 1), (1, 1)))
+    i, j = lattice.point
+    setting = np.pad(lattice.free, 1).astype(float), lattice.springs, p.damping, i + 1, j + 1
+    method = {"exact": kernels.series, "rk4": kernels.rk4, "verlet": kernels.verlet}[p.method]
+    method(y, setting, (p.drive, p.drive_frequency, phase), h, first, count)
+    return replace(state, known=y[:, :, 1:-1, 1:-1].copy())
+
+
+def forward(state: State, limit: float, most: int) -> State | None:
+    if state.amplitudes is not None:
+        return None
+    lattice, h = state.lattice, _inner_step(state.lattice)
+    batch = (
+        _WORK_FOR_A_BATCH // ((lattice.free.size + 50) * _EVALUATIONS[lattice.parameters.method])
+        + 1
+    )
+    count = math.floor(min((limit + rounding(limit) - state.began) / h - state.count, most, batch))
+    if count <= 0:
+        return None
+    done, later = state.count + count, _stepped(state, h, state.phase, state.count, count)
+    time = state.began + done * h
+    return replace(later, known_at=time, time=time, steps=state.steps + count, count=done)
+
+
+def side_step(state: State, time: float) -> State:
+    if state.amplitudes is not None:
+        return replace(state, time=time)
+    if time - state.time > rounding(time):
+        state = _stepped(state, time - state.time, state.drive_phase, 0, 1)
+    return replace(state, known_at=time, time=time)

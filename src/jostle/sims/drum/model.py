@@ -1,0 +1,328 @@
+"""Drum: the public face of the drumhead."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from jostle.core.charts import Conserved, Gauges, Measurement, TimeChart, Trace
+from jostle.core.errors import InputError, unknown
+from jostle.core.presets import Notes
+from jostle.core.recording import StateArray
+from jostle.core.scene import Scene, View
+from jostle.core.simulation import ArrayAttribute, Arrays, Columns, Simulation
+from jostle.core.tools import Gesture
+from jostle.core.validation import Flags, Floats, per_particle, require_memory, span, stored
+from jostle.sims.drum import dynamics, gestures, modes, outlines
+from jostle.sims.drum import scene as picture
+from jostle.sims.drum import sound as hearing
+from jostle.sims.drum.parameters import AXES, DrumParameters
+from jostle.sims.drum.state import Lattice, State
+
+_BYTES_FOR_A_MASS = 600
+_LARGEST = 1e100
+_TILES = 6  # along a side of the grid of modes
+_MEASUREMENTS = {
+    "kinetic": Measurement("Kinetic energy", "{energy}"),
+    "potential": Measurement("Potential energy", "{energy}"),
+    "energy": Measurement("Total energy", "{energy}"),
+}
+_CLOCK = ("known_at", "time", "began", "phase")
+
+
+class Drum(Simulation[DrumParameters, State]):
+    """An n × n lattice of unit masses, each tied to its four neighbours or to the wall.
+
+    With k the stiffness, T the tension, γ the damping, and D the second differences,
+
+        x'' = −γ x' + k [(1 − T) D_x x + T D_y x]
+        y'' = −γ y' + k [T D_x y + (1 − T) D_y y]
+        z'' = −γ z' + k T [D_x z + D_y z]
+
+    `outline` is "square", "round", "string" (one row), or an (n, n) array that is True for the
+    free masses. The keyword `parameters` are those of `DrumParameters`.
+    """
+
+    kind = "drum"
+    shelf = 3
+    notes = Notes(
+        title="Drum",
+        summary="Masses on springs, from one string to a whole drumhead.",
+        explanation=(
+            "Each mass is pulled toward its neighbours. However tangled the motion looks, it is "
+            "a sum of normal modes, each of which swings alone at its own frequency."
+        ),
+        equations=[r"\ddot z=-\gamma\dot z+kT\,(D_xz+D_yz)"],
+        tries=["Strike it, and listen.", "Click a tile in the grid of modes."],
+    )
+    parameters_model = DrumParameters
+    display_model = picture.DrumDisplay
+    audible = True
+    charts = (
+        TimeChart(
+            "Energy over time",
+            "Energy ({energy})",
+            [
+                Trace("kinetic", "kinetic"),
+                Trace("potential", "potential"),
+                Trace("energy", "total"),
+                Trace("expected", "conserved", True),
+            ],
+            from_zero=True,
+        ),
+    )
+    tools = gestures.TOOLS
+
+    __slots__ = ()
+    displacement = ArrayAttribute()
+    velocity = ArrayAttribute()
+    outline = ArrayAttribute()
+
+    def __init__(self, n: int, *, outline: str | ArrayLike = "square", **parameters: Any) -> None:
+        if not isinstance(n, Integral) or n < 1:
+            raise InputError(f"n must be a whole number from 1; got {n!r}.")
+        string, chosen = (
+            isinstance(outline, str) and outline == "string",
+            DrumParameters.of(parameters),
+        )
+        shape = int(n), 1 if string else int(n)
+        require_memory(
+            shape[0] * shape[1] * _BYTES_FOR_A_MASS, f"{shape[0]:,} × {shape[1]:,} masses"
+        )
+        lattice = Lattice(chosen, _checked_outline("square" if string else outline, shape), string)
+        super().__init__(chosen, State(lattice, np.zeros((2, 3, *shape))).prepared())
+
+    @property
+    def arrays(self) -> Mapping[str, StateArray]:
+        return {
+            "displacement": StateArray(("along_x", "along_y", "axis"), "{length}"),
+            "velocity": StateArray(("along_x", "along_y", "axis"), "{length}/{time}"),
+        }
+
+    @property
+    def measurements(self) -> Mapping[str, Measurement]:
+        return _MEASUREMENTS
+
+    def set(self, **parameters: Any) -> None:
+        changed = self.parameters.changed(parameters)
+        if changed != self.parameters:
+            self._go_on(self.state.motion, replace(self.state.lattice, parameters=changed))
+
+    def frequency(self, p: int, q: int = 1, axis: str = "z") -> float:
+        """The angular frequency, without damping, of mode (p, q) of a square drum or a string."""
+        return float(np.sqrt(self.state.lattice.squared_frequencies[_axis(axis)][self._mode(p, q)]))
+
+    def lowest_modes(self, count: int = 10, axis: str = "z") -> tuple[Floats, Floats]:
+        """The angular frequencies and the shapes of the lowest modes, for any outline."""
+        if not isinstance(count, Integral) or count < 1:
+            raise InputError(f"count must be a whole number from 1; got {count!r}.")
+        require_memory(40 * count * self.outline.size, f"{count:,} modes")
+        squares, shapes = outlines.lowest_modes(self.state.lattice, _axis(axis), int(count))
+        return np.sqrt(squares), shapes.copy()
+
+    def excite(
+        self, p: int, q: int = 1, axis: str = "z", amplitude: float = 1, phase: float = 0
+    ) -> None:
+        """Add mode (p, q), moving as amplitude × cos(ωt + phase) from now.
+
+        On another outline, `p` counts its modes from the lowest, and `amplitude` is the peak.
+        """
+        lattice, k = self.state.lattice, _axis(axis)
+        size, angle = per_particle([amplitude, phase], "amplitude and phase", (2,))
+        if lattice.whole:
+            omega = self.frequency(p, q, axis)
+            nx, ny = lattice.free.shape
+            shape = modes.shapes_at((nx, ny), self._mode(p, q)) * np.sqrt((nx + 1) * (ny + 1)) / 2
+        else:
+            omegas, shapes = self.lowest_modes(max(p, hearing.OUTLINE_MODES), axis)
+            if q != 1 or not 1 <= p <= len(omegas):
+                raise InputError(
+                    f"This outline's modes have one number, from 1 to {lattice.free.sum()}."
+                )
+            omega, shape = omegas[p - 1], shapes[p - 1] / shapes[p - 1].max()
+        motion = self.state.motion.copy()
+        motion[0, k] += size * np.cos(angle) * shape
+        motion[1, k] -= size * omega * np.sin(angle) * shape
+        self._go_on(motion)
+
+    def strike(self, x: float, y: float = 0.5, *, speed: float = 1, width: float = 0.03) -> None:
+        """Push the masses near a point downward. Lengths are shares of the drum's width."""
+        *place, push = per_particle([x, y, speed], "x, y and speed", (3,))
+        side, motion = len(self.outline) + 1, self.state.motion.copy()
+        spread = max(side * span(width, "width", allow_zero=False), 0.4)
+        motion[1, 2] -= push * gestures.bump(self.state, side * np.array(place), spread)
+        self._go_on(motion)
+
+    def sound(self, seconds: float = 2.5, pitch: float = 130) -> Floats:
+        """The driven point's motion from now on, with the lowest mode at `pitch` hertz."""
+        require_memory(span(seconds, "seconds") * 3e7, f"{seconds:g} s of sound")
+        return hearing.samples(self.state, seconds, span(pitch, "pitch", allow_zero=False))
+
+    def _mode(self, p: int, q: int) -> tuple[int, int]:
+        nx, ny = self.outline.shape
+        if not self.state.lattice.whole:
+            raise InputError("Only a square drum or a string has modes (p, q). Use lowest_modes.")
+        if not (
+            isinstance(p, Integral) and isinstance(q, Integral) and 1 <= p <= nx and 1 <= q <= ny
+        ):
+            raise InputError(
+                f"p must be from 1 to {nx}, and q from 1 to {ny}; got {p!r} and {q!r}."
+            )
+        return p - 1, q - 1
+
+    def _go_on(self, motion: Floats, lattice: Lattice | None = None) -> None:
+        if abs(motion).max() > _LARGEST:
+            raise InputError(f"Displacements and velocities must stay below {_LARGEST:g} in size.")
+        lattice = lattice or self.state.lattice
+        self._commit(lattice.parameters, self.state.restarted(lattice, motion))
+
+    def _array(self, name: str) -> NDArray[Any]:
+        if name == "outline":
+            return self.state.lattice.free
+        field: Floats = np.moveaxis(self.state.motion[int(name == "velocity")], 0, -1)
+        return field
+
+    def _assign(self, name: str, value: ArrayLike) -> None:
+        lattice, motion = self.state.lattice, self.state.motion.copy()
+        if name == "outline":
+            lattice = replace(lattice, free=_checked_outline(value, lattice.free.shape))
+        else:
+            shape = (*lattice.free.shape, 3)
+            given = np.broadcast_to(value, shape) if np.shape(value) == (3,) else value
+            if np.shape(given) == shape[1:]:
+                raise InputError(f"{name} has shape {shape[1:]}; it must be {shape}.")
+            motion[int(name == "velocity")] = np.moveaxis(per_particle(given, name, shape), -1, 0)
+        self._go_on(motion, lattice)
+
+    def measure(self) -> dict[str, float]:
+        kinetic, potential = self.state.energies
+        return {"kinetic": kinetic, "potential": potential, "energy": kinetic + potential}
+
+    def conserved(self) -> Conserved | None:
+        energy, p = sum(self.state.energies), self.parameters
+        return None if p.damping or p.drive else Conserved("Energy", "energy", energy, energy)
+
+    def _tiles(self) -> list[tuple[int, int]]:
+        lattice = self.state.lattice
+        if lattice.string or not lattice.whole:
+            return [(p, 1) for p in range(1, min(lattice.free.sum(), 4 * _TILES) + 1)]
+        side = range(1, min(len(lattice.free), _TILES) + 1)
+        return [(p, q) for q in side for p in side]
+
+    def gauges(self, display: picture.DrumDisplay) -> list[Gauges]:
+        state, axis, tiles, now = (
+            self.state,
+            _axis(display.mode_axis),
+            self._tiles(),
+            self.measure(),
+        )
+        lattice, (q, rate) = state.lattice, hearing.amplitudes(state, axis)
+        if lattice.whole:
+            squares, rows = lattice.squared_frequencies[axis].ravel(), lattice.free.shape[1]
+        else:
+            squares, rows = outlines.lowest_modes(lattice, axis, hearing.OUTLINE_MODES)[0], 1
+        energies = ((rate**2 + squares * q**2) / 2)[[(p - 1) * rows + k - 1 for p, k in tiles]]
+        labels = [f"{p},{k}" if rows > 1 else str(p) for p, k in tiles]
+        columns = min(len(lattice.free), _TILES) if rows > 1 else _TILES
+        full = max(float(energies.max()), 0.05 * now["energy"])
+        return [
+            Gauges("Energy", ["kinetic", "potential", "total"], list(now.values()), now["energy"]),
+            Gauges(
+                f"Energy in each mode along {display.mode_axis}",
+                labels,
+                energies.tolist(),
+                full,
+                columns,
+            ),
+        ]
+
+    def choose(self, tile: int, display: picture.DrumDisplay) -> None:
+        if not 0 <= tile < len(self._tiles()):
+            raise InputError("There is no such mode.")
+        if not display.add_modes:
+            self._go_on(0 * self.state.motion)
+        size = display.mode_amplitude * (len(self.outline) + 1) / 2
+        self.excite(*self._tiles()[tile], display.mode_axis, size, np.radians(display.mode_phase))
+
+    def use(self, tool: str, gesture: Gesture, display: Any, view: View) -> None:
+        state, count = self.state, len(self.outline)
+        if tool == "mallet":
+            x, y = (np.array(gestures.seen_at(state, gesture)) + 1) / (count + 1)
+            width = max(0.015, 0.4 / (count + 1))
+            self.strike(
+                x,
+                y,
+                speed=view.scales["height"] * view.scales["frequency"] / width / 2,
+                width=width,
+            )
+        elif tool != "outline":
+            self._go_on(gestures.dragged(state, gesture, tool == "lift"))
+        elif state.lattice.string:
+            raise InputError("A string has no outline to draw.")
+        elif (inside := outlines.within(gesture.on_level()[:, :2], count)).any():
+            self.outline = inside
+
+    def scene(self, display: picture.DrumDisplay, view: View) -> Scene:
+        return picture.draw(self.state, display, view)
+
+    def default_view(self) -> View:
+        return picture.default_view(self.state)
+
+    def table(self) -> Columns:
+        i, j = np.nonzero(self.outline)
+        table: Columns = {"i": i + 1, "j": j + 1}
+        for prefix, field in zip("dv", self.state.motion, strict=True):
+            table |= {prefix + axis: part[i, j] for axis, part in zip(AXES, field, strict=True)}
+        return table
+
+    @property
+    def _steps_by_dt(self) -> bool:
+        return self.parameters.method != "exact"
+
+    def _forward(self, state: State, limit: float, most: int) -> State | None:
+        return dynamics.forward(state, limit, most)
+
+    def _side_step(self, state: State, time: float) -> State:
+        return dynamics.side_step(state, time)
+
+    def _pack(self, state: State) -> Arrays:
+        displacement, velocity = np.moveaxis(state.motion, 1, -1)
+        arrays = {"displacement": displacement, "velocity": velocity, "outline": state.lattice.free}
+        arrays |= {"string": np.array(state.lattice.string), "known": state.known}
+        return arrays | {
+            name: np.array(getattr(state, name)) for name in (*_CLOCK, "steps", "count")
+        }
+
+    @classmethod
+    def _unpack(cls, parameters: DrumParameters, arrays: Arrays) -> State:
+        shape = arrays["outline"].shape
+        if len(shape) != 2:
+            raise InputError(f"outline has shape {shape}; it must have two sides.")
+        lattice = Lattice(
+            parameters, _checked_outline(arrays["outline"], shape), bool(stored(arrays, "string"))
+        )
+        clock: dict[str, Any] = {name: stored(arrays, name) for name in _CLOCK}
+        clock |= {name: int(stored(arrays, name, least=0)) for name in ("steps", "count")}
+        return State(lattice, stored(arrays, "known", 2, 3, *shape), **clock).prepared()
+
+
+def _axis(name: str) -> int:
+    if name not in AXES:
+        raise unknown("axis", str(name), AXES)
+    return "xyz".index(name)
+
+
+def _checked_outline(outline: Any, shape: tuple[int, ...]) -> Flags:
+    if isinstance(outline, str):
+        if outline not in ("square", "round") or (outline == "round" and shape[0] != shape[1]):
+            raise unknown("outline", outline, ("square", "round", "string"))
+        return (
+            outlines.round_outline(shape[0]) if outline == "round" else np.ones(shape, dtype=bool)
+        )
+    free = per_particle(outline, "outline", shape)
+    if not (free.any() and np.isin(free, (0, 1)).all()):
+        raise InputError("outline must be True or False for each mass, and True for at least one.")
+    return free.astype(bool)

@@ -1,0 +1,327 @@
+"""The drum's presets, in the gallery's order."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from jostle.core.charts import Plot, TimeChart, Trace, curve
+from jostle.core.parameters import Slider, parameter
+from jostle.core.presets import Notes, Preset, Setup
+from jostle.core.scene import View
+from jostle.sims.drum import outlines, sound
+from jostle.sims.drum.model import Drum
+from jostle.sims.drum.parameters import DrumParameters
+
+
+def _size(default: int, most: int) -> Any:
+    help = "How many masses stand along a side."
+    return parameter(default, "Size", help, slider=Slider(2, most, "log"), group="Start", ge=2)
+
+
+class StringSetup(Setup):
+    n: int = _size(24, 200)
+
+
+def _string(setup: StringSetup) -> Drum:
+    drum, x = (
+        Drum(setup.n, outline="string", tension=0.9),
+        np.arange(1, setup.n + 1) / (setup.n + 1),
+    )
+    drum.displacement = np.outer(np.interp(x, [0, 0.28, 1], [0, setup.n / 6, 0]), [0, 0, 1])[
+        :, None
+    ]
+    drum.view = View(
+        tool="lift",
+        featured=("n", "stiffness", "damping", "velocity_arrows", "acceleration_arrows"),
+    )
+    return drum
+
+
+def _ratios(drum: Drum, ideal: Any, label: str) -> list[Plot]:
+    omega = drum.lowest_modes(sound.OUTLINE_MODES)[0][: len(ideal)]
+    order = np.arange(1, len(ideal) + 1)
+    measured = curve("this lattice", order[: len(omega)], omega / (omega[0] or 1), "dots")
+    return [
+        Plot(
+            "Overtones",
+            "Mode",
+            "Frequency over the lowest",
+            [measured, curve(label, order, ideal / ideal[0], "theory")],
+        )
+    ]
+
+
+STRING = Preset(
+    "drum/string",
+    Notes(
+        "A plucked string",
+        "One row of masses: the step before the drum.",
+        "The pluck's corner splits in two, and each half runs to a wall and back. The same "
+        "motion is a sum of sine-shaped modes. Their frequencies are nearly whole multiples of "
+        "the lowest, which is why a string sounds a clear note. The highest fall short, because "
+        "this string is made of beads.",
+        [r"\omega_p=2\sqrt{kT}\,\sin\frac{p\pi}{2(n+1)}"],
+        [
+            "Click a mode to see it alone, then listen.",
+            "Add masses. The corner keeps its shape for longer.",
+        ],
+    ),
+    _string,
+    StringSetup,
+    poster_time=6,
+    plots=lambda drum: _ratios(drum, np.arange(1, 21), "ideal string"),
+)
+
+
+class LatticeSetup(Setup):
+    n: int = _size(4, 20)
+
+
+def _lattice(setup: LatticeSetup) -> Drum:
+    drum = Drum(setup.n, method="rk4")
+    start = np.zeros((setup.n, setup.n, 3))
+    start[0, 0], start[-2, -1] = (0.35, 0.2, 0), (-0.2, -0.15, 0.8)
+    drum.displacement = start
+    drum.view = View(
+        speed=1.6,
+        tilt=42,
+        display={"velocity_arrows": True},
+        tool="slide",
+        featured=("n", "tension", "damping", "method", "dt"),
+    )
+    return drum
+
+
+LATTICE = Preset(
+    "drum/lattice",
+    Notes(
+        "Balls and springs",
+        "A small lattice to pull apart, and three ways to step it.",
+        "With no tension the bonds are springs, and each row and column slides alone. With "
+        "tension they resist sideways motion too, and the lattice can swing out of its plane. "
+        "Runge–Kutta slowly loses energy; Verlet's wobbles but never drifts; the exact method "
+        "has no step at all.",
+        [r"U=\tfrac k2\sum_\text{bonds}\big[(1-T)\,u_\parallel^2+T\,u_\perp^2\big]"],
+        [
+            "Raise the time step to 0.6 and watch the energy. Then try Verlet.",
+            "Raise it until the run stops, and compare the two methods' limits.",
+            "Pause, drag several balls out of place, and play.",
+        ],
+    ),
+    _lattice,
+    LatticeSetup,
+    poster_time=2.6,
+)
+
+
+class HeadSetup(Setup):
+    n: int = _size(256, 400)
+
+
+def _head(setup: HeadSetup) -> Drum:
+    drum = Drum(setup.n, tension=1)
+    drum.strike(0.36, 0.42, speed=5, width=0.014)
+    drum.view = View(
+        speed=setup.n / 7,
+        scales={"height": setup.n / 70, "frequency": 4.4 / setup.n},
+        tool="mallet",
+        featured=("n", "stiffness", "damping"),
+    )
+    return drum
+
+
+HEAD = Preset(
+    "drum/struck",
+    Notes(
+        "A struck drumhead",
+        "A ring spreads over 65,536 masses, and echoes from the walls.",
+        "The wave travels at a speed that the tension sets, and turns upside down at each wall. "
+        "Unlike a pulse on a string, it leaves a wake behind it: in two dimensions, no echo is "
+        "ever quite over. Every frame is exact, since each mode's motion has a formula.",
+        [r"\omega_{pq}^2=4kT\Big[\sin^2\frac{p\pi}{2n+2}+\sin^2\frac{q\pi}{2n+2}\Big]"],
+        [
+            "Strike it again. The rings pass through each other.",
+            "Set the damping to 0.001, and listen.",
+        ],
+    ),
+    _head,
+    HeadSetup,
+    poster_time=150,
+)
+
+
+class ShapeSetup(Setup):
+    n: int = _size(72, 160)
+
+
+def _with_a_mode(drum: Drum, mode: int) -> Drum:
+    size = len(drum.outline)
+    drum.excite(min(mode, drum.outline.sum()), amplitude=size / 12)
+    drum.view = View(
+        speed=size / 7,
+        radius=0.52 * size,
+        display={"nodal_lines": True},
+        featured=("n", "damping", "nodal_lines", "add_modes"),
+    )
+    return drum
+
+
+def _bessel(drum: Drum) -> list[Plot]:
+    from scipy.special import jn_zeros
+
+    # Each mode with nodal diameters comes as a pair, turned against each other.
+    zeros = [zero for m in range(9) for zero in jn_zeros(m, 4) for _ in range(1 + (m > 0))]
+    return _ratios(drum, np.sort(zeros)[:24], "zeros of Bessel's functions")
+
+
+ROUND = Preset(
+    "drum/round",
+    Notes(
+        "A round drum",
+        "Its overtones follow the zeros of Bessel's functions.",
+        "The dark nodal lines stand still: circles and diameters, in every combination. The "
+        "frequencies are not multiples of the lowest, as a string's are, so a drum gives a "
+        "thud and not a note. The modes are found from the lattice itself, and their ratios "
+        "approach Bessel's as it gets finer.",
+        [r"\omega_{mn}=\frac{c}{R}\,j_{mn},\qquad J_m(j_{mn})=0"],
+        [
+            "Click through the modes, and count their circles and diameters.",
+            "Strike it in the middle, then near the rim, and listen.",
+        ],
+    ),
+    lambda setup: _with_a_mode(Drum(setup.n, outline="round", tension=1), 13),
+    ShapeSetup,
+    plots=_bessel,
+)
+
+
+def _shaped(setup: ShapeSetup) -> Drum:
+    turn = np.linspace(0, 2 * np.pi, 120, endpoint=False)
+    reach = 0.39 + 0.075 * np.cos(3 * turn + 0.5) + 0.035 * np.sin(2 * turn)
+    loop = (setup.n + 1) * (0.5 + reach * np.array([np.cos(turn), np.sin(turn)])).T
+    drum = _with_a_mode(Drum(setup.n, outline=outlines.within(loop, setup.n), tension=1), 9)
+    drum.view = drum.view.model_copy(update={"tool": "outline", "tilt": 35})
+    return drum
+
+
+def _weyl(drum: Drum) -> list[Plot]:
+    omega, p = drum.lowest_modes(sound.OUTLINE_MODES)[0], drum.parameters
+    free = np.pad(drum.outline, 1)
+    # A staircase is 4/π times as long as the curve that it follows.
+    edge = sum(np.count_nonzero(np.diff(free, axis=k)) for k in (0, 1)) * np.pi / 4
+    w = np.linspace(0, omega[-1], 40)
+    wavenumber = w / (np.sqrt(p.stiffness * p.tension) or 1)
+    count = np.maximum((free.sum() + edge / 3) * wavenumber**2 - edge * wavenumber, 0) / (4 * np.pi)
+    curves = [
+        curve("this drum", omega, np.arange(1, len(omega) + 1), "dots"),
+        curve("Weyl's law", w, count, "theory"),
+    ]
+    return [Plot("Modes up to a frequency", "Frequency (rad/{time})", "Count", curves)]
+
+
+SHAPED = Preset(
+    "drum/any-shape",
+    Notes(
+        "A drum of any shape",
+        "Draw an outline, and see and hear its own modes.",
+        "Each outline has its own modes and nodal lines. Yet how many lie below a given "
+        "frequency depends almost only on the area and the perimeter, as Weyl found. So you "
+        "can hear the size of a drum, though not always its shape.",
+        [r"N(\kappa)\approx\frac{A\kappa^2-L\kappa}{4\pi}"],
+        [
+            "Draw a loop, then click its modes.",
+            "Draw two bulbs with a narrow neck. The modes come in pairs.",
+        ],
+    ),
+    _shaped,
+    ShapeSetup,
+    plots=_weyl,
+)
+
+
+def _driven(setup: Setup) -> Drum:
+    drum = Drum(24, tension=1, damping=0.012, drive=0.5)
+    drum.set(drive_frequency=round(drum.frequency(1, 2), 3))
+    drum.view = View(
+        speed=16,
+        scales={"height": 3, "frequency": 0.18},
+        featured=("drive_frequency", "drive", "damping", "point_x", "point_y"),
+    )
+    return drum
+
+
+def driven_amplitude(drum: Drum) -> float:
+    """Of the driven point, once it swings at the driving frequency alone."""
+    point = (*drum.state.lattice.point, 2)
+    return float(
+        np.hypot(drum.displacement[point], drum.velocity[point] / drum.parameters.drive_frequency)
+    )
+
+
+@lru_cache(maxsize=4)
+def _sweep(size: int, parameters: DrumParameters) -> tuple[list[float], list[float]]:
+    """A run from rest at each frequency, until its start has died away."""
+    lowest = Drum(size, **dict(parameters)).frequency(1, 1) or 0.1
+    frequencies, found = (lowest * np.linspace(0.6, 3.1, 70)).tolist(), []
+    for frequency in frequencies:
+        drum = Drum(size, **dict(parameters) | {"drive_frequency": frequency})
+        drum.advance(16 / max(parameters.damping, 1e-4))
+        found.append(driven_amplitude(drum))
+    return frequencies, found
+
+
+def _resonance(drum: Drum) -> list[Plot]:
+    frequencies, found = _sweep(
+        len(drum.outline), drum.parameters.changed({"drive_frequency": 1, "method": "exact"})
+    )
+    w = np.linspace(frequencies[0], frequencies[-1], 300)
+    curves = [
+        curve("runs to a steady state", frequencies, found, "dots"),
+        curve("now", drum.parameters.drive_frequency, driven_amplitude(drum), "dots"),
+        curve("sum over modes", w, sound.response(drum.state.lattice, w), "theory"),
+    ]
+    return [
+        Plot(
+            "Resonance curve",
+            "Driving frequency (rad/{time})",
+            "Amplitude ({length})",
+            curves,
+            from_zero=True,
+        )
+    ]
+
+
+def _building_up(drum: Drum) -> dict[str, float]:
+    steady = sound.response(drum.state.lattice, np.array([drum.parameters.drive_frequency]))
+    return {"amplitude": driven_amplitude(drum), "steady_amplitude": float(steady[0])}
+
+
+RESONANCE = Preset(
+    "drum/resonance",
+    Notes(
+        "Resonance",
+        "A small push at the right frequency builds a large swing.",
+        "A force wags the yellow point. Near a mode's own frequency each push adds to the "
+        "last, until the damping takes as much as the force gives. The curve has a peak for "
+        "each mode, unless the point lies on one of its nodal lines.",
+        [r"A=\Big|\sum_m\frac{F\,\phi_m^2}{\omega_m^2-\omega^2+i\gamma\omega}\Big|"],
+        [
+            "Tune to 0.178, the lowest mode, and then between two peaks.",
+            "Move the point to the middle, 0.5 and 0.5. Most of the peaks shrink.",
+        ],
+    ),
+    _driven,
+    poster_time=305,
+    plots=_resonance,
+    probes=_building_up,
+    charts=(
+        TimeChart(
+            "The driven point",
+            "Amplitude ({length})",
+            [Trace("amplitude", "measured"), Trace("steady_amplitude", "steady", True)],
+        ),
+    ),
+)
+
+PRESETS = [STRING, LATTICE, HEAD, ROUND, SHAPED, RESONANCE]

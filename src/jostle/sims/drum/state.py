@@ -1,0 +1,135 @@
+"""One instant of a drum, and its energy."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from jostle.core.validation import Flags, Floats
+from jostle.sims.drum import modes
+from jostle.sims.drum.parameters import DrumParameters
+
+
+@dataclass(frozen=True)
+class Lattice:
+    """Arrays over it are (axis, along x, along y). One row is a string, with no bonds along y."""
+
+    parameters: DrumParameters
+    free: Flags  # the masses within the outline; the others are wall
+    string: bool
+
+    @cached_property
+    def whole(self) -> bool:
+        """Whether the sine transform makes it diagonal."""
+        return bool(self.free.all())
+
+    @cached_property
+    def springs(self) -> Floats:
+        """For motion along each axis, the stiffness of the bonds along x and along y."""
+        k, t = self.parameters.stiffness, self.parameters.tension
+        springs: Floats = k * np.array([[1 - t, t], [t, 1 - t], [t, t]]) * [1, not self.string]
+        return springs
+
+    @cached_property
+    def squared_frequencies(self) -> Floats:
+        """Of the whole lattice's modes. An outline's lie within their range."""
+        a, b = (modes.second_difference(count) for count in self.free.shape)
+        along_x, along_y = self.springs.T[:, :, None, None]
+        squares: Floats = along_x * a[:, None] + along_y * b
+        return squares
+
+    @cached_property
+    def point(self) -> tuple[int, int]:
+        """The free mass nearest to the driven point."""
+        p, places = self.parameters, np.argwhere(self.free)
+        wanted = np.array([p.point_x, p.point_y]) * (np.array(self.free.shape) + 1) - 1
+        i, j = places[np.argmin(((places - wanted) ** 2).sum(axis=1))]
+        return int(i), int(j)
+
+    def potential(self, u: Floats) -> float:
+        walled = np.pad(u, ((0, 0), (1, 1), (1, 1)))
+        stretches = [(np.diff(walled, axis=k) ** 2).sum(axis=(1, 2)) for k in (1, 2)]
+        return float((self.springs.T * stretches).sum()) / 2
+
+
+@dataclass(frozen=True)
+class State:
+    """`known` is the displacement and the velocity at the time `known_at`.
+
+    The exact method on a whole lattice leaves them at the last edit, and finds any later
+    moment from there in one go, so that no error can build up.
+    """
+
+    lattice: Lattice
+    known: Floats  # (2, axis, along x, along y)
+    known_at: float = 0.0
+    time: float = 0.0
+    steps: int = 0
+    began: float = 0.0  # the last edit
+    count: int = 0  # steps since then
+    phase: float = 0.0  # of the drive, at `began`
+    amplitudes: Floats | None = None  # `known` by mode, where time leaps
+
+    @property
+    def drive_phase(self) -> float:
+        return self.phase + self.lattice.parameters.drive_frequency * (self.time - self.began)
+
+    @cached_property
+    def by_mode(self) -> Floats:
+        """For a whole lattice."""
+        if self.amplitudes is None:
+            return modes.transform(self.known)
+        lattice, p = self.lattice, self.lattice.parameters
+        elapsed, squares = self.time - self.known_at, lattice.squared_frequencies
+        later = np.zeros_like(self.amplitudes)
+        for axis in np.flatnonzero(self.amplitudes.any(axis=(0, 2, 3))):
+            later[:, axis] = modes.ring(self.amplitudes[:, axis], squares[axis], p.damping, elapsed)
+        if p.drive:
+            force = (
+                p.drive
+                * np.exp(1j * self.phase)
+                * modes.shapes_at(lattice.free.shape, lattice.point)
+            )
+            later[:, 2] += (
+                force * modes.forced(squares[2], p.damping, p.drive_frequency, elapsed)
+            ).real
+        return later
+
+    @cached_property
+    def motion(self) -> Floats:
+        leapt = self.amplitudes is not None and self.time != self.known_at
+        return modes.transform(self.by_mode) if leapt else self.known
+
+    @cached_property
+    def energies(self) -> tuple[float, float]:
+        """Kinetic, and potential."""
+        u, v = self.motion
+        return float((v * v).sum()) / 2, self.lattice.potential(u)
+
+    def restarted(self, lattice: Lattice, motion: Floats) -> State:
+        phase = self.drive_phase % (2 * np.pi)
+        state = State(
+            lattice, motion * lattice.free, self.time, self.time, self.steps, self.time, 0, phase
+        )
+        return state.prepared()
+
+    def prepared(self) -> State:
+        leaps = self.lattice.whole and self.lattice.parameters.method == "exact"
+        return replace(self, amplitudes=modes.transform(self.known)) if leaps else self
+
+    @property
+    def acceleration(self) -> Floats:
+        lattice, p, (u, v) = self.lattice, self.lattice.parameters, self.motion
+        walled, (along_x, along_y) = (
+            np.pad(u, ((0, 0), (1, 1), (1, 1))),
+            lattice.springs.T[..., None, None],
+        )
+        a: Floats = (
+            along_x * np.diff(walled, 2, 1)[:, :, 1:-1] + along_y * np.diff(walled, 2, 2)[:, 1:-1]
+        )
+        a -= p.damping * v
+        a[2][lattice.point] += p.drive * np.cos(self.drive_phase)
+        a *= lattice.free
+        return a

@@ -1,0 +1,149 @@
+"""Carries a rod or a plate forward.
+
+``auto`` takes each step as 1, 2, 3 and 4 backward Euler steps, and extrapolates them to a step
+of zero. That is of fourth order, damps what is rough instead of ringing, and gives its own error.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from jostle.core import pool
+from jostle.core.errors import SimulationError
+from jostle.core.simulation import rounding
+from jostle.core.validation import Floats
+from jostle.sims.heat.kernels import backward_euler
+from jostle.sims.heat.parameters import LARGEST, SIDES
+from jostle.sims.heat.state import Body, State
+
+_FOURTH_ORDER = (-1 / 6, 4, -27 / 2, 32 / 3)
+_THIRD_ORDER = (0, 2, -9, 8)
+_CELLS_IN_A_BATCH = 3_000_000
+_HISTORY_ROWS = 120
+
+
+def _material(body: Body) -> tuple[Floats, Floats, Floats, Floats]:
+    return *body.faces, 1 / body.capacity, body.source
+
+
+def natural_time(body: Body) -> float:
+    """About how long heat takes to cross it."""
+    p = body.parameters
+    spread = p.diffusivity * body.conductivity.mean() / body.capacity.mean()
+    return float(p.length**2 / spread) if spread else 1.0
+
+
+def _range(state: State) -> float:
+    """What an error is small against: the range of temperatures, until that has died away."""
+    p = state.body.parameters
+    ends = state.body.ends(np.array([state.time]))[0]
+    held = [t for t, side in zip(ends, SIDES, strict=True) if getattr(p, side) != "insulated"]
+    values = [state.u.min(), state.u.max(), *held]
+    floors = 1e-5 * np.ptp(state.first), 1e-13 / p.tolerance * max(map(abs, values))
+    return float(max(np.ptp(values), abs(p.swing), *floors))
+
+
+def _adaptive_step(state: State, h: float) -> State:
+    body, p, material, scale = (
+        state.body,
+        state.body.parameters,
+        _material(state.body),
+        _range(state),
+    )
+    wanted = h
+    while True:
+        change, error, entered = np.zeros_like(state.u), np.zeros_like(state.u), 0.0
+        for parts, (fourth, third) in enumerate(zip(_FOURTH_ORDER, _THIRD_ORDER, strict=True), 1):
+            pool.check_wanted()
+            ends, rough = (
+                body.ends(state.time + h * np.arange(1, parts + 1) / parts),
+                np.zeros_like(change),
+            )
+            entered += fourth * backward_euler(
+                state.u, material, h / parts, ends, False, rough, 0.0
+            )
+            change += fourth * rough
+            error += (fourth - third) * rough
+        allowed = p.tolerance * max(scale, float(abs(change).max()))
+        excess = float(abs(error).max()) / allowed if allowed else 0.0
+        if not math.isfinite(excess) or h < 1e-30 * wanted:
+            raise SimulationError(f"The temperatures overflowed after time {state.time:g}.")
+        factor = min(max(0.8 * (excess or 1e-9) ** -0.25, 0.05), 4.0)
+        if excess <= 1:
+            break
+        h *= factor
+    onward = min(h * factor, p.period / 4 if p.swing else 1e6 * natural_time(body))
+    time, steps = state.time + h, state.steps + 1
+    return replace(
+        state,
+        u=state.u + change,
+        time=time,
+        entered=state.entered + entered,
+        dt=onward,
+        steps=steps,
+    )
+
+
+def _first_step(body: Body) -> float:
+    # Splitting a plate can't tell a long step from a good one, so it starts at a cell's own time.
+    quickest = (sum(faces.max(initial=0) for faces in body.faces) / body.capacity.min()) or 1.0
+    h = 0.1 / quickest if body.plate else 0.003 * natural_time(body)
+    return float(min(h, body.parameters.period / 20 if body.parameters.swing else h))
+
+
+def _crank_nicolson(state: State, h: float, start: float, first: int, count: int) -> State:
+    body, u = state.body, state.u.copy()
+    ends = body.ends(start + h * (np.arange(first, first + count) + 0.5))
+    entered = backward_euler(u, _material(body), h / 2, ends, True, np.zeros_like(u), state.entered)
+    return replace(state, u=u, entered=entered, time=start + h * (first + count))
+
+
+def _remembered(state: State) -> State:
+    """With a new row of history, if one is due. The rows thin out as the run grows."""
+    if state.time < _next_row(state):
+        return state
+    rows = np.vstack([state.history, state.snapshot()])
+    if len(rows) > 2 * _HISTORY_ROWS:
+        rows = rows[np.unique(rows[:, 0] * _HISTORY_ROWS // state.time, return_index=True)[1]]
+    return replace(state, history=rows)
+
+
+def _next_row(state: State) -> float:
+    return float(state.history[-1, 0]) * (1 + 1 / _HISTORY_ROWS)
+
+
+def _check(state: State) -> State:
+    if not abs(state.u).max() < LARGEST:
+        raise SimulationError(f"The temperatures overflowed by time {state.time:g}.")
+    return state
+
+
+def forward(state: State, limit: float, most: int) -> State | None:
+    body, p = state.body, state.body.parameters
+    if p.method == "auto":
+        corner = body.next_corner(state.time + rounding(state.time))
+        h = min(state.dt or _first_step(body), corner - state.time)
+        if state.time + h > limit:
+            return None
+        return _remembered(_check(_adaptive_step(state, h)))
+    h = p.dt or natural_time(body) / 1000
+    reach = (limit + rounding(limit) - state.began) / h - state.count
+    to_a_row = math.ceil((_next_row(state) - state.began) / h) - state.count
+    count = math.floor(
+        min(reach, most, max(to_a_row, 1), _CELLS_IN_A_BATCH // (state.u.size + 20) + 1)
+    )
+    if count <= 0:
+        return None
+    later = _crank_nicolson(state, h, state.began, state.count, count)
+    return _remembered(_check(replace(later, steps=state.steps + count, count=state.count + count)))
+
+
+def side_step(state: State, time: float) -> State:
+    while time - state.time > rounding(time):
+        left = time - state.time
+        if state.body.parameters.method == "auto":
+            state = _adaptive_step(state, min(left, state.dt or left))
+        else:
+            state = _crank_nicolson(state, left, state.time, 0, 1)
+    return replace(state, time=time)

@@ -1,0 +1,345 @@
+"""Heat: the public face of the heat equation."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from jostle.core.charts import Conserved, Measurement, Plot, TimeChart, Trace, curve
+from jostle.core.controls import Control
+from jostle.core.errors import InputError, SimulationError
+from jostle.core.presets import Notes
+from jostle.core.recording import Column, StateArray
+from jostle.core.scene import Scene, View
+from jostle.core.simulation import ArrayAttribute, Arrays, Columns, Simulation
+from jostle.core.tools import Gesture
+from jostle.core.validation import Floats, numeric, read_only, stored
+from jostle.sims.heat import brushes, fields, theory
+from jostle.sims.heat import scene as picture
+from jostle.sims.heat.parameters import SIDES, HeatParameters, tabulated
+from jostle.sims.heat.state import HISTORY_BINS, Body, State, rebinned
+
+Field = ArrayLike | Callable[..., float]
+
+_MATERIAL = ("conductivity", "capacity", "source")
+_CLOCK = ("time", "began", "earlier", "entered", "dt")
+_MEASUREMENTS = {
+    "heat": Measurement("Heat", "{energy}"),
+    "supplied": Measurement("Heat from the ends and the sources", "{energy}"),
+    "mean": Measurement("Mean temperature"),
+    "min": Measurement("Lowest temperature"),
+    "max": Measurement("Highest temperature"),
+}
+
+
+class Heat(Simulation[HeatParameters, State]):
+    """C ∂u/∂t = ∇·(k ∇u) + S in a rod or a plate, with k = diffusivity × `conductivity`.
+
+    `initial`, `conductivity`, `capacity` (C) and `source` (S) are each a number, an array over
+    the cells, or a function of x. A 2D `initial`, or a count of `rows`, makes a plate of square
+    cells, whose functions take x and y. The keyword `parameters` are those of `HeatParameters`.
+    """
+
+    kind = "heat"
+    shelf = 4
+    notes = Notes(
+        title="Heat",
+        summary="Temperature evens out along a rod or across a plate.",
+        explanation=(
+            "Heat flows down the slope of the temperature, so peaks sink and hollows fill, the "
+            "sharpest first. Under a rod's bars, the map shows its whole past."
+        ),
+        equations=[r"C\,\frac{\partial u}{\partial t}=\nabla\cdot(k\nabla u)+S"],
+        tries=["Drag to draw the temperature.", "Hold one end at a temperature."],
+    )
+    parameters_model = HeatParameters
+    display_model = picture.HeatDisplay
+    columns = {
+        "x": Column("length", required=True),
+        "temperature": Column("number", ("temp",), required=True),
+        "y": Column("length"),
+        "conductivity": Column("number", least=0),
+        "capacity": Column("number", least=0),
+        "source": Column("number"),
+    }
+    charts = (
+        TimeChart(
+            "Heat",
+            "Heat ({energy})",
+            [Trace("heat", "held"), Trace("expected", "at the start, plus supplied", True)],
+            from_zero=True,
+        ),
+    )
+    tools = brushes.TOOLS
+
+    __slots__ = ()
+    temperature = ArrayAttribute()
+    conductivity = ArrayAttribute()
+    capacity = ArrayAttribute()
+    source = ArrayAttribute()
+
+    def __init__(
+        self,
+        initial: Field,
+        *,
+        conductivity: Field = 1,
+        capacity: Field = 1,
+        source: Field = 0,
+        rows: int | None = None,
+        **parameters: Any,
+    ) -> None:
+        shape = () if callable(initial) else numeric(initial, "initial").shape
+        if (
+            len(shape) > 2
+            or 0 in shape
+            or not (rows is None or (isinstance(rows, Integral) and rows > 0))
+        ):
+            raise InputError(
+                "initial must be a number, a function, or a 1D or 2D array; rows, a count."
+            )
+        p = _changed(HeatParameters.of({"cells": shape[0]} if shape else {}), parameters, 0.0)
+        shape = (p.cells, *((int(rows),) if rows else shape[1:]))
+        fields.check_size(shape)
+        given = {
+            "initial": initial,
+            "conductivity": conductivity,
+            "capacity": capacity,
+            "source": source,
+        }
+        u, k, c, s = (fields.field(v, name, shape, p.length / p.cells) for name, v in given.items())
+        super().__init__(p, _begun(Body(p, k, c, s, len(shape) == 2), u, None))
+
+    @property
+    def x(self) -> Floats:
+        """The cells' centres."""
+        return read_only((np.arange(self.parameters.cells) + 0.5) * self.state.body.cell)
+
+    @property
+    def y(self) -> Floats:
+        return read_only((np.arange(self.state.u.shape[1]) + 0.5) * self.state.body.cell)
+
+    @property
+    def flux(self) -> Floats:
+        """The heat flux along a rod, at the faces of its cells from x = 0 to the length."""
+        if self.state.body.plate:
+            raise InputError("flux is for a rod.")
+        return self.state.flux
+
+    @property
+    def arrays(self) -> Mapping[str, StateArray]:
+        return {"temperature": StateArray(("along_x", "along_y")[: self.temperature.ndim])}
+
+    @property
+    def measurements(self) -> Mapping[str, Measurement]:
+        return _MEASUREMENTS
+
+    def exact(self) -> Floats | None:
+        """Fourier's series at `x`, for a rod of one material with steady ends and no sources."""
+        fields.check_size((self.parameters.cells, 20))
+        return theory.series(self.state, self.x)
+
+    def set(self, **parameters: Any) -> None:
+        """Change parameters from this moment on. A change of `cells` keeps the heat."""
+        p, body, u = _changed(self.parameters, parameters, self.time), self.state.body, self.state.u
+        if p == self.parameters:
+            return
+        k, c, s = body.conductivity, body.capacity, body.source
+        if p.cells != len(u):
+            shape = p.cells, max(round(u.shape[1] * p.cells / len(u)), 1) if body.plate else 1
+            fields.check_size(shape)
+            with np.errstate(divide="ignore"):
+                # Layers in a row add their resistances.
+                resistance, held, c, s = (
+                    rebinned(rebinned(a, shape[0]), shape[1], 1) for a in (1 / k, c * u, c, s)
+                )
+                # A plate's height is a whole number of cells, so it may change a little.
+                stretch = (u.shape[1] / len(u)) / (shape[1] / shape[0]) if body.plate else 1.0
+                k, u, c, s = 1 / resistance, held / c, c * stretch, s * stretch
+        material = (np.ascontiguousarray(a) for a in (k, c, s))
+        self._go_on(Body(p, next(material), next(material), next(material), body.plate), u)
+
+    def _go_on(self, body: Body, u: Floats) -> None:
+        self._commit(body.parameters, _begun(body, np.ascontiguousarray(u), self.state))
+
+    def _array(self, name: str) -> NDArray[Any]:
+        array: Floats = self.state.u if name == "temperature" else getattr(self.state.body, name)
+        return array if self.state.body.plate else array[:, 0]
+
+    def _assign(self, name: str, value: ArrayLike) -> None:
+        body, array = (
+            self.state.body,
+            fields.field(value, name, self.temperature.shape, self.state.body.cell),
+        )
+        if name == "temperature":
+            self._go_on(body, array)
+        else:
+            changes: dict[str, Any] = {name: array}
+            self._go_on(replace(body, **changes), self.state.u)
+
+    def measure(self) -> dict[str, float]:
+        state, u = self.state, self.state.u
+        extremes = {"mean": float(u.mean()), "min": float(u.min()), "max": float(u.max())}
+        return {"heat": state.heat, "supplied": state.supplied, **extremes}
+
+    def conserved(self) -> Conserved:
+        state = self.state
+        scale = float((state.body.capacity * abs(state.u)).sum()) * state.body.cell_volume
+        return Conserved(
+            "Heat", "heat", state.heat - state.supplied, max(scale, abs(state.supplied))
+        )
+
+    def plots(self) -> list[Plot]:
+        if self.state.body.plate:
+            return []
+        x, every = (
+            np.linspace(0, self.parameters.length, self.parameters.cells + 1),
+            len(self.x) // 400 + 1,
+        )
+        return [
+            Plot(
+                "Heat flux",
+                "x ({length})",
+                "Flux to the right",
+                [curve("measured", x[::every], self.flux[::every], "line")],
+                from_zero=True,
+            )
+        ]
+
+    def controls(self) -> list[Control]:
+        unused = () if self.state.body.plate else ("bottom", "top")
+        return [control for control in super().controls() if not control.name.startswith(unused)]
+
+    def use(self, tool: str, gesture: Gesture, display: picture.HeatDisplay, view: View) -> None:
+        state, body, path = self.state, self.state.body, gesture.path[:, :2]
+        if tool == "heat" and not body.plate:
+            drawn = picture.temperature_at(path[:, 1], state, view)
+            self._go_on(body, brushes.profile(state.u, body.cell, path[:, 0], drawn))
+            return
+        flat = path if body.plate else path * [1, 0] + [0, body.cell / 2]
+        under = brushes.swept(
+            state.u.shape, body.cell, flat, display.brush_size * self.parameters.length
+        )
+        if tool == "heat":
+            low, high = picture.shown_range(state, view)
+            self._go_on(
+                body, np.where(under, low + display.brush_temperature * (high - low), state.u)
+            )
+        else:
+            k, c = picture.MATERIALS[display.brush_material]
+            painted = replace(
+                body,
+                conductivity=np.where(under, k, body.conductivity),
+                capacity=np.where(under, c, body.capacity),
+            )
+            self._go_on(painted, state.u)
+
+    def scene(self, display: Any, view: View) -> Scene:
+        return picture.draw(self.state, view)
+
+    def default_view(self) -> View:
+        return picture.default_view(self.state)
+
+    def table(self) -> Columns:
+        centres = (np.indices(self.temperature.shape) + 0.5) * self.state.body.cell
+        table: Columns = {axis: values.ravel() for axis, values in zip("xy", centres, strict=False)}
+        table["temperature"] = self.temperature.ravel()
+        for name, plain in zip(_MATERIAL, (1, 1, 0), strict=True):
+            if (getattr(self, name) != plain).any():
+                table[name] = getattr(self, name).ravel()
+        return table
+
+    @classmethod
+    def from_table(cls, table: Columns, in_si: bool, parameters: Mapping[str, Any]) -> Self:
+        given, length = fields.from_columns(table)
+        material: dict[str, Any] = {name: given[name] for name in _MATERIAL if name in given}
+        sim = cls(given["temperature"], length=length, **material)
+        sim.set(**parameters)
+        return sim
+
+    def advance_to(self, time: float, *, pause: Callable[[], bool] | None = None) -> bool:
+        for side, end in self.parameters.tabulated_until.items():
+            if time > end:
+                raise SimulationError(
+                    f"The function for the {side} end was tabulated up to time {end:g}. "
+                    "Set it again, with a longer horizon."
+                )
+        return super().advance_to(time, pause=pause)
+
+    @property
+    def _steps_by_dt(self) -> bool:
+        return self.parameters.method != "auto"
+
+    def _forward(self, state: State, limit: float, most: int) -> State | None:
+        from jostle.sims.heat import dynamics
+
+        return dynamics.forward(state, limit, most)
+
+    def _side_step(self, state: State, time: float) -> State:
+        from jostle.sims.heat import dynamics
+
+        return dynamics.side_step(state, time)
+
+    def _pack(self, state: State) -> Arrays:
+        row = slice(None) if state.body.plate else 0
+        arrays = {"temperature": state.u[:, row], "first": state.first, "history": state.history}
+        arrays |= {name: getattr(state.body, name)[:, row] for name in _MATERIAL}
+        return arrays | {
+            name: np.array(getattr(state, name)) for name in (*_CLOCK, "steps", "count")
+        }
+
+    @classmethod
+    def _unpack(cls, parameters: HeatParameters, arrays: Arrays) -> State:
+        shape = (parameters.cells, *arrays["temperature"].shape[1:2])
+        fields.check_size(shape)
+        u, k, c, s = (
+            fields.field(arrays[name], name, shape, 1) for name in ("temperature", *_MATERIAL)
+        )
+        first, history = (
+            stored(arrays, "first", *u.shape),
+            stored(arrays, "history", -1, HISTORY_BINS + 1),
+        )
+        if not len(history):
+            raise InputError("history must have at least one row.")
+        clock = {name: stored(arrays, name) for name in _CLOCK}
+        counts = {name: int(stored(arrays, name, least=0)) for name in ("steps", "count")}
+        return State(
+            Body(parameters, k, c, s, len(shape) == 2), u, first, history, **clock | counts
+        )
+
+
+def _changed(old: HeatParameters, changes: Mapping[str, Any], now: float) -> HeatParameters:
+    """With each end that is given as a function tabulated from `now`."""
+    functions = {side: changes[side] for side in SIDES if callable(changes.get(side))}
+    horizon = old.changed({"horizon": changes.get("horizon", old.horizon)}).horizon
+    tables = {
+        side: tabulated(side, function, now, now + horizon) for side, function in functions.items()
+    }
+    new = old.changed({**changes, **tables})
+    kept = {
+        side: end
+        for side, end in new.tabulated_until.items()
+        if getattr(new, side, 0) == getattr(old, side, 1)
+    }
+    return new.model_copy(
+        update={"tabulated_until": kept | dict.fromkeys(functions, now + horizon)}
+    )
+
+
+def _begun(body: Body, u: Floats, before: State | None) -> State:
+    p = body.parameters
+    if not body.plate and (p.bottom, p.top) != ("insulated", "insulated"):
+        raise InputError(
+            "A rod has no bottom or top. Give a 2D initial array, or rows, for a plate."
+        )
+    state = State(body, u, u, np.empty((0, HISTORY_BINS + 1)))
+    if before is not None:
+        # Many edits at one instant, as in drawing, leave one row from before and one from after.
+        earlier = before.history[before.history[:, 0] < before.time * (1 - 1e-3)]
+        rows = np.vstack([earlier, before.snapshot()]) if before.time else earlier
+        state = State(
+            body, u, u, rows, before.time, before.time, before.supplied, steps=before.steps
+        )
+    return replace(state, history=np.vstack([state.history, state.snapshot()]))
