@@ -81,7 +81,9 @@ def describe(values: Parameters, units: Units) -> list[Control]:
 
 
 def _spoken(value: str) -> str:
-    return value.title() if value[0].isalpha() else value
+    if not value[0].isalpha():
+        return value
+    return value.upper() if value[-1].isdigit() else value.title()
 
 
 def _reaching(slider: Slider, value: Any) -> Slider:

@@ -15,7 +15,7 @@ export function DriftBadge({ experiment }: Props) {
     ? pretty(drift, 1)
     : `${pretty(100 * drift, 2)}%`;
   const title = "The error that the numerical method has made since the start. " +
-    "Your own changes, drag and inelastic collisions are allowed for.";
+    "Your own changes, and what the surroundings give or take, are allowed for.";
   return <div class={`badge ${level}`} title={title}>{drift_label} drift {text}</div>;
 }
 
@@ -74,7 +74,7 @@ export function Notices({ experiment }: Props) {
     ? "Compiling the physics for this machine. Later starts use the cache."
     : !opened.value && !notice && "Starting…";
   const hint = opened.value?.steerable
-    ? "Steer with the arrow keys, or hold a finger or the mouse where you want to go."
+    ? "Steer with the arrow keys, or press where you want to go."
     : opened.value?.tools.find(({ name }) => name === tool.value)?.help;
   return (
     <div class="notices" role="status">
@@ -90,7 +90,7 @@ export function Notices({ experiment }: Props) {
           <IconButton icon="close" label="Dismiss" onClick={() => experiment.notice.value = null} />
         </p>
       )}
-      {hint && !experiment.toolUsed.value && <p class="notice hint">{hint}</p>}
+      {hint && !experiment.toolUsed.value && <p class="notice hint" key={hint}>{hint}</p>}
     </div>
   );
 }

@@ -17,7 +17,7 @@ export const surface = {
 uniform int rows;
 uniform int columns;
 uniform bool lit;
-out vec3 normal;
+out vec3 upward;
 
 vec4 at(int row, int column) { return texel(clamp(row, 0, rows - 1) * columns + clamp(column, 0, columns - 1)); }
 
@@ -26,10 +26,10 @@ void main() {
   int row = quad / (columns - 1) + int(corner().x > 0.0), column = quad % (columns - 1) + int(corner().y > 0.0);
   vec4 here = at(row, column);
   local = here.w < 0.0 ? vec2(0.5, 0.0) : vec2(here.w, 1.0); // the value, and whether it is no hole
-  normal = vec3(0.0, 0.0, 1.0);
+  upward = vec3(0.0, 0.0, 1.0);
   if (lit) {
     vec3 across = (at(row + 1, column) - at(row - 1, column)).xyz;
-    normal = mat3(viewMatrix) * normalize(cross(across, (at(row, column + 1) - at(row, column - 1)).xyz) + 1e-12);
+    upward = mat3(viewMatrix) * normalize(cross(across, (at(row, column + 1) - at(row, column - 1)).xyz) + 1e-12);
   }
   gl_Position = project(here.xyz);
 }`,
@@ -37,7 +37,7 @@ void main() {
 uniform vec3 colormap[9];
 uniform bool lit;
 uniform bool contour;
-in vec3 normal;
+in vec3 upward;
 
 void main() {
   float slope = fwidth(local.x);
@@ -45,7 +45,7 @@ void main() {
   float place = 7.999 * clamp(local.x, 0.0, 1.0);
   vec3 paint = mix(colormap[int(place)], colormap[int(place) + 1], fract(place));
   if (lit) {
-    vec3 facing = normalize(gl_FrontFacing ? normal : -normal);
+    vec3 facing = normalize(gl_FrontFacing ? upward : -upward);
     float diffuse = max(dot(facing, vec3(-0.55, 0.65, 0.52)), 0.0);
     float shine = pow(max(dot(facing, vec3(-0.31, 0.37, 0.87)), 0.0), 40.0);
     paint = paint * (0.3 + 0.78 * diffuse) + 0.22 * shine;

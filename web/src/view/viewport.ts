@@ -58,7 +58,7 @@ export class Viewport {
     this.#painter.load(frame);
     this.#arrived = performance.now();
     this.#orbit.enabled = !frame.picture.locked;
-    this.#draw();
+    if (!this.#pending) this.#draw();
   }
 
   home(): void {

@@ -30,7 +30,7 @@ FIELD = Preset(
             "Press F for the full screen.",
         ],
     ),
-    lambda setup: _field(setup, View(), n=500, rock_size=0.018, speed=0.12),
+    lambda setup: _field(setup, View(), n=500, rock_size=0.016, speed=0.12),
     RandomSetup,
     poster_time=1,
 )

@@ -57,7 +57,7 @@ def _stepped(state: State, h: float, phase: float, first: int, count: int) -> St
 
 
 def forward(state: State, limit: float, most: int) -> State | None:
-    if state.amplitudes is not None:
+    if state.origin is not None:
         return None
     lattice, h = state.lattice, _inner_step(state.lattice)
     batch = (
@@ -73,7 +73,7 @@ def forward(state: State, limit: float, most: int) -> State | None:
 
 
 def side_step(state: State, time: float) -> State:
-    if state.amplitudes is not None:
+    if state.origin is not None:
         return replace(state, time=time)
     if time - state.time > rounding(time):
         state = _stepped(state, time - state.time, state.drive_phase, 0, 1)

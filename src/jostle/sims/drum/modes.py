@@ -3,9 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from jostle.core import pool
 from jostle.core.validation import Floats
 
 Complexes = NDArray[np.complex128]
+_BY_MATRICES = range(100, 500)
 
 
 def second_difference(count: int) -> Floats:
@@ -14,14 +16,25 @@ def second_difference(count: int) -> Floats:
     return values
 
 
-def transform(fields: Floats) -> Floats:
-    """To the modes' amplitudes, or back: the sine transform over the last two axes."""
+def _transformed(field: Floats) -> Floats:
     from scipy.fft import dstn
 
+    from jostle.sims.drum.sines import along_rows
+
+    if min(field.shape) in _BY_MATRICES:
+        return along_rows(along_rows(field).T).T
+    return dstn(field, type=1, norm="ortho")
+
+
+def transform(fields: Floats) -> Floats:
+    """To the modes' amplitudes, or back: the sine transform over the last two axes."""
     result = np.zeros_like(fields)
-    for index in np.ndindex(fields.shape[:-2]):
-        if fields[index].any():
-            result[index] = dstn(fields[index], type=1, norm="ortho")
+    moving = [index for index in np.ndindex(fields.shape[:-2]) if fields[index].any()]
+
+    def task(k: int) -> None:
+        result[moving[k]] = _transformed(fields[moving[k]])
+
+    pool.run(task, len(moving))
     return result
 
 

@@ -46,7 +46,7 @@ def _ratios(drum: Drum, ideal: Any, label: str) -> list[Plot]:
         Plot(
             "Overtones",
             "Mode",
-            "Frequency over the lowest",
+            "Ratio to the lowest",
             [measured, curve(label, order, ideal / ideal[0], "theory")],
         )
     ]
@@ -121,10 +121,10 @@ class HeadSetup(Setup):
 
 def _head(setup: HeadSetup) -> Drum:
     drum = Drum(setup.n, tension=1)
-    drum.strike(0.36, 0.42, speed=5, width=0.014)
+    drum.strike(0.36, 0.42, speed=8, width=0.014)
     drum.view = View(
         speed=setup.n / 7,
-        scales={"height": setup.n / 70, "frequency": 4.4 / setup.n},
+        scales={"height": setup.n / 60, "frequency": 4.4 / setup.n},
         tool="mallet",
         featured=("n", "stiffness", "damping"),
     )
@@ -160,7 +160,7 @@ def _with_a_mode(drum: Drum, mode: int) -> Drum:
     drum.excite(min(mode, drum.outline.sum()), amplitude=size / 12)
     drum.view = View(
         speed=size / 7,
-        radius=0.52 * size,
+        radius=0.56 * size,
         display={"nodal_lines": True},
         featured=("n", "damping", "nodal_lines", "add_modes"),
     )
@@ -201,7 +201,7 @@ def _shaped(setup: ShapeSetup) -> Drum:
     reach = 0.39 + 0.075 * np.cos(3 * turn + 0.5) + 0.035 * np.sin(2 * turn)
     loop = (setup.n + 1) * (0.5 + reach * np.array([np.cos(turn), np.sin(turn)])).T
     drum = _with_a_mode(Drum(setup.n, outline=outlines.within(loop, setup.n), tension=1), 9)
-    drum.view = drum.view.model_copy(update={"tool": "outline", "tilt": 35})
+    drum.view = drum.view.model_copy(update={"tool": "outline", "tilt": 38})
     return drum
 
 
@@ -241,7 +241,7 @@ SHAPED = Preset(
 
 
 def _driven(setup: Setup) -> Drum:
-    drum = Drum(24, tension=1, damping=0.012, drive=0.5)
+    drum = Drum(24, tension=1, damping=0.012, drive=1.2)
     drum.set(drive_frequency=round(drum.frequency(1, 2), 3))
     drum.view = View(
         speed=16,

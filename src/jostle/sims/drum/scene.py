@@ -73,7 +73,7 @@ def default_view(state: State) -> View:
     height = float(abs(state.motion[0, 2]).max() + abs(state.motion[1, 2]).max() / lowest)
     return View(
         center=((nx + 1) / 2, (ny + 1) / 2, 0),
-        radius=(nx + 1) * (0.46 if lattice.string else 0.6),
+        radius=(nx + 1) * (0.5 if lattice.string else 0.6),
         flat=False,
         tilt=80 if lattice.string else 50,
         speed=2 * np.pi / lowest / 4,
@@ -133,7 +133,9 @@ def _skin(state: State, display: DrumDisplay, view: View) -> tuple[list[Layer], 
     x, free, height = places(state), np.pad(state.lattice.free, 1), view.scales["height"]
     value, frame = np.where(free, 0.5 + x[..., 2] / (2 * height), np.nan), _wall(state)
     count = len(state.lattice.free)
-    if np.array_equal(state.lattice.free, outlines.round_outline(count)):
+    if state.lattice.whole:
+        value = np.nan_to_num(value, nan=0.5)
+    elif np.array_equal(state.lattice.free, outlines.round_outline(count)):
         # The wall's points are drawn in to the rim, which hides its staircase.
         middle, rim = np.array([count + 1, count + 1, 0]) / 2, (count + 1) / 2
         out = x[~free] - middle

@@ -55,6 +55,17 @@ class Lattice:
 
 
 @dataclass(frozen=True)
+class Origin:
+    """Shared by all the moments that are found from one edit, and transformed only when one is."""
+
+    motion: Floats
+
+    @cached_property
+    def amplitudes(self) -> Floats:
+        return modes.transform(self.motion)
+
+
+@dataclass(frozen=True)
 class State:
     """`known` is the displacement and the velocity at the time `known_at`.
 
@@ -70,7 +81,7 @@ class State:
     began: float = 0.0  # the last edit
     count: int = 0  # steps since then
     phase: float = 0.0  # of the drive, at `began`
-    amplitudes: Floats | None = None  # `known` by mode, where time leaps
+    origin: Origin | None = None  # where time leaps
 
     @property
     def drive_phase(self) -> float:
@@ -79,13 +90,14 @@ class State:
     @cached_property
     def by_mode(self) -> Floats:
         """For a whole lattice."""
-        if self.amplitudes is None:
+        if self.origin is None:
             return modes.transform(self.known)
         lattice, p = self.lattice, self.lattice.parameters
         elapsed, squares = self.time - self.known_at, lattice.squared_frequencies
-        later = np.zeros_like(self.amplitudes)
-        for axis in np.flatnonzero(self.amplitudes.any(axis=(0, 2, 3))):
-            later[:, axis] = modes.ring(self.amplitudes[:, axis], squares[axis], p.damping, elapsed)
+        start = self.origin.amplitudes
+        later = np.zeros_like(start)
+        for axis in np.flatnonzero(start.any(axis=(0, 2, 3))):
+            later[:, axis] = modes.ring(start[:, axis], squares[axis], p.damping, elapsed)
         if p.drive:
             force = (
                 p.drive
@@ -99,7 +111,7 @@ class State:
 
     @cached_property
     def motion(self) -> Floats:
-        leapt = self.amplitudes is not None and self.time != self.known_at
+        leapt = self.origin is not None and self.time != self.known_at
         return modes.transform(self.by_mode) if leapt else self.known
 
     @cached_property
@@ -117,7 +129,7 @@ class State:
 
     def prepared(self) -> State:
         leaps = self.lattice.whole and self.lattice.parameters.method == "exact"
-        return replace(self, amplitudes=modes.transform(self.known)) if leaps else self
+        return replace(self, origin=Origin(self.known)) if leaps else self
 
     @property
     def acceleration(self) -> Floats:

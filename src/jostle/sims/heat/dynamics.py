@@ -1,7 +1,8 @@
 """Carries a rod or a plate forward.
 
-``auto`` takes each step as 1, 2, 3 and 4 backward Euler steps, and extrapolates them to a step
-of zero. That is of fourth order, damps what is rough instead of ringing, and gives its own error.
+Where it can't leap, ``auto`` takes each step as 1, 2, 3 and 4 backward Euler steps, and
+extrapolates them to a step of zero. That is of fourth order, damps what is rough instead of
+ringing, and gives its own error.
 """
 
 import math
@@ -13,25 +14,18 @@ from jostle.core import pool
 from jostle.core.errors import SimulationError
 from jostle.core.simulation import rounding
 from jostle.core.validation import Floats
+from jostle.sims.heat import leap
 from jostle.sims.heat.kernels import backward_euler
 from jostle.sims.heat.parameters import LARGEST, SIDES
-from jostle.sims.heat.state import Body, State
+from jostle.sims.heat.state import HISTORY_ROWS, Body, State, thinned
 
 _FOURTH_ORDER = (-1 / 6, 4, -27 / 2, 32 / 3)
 _THIRD_ORDER = (0, 2, -9, 8)
 _CELLS_IN_A_BATCH = 3_000_000
-_HISTORY_ROWS = 120
 
 
 def _material(body: Body) -> tuple[Floats, Floats, Floats, Floats]:
     return *body.faces, 1 / body.capacity, body.source
-
-
-def natural_time(body: Body) -> float:
-    """About how long heat takes to cross it."""
-    p = body.parameters
-    spread = p.diffusivity * body.conductivity.mean() / body.capacity.mean()
-    return float(p.length**2 / spread) if spread else 1.0
 
 
 def _range(state: State) -> float:
@@ -73,7 +67,7 @@ def _adaptive_step(state: State, h: float) -> State:
         if excess <= 1:
             break
         h *= factor
-    onward = min(h * factor, p.period / 4 if p.swing else 1e6 * natural_time(body))
+    onward = min(h * factor, p.period / 4 if p.swing else 1e6 * body.natural_time)
     time, steps = state.time + h, state.steps + 1
     return replace(
         state,
@@ -88,7 +82,7 @@ def _adaptive_step(state: State, h: float) -> State:
 def _first_step(body: Body) -> float:
     # Splitting a plate can't tell a long step from a good one, so it starts at a cell's own time.
     quickest = (sum(faces.max(initial=0) for faces in body.faces) / body.capacity.min()) or 1.0
-    h = 0.1 / quickest if body.plate else 0.003 * natural_time(body)
+    h = 0.1 / quickest if body.plate else 0.003 * body.natural_time
     return float(min(h, body.parameters.period / 20 if body.parameters.swing else h))
 
 
@@ -104,13 +98,11 @@ def _remembered(state: State) -> State:
     if state.time < _next_row(state):
         return state
     rows = np.vstack([state.history, state.snapshot()])
-    if len(rows) > 2 * _HISTORY_ROWS:
-        rows = rows[np.unique(rows[:, 0] * _HISTORY_ROWS // state.time, return_index=True)[1]]
-    return replace(state, history=rows)
+    return replace(state, history=thinned(rows, state.time))
 
 
 def _next_row(state: State) -> float:
-    return float(state.history[-1, 0]) * (1 + 1 / _HISTORY_ROWS)
+    return float(state.history[-1, 0]) * (1 + 1 / HISTORY_ROWS)
 
 
 def _check(state: State) -> State:
@@ -121,13 +113,15 @@ def _check(state: State) -> State:
 
 def forward(state: State, limit: float, most: int) -> State | None:
     body, p = state.body, state.body.parameters
+    if leap.applies(body):
+        return None
     if p.method == "auto":
         corner = body.next_corner(state.time + rounding(state.time))
         h = min(state.dt or _first_step(body), corner - state.time)
         if state.time + h > limit:
             return None
         return _remembered(_check(_adaptive_step(state, h)))
-    h = p.dt or natural_time(body) / 1000
+    h = p.dt or body.natural_time / 1000
     reach = (limit + rounding(limit) - state.began) / h - state.count
     to_a_row = math.ceil((_next_row(state) - state.began) / h) - state.count
     count = math.floor(
@@ -140,6 +134,9 @@ def forward(state: State, limit: float, most: int) -> State | None:
 
 
 def side_step(state: State, time: float) -> State:
+    if leap.applies(state.body):
+        u, entered = leap.at(state, time)
+        return replace(state, u=u, entered=entered, time=time)
     while time - state.time > rounding(time):
         left = time - state.time
         if state.body.parameters.method == "auto":

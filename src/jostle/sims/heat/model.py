@@ -17,10 +17,10 @@ from jostle.core.scene import Scene, View
 from jostle.core.simulation import ArrayAttribute, Arrays, Columns, Simulation
 from jostle.core.tools import Gesture
 from jostle.core.validation import Floats, numeric, read_only, stored
-from jostle.sims.heat import brushes, fields, theory
+from jostle.sims.heat import brushes, fields, leap, theory
 from jostle.sims.heat import scene as picture
 from jostle.sims.heat.parameters import SIDES, HeatParameters, tabulated
-from jostle.sims.heat.state import HISTORY_BINS, Body, State, rebinned
+from jostle.sims.heat.state import HISTORY_BINS, Body, State, rebinned, thinned
 
 Field = ArrayLike | Callable[..., float]
 
@@ -259,6 +259,12 @@ class Heat(Simulation[HeatParameters, State]):
         sim.set(**parameters)
         return sim
 
+    def step(self, n: int = 1) -> None:
+        if self.parameters.dt is None and leap.applies(self.state.body) and isinstance(n, Integral):
+            self.advance(int(n) * (self.state.body.natural_time / 1000))
+        else:
+            super().step(n)
+
     def advance_to(self, time: float, *, pause: Callable[[], bool] | None = None) -> bool:
         for side, end in self.parameters.tabulated_until.items():
             if time > end:
@@ -337,8 +343,9 @@ def _begun(body: Body, u: Floats, before: State | None) -> State:
     state = State(body, u, u, np.empty((0, HISTORY_BINS + 1)))
     if before is not None:
         # Many edits at one instant, as in drawing, leave one row from before and one from after.
-        earlier = before.history[before.history[:, 0] < before.time * (1 - 1e-3)]
-        rows = np.vstack([earlier, before.snapshot()]) if before.time else earlier
+        past = leap.past(before)
+        rows = np.vstack([past[past[:, 0] < before.time * (1 - 1e-3)], past[-1]])
+        rows = thinned(rows, before.time) if before.time else rows[:0]
         state = State(
             body, u, u, rows, before.time, before.time, before.supplied, steps=before.steps
         )

@@ -112,7 +112,7 @@ WALL = Preset(
 
 
 def _seasons(setup: Setup) -> Heat:
-    sim = Heat(0.5, cells=100, left=0.5, swing=0.5, period=0.1)
+    sim = Heat(0.5, cells=100, left=0.5, swing=0.5, period=0.1, tolerance=1e-6)
     sim.view = View(
         speed=0.025, scales={"low": 0, "high": 1}, featured=("period", "swing", "diffusivity")
     )

@@ -8,7 +8,7 @@ from jostle.core import colors
 from jostle.core.parameters import Parameters, Slider, parameter
 from jostle.core.scene import Bars, Labels, Layer, Legend, Lines, Scene, Surface, View
 from jostle.core.validation import Floats
-from jostle.sims.heat import theory
+from jostle.sims.heat import leap, theory
 from jostle.sims.heat.state import Body, State, rebinned
 
 # Heights in the picture, as shares of the rod's length.
@@ -49,8 +49,6 @@ class HeatDisplay(Parameters):
 
 
 def default_view(state: State) -> View:
-    from jostle.sims.heat.dynamics import natural_time
-
     body, p = state.body, state.body.parameters
     held = [
         u
@@ -64,9 +62,9 @@ def default_view(state: State) -> View:
     height = state.u.shape[1] * body.cell if body.plate else (_BARS_TOP + _MAP_BOTTOM) * p.length
     return View(
         center=(p.length * (0.5 if body.plate else 0.47), height / 2, 0),
-        radius=max(0.45 * p.length, 0.53 * height),
+        radius=max(0.48 * p.length, 0.55 * height),
         locked=True,
-        speed=natural_time(body) / 200,
+        speed=body.natural_time / 200,
         scales={"low": float(low), "high": float(high)},
         tool="heat",
         featured=("left", "right", "diffusivity", "cells", "dt"),
@@ -112,7 +110,7 @@ def _grey(lines: Floats, width: float = 1.2, opacity: float = 0.7) -> Lines:
 
 
 def _space_time(state: State, low: float, high: float) -> list[Layer]:
-    size, rows = state.body.parameters.length, np.vstack([state.history, state.snapshot()])
+    size, rows = state.body.parameters.length, leap.past(state)
     share = 1 - rows[:, 0] / state.time if state.time else np.linspace(1, 0, len(rows))
     x, y = (
         np.linspace(0, size, rows.shape[1] - 1),

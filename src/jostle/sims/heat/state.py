@@ -10,7 +10,16 @@ import numpy as np
 from jostle.core.validation import Floats
 from jostle.sims.heat.parameters import SIDES, HeatParameters
 
-HISTORY_BINS = 200
+HISTORY_BINS, HISTORY_ROWS = 200, 120
+
+
+def thinned(history: Floats, now: float) -> Floats:
+    """When it has grown long: the first row in each equal span of time, and the last of all."""
+    if len(history) <= 2 * HISTORY_ROWS:
+        return history
+    firsts = np.unique(history[:-1, 0] * HISTORY_ROWS // now, return_index=True)[1]
+    kept: Floats = history[np.append(firsts, -1)]
+    return kept
 
 
 def rebinned(values: Floats, count: int, axis: int = 0) -> Floats:
@@ -18,8 +27,13 @@ def rebinned(values: Floats, count: int, axis: int = 0) -> Floats:
     old = values.shape[axis]
     if old == count:
         return values
+    if old % count == 0:
+        shape = (*values.shape[:axis], count, -1, *values.shape[axis + 1 :])
+        means: Floats = values.reshape(shape).mean(axis=axis + 1)
+        return means
     # In units of 1 / (old × count), where every edge is a whole number.
-    edges = np.union1d(np.arange(old + 1) * count, np.arange(count + 1) * old)
+    edges = np.sort(np.append(np.arange(old + 1) * count, np.arange(count) * old), kind="stable")
+    edges = edges[np.diff(edges, prepend=-1) > 0]
     pieces = np.moveaxis(values, axis, -1)[..., edges[:-1] // count] * (np.diff(edges) / old)
     firsts = np.searchsorted(edges, np.arange(count) * old)
     return np.moveaxis(np.add.reduceat(pieces, firsts, axis=-1), -1, axis)
@@ -42,6 +56,13 @@ class Body:
     @property
     def cell_volume(self) -> float:
         return self.cell**2 if self.plate else self.cell
+
+    @cached_property
+    def natural_time(self) -> float:
+        """About how long heat takes to cross it."""
+        p = self.parameters
+        spread = p.diffusivity * self.conductivity.mean() / self.capacity.mean()
+        return float(p.length**2 / spread) if spread else 1.0
 
     def conductances(self, axis: int) -> Floats:
         """Of the faces across an axis, as (line, face): the flux for each degree of difference."""

@@ -1,0 +1,176 @@
+"""The drum, the rod, the plate and the ship, handled in a real browser."""
+
+import wave
+
+import numpy as np
+import pytest
+from lab.pages import clock, drag, pause, picture, restart_paused
+from playwright.sync_api import expect
+from support import wait_until
+
+from jostle import Asteroids, Drum, Heat
+
+MIDDLE = (376, 360)
+
+
+@pytest.fixture
+def paused(lab, experiment):
+    def paused(sim, tool=None):
+        lab.shown["own"] = sim
+        page = experiment("own")
+        restart_paused(page)
+        if tool:
+            page.get_by_role("button", name=tool, exact=True).click()
+        return page
+
+    return paused
+
+
+def touch(page, kind, *points):
+    points = [{"x": x, "y": y} for x, y in points]
+    page.touching = getattr(page, "touching", None) or page.context.new_cdp_session(page)
+    page.touching.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+
+
+def test_masses_are_dragged_out_of_the_plane_and_within_it(paused, live):
+    page = paused(Drum(3), "Lift")
+    drag(page, MIDDLE, (376, 290))
+    wait_until(lambda: live().displacement[1, 1, 2] > 0.6)
+    page.get_by_role("button", name="Slide").click()
+    drag(page, (505, 360), (545, 360))
+    wait_until(lambda: live().displacement[2, 1, 0] > 0.28)
+    assert np.argwhere(abs(live().displacement) > 1e-6).tolist() == [[1, 1, 2], [2, 1, 0]]
+
+
+def test_time_stands_while_a_mass_is_held_in_mid_run(paused, live):
+    page = paused(Drum(3), "Lift")
+    page.keyboard.press("Space")
+    page.mouse.move(*MIDDLE)
+    page.mouse.down()
+    page.mouse.move(376, 290)
+    wait_until(lambda: live().displacement[1, 1, 2] > 0.6)
+    held = live().time
+    page.wait_for_timeout(400)
+    assert live().time == held
+    page.mouse.up()
+    wait_until(lambda: live().displacement[1, 1, 2] < 0.3)
+
+
+def test_the_mallet_strikes_and_the_drum_is_heard(paused, live):
+    page = paused(Drum(41), "Mallet")
+    page.mouse.click(*MIDDLE)
+    wait_until(lambda: live().velocity.any())
+    assert np.unravel_index(live().velocity.argmin(), (41, 41, 3)) == (20, 20, 2)
+    page.get_by_role("button", name="Listen").click()
+    wait_until(lambda: page.locator("audio").evaluate("audio => audio.currentTime > 0"))
+    with page.expect_download() as download:
+        page.get_by_role("button", name=".wav").click()
+    with wave.open(str(download.value.path())) as file:
+        assert file.getnframes() == 2.5 * 44_100
+
+
+def test_a_tile_excites_its_mode(paused, live):
+    paused(Drum(5)).get_by_role("button", name="2,3").click()
+    wait_until(lambda: live().displacement.any())
+    k = np.arange(1, 6) * np.pi / 6
+    np.testing.assert_allclose(
+        live().displacement[..., 2], 0.45 * np.outer(np.sin(2 * k), np.sin(3 * k)), atol=1e-12
+    )
+
+
+def test_a_drawn_loop_cuts_the_drum(paused, live):
+    page = paused(Drum(30), "Outline")
+    page.mouse.move(260, 420)
+    page.mouse.down()
+    for corner in ((490, 420), (376, 260), (262, 418)):
+        page.mouse.move(*corner, steps=3)
+    page.mouse.up()
+    wait_until(lambda: 80 < live().outline.sum() < 200)
+    assert live().outline[15, 15]
+
+
+def test_an_unstable_step_is_explained(paused):
+    page = paused(Drum(3, method="verlet"))
+    page.get_by_role("slider", name="Time step").fill("200")
+    page.keyboard.press("Space")
+    expect(page.get_by_role("status")).to_contain_text("largest stable step is 1.082")
+
+
+@pytest.mark.parametrize("by_touch", [False, True])
+def test_a_fast_drag_draws_a_profile_without_gaps(paused, live, by_touch):
+    page, ends = paused(Heat(0.0)), [(150, 330), (620, 160)]
+    if by_touch:
+        touch(page, "Start", ends[0])
+        touch(page, "Move", ends[1])
+        touch(page, "End")
+    else:
+        page.mouse.move(*ends[0])
+        page.mouse.down()
+        page.mouse.move(*ends[1])
+        page.mouse.up()
+    wait_until(lambda: live().temperature.max() > 0.6)
+    drawn = np.trim_zeros(live().temperature)
+    assert len(drawn) > 130
+    assert (np.diff(drawn) > 0).all()
+
+
+def test_an_end_is_held_and_insulated_in_mid_run(paused, live):
+    page = paused(Heat(0.0))
+    page.keyboard.press("Space")
+    page.get_by_role("slider", name="Left end slider").fill("200")
+    wait_until(lambda: live().measure()["heat"] > 0.01)
+    page.get_by_role("button", name="Left end: insulated").click()
+    expect(page.get_by_role("textbox", name="Left end", exact=True)).to_have_value("insulated")
+    heat, start = live().measure()["heat"], clock(page)
+    page.get_by_role("slider", name="Cells").fill("60")
+    wait_until(lambda: len(live().x) < 30 and clock(page) > start)
+    assert live().measure()["heat"] == pytest.approx(heat, rel=1e-12)
+
+
+def test_a_plate_is_painted_with_heat_and_material(paused, live):
+    page = paused(Heat(np.zeros((40, 30))))
+    drag(page, (200, 360), (550, 360))
+    wait_until(lambda: (live().temperature[:, 15] == 1).sum() > 20)
+    page.get_by_role("button", name="Material").click()
+    drag(page, (376, 200), (376, 500))
+    wait_until(lambda: (live().conductivity[20] == 0.01).sum() > 15)
+
+
+def test_the_keys_and_a_finger_steer(paused, live):
+    page = paused(Asteroids(50, drift=0))
+    page.keyboard.down("ArrowLeft")
+    wait_until(lambda: (live().velocity[:, 0] > 0).all())
+    page.keyboard.up("ArrowLeft")
+    wait_until(lambda: not live().velocity[:, :2].any())
+    touch(page, "Start", (376, 150))
+    wait_until(lambda: (live().velocity[:, 1] < 0).all())
+    touch(page, "End")
+    wait_until(lambda: not live().velocity[:, :2].any())
+    page.keyboard.press("f")
+    wait_until(lambda: page.evaluate("document.fullscreenElement?.className") == "stage")
+
+
+def test_a_rock_is_drawn_where_it_projects_and_hides_what_is_behind(paused):
+    near, both = Asteroids(1, rock_size=0.1, speed=0), Asteroids(2, rock_size=0.1, speed=0)
+    near.position, both.position = [[0.05, 0, 0.75]], [[0.05, 0, 0.75], [0.12, 0, 0.4]]
+    images = [picture(paused(field)) for field in (near, both)]
+    np.testing.assert_array_equal(*images)
+    columns = np.flatnonzero((images[0].max(axis=2) > 28).sum(axis=0) > 80)
+    assert columns.mean() / 752 == pytest.approx(near.project()[0, 0], abs=0.04)
+
+
+def test_rocks_fly_on_between_frames(lab, experiment, monkeypatch):
+    monkeypatch.setattr("jostle.lab.session._SHORTEST_FRAME", 0.25)
+    lab.shown["own"] = Asteroids(20)
+    page = experiment("own")
+    count_draws = """() => new Promise((done) => {
+        const clear = WebGL2RenderingContext.prototype.clear, times = new Set();
+        let draws = 0;
+        WebGL2RenderingContext.prototype.clear = function (mask) {
+            times.add(document.querySelector(".clock").dataset.time);
+            if (++draws && times.size === 6) done(draws);
+            clear.call(this, mask);
+        };
+    })"""
+    assert page.evaluate(count_draws) > 8
+    pause(page)
