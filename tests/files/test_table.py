@@ -53,6 +53,11 @@ def test_units_convert_to_si(load):
     assert (sim.velocity[0, 1], sim.mass[0], sim.parameters.G) == (30_000, 0.5, 6.6743e-11)
 
 
+def test_stars_with_a_temperature_are_still_bodies(load):
+    with pytest.warns(UserWarning, match="left out: 'temperature'"):
+        assert load("x,y,mass,temperature\n1,2,3,5800").mass.tolist() == [3]
+
+
 def test_an_unrelated_column_is_left_out_and_named(load):
     with pytest.warns(UserWarning, match="left out: 'notes'"):
         assert load("x,y,notes\n1,2,hello").position.tolist() == [[1, 2]]

@@ -212,8 +212,9 @@ def test_a_function_is_saved_and_never_used_past_its_table(tmp_path):
     rod = jostle.load(tmp_path / "rod.npz")
     rod.advance(2)
     assert rod.temperature[0] == pytest.approx(2, abs=0.01)
-    with pytest.raises(SimulationError, match="longer horizon"):
-        rod.advance(1)
+    for going_on in (lambda: rod.advance(1), lambda: rod.step(3)):
+        with pytest.raises(SimulationError, match="longer horizon"):
+            going_on()
     rod.set(left=0)
     rod.advance(1)
 

@@ -59,12 +59,12 @@ def lab(
     settings: Settings = None,
 ) -> None:
     """Open the lab in a browser."""
-    from jostle.files import open_source
+    from jostle.cli.opening import opened
     from jostle.lab.launch import serve
 
     if settings and source is None:
         raise InputError("--set needs a SOURCE to apply to.")
-    sim = open_source(source, _parameters(settings)) if source is not None else None
+    sim = opened(source, _parameters(settings)) if source is not None else None
     serve(sim, port, open_browser=not no_browser)
 
 

@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from jostle import files
+from jostle.cli.opening import opened
 from jostle.core.charts import Conserved
 from jostle.core.compiled import on_compile
 from jostle.core.errors import InputError, SimulationError
@@ -106,7 +107,7 @@ class _Run:
 
 def run_job(job: Job) -> None:
     job.check()
-    sim = files.open_source(job.source, job.parameters)
+    sim = opened(job.source, job.parameters)
     if job.until < sim.time:
         raise InputError(
             f"{job.source} is already at time {sim.time:g}, past --until {job.until:g}."

@@ -80,10 +80,11 @@ def _spellings(columns: Mapping[str, Column]) -> dict[str, str]:
     return {_squeezed(s): name for name, column in columns.items() for s in (name, *column.aliases)}
 
 
-def has_required(row: list[str], columns: Mapping[str, Column]) -> bool:
+def fit(row: list[str], columns: Mapping[str, Column]) -> int:
+    """How many of the columns the row names, or 0 if it lacks a required one."""
     spellings = _spellings(columns)
-    present = {spellings.get(_split(cell)[0]) for cell in row}
-    return all(name in present for name, column in columns.items() if column.required)
+    present = {spellings.get(_split(cell)[0]) for cell in row} - {None}
+    return len(present) * all(name in present for name, c in columns.items() if c.required)
 
 
 def _to_si(heading: str, unit: str | None, column: Column) -> float | None:

@@ -44,10 +44,10 @@ def _find_heading(text: str) -> tuple[type[AnySimulation], str, int, list[str]]:
     readable = [simulation for simulation in sims.simulations().values() if simulation.columns]
     for delimiter in ",;\t|":
         for number, row in islice(_rows(text[:100_000], delimiter), _MOST_TITLE_ROWS):
-            # A plate's table has x and y too, so the more particular reader is asked first.
-            for simulation in sorted(readable, key=lambda kind: len(kind.columns)):
-                if headings.has_required(row, simulation.columns):
-                    return simulation, delimiter, number, row
+            # x, y and temperature may be a plate's or some stars'; the other columns tell.
+            best = max(readable, key=lambda simulation: headings.fit(row, simulation.columns))
+            if headings.fit(row, best.columns):
+                return best, delimiter, number, row
     wanted = ", or ".join(
         " and ".join(name for name, column in simulation.columns.items() if column.required)
         for simulation in readable

@@ -265,15 +265,6 @@ class Heat(Simulation[HeatParameters, State]):
         else:
             super().step(n)
 
-    def advance_to(self, time: float, *, pause: Callable[[], bool] | None = None) -> bool:
-        for side, end in self.parameters.tabulated_until.items():
-            if time > end:
-                raise SimulationError(
-                    f"The function for the {side} end was tabulated up to time {end:g}. "
-                    "Set it again, with a longer horizon."
-                )
-        return super().advance_to(time, pause=pause)
-
     @property
     def _steps_by_dt(self) -> bool:
         return self.parameters.method != "auto"
@@ -281,6 +272,12 @@ class Heat(Simulation[HeatParameters, State]):
     def _forward(self, state: State, limit: float, most: int) -> State | None:
         from jostle.sims.heat import dynamics
 
+        for side, end in self.parameters.tabulated_until.items():
+            if end < limit < np.inf or (state.time >= end and limit > end):
+                raise SimulationError(
+                    f"The function for the {side} end was tabulated up to time {end:g}. "
+                    "Set it again, with a longer horizon."
+                )
         return dynamics.forward(state, limit, most)
 
     def _side_step(self, state: State, time: float) -> State:
