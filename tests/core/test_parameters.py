@@ -48,7 +48,7 @@ def test_a_mistake_says_what_would_do(values, message):
 def test_controls_follow_the_declaration():
     length, dt, gravity = describe(Pendulum(), UNITS["si"])
     assert (length.unit, length.slider, length.allows_zero) == ("m", Slider(0.1, 10, "log"), False)
-    assert (dt.optional, gravity.kind) == (True, "vector")
+    assert (dt.blank, gravity.kind) == ("auto", "vector")
 
 
 def test_a_slider_moves_to_a_value_far_outside_it():
