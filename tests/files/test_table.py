@@ -75,6 +75,7 @@ def test_an_unrelated_column_is_left_out_and_named(load):
         ("x,y\n1,2\n\n3,", "Row 4, column y is empty"),
         ("x,y,mass\n1,2,3\n4,5", "Row 3, column mass is empty"),
         ("x,y\n1,abc", "'abc' in row 2, column y"),
+        ("x,y\n1,2\n#DIV/0!,3", "'#DIV/0!' in row 3, column x"),
         ("x,y\n1,nan", "'nan' in row 2, column y"),
         ("x,y,mass\n1,2,-3", "'-3' in row 2, column mass must be 0 or more"),
         ("x,y\n1,5,2,5", "Row 2 has 4 cells"),

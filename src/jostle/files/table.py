@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from pathlib import Path
@@ -66,7 +65,9 @@ def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:
 
     numbers, rows = [], []
     for number, row in _rows(text, delimiter):
-        is_comment = row[0].startswith("#") and not re.fullmatch(r"#\w*", row[0].strip())
+        # A colour, or a spreadsheet's #DIV/0!, starts with the same mark.
+        alone = not "".join(row[1:]).strip()
+        is_comment = row[0].startswith("# ") or (row[0].startswith("#") and alone)
         if number <= first or row == heading or is_comment:
             continue
         if "".join(row[len(heading) :]).strip():
