@@ -59,6 +59,18 @@ def test_reset_keeps_the_settings_and_defaults_does_not(playback):
     assert_identical(playback.sim, jostle.preset("nbody/figure-eight"))
 
 
+def test_a_new_start_is_framed_anew_and_keeps_only_the_viewers_settings():
+    playback = Playback(jostle.preset("gas/dye-drop", count=500))
+    radius = playback.view.radius
+    playback.set("bond_strength", 2)
+    playback.set("throw", 0)
+    playback.set("count", 2000)
+    assert playback.view.radius == pytest.approx(2 * radius)
+    assert_identical(
+        playback.sim, jostle.preset("gas/dye-drop", count=2000, throw=0, bond_strength=2)
+    )
+
+
 def test_a_trail_lies_on_the_orbit_and_ends_at_the_body():
     playback = Playback(jostle.NBody([[0, 0], [1, 0]], [[0, 0], [0, 1]], [1, 0]))
     play(playback, 5)

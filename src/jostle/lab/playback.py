@@ -44,6 +44,7 @@ class Playback:
         self.display = self._original.display_model.of(self.view.display)
         # A slider keeps its first range, or it would slip from under the hand.
         self._sliders = {control.name: control.slider for control in self._original.controls()}
+        self._chosen: set[str] = set()  # the parameters that the viewer has set
         self._begin(self._original)
 
     def _begin(self, start: AnySimulation) -> None:
@@ -57,14 +58,11 @@ class Playback:
         self._sample_trails()
         self.remember()
 
-    def _changes_from(self, earlier: AnySimulation) -> dict[str, Any]:
-        before = dict(earlier.parameters)
-        return {name: value for name, value in self.sim.parameters if value != before[name]}
-
     def reset(self) -> None:
         """Back to the start, with the parameters as they are now."""
         start = self._start.copy()
-        start.set(**self._changes_from(start))
+        before = dict(start.parameters)
+        start.set(**{name: value for name, value in self.sim.parameters if value != before[name]})
         self._begin(start)
 
     @property
@@ -99,10 +97,15 @@ class Playback:
         if name in type(self.display).model_fields:
             self.display = self.display.changed({name: value})
         elif origin and name in type(origin.setup).model_fields:
-            values = {**dict(origin.setup), **self._changes_from(self._original), name: value}
-            self._begin(origin.preset.create(type(self.sim), values))
+            chosen = {key: now for key, now in self.sim.parameters if key in self._chosen}
+            start = origin.preset.create(
+                type(self.sim), {**dict(origin.setup), **chosen, name: value}
+            )
+            self.view = start.framing()  # A new count may mean a new size.
+            self._begin(start)
         else:
             self.edit(lambda sim: sim.set(**{name: value}))
+            self._chosen.add(name)
 
     def pick(self, point: int) -> None:
         self.display = self.display.changed(self.sim.pick(point))

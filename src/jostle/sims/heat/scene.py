@@ -154,7 +154,7 @@ def _ends(state: State, low: float, high: float, top: float) -> Bars:
 def _rod(state: State, view: View, low: float, high: float) -> tuple[list[Layer], list[Legend]]:
     size, u = state.body.parameters.length, rebinned(state.u[:, 0], min(len(state.u), _MOST_BARS))
     top, edges = _BARS_TOP * size, np.linspace(0, size, len(u) + 1)
-    gap = 0.06 * edges[1] * (len(u) <= 120)
+    gap = 0.06 * edges[1] * (len(u) <= 60)
     heights = np.maximum((u - low) / (high - low), 0.004) * top
     bars = np.stack([edges[:-1] + gap, 0 * u, edges[1:] - gap, heights], axis=1)
     quarters, borders = (
