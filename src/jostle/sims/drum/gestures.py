@@ -49,7 +49,7 @@ def dragged(state: State, gesture: Gesture, lifting: bool) -> Floats:
         move = np.diff(gesture.on_level(place[2])[[0, -1]], axis=0)[0]
     # On a fine lattice, one mass alone would be a needle.
     grip = bump(state, np.array([i + 1, j + 1]), 0.01 if count <= 40 else count / 25)
-    motion = state.motion.copy()
+    motion = state.motion
     motion[0] += np.clip(move, -count, count)[:, None, None] * grip
     motion[1] *= 1 - grip
     return motion

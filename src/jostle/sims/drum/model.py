@@ -143,7 +143,7 @@ class Drum(Simulation[DrumParameters, State]):
                     f"This outline's modes have one number, from 1 to {lattice.free.sum()}."
                 )
             omega, shape = omegas[p - 1], shapes[p - 1] / shapes[p - 1].max()
-        motion = self.state.motion.copy()
+        motion = self.state.motion
         motion[0, k] += size * np.cos(angle) * shape
         motion[1, k] -= size * omega * np.sin(angle) * shape
         self._go_on(motion)
@@ -151,7 +151,7 @@ class Drum(Simulation[DrumParameters, State]):
     def strike(self, x: float, y: float = 0.5, *, speed: float = 1, width: float = 0.03) -> None:
         """Push the masses near a point downward. Lengths are shares of the drum's width."""
         *place, push = per_particle([x, y, speed], "x, y and speed", (3,))
-        side, motion = len(self.outline) + 1, self.state.motion.copy()
+        side, motion = len(self.outline) + 1, self.state.motion
         spread = max(side * span(width, "width", allow_zero=False), 0.4)
         motion[1, 2] -= push * gestures.bump(self.state, side * np.array(place), spread)
         self._go_on(motion)
@@ -182,11 +182,11 @@ class Drum(Simulation[DrumParameters, State]):
     def _array(self, name: str) -> NDArray[Any]:
         if name == "outline":
             return self.state.lattice.free
-        field: Floats = np.moveaxis(self.state.motion[int(name == "velocity")], 0, -1)
+        field: Floats = np.moveaxis(getattr(self.state, name), 0, -1)
         return field
 
     def _assign(self, name: str, value: ArrayLike) -> None:
-        lattice, motion = self.state.lattice, self.state.motion.copy()
+        lattice, motion = self.state.lattice, self.state.motion
         if name == "outline":
             lattice = replace(lattice, free=_checked_outline(value, lattice.free.shape))
         else:

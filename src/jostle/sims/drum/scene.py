@@ -58,7 +58,7 @@ def rest_places(state: State) -> Floats:
 
 def places(state: State) -> Floats:
     walled = rest_places(state)
-    walled[1:-1, 1:-1] += np.moveaxis(state.motion[0], 0, -1)
+    walled[1:-1, 1:-1] += np.moveaxis(state.displacement, 0, -1)
     return walled
 
 
@@ -70,7 +70,7 @@ def default_view(state: State) -> View:
     lattice = state.lattice
     nx, ny = lattice.free.shape
     lowest = float(np.sqrt(lattice.springs.sum(axis=1).max())) * np.pi / (nx + 1)
-    height = float(abs(state.motion[0, 2]).max() + abs(state.motion[1, 2]).max() / lowest)
+    height = float(abs(state.displacement[2]).max() + abs(state.velocity[2]).max() / lowest)
     return View(
         center=((nx + 1) / 2, (ny + 1) / 2, 0),
         radius=(nx + 1) * (0.5 if lattice.string else 0.6),
@@ -115,16 +115,16 @@ def _balls(state: State, display: DrumDisplay, view: View) -> tuple[list[Layer],
 
     legends, time = [], 0.9 / view.scales["frequency"]
     for shown, label, paint, vectors in (
-        (display.velocity_arrows, "velocity", colors.GREEN, lambda: time * state.motion[1]),
+        (display.velocity_arrows, "velocity", colors.GREEN, time * state.velocity),
         (
             display.acceleration_arrows,
             "acceleration",
             colors.RED,
-            lambda: time**2 / 3 * state.acceleration,
+            time**2 / 3 * state.acceleration,
         ),
     ):
         if shown:
-            layers.append(Arrows(x[free], np.moveaxis(vectors(), 0, -1)[lattice.free], paint))
+            layers.append(Arrows(x[free], np.moveaxis(vectors, 0, -1)[lattice.free], paint))
             legends.append(Legend(label, [colors.to_hex(paint)]))
     return layers, legends
 

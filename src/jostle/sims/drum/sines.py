@@ -51,10 +51,12 @@ def _halves(count: int) -> Floats:
 def along_rows(field: Floats) -> Floats:
     """Odd modes are symmetric and even ones opposite, so folding the field halves the work."""
     count, halves, result = len(field), _halves(len(field)), np.empty(field.shape)
-    half, folded = (count + 1) // 2, np.zeros((len(halves[0]), field.shape[1]))
+    half, width = (count + 1) // 2, field.shape[1]
+    # Rows a power of two apart would compete for the same few places in the cache.
+    folded, product = np.zeros((2, len(halves[0]), width + 8))
     for parity, fold in enumerate((np.add, np.subtract)):
-        fold(field[:half], field[::-1][:half], out=folded[:half])
-        product = np.zeros_like(folded)
+        fold(field[:half], field[::-1][:half], out=folded[:half, :width])
+        product[:] = 0
         _multiply(halves[parity], folded, product)
-        result[parity::2] = product[: (count + 1 - parity) // 2]
+        result[parity::2] = product[: (count + 1 - parity) // 2, :width]
     return result

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from jostle.core import pool
 from jostle.core.validation import Flags, Floats
 from jostle.sims.drum import modes
 from jostle.sims.drum.parameters import DrumParameters
@@ -96,8 +97,13 @@ class State:
         elapsed, squares = self.time - self.known_at, lattice.squared_frequencies
         start = self.origin.amplitudes
         later = np.zeros_like(start)
-        for axis in np.flatnonzero(start.any(axis=(0, 2, 3))):
+        moving = np.flatnonzero(start.any(axis=(0, 2, 3)))
+
+        def ring(k: int) -> None:
+            axis = moving[k]
             later[:, axis] = modes.ring(start[:, axis], squares[axis], p.damping, elapsed)
+
+        pool.run(ring, len(moving))
         if p.drive:
             force = (
                 p.drive
@@ -109,15 +115,28 @@ class State:
             ).real
         return later
 
-    @cached_property
-    def motion(self) -> Floats:
+    def _found(self, part: int) -> Floats:
         leapt = self.origin is not None and self.time != self.known_at
-        return modes.transform(self.by_mode) if leapt else self.known
+        found: Floats = modes.transform(self.by_mode[part]) if leapt else self.known[part]
+        return found
+
+    @cached_property
+    def displacement(self) -> Floats:
+        return self._found(0)
+
+    @cached_property
+    def velocity(self) -> Floats:
+        return self._found(1)
+
+    @property
+    def motion(self) -> Floats:
+        """Both, in a new array."""
+        return np.stack([self.displacement, self.velocity])
 
     @cached_property
     def energies(self) -> tuple[float, float]:
         """Kinetic, and potential."""
-        u, v = self.motion
+        u, v = self.displacement, self.velocity
         return float((v * v).sum()) / 2, self.lattice.potential(u)
 
     def restarted(self, lattice: Lattice, motion: Floats) -> State:
