@@ -44,7 +44,7 @@ class Session:
         # The session's own.
         self.playback: Playback | None = None
         self._playing, self._speed, self._stale, self._behind = True, 1.0, True, False
-        self._last_frame = self._next_reading = self._next_memory = 0.0
+        self._last_frame = self._next_reading = self._next_memory = self._reading_cost = 0.0
         self._thread = threading.Thread(target=self._live, name="jostle-session", daemon=True)
 
     def attach(self, send: Send) -> None:
@@ -223,7 +223,9 @@ class Session:
         began, reading = time.perf_counter(), None
         if began >= self._next_reading or not self._playing:
             reading = playback.reading()
-            cost = time.perf_counter() - began
+            # The lesser of the last two, so that loading a kernel leaves no gap in the charts.
+            latest = time.perf_counter() - began
+            cost, self._reading_cost = min(latest, self._reading_cost), latest
             self._next_reading = began + max(
                 _READING_INTERVAL, min(cost / _READING_SHARE, cost + 3)
             )
