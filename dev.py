@@ -41,8 +41,8 @@ def fingerprint() -> str:
     return hashlib.sha256(content + bytes(ROOT)).hexdigest()
 
 
-def set_up(extra: str = "") -> None:
-    stamp, wanted = VENV / f"installed-{extra or 'base'}", fingerprint()
+def set_up(extra: str) -> None:
+    stamp, wanted = VENV / f"installed-{extra}", fingerprint()
     if CLIENT.exists() and stamp.exists() and stamp.read_text() == wanted:
         return
     print("Installing into .venv. The first time takes a few minutes.", flush=True)
@@ -50,14 +50,13 @@ def set_up(extra: str = "") -> None:
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
     # CI holds every version still. Users get the newest that suit their Python.
     pins = ["--constraint", "constraints.txt"] if os.environ.get("CI") else []
-    target = f".[{extra}]" if extra else "."
-    if run("python", "-m", "pip", "install", "--quiet", *pins, "--editable", target):
+    if run("python", "-m", "pip", "install", "--quiet", *pins, "--editable", f".[{extra}]"):
         sys.exit("The install failed; pip says why above.")
     stamp.write_text(wanted)
 
 
 def lab(arguments: list[str]) -> int:
-    set_up()
+    set_up("gpu")
     if not arguments or arguments[0].startswith("-"):
         arguments = ["nbody/galaxies", *arguments]
     return run("python", "-m", "jostle", "lab", *arguments, cwd=Path.cwd())
@@ -79,7 +78,7 @@ def test(arguments: list[str]) -> int:
         print(f"== {command}", flush=True)
         if run(*command.split(), cwd=folder):
             failed.append(command)
-    if run("pytest", *arguments):
+    if run("pytest", *(arguments or ["--numprocesses", "auto"])):
         failed.append("pytest")
     if failed:
         print(f"Failed: {', '.join(failed)}")

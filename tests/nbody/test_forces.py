@@ -84,7 +84,9 @@ def test_the_tuned_sum_matches_the_formula(count, dim, precision, tolerance):
 
 def test_a_sum_too_long_for_one_round_of_tasks_misses_no_pair():
     rng = np.random.default_rng(0)
-    sim = NBody(rng.normal(size=(25_000, 3)), mass=rng.random(25_000), softening=0.01)
+    sim = NBody(
+        rng.normal(size=(25_000, 3)), mass=rng.random(25_000), softening=0.01, method="direct"
+    )
     chosen = rng.choice(25_000, 50)
     d = sim.position - sim.position[chosen, None]
     weights = sim.mass / ((d**2).sum(axis=2) + 1e-4) ** 1.5

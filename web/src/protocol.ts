@@ -124,6 +124,7 @@ export type Status = {
   values: Record<string, boolean | number | string | Array<number | string> | null>;
   playing: boolean;
   speed: number;
+  engine: string;
 };
 
 export type TimeChart = {
@@ -220,6 +221,7 @@ export type Picture = {
   layers: Array<PointsLayer | LinesLayer | ArrowsLayer | LabelsLayer | SurfaceLayer | BarsLayer | RocksLayer>;
   legends: Array<Legend>;
   focus: Focus | null;
+  caption: string;
   radius: number;
   tilt: number;
   flat: boolean;

@@ -83,7 +83,7 @@ def describe(values: Parameters, units: Units) -> list[Control]:
 def _spoken(value: str) -> str:
     if not value[0].isalpha():
         return value
-    return value.upper() if value[-1].isdigit() else value.title()
+    return value.upper() if value[-1].isdigit() or value in ("cpu", "gpu") else value.title()
 
 
 def _reaching(slider: Slider, value: Any) -> Slider:

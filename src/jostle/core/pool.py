@@ -6,12 +6,16 @@ their work in a way that ignores the thread count, so that results don't depend 
 
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TypeVar
 
 from jostle.core.errors import InputError
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 class Abandoned(BaseException):
@@ -93,6 +97,13 @@ def run(task: Callable[[int], None], count: int) -> None:
     for future in futures:
         if not future.cancel():
             future.result()
+
+
+def each(task: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """As `run`, for each of the `items`, with the results in their order."""
+    results: dict[int, R] = {}
+    run(lambda index: results.update({index: task(items[index])}), len(items))
+    return [results[index] for index in range(len(items))]
 
 
 def _forget_parents_threads() -> None:

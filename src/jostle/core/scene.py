@@ -118,6 +118,7 @@ class Scene:
     layers: list[Layer]
     legends: list[Legend]
     focus: Focus | None = None
+    caption: str = ""
 
 
 @dataclass(frozen=True)

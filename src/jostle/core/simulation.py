@@ -120,6 +120,11 @@ class Simulation(ABC, Generic[P, S]):
         return UNITS["own"]
 
     @property
+    def engine(self) -> str:
+        """What it runs on, where there is a choice."""
+        return ""
+
+    @property
     def ids(self) -> Integers | None:
         """Where particles can vanish, the rising numbers that the others keep."""
         return None

@@ -58,6 +58,8 @@ def per_particle(
         raise InputError(
             f"{name} has shape {given.shape}; it must be {shape}, or one value for all."
         )
+    if given.shape == () and given == 0 and least <= 0:
+        return np.zeros(shape)  # Until they are written to, these take no memory.
     array = np.array(np.broadcast_to(given, shape), dtype=np.float64, order="C")
     for bad, rule in ((~np.isfinite(array), "finite"), (array < least, f"{least:g} or more")):
         if bad.any():

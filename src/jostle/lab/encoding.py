@@ -87,7 +87,14 @@ class FrameEncoder:
             focus = Focus(focus.name, self._placed(np.array(focus.position)).tolist())
         layers = [self._layer(layer) for layer in scene.layers]
         return protocol.Picture(
-            layers, scene.legends, focus, view.radius, view.tilt, view.flat, view.locked
+            layers,
+            scene.legends,
+            focus,
+            scene.caption,
+            view.radius,
+            view.tilt,
+            view.flat,
+            view.locked,
         )
 
     def finish(self, frame: protocol.Frame) -> bytes:

@@ -106,6 +106,7 @@ class Status:
     values: dict[str, Value]
     playing: bool
     speed: float
+    engine: str
 
 
 @dataclass(frozen=True)
@@ -207,6 +208,7 @@ class Picture:
     layers: list[WireLayer]
     legends: list[Legend]
     focus: Focus | None
+    caption: str
     radius: float
     tilt: float
     flat: bool

@@ -13,6 +13,7 @@ from jostle.core import pool
 from jostle.core.compiled import on_compile
 from jostle.core.errors import InputError, SimulationError
 from jostle.core.simulation import AnySimulation
+from jostle.core.thinning import thinned
 from jostle.lab import protocol
 from jostle.lab.encoding import FrameEncoder
 from jostle.lab.playback import Playback
@@ -27,6 +28,7 @@ _PATIENCE = 0.3  # A step that has run this long gives way to a command.
 _READING_INTERVAL = 0.05
 _READING_SHARE = 0.1  # of the time, at most, goes on measuring
 _MEMORY_INTERVAL = 0.1
+_MOST_POINTS = 200_000  # 7 MB a frame, and about one for every five pixels
 
 _log = logging.getLogger(__name__)
 
@@ -230,7 +232,10 @@ class Session:
                 _READING_INTERVAL, min(cost / _READING_SHARE, cost + 3)
             )
         encoder = FrameEncoder(playback.view)
-        picture, behind = encoder.picture(playback.scene()), self._behind and self._playing
+        picture, behind = (
+            encoder.picture(thinned(playback.scene(), _MOST_POINTS)),
+            self._behind and self._playing,
+        )
         frame = protocol.Frame(
             picture, playback.sim.time, *playback.remembered, behind, reading, self._pace(playback)
         )
@@ -267,7 +272,8 @@ class Session:
         shown |= {
             c.name: "custom" for c in controls if not c.parts and isinstance(shown[c.name], list)
         }
-        self.tell(protocol.Status("status", controls, shown, self._playing, self._speed))
+        engine = playback.sim.engine
+        self.tell(protocol.Status("status", controls, shown, self._playing, self._speed, engine))
 
 
 def _joined(old: protocol.Command, new: protocol.Command) -> protocol.Command | None:

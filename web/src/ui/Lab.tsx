@@ -3,7 +3,7 @@ import { useEffect } from "preact/hooks";
 import type { Experiment } from "../experiment.ts";
 import type { Viewport } from "../view/viewport.ts";
 import { Icon, IconButton, ThemeButton } from "./Icon.tsx";
-import { DriftBadge, Legends, Notices, ScaleBar } from "./Overlays.tsx";
+import { Caption, DriftBadge, Legends, Notices, ScaleBar } from "./Overlays.tsx";
 import { Panel } from "./Panel.tsx";
 import { Picture } from "./Picture.tsx";
 import { listenForShortcuts, toggleFullScreen } from "./shortcuts.ts";
@@ -28,6 +28,7 @@ export function Lab({ experiment }: { experiment: Experiment }) {
           <div class="title">
             <h1>{opened?.notes.title ?? "jostle"}</h1>
             <p class="quiet">{opened?.notes.summary}</p>
+            <Caption experiment={experiment} />
           </div>
           <DriftBadge experiment={experiment} />
           <IconButton

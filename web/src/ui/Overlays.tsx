@@ -19,6 +19,11 @@ export function DriftBadge({ experiment }: Props) {
   return <div class={`badge ${level}`} title={title}>{drift_label} drift {text}</div>;
 }
 
+export function Caption({ experiment }: Props) {
+  const parts = [experiment.frame.value?.picture.caption, experiment.status.value?.engine];
+  return <p class="caption quiet">{parts.filter(Boolean).join(" · ")}</p>;
+}
+
 export function ScaleBar(
   { pixelLength, unit }: { pixelLength?: ReadonlySignal<number>; unit?: string },
 ) {

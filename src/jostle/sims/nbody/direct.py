@@ -91,6 +91,20 @@ def _field(
 
 
 @pair_kernel
+def _potential(
+    points: Floats, sources: Floats, strength: Floats, flat: bool | None, eps2: float, out: Floats
+) -> None:
+    x, y, z = sources[0], sources[1], sources[2]
+    for i in range(len(points)):
+        total = 0.0
+        for j in range(len(strength)):
+            dx, dy, dz = x[j] - points[i, 0], y[j] - points[i, 1], z[j] - points[i, 2]
+            r2 = eps2 + dx * dx + dy * dy + dz * dz
+            total += strength[j] / np.sqrt(r2) if flat is None else -0.5 * strength[j] * np.log(r2)
+        out[i] = total
+
+
+@pair_kernel
 def _row_energies(
     r: Floats,
     m: Floats,
@@ -99,7 +113,6 @@ def _row_energies(
     constants: Floats,
     first: int,
     last: int,
-    least_j: int,
 ) -> float:
     eps2, G, k = constants[0], constants[1], constants[2]
     x, y, z = r[0], r[1], r[2]
@@ -107,7 +120,7 @@ def _row_energies(
     for i in range(first, last):
         mi, qi = G * m[i], k * q[i]
         energy = 0.0
-        for j in range(np.uint64(max(i + 1, least_j)), np.uint64(len(m))):
+        for j in range(np.uint64(i + 1), np.uint64(len(m))):
             dx, dy, dz = x[j] - x[i], y[j] - y[i], z[j] - z[i]
             r2 = eps2 + dx * dx + dy * dy + dz * dz
             c = mi * m[j] - qi * q[j]
@@ -217,10 +230,18 @@ def field(points: Floats, sources: Floats, strength: Floats, law: Falloff, singl
     return _either_precision(compute, single)
 
 
+def potential(points: Floats, sources: Floats, strength: Floats, law: Falloff) -> Floats:
+    """Σ strength_j / r, or −Σ strength_j log r, at each of the `points`."""
+    eps2 = _constants(law, 1.0, 0, 0, np.float64)[0]
+    fixed = np.ascontiguousarray(sources.T), strength, law.flat or None, eps2
+    out = np.empty(len(points))
+    pool.each(lambda b: _potential(points[b], *fixed, out[b]), _blocks(len(points), len(sources)))
+    return out
+
+
 def pair_energy(
-    position: Floats, mass: Floats, charge: Floats, G: float, k: float, law: Falloff, apart: int = 0
+    position: Floats, mass: Floats, charge: Floats, G: float, k: float, law: Falloff
 ) -> float:
-    """The potential energy of all pairs or, given `apart`, of the first so many with the rest."""
     fixed = (
         np.ascontiguousarray(position.T),
         mass,
@@ -228,11 +249,5 @@ def pair_energy(
         law.flat or None,
         _constants(law, 1.0, G, k, np.float64),
     )
-    blocks = _blocks(apart or len(mass), len(mass) - apart)
-    parts = np.zeros(len(blocks))
-
-    def add_up(b: int) -> None:
-        parts[b] = _row_energies(*fixed, blocks[b].start, blocks[b].stop, apart)
-
-    pool.run(add_up, len(blocks))
-    return float(parts.sum())
+    blocks = _blocks(len(mass), len(mass))
+    return float(np.sum(pool.each(lambda b: _row_energies(*fixed, b.start, b.stop), blocks)))

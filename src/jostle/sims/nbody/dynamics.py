@@ -11,9 +11,9 @@ from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody import leapfrog, radau
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.forces import Forces
-from jostle.sims.nbody.pace import LARGEST, StalledError, in_range
+from jostle.sims.nbody.pace import StalledError
 from jostle.sims.nbody.parameters import NBodyParameters
-from jostle.sims.nbody.state import LeapfrogMemory, State
+from jostle.sims.nbody.state import LARGEST, LeapfrogMemory, Motion, State
 
 
 def start(bodies: Bodies, parameters: NBodyParameters, dim: int, x: Floats, v: Floats) -> State:
@@ -32,20 +32,23 @@ def start(bodies: Bodies, parameters: NBodyParameters, dim: int, x: Floats, v: F
             raise InputError(f"{name} must stay below {LARGEST:g} in size. Use larger units.")
     forces = Forces(bodies, parameters, dim)
     _refuse_infinite_forces(forces, x)
-    return State(forces, x, np.where(bodies.fixed[:, None], 0.0, v))
+    return State(forces, Motion(x, np.where(bodies.fixed[:, None], 0.0, v)))
 
 
 def _refuse_infinite_forces(forces: Forces, x: Floats) -> None:
     b, p = forces.bodies, forces.parameters
     groups: list[tuple[Integers, Integers]] = []  # those that feel a force, and those that exert it
     if p.softening == 0:
-        charged = np.flatnonzero(forces.k_e * b.charge)
-        groups += [(np.arange(len(b)), forces.massive), (charged, charged)]
+        charged = np.flatnonzero(forces.long_range.k_e * b.charge)
+        groups += [(np.arange(len(b)), forces.long_range.massive), (charged, charged)]
     if p.nuclear_law in ("yukawa", "lennard-jones"):
         groups.append((forces.nucleons, forces.nucleons))
     for feeling, exerting in groups:
         if len(exerting) == 0:
             continue
+        # Only bodies that share their x can share a point, and one sort finds those quickly.
+        ranks = np.sort(x[feeling, 0])
+        feeling = feeling[np.isin(x[feeling, 0], ranks[1:][ranks[1:] == ranks[:-1]])]
         exerts = np.isin(feeling, exerting)
         order = np.lexsort((~exerts, *x[feeling].T))
         ranked = feeling[order]
@@ -72,7 +75,7 @@ def forward(state: State, limit: float, most: int, clip: bool = False) -> State 
                 later = leapfrog.begin(state)
     except StalledError:
         raise _why_stalled(state) from None
-    if later is not None and not in_range(later.position, later.velocity):
+    if later is not None and not later.motion.in_range():
         raise _overflow(state)
     return later
 
@@ -97,7 +100,7 @@ def _why_stalled(state: State) -> SimulationError:
     forces, x = state.forces, state.position
     with np.errstate(all="ignore"):
         pull = np.linalg.norm(forces.pull(x).total, axis=1)
-    exerting = np.union1d(forces.sources, forces.nucleons)
+    exerting = np.union1d(forces.long_range.sources, forces.nucleons)
     i = int(np.argmax(pull))
     others = exerting[exerting != i]
     if len(others) == 0 or not np.isfinite(pull).all():

@@ -15,8 +15,8 @@ from jostle.sims.nbody.system import Solids
 from jostle.sims.nbody.vectors import Vec, add, between, dot, norm, plus, put, row, times
 
 _JAMMED = 10_000  # bounces of one contact in one call
-_HOP = 2e-3  # of a contact's size: a lower bounce, over within a step, is resting
-_CREEP = 0.02  # of a contact's size in a step: slower approaches can be left to `settle`
+HOP = 2e-3  # of a contact's size: a lower bounce, over within a step, is resting
+CREEP = 0.02  # of a contact's size in a step: slower approaches can be left to `settle`
 
 
 @kernel
@@ -104,12 +104,12 @@ def run_events(
                 _, normal, curvature = contact.gap(j, plus(p, t, plus(u, t / 2, b)), distance)
                 approach = -dot(normal, plus(u, t, b))
                 press = contact.pressing(normal, curvature, plus(u, t, b), b)
-                if approach <= 0 or approach <= min(press * h, 2 * press * _HOP * size / approach):
+                if approach <= 0 or approach <= min(press * h, 2 * press * HOP * size / approach):
                     pressed = max(pressed, press / size)
                     continue
                 # Inelastic bodies in a heap would bounce without end, ever more gently.
                 e = solids.restitution if j >= 0 else solids.wall_restitution
-                if e < 1 and approach * h < _CREEP * size:
+                if e < 1 and approach * h < CREEP * size:
                     weight = norm(row(a, i)) + (norm(row(a, j)) if j >= 0 else 0.0)
                     if bounces[c] >= 2 or (approach < weight * h and t < h / 2):
                         continue

@@ -1,17 +1,22 @@
 """The forces and the energy of one set of bodies under one set of parameters."""
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from jostle.core.validation import Floats, Integers
-from jostle.sims.nbody import direct, nuclear
+from jostle.sims.nbody import nuclear
 from jostle.sims.nbody.bodies import Bodies
+from jostle.sims.nbody.gpu.adapter import adapter_for
 from jostle.sims.nbody.laws import compile_law
+from jostle.sims.nbody.long_range import LongRange
 from jostle.sims.nbody.parameters import NBodyParameters
 from jostle.sims.nbody.surroundings import add_outside
 from jostle.sims.nbody.system import Pairs, Solids, Surroundings
+
+if TYPE_CHECKING:
+    from jostle.sims.nbody.gpu.engine import Gpu
 
 # Up to here, the high-order method costs about what the leapfrog would.
 _MOST_FEW_PAIRS = 10_000
@@ -29,6 +34,11 @@ class Pull(NamedTuple):
     missed: Floats | None  # see `nuclear.Sums`
 
 
+def _outer(each: Floats, vector: tuple[float, float, float]) -> Floats:
+    # Untouched zeros take no memory.
+    return np.outer(each, vector) if any(vector) else np.zeros((len(each), 3))
+
+
 class Forces:
     """Positions and velocities have three columns here; in 2D the last is zero."""
 
@@ -40,26 +50,23 @@ class Forces:
         self.yielding = np.divide(1, bodies.inertia, out=np.zeros(len(bodies)), where=movable)
         self.falling = np.divide(bodies.weight, bodies.inertia, out=1.0 * free, where=movable)
 
-        self.G = p.G if bodies.mass.any() else 0.0
-        self.k_e = p.k_e if np.count_nonzero(bodies.charge) > 1 else 0.0
-        self.falloff = direct.Falloff(p.softening, p.falloff == "1/r")
-        self.single = p.precision == "single"
-        self.massive = np.flatnonzero(self.G * bodies.mass)
-        self.tracers = np.flatnonzero((bodies.mass == 0) & (self.G != 0))
-        self.sources = np.flatnonzero((self.G * bodies.mass != 0) | (self.k_e * bodies.charge != 0))
+        self.long_range = LongRange(bodies, parameters, dim, self.falling, self.yielding)
         nucleons = np.flatnonzero(p.k_n * bodies.nuclear_charge)
         self.nucleons = nucleons if len(nucleons) > 1 else nucleons[:0]
         self.law = compile_law(p.nuclear_law, p.nuclear_range)
 
         response = bodies.charge * self.yielding
-        electric = np.outer(response, p.E)
-        alternating = p.E_frequency > 0 and bool(electric.any())
-        self.uniform = np.outer(self.falling, p.g) + (0 if alternating else electric)
-        gyration, friction = np.outer(response, p.B), p.drag * self.yielding
+        alternating = p.E_frequency > 0 and any(p.E) and bool(response.any())
+        steady = (0.0, 0.0, 0.0) if alternating else p.E
+        self.in_a_field = any(p.g) or any(steady)
+        self.uniform, gyration = _outer(self.falling, p.g), _outer(response, p.B)
+        if any(steady):
+            self.uniform += np.outer(response, steady)
+        friction = p.drag * self.yielding if p.drag else np.zeros(len(bodies))
         self.outside = Surroundings(
             active=bool(alternating or gyration.any() or friction.any()),
             gyration=gyration,
-            drive=electric * alternating,
+            drive=_outer(response, p.E if alternating else (0.0, 0.0, 0.0)),
             frequency=p.E_frequency * alternating,
             friction=friction,
             quadratic=p.drag_law == "quadratic" and p.drag > 0,
@@ -79,8 +86,10 @@ class Forces:
         self.bodies_touch = bool(solid and len(bodies) > 1)
         self.anything_touches = self.bodies_touch or (self.solids.walls > 0 and len(bodies) > 0)
         self.few = (
-            len(bodies) <= _MOST_FEW_BODIES
-            and len(bodies) * max(len(self.sources), int(solid)) <= _MOST_FEW_PAIRS
+            p.method != "tree"
+            and p.device != "gpu"
+            and len(bodies) <= _MOST_FEW_BODIES
+            and len(bodies) * max(len(self.long_range.sources), int(solid)) <= _MOST_FEW_PAIRS
             and len(self.nucleons) <= _MOST_FEW_NUCLEONS
         )
 
@@ -96,21 +105,21 @@ class Forces:
 
     @cached_property
     def pairs(self) -> Pairs:
-        b = self.bodies
-        i, j = self._pairs_with(np.union1d(self.sources, self.nucleons))
-        electric = self.k_e * b.charge[i] * b.charge[j]
+        b, far = self.bodies, self.long_range
+        i, j = self._pairs_with(np.union1d(far.sources, self.nucleons))
+        electric = far.k_e * b.charge[i] * b.charge[j]
         binding = self.parameters.k_n * b.nuclear_charge[i] * b.nuclear_charge[j]
         coupling = np.stack(
             [
-                self.G * b.mass[j] * self.falling[i] - electric * self.yielding[i],
-                self.G * b.mass[i] * self.falling[j] - electric * self.yielding[j],
+                far.G * b.mass[j] * self.falling[i] - electric * self.yielding[i],
+                far.G * b.mass[i] * self.falling[j] - electric * self.yielding[j],
                 binding * self.yielding[i],
                 binding * self.yielding[j],
             ],
             axis=1,
         )
         acting = coupling.any(axis=1)
-        softening, flat = self.falloff
+        softening, flat = far.falloff
         index = np.stack([i, j], axis=1)[acting]
         return Pairs(index, coupling[acting], softening**2, flat, self.law, self.uniform)
 
@@ -124,30 +133,24 @@ class Forces:
         with_walls = [(body, code) for body in np.flatnonzero(~b.fixed) for code in codes]
         return np.vstack([pairs, np.array(with_walls, dtype=np.int64).reshape(-1, 2)])
 
-    def long_range(self, x: Floats) -> Floats:
-        b, chosen = self.bodies, self.sources
-        a = np.zeros_like(x)
-        if len(chosen) > 1:
-            rows = slice(None) if len(chosen) == len(x) else chosen
-            force = direct.pair_forces(
-                x[rows, : self.dim],
-                b.mass[rows],
-                b.charge[rows],
-                self.G,
-                self.k_e,
-                self.falloff,
-                self.single,
-            )
-            a[rows] = force * self.yielding[rows, None]
-        if len(self.tracers):
-            sources, strength = x[self.massive], self.G * b.mass[self.massive]
-            pull = direct.field(x[self.tracers], sources, strength, self.falloff, self.single)
-            a[self.tracers] += pull * self.falling[self.tracers, None]
-        return a
+    @cached_property
+    def gpu(self) -> "Gpu | None":
+        """The device's copy of the bodies, if they run on one."""
+        adapter = adapter_for(self.parameters, self.long_range, len(self.nucleons))
+        if adapter is None:
+            return None
+        from jostle.sims.nbody.gpu.engine import Gpu
+
+        return Gpu(adapter, self)
 
     def pull(self, x: Floats, before: Floats | None = None) -> Pull:
-        long_range = self.long_range(x)
-        total, chosen = long_range + self.uniform, self.nucleons
+        """`before` is where the bodies stood a step ago."""
+        if self.gpu:
+            return self.gpu.pull(x, before)
+        long_range = self.long_range.accelerations(x)
+        total, chosen = long_range, self.nucleons
+        if self.in_a_field or len(chosen):
+            total = long_range + self.uniform
         if not len(chosen):
             return Pull(total, long_range, 0.0, None)
         charge = self.bodies.nuclear_charge[chosen]
@@ -167,36 +170,42 @@ class Forces:
         return a
 
     def field(self, points: Floats, kind: str, x: Floats, time: float) -> Floats:
-        b, p = self.bodies, self.parameters
         if kind == "nuclear":
-            chosen = np.flatnonzero(b.nuclear_charge)
-            sums = nuclear.gather(x[chosen], b.nuclear_charge[chosen], self.law, points=points)
-            return p.k_n * sums.field
-        strength = p.G * b.mass if kind == "gravity" else -p.k_e * b.charge
-        uniform = (
-            np.array(p.g) if kind == "gravity" else np.cos(p.E_frequency * time) * np.array(p.E)
-        )
-        chosen = np.flatnonzero(strength)
-        field = direct.field(points, x[chosen], strength[chosen], self.falloff, self.single)
+            return self.parameters.k_n * self._nuclear_sums(points, x, False).field
+        strength, uniform = self._charges_and_field(kind, time)
+        field = self.long_range.field(points, x, strength)
         field += uniform
         return field
+
+    def potential_at(self, points: Floats, kind: str, x: Floats, time: float) -> Floats:
+        """The energy of a unit mass, charge or nuclear charge. `field` is minus its gradient."""
+        if kind == "nuclear":
+            return self.parameters.k_n * self._nuclear_sums(points, x, True).energy
+        strength, uniform = self._charges_and_field(kind, time)
+        potential = self.long_range.potential_at(points, x, strength)
+        potential -= (points * uniform).sum(axis=1)
+        return potential
+
+    def _nuclear_sums(self, points: Floats, x: Floats, with_energy: bool) -> nuclear.Sums:
+        charge = self.bodies.nuclear_charge
+        some = np.flatnonzero(charge)
+        return nuclear.gather(
+            x[some], charge[some], self.law, points=points, with_energy=with_energy
+        )
+
+    def _charges_and_field(self, kind: str, time: float) -> tuple[Floats, Floats]:
+        b, p = self.bodies, self.parameters
+        if kind == "gravity":
+            return p.G * b.mass, np.array(p.g)
+        return -p.k_e * b.charge, np.cos(p.E_frequency * time) * np.array(p.E)
 
     def kinetic(self, v: Floats) -> float:
         return float((self.bodies.inertia[:, None] * v * v).sum()) / 2
 
     def potential(self, x: Floats) -> float:
-        b, chosen = self.bodies, self.sources
-        energy = -float((b.inertia[:, None] * self.uniform * x).sum())
-        if len(chosen) > 1:
-            energy += direct.pair_energy(
-                x[chosen], b.mass[chosen], b.charge[chosen], self.G, self.k_e, self.falloff
-            )
-        weighty = self.tracers[b.weight[self.tracers] > 0]
-        if len(weighty):
-            both = np.concatenate([weighty, self.massive])
-            energy += direct.pair_energy(
-                x[both], b.weight[both], b.charge[both], self.G, 0, self.falloff, len(weighty)
-            )
+        b, energy = self.bodies, self.long_range.energy(x)
+        if self.in_a_field:
+            energy -= float((b.inertia[:, None] * self.uniform * x).sum())
         if len(self.nucleons):
             charge = b.nuclear_charge[self.nucleons]
             sums = nuclear.gather(x[self.nucleons], charge, self.law, with_energy=True)

@@ -10,8 +10,8 @@ from jostle.sims.nbody.system import Law
 
 SINE, HOOKE, YUKAWA, LENNARD_JONES, TABLE = range(5)
 _CODES = {"sine": SINE, "hooke": HOOKE, "yukawa": YUKAWA, "lennard-jones": LENNARD_JONES}
-_SCREENING = 4.0  # Yukawa's range over his screening length
-_SIGMA = 0.4  # puts the cut-off at the customary 2.5 sigma
+SCREENING = 4.0  # Yukawa's range over his screening length
+SIGMA = 0.4  # puts the cut-off at the customary 2.5 sigma
 
 
 def compile_law(law: str | tuple[float, ...], reach: float) -> Law:
@@ -43,9 +43,9 @@ def profile(code: int, table: Floats, s: float) -> float:
     if code == HOOKE:
         return 2 * s - 1
     if code == YUKAWA:
-        return math.exp(-_SCREENING * s) * (1 + _SCREENING * s) / (s * s)
+        return math.exp(-SCREENING * s) * (1 + SCREENING * s) / (s * s)
     if code == LENNARD_JONES:
-        w6 = (_SIGMA / s) ** 6
+        w6 = (SIGMA / s) ** 6
         return 24 * w6 * (1 - 2 * w6) / s
     k, part = _cell(table, s)
     return float(table[0, k] + part * (table[0, k + 1] - table[0, k]))
@@ -61,9 +61,9 @@ def well(code: int, table: Floats, s: float) -> float:
     if code == HOOKE:
         return s * (s - 1)
     if code == YUKAWA:
-        return math.exp(-_SCREENING) - math.exp(-_SCREENING * s) / s
+        return math.exp(-SCREENING) - math.exp(-SCREENING * s) / s
     if code == LENNARD_JONES:
-        w6, edge6 = (_SIGMA / s) ** 6, _SIGMA**6
+        w6, edge6 = (SIGMA / s) ** 6, SIGMA**6
         return 4 * (w6 * (w6 - 1) - edge6 * (edge6 - 1))
     k, part = _cell(table, s)
     mean = table[0, k] + part / 2 * (table[0, k + 1] - table[0, k])
@@ -78,8 +78,8 @@ def stiffness(code: int, table: Floats, s: float) -> float:
     if code == HOOKE:
         return 2.0
     if code == YUKAWA:
-        return profile(code, table, s) * (2 / s + _SCREENING)
+        return profile(code, table, s) * (2 / s + SCREENING)
     if code == LENNARD_JONES:
-        w6 = (_SIGMA / s) ** 6
+        w6 = (SIGMA / s) ** 6
         return 24 * w6 * (7 + 26 * w6) / (s * s)
     return float(table[2, _cell(table, s)[0]])

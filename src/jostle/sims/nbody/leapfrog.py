@@ -2,20 +2,14 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
-import numpy as np
-
-from jostle.core.compiled import kernel
 from jostle.core.simulation import rounding
 from jostle.core.validation import Floats
-from jostle.sims.nbody import few
-from jostle.sims.nbody.events import closing_kick
-from jostle.sims.nbody.flight import fly
-from jostle.sims.nbody.forces import Forces, Pull
-from jostle.sims.nbody.pace import CEILING, STALLED, StalledError, crossing_time, in_range
-from jostle.sims.nbody.state import LeapfrogMemory, State
-from jostle.sims.nbody.surroundings import half_step, outside_rate
-from jostle.sims.nbody.vectors import norm, plus, row
+from jostle.sims.nbody import few, verlet
+from jostle.sims.nbody.forces import Forces
+from jostle.sims.nbody.pace import CEILING, STALLED, Signs, StalledError
+from jostle.sims.nbody.state import LeapfrogMemory, Motion, State, in_range
 
 _GROWTH = 2.0
 _REJECT = 2.0  # times the step that, in hindsight, was called for
@@ -23,44 +17,43 @@ _PROBATION = 8
 _WORK_FOR_A_BATCH = 1_000_000  # bodies and pairs, times steps
 
 
-@kernel
-def _changes(
-    v: Floats, before: Floats, after: Floats, h: float, anchored: bool
-) -> tuple[float, float, float, float]:
-    """How far the long-range accelerations changed in a step.
-
-    Returns the largest angle that any orbit turned (on a circle, h |Δa| / v is its square),
-    the largest change, the largest acceleration, and the highest speed in the group's frame.
-    """
-    n = len(v)
-    drift = (0.0, 0.0, 0.0)
-    for i in range(0 if anchored else n):
-        drift = plus(drift, 1 / n, row(v, i))
-    usual = 0.0
-    for i in range(n):
-        usual += (norm(plus(row(v, i), -1.0, drift)) + h * norm(row(after, i))) / n
-    angle2 = change = peak = fastest = 0.0
-    for i in range(n):
-        speed, pull = norm(plus(row(v, i), -1.0, drift)), norm(row(after, i))
-        jerk = norm(plus(row(after, i), -1.0, row(before, i)))
-        if jerk > 0:
-            angle2 = max(angle2, h * jerk / max(speed + h * pull, usual))
-        change, peak, fastest = max(change, jerk), max(peak, pull), max(fastest, speed)
-    return math.sqrt(angle2), change, peak, fastest
+_Kept = tuple[Floats | None, Floats | None]
 
 
-def _known_rate(forces: Forces, v: Floats, pull: Pull, fastest: float) -> float:
-    """The quickest rate among the forces whose time scales are known beforehand."""
-    rate = outside_rate(v, pull.total, forces.outside) if forces.outside.active else 0.0
+class _Trial(NamedTuple):
+    after: State
+    pull: _Kept  # as `LeapfrogMemory` begins
+    signs: Signs | None  # which a fixed step does without
+
+
+def _attempt(state: State, memory: LeapfrogMemory, h: float) -> _Trial:
+    forces = state.forces
+    # The GPU leaves a step with a merger or a resting contact to the CPU.
+    if forces.gpu and memory.acceleration is None and (done := forces.gpu.step(state, h)):
+        return _Trial(done[0], (None, None), done[1])
+    a, before = memory.acceleration, memory.long_range
+    if a is None or before is None:
+        a, before, _, _ = forces.pull(state.position)
+    step = verlet.step(state, a, h)
+    after, (total, long_range, _, _), pressed = step
+    merged = after.forces is not forces
+    # A merger changes the pull on others at once, however short the step.
+    before = long_range if merged else before
+    signs = verlet.signs(step, before, h) if forces.parameters.dt is None else None
+    returning = after.forces.gpu and not (merged or pressed)
+    return _Trial(after, (None, None) if returning else (total, long_range), signs)
+
+
+def _rate(forces: Forces, signs: Signs, h: float) -> float:
+    """The quickest rate of turning, ringing or slowing."""
+    rate = max(signs.angle / h, signs.outside, signs.pressed**0.5 / 2)
     if len(forces.nucleons):
-        rate = max(rate, pull.ringing / 2, 2 * fastest / forces.law.reach)
+        rate = max(rate, signs.ringing / 2, 2 * signs.fastest / forces.law.reach)
     return rate
 
 
-def _longest_step(forces: Forces, x: Floats, v: Floats, a: Floats, time: float) -> float:
-    walls = forces.solids.wall_size if forces.solids.walls else 0.0
-    crowding = float(len(x)) ** (1 / forces.dim) if forces.anything_touches else 1.0
-    return crossing_time(x, v, a, walls, time) / crowding
+def _crowding(forces: Forces) -> float:
+    return float(len(forces.bodies) ** (1 / forces.dim)) if forces.anything_touches else 1.0
 
 
 def begin(state: State) -> State:
@@ -68,42 +61,10 @@ def begin(state: State) -> State:
     pull, dt = forces.pull(x), forces.parameters.dt
     if dt is None:
         # Well short of any encounter; the step doubles from here until it meets its limit.
-        angle = forces.parameters.step_angle
-        dt = angle * _longest_step(forces, x, v, pull.total, state.time) / max(len(x), 1) ** 0.5
-    memory = LeapfrogMemory(
-        pull.total, pull.long_range, dt, ceiling=CEILING * dt, origin=state.time
-    )
-    return replace(state, memory=memory)
-
-
-def _attempt(state: State, memory: LeapfrogMemory, h: float) -> tuple[State, Pull, float]:
-    """One step of velocity Verlet. Also returns the new pull, and `Flight.pressed`."""
-    forces, x, v, a = state.forces, state.position, state.velocity.copy(), memory.acceleration
-    outside, lost, collisions, pressed = forces.outside, state.lost, state.collisions, 0.0
-    if outside.active:
-        lost += half_step(v, state.time, h, True, outside)
-    if forces.anything_touches:
-        forces, x, v, a, hits, log, taken, pressed = fly(forces, x, v, a, h)
-        collisions, lost = collisions + hits, lost + taken
-    else:
-        x, v, log = x + h * (v + h / 2 * a), v + h * a, np.empty((0, 6))
-    merged = forces is not state.forces
-    adaptive = forces.parameters.dt is None
-    pull = forces.pull(x, state.position if adaptive and not merged else None)
-    if len(log):
-        kick = np.zeros_like(v)
-        closing_kick(pull.total - a, h, log, forces.solids, kick)
-        v += kick
-    else:
-        v += h / 2 * (pull.total - a)
-    if pull.missed is not None:
-        v += h * pull.missed
-    if outside.active:
-        lost += half_step(v, state.time + h, h, False, forces.outside)
-    if merged:
-        before = state.forces.energy(state.position, state.velocity)
-        lost = state.lost + before - forces.energy(x, v)
-    return State(forces, x, v, state.time + h, state.steps + 1, collisions, lost), pull, pressed
+        longest = verlet.crossing(forces, x, v, pull.total, state.time) / _crowding(forces)
+        dt = forces.parameters.step_angle * longest / max(len(x), 1) ** 0.5
+    kept: _Kept = (None, None) if forces.gpu else (pull.total, pull.long_range)
+    return replace(state, memory=LeapfrogMemory(*kept, dt, ceiling=CEILING * dt, origin=state.time))
 
 
 def _adaptive_step(state: State, memory: LeapfrogMemory, h: float) -> State:
@@ -111,34 +72,31 @@ def _adaptive_step(state: State, memory: LeapfrogMemory, h: float) -> State:
     while True:
         if not h > STALLED * memory.longest or state.time + h == state.time:
             raise StalledError
-        after, pull, pressed = _attempt(state, memory, h)
+        after, pull, signs = _attempt(state, memory, h)
+        assert signs is not None
         forces = after.forces
-        # A merger changes the pull on others at once, however short the step.
-        before = memory.long_range if forces is state.forces else pull.long_range
-        angle, change, peak, fastest = _changes(
-            after.velocity, before, pull.long_range, h, bool(forces.bodies.fixed.any())
-        )
-        rate = max(angle / h, _known_rate(forces, after.velocity, pull, fastest), pressed**0.5 / 2)
+        rate = _rate(forces, signs, h)
         if h * rate <= _REJECT * target:
             break
         h = max(target / rate, h / 10) if math.isfinite(rate) else h / 10
 
-    wish = _longest_step(forces, after.position, after.velocity, pull.total, after.time)
+    wish = signs.crossing / _crowding(forces)
     if rate > 0:
         wish = min(wish, target / rate)
     # A fast body is hardly bent by a distant one, but must not leap past it.
-    peak = max(peak, 0.9 * memory.peak)
-    if change > 0 and peak > 0:
-        wish = min(wish, h * max(min(10 * target, 0.5) * peak / change, 0.5))
+    peak = max(signs.peak, 0.9 * memory.peak)
+    if signs.change > 0 and peak > 0:
+        wish = min(wish, h * max(min(10 * target, 0.5) * peak / signs.change, 0.5))
     # Aiming at the next step's wish, not the last one's, makes the steps nearly symmetric in
     # time, so that the errors on the way into an encounter cancel on the way out.
     trend = min(max(wish / memory.wish, 0.8), 1.1) if memory.wish > 0 else 1.0
-    eventful = forces is not state.forces or after.collisions - state.collisions > len(before) + 10
+    hits = after.collisions - state.collisions
+    eventful = forces is not state.forces or hits > len(forces.bodies) + 10
     dt = min(wish, h) if eventful else wish * trend
     dt, longest = min(dt, _GROWTH * h, memory.ceiling), max(memory.longest, h)
-    memory = LeapfrogMemory(pull.total, pull.long_range, dt, wish, longest, memory.ceiling, peak)
+    memory = LeapfrogMemory(*pull, dt, wish, longest, memory.ceiling, peak)
 
-    probation = _PROBATION if pressed > 0 else max(state.probation - 1, 0)
+    probation = _PROBATION if signs.pressed > 0 else max(state.probation - 1, 0)
     if forces.few and probation == 0:
         return after
     return replace(after, probation=probation, memory=memory)
@@ -147,17 +105,18 @@ def _adaptive_step(state: State, memory: LeapfrogMemory, h: float) -> State:
 def _fixed_steps(state: State, memory: LeapfrogMemory, h: float, count: int) -> State:
     """Up to `count` steps of `h`: many in one call for few bodies with nothing to hit."""
     forces = state.forces
-    if forces.few and not forces.anything_touches:
-        x, v, a = state.position.copy(), state.velocity.copy(), memory.acceleration.copy()
+    a = memory.acceleration
+    if forces.few and not forces.anything_touches and a is not None:
+        x, v, a = state.position.copy(), state.velocity.copy(), a.copy()
         count = min(count, _WORK_FOR_A_BATCH // (len(x) + len(forces.pairs.ends) + 1) + 1)
         clock = (memory.origin, memory.count, h)
         lost = few.cruise(x, v, a, forces.pairs, forces.outside, clock, count, state.lost)
         if count > 1 and not in_range(x, v):
             return _fixed_steps(state, memory, h, count // 2)  # Keep every good step.
-        after = replace(state, position=x, velocity=v, steps=state.steps + count, lost=lost)
+        after = replace(state, motion=Motion(x, v), steps=state.steps + count, lost=lost)
     else:
-        after, pull, _ = _attempt(state, memory, h)
-        a, count = pull.total, 1
+        after, (a, _), _ = _attempt(state, memory, h)
+        count = 1
     done = memory.count + count
     memory = LeapfrogMemory(a, a, h, origin=memory.origin, count=done)
     return replace(after, time=memory.origin + done * h, memory=memory)

@@ -27,6 +27,7 @@ from jostle.core.validation import (
 )
 from jostle.sims.nbody import scene as picture
 from jostle.sims.nbody.bodies import Bodies
+from jostle.sims.nbody.gpu.adapter import require_device
 from jostle.sims.nbody.parameters import NBodyParameters
 from jostle.sims.nbody.state import State
 
@@ -150,6 +151,7 @@ class NBody(Simulation[NBodyParameters, State]):
             "name": name,
             "color": color,
         }
+        require_device(chosen)
         super().__init__(chosen, _checked_state(values, chosen))
 
     def __repr__(self) -> str:
@@ -158,6 +160,13 @@ class NBody(Simulation[NBodyParameters, State]):
     @property
     def dim(self) -> int:
         return self.state.forces.dim
+
+    @property
+    def engine(self) -> str:
+        forces = self.state.forces
+        if forces.gpu:
+            return f"GPU: {forces.gpu.adapter.name}"
+        return "CPU, tree" if forces.long_range.by_tree else "CPU, direct"
 
     @property
     def ids(self) -> Integers:
@@ -189,6 +198,7 @@ class NBody(Simulation[NBodyParameters, State]):
 
         changed, state = self.parameters.changed(parameters), self.state
         if changed != self.parameters:
+            require_device(changed)
             motion = state.position, state.velocity
             fresh = dynamics.start(state.forces.bodies, changed, self.dim, *motion)
             self._commit(changed, _continuing(state, fresh))

@@ -1,10 +1,10 @@
 """NBody's declared parameters."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 import numpy as np
-from pydantic import BeforeValidator, field_validator
+from pydantic import BeforeValidator, field_validator, model_validator
 
 from jostle.core.parameters import Parameters, Slider, Vector, parameter
 from jostle.core.units import UNITS, UnitsName
@@ -213,18 +213,39 @@ class NBodyParameters(Parameters):
     units: UnitsName = parameter(
         "own", "Units", "Sets G and k_e, and labels the lab and the results.", group=None
     )
-    method: Literal["auto", "direct"] = parameter(
-        "auto", "Method", "How the long-range forces are summed.", group=None
+    method: Literal["auto", "direct", "tree"] = parameter(
+        "auto",
+        "Method",
+        "Gravity and the electric force are summed over every pair, or over a tree of cells.",
+        group="Numerics",
     )
     tolerance: float = parameter(
         1e-3,
-        "Tolerance",
-        "A bound on the relative force error. The direct sum is always within it.",
-        group=None,
+        "Tree tolerance",
+        "A bound on the tree's relative force error, as a root mean square over the bodies.",
+        slider=Slider(1e-5, 1e-2, "log"),
+        group="Numerics",
         ge=1e-5,
         le=1e-2,
     )
-    device: Literal["cpu", "auto"] = parameter("cpu", "Device", "Where it runs.", group=None)
+    device: Literal["cpu", "gpu", "auto"] = parameter(
+        "cpu",
+        "Device",
+        "On auto, a graphics card takes the sizes at which it is the faster.",
+        group="Numerics",
+    )
+
+    @model_validator(mode="after")
+    def _ask_no_more_than_the_gpu_has(self) -> Self:
+        if self.device == "gpu" and self.precision == "double":
+            raise ValueError(
+                "The GPU has single precision only. Set precision to None, or device to 'cpu'."
+            )
+        if self.device == "gpu" and self.method == "tree":
+            raise ValueError(
+                "The GPU sums over every pair. Set method to 'auto', or device to 'cpu'."
+            )
+        return self
 
     @field_validator("B", mode="before")
     @classmethod

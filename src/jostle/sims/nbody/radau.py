@@ -12,7 +12,7 @@ from jostle.sims.nbody.few import accelerate, pair_rate, separation
 from jostle.sims.nbody.laws import TABLE
 from jostle.sims.nbody.pace import CEILING, STALLED, StalledError, crossing_time
 from jostle.sims.nbody.radau_series import Work, predict, solve
-from jostle.sims.nbody.state import RadauMemory, State
+from jostle.sims.nbody.state import Motion, RadauMemory, State
 from jostle.sims.nbody.surroundings import add_outside, outside_rate
 from jostle.sims.nbody.system import Pairs, Solids, Surroundings
 from jostle.sims.nbody.vectors import between, dot, norm, put, row, times
@@ -235,11 +235,11 @@ def forward(state: State, limit: float, most: int, clip: bool) -> State | None:
     if steps == state.steps:
         return None
     memory = RadauMemory(carry, series, last, longest, ceiling, time_carry, strain)
-    state = State(forces, x, v, time, steps, collisions, lost, memory=memory)
+    state = State(forces, Motion(x, v), time, steps, collisions, lost, memory=memory)
     if outcome == _MERGED:
         fewer, (x1, v1) = forces.merged(contacts[which : which + 1], [x, v])
         lost += forces.energy(x, v) - fewer.energy(x1, v1)
-        return State(fewer, x1, v1, time, steps, collisions, lost)
+        return State(fewer, Motion(x1, v1), time, steps, collisions, lost)
     if outcome in (_RESTING, _CHATTERING):
         probation = _PROBATION_RESTING if outcome == _RESTING else _PROBATION_CHATTER
         return replace(state, probation=probation, memory=None)

@@ -113,7 +113,7 @@ def default_view(state: State) -> View:
     elif count:
         share = 100 if count <= 20 else 92
         center = (np.percentile(x, share, axis=0) + np.percentile(x, 100 - share, axis=0)) / 2
-        if forces.G and forces.bodies.mass.max() > 0.9 * forces.bodies.mass.sum():
+        if forces.long_range.G and forces.bodies.mass.max() > 0.9 * forces.bodies.mass.sum():
             center = x[np.argmax(forces.bodies.mass)]
         reach = np.linalg.norm(x - center, axis=1) + forces.bodies.radius
         radius = 1.35 * float(np.percentile(reach, share))
@@ -167,7 +167,8 @@ def _points(state: State, x: Floats, color: Floats, display: NBodyDisplay) -> Po
     heft = (bodies.mass / (bodies.mass.max(initial=0) or 1)) ** (1 / 7)
     if display.look == "glows":
         pixels = min(max(62 / crowd, 2.4), 16) * (1 + 3 * heft * (heft.min(initial=1) < 0.5))
-        return Points(x, color, bodies.radius, pixels, "glow", min(16 / crowd, 1), bodies.ids)
+        opacity = min(16 / crowd, (14_000 / max(len(x), 1)) ** 0.85, 1)
+        return Points(x, color, bodies.radius, pixels, "glow", opacity, bodies.ids)
     pixels = min(max(28 / crowd, 2), 11) * np.maximum(heft, 0.42) ** (bodies.mass.any() * 1.0)
     pixels = np.where(bodies.radius > 0, np.minimum(pixels, 2.5), np.maximum(pixels, 1.6))
     return Points(x, color, bodies.radius, pixels, ids=bodies.ids)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,21 @@ from jostle.core.validation import Floats, per_particle
 
 if TYPE_CHECKING:
     from jostle.sims.nbody.forces import Forces
+    from jostle.sims.nbody.gpu.engine import Resident
+
+LARGEST = 1e100  # Beyond this, the cube of a distance overflows.
+
+
+def in_range(*arrays: Floats) -> bool:
+    return all(-LARGEST <= a.min(initial=0) <= a.max(initial=0) <= LARGEST for a in arrays)
+
+
+class Motion(NamedTuple):
+    position: Floats  # (N, 3)
+    velocity: Floats
+
+    def in_range(self) -> bool:
+        return in_range(*self)
 
 
 @dataclass(frozen=True)
@@ -36,8 +51,8 @@ class RadauMemory:
 class LeapfrogMemory:
     """What the leapfrog carries from one step to the next."""
 
-    acceleration: Floats
-    long_range: Floats
+    acceleration: Floats | None  # None while the GPU has them
+    long_range: Floats | None
     dt: float = 0.0  # the next step
     wish: float = 0.0  # the length that the last step should have had
     longest: float = 0.0
@@ -61,14 +76,21 @@ _TALLIES = ("time", "steps", "collisions", "lost", "probation")
 @dataclass(frozen=True)
 class State:
     forces: Forces
-    position: Floats  # (N, 3)
-    velocity: Floats
+    motion: Motion | Resident
     time: float = 0.0
     steps: int = 0
     collisions: int = 0
     lost: float = 0.0  # energy taken by drag, inelastic contact and the alternating field
     probation: int = 0  # steps that few bodies stay on the leapfrog, which can hold a contact
     memory: RadauMemory | LeapfrogMemory | None = None
+
+    @property
+    def position(self) -> Floats:
+        return self.motion.position
+
+    @property
+    def velocity(self) -> Floats:
+        return self.motion.velocity
 
     @cached_property
     def potential(self) -> float:
@@ -81,7 +103,8 @@ class State:
         arrays |= {name: np.array(getattr(self, name)) for name in _TALLIES}
         for prefix, kind in _MEMORIES.items():
             if isinstance(self.memory, kind):
-                arrays |= {f"{prefix}.{k}": np.asarray(v) for k, v in vars(self.memory).items()}
+                kept = {k: v for k, v in vars(self.memory).items() if v is not None}
+                arrays |= {f"{prefix}.{k}": np.asarray(v) for k, v in kept.items()}
         return arrays
 
     def resumed(self, arrays: Arrays) -> State:
@@ -95,9 +118,11 @@ class State:
                     **{n: _like(getattr(blank, n), arrays, f"{prefix}.{n}") for n in names}
                 )
         tallies = {name: _like(getattr(self, name), arrays, name) for name in _TALLIES}
-        return State(self.forces, self.position, self.velocity, memory=memory, **tallies)
+        return State(self.forces, self.motion, memory=memory, **tallies)
 
 
 def _like(example: Any, arrays: Arrays, name: str) -> Any:
+    if name in ("leapfrog.acceleration", "leapfrog.long_range") and name not in arrays:
+        return None
     value = per_particle(arrays[name], name, np.shape(example))
     return value if isinstance(example, np.ndarray) else type(example)(value)

@@ -18,7 +18,7 @@ class ClusterSetup(RandomSetup):
         1000,
         "Stars",
         "How many stars share the cluster's mass.",
-        slider=Slider(100, 10_000, "log"),
+        slider=Slider(100, 100_000, "log"),
         group="Start",
         ge=2,
     )
@@ -42,7 +42,13 @@ def _build(setup: ClusterSetup) -> NBody:
     tints = colors.from_hex("#ffd9a0", "#ffb36b", "#fff1dc", "#9cc2ff")
     color = tints[rng.integers(4, size=count)] * rng.uniform(0.45, 1, (count, 1))
     sim = NBody(
-        x - x.mean(0), v - v.mean(0), 1 / count, color=color, softening=0.01, step_angle=0.04
+        x - x.mean(0),
+        v - v.mean(0),
+        1 / count,
+        color=color,
+        softening=0.01,
+        step_angle=0.04,
+        device="auto",
     )
     sim.view = View(
         center=(0, 0, 0),

@@ -1,5 +1,7 @@
 """Two disc galaxies that pass, throw out tails, and merge."""
 
+from typing import Any
+
 import numpy as np
 
 from jostle.core import colors
@@ -24,7 +26,7 @@ class GalaxiesSetup(RandomSetup):
         30_000,
         "Stars",
         "How many stars the two discs have between them.",
-        slider=Slider(1000, 200_000, "log"),
+        slider=Slider(1000, 1_000_000, "log"),
         group="Start",
         ge=0,
     )
@@ -111,7 +113,8 @@ def _build(setup: GalaxiesSetup) -> NBody:
         np.concatenate(parts) for parts in zip(*cores, *halos, *discs, strict=True)
     )
 
-    sim = NBody(x, v, mass, color=color, softening=_SOFTENING, step_angle=0.2, precision="single")
+    numerics: dict[str, Any] = {"step_angle": 0.2, "precision": "single", "device": "auto"}
+    sim = NBody(x, v, mass, color=color, softening=_SOFTENING, **numerics)
     sim.view = View(
         center=(0, 0, 0),
         radius=6,

@@ -1,0 +1,1 @@
+"""The direct sum and the leapfrog on a graphics card, through wgpu."""

@@ -1,0 +1,264 @@
+"""The real shaders, on whatever adapter there is, against the CPU."""
+
+import multiprocessing
+import os
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from crowds import crowd, rms_error
+from support import missing
+
+import jostle
+from jostle import NBody
+from jostle.sims.nbody.gpu import adapter
+from jostle.sims.nbody.gpu.program import Program
+
+
+@pytest.fixture(autouse=True)
+def found():
+    try:
+        return adapter.any_adapter()
+    except jostle.InputError as error:
+        missing(str(error))
+
+
+def both(*arguments, **parameters):
+    gpu = NBody(*arguments, **parameters, device="gpu")
+    assert gpu.engine.startswith("GPU")
+    return gpu, NBody(*arguments, **parameters, method="direct")
+
+
+def lattice(count, dim, seed=0, speed=1.0):
+    rng, side = np.random.default_rng(seed), int(np.ceil(count ** (1 / dim)))
+    sites = np.indices((side,) * dim).reshape(dim, -1).T[:count] - (side - 1) / 2
+    return sites + rng.uniform(-0.15, 0.15, sites.shape), speed * rng.normal(size=sites.shape)
+
+
+def assert_same_run(gpu, cpu, time, atol=1e-4):
+    gpu.advance(time)
+    cpu.advance(time)
+    np.testing.assert_allclose(gpu.position, cpu.position, atol=atol, rtol=0)
+    np.testing.assert_allclose(gpu.velocity, cpu.velocity, atol=10 * atol, rtol=0)
+    assert gpu.measure()["collisions"] == cpu.measure()["collisions"]
+    assert gpu.measure()["dissipated"] == pytest.approx(
+        cpu.measure()["dissipated"], rel=1e-3, abs=1e-3
+    )
+
+
+@pytest.mark.parametrize("dim", [2, 3])
+@pytest.mark.parametrize(
+    "kind",
+    ["plummer", "disc", "clumps", "masses", "plasma", "charged cluster", "outlier", "tracers"],
+)
+def test_long_range_accelerations(kind, dim):
+    gpu, cpu = both(**crowd(kind, 1500, dim))
+    assert rms_error(gpu.accelerations(), cpu.accelerations()) < 1e-4
+
+
+@pytest.mark.parametrize("dim", [2, 3])
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"softening": 0.3},
+        {"falloff": "1/r", "g": (1, 2), "E": (0.5, 1), "B": 2, "drag": 0.3},
+        *(
+            {"G": 0, "k_e": 0, "nuclear_law": law}
+            for law in ("sine", "hooke", "yukawa", "lennard-jones", [[0, -2], [0.3, 1], [1, 0.5]])
+        ),
+    ],
+    ids=str,
+)
+def test_all_three_forces(parameters, dim):
+    rng = np.random.default_rng(1)
+    properties = {name: rng.normal(size=700) for name in ("charge", "nuclear_charge")}
+    gpu, cpu = both(*lattice(700, dim), **properties, nuclear_range=1.7, **parameters)
+    assert rms_error(gpu.accelerations(), cpu.accelerations()) < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("length", "mass", "charge", "offset"),
+    [(1e20, 1e38, 0, 0), (1e-10, 9e-31, 1.6e-19, 0), (1e-10, 9e-31, 0, 0), (1, 1, 0, 1e9)],
+)
+def test_si_units_and_a_distant_origin(length, mass, charge, offset):
+    x = crowd("plummer", 600, 3)["position"] * length + offset
+    gpu, cpu = both(x, 1e6, mass, charge * np.resize([1, -1], 600), units="si")
+    assert rms_error(gpu.accelerations(), cpu.accelerations()) < 1e-4
+
+
+def test_the_moon_keeps_its_orbit_far_out_in_a_moving_galaxy():
+    far, fast = np.array([2.5e17, 0, 0]), np.array([0, 2.2e5, 0])
+    x = far + np.array([[0, 0, 0], [1.496e11, 0, 0], [1.496e11 + 3.84e8, 0, 0]])
+    v = fast + np.array([[0, 0, 0], [0, 29_780, 0], [0, 29_780 + 1022, 0]])
+    gpu, cpu = both(x, v, [1.989e30, 5.97e24, 7.3e22], units="si", dt=3600)
+    gpu.step(300)
+    cpu.step(300)
+    moons = [sim.position[2] - sim.position[1] for sim in (gpu, cpu)]
+    np.testing.assert_allclose(*moons, atol=1e-3 * 3.84e8)
+
+
+@pytest.mark.parametrize("law", ["linear", "quadratic"])
+def test_drag_and_outside_fields(law):
+    surroundings = {"g": (0, -1, 0.3), "E": (1, 0, 0), "E_frequency": 2, "B": (0.3, 1, 2)}
+    charge = np.resize([0.5, -0.5], 150)
+    sims = both(
+        *lattice(150, 3), 1, charge, **surroundings, drag=0.4, drag_law=law, dt=0.01, softening=0.3
+    )
+    assert_same_run(*sims, 0.305)
+
+
+@pytest.mark.parametrize("dim", [2, 3])
+@pytest.mark.parametrize("boundary", ["box", "sphere"])
+@pytest.mark.parametrize("restitution", [1, 0.7])
+def test_collisions_and_walls(dim, boundary, restitution, monkeypatch):
+    x, v = lattice(196 if dim == 2 else 216, dim, speed=2)
+    size = 0.4 + (abs(x).max() if boundary == "box" else np.linalg.norm(x, axis=1).max())
+    walls = {"boundary": boundary, "boundary_size": size, "boundary_restitution": restitution}
+    mass, fixed = np.resize([1, 3], len(x)), np.arange(len(x)) % 40 == 7
+    gpu, cpu = both(x, v, mass, 0, 0, 0.3, fixed, G=0, restitution=restitution, dt=0.05, **walls)
+    cpu.advance(0.3)
+    monkeypatch.delattr("jostle.sims.nbody.verlet.fly")  # The CPU may not help.
+    gpu.advance(0.3)
+    assert cpu.measure()["collisions"] > 50
+    assert_same_run(gpu, cpu, 0, atol=1e-3)
+
+
+def test_collisions_under_gravity():
+    gpu, cpu = both(*lattice(150, 3, speed=2), radius=0.25, G=0.1, dt=0.005)
+    assert_same_run(gpu, cpu, 0.25, atol=1e-3)
+    assert cpu.measure()["collisions"] > 20
+
+
+def test_fast_bodies_do_not_pass_through_each_other():
+    sim = NBody([[-0.5, 0], [0.5, 0]], [[100, 0], [-100, 0]], radius=0.01, G=0, device="gpu")
+    sim.advance(0.01)
+    np.testing.assert_allclose(sim.position[:, 0], [-0.52, 0.52], atol=1e-5)
+
+
+def test_bodies_come_to_rest_on_each_other():
+    sim = NBody([[-3, 0], [3, 0]], radius=2, restitution=0.5, dt=0.1, device="gpu")
+    sim.advance(40)
+    assert sim.position[1, 0] - sim.position[0, 0] == pytest.approx(4, abs=1e-3)
+    assert abs(sim.velocity).max() < 1e-3
+
+
+def test_mergers():
+    gpu, cpu = both(*lattice(150, 2), radius=0.3, G=0.01, on_contact="merge", dt=0.02)
+    assert_same_run(gpu, cpu, 0.3, atol=1e-3)
+    assert len(gpu.mass) < 140
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"softening": 0.3, "step_angle": 0.05},
+        {"G": 0, "nuclear_charge": 1, "nuclear_law": "hooke", "step_angle": 0.05},
+        {"G": 0, "charge": 1, "k_e": 0, "B": 5, "drag": 0.1, "boundary": "box"},
+    ],
+    ids=str,
+)
+def test_the_adaptive_step_is_the_cpus(parameters):
+    gpu, cpu = both(*lattice(200, 3, speed=0.5), radius=1e-3, **parameters)
+    before = gpu.conserved()
+    assert_same_run(gpu, cpu, 0.3, atol=1e-3)
+    assert gpu.steps == pytest.approx(cpu.steps, abs=1)
+    assert gpu.conserved().drift_from(before) < 1e-3
+
+
+def test_the_state_stays_on_the_device_between_reads(monkeypatch):
+    sim = NBody(*lattice(300, 3), radius=0.2, G=0.1, boundary="box", dt=0.01, device="gpu")
+    sim.step()
+    with monkeypatch.context() as patch:
+        patch.delattr(Program, "download")
+        patch.delattr(Program, "upload")
+        sim.step(10)
+    assert np.isfinite(sim.position).all()
+
+
+def test_long_work_is_split_without_changing_it(found, monkeypatch):
+    gpu, cpu = both(*lattice(700, 3, speed=2), nuclear_charge=1, radius=0.2, G=0.1, dt=0.02)
+    monkeypatch.setattr(found, "kind", replace(found.kind, pairs_at_once=1))
+    widths, run = [], Program.run
+
+    def watched(program, kernel, threads):
+        widths.append(int(program.job["end"]) - int(program.job["first"]))
+        run(program, kernel, threads)
+
+    monkeypatch.setattr(Program, "run", watched)
+    assert_same_run(gpu, cpu, 0.06, atol=1e-3)
+    assert max(widths) == 128
+
+
+def test_copies_and_saved_states_go_on_alike(tmp_path):
+    sim = NBody(*lattice(200, 3), softening=0.3, device="gpu")
+    sim.advance(0.05)
+    sim.save(tmp_path / "state.npz")
+    runs = [sim.copy(), jostle.load(tmp_path / "state.npz")]
+    for run in (sim, *runs):
+        run.advance(0.1)
+    np.testing.assert_array_equal(runs[0].position, sim.position)
+    np.testing.assert_allclose(runs[1].position, sim.position, atol=1e-5)
+
+
+def test_an_overflow_keeps_the_last_good_state():
+    sim = NBody(*lattice(20, 3), dt=1e30, device="gpu")
+    with pytest.raises(jostle.SimulationError, match="overflowed"):
+        sim.step()
+    assert sim.time == 0
+
+
+@pytest.mark.parametrize("more", [{"precision": "double"}, {"method": "tree"}])
+def test_asking_it_for_more_is_an_error(more):
+    with pytest.raises(jostle.InputError, match="The GPU"):
+        NBody([[0, 0]], device="gpu", **more)
+
+
+def test_auto_takes_hardware_for_the_sizes_where_it_wins(found, monkeypatch):
+    def engine(count, **parameters):
+        return NBody(**crowd("plummer", count, 3), device="auto", **parameters).engine[:3]
+
+    monkeypatch.setattr(found, "kind", adapter._SOFTWARE)
+    assert engine(10_000) == "CPU"
+    monkeypatch.setattr(found, "kind", adapter._KINDS["DiscreteGPU"])
+    assert [engine(count) for count in (1000, 10_000, 200_000)] == ["CPU", "GPU", "CPU"]
+    assert engine(10_000, precision="double") == engine(10_000, method="tree") == "CPU"
+
+
+def test_without_wgpu_it_says_what_to_install_and_saved_states_still_open(tmp_path, monkeypatch):
+    saved = NBody(*lattice(20, 3), device="gpu")
+    saved.advance(0.01)
+    saved.save(tmp_path / "state.npz")
+    monkeypatch.setitem(sys.modules, "wgpu", None)
+    monkeypatch.setattr(adapter, "_find", adapter._find.__wrapped__)
+    with pytest.raises(jostle.InputError, match=r'pip install "\.\[gpu\]"'):
+        NBody([[0, 0]], device="gpu")
+    np.testing.assert_array_equal(jostle.load(tmp_path / "state.npz").position, saved.position)
+    jostle.load(tmp_path / "state.npz", device="cpu").advance(0.01)
+    assert NBody(**crowd("plummer", 10_000, 3), device="auto").engine == "CPU, tree"
+
+
+def test_without_an_adapter_it_says_what_to_install(monkeypatch):
+    def fail(**_):
+        raise RuntimeError("Request adapter failed")
+
+    monkeypatch.setattr("wgpu.gpu.request_adapter_sync", fail)
+    monkeypatch.setattr(adapter, "_find", adapter._find.__wrapped__)
+    with pytest.raises(jostle.InputError, match="mesa-vulkan-drivers"):
+        NBody([[0, 0]], device="gpu")
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="This system has no fork.")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_child_is_refused_rather_than_left_hanging():
+    sim = NBody(*lattice(20, 3), device="gpu")
+    sim.step()
+
+    def go_on():
+        with pytest.raises(jostle.InputError, match="spawn"):
+            sim.step()
+
+    child = multiprocessing.get_context("fork").Process(target=go_on, daemon=True)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
