@@ -56,7 +56,7 @@ def set_up(extra: str) -> None:
 
 
 def lab(arguments: list[str]) -> int:
-    set_up("gpu")
+    set_up("gpu,video")
     if not arguments or arguments[0].startswith("-"):
         arguments = ["nbody/galaxies", *arguments]
     return run("python", "-m", "jostle", "lab", *arguments, cwd=Path.cwd())

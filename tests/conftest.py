@@ -1,4 +1,13 @@
+import pytest
 from hypothesis import settings
 
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def data_folder(tmp_path, monkeypatch):
+    """No test may touch the user's own experiments."""
+    monkeypatch.setenv("JOSTLE_DATA", str(tmp_path / "data"))
+    monkeypatch.delenv("JOSTLE_DATABASE", raising=False)
+    return tmp_path / "data"

@@ -51,3 +51,10 @@ def command(*arguments, **options):
     return subprocess.run(
         [*JOSTLE, *map(str, arguments)], capture_output=True, text=True, **options
     )
+
+
+def samples(folder, pattern):
+    """Files from other projects, where they lie beside this one."""
+    found = sorted((ROOT.parent / "shared" / "samples" / folder).glob(pattern))
+    absent = pytest.param(None, marks=pytest.mark.skip(reason="The samples are not here."))
+    return [pytest.param(path, id=path.stem) for path in found] or [absent]

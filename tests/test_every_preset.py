@@ -11,6 +11,7 @@ from support import assert_identical
 
 import jostle
 from jostle import sims
+from jostle.lab import reports
 from jostle.lab.encoding import FrameEncoder
 from jostle.lab.playback import Playback
 
@@ -66,7 +67,7 @@ def test_output_times_measuring_and_drawing_change_nothing(sim, unbroken, end):
     playback = Playback(sim)
     for moment in np.sort(np.random.default_rng(0).uniform(0, end, 5)):
         playback.advance_to(moment, seconds=0)
-        playback.reading()
+        reports.reading(playback)
         playback.scene()
     playback.sim.advance_to(end)
     assert_identical(playback.sim, unbroken)
@@ -177,8 +178,8 @@ def test_the_lab_has_all_that_it_needs(name, unbroken):
     assert 3 <= len(playback.view.featured) <= 6
     assert set(playback.view.featured) <= set(controls)
 
-    reading = playback.reading()
-    traces = [trace for chart in playback.charts() for trace in chart.traces]
+    reading = reports.reading(playback)
+    traces = [trace for chart in reports.charts(playback) for trace in chart.traces]
     assert {trace.key for trace in traces} <= reading.values.keys()
     curves = [curve for plot in reading.plots for curve in plot.curves]
     assert any(t.theory for t in traces) or any(curve.style == "theory" for curve in curves)

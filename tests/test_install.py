@@ -21,7 +21,10 @@ def test_a_wheel_built_from_the_sources_alone_has_the_client_and_runs(tmp_path):
 
     static = tmp_path / "site" / "jostle" / "lab" / "static"
     assert {"index.html", "app.js", "katex.min.css", "fonts"} <= {p.name for p in static.iterdir()}
-    script = "import jostle.lab.app as app; app.create_app(1, {}); print(app.STATIC)"
+    assert list((tmp_path / "site").glob("jostle/sims/nbody/gpu/*.wgsl"))
+    script = (
+        "from jostle.lab import app, launch; launch.own_lab(0).site.database; print(app.STATIC)"
+    )
     found = subprocess.check_output(
         [sys.executable, "-c", script], cwd=tmp_path / "site", text=True
     )

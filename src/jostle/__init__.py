@@ -7,6 +7,7 @@ from jostle.core.errors import InputError, SimulationError
 
 if TYPE_CHECKING:
     from jostle.core.pool import set_threads
+    from jostle.core.scene import View
     from jostle.core.simulation import Simulation
     from jostle.files import load
     from jostle.sims import preset, presets
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from jostle.sims.gas import Gas
     from jostle.sims.heat import Heat
     from jostle.sims.nbody import NBody
+    from jostle.sweeps import sweep
 
 __all__ = [
     "Asteroids",
@@ -25,19 +27,23 @@ __all__ = [
     "NBody",
     "Simulation",
     "SimulationError",
+    "View",
     "load",
     "preset",
     "presets",
     "set_threads",
+    "sweep",
 ]
 
 # Imported on first use, so that the command line starts quickly.
 _HOMES = {
     "Simulation": "jostle.core.simulation",
+    "View": "jostle.core.scene",
     "load": "jostle.files",
     "preset": "jostle.sims",
     "presets": "jostle.sims",
     "set_threads": "jostle.core.pool",
+    "sweep": "jostle.sweeps",
 }
 
 

@@ -1,13 +1,18 @@
 import os
+import secrets
 import shutil
 import threading
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
+import psycopg
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from sqlalchemy import make_url
 from support import missing, wait_until
 
-from jostle.lab.launch import Lab
+from jostle.lab.launch import class_server, own_lab
+from jostle.lab.limits import CLASSROOM
 
 CHROMIUM_FLAGS = [
     "--enable-unsafe-swiftshader",  # WebGL without a GPU
@@ -18,16 +23,46 @@ CHROMIUM_FLAGS = [
 
 
 @contextmanager
-def running_lab(port=0):
-    lab = Lab(port)
-    thread = threading.Thread(target=lab.run, daemon=True)
+def running(server):
+    thread = threading.Thread(target=server.run, daemon=True)
     thread.start()
-    wait_until(lambda: lab.server.started)
+    wait_until(lambda: server.server.started)
     try:
-        yield lab
+        yield server
     finally:
-        lab.server.should_exit = True
+        server.server.should_exit = True
         thread.join(30)
+
+
+def running_lab(port=0):
+    return running(own_lab(port))
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, tmp_path):
+    """The address of an empty one."""
+    if request.param == "sqlite":
+        yield f"sqlite:///{tmp_path}/class.sqlite3"
+        return
+    if not (server := os.environ.get("JOSTLE_TEST_POSTGRES")):
+        missing("Give a PostgreSQL server's address in JOSTLE_TEST_POSTGRES, as .ci/run does.")
+    name = f"jostle_test_{secrets.token_hex(6)}"
+    with psycopg.connect(server, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+        yield make_url(server).set(database=name).render_as_string(hide_password=False)
+        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def start_class(tmp_path):
+    with ExitStack() as stack:
+
+        def start(database=f"sqlite:///{tmp_path}/class.sqlite3", invited=True, **limits):
+            chosen = replace(CLASSROOM, **limits)
+            server = class_server("127.0.0.1", 0, database, invited, "127.0.0.1", chosen)
+            return stack.enter_context(running(server))
+
+        yield start
 
 
 @pytest.fixture
@@ -92,7 +127,7 @@ def live(lab):
     """Gives the simulation behind the one open tab, as it is at that moment."""
 
     def live():
-        (session,) = lab.app.state.sessions.live.values()
-        return session.playback.sim.copy()
+        (only,) = lab.site.sessions.live.values()
+        return only.session.playback.sim.copy()
 
     return live

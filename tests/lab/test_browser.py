@@ -21,7 +21,7 @@ EIGHT = "nbody/figure-eight"
 def marked(lab, experiment):
     """A paused 3D scene, with a red body and a blue one."""
     x, v = [[-1, 0, 0], [1, 0, 0]], [[0, -0.5, 0], [0, 0.5, 0]]
-    lab.shown["pair"] = jostle.NBody(
+    lab.site.shown["pair"] = jostle.NBody(
         x, v, color=["#ff0000", "#0000ff"], name=["<b>red</b>", "blue"]
     )
     page = experiment("pair")
@@ -85,7 +85,7 @@ def test_controls_act_at_once_and_two_tabs_are_two_experiments(experiment):
 
 
 def test_errors_are_shown_in_words(lab, experiment):
-    lab.shown["fall"] = jostle.NBody([[-1, 0], [1, 0]])
+    lab.site.shown["fall"] = jostle.NBody([[-1, 0], [1, 0]])
     page = experiment("fall")
     expect(page.get_by_role("status")).to_contain_text("hit head-on")
     expect(page.get_by_role("button", name="Play", exact=True)).to_be_visible()
@@ -127,9 +127,11 @@ def test_the_camera_orbits_pans_and_zooms_and_the_scale_bar_is_true(marked):
     wait_until(lambda: red(marked)[0] > 400)
 
 
-def test_a_click_follows_a_body(marked):
+def test_the_camera_follows_a_chosen_body(marked):
     marked.mouse.click(*red(marked))
+    marked.get_by_role("button", name="Follow").click()
     expect(marked.get_by_label("Follow")).to_have_value("0")
+    marked.keyboard.press("Escape")
     marked.get_by_label("Trails").uncheck()
     marked.keyboard.press("Space")
     wait_until(lambda: clock(marked) > 1)
@@ -159,6 +161,7 @@ def test_a_drag_throws_a_body_into_the_sandbox(experiment):
     page.get_by_text("More settings").click()
     page.get_by_label("Trails").uncheck()
     drag(page, (300, 400), (360, 400))
+    page.get_by_role("button", name="Deselect").click()
     blue = (0x56, 0xB4, 0xE9)
     wait_until(lambda: np.allclose(where(picture(page), blue), (300, 400), atol=3))
     page.keyboard.press("Space")
@@ -176,12 +179,14 @@ def test_the_light_theme_lasts(experiment):
 
 
 def test_the_page_answers_during_a_slow_step(lab, experiment):
-    lab.shown["slow"] = jostle.NBody(np.random.default_rng(0).normal(size=(40_000, 3)), dt=1e-9)
+    lab.site.shown["slow"] = jostle.NBody(
+        np.random.default_rng(0).normal(size=(40_000, 3)), dt=1e-9
+    )
     page = experiment("slow")
     page.get_by_role("slider", name="Gravity G").fill("150")
     expect(page.get_by_role("textbox", name="Gravity G")).to_have_value("10")
     page.close()
-    wait_until(lambda: not lab.app.state.sessions.live)
+    wait_until(lambda: not lab.site.sessions.live)
 
 
 def test_the_page_reconnects_by_itself(start_lab, open_page, complaints):

@@ -15,7 +15,7 @@ MIDDLE = (376, 360)
 
 @pytest.fixture
 def page(lab, experiment):
-    lab.shown["own"] = Gas.fill(1000, 0.25, mass=1, divider=True, color="#303060")
+    lab.site.shown["own"] = Gas.fill(1000, 0.25, mass=1, divider=True, color="#303060")
     page = experiment("own")
     restart_paused(page)
     page.get_by_text("More settings").click()
@@ -64,5 +64,5 @@ def test_a_click_tags_a_particle_and_its_path_is_drawn(page):
 
 
 def test_a_coefficient_shows_with_its_error_and_its_window(lab, experiment):
-    lab.shown["own"] = Gas.fill(1000, 0.4, boundary="periodic")
+    lab.site.shown["own"] = Gas.fill(1000, 0.4, boundary="periodic")
     expect(experiment("own").locator(".figures")).to_contain_text(re.compile("±.*Enskog.*lags"))

@@ -16,7 +16,7 @@ MIDDLE = (376, 360)
 @pytest.fixture
 def paused(lab, experiment):
     def paused(sim, tool=None):
-        lab.shown["own"] = sim
+        lab.site.shown["own"] = sim
         page = experiment("own")
         restart_paused(page)
         if tool:
@@ -161,7 +161,7 @@ def test_a_rock_is_drawn_where_it_projects_and_hides_what_is_behind(paused):
 
 def test_rocks_fly_on_between_frames(lab, experiment, monkeypatch):
     monkeypatch.setattr("jostle.lab.session._SHORTEST_FRAME", 0.25)
-    lab.shown["own"] = Asteroids(20)
+    lab.site.shown["own"] = Asteroids(20)
     page = experiment("own")
     count_draws = """() => new Promise((done) => {
         const clear = WebGL2RenderingContext.prototype.clear, times = new Set();

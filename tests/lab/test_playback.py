@@ -6,7 +6,9 @@ from support import assert_identical
 
 import jostle
 from jostle.core.scene import Lines
+from jostle.lab import reports
 from jostle.lab.playback import Playback
+from jostle.lab.protocol import UseTool
 
 
 def play(playback, until, stride=0.25):
@@ -41,12 +43,12 @@ def test_drift_allows_for_edits_and_drag_but_shows_a_bad_step(playback):
     for name, value in [("G", 3), ("drag", 0.3), ("g", [0, -1])]:
         playback.set(name, value)
         play(playback, playback.sim.time + 0.5)
-    playback.use("throw", [(2, 2, 0), (3, 2, 0)], (0, 0, 4), True)
+    playback.use(UseTool("use", "throw", [(2, 2, 0), (3, 2, 0)]))
     play(playback, 2)
-    assert playback.reading().drift < 1e-11
+    assert reports.reading(playback).drift < 1e-11
     playback.set("dt", 0.2)
     play(playback, 4)
-    assert playback.reading().drift > 1e-3
+    assert reports.reading(playback).drift > 1e-3
 
 
 def test_reset_keeps_the_settings_and_defaults_does_not(playback):

@@ -1,4 +1,3 @@
-import json
 import runpy
 import socket
 import subprocess
@@ -10,37 +9,14 @@ import httpx
 import numpy as np
 import psutil
 import pytest
+from lab.sockets import receive, send, websocket
 from support import JOSTLE, ROOT, command, wait_until
 from websockets.exceptions import InvalidStatus
-from websockets.sync.client import connect
 
 import jostle
-from jostle.lab import app
+from jostle.lab import live
 
 EIGHT = "nbody/figure-eight"
-
-
-def websocket(address, source=EIGHT, resume="", **options):
-    url = f"{address.replace('http', 'ws')}ws?source={source}&resume={resume}"
-    return connect(url, max_size=None, proxy=None, **options)
-
-
-def receive(link, kind, timeout=120):
-    while True:
-        data = link.recv(timeout)
-        if isinstance(data, bytes):
-            message = {
-                "type": "frame",
-                **json.loads(data[4 : 4 + int.from_bytes(data[:4], "little")]),
-            }
-        else:
-            message = json.loads(data)
-        if message["type"] == kind:
-            return message
-
-
-def send(link, kind, **fields):
-    link.send(json.dumps({"type": kind, **fields}))
 
 
 def session_threads():
@@ -80,7 +56,7 @@ def test_a_foreign_websocket_is_refused(lab):
         pytest.raises(InvalidStatus, match="403"),
     ):
         websocket(f"http://rebound.example:{port}/", sock=own)
-    assert not lab.app.state.sessions.live
+    assert not lab.site.sessions.live
 
 
 def test_a_page_cannot_name_a_file(lab, tmp_path):
@@ -112,11 +88,11 @@ def test_bad_messages_are_refused_and_the_session_lives(lab):
 
 def test_closing_ends_the_session_even_within_a_long_step(lab):
     x = np.random.default_rng(0).normal(size=(400_000, 3))
-    lab.shown["huge"] = jostle.NBody(x, softening=0.1)
+    lab.site.shown["huge"] = jostle.NBody(x, softening=0.1, method="direct")
     with websocket(lab.address, "huge"):
         wait_until(session_threads)
         time.sleep(0.5)
-    wait_until(lambda: not session_threads() and not lab.app.state.sessions.live, seconds=30)
+    wait_until(lambda: not session_threads() and not lab.site.sessions.live, seconds=30)
 
 
 def test_a_dropped_connection_finds_its_experiment_until_the_grace_ends(lab, monkeypatch):
@@ -127,9 +103,9 @@ def test_a_dropped_connection_finds_its_experiment_until_the_grace_ends(lab, mon
         link.socket.shutdown(socket.SHUT_RDWR)
     with websocket(lab.address, resume=session) as link:
         assert receive(link, "status")["values"]["G"] == 3
-        monkeypatch.setattr(app, "GRACE_SECONDS", 0.1)
+        monkeypatch.setattr(live, "GRACE_SECONDS", 0.1)
         link.socket.shutdown(socket.SHUT_RDWR)
-    wait_until(lambda: not session_threads() and not lab.app.state.sessions.live, seconds=30)
+    wait_until(lambda: not session_threads() and not lab.site.sessions.live, seconds=30)
 
 
 def test_the_command_listens_on_loopback_and_shows_its_source():

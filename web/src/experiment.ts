@@ -1,8 +1,20 @@
 import { batch, signal } from "@preact/signals";
-import { Connection } from "./connection.ts";
-import type { Decoded } from "./frames.ts";
+import { type Connection, NotebookConnection, SocketConnection } from "./connection.ts";
+import { download } from "./download.ts";
+import { decode, type Decoded } from "./frames.ts";
 import { History } from "./history.ts";
-import type { Command, Message, Notice, Opened, Reading, Status, Value } from "./protocol.ts";
+import type {
+  Command,
+  Message,
+  Notice,
+  Opened,
+  Reading,
+  Saved,
+  Script,
+  Status,
+  Value,
+} from "./protocol.ts";
+import { EMBEDDED } from "./site.ts";
 
 export const SPEEDS = [1 / 16, 1 / 8, 1 / 4, 1 / 2, 1, 2, 4, 8, 16, 32];
 
@@ -16,12 +28,26 @@ export class Experiment {
   readonly compiling = signal(false);
   readonly tool = signal<string | null>(null);
   readonly toolUsed = signal(false);
+  readonly script = signal<Script | null>(null);
+  readonly sound = signal<Blob | null>(null);
+  /** The saved experiment that this one came from, or last became. */
+  readonly saved = signal<Pick<Saved, "id" | "title" | "notes"> | null>(null);
   readonly history = new History();
   readonly connection: Connection;
   #arrived: Decoded[] = [];
+  #epoch = 0;
+  #inSight = true;
+  #addressTimer?: ReturnType<typeof setTimeout>;
 
-  constructor(source: string) {
-    this.connection = new Connection(source, (m) => this.#hear(m), (f) => this.#queue(f));
+  /** Any `files` are opened as soon as the session is. */
+  constructor(private source: string, private files: File[] = []) {
+    const hear = (data: string | ArrayBuffer) => this.#receive(data);
+    this.connection = EMBEDDED ? new NotebookConnection(hear) : new SocketConnection(source, hear);
+    // A view that a notebook has scrolled away from asks for no frames.
+    new IntersectionObserver((entries) => {
+      this.#inSight = entries.at(-1)!.isIntersecting;
+      this.#showNewest();
+    }).observe(document.documentElement);
   }
 
   send(command: Command): void {
@@ -49,12 +75,12 @@ export class Experiment {
     this.send({ type: "steer", right, up });
   }
 
-  /** The sound of the present state, or null with a notice that says why there is none. */
-  async sound(): Promise<Blob | null> {
-    const response = await fetch(`/api/sessions/${this.connection.session}/sound.wav`);
-    if (response.ok) return response.blob();
-    this.notice.value = { type: "notice", kind: "refused", text: await response.text() };
-    return null;
+  upload(files: File[], adding: boolean): void {
+    const described = { names: files.map((f) => f.name), sizes: files.map((f) => f.size), adding };
+    this.notice.value = null;
+    this.connection.upload(described, new Blob(files)).catch(({ message: text }) =>
+      this.notice.value = { type: "notice", kind: "refused", text }
+    );
   }
 
   togglePlay(): void {
@@ -74,20 +100,55 @@ export class Experiment {
     this.send({ type: "wind", moments: 3 * direction });
   }
 
+  #receive(data: string | ArrayBuffer): void {
+    if (typeof data === "string") return this.#hear(JSON.parse(data));
+    const decoded = decode(data);
+    if ("picture" in decoded) {
+      if (this.#arrived.push({ ...decoded, epoch: this.#epoch }) === 1) this.#showNewest();
+    } else if (decoded.listen) this.sound.value = decoded.content;
+    else download(decoded.content, decoded.name);
+  }
+
+  #greet(opened: Opened): void {
+    if (this.connection.session && this.connection.session !== opened.session) {
+      const text = "The lab no longer had this experiment, so it has started afresh.";
+      this.notice.value = { type: "notice", kind: "remark", text };
+    }
+    this.connection.session = opened.session;
+    if (opened.anew) {
+      const [, id] = this.source.match(/^experiments\/(.*)/) ?? [];
+      const own = { id, title: opened.notes.title, notes: opened.remarks };
+      if (id && !this.#epoch) this.saved.value = own;
+      this.#epoch++;
+      this.tool.value = opened.tool;
+    }
+    this.opened.value = opened;
+    document.title = `${opened.notes.title} · jostle`;
+    if (this.files.length) this.upload(this.files.splice(0), false);
+  }
+
+  /** The address of a preset holds the changes to its settings, so that it can be passed on. */
+  #keepAddress(changes: Status["changes"]): void {
+    clearTimeout(this.#addressTimer);
+    if (EMBEDDED) return;
+    const own = this.opened.value?.preset === this.source;
+    const address = `${location.pathname}?${new URLSearchParams(own ? changes : {})}`;
+    this.#addressTimer = setTimeout(
+      () => history.replaceState(null, "", address.replace(/\?$/, "")),
+      300,
+    );
+  }
+
   #hear(message: Message): void {
     switch (message.type) {
       case "opened":
-        if (this.connection.session && this.connection.session !== message.session) {
-          const text = "The lab no longer had this experiment, so it has started afresh.";
-          this.notice.value = { type: "notice", kind: "ended", text };
-        }
-        this.connection.session = message.session;
-        this.tool.value = message.tool;
-        this.opened.value = message;
-        document.title = `${message.notes.title} · jostle`;
+        return this.#greet(message);
+      case "script":
+        this.script.value = message;
         break;
       case "status":
         this.status.value = message;
+        this.#keepAddress(message.changes);
         break;
       case "notice":
         this.notice.value = message;
@@ -99,11 +160,12 @@ export class Experiment {
   }
 
   /** Only the newest frame is drawn. A hidden tab draws none, so it asks for none. */
-  #queue(frame: Decoded): void {
-    if (this.#arrived.push(frame) > 1) return;
+  #showNewest(): void {
+    if (!this.#inSight) return;
     requestAnimationFrame(() =>
       batch(() => {
         for (const each of this.#arrived.splice(0)) {
+          if (each.epoch !== this.frame.peek()?.epoch) this.history.rows = [];
           if (each.reading) {
             this.history.add(each.reading, each.latest);
             this.reading.value = each.reading;

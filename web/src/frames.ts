@@ -1,16 +1,24 @@
-import type { Frame, Span } from "./protocol.ts";
+import type { File as FileHeader, Frame, Span } from "./protocol.ts";
 
 export interface Decoded extends Frame {
+  /** Which of the session's experiments it shows: opening a file begins another. */
+  epoch?: number;
   floats(span: Span): Float32Array;
   integers(span: Span): Int32Array;
 }
 
-export function decode(buffer: ArrayBuffer): Decoded {
+export interface Sent extends FileHeader {
+  content: Blob;
+}
+
+export function decode(buffer: ArrayBuffer): Decoded | Sent {
   const length = new DataView(buffer).getUint32(0, true);
-  const frame: Frame = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, length)));
+  const text = new TextDecoder().decode(new Uint8Array(buffer, 4, length));
+  const header: Frame | FileHeader = JSON.parse(text);
+  if ("name" in header) return { ...header, content: new Blob([buffer.slice(4 + length)]) };
   const offset = (span: Span) => 4 + length + 4 * span.start;
   return {
-    ...frame,
+    ...header,
     floats: (span) => new Float32Array(buffer, offset(span), span.count),
     integers: (span) => new Int32Array(buffer, offset(span), span.count),
   };

@@ -2,14 +2,46 @@
 
 export type Value = boolean | number | string | Array<number | string> | null;
 
+export type Act = {
+  type: "act";
+  name: string;
+};
+
 export type Choose = {
   type: "choose";
   tile: number;
 };
 
+export type Edit = {
+  type: "edit";
+  name: string;
+  value: boolean | number | string | Array<number | string> | null;
+};
+
+export type Export = {
+  type: "export";
+  suffix: string;
+  purpose: "whole" | "selection" | "listen";
+};
+
+export type Hover = {
+  type: "hover";
+  point: [number, number, number] | null;
+};
+
+export type Look = {
+  type: "look";
+  target: [number, number, number];
+  reach: number;
+  tilt: number;
+  turn: number;
+  aspect: number;
+};
+
 export type Pick = {
   type: "pick";
-  id: number;
+  id: number | null;
+  adding: boolean;
 };
 
 export type Seek = {
@@ -29,7 +61,7 @@ export type SetValue = {
 };
 
 export type Simple = {
-  type: "ready" | "play" | "pause" | "step" | "reset" | "defaults";
+  type: "ready" | "play" | "pause" | "step" | "reset" | "defaults" | "undo" | "redo" | "script";
 };
 
 export type Steer = {
@@ -44,6 +76,10 @@ export type UseTool = {
   path: Array<[number, number, number]>;
   eye: [number, number, number];
   done: boolean;
+  axes: [[number, number, number], [number, number, number], [number, number, number]];
+  pixel: number;
+  grabbed: number | null;
+  adding: boolean;
 };
 
 export type Wind = {
@@ -51,7 +87,14 @@ export type Wind = {
   moments: number;
 };
 
-export type Command = Simple | SetSpeed | Seek | Wind | SetValue | Pick | UseTool | Choose | Steer;
+export type Command = Simple | SetSpeed | Seek | Wind | SetValue | Pick | Act | Edit | Look | Hover | Export | UseTool | Choose | Steer;
+
+export type Action = {
+  name: string;
+  label: string;
+  help: string;
+  key: string;
+};
 
 export type Choice = {
   value: string | null;
@@ -69,12 +112,18 @@ export type Control = {
   help: string;
   unit: string;
   group: string;
-  kind: "number" | "integer" | "toggle" | "choice" | "vector";
+  kind: "number" | "integer" | "toggle" | "choice" | "vector" | "text" | "color";
   slider: Slider | null;
   blank: string | null;
   allows_zero: boolean;
   choices: Array<Choice>;
   parts: Array<Part>;
+};
+
+export type FileKind = {
+  suffix: string;
+  label: string;
+  of_a_moment: boolean;
 };
 
 export type Notes = {
@@ -87,7 +136,7 @@ export type Notes = {
 
 export type Notice = {
   type: "notice";
-  kind: "refused" | "stopped" | "failed" | "ended";
+  kind: "refused" | "stopped" | "failed" | "remark";
   text: string;
 };
 
@@ -95,6 +144,9 @@ export type Opened = {
   type: "opened";
   session: string;
   notes: Notes;
+  anew: boolean;
+  preset: string | null;
+  remarks: string;
   featured: Array<string>;
   tools: Array<Tool>;
   tool: string | null;
@@ -102,14 +154,22 @@ export type Opened = {
   steerable: boolean;
   charts: Array<TimeChart>;
   own_charts: number;
-  own_plots: number;
   length_unit: string;
   time_unit: string;
+  reads: Array<string>;
+  writes: Array<FileKind>;
+  includes: boolean;
 };
 
 export type Part = {
   index: number;
   label: string;
+};
+
+export type Script = {
+  type: "script";
+  text: string;
+  file: string;
 };
 
 export type Slider = {
@@ -122,9 +182,13 @@ export type Status = {
   type: "status";
   controls: Array<Control>;
   values: Record<string, boolean | number | string | Array<number | string> | null>;
+  changes: Record<string, string>;
   playing: boolean;
   speed: number;
   engine: string;
+  actions: Array<Action>;
+  can_undo: boolean;
+  can_redo: boolean;
 };
 
 export type TimeChart = {
@@ -139,7 +203,9 @@ export type Tool = {
   name: string;
   label: string;
   help: string;
-  acts: "release" | "stroke" | "hold";
+  acts: "release" | "stroke" | "hold" | "looks";
+  settings: Array<string>;
+  icon: string;
 };
 
 export type Trace = {
@@ -148,7 +214,7 @@ export type Trace = {
   theory: boolean;
 };
 
-export type Message = Opened | Status | Notice | Compiling;
+export type Message = Opened | Status | Notice | Compiling | Script;
 
 export type ArrowsLayer = {
   kind: "arrows";
@@ -167,6 +233,17 @@ export type Curve = {
   x: Array<number>;
   y: Array<number>;
   style: "line" | "dots" | "theory";
+};
+
+export type Fact = {
+  label: string;
+  value: number;
+  unit: string;
+};
+
+export type Facts = {
+  title: string;
+  rows: Array<Fact>;
 };
 
 export type Figure = {
@@ -191,10 +268,18 @@ export type Gauges = {
   columns: number;
 };
 
+export type Inspector = {
+  title: string;
+  controls: Array<Control>;
+  values: Record<string, boolean | number | string | null>;
+  facts: Array<Facts>;
+  actions: Array<Action>;
+};
+
 export type LabelsLayer = {
   kind: "labels";
   text: Array<string>;
-  place: "beside" | "left" | "below";
+  place: "beside" | "left" | "below" | "boxed";
   position: Span;
 };
 
@@ -222,8 +307,10 @@ export type Picture = {
   legends: Array<Legend>;
   focus: Focus | null;
   caption: string;
+  attentive: boolean;
   radius: number;
   tilt: number;
+  turn: number;
   flat: boolean;
   locked: boolean;
 };
@@ -239,7 +326,7 @@ export type Plot = {
 
 export type PointsLayer = {
   kind: "points";
-  style: "sphere" | "ink" | "glow";
+  style: "sphere" | "ink" | "glow" | "ring";
   opacity: number;
   data: Span;
   ids: Span | null;
@@ -249,8 +336,10 @@ export type Reading = {
   time: number;
   values: Record<string, number | null>;
   plots: Array<Plot>;
+  own_plots: number;
   figures: Array<Figure>;
   gauges: Array<Gauges>;
+  inspector: Inspector | null;
   drift: number | null;
   drift_label: string;
 };
@@ -271,7 +360,7 @@ export type SurfaceLayer = {
   columns: number;
   colormap: Array<number>;
   lit: boolean;
-  contour: boolean;
+  contours: number;
   data: Span;
 };
 
@@ -283,6 +372,17 @@ export type Frame = {
   behind: boolean;
   reading: Reading | null;
   pace: number;
+};
+
+export type File = {
+  name: string;
+  listen: boolean;
+};
+
+export type Upload = {
+  names: Array<string>;
+  sizes: Array<number>;
+  adding: boolean;
 };
 
 export type Card = {
@@ -300,4 +400,19 @@ export type Shelf = {
 
 export type Catalogue = {
   shelves: Array<Shelf>;
+};
+
+export type Visit = {
+  accounts: boolean;
+  name: string | null;
+  invitation: boolean;
+};
+
+export type Saved = {
+  id: string;
+  title: string;
+  notes: string;
+  saved: number;
+  size: number;
+  link: string | null;
 };

@@ -3,11 +3,14 @@
 import sys
 import warnings
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
 from jostle.core.errors import InputError, SimulationError
+
+if TYPE_CHECKING:
+    from jostle.lab.accounts.people import People
 
 app = typer.Typer(
     add_completion=False,
@@ -15,19 +18,29 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+accounts = typer.Typer(help="Look after a class server's accounts.", rich_markup_mode=None)
+app.add_typer(accounts, name="accounts")
 
-_SOURCE = "A preset's name, a saved state (.npz) or a table (.csv, .tsv)."
+_SOURCE = "A preset's name, or a file: .npz, .csv, .tsv, .xlsx, .toml, .txt or .json."
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="Set a parameter. May be repeated."),
 ]
+DatabaseAddress = Annotated[
+    str | None,
+    typer.Option(
+        metavar="URL",
+        envvar="JOSTLE_DATABASE",
+        help="postgresql://… or sqlite:///FILE. By default, SQLite in your data folder.",
+    ),
+]
 
 
-def _parameters(settings: list[str] | None) -> dict[str, str]:
+def _parameters(settings: list[str] | None, option: str = "--set") -> dict[str, str]:
     pairs = [setting.partition("=") for setting in settings or []]
     for name, equals, value in pairs:
         if not equals or not value.strip():
-            raise InputError(f"--set takes NAME=VALUE, such as G=2; got {name + equals!r}.")
+            raise InputError(f"{option} takes NAME=VALUE, such as G=2; got {name + equals!r}.")
     return {name.strip(): value.strip() for name, _, value in pairs}
 
 
@@ -60,12 +73,12 @@ def lab(
 ) -> None:
     """Open the lab in a browser."""
     from jostle.cli.opening import opened
-    from jostle.lab.launch import serve
+    from jostle.lab.launch import run_lab
 
     if settings and source is None:
         raise InputError("--set needs a SOURCE to apply to.")
     sim = opened(source, _parameters(settings)) if source is not None else None
-    serve(sim, port, open_browser=not no_browser)
+    run_lab(sim, port, browse=not no_browser)
 
 
 @app.command("list")
@@ -84,7 +97,11 @@ def run(
     until: Annotated[float, typer.Option(metavar="T", help="The simulated time to reach.")],
     every: Annotated[
         float | None,
-        typer.Option(metavar="DT", help="Time between measurements. By default, 1% of the run."),
+        typer.Option(
+            metavar="DT",
+            help="Time between measurements and frames. By default 1% of the run; "
+            "a film has the lab's pace.",
+        ),
     ] = None,
     settings: Settings = None,
     outputs: Annotated[
@@ -93,17 +110,133 @@ def run(
             "--output",
             "-o",
             metavar="FILE",
-            help="The final state: .npz, .csv or .tsv, or its sound: .wav. May be repeated.",
+            help="The final state (.npz, .csv, .tsv, .xlsx, .toml, .txt, .json), its sound (.wav), "
+            "a trajectory (.gsd, .xyz), a picture (.png) or a film (.gif, .mp4). May be repeated.",
         ),
     ] = None,
     measurements: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Measurements over time: .csv or .tsv.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Measurements over time: .csv, .tsv, .xlsx, or a plot as .png."
+        ),
+    ] = None,
+    size: Annotated[str, typer.Option(metavar="WxH", help="Of pictures and films.")] = "1280x720",
+    fps: Annotated[int, typer.Option(help="Frames in each second of a film.")] = 30,
+    theme: Annotated[
+        str, typer.Option(metavar="dark|light", help="Of pictures and films.")
+    ] = "dark",
+    shown: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--show",
+            metavar="NAME=VALUE",
+            help="A view setting, such as tilt=60 or color_by=speed.",
+        ),
     ] = None,
 ) -> None:
     """Run without a window. An .npz is also written every 30 s and on Ctrl-C."""
     from jostle.cli.batch import Job, run_job
 
-    run_job(Job(source, _parameters(settings), until, every, outputs or [], measurements))
+    look = {"size": size, "fps": str(fps), "theme": theme, **_parameters(shown, "--show")}
+    run_job(Job(source, _parameters(settings), until, every, outputs or [], measurements, look))
+
+
+@app.command()
+def sweep(
+    source: Annotated[str, typer.Argument(help=_SOURCE)],
+    vary: Annotated[
+        list[str],
+        typer.Option(
+            metavar="NAME=V1,V2,...", help="A parameter's values, or seed=0..7. May be repeated."
+        ),
+    ],
+    until: Annotated[float, typer.Option(metavar="T", help="The simulated time to reach.")],
+    outputs: Annotated[
+        list[Path],
+        typer.Option("--output", "-o", metavar="FILE", help="The results: .csv, .tsv or .nc."),
+    ],
+    settings: Settings = None,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="A Dask scheduler, in place of this machine."),
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="Processes here. By default, one a core.")
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A plot of the results: .png.")
+    ] = None,
+    measures: Annotated[
+        list[str] | None,
+        typer.Option("--measure", metavar="NAME", help="Plot only this. May be repeated."),
+    ] = None,
+) -> None:
+    """Run a grid of parameters. After an interruption, the same command goes on."""
+    from jostle.cli.sweeping import run_sweep
+
+    varied, fixed = _parameters(vary, "--vary"), _parameters(settings)
+    if len(varied) < len(vary):
+        raise InputError("--vary names a parameter twice. Give all of its values at once.")
+    run_sweep(source, varied, until, fixed, (scheduler, workers), outputs, plot, measures or [])
+
+
+@app.command()
+def check(
+    kinds: Annotated[
+        list[str] | None, typer.Argument(metavar="[SIMULATION]...", help="By default, all.")
+    ] = None,
+) -> None:
+    """Check the physics on this machine against exact and published answers."""
+    from jostle.cli.checking import run_checks
+
+    run_checks(kinds or [])
+
+
+@app.command()
+def serve(
+    host: Annotated[
+        str, typer.Option(help="The address to listen on; 0.0.0.0 is all.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 is any free one.")] = 8421,
+    database: DatabaseAddress = None,
+    open_sign_up: Annotated[
+        bool, typer.Option("--open-sign-up", help="Ask for no invitation code.")
+    ] = False,
+    proxy: Annotated[
+        str,
+        typer.Option(metavar="ADDRESS", help="The proxy whose X-Forwarded headers are believed."),
+    ] = "127.0.0.1",
+) -> None:
+    """Run the lab for a class, with accounts and links to share."""
+    from jostle.lab.launch import class_server, run_class
+
+    run_class(class_server(host, port, database, not open_sign_up, proxy))
+
+
+def _people(database: str | None) -> "People":
+    from jostle.lab.accounts.database import Database
+    from jostle.lab.accounts.people import People
+
+    return People(Database.for_a_class(database))
+
+
+@accounts.command("list")
+def list_accounts(database: DatabaseAddress = None) -> None:
+    """List the accounts' names."""
+    for name in _people(database).names().values():
+        print(name)
+
+
+@accounts.command()
+def reset(name: str, database: DatabaseAddress = None) -> None:
+    """Give an account a new password, and sign it out everywhere."""
+    print(f"The new password is {_people(database).reset_password(name)}")
+
+
+@accounts.command()
+def invite(database: DatabaseAddress = None) -> None:
+    """Replace the invitation code."""
+    print(f"The invitation code is {_people(database).new_invitation()}")
 
 
 def _say(message: object) -> None:

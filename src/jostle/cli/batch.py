@@ -2,6 +2,7 @@
 
 import signal
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,18 +10,22 @@ import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from jostle import files
 from jostle.cli.opening import opened
+from jostle.cli.outputs import check_outputs
 from jostle.core.charts import Conserved
 from jostle.core.compiled import on_compile
 from jostle.core.errors import InputError, SimulationError
 from jostle.core.recording import sample_times
 from jostle.core.simulation import AnySimulation
 from jostle.core.validation import span
-from jostle.files.atomic import check_writable
-from jostle.files.table import write_columns
+from jostle.files import formats
+from jostle.files.atomic import replacing
+from jostle.files.reels import Cue, follow, open_reel, staged
+from jostle.files.rows import titled
+from jostle.render.look import Look
 
 CHECKPOINT_SECONDS = 30.0
+_MEASUREMENTS = (".csv", ".tsv", ".xlsx", ".png")
 _BYTES_FOR_A_VALUE = 100  # as a Python float, and then as text
 
 
@@ -32,6 +37,7 @@ class Job:
     every: float | None
     outputs: list[Path]
     measurements: Path | None
+    look: dict[str, str]
 
     @property
     def states(self) -> list[Path]:
@@ -46,23 +52,13 @@ class Job:
         if self.every is not None:
             span(self.every, "--every", allow_zero=False)
         for path in self.outputs:
-            files.writer(path)
-        if self.measurements and self.measurements.suffix.lower() not in (".csv", ".tsv"):
-            raise InputError(f"Can't write {self.measurements}: its name must end in .csv or .tsv.")
-        source, seen = Path(self.source), set()
-        for path in self.written:
-            check_writable(path)
-            if path.resolve() in seen:
-                raise InputError(f"{path} is named twice as an output.")
-            seen.add(path.resolve())
-            # A saved state may go on in place, but a user's table holds what no output does.
-            if (
-                path not in self.states
-                and path.exists()
-                and source.exists()
-                and path.samefile(source)
-            ):
-                raise InputError(f"Writing {path} would overwrite the source. Choose another name.")
+            formats.to_write(path)
+        if self.measurements and self.measurements.suffix.lower() not in _MEASUREMENTS:
+            raise InputError(
+                f"Can't write {self.measurements}: "
+                f"its name must end in one of {', '.join(_MEASUREMENTS)}."
+            )
+        check_outputs(self.written, self.source)
 
 
 class _Run:
@@ -72,17 +68,33 @@ class _Run:
         self.task = progress.add_task("", total=job.until - self.start)
         self.rows: list[dict[str, float]] = []
         self.checkpointed = time.monotonic()
+        holds = {path: formats.to_write(path, sim).holds for path in job.outputs}
+        self.finals = [path for path in holds if holds[path] == "state"]
+        self.reels = [path for path in holds if holds[path] != "state"]
+        self.look = Look.of({k: v for k, v in job.look.items() if k in Look.model_fields})
+        self.stage = staged(sim, job.look)[0] if self.reels else None
+        if self.stage and all(holds[path] == "trajectory" for path in self.reels):
+            self.stage.display = None  # It needs no trails.
 
-    def go(self) -> None:
-        job, sim = self.job, self.sim
+    def go(self, files: ExitStack) -> None:
+        job, sim, stage = self.job, self.sim, self.stage
+        cues: list[Cue] = [(np.array([job.until]), lambda: None)]
+        if stage:
+            cues += [
+                open_reel(files, stage, self.look, p, job.until, job.every) for p in self.reels
+            ]
         if job.measurements:
             every = job.every or (job.until - self.start) / 100 or 1.0
             size = _BYTES_FOR_A_VALUE * (len(sim.measurements) + 1)
-            for moment in sample_times(self.start, job.until, every, size):
-                sim.advance_to(moment, pause=self.tend)
-                self.rows.append({"time": sim.time, **sim.measure()})
-                self.tend()
-        sim.advance_to(job.until, pause=self.tend)
+            times = sample_times(self.start, job.until, every, size)
+            cues.append((times, lambda: self.rows.append({"time": sim.time, **sim.measure()})))
+        follow(cues, self.advance_to)
+
+    def advance_to(self, moment: float) -> None:
+        if self.stage:
+            self.stage.advance_to(moment, tend=self.tend)
+        self.sim.advance_to(moment, pause=self.tend)
+        self.tend()
 
     def tend(self) -> bool:
         """Between steps: move the bar, and save when it is due."""
@@ -98,11 +110,26 @@ class _Run:
         for path in sorted(outputs, key=lambda path: path not in self.job.states):
             self.sim.save(path)
         if with_measurements and self.job.measurements and self.rows:
-            names = dict.fromkeys(name for row in self.rows for name in row)
-            dimensions = {name: declared.unit for name, declared in self.sim.measurements.items()}
-            units = self.sim.units.declared({"time": "{time}", **dimensions})
-            columns = {name: np.array([row.get(name) for row in self.rows]) for name in names}
-            write_columns(columns, units, self.job.measurements)
+            self.write_measurements(self.job.measurements)
+
+    def write_measurements(self, path: Path) -> None:
+        names, sim = dict.fromkeys(name for row in self.rows for name in row), self.sim
+        columns = {name: np.array([row.get(name) for row in self.rows]) for name in names}
+        dimensions = {"time": "{time}", **{k: m.unit for k, m in sim.measurements.items()}}
+        if path.suffix.lower() != ".png":
+            formats.to_write(path).code.write_columns(
+                titled(columns, sim.units.declared(dimensions)), path
+            )
+            return
+        from jostle.render.plots import Series, charts
+
+        times, panels = columns.pop("time"), {}
+        for name, values in columns.items():
+            title = f"{sim.measurements[name].label} ({sim.units.label(dimensions[name])})"
+            panels[title.removesuffix(" ()")] = [Series(times, values.astype(float))]
+        content = charts(panels, f"Time ({sim.units.time})", self.look)
+        with replacing(path) as file:
+            file.write(content)
 
 
 def run_job(job: Job) -> None:
@@ -112,9 +139,6 @@ def run_job(job: Job) -> None:
         raise InputError(
             f"{job.source} is already at time {sim.time:g}, past --until {job.until:g}."
         )
-    for path in job.outputs:
-        if path.suffix.lower() == ".wav" and not sim.audible:
-            raise InputError(f"Can't write {path}: {job.source} makes no sound.")
     existing = [path for path in job.written if path.exists()]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
@@ -133,9 +157,14 @@ def run_job(job: Job) -> None:
         progress.update(run.task, description="compiling (first run only)" if active else "")
 
     try:
-        with progress, on_compile(say_compiling):
+        with progress, on_compile(say_compiling), ExitStack() as files:
             first, conserved = sim.measure(), sim.conserved()
-            run.go()
+            try:
+                run.go(files)
+            except (KeyboardInterrupt, SimulationError):
+                if not set(run.reels) & set(existing):
+                    files.close()  # The frames so far are kept, but never in place of a whole film.
+                raise
     except KeyboardInterrupt:
         # A second Ctrl-C would only lose the state that the first asked to keep.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -149,7 +178,7 @@ def run_job(job: Job) -> None:
         run.write(new, with_measurements=job.measurements not in existing)
         kept = f" The last good state is in {new[0]}." if new else ""
         raise SimulationError(f"{error}{kept}") from None
-    run.write(job.outputs, with_measurements=True)
+    run.write(run.finals, with_measurements=True)
     _summarise(job, sim, first, conserved, time.monotonic() - began)
 
 

@@ -98,3 +98,7 @@ def scale(
 ) -> tuple[Floats, list[Legend]]:
     """The colour of each value, and the colour bar that explains them."""
     return mapped(values, low, high, colormap), [bar(label, low, high, colormap)]
+
+
+def rgba_stops(colormap: Floats) -> Floats:
+    return np.pad(stops(colormap), ((0, 0), (0, 4 - colormap.shape[1])), constant_values=1)

@@ -9,7 +9,7 @@ import numpy as np
 from jostle.core.parameters import Parameters, Slider, presentation
 from jostle.core.units import Units
 
-Kind = Literal["number", "integer", "toggle", "choice", "vector"]
+Kind = Literal["number", "integer", "toggle", "choice", "vector", "text", "color"]
 _KINDS: dict[str, Kind] = {
     "number": "number",
     "integer": "integer",

@@ -54,6 +54,7 @@ class Preset:
     plots: Callable[[Any], list[Plot]] = _nothing
     probes: Callable[[Any], dict[str, float]] = lambda sim: {}  # values for `charts`
     charts: tuple[TimeChart, ...] = ()
+    applies: Callable[[Any], bool] = lambda sim: True  # False once edits leave no theory to show
 
     def create(self, simulation: type[AnySimulation], values: Mapping[str, Any]) -> AnySimulation:
         """Build it from the setup among `values`, then set the rest."""

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jostle.core.errors import unknown
+from jostle.core.progress import progress
 from jostle.core.validation import Floats, require_memory, span
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ class Column:
     aliases: tuple[str, ...] = ()
     required: bool = False
     least: float = -math.inf
+    signed_with: str = ""  # a column whose presence lifts `least`
 
 
 def sample_times(start: float, end: float, every: float, bytes_each: int) -> Floats:
@@ -63,14 +65,16 @@ def record(
     first_ids = sim.ids
     history = {name: np.full((len(times), *array.shape), np.nan) for name, array in first.items()}
     measured: dict[str, Floats] = defaultdict(lambda: np.full(len(times), np.nan))
-    for index, time in enumerate(times):
-        sim.advance_to(time)
-        for name, value in sim.measure().items():
-            measured[name][index] = value
-        ids = sim.ids
-        rows = ... if first_ids is None or ids is None else np.searchsorted(first_ids, ids)
-        for name, array in history.items():
-            array[index][rows] = getattr(sim, name)
+    with progress("Recording", sim, times[-1]) as tend:
+        for index, time in enumerate(times):
+            sim.advance_to(time, pause=tend)
+            tend()
+            for name, value in sim.measure().items():
+                measured[name][index] = value
+            ids = sim.ids
+            rows = ... if first_ids is None or ids is None else np.searchsorted(first_ids, ids)
+            for name, array in history.items():
+                array[index][rows] = getattr(sim, name)
 
     def units(dimension: str) -> dict[str, str]:
         return {"units": sim.units.label(dimension)} if dimension else {}

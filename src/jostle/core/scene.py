@@ -9,7 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from jostle.core.parameters import Parameters, parameter
 from jostle.core.validation import Floats, Integers
 
-PointStyle = Literal["sphere", "ink", "glow"]  # Ink is spheres on a wash of their own colours.
+MARGIN = 1.16  # The camera takes in so many of a view's radii, along the picture's shorter side.
+# Ink is spheres on a wash of their own colours. A ring goes round a point, to mark it.
+PointStyle = Literal["sphere", "ink", "glow", "ring"]
 
 
 def in_3d(array: Floats) -> Floats:
@@ -55,7 +57,7 @@ class Arrows:
 class Labels:
     position: Floats  # (N, 3)
     text: list[str]
-    place: Literal["beside", "left", "below"] = "beside"
+    place: Literal["beside", "left", "below", "boxed"] = "beside"
 
 
 @dataclass(frozen=True)
@@ -64,9 +66,9 @@ class Surface:
 
     position: Floats  # (A, B, 3)
     value: Floats  # (A, B): 0 to 1 along the colour map; NaN leaves a hole
-    colormap: Floats
+    colormap: Floats  # with a fourth column, opacity, it is a veil over what lies behind
     lit: bool = False
-    contour: bool = False  # a line where the value is 0.5
+    contours: int = 0  # lines at so many evenly spaced values between 0 and 1
 
 
 @dataclass(frozen=True)
@@ -119,6 +121,7 @@ class Scene:
     legends: list[Legend]
     focus: Focus | None = None
     caption: str = ""
+    attentive: bool = False  # whether it changes as the camera or the pointer moves
 
 
 @dataclass(frozen=True)
@@ -143,11 +146,13 @@ class View(BaseModel):
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
+    title: str = Field(default="", max_length=200)  # in place of its preset's or its kind's
     center: tuple[float, float, float] = (0, 0, 0)
     radius: float = Field(default=1, gt=0)
     flat: bool = True  # a 2D world, which pans but doesn't orbit
     locked: bool = False  # the camera doesn't move at all
     tilt: float = 0  # degrees from looking straight down the z axis
+    turn: float = 0  # degrees that the camera has gone round the z axis
     spin: float = 0  # the view turns about z at this angular speed
     speed: float = Field(default=1, gt=0)  # simulated time for each second of playback
     trail: float = Field(default=1, gt=0)  # simulated time that a trail spans

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import inspect
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
@@ -25,7 +26,8 @@ from numpy.typing import ArrayLike, NDArray
 from jostle.core import pool, recording
 from jostle.core.charts import Conserved, Figure, Gauges, Measurement, Plot, TimeChart
 from jostle.core.controls import Control, describe
-from jostle.core.errors import InputError
+from jostle.core.editing import Editor
+from jostle.core.errors import InputError, unknown
 from jostle.core.parameters import Parameters
 from jostle.core.presets import Notes, Origin
 from jostle.core.scene import Scene, Tracks, View
@@ -60,6 +62,12 @@ class Moment(NamedTuple, Generic[P, S]):
     parameters: P
     inner: S  # the last of the run's own steps, which ignore output times
     shown: S  # a side step from there to the time that was asked for
+
+
+class Cell(NamedTuple):
+    low: Floats
+    high: Floats
+    periodic: tuple[bool, ...]
 
 
 def rounding(time: float) -> float:
@@ -188,21 +196,53 @@ class Simulation(ABC, Generic[P, S]):
         """An independent simulation that goes on exactly as this one would."""
         return copy.copy(self)
 
+    def is_as(self, other: Simulation[Any, Any]) -> bool:
+        """Whether one is a `copy` of the other, and neither has changed since."""
+        return self._moment is other._moment
+
     def record(self, duration: float, every: float, arrays: Iterable[str] = ()) -> xarray.Dataset:
         """Advance, and return the measurements and the named state arrays over ``time``."""
         return recording.record(self, duration, every, arrays)
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write a file in the format of its extension. ``.npz`` is the whole state."""
+    def save(self, path: str | PathLike[str], **look: Any) -> None:
+        """Write a file in the format of its extension. ``.npz`` is the whole state.
+
+        A picture takes the `look` that `film` does.
+        """
         from jostle.files import save
 
-        save(self, path)
+        save(self, path, look)
+
+    def film(
+        self, path: str | PathLike[str], duration: float, every: float | None = None, **look: Any
+    ) -> None:
+        """Advance, and write a film (.gif, .mp4) or a trajectory (.gsd, .xyz).
+
+        `every` is the simulated time between frames; by default a film has the lab's pace. `look`
+        takes ``size``, ``fps``, ``theme`` and ``captions``, any field of the `View`, such as
+        ``tilt``, and any of the lab's display settings, such as ``color_by``.
+        """
+        from jostle.files.reels import film
+
+        film(self, path, duration, every, look)
 
     def show(self) -> None:
-        """Open the live view in a browser tab. A script waits here until Ctrl-C."""
-        from jostle.lab.launch import show
+        """The live view: inline in a notebook, else in a browser tab.
+
+        A script waits here until Ctrl-C.
+        """
+        from jostle.lab.showing import show
 
         show(self)
+
+    def _ipython_display_(self) -> None:
+        from jostle.lab.showing import display
+
+        display(self)
+
+    def become(self, other: Self) -> None:
+        """Take on another's parameters, state and view."""
+        self._moment, self.origin, self.view = other._moment, other.origin, other.view
 
     def pack(self) -> Arrays:
         """The state as named arrays: the shown one plainly, and the inner one under a prefix."""
@@ -222,6 +262,35 @@ class Simulation(ABC, Generic[P, S]):
         Simulation.__init__(sim, parameters, shown)
         sim._moment = Moment(parameters, inner, shown)
         return sim
+
+    @classmethod
+    def create(cls, values: Mapping[str, Any]) -> Self:
+        """From named arguments and parameters that a person wrote."""
+        return cls._called(cls, values)
+
+    @classmethod
+    def _called(cls, maker: Callable[..., Self], values: Mapping[str, Any]) -> Self:
+        own = [p for p in inspect.signature(maker).parameters.values() if p.kind != p.VAR_KEYWORD]
+        known = [*(p.name for p in own), *cls.parameters_model.model_fields]
+        for name in values:
+            if name not in known:
+                raise unknown("parameter", name, known)
+        if lacking := [p.name for p in own if p.default is p.empty and p.name not in values]:
+            raise InputError(f"A new {cls.__name__} needs {' and '.join(lacking)}.")
+        return maker(**values)
+
+    def arguments(self) -> dict[str, Any] | None:
+        """The plain lists that `create` would rebuild this state from, if it is that small."""
+        return None
+
+    @classmethod
+    def editor(cls) -> Editor:
+        return Editor()
+
+    @property
+    def cell(self) -> Cell | None:
+        """The box that its particles are kept in."""
+        return None
 
     def framing(self) -> View:
         """The view to open with."""

@@ -1,6 +1,6 @@
 """What a drag across the picture does."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -14,13 +14,16 @@ class Tool:
 
     On ``release``, once, with the drag's two ends. At each ``stroke``, with the path since the
     last one, while time runs on. Or it may ``hold`` time still, and be applied afresh with the
-    whole path so far, to the state that the drag began on.
+    whole path so far, to the state that the drag began on. One that only ``looks`` gets the whole
+    path so far, while time runs on.
     """
 
     name: str
     label: str
     help: str
-    acts: Literal["release", "stroke", "hold"] = "release"
+    acts: Literal["release", "stroke", "hold", "looks"] = "release"
+    settings: tuple[str, ...] = ()  # the controls to show while it is in hand
+    icon: str = ""  # an SVG path in a square of 24, shown in place of the label
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,11 @@ class Gesture:
 
     path: Floats  # (K, 3)
     eye: Floats
+    axes: Floats = field(default_factory=lambda: np.eye(3))  # the screen's right, up and out
+    pixel: float = 0.0  # its length at the path
+    grabbed: int | None = None  # the id of the point under the start
+    adding: bool = False  # whether Shift is down
+    done: bool = True
 
     @property
     def start(self) -> Floats:
@@ -40,9 +48,31 @@ class Gesture:
         last: Floats = self.path[-1]
         return last
 
+    @property
+    def length(self) -> float:
+        return float(np.linalg.norm(self.end - self.start))
+
     def on_level(self, height: float = 0.0) -> Floats:
         """Where the lines of sight meet the plane z = `height`."""
         sight = self.path - self.eye
         rise = np.where(sight[:, 2] == 0, -1e-9, sight[:, 2])
         points: Floats = self.eye + sight * ((height - self.eye[2]) / rise)[:, None]
         return points
+
+    def _depth(self, points: Floats) -> Floats:
+        depth: Floats = ((self.eye - points) @ self.axes[2]) / (
+            (self.eye - self.start) @ self.axes[2]
+        )
+        return depth
+
+    def on_screen(self, points: Floats) -> Floats:
+        """How far right of the start, and above it, each point shows. Behind the eye, NaN."""
+        depth = self._depth(points)[:, None]
+        seen = self.eye + (points - self.eye) / np.where(depth > 0, depth, np.nan)
+        across: Floats = (seen - self.start) @ self.axes[:2].T
+        return across
+
+    def carrying(self, point: Floats) -> Floats:
+        """The move that keeps `point` under the hand, at its own distance from the eye."""
+        move: Floats = (self.end - self.start) * self._depth(point)
+        return move

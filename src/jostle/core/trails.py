@@ -36,6 +36,14 @@ class Trails:
             return self
         return Trails(self.span, tracks.ids, *self._ending_at(tracks, time))
 
+    def after_edit(self, before: Tracks, after: Tracks) -> "Trails":
+        """Without the trails of points that have been moved or removed."""
+        both, old, new = np.intersect1d(
+            before.ids, after.ids, assume_unique=True, return_indices=True
+        )
+        kept = np.isin(self.ids, both[(before.position[old] == after.position[new]).all(axis=1)])
+        return Trails(self.span, self.ids[kept], self.times, self.paths[kept])
+
     def layer(self, tracks: Tracks, time: float) -> Lines:
         few = len(tracks.ids) <= 12
         paths = self._ending_at(tracks, time)[1]

@@ -51,3 +51,15 @@ UNITS: dict[UnitsName, Units] = {
         COULOMB_CONSTANT / SOLAR_MASS * _PER_ASTRONOMICAL,
     ),
 }
+
+
+def conversions(old: Units, new: Units) -> dict[str, float]:
+    """The factors for lengths, speeds and masses. The user's own units have none."""
+    if old is new or UNITS["own"] in (old, new):
+        return {}
+    to_si = {
+        "length": ASTRONOMICAL_UNIT,
+        "speed": ASTRONOMICAL_UNIT / JULIAN_YEAR,
+        "mass": SOLAR_MASS,
+    }
+    return {kind: size if new is UNITS["si"] else 1 / size for kind, size in to_si.items()}

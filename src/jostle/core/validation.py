@@ -1,7 +1,9 @@
 """Checks on the numbers and arrays that callers hand in."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from numbers import Real
 from typing import Any
 
@@ -15,9 +17,26 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
+_budget = ContextVar("budget", default=math.inf)
+
+
+@contextmanager
+def memory_budget(size: float) -> Iterator[None]:
+    """Within this block, `require_memory` allows no more than `size` bytes."""
+    token = _budget.set(size)
+    try:
+        yield
+    finally:
+        _budget.reset(token)
+
 
 def require_memory(size: float, what: str) -> None:
     """Refuse work that needs more bytes than are free, before any is allocated."""
+    if size > _budget.get():
+        raise InputError(
+            f"{what} would need about {size / 1e6:,.0f} MB of memory, and this server allows "
+            f"{_budget.get() / 1e6:,.0f} MB for each experiment. Use a smaller size."
+        )
     free = psutil.virtual_memory().available
     if size > free:
         raise InputError(

@@ -1,59 +1,102 @@
 """Reading and writing files. The extension picks the format."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from tempfile import TemporaryDirectory
+from typing import Any
 
 from jostle import sims
-from jostle.core.errors import InputError
+from jostle.core.errors import InputError, located
 from jostle.core.simulation import AnySimulation
-from jostle.files import state, table, wav
+from jostle.files import formats
 
-T = TypeVar("T")
-
-_READERS: dict[str, Callable[[Path, Mapping[str, Any]], AnySimulation]] = {
-    ".npz": state.read,
-    ".csv": table.read,
-    ".tsv": table.read,
-}
-_WRITERS: dict[str, Callable[[AnySimulation, Path], None]] = {
-    ".npz": state.write,
-    ".csv": table.write,
-    ".tsv": table.write,
-    ".wav": wav.write,
-}
+Maker = Callable[[Mapping[str, Any]], AnySimulation]  # from the parameters to set
 
 
-def _by_extension(path: Path, formats: Mapping[str, T], verb: str) -> T:
-    if path.suffix.lower() not in formats:
-        raise InputError(f"Can't {verb} {path}: its name must end in one of {', '.join(formats)}.")
-    return formats[path.suffix.lower()]
+@contextmanager
+def _reading(file: Path, name: object) -> Iterator[None]:
+    try:
+        with located(name):
+            formats.require_size(file.stat().st_size, file)
+            if not file.is_file():
+                raise InputError("It is a folder or a device, not a file.")
+            yield
+    except OSError as error:
+        raise InputError(f"Can't read {name}: {error.strerror}.") from None
 
 
 def load(path: str | PathLike[str], /, **parameters: Any) -> AnySimulation:
-    """A simulation from a saved state or a table, with `parameters` set."""
+    """A simulation from any file that jostle reads, with `parameters` set."""
     file = Path(path).expanduser()
-    read = _by_extension(file, _READERS, "read")
-    try:
+    read: Callable[..., AnySimulation] = formats.to_read(file).code.read
+    with _reading(file, file):
         return read(file, parameters)
-    except OSError as error:
-        raise InputError(f"Can't read {file}: {error.strerror}.") from None
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from None
 
 
-def writer(path: Path) -> Callable[[AnySimulation, Path], None]:
-    return _by_extension(path, _WRITERS, "write")
+def receive(contents: Mapping[str, bytes], parameters: Mapping[str, Any]) -> AnySimulation:
+    """As `load`, from the bytes of one file, or of a scene and its table. It reads no path."""
+    scenes = [name for name in contents if name.lower().endswith(".toml")]
+    if len(contents) != 1 and len(scenes) != 1:
+        raise InputError("Open one file at a time, or a scene together with its table.")
+    name = (scenes or list(contents))[0]
+    kind = formats.to_read(Path(name))
+    with TemporaryDirectory() as folder:
+        file = Path(folder, f"received{Path(name).suffix}")
+        file.write_bytes(contents[name])
+        with _reading(file, name):
+            sim: AnySimulation = kind.code.read(file, parameters, *([contents] if scenes else []))
+    return sim
 
 
-def save(sim: AnySimulation, path: str | PathLike[str]) -> None:
+def save(sim: AnySimulation, path: str | PathLike[str], look: Mapping[str, Any] = {}) -> None:
     file = Path(path).expanduser()
-    writer(file)(sim, file)
+    kind = formats.to_write(file, sim)
+    if kind.holds == "film":
+        raise InputError(f"A film needs a duration: sim.film({str(path)!r}, duration).")
+    if look and kind.holds != "picture":
+        raise InputError(f"Only pictures take {next(iter(look))}, and {file} is none.")
+    if kind.holds == "state":
+        kind.code.write(sim, file)
+        return
+    from jostle.files.reels import staged
+
+    stage, chosen = staged(sim, look)
+    with kind.code.reel(stage, file, chosen) as add_frame:
+        add_frame()
+
+
+def encoded(suffix: str, write: Callable[[Path], None]) -> bytes:
+    """What `write` puts in a file with this extension."""
+    with TemporaryDirectory() as folder:
+        file = Path(folder, f"jostle{suffix}")
+        write(file)
+        return file.read_bytes()
+
+
+def _is_preset(source: str) -> bool:
+    return source in sims.catalogue() or not (Path(source).suffix or Path(source).exists())
 
 
 def open_source(source: str, parameters: Mapping[str, Any]) -> AnySimulation:
     """A preset by its name, or a file by its path."""
-    if source in sims.catalogue() or not (Path(source).suffix or Path(source).exists()):
-        return sims.preset(source, **parameters)
-    return load(source, **parameters)
+    return sims.preset(source, **parameters) if _is_preset(source) else load(source, **parameters)
+
+
+def _preset(name: str, parameters: Mapping[str, Any]) -> AnySimulation:
+    return sims.preset(name, **parameters)
+
+
+def portable(source: str) -> "partial[AnySimulation]":
+    """A `Maker` that can be sent to a machine that hasn't the source's files."""
+    if _is_preset(source):
+        return partial(_preset, source)
+    file = Path(source).expanduser()
+    kind = formats.to_read(file)
+    with _reading(file, file):
+        contents = {file.name: file.read_bytes()}
+        if kind.module == "scene":
+            contents |= kind.code.companions(file)
+    return partial(receive, contents)

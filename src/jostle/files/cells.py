@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,11 +28,15 @@ _NUMBER = {
 }
 
 
+class Typed(str):
+    """A spreadsheet's cell that holds a number, so that its point is surely a decimal one."""
+
+
 @dataclass(frozen=True)
 class RawColumn:
     found: Found
     cells: list[str]
-    rows: list[int]
+    rows: Sequence[int]
 
     def where(self, index: int) -> str:
         return f"{self.cells[index][:40]!r} in row {self.rows[index]}, column {self.found.name}"
@@ -44,6 +49,8 @@ def shield(text: str) -> str:
 
 def _number(cell: str, mark: str) -> float:
     """The value with `mark` as the decimal mark, or NaN."""
+    if isinstance(cell, Typed):
+        return float(cell)
     text = unicodedata.normalize("NFKC", cell).replace("−", "-").removeprefix("'")
     if _NUMBER[mark].fullmatch(text):
         try:
@@ -53,7 +60,7 @@ def _number(cell: str, mark: str) -> float:
     return math.nan
 
 
-def _decimal_mark(columns: list[RawColumn], delimiter: str) -> str:
+def decimal_mark(columns: list[RawColumn], delimiter: str) -> str:
     """The mark that the whole table uses. One cell that only it can explain settles it."""
     if delimiter != ";" and not any("," in "".join(column.cells) for column in columns):
         return "."
@@ -93,7 +100,7 @@ def _numbers(column: RawColumn, mark: str) -> NDArray[Any]:
         if not column.cells[index]:
             raise InputError(f"Row {column.rows[index]}, column {column.found.name} is empty.")
         raise InputError(f"{column.where(index)} is not a finite number.")
-    least = column.found.column.least
+    least = column.found.least
     for index in np.flatnonzero(values < least)[:1].tolist():
         raise InputError(f"{column.where(index)} must be {least:g} or more.")
     values *= column.found.to_si or 1.0
@@ -101,41 +108,56 @@ def _numbers(column: RawColumn, mark: str) -> NDArray[Any]:
 
 
 def _flags(column: RawColumn) -> NDArray[Any]:
-    words = [re.sub(r"[.,]0+$", "", cell.casefold()) for cell in column.cells]
-    for index, word in enumerate(words):
+    words = {cell: re.sub(r"[.,]0+$", "", cell.casefold()) for cell in dict.fromkeys(column.cells)}
+    for cell, word in words.items():
         if word not in _TRUE and word not in _FALSE:
-            raise InputError(f"{column.where(index)} must be true or false, or 1 or 0.")
-    return np.array([word in _TRUE for word in words])
+            where = column.where(column.cells.index(cell))
+            raise InputError(f"{where} must be true or false, or 1 or 0.")
+    return np.array([words[cell] in _TRUE for cell in column.cells])
 
 
 def _colors(column: RawColumn) -> NDArray[Any]:
     from PIL import ImageColor
 
     values = np.full((len(column.cells), 3), colors.UNSET)
+    known: dict[str, int] = {}
     for index, cell in enumerate(column.cells):
+        if known.setdefault(cell, index) != index:
+            continue
         code = re.sub(r"^(0x)?(?=[0-9a-f]{6}$)", "#", cell.lower().replace(" ", ""))
         try:
             if code:
                 values[index] = np.clip(ImageColor.getrgb(code)[:3], 0, 255) / 255
         except ValueError:
             raise InputError(f"{column.where(index)} is no colour. Try red, or #ff8800.") from None
-    return values
+    each: NDArray[Any] = values[[known[cell] for cell in column.cells]]
+    return each
 
 
 def _texts(column: RawColumn) -> NDArray[Any]:
     if column.cells[-1].casefold().rstrip(":") in _TOTALS:
         raise InputError(f"{column.where(-1)} looks like a row of totals. Delete or rename it.")
-    texts = [cell.removeprefix("'") if _FORMULA.match(cell) else cell for cell in column.cells]
+    texts = [c[1:] if c[:1] == "'" and _FORMULA.match(c) else c for c in column.cells]
     return np.array(texts, dtype=object)
 
 
+_WORDS = {"flag": _flags, "color": _colors, "text": _texts}
+
+
+def is_numeric(found: Found) -> bool:
+    return found.column.kind not in _WORDS
+
+
 def convert(columns: list[RawColumn], delimiter: str) -> Columns:
-    readers = {"flag": _flags, "color": _colors, "text": _texts}
-    numeric = [column for column in columns if column.found.column.kind not in readers]
-    mark = _decimal_mark(numeric, delimiter)
+    mark = decimal_mark([column for column in columns if is_numeric(column.found)], delimiter)
     return {
-        column.found.name: readers.get(column.found.column.kind, lambda c: _numbers(c, mark))(
-            column
-        )
-        for column in columns
+        c.found.name: _numbers(c, mark) if is_numeric(c.found) else _WORDS[c.found.column.kind](c)
+        for c in columns
     }
+
+
+def written(values: NDArray[Any]) -> list[Any]:
+    """A column as numbers and text."""
+    if values.ndim == 2:
+        return [colors.to_hex(color) if color[0] >= 0 else "" for color in values]
+    return list(values.astype(int).tolist() if values.dtype.kind == "b" else values.tolist())

@@ -1,13 +1,13 @@
 """Matches a table's headings to a simulation's columns, and their units to SI."""
 
+import math
 import re
 import unicodedata
-import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
-from jostle.core.errors import InputError
+from jostle.core.errors import InputError, warn
 from jostle.core.recording import Column
 from jostle.core.units import ASTRONOMICAL_UNIT, GRAVITATIONAL_CONSTANT, JULIAN_YEAR, SOLAR_MASS
 
@@ -61,6 +61,7 @@ class Found:
     column: Column
     place: int
     to_si: float | None
+    least: float = -math.inf
 
 
 def _squeezed(text: str) -> str:
@@ -133,5 +134,8 @@ def identify(row: list[str], columns: Mapping[str, Column]) -> list[Found]:
     if 0 < len(bare) < len(measured):
         raise InputError(f"Some columns have units, but not {', '.join(bare)}. Give all or none.")
     if others:
-        warnings.warn(f"Columns left out: {', '.join(map(repr, others))}.", stacklevel=2)
-    return list(found.values())
+        warn(f"Columns left out: {', '.join(map(repr, others))}.")
+    return [
+        one if one.column.signed_with in found else replace(one, least=one.column.least)
+        for one in found.values()
+    ]

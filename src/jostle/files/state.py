@@ -17,6 +17,7 @@ from jostle.core.presets import Origin
 from jostle.core.scene import View
 from jostle.core.simulation import AnySimulation, Arrays
 from jostle.core.validation import require_memory
+from jostle.files import formats
 from jostle.files.atomic import replacing
 
 FORMAT = 1
@@ -53,7 +54,9 @@ def _arrays(path: Path) -> Arrays:
     with path.open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                require_memory(3 * sum(entry.file_size for entry in archive.infolist()), "It")
+                unpacked = sum(entry.file_size for entry in archive.infolist())
+                formats.require_size(unpacked, path, "Unpacked, it is")
+                require_memory(3 * unpacked, "It")
                 return {
                     name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name))
                     for name in archive.namelist()

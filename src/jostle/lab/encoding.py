@@ -1,6 +1,7 @@
 """Packs a scene into a binary frame."""
 
 import struct
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -59,9 +60,9 @@ class FrameEncoder:
             case Surface():
                 value = np.nan_to_num(np.clip(layer.value, 0, 1), nan=-1)
                 data = self._joined(position.reshape(-1, 3), value.ravel())
-                stops = colors.stops(layer.colormap).ravel().tolist()
+                stops = colors.rgba_stops(layer.colormap).ravel().tolist()
                 return protocol.SurfaceLayer(
-                    "surface", value.shape[1], stops, layer.lit, layer.contour, data
+                    "surface", value.shape[1], stops, layer.lit, layer.contours, data
                 )
             case Points():
                 radius = np.minimum(layer.radius / self._view.radius, _FARTHEST)
@@ -86,18 +87,15 @@ class FrameEncoder:
         if focus is not None:
             focus = Focus(focus.name, self._placed(np.array(focus.position)).tolist())
         layers = [self._layer(layer) for layer in scene.layers]
+        camera = view.radius, view.tilt, view.turn, view.flat, view.locked
         return protocol.Picture(
-            layers,
-            scene.legends,
-            focus,
-            scene.caption,
-            view.radius,
-            view.tilt,
-            view.flat,
-            view.locked,
+            layers, scene.legends, focus, scene.caption, scene.attentive, *camera
         )
 
     def finish(self, frame: protocol.Frame) -> bytes:
-        header = protocol.FRAMES.dump_json(frame)
-        header += b" " * (-len(header) % 4)
-        return b"".join([struct.pack("<I", len(header)), header, *(a.data for a in self._arrays)])
+        return framed(protocol.FRAMES.dump_json(frame), [array.data for array in self._arrays])
+
+
+def framed(header: bytes, parts: Sequence[bytes | memoryview]) -> bytes:
+    header += b" " * (-len(header) % 4)
+    return b"".join([struct.pack("<I", len(header)), header, *parts])

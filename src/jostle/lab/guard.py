@@ -1,36 +1,49 @@
-"""Keeps other web sites out of a lab that has no sign-in."""
+"""Keeps other web sites out, and refuses requests that are too large."""
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import PlainTextResponse
+from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from jostle.lab.limits import LARGEST_MESSAGE, MB
+
+UPLOADS = "/api/uploads/"
 _RESPONSE_HEADERS = {
     "content-security-policy": (
         "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; "
-        "media-src blob:; frame-ancestors 'none'; base-uri 'none'"
+        "media-src blob:; frame-ancestors 'none'; base-uri 'none'; form-action 'self'"
     ),
     "x-content-type-options": "nosniff",
-    "cache-control": "no-cache",
+    "referrer-policy": "same-origin",  # A shared link's address is its secret.
+    "cache-control": "private, no-cache",
 }
 
 
-class OwnOriginOnly:
-    """Refuses a foreign Host, which DNS rebinding would bring, and a foreign Origin."""
+class Guard:
+    """Refuses a foreign Origin. A lab with no sign-in gives its `port`, and so also refuses a
+    foreign Host, which DNS rebinding would bring."""
 
-    def __init__(self, app: ASGIApp, port: int) -> None:
-        self.app = app
+    def __init__(self, app: ASGIApp, port: int | None, largest_upload: int) -> None:
+        self.app, self.largest_upload = app, largest_upload
         suffixes = [f":{port}", *([""] if port == 80 else [])]
-        self.hosts = {name + suffix for name in ("127.0.0.1", "localhost") for suffix in suffixes}
+        hosts = {name + suffix for name in ("127.0.0.1", "localhost") for suffix in suffixes}
+        self.hosts = None if port is None else hosts
 
-    def _allows(self, scope: Scope) -> bool:
+    def _refusal(self, scope: Scope) -> tuple[int, str] | None:
         headers = Headers(scope=scope)
         host = headers.get("host", "").lower()
         # A link from elsewhere may open a page. Its images and scripts carry no Origin.
-        embedded = headers.get("sec-fetch-site") in ("cross-site", "same-site") and (
-            headers.get("sec-fetch-dest") != "document"
-        )
-        own = f"http://{host}"
-        return host in self.hosts and headers.get("origin", own) == own and not embedded
+        opening = headers.get("sec-fetch-dest") == "document" and scope.get("method") == "GET"
+        embedded = headers.get("sec-fetch-site") in ("cross-site", "same-site") and not opening
+        own = [f"http://{host}", f"https://{host}"][scope["scheme"] in ("https", "wss") :]
+        strange = self.hosts is not None and host not in self.hosts
+        if strange or embedded or headers.get("origin", own[0]) not in own:
+            return 403, "The lab answers only its own pages."
+        if "transfer-encoding" in headers:
+            return 411, "Give the request's length."
+        largest = self.largest_upload if scope["path"].startswith(UPLOADS) else LARGEST_MESSAGE
+        if int(headers.get("content-length", 0)) > largest:
+            return 413, f"That is too large. The limit is {largest / MB:.4g} MB."
+        return None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
@@ -38,10 +51,9 @@ class OwnOriginOnly:
                 MutableHeaders(scope=message).update(_RESPONSE_HEADERS)
             await send(message)
 
-        if scope["type"] == "lifespan" or self._allows(scope):
+        if scope["type"] == "lifespan" or not (refusal := self._refusal(scope)):
             await self.app(scope, receive, with_headers)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close", "code": 1008})
         else:
-            refusal = PlainTextResponse("The lab answers only its own pages.", status_code=403)
-            await refusal(scope, receive, send)
+            await JSONResponse({"detail": refusal[1]}, refusal[0])(scope, receive, send)

@@ -1,4 +1,4 @@
-"""Starts the lab on loopback, and opens a browser on it."""
+"""Starts a server: one person's lab on loopback, or a class's on any address."""
 
 import os
 import socket
@@ -6,84 +6,127 @@ import sys
 import threading
 import webbrowser
 from contextlib import suppress
-from functools import cache
+from typing import TYPE_CHECKING
 
 import uvicorn
 
+from jostle import sims
+from jostle.core import pool
 from jostle.core.errors import InputError
 from jostle.core.simulation import AnySimulation
+from jostle.lab import stills
 from jostle.lab.app import create_app
+from jostle.lab.limits import CLASSROOM, LARGEST_MESSAGE, OWN_MACHINE, Limits
+from jostle.lab.site import Site
+from jostle.lab.turns import Turns
+
+if TYPE_CHECKING:
+    from jostle.lab.accounts.database import Database
 
 DEFAULT_PORT = 8421
-_LARGEST_MESSAGE = 65_536
+_LOOPBACK = "127.0.0.1"
 
 
-def _listen(port: int | None) -> socket.socket:
+def _listen(host: str, port: int | None) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server(("127.0.0.1", DEFAULT_PORT if port is None else port))
+        return socket.create_server((host, DEFAULT_PORT if port is None else port), family=family)
     except OSError as error:
         if port is None:
-            return _listen(0)
-        reason = os.strerror(error.errno or 0)
-        raise InputError(f"Can't listen on port {port}: {reason}. Choose another.") from None
+            return _listen(host, 0)
+        reason = (
+            os.strerror(error.errno or 0) if (error.errno or 0) > 0 else "there is no such address"
+        )
+        raise InputError(
+            f"Can't listen on port {port} of {host}: {reason}. Choose another."
+        ) from None
 
 
-class Lab:
+class Server:
     """Its port is open from the start, so a browser may connect before `run` is called."""
 
-    def __init__(self, port: int | None) -> None:
-        self._socket = _listen(port)
+    def __init__(self, site: Site, host: str, port: int | None, proxy: str | None = None) -> None:
+        self.site, self._socket = site, _listen(host, port)
         port = self._socket.getsockname()[1]
-        self.address = f"http://127.0.0.1:{port}/"
-        self.shown: dict[str, AnySimulation] = {}
-        self.app = create_app(port, self.shown)
+        self.address = f"http://{f'[{host}]' if ':' in host else host}:{port}/"
         self.server = uvicorn.Server(
             uvicorn.Config(
-                self.app,
+                create_app(site, port),
                 log_config=None,
                 ws="websockets-sansio",
-                ws_max_size=_LARGEST_MESSAGE,
+                ws_max_size=LARGEST_MESSAGE,
                 ws_per_message_deflate=False,  # Floats hardly shrink, and it costs frames.
-                proxy_headers=False,
+                proxy_headers=proxy is not None,
+                forwarded_allow_ips=proxy,
                 timeout_graceful_shutdown=1,
             )
         )
 
     def run(self) -> None:
-        self.server.run([self._socket])
+        with suppress(KeyboardInterrupt):
+            self.server.run([self._socket])
 
 
-def _open_browser(address: str) -> None:
+def _own_database() -> "Database":
+    from jostle.lab.accounts.database import Database
+
+    return Database.for_one_person()
+
+
+def own_lab(port: int | None) -> Server:
+    return Server(Site(_own_database, OWN_MACHINE), _LOOPBACK, port)
+
+
+def class_server(
+    host: str,
+    port: int,
+    database: str | None,
+    invited: bool,
+    proxy: str,
+    limits: Limits = CLASSROOM,
+) -> Server:
+    from jostle.lab.accounts.database import Database
+    from jostle.lab.accounts.people import People
+
+    opened = Database.for_a_class(database)
+    site = Site(lambda: opened, limits, People(opened, invited), Turns(pool.threads()))
+    return Server(site, host, port, proxy)
+
+
+def open_browser(address: str) -> None:
     # Some browsers hold their caller until they close.
     threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
 
 
-def serve(sim: AnySimulation | None, port: int | None, *, open_browser: bool) -> None:
+def run_lab(sim: AnySimulation | None, port: int | None, *, browse: bool) -> None:
     """Run the lab until Ctrl-C, with `sim` on its root page."""
-    lab = Lab(port)
+    lab = own_lab(port)
     if sim is not None:
-        lab.shown[""] = sim.copy()
+        lab.site.shown[""] = sim.copy()
     print(f"The lab is at {lab.address}  (Ctrl-C stops it)", flush=True)
-    if open_browser:
-        _open_browser(lab.address)
-    with suppress(KeyboardInterrupt):
-        lab.run()
+    if browse:
+        open_browser(lab.address)
+    lab.run()
 
 
-@cache
-def _background_lab() -> Lab:
-    lab = Lab(None)
-    threading.Thread(target=lab.run, name="jostle-lab", daemon=True).start()
-    return lab
+def _warm_up() -> None:
+    """Compile the kernels and draw the gallery before the class comes, if that isn't done."""
+    for name in sims.catalogue():
+        if not stills.path_of(name).is_file():
+            stills.still(name, lambda: False)
 
 
-def show(sim: AnySimulation) -> None:
-    """A script would end and take the lab with it, so it waits. A prompt goes on."""
-    if not (hasattr(sys, "ps1") or sys.flags.interactive):
-        serve(sim, None, open_browser=True)
-        return
-    lab = _background_lab()
-    path = f"shown/{len(lab.shown) + 1}"
-    lab.shown[path] = sim.copy()
-    print(f"Showing at {lab.address}{path}", flush=True)
-    _open_browser(lab.address + path)
+def run_class(server: Server) -> None:
+    """Run until Ctrl-C. Sessions share the processors by turns, so each keeps to one thread."""
+    pool.set_threads(1)
+    os.environ["JOSTLE_NO_GPU"] = "1"
+    sys.setswitchinterval(0.001)  # so that the server's own thread never waits long
+    assert server.site.people is not None
+    print(f"The class server is at {server.address}  (Ctrl-C stops it)")
+    code = server.site.people.invitation
+    print(
+        f"The invitation code is {code}" if code else "Anyone who can reach it may sign up.",
+        flush=True,
+    )
+    threading.Thread(target=_warm_up, name="jostle-warm-up", daemon=True).start()
+    server.run()

@@ -1,96 +1,143 @@
-"""One viewer's experiment: a simulation with its view, trails and recent past."""
+"""One viewer's experiment: a stage that can be edited, rewound and undone."""
 
-import time
-from bisect import bisect_right
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+import copy
+import math
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from jostle.core.charts import Conserved, TimeChart
 from jostle.core.controls import Control, describe
 from jostle.core.errors import InputError, unknown
 from jostle.core.parameters import Parameters
-from jostle.core.presets import Notes
-from jostle.core.scene import Scene, TrailDisplay
+from jostle.core.scene import View
 from jostle.core.simulation import AnySimulation
+from jostle.core.stage import Stage
 from jostle.core.tools import Gesture
-from jostle.core.trails import Trails
+from jostle.core.validation import Floats
+from jostle.files.recipes import differences
 from jostle.lab import protocol
+from jostle.lab.limits import OWN_MACHINE, Limits
+from jostle.lab.past import Moment, Timeline, Undos
 
-_MOST_REMEMBERED = 600
-_MEMORY_FOR_THE_PAST = 300e6
-_MOST_TRAIL_SAMPLES = 24  # within one frame
 _LONGEST_DRAG = 5000  # points
-_CHEAP_SAMPLE = 0.002  # seconds
+# What an undo brings back. The camera and the display settings stay as the viewer has them.
+_UNDONE = (
+    "view",
+    "trails",
+    "baseline",
+    "selection",
+    "original",
+    "start",
+    "untouched",
+    "_sliders",
+    "_chosen",
+)
 
 
-@dataclass(frozen=True)
-class _Past:
-    sim: AnySimulation
-    trails: Trails
-    baseline: Conserved | None
-    size: int
+class Playback(Stage):
+    def __init__(self, sim: AnySimulation, limits: Limits = OWN_MACHINE) -> None:
+        self._limits, self.timeline = limits, Timeline(limits.past)
+        self.undos: Undos[dict[str, Any]] = Undos(limits.past)
+        self._drags = 0
+        self._open(sim)
 
-
-class Playback:
-    def __init__(self, sim: AnySimulation) -> None:
-        self._original = sim.copy()
-        self.restore_defaults()
-
-    def restore_defaults(self) -> None:
-        self.view = self._original.framing()
-        self.display = self._original.display_model.of(self.view.display)
+    def _open(self, sim: AnySimulation) -> None:
+        original = self._limits.admit(sim).copy()
+        super().__init__(original)
+        self.original = original
         # A slider keeps its first range, or it would slip from under the hand.
-        self._sliders = {control.name: control.slider for control in self._original.controls()}
-        self._chosen: set[str] = set()  # the parameters that the viewer has set
-        self._begin(self._original)
+        self._sliders = {control.name: control.slider for control in original.controls()}
+        self._chosen: frozenset[str] = frozenset()  # the parameters that the viewer has set
+        self._begin(original)
 
     def _begin(self, start: AnySimulation) -> None:
         baseline = start.conserved()
-        self._start, self.sim, self._baseline = start, start.copy(), baseline
-        self._trails = Trails(self.view.trail)
-        self._past: list[_Past] = []
-        self._sampling_is_cheap = True
-        # While a tool holds time still: the state that the drag began on, and its path.
-        self.held: tuple[AnySimulation, list[protocol.Point]] | None = None
-        self._sample_trails()
+        self.start, self.sim, self.baseline = start, start.copy(), baseline
+        self.untouched = True  # whether only time has changed it since
+        # During a drag: the stage that it began on, and its path.
+        self.dragging: tuple[Stage, list[protocol.Point]] | None = None
+        self.held = False  # whether that drag holds time still
+        self.selection, self.timeline.moments = self.selection[:0], []
+        self.sim.editor().fit(self)
+        self.restart_trails()
         self.remember()
+
+    def _snapshot(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _UNDONE} | {"sim": self.sim.copy()}
+
+    @contextmanager
+    def _undoable(self, subject: object = None, lasting: bool = False) -> Iterator[None]:
+        before, everything = self._snapshot(), vars(self).copy()
+        try:
+            yield
+        except BaseException:
+            vars(self).update(everything)
+            raise
+        if not self.sim.is_as(before["sim"]):
+            self.undos.note(before, self.timeline.moments[-1].size, subject, lasting)
+
+    def undo(self, back: bool = True) -> None:
+        state = self.undos.step(self._snapshot(), back)
+        if state["original"] is not self.original:
+            self.display = state["sim"].display_model.of(state["view"].display)
+        if state["start"] is not self.start:
+            self.timeline.moments = []
+        vars(self).update(state, sim=state["sim"].copy(), mark=None)
+        self.remember()
+
+    def open(self, sim: AnySimulation) -> None:
+        """Put another simulation in this one's place."""
+        with self._undoable():
+            self._open(sim)
+
+    def jump_to(self, sim: AnySimulation) -> None:
+        """Go on from another state of the same simulation."""
+        self.edit(lambda stage: stage.sim.become(sim))
+
+    def restore_defaults(self) -> None:
+        self.open(self.original)
 
     def reset(self) -> None:
         """Back to the start, with the parameters as they are now."""
-        start = self._start.copy()
+        start = self.start.copy()
         before = dict(start.parameters)
         start.set(**{name: value for name, value in self.sim.parameters if value != before[name]})
-        self._begin(start)
-
-    @property
-    def has_trails(self) -> bool:
-        return isinstance(self.display, TrailDisplay) and self.display.trails
-
-    @property
-    def notes(self) -> Notes:
-        return self.sim.origin.preset.notes if self.sim.origin else self.sim.notes
-
-    def charts(self) -> list[TimeChart]:
-        own = self.sim.origin.preset.charts if self.sim.origin else ()
-        label = self.sim.units.label
-        return [replace(chart, y_label=label(chart.y_label)) for chart in (*own, *self.sim.charts)]
+        with self._undoable():
+            self._begin(start)
 
     def _settings(self) -> list[Parameters]:
         setup = [self.sim.origin.setup] if self.sim.origin else []
         return [*setup, self.sim.parameters, self.display]
 
     def controls(self) -> list[Control]:
-        setup = (
-            describe(self._original.origin.setup, self.sim.units) if self._original.origin else []
-        )
-        own = [replace(c, slider=self._sliders[c.name]) for c in self.sim.controls()]
+        origin = self.original.origin
+        setup = describe(origin.setup, self.sim.units) if origin else []
+        own = [replace(c, slider=self._sliders.get(c.name, c.slider)) for c in self.sim.controls()]
         return [*setup, *self.sim.display_controls(self.display), *own]
 
     def values(self) -> dict[str, Any]:
-        return {k: v for part in self._settings() for k, v in part.model_dump(mode="json").items()}
+        return {
+            k: v
+            for part in reversed(self._settings())
+            for k, v in part.model_dump(mode="json").items()
+        }
+
+    def changes(self) -> dict[str, Any]:
+        """The settings that the viewer has changed, which `apply` takes."""
+        origin, first = self.sim.origin, self.original.origin
+        setup = differences(origin.setup, first.setup) if origin and first else {}
+        display = differences(self.display, self.sim.display_model.of(self.view.display))
+        return setup | {k: v for k, v in self.sim.parameters if k in self._chosen} | display
+
+    def apply(self, changes: Mapping[str, Any]) -> None:
+        for name, value in changes.items():
+            self.set(name, value)
+        if changes:
+            self.reset()
+        self.undos = Undos(self._limits.past)
 
     def set(self, name: str, value: Any) -> None:
         origin = self.sim.origin
@@ -98,127 +145,111 @@ class Playback:
             self.display = self.display.changed({name: value})
         elif origin and name in type(origin.setup).model_fields:
             chosen = {key: now for key, now in self.sim.parameters if key in self._chosen}
-            start = origin.preset.create(
-                type(self.sim), {**dict(origin.setup), **chosen, name: value}
-            )
-            self.view = start.framing()  # A new count may mean a new size.
-            self._begin(start)
+            values = {**dict(origin.setup), **chosen, name: value}
+            start = self._limits.admit(origin.preset.create(type(self.sim), values))
+            with self._undoable(name):
+                self.view = start.framing()  # A new count may mean a new size.
+                self._begin(start)
         else:
-            self.edit(lambda sim: sim.set(**{name: value}))
-            self._chosen.add(name)
+            self.edit(lambda stage: stage.sim.set(**{name: value}), name)
+            self._chosen |= {name}
 
-    def pick(self, point: int) -> None:
-        self.display = self.display.changed(self.sim.pick(point))
+    def _draft(self, base: Stage | None = None) -> Stage:
+        draft = copy.copy(base or self)
+        draft.sim = draft.sim.copy()
+        return draft
 
-    def use(self, name: str, path: list[protocol.Point], eye: protocol.Point, done: bool) -> None:
-        tools = {tool.name: tool for tool in self.sim.tools}
-        if name not in tools:
-            raise unknown("tool", name, tools)
-        base, earlier = self.held or (self.sim, [])
-        holding = tools[name].acts == "hold"
-        path = [*earlier, *path][-_LONGEST_DRAG:] if holding else path
-        self.held = (base, path) if holding and not done else None
-        points = np.array([*path, eye])
-        if abs(points).max() > 1e9:
+    def edit(self, change: Callable[[Stage], None], subject: object = None) -> None:
+        draft = self._draft()
+        change(draft)
+        self._adopt(draft, subject)
+
+    def _adopt(self, draft: Stage, subject: object, lasting: bool = False) -> None:
+        edited = self._limits.admit(draft.sim)
+        with self._undoable(subject, lasting):
+            self.display, self.selection, self.mark = draft.display, draft.selection, draft.mark
+            if edited.is_as(self.sim):
+                return
+            # What the edit itself added is no drift.
+            before, after, baseline = self.sim.conserved(), edited.conserved(), self.baseline
+            if not (before and baseline):
+                self.baseline = after
+            elif after:
+                value = baseline.value + (after.value - before.value)
+                self.baseline = replace(baseline, value=value, scale=max(before.scale, after.scale))
+            if self.has_trails:
+                old, new = (sim.tracks(self.display, self.view) for sim in (self.sim, edited))
+                self.trails = self.trails.after_edit(old, new) if old and new else self.trails
+            self.sim, self.untouched = edited, False
+            edited.editor().fit(self)
+            self.remember()
+
+    def placed(self, points: Any) -> Floats:
+        """From the page's coordinates, which are in view radii."""
+        if abs(np.array(points)).max() > 1e9:
             raise InputError("That point is too far outside the view.")
-        points = points * self.view.radius + self.view.center
-        edited = (base if holding else self.sim).copy()
-        edited.use(name, Gesture(points[:-1], points[-1]), self.display, self.view)
-        self._adopt(edited)
+        placed: Floats = np.array(points) * self.view.radius + self.view.center
+        return placed
 
-    def edit(self, change: Callable[[AnySimulation], None]) -> None:
-        edited = self.sim.copy()
-        change(edited)
-        self._adopt(edited)
+    def use(self, drag: protocol.UseTool) -> None:
+        tools = {tool.name: tool for tool in self.sim.tools}
+        if drag.tool not in tools:
+            raise unknown("tool", drag.tool, tools)
+        acts = tools[drag.tool].acts
+        self._drags += self.dragging is None
+        base, earlier = self.dragging or (self._draft(), [])
+        path = [*earlier, *drag.path] if acts in ("hold", "looks") else drag.path
+        del path[1:-_LONGEST_DRAG]
+        self.dragging = None if drag.done else (base, path)
+        self.held = acts == "hold" and not drag.done
+        draft, axes = self._draft(base if acts == "hold" else None), np.array(drag.axes)
+        pixel = drag.pixel * self.view.radius
+        # Finer digits than a hundredth of a pixel are noise, which the inspector would show.
+        digits = 2 - math.floor(math.log10(pixel))
+        points = self.placed(path).round(digits), self.placed(drag.eye)
+        gesture = Gesture(*points, axes, pixel, drag.grabbed, drag.adding, drag.done)
+        self.sim.editor().use(draft, drag.tool, gesture)
+        self._adopt(draft, self._drags, lasting=True)
 
-    def _adopt(self, edited: AnySimulation) -> None:
-        """Go on with an edited run. What the edit itself added is no drift."""
-        before, after, baseline = self.sim.conserved(), edited.conserved(), self._baseline
-        if not (before and baseline):
-            self._baseline = after
-        elif after:
-            value = baseline.value + (after.value - before.value)
-            self._baseline = replace(baseline, value=value, scale=max(before.scale, after.scale))
-        self.sim = edited
-        self.remember()
+    def let_go(self) -> None:
+        self.dragging, self.held = None, False
 
-    def advance_to(self, target: float, seconds: float) -> bool:
-        """Go as far toward `target` as fits in `seconds`, and say whether it was reached."""
-        deadline = time.perf_counter() + seconds
-        stride = max(self._trails.interval, (target - self.sim.time) / _MOST_TRAIL_SAMPLES)
-        while self.sim.time < target:
-            began = time.perf_counter()
-            # Stopping between frames keeps a quick orbit's trail round.
-            stop = self.sim.time + stride
-            sampling = self.has_trails and self._sampling_is_cheap and stop > self.sim.time
-            stop = min(stop, target) if sampling else target
-            steps = self.sim.steps
-            self.sim.advance_to(stop, pause=lambda: time.perf_counter() > deadline)
-            each = (time.perf_counter() - began) / (self.sim.steps - steps + 1)
-            self._sampling_is_cheap = each < _CHEAP_SAMPLE
-            self._sample_trails()
-            if time.perf_counter() > deadline:
-                break
-        return self.sim.time >= target
+    def look(self, camera: protocol.Look) -> None:
+        self.aspect, center = camera.aspect, tuple(self.placed(camera.target).tolist())
+        moved = {"center": center, "radius": self.view.radius * camera.reach}
+        if not self.view.flat:
+            moved |= {"tilt": camera.tilt, "turn": camera.turn}
+        self.camera = {} if self.view.locked else moved
+
+    def portrait(self) -> AnySimulation:
+        """A copy of the simulation, whose view is what the viewer sees."""
+        sim, plain = self.sim.copy(), View()
+        display = differences(self.display, sim.display_model())
+        fields: dict[str, Any] = dict(self.seen) | {"display": display}
+        always = ("center", "radius", "speed", "trail", "display", "flat", "tilt")
+        sim.view = View(
+            **{k: v for k, v in fields.items() if k in always or v != getattr(plain, k)}
+        )
+        return sim
 
     def step(self) -> None:
         self.sim.step()
-        self._sample_trails()
+        self.sample_trails()
         self.remember()
 
-    def _sample_trails(self) -> None:
-        tracks = self.sim.tracks(self.display, self.view) if self.has_trails else None
-        empty = Trails(self.view.trail)
-        self._trails = empty if tracks is None else self._trails.sampled(tracks, self.sim.time)
-
     def remember(self) -> None:
-        """Keep this moment for the scrubber. After a rewind, it replaces what came later."""
-        size = sum(array.nbytes for array in self.sim.pack().values()) + self._trails.paths.nbytes
-        past = [moment for moment in self._past if moment.sim.time < self.sim.time]
-        past.append(_Past(self.sim.copy(), self._trails, self._baseline, size))
-        self._past = past[-int(min(_MOST_REMEMBERED, _MEMORY_FOR_THE_PAST / size + 2)) :]
-
-    def forget_future(self) -> None:
-        self._past = [moment for moment in self._past if moment.sim.time <= self.sim.time]
+        """Keep this moment for the scrubber."""
+        self.timeline.add(Moment(self.sim.copy(), self.trails, self.baseline))
 
     @property
     def remembered(self) -> tuple[float, float]:
-        return self._past[0].sim.time, max(self._past[-1].sim.time, self.sim.time)
+        moments = self.timeline.moments
+        return moments[0].sim.time, max(moments[-1].sim.time, self.sim.time)
 
-    def seek(self, when: float, moments: int = 0) -> None:
-        """Go to the last remembered moment up to `when`, or so many `moments` on from it."""
-        if self.sim.time > self._past[-1].sim.time:
+    def seek(self, when: float, onward: int = 0) -> None:
+        """Go to the last remembered moment up to `when`, or so many moments `onward` from it."""
+        if self.sim.time > self.timeline.moments[-1].sim.time:
             self.remember()
-        index = bisect_right(self._past, when, key=lambda moment: moment.sim.time)
-        past = self._past[min(max(index - 1 + moments, 0), len(self._past) - 1)]
-        self.sim, self._trails, self._baseline = past.sim.copy(), past.trails, past.baseline
-
-    def scene(self) -> Scene:
-        sim = self.sim
-        scene = sim.scene(self.display, self.view)
-        under = sim.origin.preset.overlay(sim) if sim.origin else []
-        if self.has_trails and (tracks := sim.tracks(self.display, self.view)) is not None:
-            under = [*under, self._trails.layer(tracks, sim.time)]
-        return replace(scene, layers=[*under, *scene.layers])
-
-    def reading(self) -> protocol.Reading:
-        sim, label = self.sim, self.sim.units.label
-        values = sim.measure()
-        values |= sim.probes(values) | (sim.origin.preset.probes(sim) if sim.origin else {})
-        plots = [
-            replace(plot, x_label=label(plot.x_label), y_label=label(plot.y_label))
-            for plot in (*(sim.origin.preset.plots(sim) if sim.origin else []), *sim.plots())
-        ]
-        now, drift, values["expected"] = sim.conserved(), None, np.nan
-        if now and self._baseline:
-            values["expected"] = values[now.key] - (now.value - self._baseline.value)
-            drift = now.drift_from(self._baseline)
-        return protocol.Reading(
-            sim.time,
-            {**values},
-            plots,
-            sim.figures(),
-            sim.gauges(self.display),
-            drift,
-            now.label if now else "",
-        )
+        past = self.timeline.at(when, onward)
+        self.sim, self.trails, self.baseline = past.sim.copy(), past.trails, past.baseline
+        self.sim.editor().fit(self)

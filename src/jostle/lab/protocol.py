@@ -1,7 +1,7 @@
 """The messages between the lab and its page. The client's types are generated from these.
 
-Messages are JSON text, but for a frame: four bytes that give the length of a JSON `Frame`,
-that JSON, and then the float32 arrays that it points into.
+Messages are JSON text, but for a frame or a file: four bytes that give the length of a JSON
+`Frame` or `File`, that JSON, and then the float32 arrays that it points into, or the file's bytes.
 """
 
 from dataclasses import dataclass
@@ -11,11 +11,13 @@ from pydantic import Field, FiniteFloat, TypeAdapter
 
 from jostle.core.charts import Figure, Gauges, Plot, TimeChart
 from jostle.core.controls import Control
+from jostle.core.editing import Action, Inspector
 from jostle.core.presets import Notes
 from jostle.core.scene import Focus, Legend, PointStyle
 from jostle.core.tools import Tool
 
 Value = bool | int | float | str | list[float | str] | None
+Id = Annotated[int, Field(ge=0, lt=2**31)]
 Point = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
 
 
@@ -23,7 +25,7 @@ Point = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
 class Simple:
     """``ready`` asks for one more frame, so a slow page never has a backlog."""
 
-    type: Literal["ready", "play", "pause", "step", "reset", "defaults"]
+    type: Literal["ready", "play", "pause", "step", "reset", "defaults", "undo", "redo", "script"]
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,57 @@ class SetValue:
 @dataclass(frozen=True)
 class Pick:
     type: Literal["pick"]
-    id: int
+    id: Id | None
+    adding: bool = False
+
+
+@dataclass(frozen=True)
+class Act:
+    type: Literal["act"]
+    name: str
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Of one of the inspector's values."""
+
+    type: Literal["edit"]
+    name: str
+    value: Value
+
+
+@dataclass(frozen=True)
+class Look:
+    """Where the camera is."""
+
+    type: Literal["look"]
+    target: Point
+    reach: Annotated[float, Field(ge=1e-6, le=1e6)]  # 1 where it takes in the view's radius
+    tilt: FiniteFloat
+    turn: FiniteFloat
+    aspect: Annotated[float, Field(ge=0.01, le=100)]
+
+
+@dataclass(frozen=True)
+class Hover:
+    type: Literal["hover"]
+    point: Point | None
+
+
+@dataclass(frozen=True)
+class Export:
+    type: Literal["export"]
+    suffix: str
+    purpose: Literal["whole", "selection", "listen"]
+
+
+@dataclass(frozen=True)
+class Upload:
+    """Describes some files, whose bytes travel apart from it, end to end."""
+
+    names: Annotated[list[Annotated[str, Field(pattern=r"^[^\x00/]{1,255}$")]], Field(min_length=1)]
+    sizes: list[Annotated[int, Field(ge=0)]]
+    adding: bool  # to the running scene, rather than in its place
 
 
 @dataclass(frozen=True)
@@ -62,8 +114,13 @@ class UseTool:
     type: Literal["use"]
     tool: str
     path: Annotated[list[Point], Field(min_length=1)]
-    eye: Point
-    done: bool
+    eye: Point = (0, 0, 4)
+    done: bool = True
+    # See `Gesture` for these.
+    axes: tuple[Point, Point, Point] = ((1, 0, 0), (0, 1, 0), (0, 0, 1))
+    pixel: Annotated[float, Field(ge=1e-9, le=1e9)] = 0.003
+    grabbed: Id | None = None
+    adding: bool = False
 
 
 @dataclass(frozen=True)
@@ -79,7 +136,29 @@ class Steer:
     up: Annotated[float, Field(ge=-1, le=1)]
 
 
-Command = Simple | SetSpeed | Seek | Wind | SetValue | Pick | UseTool | Choose | Steer
+Command = (
+    Simple
+    | SetSpeed
+    | Seek
+    | Wind
+    | SetValue
+    | Pick
+    | Act
+    | Edit
+    | Look
+    | Hover
+    | Export
+    | UseTool
+    | Choose
+    | Steer
+)
+
+
+@dataclass(frozen=True)
+class FileKind:
+    suffix: str
+    label: str
+    of_a_moment: bool  # or else of the remembered past
 
 
 @dataclass(frozen=True)
@@ -87,16 +166,21 @@ class Opened:
     type: Literal["opened"]
     session: str
     notes: Notes
+    anew: bool  # whether it is another experiment than the last one greeted
+    preset: str | None
+    remarks: str  # by whoever saved it
     featured: list[str]
     tools: list[Tool]
     tool: str | None
     audible: bool
     steerable: bool
     charts: list[TimeChart]
-    own_charts: int  # how many of the charts, and of a reading's plots, are the preset's
-    own_plots: int
+    own_charts: int  # how many of them are the preset's
     length_unit: str
     time_unit: str
+    reads: list[str]
+    writes: list[FileKind]
+    includes: bool
 
 
 @dataclass(frozen=True)
@@ -104,9 +188,13 @@ class Status:
     type: Literal["status"]
     controls: list[Control]
     values: dict[str, Value]
+    changes: dict[str, str]  # from the preset, as they go in an address
     playing: bool
     speed: float
     engine: str
+    actions: list[Action]
+    can_undo: bool
+    can_redo: bool
 
 
 @dataclass(frozen=True)
@@ -114,7 +202,7 @@ class Notice:
     """``refused`` leaves the run as it was, ``stopped`` pauses it, and ``failed`` has none."""
 
     type: Literal["notice"]
-    kind: Literal["refused", "stopped", "failed", "ended"]
+    kind: Literal["refused", "stopped", "failed", "remark"]
     text: str
 
 
@@ -124,7 +212,20 @@ class Compiling:
     active: bool
 
 
-Message = Opened | Status | Notice | Compiling
+@dataclass(frozen=True)
+class Script:
+    type: Literal["script"]
+    text: str
+    file: str  # the name of one that it loads, and that follows
+
+
+Message = Opened | Status | Notice | Compiling | Script
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    listen: bool  # to be played, not kept
 
 
 @dataclass(frozen=True)
@@ -169,7 +270,7 @@ class ArrowsLayer:
 class LabelsLayer:
     kind: Literal["labels"]
     text: list[str]
-    place: Literal["beside", "left", "below"]
+    place: Literal["beside", "left", "below", "boxed"]
     position: Span
 
 
@@ -177,9 +278,9 @@ class LabelsLayer:
 class SurfaceLayer:
     kind: Literal["surface"]
     columns: int
-    colormap: list[float]  # nine stops of red, green and blue
+    colormap: list[float]  # nine stops of red, green, blue and opacity
     lit: bool
-    contour: bool
+    contours: int
     data: Span  # x, y, z, and the value, which is negative in a hole
 
 
@@ -209,8 +310,10 @@ class Picture:
     legends: list[Legend]
     focus: Focus | None
     caption: str
+    attentive: bool
     radius: float
     tilt: float
+    turn: float
     flat: bool
     locked: bool
 
@@ -220,8 +323,10 @@ class Reading:
     time: float
     values: dict[str, float | None]
     plots: list[Plot]
+    own_plots: int  # how many of them are the preset's
     figures: list[Figure]
     gauges: list[Gauges]
+    inspector: Inspector | None
     drift: float | None
     drift_label: str
 
@@ -259,4 +364,4 @@ class Catalogue:
 
 COMMANDS: TypeAdapter[Command] = TypeAdapter(Annotated[Command, Field(discriminator="type")])
 MESSAGES: TypeAdapter[Message] = TypeAdapter(Message)
-FRAMES = TypeAdapter(Frame)
+FRAMES, FILES, UPLOADS = TypeAdapter(Frame), TypeAdapter(File), TypeAdapter(Upload)

@@ -5,20 +5,25 @@ import secrets
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 from jostle.core import pool
 from jostle.core.compiled import on_compile
-from jostle.core.errors import InputError, SimulationError
+from jostle.core.errors import InputError, SimulationError, hearing
 from jostle.core.simulation import AnySimulation
 from jostle.core.thinning import thinned
-from jostle.lab import protocol
+from jostle.core.validation import memory_budget
+from jostle.lab import protocol, reports, transfers
 from jostle.lab.encoding import FrameEncoder
+from jostle.lab.limits import OWN_MACHINE, Limits
 from jostle.lab.playback import Playback
+from jostle.lab.turns import SLICE, Ticket, Turns
 
 Send = Callable[[str | bytes], None]
+Command = protocol.Command | transfers.Received
 
 _FRAMES_IN_FLIGHT = 2  # so that the next is computed while one is drawn
 _SHORTEST_FRAME = 1 / 62
@@ -28,24 +33,47 @@ _PATIENCE = 0.3  # A step that has run this long gives way to a command.
 _READING_INTERVAL = 0.05
 _READING_SHARE = 0.1  # of the time, at most, goes on measuring
 _MEMORY_INTERVAL = 0.1
-_MOST_POINTS = 200_000  # 7 MB a frame, and about one for every five pixels
+_MOST_WAITING = 200  # commands
 
 _log = logging.getLogger(__name__)
 
 
+class Twin(Protocol):
+    """A simulation elsewhere that the session keeps in step with."""
+
+    def pull(self, playback: Playback) -> bool:
+        """Take on any change made there, and say whether there was one."""
+
+    def push(self, playback: Playback) -> None: ...
+
+
+@dataclass(frozen=True)
+class Opening:
+    make: Callable[[], AnySimulation]
+    changes: Mapping[str, str] = field(default_factory=dict)
+    remarks: str = ""  # its author's
+    twin: Twin | None = None
+
+
 class Session:
-    def __init__(self, make: Callable[[], AnySimulation]) -> None:
+    def __init__(
+        self, opening: Opening, limits: Limits = OWN_MACHINE, turns: Turns | None = None
+    ) -> None:
         self.id = secrets.token_urlsafe(16)
-        self._make = make
+        self._opening, self._limits, self._turns = opening, limits, turns
         self._wake = threading.Condition()
         # Shared with the server's thread, under `_wake`.
-        self._commands: deque[protocol.Command] = deque()
+        self._commands: deque[Command] = deque()
+        self._glances: dict[str, protocol.Look | protocol.Hover] = {}
         self._send: Send | None = None
         self._credit = 0
         self._greeted = self._closed = False
         # The session's own.
         self.playback: Playback | None = None
+        self._ticket = Ticket(lambda: bool(self._commands))
         self._playing, self._speed, self._stale, self._behind = True, 1.0, True, False
+        self._attentive = False
+        self._identity: tuple[object, ...] = (None,)
         self._last_frame = self._next_reading = self._next_memory = self._reading_cost = 0.0
         self._thread = threading.Thread(target=self._live, name="jostle-session", daemon=True)
 
@@ -68,87 +96,127 @@ class Session:
             self._closed, self._send = True, None
             self._wake.notify()
 
-    def submit(self, command: protocol.Command) -> None:
+    def submit(self, command: Command) -> None:
         with self._wake:
+            receiving = any(waiting.type == "received" for waiting in self._commands)
             if command.type == "ready":
                 self._credit = min(self._credit + 1, _FRAMES_IN_FLIGHT)
+            elif isinstance(command, protocol.Look | protocol.Hover):
+                self._glances[command.type] = command
             elif self._commands and (both := _joined(self._commands[-1], command)):
                 self._commands[-1] = both
+            elif len(self._commands) >= _MOST_WAITING or (receiving and command.type == "received"):
+                self.refuse("The experiment is still busy with what came before.")
             else:
                 self._commands.append(command)
             self._wake.notify()
+        if self._turns and self._commands:
+            self._turns.dispatch()
 
-    def tell(self, message: protocol.Message) -> None:
+    def tell(self, message: protocol.Message | bytes) -> None:
         if send := self._send:
-            send(protocol.MESSAGES.dump_json(message).decode())
+            send(
+                message
+                if isinstance(message, bytes)
+                else protocol.MESSAGES.dump_json(message).decode()
+            )
+
+    def refuse(self, reason: str) -> None:
+        self.tell(protocol.Notice("notice", "refused", reason))
 
     def _live(self) -> None:
-        def say_compiling(active: bool) -> None:
-            self.tell(protocol.Compiling("compiling", active))
-
         with (
             suppress(pool.Abandoned),
-            pool.abandon_when(lambda: self._closed),
-            on_compile(say_compiling),
+            pool.abandon_when(lambda: self._unwanted(False)),
+            on_compile(lambda active: self.tell(protocol.Compiling("compiling", active))),
+            hearing(lambda text: self.tell(protocol.Notice("notice", "remark", text))),
+            memory_budget(self._limits.memory),
         ):
             try:
-                playback = self.playback = Playback(self._make())
+                with self._turns.turn(self._ticket) if self._turns else nullcontext():
+                    playback = Playback(self._opening.make(), self._limits)
+                    playback.apply(self._opening.changes)
             except Exception as error:
                 self.tell(protocol.Notice("notice", "failed", _in_words(error)))
                 return
+            self.playback = playback
             while self._wait():
-                self._turn(playback)
+                with self._turns.turn(self._ticket) if self._turns else nullcontext():
+                    self._turn(playback)
+
+    def _unwanted(self, otherwise: bool) -> bool:
+        if self._turns:
+            self._turns.give_way(self._ticket)
+        return self._closed or otherwise
 
     def _wait(self) -> bool:
+        """Until there is a command to obey or a frame to send. Says whether to go on."""
         with self._wake:
-            self._wake.wait_for(
-                lambda: (
-                    self._closed
-                    or self._commands
-                    or (self._credit and (self._playing or self._stale))
-                    or (self._send and not self._greeted)
-                )
-            )
+            while not (self._closed or self._commands or (self._send and not self._greeted)):
+                early = self._last_frame + _SHORTEST_FRAME - time.perf_counter()
+                if self._credit and (self._playing or self._stale or self._glances):
+                    if early <= 0 or not self._playing:
+                        break
+                    self._wake.wait(early)
+                elif not self._wake.wait(0.1 if self._opening.twin and self._credit else None):
+                    break
         return not self._closed
 
     def _turn(self, playback: Playback) -> None:
         with self._wake:
             commands, greeted = list(self._commands), self._greeted
+            glances, self._glances = self._glances.values(), {}
             self._commands.clear()
             self._greeted = True
+        twin, news = self._opening.twin, bool(commands) or not greeted
         if not greeted:
-            playback.held = None
-            self._greet(playback)
+            playback.let_go()
+        with self._reporting(playback):
+            for glance in glances:
+                self._notice(playback, glance)
+            if twin and twin.pull(playback):
+                self._playing, news = False, True
+        before, was_playing = playback.sim.copy(), self._playing
         for command in commands:
             with self._reporting(playback):
                 self._obey(playback, command)
-        if commands or not greeted:
+        if twin and (not playback.sim.is_as(before) or was_playing > self._playing):
+            twin.push(playback)
+        if news:
             self._stale, self._next_reading = True, 0.0
-            self._tell_status(playback)
+            self._report(playback, greeted)
         if self._credit and (self._playing or self._stale):
-            with self._reporting(playback):
-                if self._playing and greeted and not self._restarted(commands):
-                    self._play(playback)
+            if any(
+                command.type in ("reset", "defaults", "play", "received") for command in commands
+            ):
+                self._last_frame = time.perf_counter()  # Show the state that the command left.
+            elif (
+                self._playing
+                and greeted
+                and time.perf_counter() - self._last_frame >= _SHORTEST_FRAME
+            ):
+                with self._reporting(playback):
+                    self._play(playback, briefly=bool(commands))
             with self._reporting(playback):
                 self._send_frame(playback)
 
-    def _restarted(self, commands: list[protocol.Command]) -> bool:
-        """Whether this frame should show the state that the commands left."""
-        restarted = any(command.type in ("reset", "defaults", "play") for command in commands)
-        if restarted:
-            self._last_frame = time.perf_counter()
-        return restarted
+    def _report(self, playback: Playback, greeted: bool = True) -> None:
+        identity = playback.original, playback.preset, playback.sim.units
+        if not greeted or identity != self._identity:
+            anew, self._identity = identity[0] is not self._identity[0], identity
+            self.tell(reports.greeting(playback, self.id, self._opening.remarks, anew))
+        self.tell(reports.status(playback, self._playing, self._speed))
 
     @contextmanager
     def _reporting(self, playback: Playback) -> Iterator[None]:
         try:
             yield
         except InputError as error:
-            self.tell(protocol.Notice("notice", "refused", str(error)))
+            self.refuse(str(error))
         except Exception as error:
             self._playing = False
             self.tell(protocol.Notice("notice", "stopped", _in_words(error)))
-            self._tell_status(playback)
+            self._report(playback)
 
     @contextmanager
     def _giving_way(self) -> Iterator[None]:
@@ -156,14 +224,25 @@ class Session:
 
         def unwanted() -> bool:
             waiting = bool(self._commands) and time.perf_counter() > patient_until
-            return waiting or self._send is None
+            return self._unwanted(waiting or self._send is None)
 
-        with suppress(pool.Abandoned), pool.abandon_when(unwanted):
-            yield
+        try:
+            with suppress(pool.Abandoned), pool.abandon_when(unwanted):
+                yield
+        except InputError as error:  # such as a GPU that isn't there: playing on can't mend it
+            raise SimulationError(str(error)) from None
 
-    def _obey(self, playback: Playback, command: protocol.Command) -> None:
+    def _notice(self, playback: Playback, glance: protocol.Look | protocol.Hover) -> None:
+        if isinstance(glance, protocol.Look):
+            playback.look(glance)
+        else:
+            playback.pointer = None if glance.point is None else playback.placed(glance.point)
+        self._stale |= self._attentive
+
+    def _obey(self, playback: Playback, command: Command) -> None:
+        editor = playback.sim.editor()
         if command.type != "use":
-            playback.held = None
+            playback.let_go()
         match command:
             case protocol.SetValue():
                 playback.set(command.name, command.value)
@@ -176,46 +255,65 @@ class Session:
                 self._playing = False
                 playback.seek(playback.sim.time, command.moments)
             case protocol.Pick():
-                playback.pick(command.id)
+                playback.edit(lambda stage: editor.pick(stage, command.id, command.adding))
+            case protocol.Act():
+                playback.edit(lambda stage: editor.act(stage, command.name))
+            case protocol.Edit():
+                playback.edit(
+                    lambda s: editor.edit(s, command.name, command.value), f".{command.name}"
+                )
             case protocol.UseTool():
-                playback.use(command.tool, command.path, command.eye, command.done)
+                playback.use(command)
             case protocol.Choose():
-                playback.edit(lambda sim: sim.choose(command.tile, playback.display))
+                playback.edit(lambda stage: stage.sim.choose(command.tile, stage.display))
             case protocol.Steer():
-                playback.edit(lambda sim: sim.steer(command.right, command.up))
+                playback.edit(lambda stage: stage.sim.steer(command.right, command.up), "steer")
+            case protocol.Export():
+                self.tell(transfers.exported(playback, command))
+            case transfers.Received():
+                transfers.take(playback, command)
+            case protocol.Simple(type="script"):
+                script, file = transfers.as_python(playback)
+                self.tell(script)
+                if file:
+                    self.tell(file)
             case protocol.Simple(type="play" | "pause"):
                 self._playing = command.type == "play"
             case protocol.Simple(type="step"):
                 self._playing = False
                 with self._giving_way():
                     playback.step()
+            case protocol.Simple(type="undo" | "redo"):
+                playback.undo(back=command.type == "undo")
             case protocol.Simple(type="reset"):
                 playback.reset()
             case protocol.Simple(type="defaults"):
                 self._speed = 1.0
                 playback.restore_defaults()
 
-    def _play(self, playback: Playback) -> None:
-        time.sleep(max(self._last_frame + _SHORTEST_FRAME - time.perf_counter(), 0))
+    def _play(self, playback: Playback, briefly: bool) -> None:
         now = time.perf_counter()
         elapsed = min(now - self._last_frame, _LONGEST_FRAME) if self._last_frame else 0.0
-        self._last_frame = now
+        # The answer to a command doesn't wait for time to catch up. The next frame does that.
+        self._last_frame = now - (elapsed - _SHORTEST_FRAME) if briefly and elapsed else now
+        elapsed = min(elapsed, _SHORTEST_FRAME) if briefly else elapsed
         start, end = playback.sim.time, playback.view.pause_at
         target = start + elapsed * self._pace(playback)
         if end is not None and start < end:
             target = min(target, end)
-        playback.forget_future()
+        playback.timeline.forget_after(start)
+        # A page that draws slowly leaves more time to compute in, unless others want it.
+        seconds = 2 * SLICE if self._turns else max(_COMPUTE_FOR_A_FRAME, 0.7 * elapsed)
         with self._giving_way():
-            # A page that draws slowly leaves more time to compute in.
-            self._behind = not playback.advance_to(target, max(_COMPUTE_FOR_A_FRAME, 0.7 * elapsed))
+            self._behind = not playback.advance_to(target, seconds)
         if now >= self._next_memory:
             self._next_memory = now + _MEMORY_INTERVAL
             playback.remember()
         if end is not None and start < end <= playback.sim.time:
             self._playing = False
             text = "That's the whole story. Reset to see it again, or play to go on."
-            self.tell(protocol.Notice("notice", "ended", text))
-            self._tell_status(playback)
+            self.tell(protocol.Notice("notice", "remark", text))
+            self._report(playback)
 
     def _pace(self, playback: Playback) -> float:
         return self._speed * playback.view.speed if self._playing and not playback.held else 0.0
@@ -224,64 +322,36 @@ class Session:
         self._stale = False
         began, reading = time.perf_counter(), None
         if began >= self._next_reading or not self._playing:
-            reading = playback.reading()
+            reading = reports.reading(playback)
             # The lesser of the last two, so that loading a kernel leaves no gap in the charts.
             latest = time.perf_counter() - began
             cost, self._reading_cost = min(latest, self._reading_cost), latest
-            self._next_reading = began + max(
-                _READING_INTERVAL, min(cost / _READING_SHARE, cost + 3)
+            wait = max(
+                _READING_INTERVAL * (4 if self._turns else 1), min(cost / _READING_SHARE, cost + 3)
             )
-        encoder = FrameEncoder(playback.view)
-        picture, behind = (
-            encoder.picture(thinned(playback.scene(), _MOST_POINTS)),
-            self._behind and self._playing,
+            self._next_reading = began + wait
+        scene, encoder = thinned(playback.scene(), self._limits.points), FrameEncoder(playback.view)
+        self._attentive, behind = scene.attentive, self._behind and self._playing
+        picture, pace = encoder.picture(scene), self._pace(playback)
+        data = encoder.finish(
+            protocol.Frame(picture, playback.sim.time, *playback.remembered, behind, reading, pace)
         )
-        frame = protocol.Frame(
-            picture, playback.sim.time, *playback.remembered, behind, reading, self._pace(playback)
-        )
-        data = encoder.finish(frame)
         with self._wake:
             if self._send and self._greeted:
                 self._credit -= 1
                 self._send(data)
 
-    def _greet(self, playback: Playback) -> None:
-        view, units, origin = playback.view, playback.sim.units, playback.sim.origin
-        self.tell(
-            protocol.Opened(
-                type="opened",
-                session=self.id,
-                notes=playback.notes,
-                featured=list(view.featured),
-                tools=list(playback.sim.tools),
-                tool=view.tool,
-                audible=playback.sim.audible,
-                steerable=playback.sim.steerable,
-                charts=playback.charts(),
-                own_charts=len(origin.preset.charts) if origin else 0,
-                own_plots=len(origin.preset.plots(playback.sim)) if origin else 0,
-                length_unit=units.length,
-                time_unit=units.time,
-            )
-        )
 
-    def _tell_status(self, playback: Playback) -> None:
-        controls, values = playback.controls(), playback.values()
-        # A table has no control of its own, and would be thousands of numbers in each message.
-        shown = {c.name: values[c.name] for c in controls}
-        shown |= {
-            c.name: "custom" for c in controls if not c.parts and isinstance(shown[c.name], list)
-        }
-        engine = playback.sim.engine
-        self.tell(protocol.Status("status", controls, shown, self._playing, self._speed, engine))
-
-
-def _joined(old: protocol.Command, new: protocol.Command) -> protocol.Command | None:
+def _joined(old: Command, new: Command) -> Command | None:
     """One command that does the work of both: a slider's last position, or a drag's whole path."""
     if isinstance(new, protocol.UseTool) and isinstance(old, protocol.UseTool):
-        return replace(new, path=old.path + new.path) if not old.done else None
-    if isinstance(new, protocol.SetValue) and isinstance(old, protocol.SetValue):
-        return new if new.name == old.name else None
+        return (
+            replace(new, path=old.path + new.path)
+            if not old.done and len(old.path) < 5000
+            else None
+        )
+    if isinstance(new, protocol.SetValue | protocol.Edit) and type(old) is type(new):
+        return new if new.name == getattr(old, "name", "") else None
     return new if new.type == old.type and new.type in ("seek", "speed", "steer") else None
 
 
@@ -289,4 +359,4 @@ def _in_words(error: Exception) -> str:
     if isinstance(error, InputError | SimulationError):
         return str(error)
     _log.error("A session failed", exc_info=error)
-    return f"jostle has a fault here ({type(error).__name__}: {error}). The terminal has details."
+    return f"jostle has a fault here ({type(error).__name__}). The terminal has the details."

@@ -1,6 +1,5 @@
 """The gallery's pictures: one frame of each preset, kept in the cache."""
 
-import math
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -31,10 +30,10 @@ def path_of(name: str) -> Path:
 def _draw(name: str) -> bytes:
     playback, end = Playback(sims.preset(name)), sims.catalogue()[name].poster_time
     for x0, y0, x1, y1 in sims.catalogue()[name].poster_drags:
-        playback.use(playback.view.tool or "", [(x0, y0, 0), (x1, y1, 0)], (0, 0, 4), True)
+        playback.use(protocol.UseTool("use", playback.view.tool or "", [(x0, y0, 0), (x1, y1, 0)]))
     stride = playback.view.trail / 50 if playback.has_trails else end
     while playback.sim.time < end:
-        playback.advance_to(min(playback.sim.time + stride, end), math.inf)
+        playback.advance_to(min(playback.sim.time + stride, end))
     encoder = FrameEncoder(playback.view)
     return encoder.finish(
         protocol.Frame(encoder.picture(playback.scene()), end, end, end, False, None)

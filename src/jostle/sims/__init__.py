@@ -6,6 +6,7 @@ from functools import cache
 from types import ModuleType
 from typing import Any
 
+from jostle.core.checks import Check
 from jostle.core.errors import InputError, unknown
 from jostle.core.presets import Preset
 from jostle.core.simulation import AnySimulation
@@ -24,6 +25,14 @@ def simulations() -> dict[str, type[AnySimulation]]:
 
 def catalogue() -> dict[str, Preset]:
     return {preset.name: preset for folder in _folders() for preset in folder.PRESETS}
+
+
+def checks() -> dict[str, list[Check]]:
+    """Each folder's ``checks.CHECKS``, which are imported only when they are wanted."""
+    return {
+        f.SIMULATION.kind: importlib.import_module(f"{f.__name__}.checks").CHECKS
+        for f in _folders()
+    }
 
 
 def presets() -> list[str]:

@@ -47,10 +47,12 @@ function NumberControl({ control, value, onChange }: Props) {
   const id = useId(), typed = useSignal<string | null>(null);
   const number = typeof value === "number" ? value : null;
   const text = number === null ? String(value ?? control.blank) : plain(number);
+  // A value that is changing holds still while it is being edited.
+  const held = useSignal<string | null>(null);
   function commit() {
     // The lab reads the text, so that it can say what is wrong with it.
     if (typed.value !== null) onChange(typed.value.trim().replace("−", "-"));
-    typed.value = null;
+    typed.value = held.value = null;
   }
   return (
     <Row control={control} id={id}>
@@ -69,10 +71,11 @@ function NumberControl({ control, value, onChange }: Props) {
         type="text"
         autocomplete="off"
         aria-describedby={`${id}-help`}
-        value={typed.value ?? text}
+        value={typed.value ?? held.value ?? text}
         onInput={(event) => typed.value = event.currentTarget.value}
         onKeyDown={(event) => event.key === "Enter" && commit()}
         onBlur={commit}
+        onFocus={() => held.value = text}
       />
       {control.slider && (
         <Range
@@ -137,7 +140,27 @@ function ChoiceControl({ control, value, onChange }: Props) {
   );
 }
 
+function TextControl({ control, value, onChange }: Props) {
+  const id = useId(), typed = useSignal<string | null>(null);
+  return (
+    <Row control={control} id={id}>
+      <input
+        id={id}
+        type={control.kind as "text"}
+        autocomplete="off"
+        aria-describedby={`${id}-help`}
+        value={typed.value ?? String(value)}
+        onInput={(event) => typed.value = event.currentTarget.value}
+        onChange={(event) => onChange(event.currentTarget.value)}
+        onBlur={() => typed.value = null}
+      />
+    </Row>
+  );
+}
+
 const BY_KIND = {
+  text: TextControl,
+  color: TextControl,
   number: NumberControl,
   integer: NumberControl,
   vector: VectorControl,

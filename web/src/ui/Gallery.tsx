@@ -4,7 +4,8 @@ import { decode, type Decoded } from "../frames.ts";
 import type { Card, Catalogue } from "../protocol.ts";
 import { light } from "../theme.ts";
 import { Painter } from "../view/painter.ts";
-import { ThemeButton } from "./Icon.tsx";
+import { DropZone } from "./Files.tsx";
+import { Page } from "./Page.tsx";
 
 const WIDTH = 320, HEIGHT = 200, DENSITY = 2;
 
@@ -14,7 +15,7 @@ let painter: Painter | undefined;
 function paint(frame: Decoded, canvas: HTMLCanvasElement): void {
   painter ??= new Painter(document.createElement("canvas"));
   painter.resize(WIDTH, HEIGHT, DENSITY);
-  painter.lookFrom(frame.picture.tilt, 0.98);
+  painter.lookFrom(frame.picture, 0.98);
   painter.load(frame);
   painter.render();
   canvas.getContext("2d")!.drawImage(painter.canvas, 0, 0);
@@ -33,7 +34,7 @@ function PresetCard({ card, still }: { card: Card; still?: Decoded }) {
   );
 }
 
-export function Gallery() {
+export function Gallery({ onFiles }: { onFiles(path: string, files: File[]): void }) {
   const catalogue = useSignal<Catalogue>({ shelves: [] });
   const stills = useSignal<Record<string, Decoded>>({});
   const progress = useSignal("");
@@ -46,7 +47,7 @@ export function Gallery() {
       if (!card.drawn) progress.value = "Compiling, and drawing the pictures (first start only)";
       const response = await fetch(`/api/stills/${card.name}`);
       if (!response.ok) continue;
-      const still = decode(await response.arrayBuffer());
+      const still = decode(await response.arrayBuffer()) as Decoded;
       stills.value = { ...stills.value, [card.name]: still };
     }
     progress.value = "";
@@ -60,16 +61,11 @@ export function Gallery() {
   useEffect(loadUntilDone, []);
 
   return (
-    <main class="gallery">
-      <header>
-        <img src="/static/icon.svg" alt="" />
-        <div>
-          <h1>jostle</h1>
-          <p class="quiet">A physics laboratory. Every experiment runs live, beside its theory.</p>
-        </div>
-        <p role="status">{progress.value && <span class="spinner" />}{progress}</p>
-        <ThemeButton />
-      </header>
+    <Page title="Gallery" status={<>{progress.value && <span class="spinner" />}{progress}</>}>
+      <DropZone
+        hint="Drop to open"
+        onFiles={(files) => onFiles(catalogue.value.shelves[0].cards[0].name, files)}
+      />
       {catalogue.value.shelves.map((shelf) => (
         <section key={shelf.title}>
           <h2>{shelf.title}</h2>
@@ -81,6 +77,6 @@ export function Gallery() {
           </div>
         </section>
       ))}
-    </main>
+    </Page>
   );
 }

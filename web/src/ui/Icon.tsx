@@ -13,15 +13,24 @@ const PATHS = {
     "M12 8a4 4 0 1 0 0 8 4 4 0 0 0 0-8M12 3v1.5M12 19.5V21M3 12h1.5M19.5 12H21M5.6 5.6l1 1M17.4 17.4l1 1M5.6 18.4l1-1M17.4 6.6l1-1",
   moon: "M19.5 14.5A8 8 0 0 1 9.5 4.5a8 8 0 1 0 10 10",
   download: "M12 4v11M7.5 10.5 12 15l4.5-4.5M5 19.5h14",
+  folder: "M3.5 18.5v-13h6l2 2.5h9v10.5z",
+  camera: "M3.5 8h4L9 5.5h6L16.5 8h4v10.5h-17zM12 10a3 3 0 1 0 0 6 3 3 0 0 0 0-6",
+  record: "M3.5 6.5h11.5v11H3.5zM15 10.5l5.5-3v9l-5.5-3",
+  undo: "M9 5 4.5 9.5 9 14M4.5 9.5h10a4.75 4.75 0 0 1 0 9.5H11",
+  redo: "m15 5 4.5 4.5L15 14M19.5 9.5h-10a4.75 4.75 0 0 0 0 9.5H13",
   close: "M7 7l10 10M17 7 7 17",
 };
 
-export function Icon({ name }: { name: keyof typeof PATHS }) {
+export function Glyph({ path }: { path: string }) {
   return (
     <svg class="icon" viewBox="0 0 24 24" aria-hidden="true">
-      <path d={PATHS[name]} />
+      <path d={path} />
     </svg>
   );
+}
+
+export function Icon({ name }: { name: keyof typeof PATHS }) {
+  return <Glyph path={PATHS[name]} />;
 }
 
 interface ButtonProps {
@@ -29,6 +38,7 @@ interface ButtonProps {
   label: string;
   hint?: string;
   pressed?: boolean;
+  disabled?: boolean;
   class?: string;
   onClick(): void;
 }

@@ -7,6 +7,7 @@ import type { Control, Notes, Plot, TimeChart } from "../protocol.ts";
 import { Chart } from "./Chart.tsx";
 import { AnyControl } from "./Controls.tsx";
 import { GaugePanel } from "./Gauges.tsx";
+import { Actions, Inspector } from "./Inspector.tsx";
 import { SHORTCUTS } from "./shortcuts.ts";
 
 const POINTS_ON_A_CHART = 1200;
@@ -29,21 +30,27 @@ function ControlList({ experiment, controls }: Props & { controls: Control[] }) 
   );
 }
 
-function Featured({ experiment }: Props) {
+function Named({ experiment, names }: Props & { names: string[] }) {
   const all = experiment.status.value?.controls ?? [];
-  const controls = experiment.opened.value!.featured.flatMap((name) =>
-    all.filter((c) => c.name === name)
-  );
+  const controls = names.flatMap((name) => all.filter((c) => c.name === name));
+  return controls.length ? <ControlList experiment={experiment} controls={controls} /> : null;
+}
+
+function ToolSettings({ experiment }: Props) {
+  const tool = experiment.opened.value!.tools.find(({ name }) => name === experiment.tool.value);
+  if (!tool?.settings.length) return null;
   return (
-    <section aria-label="Main settings">
-      {controls.length > 0 && <ControlList experiment={experiment} controls={controls} />}
+    <section aria-label="Tool">
+      <h2>{tool.label}</h2>
+      <Named experiment={experiment} names={tool.settings} />
     </section>
   );
 }
 
 function MoreSettings({ experiment }: Props) {
-  const explained = useSignal(false), featured = experiment.opened.value!.featured;
-  const rest = experiment.status.value?.controls.filter(({ name }) => !featured.includes(name));
+  const explained = useSignal(false), { featured, tools } = experiment.opened.value!;
+  const elsewhere = [...featured, ...tools.flatMap((tool) => tool.settings)];
+  const rest = experiment.status.value?.controls.filter(({ name }) => !elsewhere.includes(name));
   return (
     <details class={explained.value ? "explained" : ""}>
       <summary>More settings</summary>
@@ -118,11 +125,11 @@ function Charts({ experiment }: Props) {
   ));
   // A preset's own charts come before those that its simulation always has.
   const plots = reading?.plots.map(ofNow) ?? [], timed = charts.map(overTime);
-  const { own_plots, own_charts } = experiment.opened.value!;
+  const { own_charts } = experiment.opened.value!;
   return (
     <>
       {[
-        ...plots.splice(0, own_plots),
+        ...plots.splice(0, reading?.own_plots),
         ...timed.splice(0, own_charts),
         ...gauges,
         ...plots,
@@ -178,8 +185,14 @@ export function Panel({ experiment, hidden }: Props & { hidden: boolean }) {
     <aside class="panel" hidden={hidden}>
       {opened && (
         <>
+          {opened.remarks && <p class="remarks">{opened.remarks}</p>}
+          <Inspector experiment={experiment} />
+          <ToolSettings experiment={experiment} />
           <div>
-            <Featured experiment={experiment} />
+            <section aria-label="Main settings">
+              <Named experiment={experiment} names={opened.featured} />
+            </section>
+            <Actions experiment={experiment} actions={experiment.status.value?.actions ?? []} />
             <MoreSettings experiment={experiment} />
           </div>
           <Figures experiment={experiment} />

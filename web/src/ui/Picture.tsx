@@ -15,6 +15,7 @@ interface Props {
 export function Picture({ experiment, viewport }: Props) {
   const canvas = useRef<HTMLCanvasElement>(null), labels = useRef<HTMLDivElement>(null);
   const drag = useSignal<{ x1: number; y1: number; x2: number; y2: number } | null>(null);
+  const grip = useRef({ grabbed: null as number | null, adding: false });
   const { tools = [], steerable = false } = experiment.opened.value ?? {};
   const tool = tools.find(({ name }) => name === experiment.tool.value);
 
@@ -31,13 +32,19 @@ export function Picture({ experiment, viewport }: Props) {
       const frame = experiment.frame.value;
       if (frame) view.show(frame);
     });
+    view.onMove = (camera) => experiment.connection.send({ type: "look", ...camera });
     effect(() => view.useTool(experiment.tool.value !== null));
     light.subscribe(() => view.redraw());
   }, []);
 
   function use(points: number[][], done: boolean) {
     const view = viewport.value!, path = points.map(([x, y]) => view.unproject(x, y));
-    experiment.send({ type: "use", tool: tool!.name, path, eye: view.eye, done });
+    experiment.send({ type: "use", tool: tool!.name, path, done, ...view.sight, ...grip.current });
+  }
+  function hover(event: PointerEvent | null) {
+    if (!experiment.frame.value?.picture.attentive) return;
+    const point = event && viewport.value!.unproject(event.offsetX, event.offsetY);
+    experiment.connection.send({ type: "hover", point });
   }
   function steer({ offsetX, offsetY, currentTarget }: PointerEvent) {
     const { clientWidth: width, clientHeight: height } = currentTarget as Element;
@@ -51,12 +58,15 @@ export function Picture({ experiment, viewport }: Props) {
     if (button !== 0 || !isPrimary) return;
     canvas.current!.setPointerCapture(pointerId);
     drag.value = { x1: x, y1: y, x2: x, y2: y };
+    grip.current = { grabbed: viewport.value?.pick(x, y) ?? null, adding: event.shiftKey };
+    hover(tool ? null : event);
     if (steerable) steer(event);
     else if (tool && tool.acts !== "release") use([[x, y]], false);
   }
   function move(event: PointerEvent) {
     const from = drag.value, { offsetX: x, offsetY: y } = event;
     if (from && steerable) return steer(event);
+    if (!from) return hover(event);
     if (!from || !tool || Math.hypot(x - from.x2, y - from.y2) < STROKE_PIXELS) return;
     if (tool.acts !== "release") use([[from.x2, from.y2], [x, y]], false);
     drag.value = { ...from, x2: x, y2: y };
@@ -69,15 +79,14 @@ export function Picture({ experiment, viewport }: Props) {
     else if (tool) {
       use([tool.acts === "release" ? [from.x1, from.y1] : [from.x2, from.y2], [x, y]], true);
     } else if (Math.hypot(x - from.x1, y - from.y1) < CLICK_PIXELS) {
-      const id = view.pick(x, y);
-      if (id !== undefined) experiment.send({ type: "pick", id });
+      experiment.send({ type: "pick", id: grip.current.grabbed, adding: grip.current.adding });
     }
   }
   function cancel() {
     const from = drag.value;
     drag.value = null;
     if (steerable) experiment.steer(0, 0);
-    else if (from && tool?.acts === "hold") use([[from.x2, from.y2]], true);
+    else if (from && tool && tool.acts !== "release") use([[from.x2, from.y2]], true);
   }
 
   return (
@@ -90,6 +99,7 @@ export function Picture({ experiment, viewport }: Props) {
         onPointerMove={move}
         onPointerUp={end}
         onPointerCancel={cancel}
+        onPointerLeave={(event) => event.pointerType === "mouse" && hover(null)}
       />
       <div class="labels" ref={labels} />
       {tool?.acts === "release" && drag.value && (

@@ -70,6 +70,28 @@ export const SHORTCUTS: Shortcut[] = [
     does: "Zoom",
     act: (p, which) => p.viewport.value?.zoom(which ? 1.25 : 0.8),
   },
+  {
+    keys: [..."123456789"],
+    shown: "1 … 9",
+    does: "Take up a tool",
+    act: ({ experiment }, which) =>
+      experiment.take(experiment.opened.value?.tools[which]?.name ?? null),
+  },
+  {
+    keys: ["escape"],
+    shown: "Esc",
+    does: "Put the tool down, or deselect",
+    act: ({ experiment }) =>
+      experiment.tool.value
+        ? experiment.take(null)
+        : experiment.send({ type: "pick", id: null, adding: false }),
+  },
+  {
+    keys: ["ctrl+z", "ctrl+y"],
+    shown: "Ctrl Z",
+    does: "Undo; with Shift, redo",
+    act: (p, which, shift) => p.experiment.send({ type: which || shift ? "redo" : "undo" }),
+  },
   { keys: ["f"], shown: "F", does: "Full screen", act: toggleFullScreen },
   { keys: ["h"], shown: "H", does: "Reset the camera", act: (p) => p.viewport.value?.home() },
   { keys: ["p"], shown: "P", does: "Hide or show the panel", act: (p) => p.togglePanel() },
@@ -78,7 +100,8 @@ export const SHORTCUTS: Shortcut[] = [
 
 /** Whether the focused element has its own use for the key. */
 function isTaken(element: Element, key: string): boolean {
-  if (element.matches("input[type=text]")) return true;
+  if (element.matches("input[type=text]") || element.closest("dialog")) return true;
+  if (document.querySelector(":popover-open")) return true;
   if (key === " ") return element.matches("button, summary, select, input[type=checkbox]");
   return key.startsWith("arrow") && element.matches("input, select");
 }
@@ -88,16 +111,23 @@ export function listenForShortcuts(page: Page): void {
   // A clicked button would keep the focus, and Space would then press it again.
   addEventListener("click", ({ detail, target }) => {
     if (detail > 0) {
-      (target as Element).closest<HTMLElement>("button, summary, [type=checkbox]")?.blur();
+      (target as Element).closest<HTMLElement>(
+        ".lab :is(button, summary, [type=checkbox]):not(dialog *)",
+      )?.blur();
     }
   });
   addEventListener("keydown", (event) => {
-    const key = event.key.toLowerCase();
     const commanded = (event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph");
-    const browsing = event.altKey && key.startsWith("arrow");
+    const pressed = event.key === "Backspace" ? "delete" : event.key.toLowerCase();
+    const key = commanded ? `ctrl+${pressed}` : pressed, { experiment } = page;
+    if ((event.altKey && key.startsWith("arrow")) || isTaken(event.target as Element, key)) return;
     const shortcut = SHORTCUTS.find(({ keys }) => keys.includes(key));
-    if (!shortcut || commanded || browsing || isTaken(event.target as Element, key)) return;
-    event.preventDefault();
-    shortcut.act(page, shortcut.keys.indexOf(key), event.shiftKey);
+    const action = [
+      ...experiment.reading.value?.inspector?.actions ?? [],
+      ...experiment.status.value?.actions ?? [],
+    ].find((action) => action.key.toLowerCase() === key);
+    if (shortcut) shortcut.act(page, shortcut.keys.indexOf(key), event.shiftKey);
+    else if (action) experiment.send({ type: "act", name: action.name });
+    if (shortcut || action) event.preventDefault();
   });
 }

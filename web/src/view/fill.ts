@@ -26,12 +26,12 @@ export function fill(batch: Batch, layer: Drawn, frame: Decoded): void {
 }
 
 function fillSurface(batch: Batch, layer: SurfaceLayer, frame: Decoded): void {
-  const { columns, colormap, lit, contour } = layer, rows = layer.data.count / 4 / columns;
+  const { columns, colormap, lit, contours } = layer, rows = layer.data.count / 4 / columns;
   batch.items(Math.ceil(rows * columns / 2), (rows - 1) * (columns - 1)).set(
     frame.floats(layer.data),
   );
-  batch.set({ rows, columns, colormap, lit, contour });
-  batch.mesh.material.depthTest = !frame.picture.flat;
+  batch.set({ rows, columns, colormap, lit, contours });
+  batch.mesh.material.depthTest = !frame.picture.flat && colormap[3] === 1;
 }
 
 function fillPoints(batch: Batch, layer: PointsLayer, frame: Decoded): void {
@@ -40,7 +40,8 @@ function fillPoints(batch: Batch, layer: PointsLayer, frame: Decoded): void {
   batch.items(count, count + washed).set(frame.floats(layer.data));
   const hazeEvery = Math.ceil(count / MOST_HAZES) | 1;
   batch.set({ opacity: layer.opacity, glow: layer.style === "glow", hazeEvery, washed });
-  batch.mesh.material.depthTest = layer.style !== "glow" && !frame.picture.flat;
+  batch.set({ ring: layer.style === "ring" });
+  batch.mesh.material.depthTest = ["sphere", "ink"].includes(layer.style) && !frame.picture.flat;
 }
 
 function fillArrows(batch: Batch, layer: ArrowsLayer, frame: Decoded): void {

@@ -3,9 +3,16 @@ import type { Painter } from "./painter.ts";
 
 const CHARACTER_WIDTH = 7, LINE_HEIGHT = 14, OFFSET = 9;
 
+export interface Placed {
+  x: number;
+  y: number;
+  text: string;
+  boxed?: boolean;
+}
+
 /** Places a frame's labels over the picture. One that has no free place is left out. */
-export function drawLabels(host: HTMLElement, frame: Decoded, painter: Painter): void {
-  const placed: Array<{ x: number; y: number; text: string }> = [];
+export function drawLabels(host: HTMLElement, frame: Decoded, painter: Painter): Placed[] {
+  const placed: Placed[] = [];
   const right = (label: { x: number; text: string }) =>
     label.x + CHARACTER_WIDTH * label.text.length;
   for (const layer of frame.picture.layers.toReversed()) {
@@ -20,22 +27,25 @@ export function drawLabels(host: HTMLElement, frame: Decoded, painter: Painter):
       if (layer.place === "below") {
         return placed.push({ x: point.x - width / 2, y: point.y + 3, text });
       }
+      const leftward = point.x < painter.size.x && point.x + OFFSET + width > painter.size.x;
       const label = [point.y - LINE_HEIGHT - OFFSET, point.y + OFFSET / 2]
-        .map((y) => ({ x: point.x + OFFSET, y, text }))
+        .map((y) => ({ x: leftward ? point.x - OFFSET - width : point.x + OFFSET, y, text }))
         .find((label) =>
           !placed.some((other) =>
             Math.abs(other.y - label.y) < LINE_HEIGHT && label.x < right(other) &&
             other.x < right(label)
           )
         );
-      if (label) placed.push(label);
+      if (label) placed.push({ ...label, boxed: layer.place === "boxed" });
     });
   }
   while (host.children.length > placed.length) host.lastChild!.remove();
-  placed.forEach(({ x, y, text }, i) => {
+  placed.forEach(({ x, y, text, boxed }, i) => {
     const span = host.children[i] as HTMLElement ??
       host.appendChild(document.createElement("span"));
     if (span.textContent !== text) span.textContent = text;
+    span.classList.toggle("boxed", !!boxed);
     span.style.translate = `${x}px ${y}px`;
   });
+  return placed;
 }

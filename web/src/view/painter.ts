@@ -47,11 +47,12 @@ export class Painter {
     this.camera.zoom = Math.min(this.camera.aspect, 1);
   }
 
-  /** Frames the unit sphere, `tilt` degrees from straight above. */
-  lookFrom(tilt: number, margin = 1): void {
+  /** Frames the unit sphere, `tilt` degrees from straight above and `turn` round from the south. */
+  lookFrom({ tilt, turn }: { tilt: number; turn: number }, margin = 1): void {
     const angle = Math.max(THREE.MathUtils.degToRad(tilt), 1e-5);
     this.target.set(0, 0, 0);
     this.camera.position.set(0, -Math.sin(angle), Math.cos(angle));
+    this.camera.position.applyAxisAngle(this.camera.up, THREE.MathUtils.degToRad(turn));
     this.camera.position.multiplyScalar(margin * this.#shared.home.value);
     this.camera.lookAt(this.target);
   }

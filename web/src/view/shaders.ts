@@ -35,6 +35,7 @@ vec3 themed(vec3 c) { return light ? 0.86 * pow(c, vec3(1.35)) : c; }
 export const points = {
   vertex: VERTEX + /* glsl */ `
 uniform bool glow;
+uniform bool ring;
 uniform float home; // the camera's first distance
 uniform int hazeEvery; // Some glows also shed a wide, faint light, as unresolved stars do.
 out float radius;
@@ -50,16 +51,18 @@ void main() {
   vec4 p = project(place.xyz);
   float nearness = clamp(pow(home / p.w, glow ? 0.45 : 0.25), 0.55, 2.5);
   float wanted = max(look.w * pixel * nearness, place.w * projectionMatrix[1][1] * 0.5 * viewport.y / p.w);
-  wanted *= 1.0 + 4.5 * wash;
+  wanted = wanted * (1.0 + 4.5 * wash) + (ring ? 3.0 * pixel : 0.0);
   // What is too small to sample is drawn larger and fainter.
   radius = max(wanted, glow ? 1.5 : 0.9);
   tint = vec4(look.rgb, wanted * wanted / (radius * radius));
   haze = glow && item % hazeEvery == 0 ? 20.0 * pixel * nearness : 0.0;
-  local = corner() * max(radius + (glow ? 0.0 : 1.0), haze);
+  local = corner() * max(radius + (glow ? 0.0 : ring ? 1.0 + pixel : 1.0), haze);
   gl_Position = p.w > 0.0 ? shifted(p, local) : HIDDEN;
 }`,
   fragment: FRAGMENT + /* glsl */ `
 uniform bool glow;
+uniform bool ring;
+uniform float pixel;
 in float radius;
 in float haze;
 in float wash;
@@ -67,6 +70,10 @@ uniform int washed;
 
 void main() {
   float r = length(local) / radius;
+  if (ring) {
+    color = clamp(0.7 * pixel + 0.5 - abs(r - 1.0) * radius, 0.0, 1.0) * vec4(themed(tint.rgb), 1.0);
+    return;
+  }
   if (glow) {
     float edge = max(1.0 - r * r, 0.0);
     float amount = opacity * tint.a * edge * edge / (1.0 + 4.0 * r * r);

@@ -34,26 +34,31 @@ void main() {
   gl_Position = project(here.xyz);
 }`,
   fragment: FRAGMENT + /* glsl */ `
-uniform vec3 colormap[9];
+uniform vec4 colormap[9];
 uniform bool lit;
-uniform bool contour;
+uniform float contours;
 in vec3 upward;
 
 void main() {
   float slope = fwidth(local.x);
   if (local.y < 0.01) discard;
   float place = 7.999 * clamp(local.x, 0.0, 1.0);
-  vec3 paint = mix(colormap[int(place)], colormap[int(place) + 1], fract(place));
+  vec4 shade = mix(colormap[int(place)], colormap[int(place) + 1], fract(place));
+  vec3 paint = shade.rgb;
   if (lit) {
     vec3 facing = normalize(gl_FrontFacing ? upward : -upward);
     float diffuse = max(dot(facing, vec3(-0.55, 0.65, 0.52)), 0.0);
     float shine = pow(max(dot(facing, vec3(-0.31, 0.37, 0.87)), 0.0), 40.0);
     paint = paint * (0.3 + 0.78 * diffuse) + 0.22 * shine;
   }
-  if (contour && local.y > 0.99 && slope > 0.0) {
-    paint *= mix(0.1, 1.0, clamp(abs(local.x - 0.5) / slope - 0.5, 0.0, 1.0));
+  color = shade.a * vec4(paint, 1.0);
+  if (contours > 0.0 && local.y > 0.99 && slope > 0.0) {
+    float level = local.x * (contours + 1.0);
+    float away = abs(level - clamp(round(level), 1.0, contours)) / (slope * (contours + 1.0));
+    // On a solid surface they are dark grooves; on a veil, faint lines.
+    if (colormap[0].a == 1.0) color.rgb *= mix(0.1, 1.0, clamp(away - 0.5, 0.0, 1.0));
+    else color = mix(color, vec4(vec3(light ? 0.0 : 1.0), 1.0), 0.2 * (1.0 - min(away, 1.0)));
   }
-  color = vec4(paint, 1.0);
 }`,
 };
 

@@ -4,12 +4,14 @@ import * as THREE from "three";
 // @ts-types="@types/three/examples/jsm/controls/OrbitControls.d.ts"
 import { OrbitControls } from "three/examples/jsm/controls/OrbitControls.js";
 import type { Decoded } from "../frames.ts";
-import { drawLabels } from "./labels.ts";
+import type { Look, UseTool } from "../protocol.ts";
+import { drawLabels, type Placed } from "./labels.ts";
 import { Painter } from "./painter.ts";
 
 const MARGIN = 1.16; // leaves room for the title and the transport
 const LONGEST_COAST = 0.25; // seconds that rocks fly on without a new frame
 const PICK_PIXELS = 14;
+const REPORT_MS = 80; // between reports of the camera's place
 
 export type Point = [number, number, number];
 
@@ -17,6 +19,10 @@ export type Point = [number, number, number];
 export class Viewport {
   /** The simulation's length that one CSS pixel spans. */
   readonly pixelLength = signal(0);
+  onMove?: (camera: Omit<Look, "type">) => void;
+  #watchers = new Set<(labels: Placed[]) => void>();
+  #reported = "";
+  #reporting = false;
   #painter: Painter;
   #orbit: OrbitControls;
   #frame?: Decoded;
@@ -26,7 +32,7 @@ export class Viewport {
   #pending = false;
   #arrived = 0;
 
-  constructor(canvas: HTMLCanvasElement, private labels: HTMLElement) {
+  constructor(readonly canvas: HTMLCanvasElement, private labels: HTMLElement) {
     const painter = this.#painter = new Painter(canvas);
     this.#orbit = new OrbitControls(painter.camera, canvas);
     Object.assign(this.#orbit, { target: painter.target, minDistance: 1e-4, maxDistance: 1e6 });
@@ -41,9 +47,13 @@ export class Viewport {
 
   /** A new focus moves to the middle of the picture; the viewer may then pan away from it. */
   show(frame: Decoded): void {
-    const first = !this.#frame;
+    const first = frame.epoch !== this.#frame?.epoch ||
+      frame.picture.flat !== this.#frame?.picture.flat;
     this.#frame = frame;
-    if (first) this.home();
+    if (first) {
+      this.#focus = null;
+      this.home();
+    }
     const { name: following, position } = frame.picture.focus ?? {};
     const focus = position ? new THREE.Vector3().fromArray(position) : null;
     if (focus) {
@@ -63,7 +73,7 @@ export class Viewport {
 
   home(): void {
     if (!this.#frame) return;
-    this.#painter.lookFrom(this.#frame.picture.tilt, MARGIN);
+    this.#painter.lookFrom(this.#frame.picture, MARGIN);
     if (this.#focus) {
       this.#painter.target.add(this.#focus);
       this.#painter.camera.position.add(this.#focus);
@@ -89,8 +99,40 @@ export class Viewport {
     this.#orbit.rotateUp(0.1 * up);
   }
 
-  get eye(): Point {
-    return this.#painter.camera.position.toArray();
+  get sight(): Pick<UseTool, "eye" | "axes" | "pixel"> {
+    const { camera, pixelLength: pixel } = this.#painter;
+    const axis = (k: number) =>
+      new THREE.Vector3().setFromMatrixColumn(camera.matrixWorld, k).toArray();
+    return { eye: camera.position.toArray(), axes: [axis(0), axis(1), axis(2)], pixel };
+  }
+
+  /** `watcher` is called now and after each drawing, while the canvas can still be read. */
+  watch(watcher: (labels: Placed[]) => void): () => void {
+    this.#watchers.add(watcher);
+    this.#draw();
+    return () => this.#watchers.delete(watcher);
+  }
+
+  #report(): void {
+    if (this.#reporting) return;
+    this.#reporting = true;
+    setTimeout(() => {
+      this.#reporting = false;
+      const { camera, target, size, pixelLength } = this.#painter;
+      const { x, y, z } = camera.position.clone().sub(target), degrees = 180 / Math.PI;
+      const tidy = (value: number) => Number(value.toFixed(3));
+      const place = {
+        target: target.toArray(),
+        reach: Number((pixelLength * Math.min(size.x, size.y) / 2 / MARGIN).toPrecision(5)),
+        tilt: tidy(degrees * Math.atan2(Math.hypot(x, y), z)),
+        turn: tidy(degrees * Math.atan2(x, -y)),
+        aspect: camera.aspect,
+      };
+      const { epoch, picture } = this.#frame!;
+      const report = JSON.stringify([place, epoch, picture.radius, picture.flat]);
+      if (report !== this.#reported) this.onMove?.(place);
+      this.#reported = report;
+    }, REPORT_MS);
   }
 
   zoom(factor: number): void {
@@ -141,7 +183,9 @@ export class Viewport {
     if (pace && waited < LONGEST_COAST && picture.layers.some(({ kind }) => kind === "rocks")) {
       this.redraw();
     }
-    drawLabels(this.labels, this.#frame, this.#painter);
+    const labels = drawLabels(this.labels, this.#frame, this.#painter);
+    for (const watcher of this.#watchers) watcher(labels);
+    this.#report();
     this.pixelLength.value = picture.locked ? 0 : this.#painter.pixelLength * picture.radius;
   }
 }

@@ -146,7 +146,7 @@ def _skin(state: State, display: DrumDisplay, view: View) -> tuple[list[Layer], 
         )
     kept = np.unique(np.linspace(0, count + 1, _MOST_POINTS).round().astype(int))
     shown = np.ix_(kept, kept)
-    skin = Surface(x[shown], value[shown], _SKIN, lit=True, contour=display.nodal_lines)
+    skin = Surface(x[shown], value[shown], _SKIN, lit=True, contours=int(display.nodal_lines))
     return [frame, skin], [colors.bar("Height (L)", -height, height, _SKIN)]
 
 

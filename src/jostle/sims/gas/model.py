@@ -17,7 +17,7 @@ from jostle.core.errors import InputError, unknown
 from jostle.core.presets import Notes
 from jostle.core.recording import StateArray
 from jostle.core.scene import Scene, Tracks, View
-from jostle.core.simulation import ArrayAttribute, Arrays, Columns, Simulation
+from jostle.core.simulation import ArrayAttribute, Arrays, Cell, Columns, Simulation
 from jostle.core.tools import Gesture, Tool
 from jostle.core.validation import Floats, Integers, per_particle, read_only
 from jostle.sims.gas import charts as plotted
@@ -305,6 +305,16 @@ class Gas(Simulation[GasParameters, State]):
 
     def default_view(self) -> View:
         return picture.default_view(self.state)
+
+    @classmethod
+    def create(cls, values: Mapping[str, Any]) -> Self:
+        return cls._called(cls if "position" in values else cls.fill, values)
+
+    @property
+    def cell(self) -> Cell:
+        wraps = {"walls": (False, False, False), "channel": (False, True, True)}
+        periodic = wraps.get(self.parameters.boundary, (True, True, True))
+        return Cell(0 * self.box, self.box, periodic[: self.dim])
 
     def table(self) -> Columns:
         axes = "xyz"[: self.dim]

@@ -26,6 +26,8 @@ class Bodies:
     color: Floats  # colors.UNSET where the view chooses
     name: NDArray[np.str_]
     ids: Integers
+    color_charge: Floats  # 0, or a colour from 1 to 3
+    drawn_radius: Floats  # 0 where it is drawn at its radius
 
     @classmethod
     def checked(cls, count: int, values: Mapping[str, Any]) -> "Bodies":
@@ -35,7 +37,7 @@ class Bodies:
         if not np.isin(fixed, (0, 1)).all():
             raise InputError("fixed must be True or False for each body.")
         bodies = cls(
-            mass=per_particle(values["mass"], "mass", shape, least=0),
+            mass=per_particle(values["mass"], "mass", shape),
             charge=per_particle(values["charge"], "charge", shape),
             nuclear_charge=per_particle(values["nuclear_charge"], "nuclear_charge", shape),
             radius=per_particle(values["radius"], "radius", shape, least=0),
@@ -44,7 +46,18 @@ class Bodies:
             color=colors.checked(values["color"], count, unset=True),
             name=_names(values["name"], count),
             ids=per_particle(values["ids"], "ids", shape, least=0).astype(np.int64),
+            color_charge=per_particle(values.get("color_charge", 0), "color_charge", shape),
+            drawn_radius=per_particle(
+                values.get("drawn_radius", 0), "drawn_radius", shape, least=0
+            ),
         )
+        if not np.isin(bodies.color_charge, (0, 1, 2, 3)).all():
+            raise InputError("color_charge must be 0, 1, 2 or 3 for each body.")
+        for index in np.flatnonzero((bodies.mass < 0) & (bodies.own_inertia == 0))[:1]:
+            raise InputError(
+                f"mass[{index}] is {bodies.mass[index]:g}; it must be 0 or more, "
+                "unless the body has an inertia of its own."
+            )
         charged = (bodies.charge != 0) | (bodies.nuclear_charge != 0)
         for index in np.flatnonzero(charged & (bodies.inertia == 0) & ~bodies.fixed)[:1]:
             raise InputError(
@@ -65,7 +78,7 @@ class Bodies:
     @cached_property
     def weight(self) -> Floats:
         """What gravity pulls on. A tracer falls as if its mass were its inertia."""
-        return np.where(self.mass > 0, self.mass, self.inertia)
+        return np.where(self.mass != 0, self.mass, self.inertia)
 
     def label(self, index: int | np.integer[Any]) -> str:
         return f"{index} ({self.name[index]})" if self.name[index] else str(index)
@@ -103,6 +116,6 @@ def _names(value: Any, count: int) -> NDArray[np.str_]:
     names = np.asarray(value, dtype=object)
     if names.shape not in ((), (count,)):
         raise InputError(f"name has shape {names.shape}; it must be ({count},), or one for all.")
-    if max((len(str(name)) for name in names.flat), default=0) > LONGEST_NAME:
+    if max(map(len, map(str, names.flat)), default=0) > LONGEST_NAME:
         raise InputError(f"A name may have at most {LONGEST_NAME} characters.")
     return np.broadcast_to(names.astype(str), (count,)).copy()

@@ -156,7 +156,7 @@ def _constants(law: Falloff, length: float, G: float, k: float, real: Any) -> Re
     return np.array([(law.softening / length) ** 2 + LEAST_R2[real], G, k, 0], dtype=real)
 
 
-def _blocks(count: int, pairs_each: int) -> list[slice]:
+def blocks(count: int, pairs_each: int) -> list[slice]:
     """Runs of rows: enough to share among threads, and each one brief."""
     pairs = min(max(count * pairs_each // _MOST_LANES, 100_000), _PAIRS_FOR_A_TASK)
     size = max(pairs // max(pairs_each, 1), 1)
@@ -171,7 +171,7 @@ def pair_forces(
     peaks = [float(abs(values).max()) or 1.0 for values in (mass, charge)]
     strongest = max(abs(G) * peaks[0] ** 2, abs(k) * peaks[1] ** 2) or 1.0
     if single:
-        weakest = (abs(G) * peaks[0] * mass + abs(k) * peaks[1] * abs(charge)).min()
+        weakest = (abs(G) * peaks[0] * abs(mass) + abs(k) * peaks[1] * abs(charge)).min()
         single = weakest * _WIDEST_SINGLE_RANGE > strongest
     # Each lane takes every so-manyth row and keeps its own totals, which are added in order.
     # Their number follows from N alone, so the result is the same on any number of threads.
@@ -212,7 +212,7 @@ def field(points: Floats, sources: Floats, strength: Floats, law: Falloff, singl
     peak = float(abs(strength).max(initial=0))
     if peak == 0 or len(points) == 0:
         return np.zeros((len(points), 3))
-    blocks = _blocks(len(points), len(sources))
+    parts = blocks(len(points), len(sources))
 
     def compute(real: Any) -> Floats:
         centre, length = _frame(points, law.softening, real)
@@ -224,7 +224,7 @@ def field(points: Floats, sources: Floats, strength: Floats, law: Falloff, singl
             _constants(law, length, 0, 0, real),
         )
         out = np.empty((len(points), 3))
-        pool.run(lambda b: _field(targets[blocks[b]], *fixed, out[blocks[b]]), len(blocks))
+        pool.run(lambda b: _field(targets[parts[b]], *fixed, out[parts[b]]), len(parts))
         return out * (peak / length ** (1 if law.flat else 2))
 
     return _either_precision(compute, single)
@@ -235,7 +235,7 @@ def potential(points: Floats, sources: Floats, strength: Floats, law: Falloff) -
     eps2 = _constants(law, 1.0, 0, 0, np.float64)[0]
     fixed = np.ascontiguousarray(sources.T), strength, law.flat or None, eps2
     out = np.empty(len(points))
-    pool.each(lambda b: _potential(points[b], *fixed, out[b]), _blocks(len(points), len(sources)))
+    pool.each(lambda b: _potential(points[b], *fixed, out[b]), blocks(len(points), len(sources)))
     return out
 
 
@@ -249,5 +249,5 @@ def pair_energy(
         law.flat or None,
         _constants(law, 1.0, G, k, np.float64),
     )
-    blocks = _blocks(len(mass), len(mass))
-    return float(np.sum(pool.each(lambda b: _row_energies(*fixed, b.start, b.stop), blocks)))
+    parts = blocks(len(mass), len(mass))
+    return float(np.sum(pool.each(lambda b: _row_energies(*fixed, b.start, b.stop), parts)))

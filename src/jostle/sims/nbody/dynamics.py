@@ -31,7 +31,8 @@ def start(bodies: Bodies, parameters: NBodyParameters, dim: int, x: Floats, v: F
         if array.dtype == np.float64 and abs(array).max(initial=0) > LARGEST:
             raise InputError(f"{name} must stay below {LARGEST:g} in size. Use larger units.")
     forces = Forces(bodies, parameters, dim)
-    _refuse_infinite_forces(forces, x)
+    if not p.contact_distance:
+        _refuse_infinite_forces(forces, x)
     return State(forces, Motion(x, np.where(bodies.fixed[:, None], 0.0, v)))
 
 
@@ -99,7 +100,7 @@ def _overflow(state: State) -> SimulationError:
 def _why_stalled(state: State) -> SimulationError:
     forces, x = state.forces, state.position
     with np.errstate(all="ignore"):
-        pull = np.linalg.norm(forces.pull(x).total, axis=1)
+        pull = np.linalg.norm(forces.pull(x, state.velocity).total, axis=1)
     exerting = np.union1d(forces.long_range.sources, forces.nucleons)
     i = int(np.argmax(pull))
     others = exerting[exerting != i]

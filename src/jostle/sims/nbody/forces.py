@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from jostle.core.validation import Floats, Integers
-from jostle.sims.nbody import nuclear
+from jostle.sims.nbody import corrections, nuclear
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.gpu.adapter import adapter_for
 from jostle.sims.nbody.laws import compile_law
@@ -88,6 +88,7 @@ class Forces:
         self.few = (
             p.method != "tree"
             and p.device != "gpu"
+            and not p.corrected
             and len(bodies) <= _MOST_FEW_BODIES
             and len(bodies) * max(len(self.long_range.sources), int(solid)) <= _MOST_FEW_PAIRS
             and len(self.nucleons) <= _MOST_FEW_NUCLEONS
@@ -143,8 +144,11 @@ class Forces:
 
         return Gpu(adapter, self)
 
-    def pull(self, x: Floats, before: Floats | None = None) -> Pull:
-        """`before` is where the bodies stood a step ago."""
+    def pull(self, x: Floats, v: Floats, before: Floats | None = None) -> Pull:
+        """`before` is where the bodies stood a step ago. Only corrections depend on `v`."""
+        if self.parameters.corrected:
+            total = corrections.accelerations(self, x, v)
+            return Pull(total, total, 0.0, None)
         if self.gpu:
             return self.gpu.pull(x, before)
         long_range = self.long_range.accelerations(x)
@@ -164,15 +168,18 @@ class Forces:
         return Pull(total, long_range, float((abs(response) * sums.stiffness).max()) ** 0.5, missed)
 
     def accelerations(self, x: Floats, v: Floats, time: float) -> Floats:
-        a = self.pull(x).total
+        a = self.pull(x, v).total
         if self.outside.active:
-            add_outside(v, time, self.outside, a)
+            add_outside(v, time, self.outside_at(v), a)
         return a
+
+    def outside_at(self, v: Floats) -> Surroundings:
+        return corrections.outside(self, v) if self.parameters.lorentz else self.outside
 
     def field(self, points: Floats, kind: str, x: Floats, time: float) -> Floats:
         if kind == "nuclear":
             return self.parameters.k_n * self._nuclear_sums(points, x, False).field
-        strength, uniform = self._charges_and_field(kind, time)
+        strength, uniform = self.charges_and_field(kind, time)
         field = self.long_range.field(points, x, strength)
         field += uniform
         return field
@@ -181,7 +188,7 @@ class Forces:
         """The energy of a unit mass, charge or nuclear charge. `field` is minus its gradient."""
         if kind == "nuclear":
             return self.parameters.k_n * self._nuclear_sums(points, x, True).energy
-        strength, uniform = self._charges_and_field(kind, time)
+        strength, uniform = self.charges_and_field(kind, time)
         potential = self.long_range.potential_at(points, x, strength)
         potential -= (points * uniform).sum(axis=1)
         return potential
@@ -193,7 +200,7 @@ class Forces:
             x[some], charge[some], self.law, points=points, with_energy=with_energy
         )
 
-    def _charges_and_field(self, kind: str, time: float) -> tuple[Floats, Floats]:
+    def charges_and_field(self, kind: str, time: float) -> tuple[Floats, Floats]:
         b, p = self.bodies, self.parameters
         if kind == "gravity":
             return p.G * b.mass, np.array(p.g)
@@ -203,10 +210,11 @@ class Forces:
         return float((self.bodies.inertia[:, None] * v * v).sum()) / 2
 
     def potential(self, x: Floats) -> float:
-        b, energy = self.bodies, self.long_range.energy(x)
+        b, corrected = self.bodies, self.parameters.corrected
+        energy = corrections.energy(self, x) if corrected else self.long_range.energy(x)
         if self.in_a_field:
             energy -= float((b.inertia[:, None] * self.uniform * x).sum())
-        if len(self.nucleons):
+        if len(self.nucleons) and not corrected:
             charge = b.nuclear_charge[self.nucleons]
             sums = nuclear.gather(x[self.nucleons], charge, self.law, with_energy=True)
             energy += self.parameters.k_n * float((charge * sums.energy).sum()) / 2

@@ -33,7 +33,7 @@ def _attempt(state: State, memory: LeapfrogMemory, h: float) -> _Trial:
         return _Trial(done[0], (None, None), done[1])
     a, before = memory.acceleration, memory.long_range
     if a is None or before is None:
-        a, before, _, _ = forces.pull(state.position)
+        a, before, _, _ = forces.pull(state.position, state.velocity)
     step = verlet.step(state, a, h)
     after, (total, long_range, _, _), pressed = step
     merged = after.forces is not forces
@@ -58,7 +58,7 @@ def _crowding(forces: Forces) -> float:
 
 def begin(state: State) -> State:
     forces, x, v = state.forces, state.position, state.velocity
-    pull, dt = forces.pull(x), forces.parameters.dt
+    pull, dt = forces.pull(x, v), forces.parameters.dt
     if dt is None:
         # Well short of any encounter; the step doubles from here until it meets its limit.
         longest = verlet.crossing(forces, x, v, pull.total, state.time) / _crowding(forces)

@@ -36,7 +36,8 @@ class LongRange:
         self.pairs = count * count / 2 + _ONE_WAY * points * len(self.massive)
         walks = bool(self.G) + bool(self.k_e)
         tree = walks * self._cost_of_tree(count, points)
-        self.by_tree = self._tree_wins(self.pairs / (1 + self.single), tree, len(bodies))
+        wins = self._tree_wins(self.pairs / (1 + self.single), tree, len(bodies))
+        self.by_tree = wins and not p.corrected
 
     def _cost_of_tree(self, sources: int, points: int) -> float:
         usual = _TREE_FOR_A_BODY[self.dim] * sources + _TREE_FOR_A_POINT * points

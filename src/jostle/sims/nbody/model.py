@@ -5,33 +5,32 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from jostle.core import colors
 from jostle.core.charts import Conserved, Measurement, TimeChart, Trace
 from jostle.core.controls import Control
+from jostle.core.editing import Editor
 from jostle.core.errors import InputError, unknown
 from jostle.core.presets import Notes
 from jostle.core.recording import Column, StateArray
 from jostle.core.scene import Scene, Tracks, View, in_3d
-from jostle.core.simulation import ArrayAttribute, Arrays, Columns, Simulation
-from jostle.core.tools import Gesture, Tool
+from jostle.core.simulation import Arrays, Cell, Columns
 from jostle.core.units import UNITS, Units
 from jostle.core.validation import (
     Floats,
-    Integers,
     numeric,
     per_particle,
-    read_only,
     require_memory,
 )
 from jostle.sims.nbody import scene as picture
-from jostle.sims.nbody.bodies import Bodies
+from jostle.sims.nbody.display import TOOLS, NBodyDisplay
+from jostle.sims.nbody.edits import DEFAULTS, Editable, as_stored, checked_arrays, checked_state
 from jostle.sims.nbody.gpu.adapter import require_device
-from jostle.sims.nbody.parameters import NBodyParameters
-from jostle.sims.nbody.state import State
+from jostle.sims.nbody.parameters import CORRECTIONS, NBodyParameters
+from jostle.sims.nbody.state import RARE, State
 
-BYTES_FOR_A_BODY = 1500  # at the height of a step
+_MOST_WRITTEN_OUT = 100  # bodies in a script
 _AXES = "xyz"
 _FIELDS = ("gravity", "electric", "nuclear")
 _MEASUREMENTS = {
@@ -50,7 +49,7 @@ _MEASUREMENTS = {
 }
 
 
-class NBody(Simulation[NBodyParameters, State]):
+class NBody(Editable):
     """Bodies under gravity, Coulomb's force and a short-range nuclear force, in 2D or 3D.
 
     With d = x_j − x_i, r = |d| and s = r / nuclear_range, body i feels from body j
@@ -76,23 +75,25 @@ class NBody(Simulation[NBodyParameters, State]):
             r"\hat{\mathbf d}"
         ],
         tries=[
-            "Click a body to follow it.",
+            "Click a body to see its orbit and edit it.",
             "Choose a long time step, and watch the energy drift.",
         ],
     )
     parameters_model = NBodyParameters
-    display_model = picture.NBodyDisplay
+    display_model = NBodyDisplay
     columns = {
         **{k: Column("length", (f"pos_{k}", f"position_{k}"), required=k != "z") for k in _AXES},
         **{
             f"v{k}": Column("speed", (f"vel_{k}", f"velocity_{k}", f"{k}_vel", f"{k}_velocity"))
             for k in _AXES
         },
-        "mass": Column("mass", ("m",), least=0),
+        "mass": Column("mass", ("m",), least=0, signed_with="inertia"),
         "charge": Column("charge", ("q",)),
         "nuclear_charge": Column("number"),
         "radius": Column("length", least=0),
         "inertia": Column("mass", least=0),
+        "color_charge": Column("number", ("colour_charge",)),
+        "drawn_radius": Column("length", least=0),
         "fixed": Column("flag"),
         "name": Column("text"),
         "color": Column("color", ("colour",)),
@@ -109,19 +110,9 @@ class NBody(Simulation[NBodyParameters, State]):
             ],
         ),
     )
-    tools = (Tool("throw", "Throw", "Click to place a body, or drag to throw one."),)
+    tools = TOOLS
 
     __slots__ = ()
-    position = ArrayAttribute()
-    velocity = ArrayAttribute()
-    mass = ArrayAttribute()
-    inertia = ArrayAttribute()
-    charge = ArrayAttribute()
-    nuclear_charge = ArrayAttribute()
-    radius = ArrayAttribute()
-    fixed = ArrayAttribute()
-    name = ArrayAttribute()
-    color = ArrayAttribute()
 
     def __init__(
         self,
@@ -136,6 +127,8 @@ class NBody(Simulation[NBodyParameters, State]):
         inertia: ArrayLike | None = None,
         name: ArrayLike = "",
         color: ArrayLike | None = None,
+        color_charge: ArrayLike = 0,
+        drawn_radius: ArrayLike = 0,
         **parameters: Any,
     ) -> None:
         chosen = NBodyParameters.of(parameters)
@@ -150,16 +143,14 @@ class NBody(Simulation[NBodyParameters, State]):
             "own_inertia": 0 if inertia is None else inertia,
             "name": name,
             "color": color,
+            "color_charge": color_charge,
+            "drawn_radius": drawn_radius,
         }
         require_device(chosen)
-        super().__init__(chosen, _checked_state(values, chosen))
+        super().__init__(chosen, checked_state(values, chosen))
 
     def __repr__(self) -> str:
         return f"<NBody: {len(self.mass):,} bodies in {self.dim}D at time {self.time:g}>"
-
-    @property
-    def dim(self) -> int:
-        return self.state.forces.dim
 
     @property
     def engine(self) -> str:
@@ -167,11 +158,6 @@ class NBody(Simulation[NBodyParameters, State]):
         if forces.gpu:
             return f"GPU: {forces.gpu.adapter.name}"
         return "CPU, tree" if forces.long_range.by_tree else "CPU, direct"
-
-    @property
-    def ids(self) -> Integers:
-        """Each body's index at the start, which it keeps when others merge away."""
-        return read_only(self.state.forces.bodies.ids)
 
     @property
     def units(self) -> Units:
@@ -201,23 +187,7 @@ class NBody(Simulation[NBodyParameters, State]):
             require_device(changed)
             motion = state.position, state.velocity
             fresh = dynamics.start(state.forces.bodies, changed, self.dim, *motion)
-            self._commit(changed, _continuing(state, fresh))
-
-    def add(self, position: ArrayLike, velocity: ArrayLike = 0, **properties: Any) -> None:
-        """Add one body or several, with the properties that the constructor takes."""
-        for name in properties:
-            if not isinstance(getattr(NBody, name, None), ArrayAttribute):
-                known = [
-                    key for key, value in vars(NBody).items() if isinstance(value, ArrayAttribute)
-                ]
-                raise unknown("property", name, known)
-        where = np.atleast_2d(numeric(position, "position"))
-        if where.shape[1:] != (self.dim,):
-            raise InputError(f"position has shape {where.shape}; it must be (M, {self.dim}).")
-        old = self._arrays()
-        new = NBody(where, velocity, **properties, G=0, k_e=0, k_n=0)._arrays()
-        new["ids"] = new["ids"] + self.ids.max(initial=-1) + 1
-        self._replace({name: np.concatenate([old[name], new[name]]) for name in old})
+            self._restart(changed, fresh)
 
     def accelerations(self) -> Floats:
         """Each body's acceleration from all forces but contact, computed anew."""
@@ -226,17 +196,25 @@ class NBody(Simulation[NBodyParameters, State]):
 
     def field(self, points: ArrayLike, kind: str = "gravity") -> Floats:
         """The force on a unit mass, charge or nuclear charge at each of the `points`."""
+        where, shape = self._probes(points, kind)
+        values = self.state.forces.field(where, kind, self.state.position, self.time)
+        return values[:, : self.dim].reshape(shape)
+
+    def potential(self, points: ArrayLike, kind: str = "gravity") -> Floats:
+        """The energy that such a unit would have there. `field` is minus its gradient."""
+        where, shape = self._probes(points, kind)
+        values = self.state.forces.potential_at(where, kind, self.state.position, self.time)
+        return values.reshape(shape[:-1])
+
+    def _probes(self, points: ArrayLike, kind: str) -> tuple[Floats, tuple[int, ...]]:
         if kind not in _FIELDS:
             raise unknown("kind of field", str(kind), _FIELDS)
         given = numeric(points, "points")
         if given.shape[-1:] != (self.dim,):
             raise InputError(f"points has shape {given.shape}; it must be (M, {self.dim}).")
-        require_memory(100 * given.size, f"A field at {given.size // self.dim:,} points")
+        require_memory(150 * given.size, f"A field at {given.size // self.dim:,} points")
         rows = given.reshape(-1, self.dim)
-        where = in_3d(per_particle(rows, "points", rows.shape))
-        state = self.state
-        values = state.forces.field(where, kind, state.position, state.time)
-        return values[:, : self.dim].reshape(given.shape)
+        return in_3d(per_particle(rows, "points", rows.shape)), given.shape
 
     def measure(self) -> dict[str, float]:
         state = self.state
@@ -257,37 +235,61 @@ class NBody(Simulation[NBodyParameters, State]):
         }
         return {name: float(value) for name, value in values.items()}
 
-    def conserved(self) -> Conserved:
-        state = self.state
+    def conserved(self) -> Conserved | None:
+        state, p = self.state, self.parameters
+        if p.lorentz or p.post_newtonian:
+            return None
         kinetic = state.forces.kinetic(state.velocity)
         scale = max(kinetic, abs(state.potential), abs(state.lost))
         return Conserved("Energy", "energy", kinetic + state.potential + state.lost, scale)
 
     def controls(self) -> list[Control]:
         kept = {"g": slice(2), "E": slice(2), "B": slice(2, 3)} if self.dim == 2 else {}
-        return [replace(c, parts=c.parts[kept.get(c.name, slice(3))]) for c in super().controls()]
+        return [
+            replace(c, parts=c.parts[kept.get(c.name, slice(3))])
+            for c in super().controls()
+            if c.group != CORRECTIONS or self.parameters.corrected
+        ]
 
-    def display_controls(self, display: picture.NBodyDisplay) -> list[Control]:
+    def display_controls(self, display: NBodyDisplay) -> list[Control]:
         choices = picture.follow_choices(self.state, display)
         described = super().display_controls(display)
         return [replace(c, choices=choices) if c.name == "follow" else c for c in described]
 
-    def scene(self, display: picture.NBodyDisplay, view: View) -> Scene:
+    def scene(self, display: NBodyDisplay, view: View) -> Scene:
         return picture.draw(self.state, display, view)
 
-    def tracks(self, display: picture.NBodyDisplay, view: View) -> Tracks:
+    def tracks(self, display: NBodyDisplay, view: View) -> Tracks:
         return picture.tracks(self.state, display, view)
 
-    def pick(self, point: int) -> dict[str, Any]:
-        return {"follow": str(point)}
+    @classmethod
+    def editor(cls) -> Editor:
+        from jostle.sims.nbody.sandbox.editor import Sandbox
 
-    def use(self, tool: str, gesture: Gesture, display: Any, view: View) -> None:
-        """The body covers the dragged distance in a second of playback, and is a usual one."""
-        position, velocity = picture.thrown(gesture.start, gesture.end, self.time, view)
-        massive = self.mass > 0
-        mass = np.median(self.mass[massive]) if massive.any() else 1.0
-        radius = np.median(self.radius) if len(self.radius) else view.radius / 40
-        self.add(position[: self.dim], velocity[: self.dim], mass=mass, radius=radius)
+        return Sandbox()
+
+    @property
+    def cell(self) -> Cell | None:
+        size = np.full(self.dim, self.parameters.boundary_size)
+        return (
+            Cell(-size, size, (False,) * self.dim) if self.parameters.boundary != "none" else None
+        )
+
+    def arguments(self) -> dict[str, Any] | None:
+        # A new one starts at time 0, where an alternating field and a turning view would differ.
+        timed = self.time and (self.parameters.E_frequency or self.view.spin)
+        if timed or not 0 < len(self.mass) <= _MOST_WRITTEN_OUT:
+            return None
+        arrays, plain = (
+            self._arrays(),
+            checked_arrays(as_stored(DEFAULTS | {"position": [[0, 0]]}))[0],
+        )
+        usual = plain.arrays() | {"position": np.nan, "velocity": 0}
+        return {
+            name.removeprefix("own_"): array.tolist()
+            for name, array in arrays.items()
+            if name != "ids" and (array != usual[name]).any()
+        }
 
     def default_view(self) -> View:
         return picture.default_view(self.state)
@@ -298,7 +300,7 @@ class NBody(Simulation[NBodyParameters, State]):
         table: Columns = dict(zip(axes, self.position.T, strict=True))
         table |= {f"v{k}": v for k, v in zip(axes, self.velocity.T, strict=True)}
         table["mass"] = bodies.mass
-        for name in ("charge", "nuclear_charge", "radius", "fixed", "name"):
+        for name in ("charge", "nuclear_charge", "radius", "fixed", "name", *RARE):
             if np.count_nonzero(getattr(bodies, name)):
                 table[name] = getattr(bodies, name)
         if bodies.own_inertia.any():
@@ -320,26 +322,6 @@ class NBody(Simulation[NBodyParameters, State]):
             **dict(chosen),
         )
 
-    def _arrays(self) -> Arrays:
-        motion = {"position": self.position, "velocity": self.velocity}
-        return motion | self.state.forces.bodies.arrays()
-
-    def _replace(self, values: Mapping[str, Any]) -> None:
-        fresh = _checked_state(values, self.parameters)
-        self._commit(self.parameters, _continuing(self.state, fresh))
-
-    def _array(self, name: str) -> NDArray[Any]:
-        if name in ("position", "velocity"):
-            motion: Floats = getattr(self.state, name)
-            return motion[:, : self.dim]
-        array: NDArray[Any] = getattr(self.state.forces.bodies, name)
-        return array
-
-    def _assign(self, name: str, value: ArrayLike) -> None:
-        if name == "position":
-            value = per_particle(value, name, self.position.shape)
-        self._replace({**self._arrays(), "own_inertia" if name == "inertia" else name: value})
-
     def _forward(self, state: State, limit: float, most: int) -> State | None:
         from jostle.sims.nbody import dynamics
 
@@ -355,23 +337,4 @@ class NBody(Simulation[NBodyParameters, State]):
 
     @classmethod
     def _unpack(cls, parameters: NBodyParameters, arrays: Arrays) -> State:
-        return _checked_state(arrays, parameters).resumed(arrays)
-
-
-def _continuing(old: State, fresh: State) -> State:
-    return replace(fresh, time=old.time, steps=old.steps, collisions=old.collisions, lost=old.lost)
-
-
-def _checked_state(values: Mapping[str, Any], parameters: NBodyParameters) -> State:
-    # Numba takes a moment to import, which listing the presets can do without.
-    from jostle.sims.nbody import dynamics
-
-    position = numeric(values["position"], "position")
-    if position.ndim != 2 or position.shape[1] not in (2, 3):
-        raise InputError(f"position has shape {position.shape}; it must be (N, 2) or (N, 3).")
-    count, dim = position.shape
-    require_memory(count * BYTES_FOR_A_BODY, f"{count:,} bodies")
-    x = in_3d(per_particle(position, "position", position.shape))
-    v = in_3d(per_particle(values["velocity"], "velocity", position.shape))
-    bodies = Bodies.checked(count, {"ids": np.arange(count), **values})
-    return dynamics.start(bodies, parameters, dim, x, v)
+        return checked_state(arrays, parameters).resumed(arrays)

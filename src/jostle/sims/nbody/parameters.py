@@ -12,6 +12,11 @@ from jostle.core.units import UNITS, UnitsName
 LawName = Literal["sine", "hooke", "yukawa", "lennard-jones"]
 LAW_NAMES: tuple[LawName, ...] = get_args(LawName)
 TABLE_SIZE = 4097
+ExactLaw = Literal[
+    "potential0", "potential1", "potential2", "potential3", "potential4",
+    "forceMap1", "forceMap2", "lennardJones",
+]  # fmt: skip
+CORRECTIONS = "From particle.js"
 
 
 def _tabulated(law: Any) -> Any:
@@ -235,6 +240,81 @@ class NBodyParameters(Parameters):
         group="Numerics",
     )
 
+    contact_distance: float = parameter(
+        0.0,
+        "Contact distance",
+        "A pair closer than this exerts no force.",
+        unit="{length}",
+        group=CORRECTIONS,
+        ge=0,
+    )
+    speed_limit: float | None = parameter(
+        None,
+        "Speed limit c",
+        "Speeds are capped at this.",
+        unit="{length}/{time}",
+        group=CORRECTIONS,
+        blank="none",
+        gt=0,
+    )
+    lorentz: bool = parameter(
+        False, "Lorentz factor", "Divide each force by √(1 − v²/c²).", group=CORRECTIONS
+    )
+    post_newtonian: bool = parameter(
+        False, "Post-Newtonian gravity", "Correct gravity by terms in 1/c².", group=CORRECTIONS
+    )
+    fine_structure: float = parameter(
+        0.0,
+        "Fine structure",
+        "The electric force is multiplied by 1 + this / r.",
+        unit="{length}",
+        group=CORRECTIONS,
+    )
+    color_strength: float = parameter(
+        0.0,
+        "Colour force",
+        "Within the nuclear range, like colour charges repel and unlike ones attract.",
+        unit="{mass}·{length}/{time}²",
+        group=CORRECTIONS,
+    )
+    noise: float = parameter(
+        0.0,
+        "Noise",
+        "At each step, a random force in x and y, within ± half of this.",
+        unit="{mass}·{length}/{time}²",
+        group=CORRECTIONS,
+        ge=0,
+    )
+    massless_fall: bool = parameter(
+        True,
+        "Massless bodies fall",
+        "Whether a body with an inertia but no mass feels the gravity of others.",
+        group=CORRECTIONS,
+    )
+    seed: int = parameter(0, "Seed", "Picks the noise.", group=None, ge=0)
+    exact_law: ExactLaw | None = parameter(
+        None, "Exact law", "The formula that nuclear_law is a table of.", group=None
+    )
+    force_map: tuple[float, ...] = parameter((), "Force map", "Its coefficients.", group=None)
+
+    @property
+    def corrected(self) -> bool:
+        """Whether any of particle.js's departures from the plain model is in use."""
+        switches = self.lorentz, self.post_newtonian, not self.massless_fall, self.exact_law
+        sizes = self.contact_distance, self.speed_limit, self.fine_structure, self.color_strength
+        return any((*switches, *sizes, self.noise))
+
+    @model_validator(mode="after")
+    def _check_corrections(self) -> Self:
+        if self.corrected and (self.method == "tree" or self.device == "gpu"):
+            raise ValueError("particle.js's corrections need the direct sum on the CPU.")
+        if (self.lorentz or self.post_newtonian) and self.speed_limit is None:
+            raise ValueError("lorentz and post_newtonian need a speed_limit, which is their c.")
+        wanted = {"forceMap1": 1, "forceMap2": 3, "lennardJones": 3}.get(self.exact_law or "", 0)
+        if len(self.force_map) < wanted:
+            raise ValueError(f"{self.exact_law} needs a force map of {wanted} or more numbers.")
+        return self
+
     @model_validator(mode="after")
     def _ask_no_more_than_the_gpu_has(self) -> Self:
         if self.device == "gpu" and self.precision == "double":
@@ -259,7 +339,10 @@ class NBodyParameters(Parameters):
         return "1/r²" if value in ("1/r2", "1/r^2") else value
 
     def implied_by(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        implied: dict[str, Any] = {}
         for name, units in UNITS.items():
             if changes.get("units") == name != self.units:
-                return {"G": units.G, "k_e": units.k_e}
-        return {}
+                implied |= {"G": units.G, "k_e": units.k_e}
+        if changes.get("nuclear_law", self.nuclear_law) != self.nuclear_law:
+            implied["exact_law"] = None
+        return implied

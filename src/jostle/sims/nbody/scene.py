@@ -2,13 +2,11 @@
 
 import math
 from itertools import product
-from typing import Literal
 
 import numpy as np
 
 from jostle.core import colors
 from jostle.core.controls import Choice
-from jostle.core.parameters import parameter
 from jostle.core.scene import (
     Arrows,
     Focus,
@@ -19,40 +17,17 @@ from jostle.core.scene import (
     Points,
     Scene,
     Tracks,
-    TrailDisplay,
     View,
 )
 from jostle.core.units import UNITS
 from jostle.core.validation import Floats
+from jostle.sims.nbody.display import NBodyDisplay
 from jostle.sims.nbody.state import State
 
 _MOST_ARROWS = 600
 _MOST_TRAILS = 150
 _MOST_NAMED = 20
 _ARROW = 0.28  # the length of a usual arrow, as a share of the view's radius
-
-
-class NBodyDisplay(TrailDisplay):
-    color_by: Literal["body", "speed", "mass", "charge"] = parameter(
-        "body", "Colour by", "What the colour of each body shows.", group="View"
-    )
-    follow: str = parameter(
-        "nothing",
-        "Follow",
-        "What the camera stays on. Click a body to follow it.",
-        group="View",
-        pattern=r"^(nothing|centre|[0-9]{1,15})$",
-    )
-    velocity_arrows: bool = parameter(
-        False, "Velocity arrows", "Draw each body's velocity.", group="View"
-    )
-    force_arrows: bool = parameter(
-        False, "Force arrows", "Draw the total force on each body.", group="View"
-    )
-    names: bool = parameter(True, "Names", "Label the bodies that have a name.", group="View")
-    look: Literal["spheres", "glows"] = parameter(
-        "spheres", "Look", "Shaded spheres, or points of light.", group="View"
-    )
 
 
 def follow_choices(state: State, display: NBodyDisplay) -> list[Choice]:
@@ -74,19 +49,12 @@ def _followed_id(display: NBodyDisplay) -> int:
     return int(display.follow) if display.follow.isdecimal() else -1
 
 
-def _turned(vectors: Floats, angle: float) -> Floats:
+def turned_about_z(vectors: Floats, angle: float) -> Floats:
     if angle == 0:
         return vectors
     cos, sin = math.cos(angle), math.sin(angle)
     turned: Floats = vectors @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
     return turned
-
-
-def thrown(start: Floats, end: Floats, time: float, view: View) -> tuple[Floats, Floats]:
-    """The position and velocity that a drag across the (perhaps turning) view stands for."""
-    carried = view.spin * np.array([-start[1], start[0], 0])
-    angle = view.spin * time
-    return _turned(start, angle), _turned((end - start) / view.speed + carried, angle)
 
 
 def _pushes(state: State) -> tuple[Floats, str]:
@@ -108,15 +76,17 @@ def default_view(state: State) -> View:
     forces, x = state.forces, state.position
     p, count = forces.parameters, len(x)
     center, radius = np.zeros(3), 0.0
-    if p.boundary != "none":
-        radius = p.boundary_size * (1.15 if forces.dim == 2 or p.boundary == "sphere" else 1.8)
-    elif count:
+    if count:
         share = 100 if count <= 20 else 92
         center = (np.percentile(x, share, axis=0) + np.percentile(x, 100 - share, axis=0)) / 2
         if forces.long_range.G and forces.bodies.mass.max() > 0.9 * forces.bodies.mass.sum():
             center = x[np.argmax(forces.bodies.mass)]
         reach = np.linalg.norm(x - center, axis=1) + forces.bodies.radius
         radius = 1.35 * float(np.percentile(reach, share))
+    # A wall that is far beyond the bodies is there to catch strays, not to be looked at.
+    if p.boundary != "none" and (count < 3 or p.boundary_size < 20 * radius):
+        center = np.zeros(3)
+        radius = p.boundary_size * (1.15 if forces.dim == 2 or p.boundary == "sphere" else 1.8)
     radius = radius or 1.0
     speed, push = (
         _usual(state.velocity),
@@ -143,14 +113,13 @@ def default_view(state: State) -> View:
 def _coloring(state: State, display: NBodyDisplay, view: View) -> tuple[Floats, list[Legend]]:
     bodies, units = state.forces.bodies, UNITS[state.forces.parameters.units]
     if display.color_by == "body" or len(bodies) == 0:
-        automatic = colors.PALETTE[bodies.ids % len(colors.PALETTE) * (len(bodies) <= 50)]
-        return np.where(bodies.color == colors.UNSET, automatic, bodies.color), []
+        return body_colors(state), []
     colormap, low = colors.SEQUENTIAL, 0.0
     if display.color_by == "speed":
         values, label = np.linalg.norm(state.velocity, axis=1), "Speed ({length}/{time})"
         high = float(f"{1.3 * view.scales['speed']:.2g}")
     elif display.color_by == "mass":
-        values, label, high = bodies.mass, "Mass ({mass})", float(bodies.mass.max())
+        values, label, high = bodies.mass, "Mass ({mass})", float(abs(bodies.mass).max())
         if 0 < 100 * values.min() < high:
             values, label = np.log10(values), "log₁₀ mass ({mass})"
             low, high = float(values.min()), float(values.max())
@@ -161,17 +130,29 @@ def _coloring(state: State, display: NBodyDisplay, view: View) -> tuple[Floats, 
     return colors.scale(units.label(label), values, low, high, colormap)
 
 
+def shown_radius(state: State) -> Floats:
+    bodies = state.forces.bodies
+    return np.where(bodies.drawn_radius > 0, bodies.drawn_radius, bodies.radius)
+
+
+def body_colors(state: State) -> Floats:
+    bodies = state.forces.bodies
+    automatic = colors.PALETTE[bodies.ids % len(colors.PALETTE) * (len(bodies) <= 50)]
+    return np.where(bodies.color == colors.UNSET, automatic, bodies.color)
+
+
 def _points(state: State, x: Floats, color: Floats, display: NBodyDisplay) -> Points:
     bodies = state.forces.bodies
     crowd = max(len(x), 1) ** (1 / 3)
-    heft = (bodies.mass / (bodies.mass.max(initial=0) or 1)) ** (1 / 7)
+    heft = (abs(bodies.mass) / (abs(bodies.mass).max(initial=0) or 1)) ** (1 / 7)
+    radius = shown_radius(state)
     if display.look == "glows":
         pixels = min(max(62 / crowd, 2.4), 16) * (1 + 3 * heft * (heft.min(initial=1) < 0.5))
         opacity = min(16 / crowd, (14_000 / max(len(x), 1)) ** 0.85, 1)
-        return Points(x, color, bodies.radius, pixels, "glow", opacity, bodies.ids)
+        return Points(x, color, radius, pixels, "glow", opacity, bodies.ids)
     pixels = min(max(28 / crowd, 2), 11) * np.maximum(heft, 0.42) ** (bodies.mass.any() * 1.0)
-    pixels = np.where(bodies.radius > 0, np.minimum(pixels, 2.5), np.maximum(pixels, 1.6))
-    return Points(x, color, bodies.radius, pixels, ids=bodies.ids)
+    pixels = np.where(radius > 0, np.minimum(pixels, 2.5), np.maximum(pixels, 1.6))
+    return Points(x, color, radius, pixels, ids=bodies.ids)
 
 
 def ring(radius: float, segments: int = 180) -> Floats:
@@ -190,7 +171,7 @@ def _walls(state: State, angle: float) -> list[Layer]:
         edges = [(a, b) for a, b in product(corners, corners) if sorted(b - a) == [0, 0, 2]]
         lines = np.array(edges)
     grey = np.tile(colors.GREY, (len(lines), 1))
-    return [Lines(_turned(lines * p.boundary_size, angle), grey, opacity=0.7)]
+    return [Lines(turned_about_z(lines * p.boundary_size, angle), grey, opacity=0.7)]
 
 
 def _arrows(x: Floats, vectors: Floats, usual: float, color: Floats, view: View) -> Arrows:
@@ -204,16 +185,18 @@ def _arrows(x: Floats, vectors: Floats, usual: float, color: Floats, view: View)
 
 def draw(state: State, display: NBodyDisplay, view: View) -> Scene:
     bodies, angle = state.forces.bodies, -view.spin * state.time
-    x = _turned(state.position, angle)
+    x = turned_about_z(state.position, angle)
     color, legends = _coloring(state, display, view)
     layers = [*_walls(state, angle), _points(state, x, color, display)]
     if display.velocity_arrows:
-        velocity = _turned(state.velocity, angle)
+        velocity = turned_about_z(state.velocity, angle)
         layers.append(_arrows(x, velocity, view.scales["speed"], colors.GREEN, view))
         legends.append(Legend("velocity", [colors.to_hex(colors.GREEN)]))
     if display.force_arrows:
         pushes, label = _pushes(state)
-        layers.append(_arrows(x, _turned(pushes, angle), view.scales["push"], colors.RED, view))
+        layers.append(
+            _arrows(x, turned_about_z(pushes, angle), view.scales["push"], colors.RED, view)
+        )
         legends.append(Legend(label, [colors.to_hex(colors.RED)]))
     if display.names:
         named = np.flatnonzero(bodies.name != "")[:_MOST_NAMED]
@@ -232,5 +215,5 @@ def tracks(state: State, display: NBodyDisplay, view: View) -> Tracks:
     # Chosen by id, so that a body keeps its trail when others merge away.
     every = int(bodies.ids.max(initial=0)) // _MOST_TRAILS + 1 if len(bodies) > _MOST_TRAILS else 1
     chosen = ((bodies.ids % every == 0) | (bodies.ids == _followed_id(display))) & ~bodies.fixed
-    position = _turned(state.position[chosen], -view.spin * state.time)
+    position = turned_about_z(state.position[chosen], -view.spin * state.time)
     return Tracks(bodies.ids[chosen], position, _coloring(state, display, view)[0][chosen])

@@ -70,6 +70,7 @@ _MEMORIES: dict[str, type[RadauMemory | LeapfrogMemory]] = {
     "radau": RadauMemory,
     "leapfrog": LeapfrogMemory,
 }
+RARE = ("color_charge", "drawn_radius")
 _TALLIES = ("time", "steps", "collisions", "lost", "probation")
 
 
@@ -99,7 +100,8 @@ class State:
     def pack(self) -> Arrays:
         dim = self.forces.dim
         arrays = {"position": self.position[:, :dim], "velocity": self.velocity[:, :dim]}
-        arrays |= self.forces.bodies.arrays()
+        properties = self.forces.bodies.arrays().items()
+        arrays |= {name: a for name, a in properties if name not in RARE or a.any()}
         arrays |= {name: np.array(getattr(self, name)) for name in _TALLIES}
         for prefix, kind in _MEMORIES.items():
             if isinstance(self.memory, kind):

@@ -7,6 +7,7 @@ import numpy as np
 
 from jostle.core.compiled import kernel
 from jostle.core.validation import Floats
+from jostle.sims.nbody import corrections
 from jostle.sims.nbody.events import closing_kick
 from jostle.sims.nbody.flight import fly
 from jostle.sims.nbody.forces import Forces, Pull
@@ -81,9 +82,12 @@ def _kick(v: Floats, before: Floats, after: Floats, h: float) -> None:
 
 def step(state: State, a: Floats, h: float) -> Step:
     forces, x, v = state.forces, state.position, state.velocity.copy()
-    outside, lost, collisions, pressed = forces.outside, state.lost, state.collisions, 0.0
+    outside, lost, collisions, pressed = forces.outside_at(v), state.lost, state.collisions, 0.0
     if outside.active:
         lost += half_step(v, state.time, h, True, outside)
+    corrected = forces.parameters.corrected
+    if corrected:
+        lost += corrections.prepare(forces, v, a, h, state.steps)
     if forces.anything_touches:
         forces, x, v, a, hits, log, taken, pressed = fly(forces, x, v, a, h)
         collisions, lost = collisions + hits, lost + taken
@@ -91,7 +95,7 @@ def step(state: State, a: Floats, h: float) -> Step:
         x, log = _drift(x, v, a, h), np.empty((0, 6))
     merged = forces is not state.forces
     adaptive = forces.parameters.dt is None
-    pull = forces.pull(x, state.position if adaptive and not merged else None)
+    pull = forces.pull(x, v, state.position if adaptive and not merged else None)
     if len(log):
         kick = np.zeros_like(v)
         closing_kick(pull.total - a, h, log, forces.solids, kick)
@@ -101,7 +105,9 @@ def step(state: State, a: Floats, h: float) -> Step:
     if pull.missed is not None:
         v += h * pull.missed
     if outside.active:
-        lost += half_step(v, state.time + h, h, False, forces.outside)
+        lost += half_step(v, state.time + h, h, False, forces.outside_at(v))
+    if corrected:
+        lost += corrections.cap(forces, v)
     if merged:
         before = state.forces.energy(state.position, state.velocity)
         lost = state.lost + before - forces.energy(x, v)

@@ -70,6 +70,8 @@ def _note_fork() -> None:
 @cache
 def _find() -> Adapter | str:
     """The adapter, or why there is none."""
+    if os.environ.get("JOSTLE_NO_GPU"):
+        return "The GPU is switched off here. Set device to 'cpu'."
     try:
         wgpu = need("wgpu", "gpu", "The GPU")
     except InputError as error:
@@ -104,7 +106,7 @@ def adapter_for(p: NBodyParameters, far: LongRange, nucleons: int) -> Adapter | 
     """The adapter that these forces run on, or None for the CPU."""
     if p.device == "gpu":
         return any_adapter() if len(far.bodies) else None
-    wants_more = p.precision == "double" or p.method == "tree"
+    wants_more = p.precision == "double" or p.method == "tree" or p.corrected
     if p.device == "cpu" or wants_more or far.pairs < _FEWEST_PAIRS or _forked:
         return None
     found = _find()

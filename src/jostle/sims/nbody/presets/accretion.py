@@ -7,7 +7,7 @@ from jostle.core.parameters import Slider, parameter
 from jostle.core.presets import Notes, Preset, RandomSetup
 from jostle.core.scene import View
 from jostle.sims.nbody.model import NBody
-from jostle.sims.nbody.presets.shapes import generator, in_plane
+from jostle.sims.nbody.presets.shapes import generator, in_plane, intact
 
 
 class AccretionSetup(RandomSetup):
@@ -79,5 +79,6 @@ PRESET = Preset(
     AccretionSetup,
     poster_time=3,
     plots=_rotation,
+    applies=intact(1),
     charts=(TimeChart("Bodies left", "Count", [Trace("bodies", "bodies")], from_zero=True),),
 )

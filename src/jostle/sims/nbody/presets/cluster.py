@@ -97,6 +97,7 @@ PRESET = Preset(
     ClusterSetup,
     plots=_profile,
     probes=_virial,
+    applies=lambda sim: len(sim.mass) > 0,
     charts=(
         TimeChart(
             "Virial ratio",

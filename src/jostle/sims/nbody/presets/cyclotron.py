@@ -6,6 +6,7 @@ from jostle.core.charts import TimeChart, Trace
 from jostle.core.presets import Notes, Preset, Setup
 from jostle.core.scene import View
 from jostle.sims.nbody.model import NBody
+from jostle.sims.nbody.presets.shapes import intact
 
 _IONS = ("in tune", "15% heavier", "20% lighter")
 
@@ -58,6 +59,7 @@ PRESET = Preset(
     _build,
     poster_time=56,
     probes=_speeds,
+    applies=intact(3),
     charts=(
         TimeChart(
             "Speeds",

@@ -11,7 +11,7 @@ from jostle.core.presets import Notes, Preset, RandomSetup
 from jostle.core.scene import View
 from jostle.core.validation import Floats
 from jostle.sims.nbody.model import NBody
-from jostle.sims.nbody.presets.shapes import directions, generator, plummer_radii, turn
+from jostle.sims.nbody.presets.shapes import directions, generator, intact, plummer_radii, turn
 
 _CORE, _HALO, _HALO_SCALE, _HALO_SHARE = 0.25, 1.25, 1.4, 0.8
 _HALO_BODIES = 350
@@ -154,6 +154,7 @@ PRESET = Preset(
     GalaxiesSetup,
     poster_time=12.5,
     probes=_separation,
+    applies=intact(2),
     charts=(
         TimeChart(
             "Distance between the cores",

@@ -84,7 +84,7 @@ def _overlay(sim: NBody) -> list[Layer]:
 def _libration(sim: NBody) -> dict[str, float]:
     if sim.ids[:3].tolist() != [0, 1, 2]:
         return {}
-    planet, probe = (complex(*(sim.position[k] - sim.position[0])) for k in (1, 2))
+    planet, probe = (complex(*(sim.position[k] - sim.position[0])[:2]) for k in (1, 2))
     values = {"lead": float(np.degrees(np.angle(probe / planet)))}
     stability = 1 - 27 * _share(sim) * (1 - _share(sim))
     if stability > 0:

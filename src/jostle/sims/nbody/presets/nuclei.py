@@ -7,8 +7,9 @@ from jostle.core.charts import Plot, curve
 from jostle.core.parameters import Slider, parameter
 from jostle.core.presets import Notes, Preset, RandomSetup
 from jostle.core.scene import View
+from jostle.sims.nbody.arrangements import lattice_ball
 from jostle.sims.nbody.model import NBody
-from jostle.sims.nbody.presets.shapes import generator, lattice_ball
+from jostle.sims.nbody.presets.shapes import generator
 
 _BOND = 0.4 * 2 ** (1 / 6)  # the bottom of the Lennard-Jones well, in s
 
@@ -83,4 +84,5 @@ PRESET = Preset(
     NucleiSetup,
     poster_time=20,
     plots=_spacing,
+    applies=lambda sim: len(sim.mass) > 0,
 )

@@ -6,8 +6,9 @@ from jostle.core.charts import TimeChart, Trace
 from jostle.core.parameters import Slider, parameter
 from jostle.core.presets import Notes, Preset, RandomSetup
 from jostle.core.scene import View
+from jostle.sims.nbody.arrangements import lattice_ball
 from jostle.sims.nbody.model import NBody
-from jostle.sims.nbody.presets.shapes import generator, lattice_ball
+from jostle.sims.nbody.presets.shapes import generator
 
 _IONS, _ELECTRONS = 912, 280
 _SOFTENING = 0.12
@@ -80,6 +81,7 @@ PRESET = Preset(
     PlasmaSetup,
     poster_time=6.3,
     probes=_slosh,
+    applies=lambda sim: bool((sim.charge < 0).any()),
     charts=(
         TimeChart(
             "Centre of the electrons",

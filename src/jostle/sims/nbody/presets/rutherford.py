@@ -10,7 +10,7 @@ from jostle.core.presets import Notes, Preset, RandomSetup
 from jostle.core.scene import Layer, View
 from jostle.core.validation import Floats
 from jostle.sims.nbody.model import NBody
-from jostle.sims.nbody.presets.shapes import generator, in_plane, theory_lines
+from jostle.sims.nbody.presets.shapes import generator, in_plane, intact, theory_lines
 
 _ALPHAS = 80
 _WIDEST = 7.0
@@ -109,4 +109,5 @@ PRESET = Preset(
     poster_time=50,
     overlay=_overlay,
     plots=_angles,
+    applies=intact(1, 2),
 )

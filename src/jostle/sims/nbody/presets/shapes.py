@@ -1,17 +1,25 @@
 """Pieces that several presets are built from."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from jostle.core import colors
 from jostle.core.scene import Lines
 from jostle.core.validation import Floats, require_memory
-from jostle.sims.nbody.model import BYTES_FOR_A_BODY
+from jostle.sims.nbody.edits import BYTES_FOR_A_BODY
+from jostle.sims.nbody.model import NBody
 
 
 def generator(seed: int, count: int) -> np.random.Generator:
     """The source of a random start for `count` bodies, if they fit in memory."""
     require_memory(count * BYTES_FOR_A_BODY, f"{count:,} bodies")
     return np.random.default_rng(seed)
+
+
+def intact(count: int, dim: int | None = None) -> Callable[[NBody], bool]:
+    """For a theory that speaks of the first `count` bodies, perhaps in so many dimensions."""
+    return lambda sim: sim.ids[:count].tolist() == [*range(count)] and dim in (None, sim.dim)
 
 
 def directions(rng: np.random.Generator, count: int, dim: int = 3) -> Floats:
@@ -24,16 +32,6 @@ def plummer_radii(rng: np.random.Generator, count: int, share: float) -> Floats:
     """Radii in a Plummer sphere of scale 1, within the given inner share of its mass."""
     radii: Floats = (rng.uniform(1e-9, share, count) ** (-2 / 3) - 1) ** -0.5
     return radii
-
-
-def lattice_ball(count: int, dim: int, radius: float) -> Floats:
-    """The `count` sites of a cubic lattice nearest its centre, filling a ball of `radius`."""
-    spacing = radius * (np.pi * (1 if dim == 2 else 4 / 3) / count) ** (1 / dim)
-    reach = int(radius / spacing) + 2
-    sites = np.indices((2 * reach,) * dim).reshape(dim, -1).T - (reach - 0.5)
-    nearest = np.argsort((sites**2).sum(axis=1), kind="stable")[:count]
-    ball: Floats = sites[nearest] * spacing
-    return ball
 
 
 def turn(degrees: float, axis: int) -> Floats:
@@ -49,5 +47,5 @@ def in_plane(points: np.typing.ArrayLike) -> Floats:
     return np.stack([z.real, z.imag, 0 * z.real], axis=-1)
 
 
-def theory_lines(lines: Floats, opacity: float = 0.75) -> Lines:
-    return Lines(lines, np.tile(colors.GREY, (len(lines), 1)), "dashed", 1.2, opacity)
+def theory_lines(lines: Floats, opacity: float = 0.75, color: Floats = colors.GREY) -> Lines:
+    return Lines(lines, np.tile(color, (len(lines), 1)), "dashed", 1.2, opacity)

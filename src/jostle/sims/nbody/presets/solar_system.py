@@ -15,7 +15,7 @@ from jostle.core.scene import Layer, View
 from jostle.core.units import UNITS
 from jostle.core.validation import Floats
 from jostle.sims.nbody.model import NBody
-from jostle.sims.nbody.presets.shapes import in_plane, theory_lines, turn
+from jostle.sims.nbody.presets.shapes import in_plane, intact, theory_lines, turn
 
 
 class Planet(NamedTuple):
@@ -125,4 +125,5 @@ PRESET = Preset(
     poster_time=1.1,
     overlay=_overlay,
     plots=_speeds,
+    applies=intact(1, 3),
 )

@@ -10,7 +10,7 @@ from jostle.core.presets import Notes, Preset, Setup
 from jostle.core.scene import View
 from jostle.core.validation import Floats
 from jostle.sims.nbody.model import NBody
-from jostle.sims.nbody.presets.shapes import in_plane, theory_lines
+from jostle.sims.nbody.presets.shapes import in_plane, intact, theory_lines
 
 EIGHT_PERIOD = 6.32591398
 
@@ -117,6 +117,7 @@ PYTHAGOREAN = Preset(
     NudgeSetup,
     poster_time=7,
     probes=_distances,
+    applies=intact(3),
     charts=(
         TimeChart(
             "Distances",

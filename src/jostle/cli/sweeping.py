@@ -1,0 +1,58 @@
+"""``jostle sweep``."""
+
+import re
+import signal
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from jostle.cli.outputs import check_outputs
+from jostle.core.errors import InputError, SimulationError
+from jostle.files.atomic import replacing
+from jostle.render.look import Look
+from jostle.sweeps import MOST_POINTS, results, sweep
+
+
+def _values(text: str) -> list[Any]:
+    """``1,2.5``, ``box,sphere``, or ``0..7`` for the whole numbers from 0 to 7."""
+    if ends := re.fullmatch(r"(\d{1,15})\.\.(\d{1,15})", text):
+        return list(range(int(ends[1]), int(ends[2]) + 1)[: MOST_POINTS + 1])
+    words = [word.strip() for word in text.split(";" if ";" in text else ",") if word.strip()]
+    for number in (int, float):
+        with suppress(ValueError):
+            return [number(word) for word in words]
+    return words
+
+
+def run_sweep(
+    source: str,
+    varied: dict[str, str],
+    until: float,
+    fixed: dict[str, Any],
+    cluster: tuple[str | None, int | None],
+    outputs: list[Path],
+    plot: Path | None,
+    measures: list[str],
+) -> None:
+    for path, allowed in [*((path, results.SUFFIXES) for path in outputs), (plot, (".png",))]:
+        if path and path.suffix.lower() not in allowed:
+            raise InputError(f"Can't write {path}: its name must end in {' or '.join(allowed)}.")
+    written = [*outputs, *([plot] if plot else [])]
+    check_outputs(written, source)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    vary = {name: _values(text) for name, text in varied.items()}
+    try:
+        data = sweep(source, vary, until, cluster[0], workers=cluster[1], **fixed)
+    except KeyboardInterrupt:
+        print("Stopped. The same command goes on from the points that are finished.")
+        raise
+    for path in outputs:
+        results.write(data, path)
+        print(f"Wrote {path}")
+    if plot:
+        content = results.plot(data, measures, Look())
+        with replacing(plot) as file:
+            file.write(content)
+        print(f"Wrote {plot}")
+    if (data["error"] != "").any():
+        raise SimulationError("The points that failed have their causes in the column 'error'.")

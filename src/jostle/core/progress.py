@@ -1,0 +1,48 @@
+"""A progress bar that appears only once a wait has grown long."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from jostle.core.simulation import AnySimulation
+
+PATIENCE = 2.0  # seconds
+
+
+def in_notebook() -> bool:
+    ipython = sys.modules.get("IPython")
+    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
+
+
+def bar(label: str, total: float) -> Any:
+    from tqdm import tqdm
+
+    # A notebook paints standard error red. A pipe or a log gets no bar at all.
+    notebook = in_notebook()
+    return tqdm(
+        desc=label,
+        total=total,
+        file=sys.stdout if notebook else sys.stderr,
+        disable=False if notebook else None,
+        delay=PATIENCE,
+        miniters=0,
+        ncols=80,
+        bar_format="{desc} {percentage:3.0f}% |{bar}| {elapsed}, {remaining} left",
+    )
+
+
+@contextmanager
+def progress(label: str, sim: AnySimulation, end: float) -> Iterator[Callable[[], bool]]:
+    """Gives a `pause` for `advance_to` that moves the bar, and never pauses."""
+    start = sim.time
+    with bar(label, 1000) as shown:
+
+        def tend() -> bool:
+            shown.update(int(1000 * (sim.time - start) / (end - start or 1)) - shown.n)
+            return False
+
+        yield tend

@@ -1,0 +1,78 @@
+"""The formats, by extension. Each has a module here, which is imported when it is used."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Literal
+
+from jostle.core.errors import InputError
+from jostle.core.simulation import AnySimulation
+
+_MB = 1_000_000
+
+
+@dataclass(frozen=True)
+class Format:
+    """Its module has ``write(sim, path)`` or ``reel(stage, path, look)``, and perhaps ``read``."""
+
+    module: str
+    label: str
+    holds: Literal["state", "picture", "trajectory", "film"] = "state"
+    largest: int = 0  # the size, also unpacked, up to which it is read
+    suits: Callable[[AnySimulation], bool] = lambda sim: True
+    otherwise: str = ""  # what is wrong with a simulation that it doesn't suit
+
+    @property
+    def code(self) -> Any:
+        return import_module(f"jostle.files.{self.module}")
+
+
+_OF_BODIES: dict[str, Any] = {
+    "suits": lambda sim: sim.kind == "nbody",
+    "otherwise": "has no bodies",
+}
+_OF_PARTICLES: dict[str, Any] = {
+    "holds": "trajectory",
+    "suits": lambda sim: "position" in sim.arrays,
+    "otherwise": "has no particles",
+}
+FORMATS = {
+    ".npz": Format("state", "The whole state", largest=32_000 * _MB),
+    ".csv": Format("table", "Table", largest=2000 * _MB),
+    ".tsv": Format("table", "Table with tabs", largest=2000 * _MB),
+    ".xlsx": Format("workbook", "Excel workbook", largest=1000 * _MB),
+    ".toml": Format("scene", "Scene", largest=50 * _MB),
+    ".txt": Format("universe", "Universe file", largest=200 * _MB, **_OF_BODIES),
+    ".json": Format("particle_js", "particle.js", largest=500 * _MB, **_OF_BODIES),
+    ".wav": Format("wav", "Sound", suits=lambda sim: sim.audible, otherwise="makes no sound"),
+    ".gsd": Format("gsd_trajectory", "Trajectory for HOOMD and OVITO", **_OF_PARTICLES),
+    ".xyz": Format("xyz", "Trajectory as extended XYZ", **_OF_PARTICLES),
+    ".png": Format("png", "Picture", "picture"),
+    ".gif": Format("gif", "Film", "film"),
+    ".mp4": Format("mp4", "Film", "film"),
+}
+READABLE = [suffix for suffix, kind in FORMATS.items() if kind.largest]
+
+
+def to_read(path: Path) -> Format:
+    if path.suffix.lower() not in READABLE:
+        raise InputError(f"Can't read {path}: its name must end in one of {', '.join(READABLE)}.")
+    return FORMATS[path.suffix.lower()]
+
+
+def to_write(path: Path, sim: AnySimulation | None = None) -> Format:
+    if path.suffix.lower() not in FORMATS:
+        raise InputError(f"Can't write {path}: its name must end in one of {', '.join(FORMATS)}.")
+    kind = FORMATS[path.suffix.lower()]
+    if sim is not None and not kind.suits(sim):
+        raise InputError(f"Can't write {path}: a {type(sim).__name__} {kind.otherwise}.")
+    return kind
+
+
+def require_size(size: float, path: Path, what: str = "It is") -> None:
+    if size > (largest := to_read(path).largest):
+        raise InputError(
+            f"{what} {size / _MB:,.0f} MB, and a {path.suffix} file may be up to "
+            f"{largest / _MB:,.0f} MB."
+        )

@@ -1,0 +1,19 @@
+"""A still picture."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from jostle.core.stage import Stage
+from jostle.files.atomic import replacing
+from jostle.render.look import Look
+from jostle.render.picture import picture
+
+
+@contextmanager
+def reel(stage: Stage, path: Path, look: Look) -> Iterator[Callable[[], object]]:
+    def write() -> None:
+        with replacing(path) as file:
+            picture(stage, look).save(file, "png")
+
+    yield write

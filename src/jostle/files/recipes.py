@@ -1,0 +1,79 @@
+"""A simulation and its view as plain named values, for a scene file or a script."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+
+from jostle.core.errors import InputError, unknown
+from jostle.core.parameters import Parameters
+from jostle.core.scene import View
+from jostle.core.simulation import AnySimulation
+from jostle.files.problems import first_problem
+
+
+def differences(values: Parameters, usual: Parameters) -> dict[str, Any]:
+    """What to give `usual` to make it `values`, allowing for what one change implies for others."""
+    changes = {name: value for name, value in values if value != getattr(usual, name)}
+    reached = usual.changed(changes)
+    return changes | {name: value for name, value in values if value != getattr(reached, name)}
+
+
+def changed_parameters(sim: AnySimulation) -> dict[str, Any]:
+    return differences(sim.parameters, sim.parameters_model())
+
+
+def _rebuilt(sim: AnySimulation) -> tuple[dict[str, Any], AnySimulation]:
+    assert sim.origin is not None
+    preset, setup = sim.origin.preset, differences(sim.origin.setup, sim.origin.preset.setup())
+    plain = preset.create(type(sim), setup)
+    return setup | differences(sim.parameters, plain.parameters), plain
+
+
+def for_preset(sim: AnySimulation) -> dict[str, Any]:
+    """The setup and the parameters in which it differs from its preset."""
+    return _rebuilt(sim)[0]
+
+
+def of(sim: AnySimulation) -> dict[str, Any] | None:
+    """What `jostle.preset` takes to make exactly this state, if anything does."""
+    if sim.origin is None or sim.time > 0:
+        return None
+    recipe, twin = _rebuilt(sim)
+    try:
+        twin.set(
+            **{k: v for k, v in recipe.items() if k not in sim.origin.preset.setup.model_fields}
+        )
+    except InputError:
+        return None
+    ours, theirs = sim.pack(), twin.pack()
+    same = ours.keys() == theirs.keys() and all(np.array_equal(ours[k], theirs[k]) for k in ours)
+    return recipe if same else None
+
+
+def view_fields(view: View) -> dict[str, Any]:
+    """What has been chosen, with the display settings among the rest."""
+    fields = view.model_dump(exclude_unset=True, exclude_none=True)
+    display: dict[str, Any] = fields.pop("display", {})
+    return fields | display
+
+
+def viewed(sim: AnySimulation, values: Mapping[str, Any]) -> View:
+    """Its view, changed by any fields of a `View` and any display settings."""
+    own, shown = View.model_fields.keys() - {"display"}, sim.display_model.model_fields
+    for name in values:
+        if name not in own and name not in shown:
+            raise unknown("view setting", name, [*sorted(own), *shown])
+    fields = sim.view.model_dump(exclude_unset=True) | {k: v for k, v in values.items() if k in own}
+    if isinstance(center := fields.get("center"), str):
+        center = center.split(",")
+    if isinstance(center, list | tuple | np.ndarray):
+        fields["center"] = (*center, 0)[: max(len(center), 3)]
+    if display := {k: v for k, v in values.items() if k not in own}:
+        chosen = sim.display_model.of(sim.framing().display | display)
+        fields["display"] = differences(chosen, sim.display_model())
+    try:
+        return View.model_validate(fields)
+    except ValidationError as error:
+        raise first_problem(error) from None

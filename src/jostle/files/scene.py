@@ -1,0 +1,133 @@
+"""Scene files: a start that a person can write, in TOML. Nothing in one is ever executed."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import tomli_w
+from pydantic import BaseModel, ValidationError
+
+from jostle import files, sims
+from jostle.core.errors import InputError, located, unknown, warn
+from jostle.core.simulation import AnySimulation
+from jostle.files import recipes, rows, table
+from jostle.files.atomic import replacing
+from jostle.files.problems import first_problem
+from jostle.files.text import decoded
+
+FORMAT = 1
+_TABLES = (".csv", ".tsv", ".xlsx")
+
+
+class _Scene(BaseModel):
+    format: int = FORMAT
+    title: str = ""
+    preset: str | None = None
+    simulation: str | None = None
+    table: str | None = None  # a file's name, or the table itself
+    parameters: dict[str, Any] = {}
+    view: dict[str, Any] = {}
+
+    @property
+    def table_file(self) -> str | None:
+        if self.table is None or "\n" in self.table:
+            return None
+        if Path(self.table).suffix.lower() not in _TABLES or "\0" in self.table:
+            raise InputError(f"table must be a {', '.join(_TABLES)} file, or the rows themselves.")
+        return self.table
+
+
+def _parsed(path: Path) -> _Scene:
+    try:
+        content = tomllib.loads(decoded(path.read_bytes()))
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"This is not valid TOML: {error}. Text goes in straight quotes."
+        ) from None
+    if isinstance(content.get("format"), int) and content["format"] > FORMAT:
+        raise InputError(f"It is in format {content['format']}. Upgrade jostle to read it.")
+    for key in content:
+        if key not in _Scene.model_fields:
+            hint = unknown("key", key, _Scene.model_fields)
+            raise InputError(f"{hint} Parameters go under [parameters].")
+    try:
+        return _Scene.model_validate(content)
+    except ValidationError as error:
+        raise first_problem(error) from None
+
+
+def companions(path: Path) -> dict[str, bytes]:
+    """The table that a scene names, if it names one."""
+    name = _parsed(path).table_file
+    return {} if name is None else {PureWindowsPath(name).name: (path.parent / name).read_bytes()}
+
+
+def _start(
+    scene: _Scene, values: Mapping[str, Any], folder: Path, received: Mapping[str, bytes] | None
+) -> AnySimulation:
+    known = sims.simulations()
+    kind = (scene.simulation or "").lower().replace("-", "")
+    if kind and kind not in known:
+        raise unknown("simulation", scene.simulation or "", known)
+    if scene.preset is not None and scene.table is None:
+        sim = sims.preset(scene.preset, **values)
+    elif scene.preset is not None:
+        raise InputError("A scene starts from a preset or from a table, not from both.")
+    elif (name := scene.table_file) is None and scene.table is not None:
+        with located("In its table"):
+            sim = table.from_text(scene.table, values)
+    elif name is not None and received is None:
+        sim = files.load(folder / name, **values)
+    elif name is not None and received is not None:
+        if (name := PureWindowsPath(name).name) not in received:
+            raise InputError(f"Its table, {name}, must be opened together with it. Choose both.")
+        sim = files.receive({name: received[name]}, values)
+    elif kind:
+        return known[kind].create(values)
+    else:
+        raise InputError(
+            'A scene names a preset, a simulation or a table: preset = "gas/dye-drop".'
+        )
+    if kind and sim.kind != kind:
+        raise InputError(f"It asks for the simulation {kind!r}, but describes {sim.kind!r}.")
+    return sim
+
+
+def read(
+    path: Path, parameters: Mapping[str, Any], received: Mapping[str, bytes] | None = None
+) -> AnySimulation:
+    """Given the `received` files, its table must be one of them."""
+    scene = _parsed(path)
+    sim = _start(scene, {**scene.parameters, **parameters}, path.parent, received)
+    sim.view = recipes.viewed(sim, scene.view | ({"title": scene.title} if scene.title else {}))
+    return sim
+
+
+def _without_blanks(values: Mapping[str, Any]) -> dict[str, Any]:
+    """TOML has no null, and the word does as well."""
+    return {name: "none" if value is None else value for name, value in values.items()}
+
+
+def write(sim: AnySimulation, path: Path) -> None:
+    content: dict[str, Any] = {"format": FORMAT}
+    recipe, given = recipes.of(sim), recipes.changed_parameters(sim)
+    if recipe is None and sim.columns and len(next(iter(sim.table().values()))):
+        text = table.as_text(rows.table_of(sim)).replace("\r\n", "\n")
+        content |= {"simulation": sim.kind, "table": text}
+        # A table with units is read as SI, so its constants must be given in SI too.
+        if sim.units.declared({"": ""}) and sim.parameters.units != "si":
+            content["table"] = table.as_text(sim.table()).replace("\r\n", "\n")
+    elif sim.origin is not None:
+        content["preset"] = sim.origin.preset.name
+        given = recipes.for_preset(sim) if recipe is None else recipe
+        if recipe is None:
+            warn(
+                "The scene holds this preset's start and settings. For the present state, use .npz."
+            )
+    else:
+        raise InputError(f"This {type(sim).__name__} can't be written as a scene. Use .npz.")
+    view = recipes.view_fields(sim.view)
+    content |= {"parameters": _without_blanks(given), "view": _without_blanks(view)}
+    with replacing(path) as file:
+        tomli_w.dump(content, file, multiline_strings=True)

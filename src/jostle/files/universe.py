@@ -1,0 +1,122 @@
+"""The universe files of Princeton's N-body assignment."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from pathlib import Path, PurePath
+from typing import Any, cast
+
+import numpy as np
+
+from jostle.core import colors
+from jostle.core.errors import InputError, warn
+from jostle.core.scene import View
+from jostle.core.simulation import AnySimulation
+from jostle.core.units import UNITS, conversions
+from jostle.core.validation import require_memory
+from jostle.files.atomic import replacing
+from jostle.files.text import decoded
+from jostle.sims.nbody import NBody
+
+G = 6.67e-11
+_FIELDS = ("x", "y", "vx", "vy", "mass")
+_KNOWN_COLORS = {
+    "sun": "#ffd75e",
+    "mercury": "#b9b1a6",
+    "venus": "#efcf92",
+    "earth": "#5fa8f5",
+    "mars": "#e8703a",
+    "jupiter": "#dcb48c",
+    "saturn": "#e9db9f",
+}
+_FORM = (
+    "A universe file has the number of bodies, the radius, then x y vx vy mass picture for each."
+)
+
+
+def _number(word: str) -> float:
+    try:
+        return float(word.replace("−", "-")) if "_" not in word else math.nan
+    except ValueError:
+        return math.nan
+
+
+class _Words:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._found: Iterator[re.Match[str]] = re.finditer(r"\S+", text)
+
+    def take(self, count: int) -> list[re.Match[str]]:
+        return list(islice(self._found, count))
+
+    def wrong(self, word: re.Match[str], wanted: str) -> InputError:
+        line = self._text.count("\n", 0, word.start()) + 1
+        return InputError(f"Line {line} has {word[0][:40]!r} where {wanted} belongs. {_FORM}")
+
+
+def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:
+    require_memory(20 * path.stat().st_size, "This file")
+    words = _Words(decoded(path.read_bytes()))
+    head = words.take(2)
+    if len(head) < 2:
+        raise InputError(f"It ends too soon. {_FORM}")
+    if not re.fullmatch(r"[0-9]{1,9}", head[0][0]):
+        raise words.wrong(head[0], "the number of bodies")
+    count, radius = int(head[0][0]), _number(head[1][0])
+    if not 0 < radius < math.inf:
+        raise words.wrong(head[1], "the radius")
+
+    numbers, pictures = [], []
+    for body in range(count):
+        if len(row := words.take(6)) < 6:
+            raise InputError(f"It promises {count:,} bodies but has {body:,}. It may be cut off.")
+        numbers.append([_number(word[0]) for word in row[:5]])
+        for word, value, field in zip(row, numbers[-1], _FIELDS, strict=False):
+            if not math.isfinite(value) or (field == "mass" and value < 0):
+                raise words.wrong(word, f"body {body + 1}'s {field}")
+        if not math.isnan(_number(row[5][0])):
+            raise words.wrong(row[5], f"the name of body {body + 1}'s picture")
+        pictures.append(PurePath(row[5][0]).stem)
+    if len(more := words.take(6)) == 6 and all(math.isfinite(_number(w[0])) for w in more[:5]):
+        warn(f"The file counts {count:,} bodies, so those after them were left out.")
+
+    table, (kinds, kind) = np.reshape(numbers, (-1, 5)), np.unique(pictures, return_inverse=True)
+    palette = np.resize(colors.PALETTE, (len(kinds), 3))
+    for k, name in enumerate(kinds):
+        if name.lower() in _KNOWN_COLORS:
+            palette[k] = colors.from_hex(_KNOWN_COLORS[name.lower()])
+    sim = NBody(
+        table[:, :2],
+        table[:, 2:4],
+        table[:, 4],
+        name=pictures,
+        color=palette[kind],
+        **{"units": "si", "G": G, **parameters},
+    )
+    # The assignment's frame is a square that reaches to the radius.
+    sim.view = View(center=(0, 0, 0), radius=radius, display={"names": count <= 20})
+    return sim
+
+
+def write(sim: AnySimulation, path: Path) -> None:
+    bodies, p = cast(NBody, sim), sim.parameters
+    if bodies.dim == 3 and (bodies.position[:, 2].any() or bodies.velocity[:, 2].any()):
+        raise InputError("A universe file is 2D, and these bodies are in 3D. Switch to 2D first.")
+    if p.G <= 0 or (bodies.mass < 0).any():
+        raise InputError("A universe file has gravity that attracts, and this scene has none.")
+    extras = bodies.charge, bodies.nuclear_charge, bodies.radius, bodies.fixed, p.softening, p.g
+    if any(map(np.any, (*extras, p.drag))) or p.boundary != "none" or p.falloff != "1/r²":
+        warn("A universe file holds only masses and their motion; the rest was left out.")
+    to_si = {"length": 1.0, "speed": 1.0} | conversions(sim.units, UNITS["si"])
+    length, speed = to_si["length"], to_si["speed"]
+    # The format fixes G, so the masses take up any difference, and the orbits stay the same.
+    mass = bodies.mass * (p.G / G * length * speed**2)
+    table = np.column_stack([length * bodies.position[:, :2], speed * bodies.velocity[:, :2], mass])
+    view = sim.framing()
+    lines = [str(len(table)), repr(length * (view.radius + max(map(abs, view.center))))]
+    for row, name in zip(table.tolist(), bodies.name.tolist(), strict=True):
+        picture = re.sub(r"[\s/\\]", "_", name) or "body"
+        lines.append(" ".join(f"{value!r:>24}" for value in row) + f"  {picture}.gif")
+    with replacing(path) as file:
+        file.write("\n".join([*lines, ""]).encode())

@@ -1,0 +1,108 @@
+"""Tables as Excel's .xlsx."""
+
+import math
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import openpyxl
+from openpyxl.cell import WriteOnlyCell
+from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+
+from jostle.core.errors import InputError, warn
+from jostle.core.simulation import AnySimulation, Columns
+from jostle.core.validation import require_memory
+from jostle.files import cells, formats, rows
+from jostle.files.atomic import replacing
+
+_MOST_ROWS = 1_048_576  # Excel's own limit
+_MOST_COLUMNS = 200
+# What a damaged workbook raises, from its archive, its XML or its contents.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, SyntaxError, LookupError, TypeError,
+           ValueError, RuntimeError, AttributeError)  # fmt: skip
+
+warnings.filterwarnings("ignore", module="openpyxl")  # of styles and extensions that it skips
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return cells.Typed(value)
+    # Shielded as in a text table, so that the reader's unshielding leaves it whole.
+    return (
+        "" if value is None else cells.shield(str(value)) if str(value)[:1] == "'" else str(value)
+    )
+
+
+def _rows(sheet: Any, height: int, width: int) -> Iterator[tuple[int, list[str]]]:
+    sheet.reset_dimensions()  # Some programs write wrong ones.
+    for number, row in enumerate(sheet.iter_rows(max_col=width, values_only=True), 1):
+        if number > height:
+            return
+        texts = [_as_text(value) for value in row]
+        if "".join(texts).strip():
+            yield number, texts
+
+
+def _columns(file: Any) -> tuple[rows.Heading, list[cells.RawColumn]]:
+    with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
+        shown = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        for sheet in sorted(shown, key=lambda sheet: sheet is not book.active):
+            if heading := rows.find_heading(_rows(sheet, 1000, _MOST_COLUMNS)):
+                if len(shown) > 1:
+                    warn(f"Only the sheet {sheet.title!r} was read.")
+                width = max(k for k, name in enumerate(heading.names) if name) + 1
+                heading.names[width:] = []
+                return heading, rows.raw_columns(heading, _rows(sheet, _MOST_ROWS, width))
+    raise rows.no_heading("")
+
+
+def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:
+    with path.open("rb") as file:
+        try:
+            unpacked = sum(entry.file_size for entry in zipfile.ZipFile(file).infolist())
+            formats.require_size(unpacked, path, "Unpacked, it is")
+            require_memory(8 * unpacked, "This workbook")
+            heading, columns = _columns(file)
+        except InputError:
+            raise
+        except _DAMAGE:
+            raise InputError(
+                "This is not a whole .xlsx workbook. It may be cut off, have a password, or be "
+                "another kind of file."
+            ) from None
+    return heading.build(cells.convert(columns, "\t"), parameters)
+
+
+def write_columns(columns: Columns, path: Path) -> None:
+    count = len(next(iter(columns.values())))
+    if count >= _MOST_ROWS:
+        raise InputError(f"A sheet holds {_MOST_ROWS - 1:,} rows, not {count:,}. Use .csv.")
+    written = [cells.written(values) for values in columns.values()]
+    for column in written:
+        if isinstance(next(iter(column), 0), str) and ILLEGAL_CHARACTERS_RE.search("".join(column)):
+            raise InputError("A name has a control character, which a workbook can't hold.")
+    book = openpyxl.Workbook(write_only=True)
+
+    def cell(value: Any) -> Any:
+        if value is None or value == "" or (isinstance(value, float) and not math.isfinite(value)):
+            return None
+        # Left alone, openpyxl would take "=1+1" for a formula, and round to 16 digits.
+        made = WriteOnlyCell(sheet, str(value))
+        made.data_type = "s" if isinstance(value, str) else "n"
+        return made
+
+    with replacing(path) as file:
+        sheet = book.create_sheet("jostle")
+        sheet.freeze_panes = "A2"
+        sheet.append([cell(name) for name in columns])
+        for row in zip(*written, strict=True):
+            sheet.append([cell(value) for value in row])
+        book.save(file)
+
+
+def write(sim: AnySimulation, path: Path) -> None:
+    write_columns(rows.table_of(sim), path)

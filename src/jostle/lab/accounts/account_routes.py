@@ -1,0 +1,105 @@
+"""Signing up, in and out, and looking after an account."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import APIRouter, HTTPException, Request, Response
+
+from jostle.lab.accounts import forms
+from jostle.lab.accounts.attempts import TooManyAttemptsError
+from jostle.lab.site import COOKIE, Here, Member, Site, Visitor
+
+if TYPE_CHECKING:
+    from jostle.lab.accounts.people import People
+
+T = TypeVar("T")
+_MOST_WAITING = 200
+router = APIRouter(prefix="/api/account")
+
+
+async def _slowly(site: Site, request: Request, work: Callable[[People, str], T]) -> T:
+    """Work that hashes a password has two threads of its own, so a flood holds up nothing else."""
+    if site.people is None:
+        raise HTTPException(404, "This lab has no accounts.")
+    state = request.app.state
+    state.hashing = getattr(state, "hashing", None) or CapacityLimiter(2)
+    if state.hashing.statistics().tasks_waiting >= _MOST_WAITING:
+        raise HTTPException(503, "Too many people are signing in at once. Try again in a moment.")
+    address = request.client.host if request.client else ""
+    try:
+        return await to_thread.run_sync(work, site.people, address, limiter=state.hashing)
+    except TooManyAttemptsError as error:
+        raise HTTPException(429, str(error), {"retry-after": str(error.seconds)}) from None
+
+
+def _set_cookie(request: Request, response: Response, token: str) -> None:
+    # A proxy may not say that it speaks HTTPS, but the browser does.
+    secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
+    # It has no age, so closing the browser on a school's computer signs out.
+    response.set_cookie(COOKIE, token, httponly=True, samesite="lax", secure=secure)
+
+
+@router.get("")
+def visit(site: Here, visitor: Visitor) -> forms.Visit:
+    if site.people is None:
+        return forms.Visit(False, None, False)
+    name = None if visitor.user is None else site.people.name(visitor.user)
+    return forms.Visit(True, name, site.people.invitation is not None)
+
+
+@router.post("", status_code=204)
+async def sign_up(form: forms.SignUp, request: Request, response: Response, site: Here) -> None:
+    token = await _slowly(
+        site, request, lambda p, _: p.sign_up(form.name, form.password, form.invitation)
+    )
+    _set_cookie(request, response, token)
+
+
+@router.post("/login", status_code=204)
+async def sign_in(form: forms.SignIn, request: Request, response: Response, site: Here) -> None:
+    token = await _slowly(
+        site, request, lambda p, address: p.sign_in(form.name, form.password, address)
+    )
+    _set_cookie(request, response, token)
+
+
+@router.delete("/login", status_code=204)
+async def sign_out(response: Response, site: Here, visitor: Visitor) -> None:
+    if site.people and visitor.login:
+        await asyncio.to_thread(site.people.sign_out, visitor.login)
+        site.sessions.end_those(
+            lambda holder: holder.login == visitor.login, "You have signed out."
+        )
+    response.delete_cookie(COOKIE)
+
+
+@router.put("/password", status_code=204)
+async def change_password(
+    form: forms.PasswordChange, request: Request, site: Here, visitor: Visitor, user: Member
+) -> None:
+    await _slowly(
+        site, request, lambda p, at: p.change_password(visitor, form.old, form.password, at)
+    )
+    site.sessions.end_those(
+        lambda holder: holder.user == user and holder.login != visitor.login,
+        "The password has been changed. Sign in again.",
+    )
+
+
+@router.delete("", status_code=204)
+async def delete(
+    form: forms.Confirmation, request: Request, response: Response, site: Here, user: Member
+) -> None:
+    from jostle.lab.accounts.experiments import Shelf
+
+    owned = {one.id for one in await asyncio.to_thread(Shelf(site.database, user, site.limits).all)}
+    await _slowly(site, request, lambda p, address: p.delete(user, form.password, address))
+    site.sessions.end_those(
+        lambda holder: holder.user == user or (holder.user is None and holder.experiment in owned),
+        "The account has been deleted.",
+    )
+    response.delete_cookie(COOKIE)

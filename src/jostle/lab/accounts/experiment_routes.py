@@ -1,0 +1,145 @@
+"""Saving, listing, changing and sharing experiments."""
+
+from __future__ import annotations
+
+import asyncio
+import io
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from fastapi import APIRouter, HTTPException, Response
+
+from jostle import files
+from jostle.core.errors import InputError
+from jostle.core.simulation import AnySimulation
+from jostle.core.stage import Stage
+from jostle.lab.accounts import forms
+from jostle.lab.session import Opening
+from jostle.lab.site import Here, Member, Site
+
+if TYPE_CHECKING:
+    from jostle.lab.accounts.experiments import Shelf
+    from jostle.lab.accounts.tables import Experiment
+
+router = APIRouter(prefix="/api/experiments")
+
+
+def _shelf(site: Site, user: int) -> Shelf:
+    from jostle.lab.accounts.experiments import Shelf  # SQLAlchemy would slow the lab's start.
+
+    return Shelf(site.database, user, site.limits)
+
+
+def _summary(kept: Experiment) -> forms.Saved:
+    return forms.Saved(kept.id, kept.title, kept.notes, kept.saved, kept.size, kept.link)
+
+
+def _opening(kept: Experiment) -> Opening:
+    unread, title = {"experiment.npz": kept.state}, kept.title
+
+    def make() -> AnySimulation:
+        sim = files.receive(unread, {})
+        unread.clear()
+        sim.view = sim.view.model_copy(update={"title": title})
+        return sim
+
+    return Opening(make, remarks=kept.notes)
+
+
+def by_owner(site: Site, key: str, user: int) -> Opening:
+    try:
+        return _opening(_shelf(site, user).whole(key))
+    except forms.MissingError as error:
+        raise InputError(error.detail) from None
+
+
+def by_link(site: Site, link: str) -> tuple[str, Opening]:
+    from jostle.lab.accounts import experiments
+
+    try:
+        kept = experiments.by_link(site.database, link)
+    except forms.MissingError:
+        raise InputError(
+            "This link doesn't lead to an experiment. It may have been revoked."
+        ) from None
+    return kept.id, _opening(kept)
+
+
+def _thumbnail(stage: Stage) -> bytes:
+    from jostle.render.look import Look
+    from jostle.render.picture import picture
+
+    content = io.BytesIO()
+    picture(stage, Look(size=(640, 400), captions=False)).save(
+        content, "jpeg", quality=88, subsampling=0
+    )
+    return content.getvalue()
+
+
+@router.get("")
+def listing(site: Here, user: Member) -> list[forms.Saved]:
+    return [_summary(kept) for kept in _shelf(site, user).all()]
+
+
+@router.post("", status_code=201)
+def save(form: forms.Saving, site: Here, user: Member) -> forms.Saved:
+    playback = site.sessions.require(form.session, user).playback
+    if playback is None:
+        raise HTTPException(409, "The experiment hasn't started yet.")
+    trails, sim = playback.trails, playback.portrait()
+    sim.view = sim.view.model_copy(update={"title": form.title})
+    stage = Stage(sim, sim.view)
+    stage.trails = trails
+    state = files.encoded(".npz", sim.save)
+    return _summary(
+        _shelf(site, user).save(form.title, form.notes, state, _thumbnail(stage), form.replaces)
+    )
+
+
+@router.get("/{key}/thumbnail")
+def thumbnail(key: str, site: Here, user: Member) -> Response:
+    return Response(_shelf(site, user).thumbnail(key), media_type="image/jpeg")
+
+
+@router.get("/{key}/state")
+def download(key: str, site: Here, user: Member) -> Response:
+    kept = _shelf(site, user).whole(key)
+    named = {
+        "content-disposition": f"attachment; filename*=UTF-8''{quote(kept.title, safe='')}.npz"
+    }
+    return Response(kept.state, headers=named, media_type="application/octet-stream")
+
+
+@router.patch("/{key}")
+def describe(key: str, form: forms.Description, site: Here, user: Member) -> forms.Saved:
+    return _summary(_shelf(site, user).describe(key, form.title, form.notes))
+
+
+@router.post("/{key}/duplicate", status_code=201)
+def duplicate(key: str, site: Here, user: Member) -> forms.Saved:
+    return _summary(_shelf(site, user).duplicate(key))
+
+
+@router.put("/{key}/link")
+def share(key: str, site: Here, user: Member) -> forms.Saved:
+    if site.people is None:
+        raise HTTPException(404, "Links are for a class server: see jostle serve.")
+    return _summary(_shelf(site, user).share(key, True))
+
+
+def _end_guests(site: Site, key: str) -> None:
+    reason = "The link to this experiment has been revoked."
+    site.sessions.end_those(lambda holder: holder.user is None and holder.experiment == key, reason)
+
+
+@router.delete("/{key}/link")
+async def revoke(key: str, site: Here, user: Member) -> forms.Saved:
+    kept = await asyncio.to_thread(lambda: _shelf(site, user).share(key, False))
+    _end_guests(site, key)
+    return _summary(kept)
+
+
+@router.delete("/{key}", status_code=204)
+async def delete(key: str, site: Here, user: Member) -> None:
+    await asyncio.to_thread(lambda: _shelf(site, user).delete(key))
+    _end_guests(site, key)

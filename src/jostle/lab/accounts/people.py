@@ -1,0 +1,169 @@
+"""Accounts, their passwords and their logins."""
+
+import hashlib
+import secrets
+import threading
+import time
+import unicodedata
+
+from sqlalchemy import delete, func, select
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from jostle.core.errors import InputError
+from jostle.core.extras import need
+from jostle.lab.accounts.attempts import Attempts
+from jostle.lab.accounts.database import Database
+from jostle.lab.accounts.tables import Login, Setting, User
+from jostle.lab.live import Holder
+
+LOGIN_SECONDS = 14 * 86_400
+MOST_ACCOUNTS = 5000
+_MOST_LOGINS = 20  # of one account; the oldest ends
+_LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"  # none that look alike
+
+
+def _key(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def _hashed(token: str) -> str:
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+
+
+def _phrase() -> str:
+    """Sixty bits that can be copied from a blackboard."""
+    return "-".join("".join(secrets.choice(_LETTERS) for _ in range(4)) for _ in range(3))
+
+
+def _bare(code: str) -> bytes:
+    return "".join(filter(str.isalnum, code.lower())).encode()
+
+
+class People:
+    def __init__(self, database: Database, invited: bool = True) -> None:
+        self._argon2 = need("argon2", "server", "The class server")
+        self._hasher, self._hashing = (
+            self._argon2.PasswordHasher(),
+            threading.Semaphore(2),
+        )  # 64 MB each
+        self._database, self._invited, self._attempts = database, invited, Attempts()
+        self._decoy = self._hash(_phrase())
+
+    def _hash(self, password: str) -> str:
+        with self._hashing:
+            return str(self._hasher.hash(unicodedata.normalize("NFKC", password)))
+
+    @property
+    def invitation(self) -> str | None:
+        if not self._invited:
+            return None
+        with self._database.reading() as session:
+            setting = session.get(Setting, "invitation")
+        return setting.value if setting else self.new_invitation()
+
+    def new_invitation(self) -> str:
+        with self._database.writing() as session:
+            return session.merge(Setting(name="invitation", value=_phrase())).value
+
+    def holder(self, token: str) -> Holder:
+        with self._database.reading() as session:
+            login = session.get(Login, _hashed(token)) if token else None
+        return (
+            Holder(login.user_id, login.token)
+            if login and login.expires > time.time()
+            else Holder(None)
+        )
+
+    def names(self) -> dict[int, str]:
+        with self._database.reading() as session:
+            return {user.id: user.name for user in session.scalars(select(User).order_by(User.key))}
+
+    def name(self, user: int) -> str | None:
+        with self._database.reading() as session:
+            return session.scalar(select(User.name).where(User.id == user))
+
+    def _log_in(self, session: Session, user: int) -> str:
+        token, now = secrets.token_urlsafe(32), time.time()
+        own = select(Login.token).where(Login.user_id == user).order_by(Login.expires.desc())
+        old = session.scalars(own.offset(_MOST_LOGINS - 1)).all()
+        session.execute(delete(Login).where((Login.expires < now) | Login.token.in_(old)))
+        session.add(Login(token=_hashed(token), user_id=user, expires=now + LOGIN_SECONDS))
+        return token
+
+    def sign_up(self, name: str, password: str, invitation: str) -> str:
+        """Returns the token of a new login."""
+        code = self.invitation
+        if code and not secrets.compare_digest(_bare(invitation), _bare(code)):
+            raise InputError("That is not the invitation code. Ask whoever runs this server.")
+        user = User(name=" ".join(name.split()), key=_key(name), password=self._hash(password))
+        try:
+            with self._database.writing() as session:
+                if (session.scalar(select(func.count(User.id))) or 0) >= MOST_ACCOUNTS:
+                    raise InputError(
+                        f"This server has {MOST_ACCOUNTS:,} accounts, which is its limit."
+                    )
+                session.add(user)
+                session.flush()
+                return self._log_in(session, user.id)
+        except IntegrityError:
+            raise InputError("That name is taken. Choose another.") from None
+
+    def _verified(self, name: str, password: str, address: str) -> User:
+        self._attempts.begin(_key(name), address)
+        with self._database.reading() as session:
+            user = session.scalar(select(User).where(User.key == _key(name)))
+        try:
+            with self._hashing:
+                # An unknown name takes as long as a known one.
+                self._hasher.verify(
+                    user.password if user else self._decoy, unicodedata.normalize("NFKC", password)
+                )
+        except (
+            self._argon2.exceptions.VerificationError,
+            self._argon2.exceptions.InvalidHashError,
+        ):
+            user = None
+        if user is None:
+            raise InputError("The name or the password is wrong.")
+        self._attempts.succeeded(_key(name), address)
+        return user
+
+    def sign_in(self, name: str, password: str, address: str) -> str:
+        user = self._verified(name, password, address)
+        with self._database.writing() as session:
+            now = session.get(User, user.id, with_for_update=True)
+            if now is None or now.password != user.password:
+                raise InputError("The name or the password is wrong.")
+            return self._log_in(session, user.id)
+
+    def sign_out(self, login: str) -> None:
+        with self._database.writing() as session:
+            session.execute(delete(Login).where(Login.token == login))
+
+    def _set_password(self, user: User, password: str, keeping: str = "") -> None:
+        user.password = self._hash(password)
+        with self._database.writing() as session:
+            session.merge(user)
+            session.flush()
+            session.execute(delete(Login).where(Login.user_id == user.id, Login.token != keeping))
+
+    def change_password(self, holder: Holder, old: str, new: str, address: str) -> None:
+        """Every other login of the account ends."""
+        name = self.name(holder.user or 0) or ""
+        self._set_password(self._verified(name, old, address), new, keeping=holder.login)
+
+    def reset_password(self, name: str) -> str:
+        with self._database.reading() as session:
+            user = session.scalar(select(User).where(User.key == _key(name)))
+        if user is None:
+            raise InputError(f"There is no account named {name!r}.")
+        password = _phrase()
+        self._set_password(user, password)
+        return password
+
+    def delete(self, user: int, password: str, address: str) -> None:
+        """Its logins and experiments go with it."""
+        self._verified(self.name(user) or "", password, address)
+        with self._database.writing() as session:
+            session.execute(delete(User).where(User.id == user))

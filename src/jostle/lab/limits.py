@@ -1,0 +1,50 @@
+"""What one experiment, and one person, may ask of a lab."""
+
+import math
+from dataclasses import dataclass
+
+from jostle.core.errors import InputError
+from jostle.core.simulation import AnySimulation
+
+MB = 1_000_000
+LARGEST_MESSAGE = 65_536
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The defaults are for one person on their own machine."""
+
+    particles: float = math.inf
+    memory: float = math.inf  # for one experiment's state
+    past: int = 300 * MB  # kept for rewinding, and as much again for undoing
+    points: int = 200_000  # in a frame: 7 MB, and about one for every five pixels
+    upload: int = 2000 * MB
+    message_rate: float = math.inf  # a second, from one page
+    sessions: float = math.inf
+    sessions_each: float = math.inf  # of one account
+    stored: float = math.inf  # bytes of one account
+    experiments: float = math.inf  # of one account
+    idle: float = math.inf  # seconds
+
+    def admit(self, sim: AnySimulation) -> AnySimulation:
+        if "position" in sim.arrays and (count := len(sim._array("position"))) > self.particles:
+            raise InputError(
+                f"That makes {count:,} particles, and this server allows {self.particles:,}."
+            )
+        return sim
+
+
+OWN_MACHINE = Limits()
+CLASSROOM = Limits(
+    particles=50_000,
+    memory=150 * MB,
+    past=20 * MB,
+    points=50_000,
+    upload=20 * MB,
+    message_rate=300,
+    sessions=120,
+    sessions_each=8,
+    stored=200 * MB,
+    experiments=500,
+    idle=1800,
+)

@@ -1,0 +1,179 @@
+"""The live sessions, and the WebSocket and the uploads that reach them."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from fastapi import HTTPException, WebSocket, WebSocketDisconnect
+from pydantic import ValidationError
+
+from jostle.core.errors import InputError
+from jostle.lab import protocol
+from jostle.lab.limits import Limits
+from jostle.lab.session import Opening, Session
+from jostle.lab.turns import Turns
+
+GRACE_SECONDS = 120.0  # for a dropped connection to come back to its experiment
+_CLOSED_ON_PURPOSE = (1000, 1001)
+_MOST_UNSENT = 8  # messages, of which frames are at most two unless the page lies
+_MOST_UNSENT_BYTES = 64_000_000
+
+
+@dataclass(frozen=True)
+class Holder:
+    """By whose right a session runs."""
+
+    user: int | None
+    login: str = ""
+    experiment: str = ""  # the one whose shared link it came by, if it did
+
+
+@dataclass(eq=False)
+class Live:
+    session: Session
+    holder: Holder
+    timer: asyncio.TimerHandle | None = None
+    hang_up: Callable[[str], None] | None = field(default=None, repr=False)
+
+
+class Sessions:
+    """Use it only from the server's own thread."""
+
+    def __init__(self, limits: Limits, turns: Turns | None) -> None:
+        self.live: dict[str, Live] = {}
+        self.limits, self._turns = limits, turns
+
+    def find(self, session: str, user: int | None) -> Live | None:
+        live = self.live.get(session)
+        return live if live and live.holder.user == user else None
+
+    def require(self, session: str, user: int | None) -> Session:
+        if not (live := self.find(session, user)):
+            raise HTTPException(404, "That experiment is no longer running.")
+        return live.session
+
+    def _make_room(self, among: list[Live], most: float, refusal: str) -> None:
+        if len(among) >= most:
+            if not (dropped := [live for live in among if live.hang_up is None]):
+                raise InputError(refusal)
+            self.end(dropped[0])
+
+    def open(self, opening: Opening, holder: Holder) -> Live:
+        limits = self.limits
+        if holder.user is not None:
+            own = [live for live in self.live.values() if live.holder.user == holder.user]
+            refusal = f"You have {len(own)} experiments open, which is the limit. Close one first."
+            self._make_room(own, limits.sessions_each, refusal)
+        full = "This server is running all the experiments that it can. Try again soon."
+        if holder.user is None:
+            # So that one leaked link can't shut everyone else out.
+            guests = [live for live in self.live.values() if live.holder == holder]
+            self._make_room(guests, 0.75 * limits.sessions, full)
+        self._make_room(list(self.live.values()), limits.sessions, full)
+        live = Live(Session(opening, limits, self._turns), holder)
+        self.live[live.session.id] = live
+        return live
+
+    def end(self, live: Live, reason: str = "") -> None:
+        self.live.pop(live.session.id, None)
+        live.session.close()
+        if live.timer:
+            live.timer.cancel()
+        if live.hang_up and reason:
+            live.hang_up(reason)
+
+    def end_those(self, chosen: Callable[[Holder], bool], reason: str) -> None:
+        for live in [live for live in self.live.values() if chosen(live.holder)]:
+            self.end(live, reason)
+
+
+def failure(reason: str) -> str:
+    return protocol.MESSAGES.dump_json(protocol.Notice("notice", "failed", reason)).decode()
+
+
+class _Pace:
+    """A bucket that fills at `rate` messages a second, and holds two seconds' worth."""
+
+    def __init__(self, rate: float) -> None:
+        self._rate, self._left, self._last = rate, 2 * rate, time.monotonic()
+
+    def allows(self) -> bool:
+        last, self._last = self._last, time.monotonic()
+        self._left = min(2 * self._rate, self._left + (self._last - last + 1e-9) * self._rate) - 1
+        return self._left >= 0
+
+
+async def converse(socket: WebSocket, live: Live, sessions: Sessions) -> None:
+    loop, session, limits = asyncio.get_running_loop(), live.session, sessions.limits
+    outbox: asyncio.Queue[str | bytes | None] = asyncio.Queue()
+    unsent, code = 0, None
+
+    def hang_up(reason: str) -> None:
+        outbox.put_nowait(failure(reason))
+        outbox.put_nowait(None)
+
+    def post(message: str | bytes) -> None:
+        nonlocal unsent
+        if outbox.qsize() > _MOST_UNSENT and unsent > min(_MOST_UNSENT_BYTES, limits.past):
+            return sessions.end(live, "This page asked for more than it read, so it was cut off.")
+        unsent += len(message)
+        return outbox.put_nowait(message)
+
+    def send(message: str | bytes) -> None:
+        with suppress(RuntimeError):  # The server has stopped.
+            loop.call_soon_threadsafe(post, message)
+
+    async def deliver() -> None:
+        nonlocal unsent
+        with suppress(WebSocketDisconnect, RuntimeError):  # The loop below hears of it too.
+            while (message := await outbox.get()) is not None:
+                await (
+                    socket.send_text(message)
+                    if isinstance(message, str)
+                    else socket.send_bytes(message)
+                )
+                unsent -= len(message)
+            await socket.close()
+
+    if live.timer:
+        live.timer.cancel()
+    if live.hang_up:
+        live.hang_up("This experiment has been opened elsewhere.")
+    live.hang_up, pace = hang_up, _Pace(limits.message_rate)
+    session.attach(send)
+    delivering = asyncio.create_task(deliver())
+    try:
+        while session.id in sessions.live and live.hang_up is hang_up:
+            async with asyncio.timeout(limits.idle if limits.idle < 1e9 else None):
+                event = await socket.receive()
+            if event["type"] != "websocket.receive":
+                code = event.get("code")
+                break
+            if not pace.allows():
+                sessions.end(
+                    live, f"This page sent more than {limits.message_rate:g} messages a second."
+                )
+                break
+            try:
+                session.submit(protocol.COMMANDS.validate_json(event.get("text") or ""))
+            except ValidationError:
+                session.refuse("The lab can't read that message.")
+    except TimeoutError:
+        sessions.end(
+            live,
+            f"This was closed after {limits.idle / 60:g} idle minutes. Reload to start again.",
+        )
+    finally:
+        if live.hang_up is hang_up:
+            live.hang_up = None
+        if session.detach(send) and session.id in sessions.live:
+            if code in _CLOSED_ON_PURPOSE:
+                sessions.end(live)
+            else:
+                live.timer = loop.call_later(GRACE_SECONDS, sessions.end, live)
+        try:
+            await asyncio.wait([delivering], timeout=0 if code else 2)  # for the last word
+        finally:
+            delivering.cancel()

@@ -1,0 +1,76 @@
+"""What the routes share: who is asking, where experiments are kept, and the live sessions."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated
+
+from fastapi import Depends, HTTPException
+from starlette.requests import HTTPConnection
+
+from jostle.core.simulation import AnySimulation
+from jostle.lab.limits import Limits
+from jostle.lab.live import Holder, Sessions
+from jostle.lab.turns import Turns
+
+if TYPE_CHECKING:
+    from jostle.lab.accounts.database import Database
+    from jostle.lab.accounts.people import People
+
+COOKIE = "jostle"
+OWNER = Holder(user=0)  # of a lab that has no accounts
+
+
+class Site:
+    """Without `people` it is one person's lab, whose database is opened only if it is wanted."""
+
+    def __init__(
+        self,
+        database: Callable[[], Database],
+        limits: Limits,
+        people: People | None = None,
+        turns: Turns | None = None,
+    ) -> None:
+        self.limits, self.people, self.sessions = limits, people, Sessions(limits, turns)
+        self.shown: dict[str, AnySimulation] = {}  # by path; "" is the root. Each tab has a copy.
+        self._open_database, self._lock = database, threading.Lock()
+        self._database: Database | None = None
+
+    @property
+    def database(self) -> Database:
+        with self._lock:
+            self._database = self._database or self._open_database()
+        return self._database
+
+    def close(self) -> None:
+        self.sessions.end_those(lambda holder: True, "")
+        if self._database:
+            self._database.close()
+
+    def visitor(self, connection: HTTPConnection) -> Holder:
+        return self.people.holder(connection.cookies.get(COOKIE, "")) if self.people else OWNER
+
+
+async def _site(connection: HTTPConnection) -> Site:
+    site: Site = connection.app.state.site
+    return site
+
+
+Here = Annotated[Site, Depends(_site)]
+
+
+def _visitor(connection: HTTPConnection, site: Here) -> Holder:
+    return site.visitor(connection)
+
+
+Visitor = Annotated[Holder, Depends(_visitor)]
+
+
+async def _member(visitor: Visitor) -> int:
+    if visitor.user is None:
+        raise HTTPException(401, "Sign in first.")
+    return visitor.user
+
+
+Member = Annotated[int, Depends(_member)]

@@ -1,0 +1,78 @@
+"""Files on their way into an experiment, and out of one."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from jostle import files
+from jostle.core.errors import InputError
+from jostle.core.stage import Stage
+from jostle.files import formats
+from jostle.files.script import STATE_FILE, script
+from jostle.lab import protocol
+from jostle.lab.encoding import framed
+from jostle.lab.playback import Playback
+
+
+@dataclass(frozen=True)
+class Received:
+    """A command that a page can't send as a message, for its size."""
+
+    contents: dict[str, bytes]
+    adding: bool  # to the running scene, rather than in its place
+    type: str = "received"
+
+    @classmethod
+    def unpacked(cls, upload: protocol.Upload, body: bytes) -> "Received":
+        if len(upload.names) != len(upload.sizes) or sum(upload.sizes) != len(body):
+            raise InputError("The file didn't arrive whole. Try again.")
+        contents, start = {}, 0
+        for name, size in zip(upload.names, upload.sizes, strict=True):
+            contents[name], start = body[start : start + size], start + size
+        return cls(contents, upload.adding)
+
+
+def take(playback: Playback, received: Received) -> None:
+    sim = files.receive(received.contents, {})
+    if received.adding:
+        playback.edit(lambda stage: stage.sim.editor().include(stage, sim))
+        return
+    if not (sim.origin or sim.view.title):
+        sim.view = sim.view.model_copy(
+            update={"title": Path(next(iter(received.contents))).stem[:200]}
+        )
+    playback.open(sim)
+
+
+def _write_the_past(playback: Playback, path: Path) -> None:
+    stage = Stage(playback.sim, playback.view)
+    earlier = [past.sim for past in playback.timeline.moments if past.sim.time < playback.sim.time]
+    with formats.to_write(path, playback.sim).code.reel(stage, path, None) as add_frame:
+        for stage.sim in (*earlier, playback.sim):
+            add_frame()
+
+
+def exported(playback: Playback, wanted: protocol.Export) -> bytes:
+    kind = formats.FORMATS.get(wanted.suffix)
+    if kind is None or kind.holds not in ("state", "trajectory"):
+        raise InputError(f"The lab doesn't write {wanted.suffix[:20]} files.")
+    sim = playback.portrait()
+    if wanted.purpose == "selection":
+        view, sim = sim.view, sim.editor().selected(playback)
+        sim.view = view
+    if kind.holds == "trajectory":
+        content = files.encoded(wanted.suffix, lambda path: _write_the_past(playback, path))
+    else:
+        content = files.encoded(wanted.suffix, sim.save)
+    header = protocol.File(playback.notes.title + wanted.suffix, wanted.purpose == "listen")
+    return framed(protocol.FILES.dump_json(header), [content])
+
+
+def as_python(playback: Playback) -> tuple[protocol.Script, bytes | None]:
+    """The script, and the file that goes with it, if it needs one."""
+    sim = playback.portrait()
+    text, needs_file = script(sim, playback.start if playback.untouched else None)
+    message = protocol.Script("script", text, "")
+    if not needs_file:
+        return message, None
+    header = protocol.FILES.dump_json(protocol.File(STATE_FILE, False))
+    return replace(message, file=STATE_FILE), framed(header, [files.encoded(".npz", sim.save)])

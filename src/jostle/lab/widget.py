@@ -1,0 +1,114 @@
+"""The lab's own page in a notebook, over the notebook's channel."""
+
+import base64
+import re
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import anywidget
+import traitlets
+from pydantic import ValidationError
+
+from jostle.core.errors import InputError
+from jostle.core.simulation import AnySimulation
+from jostle.lab import protocol
+from jostle.lab.limits import MB, Limits
+from jostle.lab.playback import Playback
+from jostle.lab.session import Opening, Session
+from jostle.lab.transfers import Received
+
+_STATIC = Path(__file__).parent / "static"
+_LIMITS = Limits(points=40_000, past=100 * MB)  # The kernel may be far away, and views many.
+_FONTS = re.compile(r"Main-Regular|Main-Bold\b|Math-Italic|Size\d|AMS")
+
+
+@cache
+def _page() -> str:
+    """With all that it loads inside it, since it has no server to ask."""
+
+    def font(face: re.Match[str]) -> str:
+        if not _FONTS.search(face[1]):
+            return 'src:local("serif")'
+        content = base64.b64encode((_STATIC / face[1]).read_bytes()).decode()
+        return f"src:url(data:font/woff2;base64,{content})"
+
+    sheets = re.findall(r"/static/([\w.]+\.css)", (_STATIC / "index.html").read_text("utf-8"))
+    style = "".join((_STATIC / name).read_text("utf-8") for name in sheets)
+    style = re.sub(r"src:url\((fonts/[\w-]+\.woff2)\)[^;}]*", font, style)
+    script = (_STATIC / "app.js").read_text("utf-8").replace("</script", r"<\/script")
+    return (
+        f'<!DOCTYPE html><html lang="en" data-embedded><meta charset="utf-8"><title>jostle</title>'
+        f'<style>{style}</style><body><script type="module">{script}</script>'
+    )
+
+
+class _Twin:
+    """Keeps a view and the user's simulation in step.
+
+    Mere playing leaves the simulation alone, so that a notebook gives the same results however
+    long its reader watches. An edit, a pause or a step in the view is carried over.
+    """
+
+    def __init__(self, sim: AnySimulation) -> None:
+        self._sim, self._last = sim, sim.copy()
+
+    def _changed(self) -> bool:
+        return not self._sim.is_as(self._last) or self._sim.view != self._last.view
+
+    def pull(self, playback: Playback) -> bool:
+        if not self._changed():
+            return False
+        reframed, self._last = self._sim.view != self._last.view, self._sim.copy()
+        if reframed or type(playback.sim) is not type(self._last):
+            playback.open(self._last)
+        else:
+            playback.jump_to(self._last)
+        return True
+
+    def push(self, playback: Playback) -> None:
+        if not self._changed() and type(playback.sim) is type(self._sim):
+            self._last = playback.portrait()
+            self._sim.become(self._last)
+
+
+class LiveView(anywidget.AnyWidget):
+    _esm = (_STATIC / "widget.js").read_text("utf-8")
+    still = traitlets.Unicode().tag(sync=True)
+
+    def __init__(self, sim: AnySimulation, still: str) -> None:
+        super().__init__(still=still)
+        self._sim = sim
+        self._sessions: dict[str, Session] = {}  # one for each place that shows it
+        self.on_msg(self._hear)
+
+    def _say(self, view: str, message: str | bytes) -> None:
+        if isinstance(message, str):
+            self.send({"view": view, "text": message})
+        else:
+            self.send({"view": view}, [message])
+
+    def _hear(self, _: Any, content: dict[str, Any], buffers: list[memoryview]) -> None:
+        view, kind = content["view"], content["kind"]
+        if kind == "page":
+            self.send({"view": view, "page": _page()})
+        elif kind in ("open", "close") and view in self._sessions:
+            self._sessions.pop(view).close()
+        if kind == "open":
+            opening = Opening(self._sim.copy, twin=_Twin(self._sim))
+            self._sessions[view] = Session(opening, _LIMITS)
+            self._sessions[view].attach(partial(self._say, view))
+        if session := self._sessions.get(view):
+            try:
+                if kind == "command":
+                    session.submit(protocol.COMMANDS.validate_json(content["text"]))
+                elif kind == "files":
+                    described = protocol.UPLOADS.validate_json(content["text"])
+                    session.submit(Received.unpacked(described, b"".join(buffers)))
+            except (ValidationError, InputError):
+                session.refuse("The lab can't read that message.")
+
+    def close(self) -> None:
+        for session in getattr(self, "_sessions", {}).values():
+            session.close()
+        super().close()

@@ -1,0 +1,1 @@
+"""Scenes as pictures, with no display, browser or GPU. It follows the lab's shaders."""

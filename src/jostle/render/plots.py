@@ -1,0 +1,59 @@
+"""Small charts in a grid, as a .png."""
+
+import io
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from matplotlib.figure import Figure
+
+from jostle.core import colors
+from jostle.core.validation import Floats
+from jostle.render.look import THEMES, Look
+
+
+@dataclass(frozen=True)
+class Series:
+    x: Floats | list[str]
+    y: Floats
+    error: Floats | None = None
+    label: str = ""
+
+
+def _literal(text: str) -> str:
+    return text.replace("$", r"\$")  # Matplotlib would read what lies between two as TeX.
+
+
+def charts(panels: Mapping[str, list[Series]], x_label: str, look: Look) -> bytes:
+    """A chart for each of the `panels`, which are named by what they show."""
+    theme, count = THEMES[look.theme], max(len(panels), 1)
+    columns = math.ceil(math.sqrt(count))
+    dpi = max(min(look.size), 240) / 7.2
+    figure = Figure(
+        (look.size[0] / dpi, look.size[1] / dpi), dpi, facecolor=theme.sky, layout="constrained"
+    )
+    tints = colors.PALETTE if look.theme == "dark" else 0.86 * colors.PALETTE**1.35
+    for place, (title, lines) in enumerate(panels.items(), 1):
+        axes = figure.add_subplot(math.ceil(count / columns), columns, place, facecolor=theme.sky)
+        for k, line in enumerate(lines):
+            marker, tint = "o" if len(line.y) <= 40 else "", tuple(tints[k % len(tints)])
+            axes.errorbar(
+                line.x,
+                line.y,
+                line.error,
+                marker=marker,
+                ms=4,
+                capsize=2,
+                color=tint,
+                label=_literal(line.label),
+            )
+        axes.set_title(_literal(title), color=theme.text, fontsize=11, loc="left", pad=14)
+        axes.set_xlabel(_literal(x_label), color=theme.quiet)
+        axes.tick_params(colors=theme.quiet, labelsize=9, length=0)
+        axes.grid(color=theme.line, linewidth=0.7)
+        axes.spines[:].set_visible(False)
+        if place == 1 and 1 < len(lines) <= 12:
+            axes.legend(frameon=False, labelcolor=theme.quiet, fontsize=9)
+    content = io.BytesIO()
+    figure.savefig(content, format="png")
+    return content.getvalue()

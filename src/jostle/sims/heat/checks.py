@@ -1,0 +1,62 @@
+"""Heat against exact answers."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from jostle.core.checks import Checks
+from jostle.sims.heat.model import Heat
+
+CHECKS = Checks()
+
+
+def _sine(**parameters: Any) -> Heat:
+    return Heat(lambda x: math.sin(math.pi * x), left=0, right=0, **parameters)
+
+
+@CHECKS.add("Peak of sin πx at t = 0.1", "exp(−π²t)", 1e-4)
+def _decay() -> tuple[float, float]:
+    rod = _sine()
+    rod.advance(0.1)
+    return math.exp(-(math.pi**2) / 10), rod.temperature.max()
+
+
+@CHECKS.add("The same, by Crank–Nicolson", "exp(−π²t)", 1e-4)
+def _stepped() -> tuple[float, float]:
+    rod = _sine(method="crank-nicolson", dt=1e-3)
+    rod.advance(0.1)
+    return math.exp(-(math.pi**2) / 10), rod.temperature.max()
+
+
+@CHECKS.add("The same, with α doubled half way", "exp(−π² ∫α dt)", 1e-4)
+def _doubled() -> tuple[float, float]:
+    rod = _sine()
+    rod.advance(0.05)
+    rod.set(diffusivity=2)
+    rod.advance(0.05)
+    return math.exp(-0.15 * math.pi**2), rod.temperature.max()
+
+
+@CHECKS.add("Heat taken in by a long cold rod", "2√(αt/π)", 1e-3)
+def _half_space() -> tuple[float, float]:
+    rod = Heat(0, left=1, cells=1000)
+    rod.advance(0.01)
+    return 2 * math.sqrt(0.01 / math.pi), rod.measure()["heat"]
+
+
+@CHECKS.add("Steady flux through two layers", "resistances in series", 1e-6)
+def _layers() -> tuple[float, float]:
+    wall = Heat(0, conductivity=np.repeat([1, 0.25], 100), left=1, right=0)
+    wall.advance(30)
+    return 1 / (0.5 + 2), wall.flux[100]
+
+
+@CHECKS.add("Peak of sin πx sin πy on a plate at t = 0.05", "exp(−2π²t)", 1e-3)
+def _plate() -> tuple[float, float]:
+    held = {"left": 0, "right": 0, "bottom": 0, "top": 0}
+    wave = np.sin(np.pi * (np.arange(61) + 0.5) / 61)
+    plate = Heat(np.outer(wave, wave))
+    plate.set(**held)
+    plate.advance(0.05)
+    return math.exp(-(math.pi**2) / 10), plate.temperature.max()

@@ -1,0 +1,52 @@
+"""Evenly spread points, out to about 1 from the origin."""
+
+import math
+from typing import Literal, get_args
+
+import numpy as np
+
+from jostle.core.errors import InputError, unknown
+from jostle.core.validation import Floats
+
+Shape = Literal["disc", "ring", "square", "hexagonal", "sphere", "shell"]
+SOLID = ("sphere", "shell")
+_GOLDEN_ANGLE = np.pi * (3 - 5**0.5)
+
+
+def lattice_ball(count: int, dim: int, radius: float) -> Floats:
+    """The `count` sites of a cubic lattice nearest its centre, filling a ball of `radius`."""
+    spacing = radius * (np.pi * (1 if dim == 2 else 4 / 3) / count) ** (1 / dim)
+    reach = int(radius / spacing) + 2
+    sites = np.indices((2 * reach,) * dim).reshape(dim, -1).T - (reach - 0.5)
+    nearest = np.argsort((sites**2).sum(axis=1), kind="stable")[:count]
+    ball: Floats = sites[nearest] * spacing
+    return ball
+
+
+def arranged(shape: str, count: int, dim: int) -> Floats:
+    if shape not in get_args(Shape):
+        raise unknown("shape", str(shape), get_args(Shape))
+    if shape in SOLID and dim == 2:
+        raise InputError(f"A {shape} needs a 3D world. Switch to 3D, or choose a disc or a ring.")
+    if count <= 1:
+        return np.zeros((count, dim))
+    if shape == "sphere":
+        return lattice_ball(count, 3, 1)
+    k, height = np.arange(count), np.zeros(count)
+    if shape == "disc":
+        z = np.sqrt((k + 0.5) / count) * np.exp(1j * _GOLDEN_ANGLE * k)
+    elif shape == "ring":
+        z = np.exp(2j * np.pi * k / count)
+    elif shape == "shell":
+        height = 1 - (2 * k + 1) / count
+        z = np.sqrt(1 - height**2) * np.exp(1j * _GOLDEN_ANGLE * k)
+    elif shape == "square":
+        side = math.isqrt(count - 1) + 1
+        z = (k % side + 1j * (k // side)) * 2 / (side - 1) - (1 + 1j)
+    else:
+        reach = math.isqrt(count // 2) + 2
+        a, b = np.indices((2 * reach + 1,) * 2).reshape(2, -1) - reach
+        nearest = np.argsort(abs(a) + abs(b) + abs(a + b), kind="stable")[:count]
+        z = (a + b * np.exp(1j * np.pi / 3))[nearest]
+        z /= abs(z).max()
+    return np.stack([z.real, z.imag, height][:dim], axis=1)

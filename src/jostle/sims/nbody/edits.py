@@ -1,0 +1,330 @@
+"""Changes to the bodies of a running simulation."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from jostle.core.errors import InputError, unknown
+from jostle.core.scene import in_3d
+from jostle.core.simulation import ArrayAttribute, Arrays, Simulation
+from jostle.core.units import conversions
+from jostle.core.validation import (
+    Floats,
+    Integers,
+    numeric,
+    per_particle,
+    read_only,
+    require_memory,
+    span,
+)
+from jostle.sims.nbody import arrangements, orbits
+from jostle.sims.nbody.bodies import Bodies
+from jostle.sims.nbody.parameters import NBodyParameters
+from jostle.sims.nbody.state import State
+
+BYTES_FOR_A_BODY = 1500  # at the height of a step with collisions
+Which = ArrayLike  # an index or a name, several of either, or a mask
+
+DEFAULTS: dict[str, Any] = {
+    "velocity": 0,
+    "mass": 1,
+    "inertia": None,
+    "charge": 0,
+    "nuclear_charge": 0,
+    "radius": 0,
+    "fixed": False,
+    "name": "",
+    "color": None,
+    "color_charge": 0,
+    "drawn_radius": 0,
+}
+_DIMENSIONS = {
+    "length": ("position", "radius", "drawn_radius"),
+    "speed": ("velocity",),
+    "mass": ("mass", "own_inertia"),
+}
+
+
+def checked_arrays(values: Mapping[str, Any]) -> tuple[Bodies, Floats, Floats]:
+    """The bodies, positions and velocities from a caller's or a file's values."""
+    position = numeric(values["position"], "position")
+    if position.ndim != 2 or position.shape[1] not in (2, 3):
+        raise InputError(f"position has shape {position.shape}; it must be (N, 2) or (N, 3).")
+    count = len(position)
+    require_memory(count * BYTES_FOR_A_BODY, f"{count:,} bodies")
+    x, v = (per_particle(values[name], name, position.shape) for name in ("position", "velocity"))
+    return Bodies.checked(count, {"ids": np.arange(count), **values}), x, v
+
+
+def checked_state(values: Mapping[str, Any], parameters: NBodyParameters) -> State:
+    # Numba takes a moment to import, which listing the presets can do without.
+    from jostle.sims.nbody import dynamics
+
+    bodies, x, v = checked_arrays(values)
+    return dynamics.start(bodies, parameters, x.shape[1], in_3d(x), in_3d(v))
+
+
+def as_stored(properties: Mapping[str, Any]) -> dict[str, Any]:
+    for name in properties:
+        if name not in ("position", *DEFAULTS):
+            raise unknown("property", name, ["position", *DEFAULTS])
+    stored = dict(properties)
+    if "inertia" in stored:
+        inertia = stored.pop("inertia")
+        stored["own_inertia"] = 0 if inertia is None else inertia
+    return stored
+
+
+class Editable(Simulation[NBodyParameters, State]):
+    """In each method, `which` is an index or a name, several of either, or a mask."""
+
+    __slots__ = ()
+    position = ArrayAttribute()
+    velocity = ArrayAttribute()
+    mass = ArrayAttribute()
+    inertia = ArrayAttribute()
+    charge = ArrayAttribute()
+    nuclear_charge = ArrayAttribute()
+    radius = ArrayAttribute()
+    fixed = ArrayAttribute()
+    name = ArrayAttribute()
+    color = ArrayAttribute()
+    color_charge = ArrayAttribute()
+    drawn_radius = ArrayAttribute()
+
+    @property
+    def dim(self) -> int:
+        return self.state.forces.dim
+
+    @property
+    def ids(self) -> Integers:
+        """Each body's index at the start, which it keeps when others go."""
+        return read_only(self.state.forces.bodies.ids)
+
+    def rows(self, which: Which) -> Integers:
+        """The indices that `which` stands for."""
+        given, count = np.atleast_1d(np.asarray(which, dtype=None)), len(self.mass)
+        if given.dtype.kind == "U":
+            for name in np.setdiff1d(given, self.name)[:1].tolist():
+                raise unknown("body", name, np.unique(self.name)[:100].tolist())
+            return np.flatnonzero(np.isin(self.name, given))
+        if given.dtype.kind == "b" and given.shape == (count,):
+            return np.flatnonzero(given)
+        if given.ndim != 1 or (given.size and given.dtype.kind not in "iu"):
+            raise InputError(f"Name bodies by index, by name, or by a mask of {count} booleans.")
+        for index in given[(given < -count) | (given >= count)][:1]:
+            raise InputError(f"There is no body {index}; there are {count:,}.")
+        return given.astype(np.int64) % max(count, 1)
+
+    def _row(self, which: Which) -> int:
+        rows = self.rows(which)
+        if len(rows) != 1:
+            raise InputError(f"This takes one body; got {len(rows)}.")
+        return int(rows[0])
+
+    def _vector(self, value: ArrayLike, name: str) -> Floats:
+        return per_particle(value, name, (self.dim,))
+
+    def add(self, position: ArrayLike, velocity: ArrayLike = 0, **properties: Any) -> Integers:
+        """Add one body or several, with the constructor's properties. Returns their indices."""
+        where = np.atleast_2d(numeric(position, "position"))
+        if where.shape[1:] != (self.dim,):
+            raise InputError(f"position has shape {where.shape}; it must be (M, {self.dim}).")
+        given = {**DEFAULTS, **properties, "position": where, "velocity": velocity}
+        bodies, x, v = checked_arrays(as_stored(given))
+        return self._append({"position": x, "velocity": v, **bodies.arrays()})
+
+    def generate(
+        self,
+        count: int,
+        shape: str = "disc",
+        center: ArrayLike = 0,
+        size: float = 1,
+        *,
+        velocity: ArrayLike = 0,
+        spin: float = 0,
+        spread: float = 0,
+        seed: int = 0,
+        **properties: Any,
+    ) -> Integers:
+        """Add `count` bodies in a `shape` that reaches `size` from `center`. Returns their indices.
+
+        They share `velocity`, turn about z at the angular speed `spin`, and have a random
+        velocity of `spread` along each axis. A property given as (low, high) is drawn evenly.
+        """
+        for name, value in (("count", count), ("seed", seed)):
+            if not isinstance(value, Integral) or value < 0:
+                raise InputError(f"{name} must be a whole number, 0 or more; got {value!r}.")
+        require_memory((count + len(self.mass)) * BYTES_FOR_A_BODY, f"{count:,} more bodies")
+        rng, numbers = np.random.default_rng(seed), {"size": size, "spin": spin, "spread": spread}
+        size, spin, spread = (float(per_particle(v, name, ())) for name, v in numbers.items())
+        offset = size * arrangements.arranged(shape, int(count), self.dim)
+        v = self._vector(velocity, "velocity") + spread * rng.normal(size=offset.shape)
+        v[:, :2] += spin * offset[:, 1::-1] * [-1, 1]
+        for name in ("mass", "inertia", "charge", "nuclear_charge", "radius"):
+            if isinstance(properties.get(name), tuple):
+                low, high = per_particle(properties[name], name, (2,))
+                properties[name] = low + (high - low) * rng.random(count)
+        return self.add(self._vector(center, "center") + offset, v, **properties)
+
+    def include(self, other: "Editable", at: ArrayLike = 0) -> Integers:
+        """Add another simulation's bodies, moved by `at`. Returns their indices.
+
+        They are converted if both declare their units. Its parameters are left behind.
+        """
+        if not isinstance(other, Editable):
+            raise InputError(f"Only bodies can be included; this is a {type(other).__name__}.")
+        new = other._arrays()
+        if other.dim > self.dim and (new["position"][:, 2].any() or new["velocity"][:, 2].any()):
+            raise InputError("Those bodies are in 3D, and this world is 2D. Switch it to 3D first.")
+        for name in ("position", "velocity"):
+            new[name] = in_3d(new[name])[:, : self.dim]
+        for kind, factor in conversions(other.units, self.units).items():
+            new |= {name: new[name] * factor for name in _DIMENSIONS[kind]}
+        return self._append(new | {"position": new["position"] + self._vector(at, "at")})
+
+    def subset(self, which: Which) -> Self:
+        """A new simulation of those bodies alone."""
+        rows, part = np.unique(self.rows(which)), self.copy()
+        part._replace({name: array[rows] for name, array in self._arrays().items()})
+        part.origin = None
+        return part
+
+    def remove(self, which: Which) -> None:
+        rows = self.rows(which)
+        self._replace({name: np.delete(a, rows, axis=0) for name, a in self._arrays().items()})
+
+    def clone(self, which: Which, by: ArrayLike) -> Integers:
+        """Add copies, moved `by` a vector. Returns their indices."""
+        return self.include(self.subset(which), by)
+
+    def edit(self, which: Which, **properties: Any) -> None:
+        """Give those bodies new properties: one value for all, or one each."""
+        rows, arrays = self.rows(which), self._arrays()
+        changes = as_stored(properties)
+        if "position" in changes:
+            changes["position"] = per_particle(
+                changes["position"], "position", (len(rows), self.dim)
+            )
+        bodies, x, v = checked_arrays({name: a[rows] for name, a in arrays.items()} | changes)
+        new = {"position": x, "velocity": v, **bodies.arrays()}
+        for name in changes:
+            arrays[name] = arrays[name].astype(np.result_type(arrays[name], new[name]))
+            arrays[name][rows] = new[name]
+        self._replace(arrays)
+
+    def move(self, which: Which, by: ArrayLike) -> None:
+        rows = self.rows(which)
+        self.edit(rows, position=self.position[rows] + self._vector(by, "by"))
+
+    def fix(self, which: Which, fixed: bool = True) -> None:
+        self.edit(which, fixed=fixed)
+
+    def stop(self, which: Which) -> None:
+        self.edit(which, velocity=0)
+
+    def reverse(self, which: Which) -> None:
+        rows = self.rows(which)
+        self.edit(rows, velocity=-self.velocity[rows])
+
+    def orbit(self, which: Which, about: Which | None = None) -> None:
+        """Put each on a circle `about` a body: by default, the one whose tide on it is greatest."""
+        rows, centre = self.rows(which), None if about is None else self._row(about)
+        v = [orbits.circular_velocity(self.state, row, centre)[: self.dim] for row in rows.tolist()]
+        self.edit(rows, velocity=np.reshape(v, (-1, self.dim)), fixed=False)
+
+    def elements(self, which: Which, about: Which | None = None) -> dict[str, float]:
+        """One body's orbit, as if it and the body `about` were alone. Angles are in degrees."""
+        centre = None if about is None else self._row(about)
+        return orbits.conic(self.state, self._row(which), centre).elements()
+
+    def within(self, center: ArrayLike, radius: float) -> Integers:
+        """The indices of the bodies in a circle or sphere."""
+        distance = np.linalg.norm(self.position - self._vector(center, "center"), axis=1)
+        return np.flatnonzero(distance <= per_particle(radius, "radius", (), least=0))
+
+    def between(self, corner: ArrayLike, opposite: ArrayLike) -> Integers:
+        """The indices of the bodies in a box."""
+        low, high = np.sort([self._vector(corner, "corner"), self._vector(opposite, "opposite")], 0)
+        return np.flatnonzero(((low <= self.position) & (self.position <= high)).all(axis=1))
+
+    def totals(self, which: Which) -> dict[str, Any]:
+        """Sums over those bodies, and the place and velocity of their centre of mass."""
+        rows = np.unique(self.rows(which))
+        m, x, v = self.inertia[rows], self.position[rows], self.velocity[rows]
+        share = m / m.sum() if m.any() else np.full(len(rows), 1 / max(len(rows), 1))
+        sums = {
+            k: float(getattr(self, k)[rows].sum()) for k in ("mass", "charge", "nuclear_charge")
+        }
+        return {
+            "bodies": len(rows),
+            **sums,
+            "kinetic": float((m[:, None] * v * v).sum()) / 2,
+            "momentum": (m[:, None] * v).sum(axis=0),
+            "center": (share[:, None] * x).sum(axis=0),
+            "velocity": (share[:, None] * v).sum(axis=0),
+        }
+
+    def sweep_up(self, beyond: float | None = None) -> int:
+        """Remove the bodies that have escaped, and return how many.
+
+        They are leaving too fast to return, and are `beyond` this distance from the middle: by
+        default, five times as far as most.
+        """
+        distance = None if beyond is None else float(per_particle(beyond, "beyond", (), least=0))
+        escaped = orbits.escaped(self.state, distance)
+        if len(escaped):
+            self.remove(escaped)
+        return len(escaped)
+
+    def set_dim(self, dim: int) -> None:
+        """Switch to 3D, or to 2D, which drops every component that leaves the plane."""
+        if dim not in (2, 3):
+            raise InputError(f"dim must be 2 or 3; got {dim!r}.")
+        if dim != self.dim:
+            p, state = self.parameters, self.state
+            if dim == 2:
+                p = p.changed({"g": p.g[:2], "E": p.E[:2], "B": p.B[2]})
+            motion = {"position": state.position[:, :dim], "velocity": state.velocity[:, :dim]}
+            self._restart(p, checked_state(self._arrays() | motion, p))
+            kept = self.view.model_dump(exclude_unset=True, exclude={"flat", "tilt", "turn"})
+            self.view = type(self.view)(**kept)
+
+    def start_clock(self, time: float, steps: int = 0) -> None:
+        """Count the present as this time, and this many steps."""
+        state = replace(self.state, time=span(time, "time"), steps=steps, memory=None)
+        self._commit(self.parameters, state)
+
+    def _arrays(self) -> Arrays:
+        motion = {"position": self.position, "velocity": self.velocity}
+        return motion | self.state.forces.bodies.arrays()
+
+    def _append(self, new: Arrays) -> Integers:
+        old, count = self._arrays(), len(new["mass"])
+        new = new | {"ids": self.ids.max(initial=-1) + 1 + np.arange(count)}
+        self._replace({name: np.concatenate([old[name], new[name]]) for name in old})
+        return len(old["mass"]) + np.arange(count)
+
+    def _replace(self, values: Mapping[str, Any]) -> None:
+        self._restart(self.parameters, checked_state(values, self.parameters))
+
+    def _restart(self, parameters: NBodyParameters, fresh: State) -> None:
+        old = self.state
+        state = replace(fresh, time=old.time, steps=old.steps, collisions=old.collisions)
+        self._commit(parameters, replace(state, lost=old.lost))
+
+    def _array(self, name: str) -> NDArray[Any]:
+        if name in ("position", "velocity"):
+            motion: Floats = getattr(self.state, name)
+            return motion[:, : self.dim]
+        array: NDArray[Any] = getattr(self.state.forces.bodies, name)
+        return array
+
+    def _assign(self, name: str, value: ArrayLike) -> None:
+        if name == "position":
+            value = per_particle(value, name, self.position.shape)
+        self._replace(self._arrays() | as_stored({name: value}))

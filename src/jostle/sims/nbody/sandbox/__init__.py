@@ -1,0 +1,1 @@
+"""Editing bodies by hand in the lab, and drawing their fields."""

@@ -1,0 +1,120 @@
+"""Lines that run along a field, as many from each source as its strength calls for."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from jostle.core import pool
+from jostle.core.compiled import kernel, pair_kernel
+from jostle.core.validation import Floats, Integers
+from jostle.sims.nbody.arrangements import arranged
+from jostle.sims.nbody.laws import profile
+from jostle.sims.nbody.system import Law
+from jostle.sims.nbody.vectors import Vec, dot, norm, plus, put, row, times
+
+MOST_SOURCES = 3000
+_POINTS = 260
+
+
+class Sources(NamedTuple):
+    """The field is the sum of strength d / r³, or strength V(s) d / r, plus the outside's."""
+
+    r: Floats  # (3, N)
+    strength: Floats
+    softening2: float
+    flat: bool
+    nuclear: bool
+    law: Law
+    uniform: Floats
+    spin2: float  # the centrifugal field is this times (x, y, 0)
+
+
+@pair_kernel
+def _field(sources: Sources, p: Vec) -> tuple[Vec, float]:
+    """The field at p, and the distance to the nearest source."""
+    r, q, eps2, flat, nuclear, (code, table, reach), uniform, spin2 = sources
+    fx, fy, fz = uniform[0] + spin2 * p[0], uniform[1] + spin2 * p[1], uniform[2]
+    nearest2 = 1e300
+    for j in range(len(q)):
+        dx, dy, dz = r[0, j] - p[0], r[1, j] - p[1], r[2, j] - p[2]
+        r2 = dx * dx + dy * dy + dz * dz + 1e-150
+        if nuclear:
+            w = q[j] * profile(code, table, math.sqrt(r2) / reach) / math.sqrt(r2)
+        else:
+            w = q[j] / ((r2 + eps2) * (1.0 if flat else math.sqrt(r2 + eps2)))
+        fx, fy, fz, nearest2 = fx + w * dx, fy + w * dy, fz + w * dz, min(nearest2, r2)
+    return (fx, fy, fz), math.sqrt(nearest2)
+
+
+@kernel
+def _trace(
+    sources: Sources, seed: Floats, sense: float, near: float, size: float, line: Floats
+) -> bool:
+    """Follow the field by midpoint steps. Says whether the line came to an end."""
+    p, heading, ended = (seed[0], seed[1], seed[2]), (0.0, 0.0, 0.0), False
+    for k in range(len(line)):
+        put(line, k, p)
+        if ended:
+            continue
+        field, distance = _field(sources, p)
+        step = min(max(distance / 4, near / 3), size / 25 + distance / 20)
+        middle = _field(sources, plus(p, sense * step / 2 / norm(field), field))[0]
+        onward = times(sense / norm(middle), middle)
+        # It has reached a source, a point of balance, or the edge of a short-range force.
+        ended = (k > 0 and distance < 0.9 * near) or not dot(onward, heading) >= 0
+        if not ended:
+            p, heading = plus(p, step, onward), onward
+    return ended
+
+
+@kernel
+def _ambient(sources: Sources, chosen: Integers) -> Floats:
+    fields = np.empty((len(chosen), 3))
+    for k in range(len(chosen)):
+        put(fields, k, _field(sources, row(sources.r.T, chosen[k]))[0])
+    return fields
+
+
+def _seeds(sources: Sources, dim: int, near: float) -> tuple[Floats, Floats]:
+    """Where lines begin, and whether each runs with the field or against it."""
+    weight, count = abs(sources.strength), 56 if dim == 2 else 110
+    # Rounded for each kind of source apart, so that a symmetric scene gets symmetric lines.
+    shares = np.zeros(len(weight), dtype=np.int64)
+    for kind in (sources.strength > 0, sources.strength < 0):
+        shares[kind] = np.diff(np.rint(np.cumsum(weight[kind]) * count / weight.sum()), prepend=0)
+    chosen = np.flatnonzero(shares)
+    seeds, senses = [np.empty((0, 3))], [np.empty(0)]
+    for j, ambient in zip(chosen, _ambient(sources, chosen), strict=True):
+        sense, lines = -np.sign(sources.strength[j]), int(shares[j])
+        if dim == 2 or lines == 1:
+            first = math.atan2(sense * ambient[1], sense * ambient[0]) + math.pi / lines * (
+                lines > 2
+            )
+            angles = first + 2 * np.pi * np.arange(lines) / lines
+            around = np.stack([np.cos(angles), np.sin(angles), 0 * angles], axis=1)
+        else:
+            around = arranged("shell", lines, 3)
+        seeds.append(sources.r[:, j] + near * around)
+        senses.append(np.full(lines, sense))
+    return np.concatenate(seeds), np.concatenate(senses)
+
+
+def traced(sources: Sources, dim: int, size: float, grid: Floats) -> Floats:
+    """(K, P, 3), each running with the field. `size` is the view's; `grid` has spare seeds."""
+    near = min(size / 60, sources.law.reach / 10 if sources.nuclear else math.inf)
+    seeds, senses = _seeds(sources, dim, near)
+    if sources.nuclear or sources.spin2 or sources.uniform.any():
+        spare = grid[:: len(grid) // 41 + 1]
+        seeds = np.concatenate([seeds, spare, spare])
+        senses = np.concatenate([senses, np.repeat([1.0, -1.0], len(spare))])
+    lines = np.empty((len(seeds), _POINTS, 3))
+    ended = pool.each(
+        lambda k: _trace(sources, seeds[k], senses[k], near, size, lines[k]), range(len(seeds))
+    )
+    backward = senses < 0
+    lines[backward] = lines[backward, ::-1]
+    # One that leads back to a source has been drawn from there.
+    twice = backward & np.array(ended, dtype=bool) & (sources.strength < 0).any()
+    once: Floats = lines[~twice | sources.nuclear]
+    return once

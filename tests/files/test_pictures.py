@@ -1,0 +1,141 @@
+import tracemalloc
+
+import av
+import numpy as np
+import pytest
+from lab.pages import where
+from PIL import Image, ImageSequence
+from support import assert_identical, command
+
+import jostle
+from jostle import sims
+
+RED = (1, 0, 0)
+FIRSTS = [
+    next(name for name in jostle.presets() if name.startswith(kind)) for kind in sims.simulations()
+]
+
+
+def drifting():
+    """It crosses half of the view's radius in each second."""
+    sim = jostle.NBody([[-0.5, 0]], [[0.5, 0]], color="#ff0000", radius=0.1)
+    sim.view = jostle.View(center=(0, 0, 0), radius=1, speed=1, display={"trails": False})
+    return sim
+
+
+def place(x):
+    return 160 + x * 90 / 1.16 - 0.5
+
+
+def drawn(sim, tmp_path, **look):
+    sim.save(tmp_path / "out.png", **{"size": (320, 180), "captions": False, **look})
+    return np.asarray(Image.open(tmp_path / "out.png")).astype(int)
+
+
+def test_a_body_has_its_place_its_size_and_a_soft_edge(tmp_path):
+    image = drawn(drifting(), tmp_path)
+    covered = image[..., 0] > 30
+    rows, columns = np.nonzero(covered)
+    np.testing.assert_allclose([columns.mean(), rows.mean()], [place(-0.5), 89.5], atol=0.3)
+    assert covered.sum() == pytest.approx(np.pi * (0.1 * 90 / 1.16) ** 2, rel=0.12)
+    assert ((image[..., 0] > 15) & (image[..., 0] < 80)).sum() > 10
+    assert image[0, 0].tolist() == [5, 7, 13]
+    assert drawn(drifting(), tmp_path, theme="light")[0, 0].tolist() == [255] * 3
+
+
+def test_the_camera_tilts_turns_and_hides_what_is_behind(tmp_path):
+    sim = jostle.NBody([[1, 0, 0], [-1, 0, 0]], radius=0.3, color=["#ff0000", "#0000ff"])
+    for turn, channel in ((90, 0), (-90, 2)):
+        assert drawn(sim, tmp_path, tilt=90, turn=turn)[90, 160].argmax() == channel
+
+
+def test_the_thread_count_changes_nothing(tmp_path):
+    sim = jostle.preset("nbody/dipole")
+    jostle.set_threads(1)
+    try:
+        alone = drawn(sim, tmp_path)
+    finally:
+        jostle.set_threads(None)
+    np.testing.assert_array_equal(drawn(sim, tmp_path), alone)
+
+
+def test_a_gif_keeps_the_labs_pace(tmp_path):
+    sim = drifting()
+    sim.film(tmp_path / "out.gif", 2, size="320x180", fps=15)
+    assert sim.time == 2
+    with Image.open(tmp_path / "out.gif") as gif:
+        frames = [
+            (f.info["duration"], np.asarray(f.convert("RGB"), int))
+            for f in ImageSequence.Iterator(gif)
+        ]
+    assert (len(frames), sum(duration for duration, _ in frames[:30])) == (31, 2000)
+    across = [where(image, RED)[0] for _, image in frames]
+    np.testing.assert_allclose(across, place(np.linspace(-0.5, 0.5, 31)), atol=2)
+
+
+def test_an_mp4_has_its_rate_and_its_colours(tmp_path):
+    drifting().film(tmp_path / "out.mp4", 2, every=0.25, size=(320, 180), fps=4, theme="light")
+    with av.open(str(tmp_path / "out.mp4")) as film:
+        assert (film.streams.video[0].codec.name, film.streams.video[0].average_rate) == ("h264", 4)
+        frames = [frame.to_ndarray(format="rgb24").astype(int) for frame in film.decode(video=0)]
+    assert len(frames) == 9
+    assert frames[0][90, 10].min() > 250
+    assert frames[-1][90, round(place(0.5))] @ [1, -1, -1] > 120
+
+
+@pytest.mark.parametrize("suffix", [".gif", ".mp4"])
+@pytest.mark.parametrize("name", FIRSTS)
+def test_every_simulation_films_and_is_none_the_different(name, suffix, tmp_path):
+    sim, unfilmed = jostle.preset(name), jostle.preset(name)
+    duration = sim.framing().speed / 15
+    sim.film(tmp_path / f"out{suffix}", duration, size=(160, 90))
+    unfilmed.advance(duration)
+    assert_identical(sim, unfilmed)
+    with av.open(str(tmp_path / f"out{suffix}")) as film:
+        assert len(list(film.decode(video=0))) == 3
+
+
+@pytest.mark.parametrize("suffix", [".gif", ".mp4", ".xyz"])
+def test_frames_are_not_kept(suffix, tmp_path):
+    def peak(frames):
+        tracemalloc.start()
+        drifting().film(tmp_path / f"out{suffix}", 1, every=1 / frames, size=(160, 90))
+        try:
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak(2)
+    assert peak(200) < peak(20) + 400_000  # 180 more frames would be 8 MB.
+
+
+@pytest.mark.parametrize(
+    ("work", "words"),
+    [
+        (lambda s: s.save("out.png", size="big"), "such as 1280x720"),
+        (lambda s: s.save("out.png", size=(10**6, 10**6)), "size can't be"),
+        (lambda s: s.save("out.png", colour_by="speed"), "Did you mean 'color_by'"),
+        (lambda s: s.save("out.csv", theme="light"), "Only pictures"),
+        (lambda s: s.save("out.mp4"), "needs a duration"),
+        (lambda s: s.film("out.mp4", 1, size=(101, 100)), "must be even"),
+        (lambda s: s.film("out.gif", 1e9), "frames; the most is"),
+        (lambda s: s.film("out.csv", 1), "Can't film"),
+    ],
+)
+def test_mistakes_leave_no_file_and_no_change(work, words, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sim = drifting()
+    with pytest.raises(jostle.InputError, match=words):
+        work(sim)
+    assert (sim.time, list(tmp_path.iterdir())) == (0, [])
+
+
+def test_the_command_writes_pictures_films_and_a_plot(tmp_path):
+    outputs = "-o a.png -o a.gif -o a.mp4 --measurements plot.png".split()
+    look = "--size 480x270 --fps 5 --theme light --show color_by=speed".split()
+    done = command("run", "nbody/figure-eight", "--until", 2, *outputs, *look, cwd=tmp_path)
+    assert (done.returncode, done.stderr) == (0, "")
+    for name in ("a.png", "a.gif", "plot.png"):
+        image = np.asarray(Image.open(tmp_path / name).convert("RGB"))
+        assert (image.shape, image[-1, 240].tolist()) == ((270, 480, 3), [255] * 3)
+        assert image.min() < 100

@@ -1,0 +1,104 @@
+import warnings
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+import jostle
+from jostle.files import table
+
+NUMBERS = st.floats(-1e30, 1e30)
+LETTERS = st.characters(exclude_categories=["C", "Z"]) | st.sampled_from("=+-@'\",;#<>")
+NAMES = st.text(LETTERS, max_size=8)
+
+
+@st.composite
+def scenes(draw, dims=(2, 3)):
+    count, dim = draw(st.integers(1, 6)), draw(st.sampled_from(dims))
+    return jostle.NBody(
+        *(draw(arrays(float, (count, dim), elements=NUMBERS, unique=True)) for _ in "xv"),
+        draw(arrays(float, count, elements=st.floats(1e-30, 1e30))),
+        draw(arrays(float, count, elements=NUMBERS)),
+        name=draw(st.lists(NAMES, min_size=count, max_size=count)),
+        color=draw(arrays(np.uint8, (count, 3))) / 255,
+        units="si",
+        G=6.67e-11,
+    )
+
+
+HELD = ("position", "velocity", "mass", "charge", "name", "color")
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".toml", ".json", ".npz"])
+@given(sim=scenes())
+def test_bodies_come_back_with_every_digit(sim, suffix, tmp_path_factory):
+    path = tmp_path_factory.getbasetemp() / f"round{suffix}"
+    sim.save(path)
+    again = jostle.load(path)
+    for name in HELD:
+        np.testing.assert_array_equal(getattr(again, name), getattr(sim, name), err_msg=name)
+
+
+@given(sim=scenes(dims=[2]))
+def test_a_universe_comes_back_with_every_digit(sim, tmp_path_factory):
+    path = tmp_path_factory.getbasetemp() / "round.txt"
+    with warnings.catch_warnings(action="ignore"):
+        sim.save(path)
+    for name in HELD[:3]:
+        np.testing.assert_array_equal(getattr(jostle.load(path), name), getattr(sim, name))
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".toml", ".json", ".npz", ".txt"])
+@given(share=st.floats(0, 1), junk=st.binary(max_size=3))
+def test_a_damaged_file_opens_or_is_refused_but_never_crashes(
+    share, junk, suffix, tmp_path_factory
+):
+    path = tmp_path_factory.getbasetemp() / f"damaged{suffix}"
+    jostle.NBody([[0, 0], [1, 2]], name=["a", "b"]).save(path)
+    whole = path.read_bytes()
+    cut = int(share * len(whole))
+    for content in (whole[:cut], whole[:cut] + junk + whole[cut + len(junk) :]):
+        path.write_bytes(content)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                assert jostle.load(path).kind == "nbody"
+        except jostle.InputError as error:
+            assert str(error).startswith(str(path))  # noqa: PT017 (Either outcome is right.)
+
+
+@pytest.mark.parametrize(
+    "respell",
+    [
+        lambda text: text,
+        lambda text: "My stars\r\n\r\n" + text.replace(",", ";").replace(".", ","),
+        lambda text: text.replace(",", "\t").replace("\r\n", "\n\n"),
+        lambda text: text.replace(",", ", "),
+        lambda text: text + "# the end\r\n",
+        lambda text: text + ",,,,,,\r\n",
+    ],
+)
+def test_a_large_table_reads_as_a_small_one_does(respell):
+    rng = np.random.default_rng(0)
+    names = np.resize(["=1+1", "a b", ""], 15_000)
+    sim = jostle.NBody(*rng.normal(size=(2, 15_000, 2)), name=names, fixed=names == "a b")
+    text = respell(table.as_text(sim.table()))
+    assert len(text) > 1_000_000
+    again = table.from_text(text, {})
+    for name in ("position", "velocity", "name", "fixed"):
+        np.testing.assert_array_equal(getattr(again, name), getattr(sim, name))
+
+
+@pytest.mark.parametrize(
+    ("row", "words"),
+    [
+        ("1,oops,1", "'oops' in row 60002"),
+        ("1,2,-1", "row 60002, column mass"),
+        ("1,,1", "Row 60002"),
+    ],
+)
+def test_a_mistake_deep_in_a_large_table_is_named(row, words):
+    rows = [f"{k}.123456789,0.123456789,1" for k in range(60_000)]
+    with pytest.raises(jostle.InputError, match=words):
+        table.from_text("\n".join(["x,y,mass", *rows, row]), {})

@@ -1,0 +1,184 @@
+"""The sandbox, files, captures and the class server, in Chromium."""
+
+import av
+import numpy as np
+import pytest
+from lab.pages import clock, drag, enter, picture, restart_paused, where
+from lab.pupils import PASSWORD
+from PIL import Image
+from playwright.sync_api import expect
+from support import wait_until
+
+import jostle
+from jostle.lab.playback import Playback
+from jostle.render.look import Look
+from jostle.render.picture import picture as rendered
+
+MARKUP = "<b>bold</b><img src=x onerror=alert(1)>"
+
+
+def drop(page, name, content):
+    page.evaluate(
+        """([name, content]) => {
+            const dataTransfer = new DataTransfer();
+            dataTransfer.items.add(new File([content], name));
+            document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+        }""",
+        [name, content],
+    )
+
+
+def press(page, *names):
+    for name in names:
+        page.get_by_role("button", name=name, exact=True).click()
+
+
+def downloaded(page, *names):
+    with page.expect_download() as download:
+        press(page, *names)
+    return download.value
+
+
+def test_a_body_is_inspected_edited_dragged_deleted_and_brought_back(lab, experiment, live):
+    lab.site.shown["pair"] = jostle.NBody(
+        [[-1, 0], [1, 0]], [[0, 0], [0, 0.6]], color=["#ff0000", "#0000ff"]
+    )
+    page = experiment("pair")
+    restart_paused(page)
+    red = where(picture(page), (1, 0, 0))
+    page.mouse.click(*red)
+    enter(page, "Mass", "0.5")
+    enter(page, "Name", MARKUP)
+    expect(page.locator(".inspector h2")).to_have_text(MARKUP)
+    expect(page.locator(".inspector")).to_contain_text("Orbit about Body 1")
+    assert (live().mass[0], page.locator("b").count()) == (0.5, 0)
+    press(page, "Move")
+    drag(page, red, red + np.array([0, 100]))
+    wait_until(
+        lambda: np.allclose(where(picture(page), (1, 0, 0)), red + np.array([0, 100]), atol=3)
+    )
+    page.keyboard.press("Delete")
+    wait_until(lambda: len(live().mass) == 1)
+    page.keyboard.press("Control+z")
+    press(page, "Undo")
+    wait_until(lambda: live().position.tolist() == [[-1, 0], [1, 0]])
+    press(page, "To 3D", "Select by box")
+    wait_until(lambda: live().dim == 3)
+    drag(page, (70, 150), (740, 600))
+    expect(page.locator(".inspector h2")).to_have_text("2 bodies")
+
+
+def test_the_pointer_probes_the_field(experiment, live):
+    page = experiment("nbody/dipole")
+    restart_paused(page)
+    page.mouse.move(370, 360)
+    page.mouse.move(376, 360)  # the middle
+    expect(page.locator(".labels .boxed")).to_contain_text("field 8 ")
+
+
+def test_files_are_dropped_chosen_and_downloaded(lab, open_page, live, tmp_path):
+    page = open_page(lab.address + "gallery")
+    page.locator(".card").first.wait_for()
+    drop(page, "Two stars.csv", "x;y;vy;name\n0;0;0;=1+1\n1,5;0;1;b")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Two stars")
+    restart_paused(page)
+    drop(page, "cut.json", '{"physics": {')
+    expect(page.get_by_role("status")).to_contain_text("cut.json: This is not whole JSON")
+    assert live().position[1, 0] == 1.5
+
+    (tmp_path / "more.txt").write_text("1 10\n5 5 0 0 1 rock.gif")
+    with page.expect_file_chooser() as chooser:
+        press(page, "File", "Import into this scene…")
+    chooser.value.set_files(tmp_path / "more.txt")
+    expect(page.locator(".inspector h2")).to_have_text("rock")
+    book = downloaded(page, "File", "Download…", "Excel workbook .xlsx")
+    book.save_as(tmp_path / book.suggested_filename)
+    assert jostle.load(tmp_path / "Two stars.xlsx").name.tolist() == ["=1+1", "b", "rock"]
+    press(page, "File", "Copy as Python…")
+    assert "jostle.NBody(" in page.get_by_label("Script").input_value()
+
+
+def test_a_screenshot_and_a_recording(experiment):
+    page = experiment("nbody/figure-eight")
+    restart_paused(page)
+    shot = np.asarray(Image.open(downloaded(page, "Screenshot").path()).convert("RGB"))
+    assert abs(shot - picture(page)).mean() < 0.1
+    press(page, "Record", "Play")
+    wait_until(lambda: clock(page) > 1.5)
+    with av.open(str(downloaded(page, "Stop recording").path())) as film:
+        frames = [frame.to_ndarray(format="gray").astype(int) for frame in film.decode(video=0)]
+    assert abs(frames[-1] - frames[0]).max() > 100
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "nbody/galaxies",
+        "nbody/dipole",
+        "gas/three-dyes",
+        "drum/any-shape",
+        "heat/layers",
+        "asteroids/dodge",
+    ],
+)
+def test_pictures_look_like_the_lab(lab, experiment, name):
+    page = experiment(name)
+    restart_paused(page)
+    page.add_style_tag(content=".labels { display: none }")
+    stage = Playback(jostle.preset(name))
+    stage.aspect = 752 / 720
+    drawn = np.asarray(rendered(stage, Look(size=(752, 720), captions=False))).astype(int)
+
+    def blurred(image):
+        return image.reshape(90, 8, 94, 8, 3).mean(axis=(1, 3)) - [5, 7, 13]
+
+    difference = abs(blurred(picture(page)) - blurred(drawn)).sum() / abs(blurred(drawn)).sum()
+    assert difference < 0.08
+
+
+def test_the_address_carries_a_presets_settings(experiment):
+    page = experiment("nbody/star-cluster")
+    enter(page, "Stars", "150")
+    enter(page, "Gravity G", "2.5")
+    wait_until(lambda: page.evaluate("location.search") == "?count=150&G=2.5")
+    other = experiment("nbody/star-cluster?count=150&G=2.5")
+    expect(other.get_by_role("textbox", name="Stars")).to_have_value("150")
+    expect(other.get_by_role("textbox", name="Gravity G")).to_have_value("2.5")
+
+
+def test_a_teacher_signs_up_saves_shares_and_revokes(start_class, open_page, browser):
+    server = start_class()
+    page = open_page(server.address + "nbody/figure-eight?G=1.25")
+    press(page, "I need an account")
+    page.get_by_label("Name").fill("<i>Ada</i>")
+    page.get_by_label("Password").fill(PASSWORD)
+    page.get_by_label("Invitation code").fill(server.site.people.invitation)
+    press(page, "Sign up")
+    press(page, "File", "Save to My experiments…")
+    page.get_by_label("Title").fill(MARKUP)
+    page.get_by_label("Notes").fill(f"Try this: {MARKUP}")
+    press(page, "Save", "Make a link")
+    link = page.get_by_label("Link", exact=True).input_value()
+
+    guest = browser.new_page()
+    guest.goto(link)
+    expect(guest.get_by_role("heading", level=1)).to_have_text(MARKUP)
+    expect(guest.locator(".remarks")).to_have_text(f"Try this: {MARKUP}")
+    expect(guest.get_by_role("textbox", name="Gravity G")).to_have_value("1.25")
+    start = clock(guest)
+    wait_until(lambda: clock(guest) > start)
+
+    page.get_by_role("link", name="My experiments").click()
+    expect(page.locator(".saved h3")).to_have_text(MARKUP)
+    wait_until(lambda: page.locator(".saved img").evaluate("image => image.naturalWidth") == 640)
+    assert [each.locator("b, i, img[src=x]").count() for each in (page, guest)] == [0, 0]
+    press(page, "Share", "Revoke the link")
+    expect(guest.get_by_role("status")).to_contain_text("has been revoked")
+    guest.reload()
+    expect(guest.get_by_role("status")).to_contain_text("doesn't lead to an experiment")
+    guest.close()
+    press(page, "Close", "Duplicate")
+    expect(page.locator(".saved")).to_have_count(2)
+    page.get_by_role("button", name="Delete").first.click()
+    press(page, "Delete for good")
+    expect(page.locator(".saved h3")).to_have_text([MARKUP])

@@ -1,0 +1,99 @@
+"""The live view in real JupyterLab."""
+
+import base64
+import io
+import json
+import os
+import secrets
+import subprocess
+import sys
+
+import pytest
+from lab.pages import enter
+from PIL import Image
+from playwright.sync_api import expect
+from support import wait_until
+
+CELLS = [
+    "import jostle\nsim = jostle.preset('nbody/sandbox')\nsim",
+    "print('watched until', sim.time)",
+    "sim.add([1, 2], name='Vega')\nsim.set(G=7)",
+    "print('has', len(sim.mass), 'bodies and G =', sim.parameters.G)",
+    "jostle.core.progress.PATIENCE = 0\ndata = sim.record(1, every=0.5)\nprint(data.energy.units)",
+]
+
+
+@pytest.fixture
+def jupyter(tmp_path):
+    """The address of a notebook with those cells."""
+    cells = [
+        {
+            "cell_type": "code",
+            "id": str(k),
+            "source": code,
+            "metadata": {},
+            "outputs": [],
+            "execution_count": None,
+        }
+        for k, code in enumerate(CELLS)
+    ]
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python"}}
+    notebook = {"cells": cells, "metadata": kernel, "nbformat": 4, "nbformat_minor": 5}
+    (tmp_path / "lab.ipynb").write_text(json.dumps(notebook))
+    folders = ("JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR")
+    environment = os.environ | {name: str(tmp_path / ".jupyter") for name in folders}
+    environment["JUPYTER_TOKEN"] = token = secrets.token_hex(16)
+    options = "--no-browser --allow-root --ip=127.0.0.1 --port=0 --LabApp.news_url=None".split()
+    options += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
+    options += ["--LabApp.extension_manager=readonly"]
+    line = [sys.executable, "-m", "jupyterlab", *options]
+    with subprocess.Popen(
+        line, cwd=tmp_path, env=environment, stderr=subprocess.DEVNULL
+    ) as process:
+        try:
+            (found,) = wait_until(
+                lambda: [p for p in tmp_path.glob(".jupyter/jpserver-*.json") if p.stat().st_size]
+            )
+            yield f"{json.loads(found.read_text())['url']}lab/tree/lab.ipynb?token={token}"
+        finally:
+            process.terminate()
+
+
+def test_python_and_the_view_follow_each_other(jupyter, browser, tmp_path):
+    page = browser.new_page(viewport={"width": 1400, "height": 1300})
+    page.set_default_timeout(120_000)
+    page.goto(jupyter)
+    page.get_by_text("(ipykernel) | Idle").wait_for()
+
+    def run(cell):
+        page.locator(".jp-CodeCell .cm-content").nth(cell).click()
+        page.keyboard.press("Control+Enter")
+        return page.locator(".jp-CodeCell").nth(cell).locator(".jp-OutputArea")
+
+    still, view = run(0).locator("img"), page.frame_locator("iframe[title=jostle]")
+    wait_until(lambda: float(view.get_by_role("timer").get_attribute("data-time")) > 0.5)
+    expect(still).to_be_hidden()
+    expect(run(1)).to_contain_text("watched until 0.0")
+
+    run(2)
+    expect(view.locator(".labels span")).to_have_text(["Vega"])
+    expect(view.get_by_role("textbox", name="Gravity G")).to_have_value("7")
+
+    view.locator("canvas").first.click(position={"x": 250, "y": 350})
+    enter(view, "Gravity G", "3")
+    expect(view.get_by_role("button", name="Undo")).to_be_enabled()
+    page.wait_for_timeout(500)
+    expect(run(3)).to_contain_text("has 2 bodies and G = 3.0")
+    recorded = run(4)
+    expect(recorded).to_contain_text("Recording 100%")
+    expect(recorded).to_contain_text("M·L²/T²")
+
+    page.screenshot(path=os.environ.get("SHOT", tmp_path / "page.png"))
+    page.keyboard.press("Control+s")
+    saved = wait_until(
+        lambda: "image/png" in (text := (tmp_path / "lab.ipynb").read_text()) and text
+    )
+    png = json.loads(saved)["cells"][0]["outputs"][-1]["data"]["image/png"]
+    assert Image.open(io.BytesIO(base64.b64decode(png))).size == (800, 450)
+    assert len(saved) < 200_000
+    page.close()

@@ -1,0 +1,41 @@
+// Shows the lab's page in a frame, which keeps its styles and its keys apart from the notebook's,
+// and carries its messages to and from the kernel.
+
+function render({ model, el }) {
+  const view = Math.random().toString(36).slice(2);
+  const frame = document.createElement("iframe");
+  frame.title = "jostle";
+  frame.allow = "fullscreen; clipboard-write";
+  frame.style.cssText = "display: block; width: 100%; height: 560px; border: 0; border-radius: 8px";
+  const hideStill = document.createElement("style");
+
+  function fromKernel({ view: addressee, page, text }, buffers) {
+    if (addressee !== view) return;
+    if (page) {
+      frame.srcdoc = page;
+      hideStill.textContent = `.${model.get("still")} { display: none !important }`;
+      return el.append(hideStill, frame);
+    }
+    const [data] = buffers;
+    const message = text ?? data.buffer.slice(data.byteOffset, data.byteOffset + data.byteLength);
+    frame.contentWindow?.postMessage(message, "*");
+  }
+  function fromFrame({ source, data }) {
+    if (source !== frame.contentWindow) return;
+    model.send({ view, kind: data.kind, text: data.text }, undefined, data.buffer && [data.buffer]);
+  }
+  const close = () => model.send({ view, kind: "close" });
+
+  model.on("msg:custom", fromKernel);
+  addEventListener("message", fromFrame);
+  addEventListener("pagehide", close);
+  model.send({ view, kind: "page" });
+  return () => {
+    model.off("msg:custom", fromKernel);
+    removeEventListener("message", fromFrame);
+    removeEventListener("pagehide", close);
+    close();
+  };
+}
+
+export default { render };

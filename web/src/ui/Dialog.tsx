@@ -1,0 +1,88 @@
+import { useSignal } from "@preact/signals";
+import type { ComponentChildren, InputHTMLAttributes } from "preact";
+import { useEffect, useId, useRef } from "preact/hooks";
+import { IconButton } from "./Icon.tsx";
+
+interface DialogProps {
+  title: string;
+  onClose(): void;
+  children: ComponentChildren;
+}
+
+export function Dialog({ title, onClose, children }: DialogProps) {
+  const dialog = useRef<HTMLDialogElement>(null), id = useId();
+  useEffect(() => dialog.current!.showModal(), []);
+  return (
+    <dialog ref={dialog} onClose={onClose} aria-labelledby={id}>
+      <h2 id={id}>{title}</h2>
+      {children}
+      <IconButton class="shut" icon="close" label="Close" onClick={onClose} />
+    </dialog>
+  );
+}
+
+interface FormProps {
+  action: string;
+  danger?: boolean;
+  onSubmit(values: Record<string, string>): Promise<unknown>;
+  children?: ComponentChildren;
+}
+
+/** Shows why a submission was refused, and keeps what was typed. */
+export function Form({ action, danger, onSubmit, children }: FormProps) {
+  const error = useSignal(""), busy = useSignal(false);
+  async function submit(event: SubmitEvent) {
+    event.preventDefault();
+    const values = Object.fromEntries(new FormData(event.target as HTMLFormElement));
+    [busy.value, error.value] = [true, ""];
+    await onSubmit(values as Record<string, string>).catch((why) => error.value = why.message);
+    busy.value = false;
+  }
+  return (
+    <form onSubmit={submit}>
+      {children}
+      <p class="error" role="alert">{error}</p>
+      <button type="submit" class={danger ? "filled danger" : "filled"} disabled={busy.value}>
+        {action}
+      </button>
+    </form>
+  );
+}
+
+export function Field({ label, ...rest }: { label: string } & InputHTMLAttributes) {
+  return (
+    <label class="field">
+      {label}
+      <input required {...rest} />
+    </label>
+  );
+}
+
+export function Description({ title, notes }: { title: string; notes: string }) {
+  return (
+    <>
+      <Field label="Title" type="text" name="title" defaultValue={title} maxlength={200} />
+      <label class="field">
+        Notes
+        <textarea name="notes" rows={5} defaultValue={notes} maxlength={10_000} />
+      </label>
+    </>
+  );
+}
+
+/** Without HTTPS there is no clipboard, so the text is also left selected. */
+export function Copyable({ label, text, rows }: { label: string; text: string; rows: number }) {
+  const box = useRef<HTMLTextAreaElement>(null), copied = useSignal(false);
+  function copy() {
+    box.current!.select();
+    navigator.clipboard?.writeText(text).then(() => copied.value = true, () => {});
+  }
+  return (
+    <>
+      <textarea ref={box} class="code" aria-label={label} readonly rows={rows} value={text} />
+      <button type="button" class="filled" onClick={copy}>
+        {copied.value ? "Copied" : "Copy"}
+      </button>
+    </>
+  );
+}

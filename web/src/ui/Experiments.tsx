@@ -1,0 +1,109 @@
+import { useSignal } from "@preact/signals";
+import { useEffect } from "preact/hooks";
+import type { Saved } from "../protocol.ts";
+import { api, linkTo, visit } from "../site.ts";
+import { Copyable, Description, Dialog, Form } from "./Dialog.tsx";
+import { Page } from "./Page.tsx";
+
+type Asking = "rename" | "share" | "delete";
+
+export function Sharing({ saved, onChange }: { saved: Saved; onChange(now: Saved): void }) {
+  const set = (method: string) => api<Saved>(method, `experiments/${saved.id}/link`).then(onChange);
+  return (
+    <>
+      <p class="quiet">
+        Whoever opens its link gets a live copy, with no account. They can't change yours.
+      </p>
+      {saved.link && <Copyable label="Link" text={linkTo(saved)} rows={2} />}
+      {saved.link
+        ? <Form key="revoke" action="Revoke the link" danger onSubmit={() => set("DELETE")} />
+        : <Form key="make" action="Make a link" onSubmit={() => set("PUT")} />}
+    </>
+  );
+}
+
+function SavedCard({ saved, onChange }: { saved: Saved; onChange(work: Promise<unknown>): void }) {
+  const asking = useSignal<Asking | null>(null), close = () => asking.value = null;
+  const path = `experiments/${saved.id}`, refresh = () => onChange(Promise.resolve());
+  const finish = (work: Promise<unknown>) => work.then(close).then(refresh);
+  const ask = (what: Asking, label: string) => (
+    <button
+      type="button"
+      onClick={() => asking.value = what}
+    >
+      {label}
+    </button>
+  );
+  const when = new Date(1000 * saved.saved).toLocaleString([], {
+    dateStyle: "medium",
+    timeStyle: "short",
+  });
+  return (
+    <article class="card saved">
+      <a href={`/${path}`}>
+        <img src={`/api/${path}/thumbnail?${saved.saved}`} alt="" loading="lazy" />
+        <h3>{saved.title}</h3>
+        <p>{when}{saved.link && " · shared"}</p>
+        {saved.notes && <p class="remarks">{saved.notes}</p>}
+      </a>
+      <div class="actions">
+        {visit.value?.accounts && ask("share", "Share")}
+        {ask("rename", "Rename")}
+        <button type="button" onClick={() => onChange(api("POST", `${path}/duplicate`))}>
+          Duplicate
+        </button>
+        <a class="button" href={`/api/${path}/state`} download>Download</a>
+        {ask("delete", "Delete")}
+      </div>
+      {asking.value && (
+        <Dialog title={saved.title} onClose={close}>
+          {asking.value === "share" && <Sharing saved={saved} onChange={refresh} />}
+          {asking.value === "rename" && (
+            <Form
+              action="Save"
+              onSubmit={(form) => finish(api("PATCH", path, form))}
+            >
+              <Description {...saved} />
+            </Form>
+          )}
+          {asking.value === "delete" && (
+            <Form
+              action="Delete for good"
+              danger
+              onSubmit={() => finish(api("DELETE", path))}
+            >
+              <p class="quiet">This can't be undone{saved.link && ", and its link will stop"}.</p>
+            </Form>
+          )}
+        </Dialog>
+      )}
+    </article>
+  );
+}
+
+export function Experiments() {
+  const list = useSignal<Saved[] | null>(null), error = useSignal("");
+  function reload(after: Promise<unknown>) {
+    after.then(() => api<Saved[]>("GET", "experiments")).then(
+      (found) => [list.value, error.value] = [found, ""],
+      (why) => error.value = why.message,
+    );
+  }
+  useEffect(() => reload(Promise.resolve()), []);
+  return (
+    <Page title="My experiments">
+      <section>
+        <h2>My experiments</h2>
+        <p class="error" role="alert">{error}</p>
+        {list.value?.length === 0 && (
+          <p class="quiet">
+            None yet. Open one from the gallery, set it up, and choose Save in its File menu.
+          </p>
+        )}
+        <div class="cards">
+          {list.value?.map((saved) => <SavedCard key={saved.id} saved={saved} onChange={reload} />)}
+        </div>
+      </section>
+    </Page>
+  );
+}

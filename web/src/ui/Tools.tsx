@@ -1,0 +1,69 @@
+import { useEffect, useRef } from "preact/hooks";
+import type { Experiment } from "../experiment.ts";
+import { Glyph, IconButton } from "./Icon.tsx";
+
+type Props = { experiment: Experiment };
+
+function SoundButtons({ experiment }: Props) {
+  const player = useRef<HTMLAudioElement>(null), sound = experiment.sound.value;
+  useEffect(() => {
+    if (!sound) return;
+    const address = player.current!.src = URL.createObjectURL(
+      sound.slice(0, Infinity, "audio/wav"),
+    );
+    return () => URL.revokeObjectURL(address);
+  }, [sound]);
+  const ask = (purpose: "listen" | "whole") => () =>
+    experiment.send({ type: "export", suffix: ".wav", purpose });
+  return (
+    <>
+      <button type="button" title="Hear it ring on from this moment" onClick={ask("listen")}>
+        Listen
+      </button>
+      <button type="button" title="Download that sound" onClick={ask("whole")}>.wav</button>
+      <audio ref={player} autoplay />
+    </>
+  );
+}
+
+export function Tools({ experiment }: Props) {
+  const opened = experiment.opened.value, tool = experiment.tool.value;
+  const { can_undo = false, can_redo = false } = experiment.status.value ?? {};
+  if (!opened) return null;
+  return (
+    <div class="tools" role="group" aria-label="Tools">
+      {opened.tools.map(({ name, label, help, icon }, k) => (
+        <button
+          type="button"
+          key={name}
+          class={icon ? "" : "worded"}
+          title={`${label} (${k + 1}): ${help}`}
+          aria-label={label}
+          aria-pressed={tool === name}
+          onClick={() => experiment.take(tool === name ? null : name)}
+        >
+          {icon ? <Glyph path={icon} /> : label}
+        </button>
+      ))}
+      {opened.audible && <SoundButtons experiment={experiment} />}
+      {(can_undo || can_redo) && (
+        <>
+          <IconButton
+            icon="undo"
+            label="Undo"
+            hint="Ctrl+Z"
+            disabled={!can_undo}
+            onClick={() => experiment.send({ type: "undo" })}
+          />
+          <IconButton
+            icon="redo"
+            label="Redo"
+            hint="Ctrl+Shift+Z"
+            disabled={!can_redo}
+            onClick={() => experiment.send({ type: "redo" })}
+          />
+        </>
+      )}
+    </div>
+  );
+}
