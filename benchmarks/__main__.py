@@ -22,4 +22,5 @@ def main() -> None:
             print(f"  {row}", flush=True)
 
 
-main()
+if __name__ == "__main__":  # Dask's workers import this too.
+    main()

@@ -79,13 +79,15 @@ def test_a_damaged_file_opens_or_is_refused_but_never_crashes(
         lambda text: text + ",,,,,,\r\n",
     ],
 )
-def test_a_large_table_reads_as_a_small_one_does(respell):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_large_table_reads_as_a_small_one_does(respell, encoding, tmp_path):
     rng = np.random.default_rng(0)
-    names = np.resize(["=1+1", "a b", ""], 15_000)
+    names = np.array([*["=1+1", "a b", ""] * 4999, "Bételgeuse", "", ""])
     sim = jostle.NBody(*rng.normal(size=(2, 15_000, 2)), name=names, fixed=names == "a b")
     text = respell(table.as_text(sim.table()))
     assert len(text) > 1_000_000
-    again = table.from_text(text, {})
+    (tmp_path / "large.csv").write_bytes(text.encode(encoding))
+    again = jostle.load(tmp_path / "large.csv")
     for name in ("position", "velocity", "name", "fixed"):
         np.testing.assert_array_equal(getattr(again, name), getattr(sim, name))
 

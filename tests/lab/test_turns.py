@@ -8,10 +8,10 @@ def test_one_that_never_gives_way_holds_up_no_other():
     turns, passed = Turns(1), threading.Event()
 
     def other():
-        with turns.turn(Ticket(lambda: False)):
+        with turns.turn(Ticket(False)):
             passed.set()
 
-    with turns.turn(Ticket(lambda: False)):
+    with turns.turn(Ticket(False)):
         threading.Thread(target=other).start()
         assert passed.wait(30)
 
@@ -24,10 +24,10 @@ def test_the_next_turn_goes_to_a_command_and_then_to_whoever_has_had_least(monke
         with turns.turn(ticket):
             order.append(name)
 
-    waiting = {"most": Ticket(lambda: False, 0.2), "least": Ticket(lambda: False, 0.1)}
-    waiting["command"] = Ticket(lambda: True, 0.11)
+    waiting = {"most": Ticket(False, 0.2), "least": Ticket(False, 0.1)}
+    waiting["command"] = Ticket(True, 0.11)
     threads = [threading.Thread(target=take, args=each) for each in waiting.items()]
-    with turns.turn(Ticket(lambda: True)):
+    with turns.turn(Ticket(True)):
         for thread in threads:
             thread.start()
         while len(turns._waiting) < 3:

@@ -84,11 +84,9 @@ def lab(
 @app.command("list")
 def list_presets() -> None:
     """List the presets."""
-    from jostle.sims import catalogue
+    from jostle.cli.listing import listing
 
-    width = max(map(len, catalogue()))
-    for name, preset in catalogue().items():
-        print(f"{name:{width}}  {preset.notes.summary}")
+    print(listing())
 
 
 @app.command()

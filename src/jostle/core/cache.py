@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -18,3 +19,8 @@ def fingerprint(sources: Iterable[Path]) -> str:
     for path in sorted(sources):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
+
+
+@cache
+def source_fingerprint() -> str:
+    return fingerprint(Path(__file__).parents[1].rglob("*.py"))

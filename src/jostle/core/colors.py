@@ -19,14 +19,17 @@ def from_hex(*codes: str) -> Floats:
 
 def checked(value: Any, count: int, *, unset: bool = False) -> Floats:
     """A caller's colours: codes or rows, one for all or one each. `unset` allows None and UNSET."""
+    if unset and value is None:
+        return np.full((count, 3), UNSET)
     codes = [value] if isinstance(value, str) else value
     if isinstance(codes, list | tuple) and codes and isinstance(codes[0], str):
         try:
             value = from_hex(*codes).squeeze()
         except (ValueError, AttributeError):
             raise InputError("color must be codes such as '#56b4e9', or rows of r, g, b.") from None
-    color = per_particle(UNSET if unset and value is None else value, "color", (count, 3))
-    if not (((color >= 0) & (color <= 1)).all(axis=1) | (color == UNSET).all(axis=1) & unset).all():
+    color = per_particle(value, "color", (count, 3))
+    inside = (color >= 0) & (color <= 1)
+    if not inside.all() and not (inside.all(axis=1) | (color == UNSET).all(axis=1) & unset).all():
         raise InputError("color must be red, green and blue, each from 0 to 1.")
     return color
 

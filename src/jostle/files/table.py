@@ -2,14 +2,12 @@
 
 import csv
 import io
-import re
+import mmap
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from jostle.core.errors import InputError
 from jostle.core.simulation import AnySimulation, Columns
@@ -32,69 +30,53 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
         raise InputError(f"Line {reader.line_num} is too long. Is a quote left open?") from None
 
 
-def _in_bulk(text: str, heading: rows.Heading, delimiter: str) -> Columns | None:
-    """A large and regular table, by Arrow's reader. None if anything in it needs a closer look."""
-    import pyarrow
-    from pyarrow import csv as arrow
-
-    numeric = [one for one in heading.found if cells.is_numeric(one)]
-    first = rows.raw_columns(heading, islice(_rows(text[:_LARGE], delimiter), heading.number + 200))
-    mark = cells.decimal_mark([column for column in first if column.found in numeric], delimiter)
-    kinds = {str(one.place): "double" if one in numeric else "string" for one in heading.found}
-    places = [*map(str, range(len(heading.names)))]
-    table = arrow.read_csv(
-        pyarrow.py_buffer(text.encode()),
-        arrow.ReadOptions(column_names=places, skip_rows=heading.number),
-        arrow.ParseOptions(
-            delimiter=delimiter, newlines_in_values='"' in text, invalid_row_handler=_skip_if_idle
-        ),
-        arrow.ConvertOptions(
-            column_types=kinds, include_columns=[*kinds], decimal_point=mark, null_values=[""]
-        ),
-    )
-    read = {one: table[str(one.place)].to_numpy() for one in heading.found}
-    blank = np.all([np.isnan(read[one]) for one in numeric], axis=0)
-    columns: Columns = {}
-    words = []
-    for one, values in read.items():
-        kept = values[~blank] if blank.any() else values
-        if one in numeric:
-            if not (np.isfinite(kept) & (kept >= one.least)).all():
-                return None
-            columns[one.name] = kept * one.to_si if one.to_si else kept
-        else:
-            words.append(cells.RawColumn(one, [cell.strip() for cell in kept], range(len(kept))))
-            # A comment, or a quote after a space, is no cell as it stands.
-            if values[blank].any() or re.search(
-                '^(# |")', "\n".join(words[-1].cells), re.MULTILINE
-            ):
-                return None
-    return columns | cells.convert(words, delimiter)
+def _heading(head: str) -> tuple[rows.Heading, str]:
+    for delimiter in ",;\t|":
+        if heading := rows.find_heading(_rows(head[:_HEAD], delimiter)):
+            return heading, delimiter
+    raise rows.no_heading(", with commas, semicolons or tabs between the names")
 
 
-def _skip_if_idle(row: Any) -> str:
-    return "skip" if not row.text.strip(" \t,;|") or row.text.startswith("# ") else "error"
+def _in_bulk(
+    content: bytes | mmap.mmap, head: str, heading: rows.Heading, delimiter: str
+) -> Columns | None:
+    from jostle.files import bulk
+
+    try:
+        first = rows.raw_columns(heading, islice(_rows(head, delimiter), heading.number + 200))
+        mark = cells.decimal_mark([c for c in first if cells.is_numeric(c.found)], delimiter)
+        return bulk.read(content, heading, delimiter, mark)
+    except ValueError:
+        return None  # The closer look names the place.
+
+
+def _from_whole(text: str, heading: rows.Heading, delimiter: str) -> Columns:
+    if len(text) > _LARGE and (table := _in_bulk(text.encode(), text[:_LARGE], heading, delimiter)):
+        return table
+    require_memory(40 * len(text), "This table")
+    return cells.convert(rows.raw_columns(heading, _rows(text, delimiter)), delimiter)
 
 
 def from_text(text: str, parameters: Mapping[str, Any]) -> AnySimulation:
-    for delimiter in ",;\t|":
-        if heading := rows.find_heading(_rows(text[:_HEAD], delimiter)):
-            break
-    else:
-        raise rows.no_heading(", with commas, semicolons or tabs between the names")
-    table = None
-    if len(text) > _LARGE:
-        with suppress(ValueError):  # The closer look names the place.
-            table = _in_bulk(text, heading, delimiter)
-    if table is None:
-        require_memory(40 * len(text), "This table")
-        table = cells.convert(rows.raw_columns(heading, _rows(text, delimiter)), delimiter)
-    return heading.build(table, parameters)
+    heading, delimiter = _heading(text)
+    return heading.build(_from_whole(text, heading, delimiter), parameters)
 
 
 def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:
     require_memory(5 * path.stat().st_size, "This table")
-    return from_text(decoded(path.read_bytes()), parameters)
+    if path.stat().st_size <= _LARGE:
+        return from_text(decoded(path.read_bytes()), parameters)
+    with path.open("rb") as file:
+        content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    # Decoding a large file takes longer than reading it, and Arrow takes UTF-8 as it stands.
+    if not content[: content.find(b"\n", _HEAD)].removeprefix(BOM_UTF8).isascii():
+        return from_text(decoded(content[:]), parameters)
+    head = decoded(content[: content.find(b"\n", _HEAD)])
+    heading, delimiter = _heading(head)
+    table = _in_bulk(content, head, heading, delimiter) or _from_whole(
+        decoded(content[:]), heading, delimiter
+    )
+    return heading.build(table, parameters)
 
 
 def as_text(columns: Columns, delimiter: str = ",") -> str:

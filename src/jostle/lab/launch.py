@@ -1,5 +1,6 @@
 """Starts a server: one person's lab on loopback, or a class's on any address."""
 
+import gc
 import os
 import socket
 import sys
@@ -110,10 +111,15 @@ def run_lab(sim: AnySimulation | None, port: int | None, *, browse: bool) -> Non
 
 
 def _warm_up() -> None:
-    """Compile the kernels and draw the gallery before the class comes, if that isn't done."""
+    """Load or compile the kernels, and draw the gallery, before the class comes."""
     for name in sims.catalogue():
-        if not stills.path_of(name).is_file():
-            stills.still(name, lambda: False)
+        stills.still(name, lambda: False)
+        sim = sims.preset(name)
+        sim.step()
+        sim.measure()
+    # Numba's millions of objects would otherwise stop every session for each full collection.
+    gc.collect()
+    gc.freeze()
 
 
 def run_class(server: Server) -> None:

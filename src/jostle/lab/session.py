@@ -70,7 +70,7 @@ class Session:
         self._greeted = self._closed = False
         # The session's own.
         self.playback: Playback | None = None
-        self._ticket = Ticket(lambda: bool(self._commands))
+        self._ticket = Ticket()
         self._playing, self._speed, self._stale, self._behind = True, 1.0, True, False
         self._attentive = False
         self._identity: tuple[object, ...] = (None,)
@@ -109,6 +109,7 @@ class Session:
                 self.refuse("The experiment is still busy with what came before.")
             else:
                 self._commands.append(command)
+            self._ticket.urgent |= bool(self._commands)
             self._wake.notify()
         if self._turns and self._commands:
             self._turns.dispatch()
@@ -143,6 +144,8 @@ class Session:
             while self._wait():
                 with self._turns.turn(self._ticket) if self._turns else nullcontext():
                     self._turn(playback)
+                with self._wake:
+                    self._ticket.urgent = bool(self._commands)
 
     def _unwanted(self, otherwise: bool) -> bool:
         if self._turns:

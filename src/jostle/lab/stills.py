@@ -3,12 +3,11 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 from jostle import sims
 from jostle.core import pool
-from jostle.core.cache import cache_folder, fingerprint
+from jostle.core.cache import cache_folder, source_fingerprint
 from jostle.core.errors import InputError
 from jostle.files.atomic import replacing
 from jostle.lab import protocol
@@ -18,13 +17,8 @@ from jostle.lab.playback import Playback
 _one_at_a_time = threading.Lock()
 
 
-@cache
-def _version() -> str:
-    return fingerprint(Path(__file__).parents[1].rglob("*.py"))
-
-
 def path_of(name: str) -> Path:
-    return cache_folder() / "stills" / _version() / f"{name.replace('/', '.')}.frame"
+    return cache_folder() / "stills" / source_fingerprint() / f"{name.replace('/', '.')}.frame"
 
 
 def _draw(name: str) -> bytes:

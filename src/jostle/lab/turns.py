@@ -2,19 +2,19 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 SLICE = 0.008  # seconds, after which a session gives way to any that wait
 _LEASE = 0.05  # One that can't give way, as while it compiles, holds up the others only so long.
-_HEAD_START = 0.03  # for one whose viewer is waiting on a command
+_HEAD_START = 0.03  # for one that is urgent
 _MOST_DEBT = 0.25
 
 
 @dataclass(eq=False)
 class Ticket:
-    urgent: Callable[[], bool]
+    urgent: bool = False  # whether a viewer is waiting for the answer to a command
     used: float = 0.0
     began: float = 0.0
     hurried: bool = False  # whether it was urgent when its turn began
@@ -34,15 +34,15 @@ class Turns:
             now = time.perf_counter()
             busy = [ticket for ticket in self._running if now - ticket.began < _LEASE]
             while self._waiting:
-                best = min(self._waiting, key=lambda t: t.used - _HEAD_START * t.urgent())
+                best = min(self._waiting, key=lambda t: t.used - _HEAD_START * t.urgent)
                 # A command gets a place of its own, and nothing starts beside it: threads that
                 # run together take turns at Python's lock, which would double its delay.
                 hurried = sum(ticket.hurried for ticket in busy)
-                if hurried >= self._slots if best.urgent() else hurried or len(busy) >= self._slots:
+                if hurried >= self._slots if best.urgent else hurried or len(busy) >= self._slots:
                     return
                 self._clock = max(self._clock, min(ticket.used for ticket in self._waiting))
                 self._waiting.remove(best)
-                best.began, best.hurried = now, best.urgent()
+                best.began, best.hurried = now, best.urgent
                 self._running.append(best)
                 busy.append(best)
                 best.granted.set()

@@ -34,7 +34,7 @@ class Bodies:
         """Bodies from a caller's or a file's value for each field."""
         shape = (count,)
         fixed = per_particle(values["fixed"], "fixed", shape)
-        if not np.isin(fixed, (0, 1)).all():
+        if ((fixed != 0) & (fixed != 1)).any():
             raise InputError("fixed must be True or False for each body.")
         bodies = cls(
             mass=per_particle(values["mass"], "mass", shape),
@@ -51,7 +51,7 @@ class Bodies:
                 values.get("drawn_radius", 0), "drawn_radius", shape, least=0
             ),
         )
-        if not np.isin(bodies.color_charge, (0, 1, 2, 3)).all():
+        if not np.isin(bodies.color_charge[bodies.color_charge != 0], (1, 2, 3)).all():
             raise InputError("color_charge must be 0, 1, 2 or 3 for each body.")
         for index in np.flatnonzero((bodies.mass < 0) & (bodies.own_inertia == 0))[:1]:
             raise InputError(
@@ -112,6 +112,13 @@ class Bodies:
 
 
 def _names(value: Any, count: int) -> NDArray[np.str_]:
+    if (
+        isinstance(value, np.ndarray)
+        and value.dtype.kind == "U"
+        and value.shape == (count,)
+        and value.itemsize <= 4 * LONGEST_NAME
+    ):
+        return value.copy()
     # An array of fixed width gives every name the room of the longest, so check that first.
     names = np.asarray(value, dtype=object)
     if names.shape not in ((), (count,)):

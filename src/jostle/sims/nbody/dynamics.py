@@ -10,10 +10,11 @@ from jostle.core.simulation import rounding
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody import leapfrog, radau
 from jostle.sims.nbody.bodies import Bodies
+from jostle.sims.nbody.coincidence import shared_point
 from jostle.sims.nbody.forces import Forces
 from jostle.sims.nbody.pace import StalledError
 from jostle.sims.nbody.parameters import NBodyParameters
-from jostle.sims.nbody.state import LARGEST, LeapfrogMemory, Motion, State
+from jostle.sims.nbody.state import LARGEST, LeapfrogMemory, Motion, State, in_range
 
 
 def start(bodies: Bodies, parameters: NBodyParameters, dim: int, x: Floats, v: Floats) -> State:
@@ -28,34 +29,29 @@ def start(bodies: Bodies, parameters: NBodyParameters, dim: int, x: Floats, v: F
                 f"doesn't fit within a boundary_size of {p.boundary_size:g}."
             )
     for name, array in (("position", x), ("velocity", v), *vars(bodies).items()):
-        if array.dtype == np.float64 and abs(array).max(initial=0) > LARGEST:
+        if array.dtype == np.float64 and not in_range(array):
             raise InputError(f"{name} must stay below {LARGEST:g} in size. Use larger units.")
     forces = Forces(bodies, parameters, dim)
     if not p.contact_distance:
         _refuse_infinite_forces(forces, x)
-    return State(forces, Motion(x, np.where(bodies.fixed[:, None], 0.0, v)))
+    return State(
+        forces, Motion(x, np.where(bodies.fixed[:, None], 0.0, v) if bodies.fixed.any() else v)
+    )
 
 
 def _refuse_infinite_forces(forces: Forces, x: Floats) -> None:
-    b, p = forces.bodies, forces.parameters
-    groups: list[tuple[Integers, Integers]] = []  # those that feel a force, and those that exert it
+    b, p, far = forces.bodies, forces.parameters, forces.long_range
+    groups: list[
+        tuple[Integers, Integers]
+    ] = []  # those that only feel a force, and those that exert it
     if p.softening == 0:
-        charged = np.flatnonzero(forces.long_range.k_e * b.charge)
-        groups += [(np.arange(len(b)), forces.long_range.massive), (charged, charged)]
+        charged = np.flatnonzero(b.charge if far.k_e else [])
+        groups += [(far.tracers, far.massive), (charged[:0], charged)]
     if p.nuclear_law in ("yukawa", "lennard-jones"):
-        groups.append((forces.nucleons, forces.nucleons))
+        groups.append((forces.nucleons[:0], forces.nucleons))
     for feeling, exerting in groups:
-        if len(exerting) == 0:
-            continue
-        # Only bodies that share their x can share a point, and one sort finds those quickly.
-        ranks = np.sort(x[feeling, 0])
-        feeling = feeling[np.isin(x[feeling, 0], ranks[1:][ranks[1:] == ranks[:-1]])]
-        exerts = np.isin(feeling, exerting)
-        order = np.lexsort((~exerts, *x[feeling].T))
-        ranked = feeling[order]
-        shared = (x[ranked[1:]] == x[ranked[:-1]]).all(axis=1) & exerts[order[:-1]]
-        for k in np.flatnonzero(shared)[:1]:
-            i, j = sorted(ranked[k : k + 2])
+        i, j = shared_point(x, exerting, feeling) if len(exerting) else (-1, -1)
+        if i >= 0:
             remedy = "Move one" if exerting is forces.nucleons else "Move one, or set a softening"
             raise InputError(
                 f"Bodies {b.label(i)} and {b.label(j)} are at the same point, "
