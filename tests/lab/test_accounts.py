@@ -19,9 +19,12 @@ from support import JOSTLE, ROOT, command, wait_until
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 import jostle
+from jostle.core.validation import memory_budget
 from jostle.lab.accounts import attempts, people, tables
 from jostle.lab.accounts.database import Database
 from jostle.lab.accounts.experiment_routes import router
+from jostle.lab.limits import CLASSROOM
+from jostle.lab.playback import Playback
 
 
 @pytest.fixture
@@ -317,14 +320,14 @@ def test_each_limit_has_a_clear_refusal(start_class, tmp_path):
         receive(second, "opened")
         with ada.socket() as third:
             assert "2 experiments open" in refusal(third)
-        for count, words in ((60_000, "allows 50,000"), (10**7, "allows 150 MB")):
+        for count, words in ((101_000, "allows 100,000"), (10**7, "allows 160 MB")):
             send(link, "set", name="count", value=count)
             assert words in receive(link, "notice")["text"]
         assert "limit is 0.001 MB" in upload(ada, session, "a.csv", b"x" * 1001).text
         (tmp_path / "private.csv").write_text("x,y\n1,2")
         for scene, words in (
             (f'table = "{tmp_path}/private.csv"', "must be opened together"),
-            ('simulation = "drum"\nparameters.n = 5000', "allows 150 MB"),
+            ('simulation = "drum"\nparameters.n = 5000', "allows 160 MB"),
         ):
             upload(ada, session, "a.toml", scene.encode())
             assert words in receive(link, "notice")["text"]
@@ -334,6 +337,12 @@ def test_each_limit_has_a_clear_refusal(start_class, tmp_path):
         second.send("x" * 70_000)
         with pytest.raises(ConnectionClosed, match="1009"):
             receive(second, "notice")
+
+
+def test_every_preset_fits_within_a_classs_limits():
+    with memory_budget(CLASSROOM.memory):
+        for name in jostle.presets():
+            assert Playback(jostle.preset(name), CLASSROOM).scene().layers
 
 
 def test_an_idle_session_is_freed(start_class):

@@ -85,3 +85,14 @@ def test_a_trail_lies_on_the_orbit_and_ends_at_the_body():
 def test_the_remembered_past_is_bounded(playback):
     play(playback, 700 / 64, stride=1 / 64)
     assert playback.remembered == (101 / 64, 700 / 64)
+
+
+@pytest.mark.parametrize("name", ["pythagorean", "cyclotron"])
+def test_past_the_end_of_a_story_the_bodies_stay_in_sight(name):
+    playback = Playback(jostle.preset(f"nbody/{name}"))
+    view = playback.view
+    playback.sim.advance_to(view.pause_at)
+    assert playback.scene().reach == 1
+    playback.sim.advance_to(300 * view.speed)
+    farthest = np.linalg.norm(playback.sim.position - view.center[:2], axis=1).max()
+    assert 10 * view.radius < farthest <= 1.001 * playback.scene().reach * view.radius

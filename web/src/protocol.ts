@@ -308,6 +308,7 @@ export type Picture = {
   focus: Focus | null;
   caption: string;
   attentive: boolean;
+  reach: number;
   radius: number;
   tilt: number;
   turn: number;

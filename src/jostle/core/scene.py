@@ -121,6 +121,7 @@ class Scene:
     legends: list[Legend]
     focus: Focus | None = None
     caption: str = ""
+    reach: float = 1.0  # how far the camera has backed away of itself
     attentive: bool = False  # whether it changes as the camera or the pointer moves
 
 

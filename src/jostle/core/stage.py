@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from jostle.core.presets import Notes, Preset
-from jostle.core.scene import Scene, TrailDisplay, View
+from jostle.core.scene import Points, Scene, TrailDisplay, View
 from jostle.core.simulation import AnySimulation
 from jostle.core.trails import Trails
 from jostle.core.validation import Floats, Integers
 
 _MOST_TRAIL_SAMPLES = 24  # within one frame
+_SECONDS_TO_BACK_AWAY = 4
 _CHEAP_SAMPLE = 0.002  # seconds
 
 
@@ -96,4 +97,19 @@ class Stage:
         under = preset.overlay(sim) if preset else []
         if self.has_trails and (tracks := sim.tracks(self.display, self.view)) is not None:
             under = [*under, self.trails.layer(tracks, sim.time)]
-        return sim.editor().dress(self, replace(scene, layers=[*under, *scene.layers]))
+        whole = replace(scene, layers=[*under, *scene.layers], reach=self._reach(scene))
+        return sim.editor().dress(self, whole)
+
+    def _reach(self, scene: Scene) -> float:
+        """Past the end of its story, the bodies may scatter. The camera eases back to keep them."""
+        view, end = self.view, self.view.pause_at
+        shown = [
+            each.position
+            for each in scene.layers
+            if isinstance(each, Points) and each.ids is not None
+        ]
+        if end is None or self.sim.time <= end or scene.focus or not (shown and len(shown[0])):
+            return 1.0
+        extent = np.quantile(np.linalg.norm(shown[0] - view.center, axis=1), 0.9, method="higher")
+        ease = min((self.sim.time - end) / (_SECONDS_TO_BACK_AWAY * view.speed), 1)
+        return float(np.clip(extent / view.radius, 1, 1e4) ** ease)

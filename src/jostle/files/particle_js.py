@@ -58,7 +58,7 @@ class _Physics(_Model):
     chargeConstant: float
     nuclearForceConstant: float
     nuclearForceRange: float = Field(ge=0)
-    nuclearPotential: Literal["default", "hooks"] | ExactLaw = "default"
+    nuclearPotential: Literal["default", "hooks", ExactLaw] = "default"
     forceMap: list[float] = []
     minDistance2: float = Field(default=0, ge=0)
     enableColision: bool = True

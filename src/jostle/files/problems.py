@@ -7,9 +7,9 @@ from jostle.core.errors import InputError
 
 def first_problem(error: ValidationError) -> InputError:
     problem = error.errors()[0]
-    # The names of the types in a union come as places too.
-    places = [part for part in problem["loc"] if not str(part).startswith("literal[")]
-    where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in places)[1:]
+    where = "".join(
+        f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"]
+    )[1:]
     if problem["type"] == "missing":
         return InputError(f"It lacks {where}.")
     reason = problem["msg"].replace("Input ", "it ", 1).partition(" or instance of")[0]

@@ -13,6 +13,7 @@ import uvicorn
 
 from jostle import sims
 from jostle.core import pool
+from jostle.core.checks import UnavailableError
 from jostle.core.errors import InputError
 from jostle.core.simulation import AnySimulation
 from jostle.lab import stills
@@ -112,11 +113,16 @@ def run_lab(sim: AnySimulation | None, port: int | None, *, browse: bool) -> Non
 
 def _warm_up() -> None:
     """Load or compile the kernels, and draw the gallery, before the class comes."""
+    from jostle.files.reels import staged
+    from jostle.render.picture import picture
+
     for name in sims.catalogue():
         stills.still(name, lambda: False)
-        sim = sims.preset(name)
-        sim.step()
-        sim.measure()
+        picture(*staged(sims.preset(name), {"size": (16, 16)}))
+    for checks in sims.checks().values():
+        for check in checks:
+            with suppress(UnavailableError):
+                check.run()
     # Numba's millions of objects would otherwise stop every session for each full collection.
     gc.collect()
     gc.freeze()

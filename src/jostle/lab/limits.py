@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any, cast
 
 from jostle.core.errors import InputError
 from jostle.core.simulation import AnySimulation
@@ -27,7 +28,7 @@ class Limits:
     idle: float = math.inf  # seconds
 
     def admit(self, sim: AnySimulation) -> AnySimulation:
-        if "position" in sim.arrays and (count := len(sim._array("position"))) > self.particles:
+        if "position" in sim.arrays and (count := len(cast(Any, sim).position)) > self.particles:
             raise InputError(
                 f"That makes {count:,} particles, and this server allows {self.particles:,}."
             )
@@ -36,8 +37,8 @@ class Limits:
 
 OWN_MACHINE = Limits()
 CLASSROOM = Limits(
-    particles=50_000,
-    memory=150 * MB,
+    particles=100_000,
+    memory=160 * MB,
     past=20 * MB,
     points=50_000,
     upload=20 * MB,

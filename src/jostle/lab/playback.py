@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from jostle.core.controls import Control, describe
-from jostle.core.errors import InputError, unknown
+from jostle.core.errors import InputError, unknown, warn
 from jostle.core.parameters import Parameters
 from jostle.core.scene import View
 from jostle.core.simulation import AnySimulation
@@ -134,7 +134,10 @@ class Playback(Stage):
 
     def apply(self, changes: Mapping[str, Any]) -> None:
         for name, value in changes.items():
-            self.set(name, value)
+            try:
+                self.set(name, value)
+            except InputError as error:  # A mail program may have added to the address.
+                warn(f"A setting in the address was left out. {error}")
         if changes:
             self.reset()
         self.undos = Undos(self._limits.past)

@@ -311,6 +311,7 @@ class Picture:
     focus: Focus | None
     caption: str
     attentive: bool
+    reach: float
     radius: float
     tilt: float
     turn: float

@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from jostle.core import pool
@@ -16,14 +16,14 @@ from jostle.core.errors import InputError, SimulationError, hearing
 from jostle.core.simulation import AnySimulation
 from jostle.core.thinning import thinned
 from jostle.core.validation import memory_budget
-from jostle.lab import protocol, reports, transfers
+from jostle.lab import protocol, reports
+from jostle.lab.commands import Command, joined, obey
 from jostle.lab.encoding import FrameEncoder
 from jostle.lab.limits import OWN_MACHINE, Limits
 from jostle.lab.playback import Playback
 from jostle.lab.turns import SLICE, Ticket, Turns
 
 Send = Callable[[str | bytes], None]
-Command = protocol.Command | transfers.Received
 
 _FRAMES_IN_FLIGHT = 2  # so that the next is computed while one is drawn
 _SHORTEST_FRAME = 1 / 62
@@ -103,7 +103,7 @@ class Session:
                 self._credit = min(self._credit + 1, _FRAMES_IN_FLIGHT)
             elif isinstance(command, protocol.Look | protocol.Hover):
                 self._glances[command.type] = command
-            elif self._commands and (both := _joined(self._commands[-1], command)):
+            elif self._commands and (both := joined(self._commands[-1], command)):
                 self._commands[-1] = both
             elif len(self._commands) >= _MOST_WAITING or (receiving and command.type == "received"):
                 self.refuse("The experiment is still busy with what came before.")
@@ -243,56 +243,15 @@ class Session:
         self._stale |= self._attentive
 
     def _obey(self, playback: Playback, command: Command) -> None:
-        editor = playback.sim.editor()
         if command.type != "use":
             playback.let_go()
-        match command:
-            case protocol.SetValue():
-                playback.set(command.name, command.value)
-            case protocol.SetSpeed():
-                self._speed = command.factor
-            case protocol.Seek():
-                self._playing = False
-                playback.seek(command.time)
-            case protocol.Wind():
-                self._playing = False
-                playback.seek(playback.sim.time, command.moments)
-            case protocol.Pick():
-                playback.edit(lambda stage: editor.pick(stage, command.id, command.adding))
-            case protocol.Act():
-                playback.edit(lambda stage: editor.act(stage, command.name))
-            case protocol.Edit():
-                playback.edit(
-                    lambda s: editor.edit(s, command.name, command.value), f".{command.name}"
-                )
-            case protocol.UseTool():
-                playback.use(command)
-            case protocol.Choose():
-                playback.edit(lambda stage: stage.sim.choose(command.tile, stage.display))
-            case protocol.Steer():
-                playback.edit(lambda stage: stage.sim.steer(command.right, command.up), "steer")
-            case protocol.Export():
-                self.tell(transfers.exported(playback, command))
-            case transfers.Received():
-                transfers.take(playback, command)
-            case protocol.Simple(type="script"):
-                script, file = transfers.as_python(playback)
-                self.tell(script)
-                if file:
-                    self.tell(file)
-            case protocol.Simple(type="play" | "pause"):
-                self._playing = command.type == "play"
-            case protocol.Simple(type="step"):
-                self._playing = False
-                with self._giving_way():
-                    playback.step()
-            case protocol.Simple(type="undo" | "redo"):
-                playback.undo(back=command.type == "undo")
-            case protocol.Simple(type="reset"):
-                playback.reset()
-            case protocol.Simple(type="defaults"):
-                self._speed = 1.0
-                playback.restore_defaults()
+        if command.type in ("play", "pause", "seek", "wind", "step"):
+            self._playing = command.type == "play"
+        if isinstance(command, protocol.SetSpeed) or command.type == "defaults":
+            self._speed = getattr(command, "factor", 1.0)
+        with self._giving_way() if command.type == "step" else nullcontext():
+            for reply in obey(playback, command):
+                self.tell(reply)
 
     def _play(self, playback: Playback, briefly: bool) -> None:
         now = time.perf_counter()
@@ -343,19 +302,6 @@ class Session:
             if self._send and self._greeted:
                 self._credit -= 1
                 self._send(data)
-
-
-def _joined(old: Command, new: Command) -> Command | None:
-    """One command that does the work of both: a slider's last position, or a drag's whole path."""
-    if isinstance(new, protocol.UseTool) and isinstance(old, protocol.UseTool):
-        return (
-            replace(new, path=old.path + new.path)
-            if not old.done and len(old.path) < 5000
-            else None
-        )
-    if isinstance(new, protocol.SetValue | protocol.Edit) and type(old) is type(new):
-        return new if new.name == getattr(old, "name", "") else None
-    return new if new.type == old.type and new.type in ("seek", "speed", "steer") else None
 
 
 def _in_words(error: Exception) -> str:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
+from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, HTTPException
 from starlette.requests import HTTPConnection
 
@@ -18,8 +19,22 @@ if TYPE_CHECKING:
     from jostle.lab.accounts.database import Database
     from jostle.lab.accounts.people import People
 
+T = TypeVar("T")
+_MOST_WAITING = 200
 COOKIE = "jostle"
 OWNER = Holder(user=0)  # of a lab that has no accounts
+
+
+class Lane:
+    """Two threads for one kind of slow work, so that a flood of it holds up nothing else."""
+
+    def __init__(self) -> None:
+        self._threads = CapacityLimiter(2)
+
+    async def run(self, work: Callable[[], T]) -> T:
+        if self._threads.statistics().tasks_waiting >= _MOST_WAITING:
+            raise HTTPException(503, "The server is very busy. Try again in a moment.")
+        return await to_thread.run_sync(work, limiter=self._threads)
 
 
 class Site:
@@ -36,6 +51,7 @@ class Site:
         self.shown: dict[str, AnySimulation] = {}  # by path; "" is the root. Each tab has a copy.
         self._open_database, self._lock = database, threading.Lock()
         self._database: Database | None = None
+        self.hashing, self.saving = Lane(), Lane()
 
     @property
     def database(self) -> Database:

@@ -103,7 +103,7 @@ class Pen:
         self.write(right, bottom - 28 * u, legend.label, "rd")
         return bottom - 52 * u
 
-    def captions(self, stage: Stage, scene: Scene) -> None:
+    def captions(self, stage: Stage, scene: Scene, camera: Camera) -> None:
         (width, height), units, edge = self.image.size, stage.sim.units, 20 * self.unit
         time = stage.sim.time
         clock = (
@@ -117,7 +117,7 @@ class Pen:
         for legend in reversed(scene.legends):
             bottom = self._legend(legend, width - edge, bottom)
         if not stage.view.locked:
-            pixel = 2 * MARGIN * stage.seen.radius / min(width, height)
+            pixel = 2 * MARGIN * camera.radius / min(width, height)
             length, y = round_step(150 * self.unit * pixel), height - edge
             end, tick = edge + length / pixel, y - 6 * self.unit
             self._plate(edge, tick - 18 * self.unit, end, y + 2)

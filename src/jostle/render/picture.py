@@ -49,7 +49,8 @@ class _Painter:
         self.light, self.flat, self.time = look.theme == "light", stage.view.flat, stage.sim.time
         self.canvas = canvas = Canvas(look.size, 1 + smooth, self.light)
         target = np.array(scene.focus.position if scene.focus else stage.seen.center, dtype=float)
-        self.camera = Camera(stage.seen, target, canvas.width, canvas.height)
+        view = stage.seen.model_copy(update={"radius": stage.seen.radius * scene.reach})
+        self.camera = Camera(view, target, canvas.width, canvas.height)
 
     def _points(self, layer: Points) -> list[Stroke]:
         at, color, camera = self.camera.project(layer.position), _plain(layer.color), self.camera
@@ -112,5 +113,5 @@ def picture(stage: Stage, look: Look) -> Image.Image:
     pen = Pen(image, theme)
     pen.labels(scene, painter.camera, painter.canvas.density)
     if look.captions:
-        pen.captions(stage, scene)
+        pen.captions(stage, scene, painter.camera)
     return image

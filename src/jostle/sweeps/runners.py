@@ -10,7 +10,7 @@ from typing import Any
 import loky
 
 from jostle.core import pool
-from jostle.core.errors import InputError, SimulationError
+from jostle.core.errors import InputError, SimulationError, warn
 from jostle.core.extras import need
 from jostle.sweeps.points import Outcome, Task, run_point
 
@@ -71,6 +71,8 @@ def on_cluster(task: Task, points: Points, scheduler: str) -> Outcomes:
     except (OSError, ValueError, TypeError):
         raise InputError(f"No Dask scheduler answers at {scheduler}.") from None
     with client:
+        if not client.nthreads():
+            warn(f"The scheduler has no workers yet. Start one with: dask worker {scheduler}")
         # As a task's result, the source is sent once, and is made again if its worker is lost.
         shared, version = client.submit(_itself, task, pure=False), metadata.version("jostle")
         waiting, running = iter(points), {}

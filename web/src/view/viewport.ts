@@ -49,6 +49,7 @@ export class Viewport {
   show(frame: Decoded): void {
     const first = frame.epoch !== this.#frame?.epoch ||
       frame.picture.flat !== this.#frame?.picture.flat;
+    if (!first) this.zoom(this.#frame!.picture.reach / frame.picture.reach);
     this.#frame = frame;
     if (first) {
       this.#focus = null;
@@ -73,7 +74,7 @@ export class Viewport {
 
   home(): void {
     if (!this.#frame) return;
-    this.#painter.lookFrom(this.#frame.picture, MARGIN);
+    this.#painter.lookFrom(this.#frame.picture, MARGIN * this.#frame.picture.reach);
     if (this.#focus) {
       this.#painter.target.add(this.#focus);
       this.#painter.camera.position.add(this.#focus);
@@ -136,7 +137,7 @@ export class Viewport {
   }
 
   zoom(factor: number): void {
-    if (!this.#orbit.enabled) return;
+    if (!this.#orbit.enabled || factor === 1) return;
     const { camera, target } = this.#painter;
     camera.position.lerp(target, 1 - 1 / factor);
     this.#orbit.update();

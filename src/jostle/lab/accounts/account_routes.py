@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, HTTPException, Request, Response
 
 from jostle.lab.accounts import forms
@@ -17,21 +17,16 @@ if TYPE_CHECKING:
     from jostle.lab.accounts.people import People
 
 T = TypeVar("T")
-_MOST_WAITING = 200
 router = APIRouter(prefix="/api/account")
 
 
 async def _slowly(site: Site, request: Request, work: Callable[[People, str], T]) -> T:
-    """Work that hashes a password has two threads of its own, so a flood holds up nothing else."""
+    """Work that hashes a password. It is given the caller's address."""
     if site.people is None:
         raise HTTPException(404, "This lab has no accounts.")
-    state = request.app.state
-    state.hashing = getattr(state, "hashing", None) or CapacityLimiter(2)
-    if state.hashing.statistics().tasks_waiting >= _MOST_WAITING:
-        raise HTTPException(503, "Too many people are signing in at once. Try again in a moment.")
     address = request.client.host if request.client else ""
     try:
-        return await to_thread.run_sync(work, site.people, address, limiter=state.hashing)
+        return await site.hashing.run(partial(work, site.people, address))
     except TooManyAttemptsError as error:
         raise HTTPException(429, str(error), {"retry-after": str(error.seconds)}) from None
 

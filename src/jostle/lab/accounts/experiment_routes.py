@@ -82,18 +82,20 @@ def listing(site: Here, user: Member) -> list[forms.Saved]:
 
 
 @router.post("", status_code=201)
-def save(form: forms.Saving, site: Here, user: Member) -> forms.Saved:
+async def save(form: forms.Saving, site: Here, user: Member) -> forms.Saved:
     playback = site.sessions.require(form.session, user).playback
     if playback is None:
         raise HTTPException(409, "The experiment hasn't started yet.")
     trails, sim = playback.trails, playback.portrait()
     sim.view = sim.view.model_copy(update={"title": form.title})
-    stage = Stage(sim, sim.view)
-    stage.trails = trails
-    state = files.encoded(".npz", sim.save)
-    return _summary(
-        _shelf(site, user).save(form.title, form.notes, state, _thumbnail(stage), form.replaces)
-    )
+
+    def keep() -> Experiment:
+        stage = Stage(sim, sim.view)
+        stage.trails = trails
+        content = files.encoded(".npz", sim.save), _thumbnail(stage)
+        return _shelf(site, user).save(form.title, form.notes, *content, form.replaces)
+
+    return _summary(await site.saving.run(keep))
 
 
 @router.get("/{key}/thumbnail")
@@ -116,8 +118,8 @@ def describe(key: str, form: forms.Description, site: Here, user: Member) -> for
 
 
 @router.post("/{key}/duplicate", status_code=201)
-def duplicate(key: str, site: Here, user: Member) -> forms.Saved:
-    return _summary(_shelf(site, user).duplicate(key))
+async def duplicate(key: str, site: Here, user: Member) -> forms.Saved:
+    return _summary(await site.saving.run(lambda: _shelf(site, user).duplicate(key)))
 
 
 @router.put("/{key}/link")

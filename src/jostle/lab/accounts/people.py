@@ -2,7 +2,6 @@
 
 import hashlib
 import secrets
-import threading
 import time
 import unicodedata
 
@@ -43,16 +42,12 @@ def _bare(code: str) -> bytes:
 class People:
     def __init__(self, database: Database, invited: bool = True) -> None:
         self._argon2 = need("argon2", "server", "The class server")
-        self._hasher, self._hashing = (
-            self._argon2.PasswordHasher(),
-            threading.Semaphore(2),
-        )  # 64 MB each
+        self._hasher = self._argon2.PasswordHasher()
         self._database, self._invited, self._attempts = database, invited, Attempts()
         self._decoy = self._hash(_phrase())
 
     def _hash(self, password: str) -> str:
-        with self._hashing:
-            return str(self._hasher.hash(unicodedata.normalize("NFKC", password)))
+        return str(self._hasher.hash(unicodedata.normalize("NFKC", password)))
 
     @property
     def invitation(self) -> str | None:
@@ -114,11 +109,10 @@ class People:
         with self._database.reading() as session:
             user = session.scalar(select(User).where(User.key == _key(name)))
         try:
-            with self._hashing:
-                # An unknown name takes as long as a known one.
-                self._hasher.verify(
-                    user.password if user else self._decoy, unicodedata.normalize("NFKC", password)
-                )
+            # An unknown name takes as long as a known one.
+            self._hasher.verify(
+                user.password if user else self._decoy, unicodedata.normalize("NFKC", password)
+            )
         except (
             self._argon2.exceptions.VerificationError,
             self._argon2.exceptions.InvalidHashError,

@@ -5,7 +5,7 @@ import numpy as np
 from jostle.core import colors
 from jostle.core.parameters import Parameters, Slider, parameter
 from jostle.core.scene import Arrows, Layer, Legend, Lines, Points, Scene, Surface, View
-from jostle.core.validation import Floats
+from jostle.core.validation import Flags, Floats
 from jostle.sims.drum import outlines
 from jostle.sims.drum.parameters import Axis
 from jostle.sims.drum.state import State
@@ -129,6 +129,17 @@ def _balls(state: State, display: DrumDisplay, view: View) -> tuple[list[Layer],
     return layers, legends
 
 
+def _toward_a_smooth_rim(free: Flags) -> Floats:
+    """For each point, Newton's step to a contour of the blurred outline, which has no staircase."""
+    from scipy.ndimage import gaussian_filter
+
+    level, *slopes = (gaussian_filter(1.0 * free, 1.6, order) for order in (0, (1, 0), (0, 1)))
+    slope = np.stack(slopes, axis=-1)
+    steepness = np.maximum(np.linalg.norm(slope, axis=-1, keepdims=True), 0.05)
+    step: Floats = np.clip((0.33 - level[..., None]) / steepness, -1, 1.5) * slope / steepness
+    return step
+
+
 def _skin(state: State, display: DrumDisplay, view: View) -> tuple[list[Layer], list[Legend]]:
     x, free, height = places(state), np.pad(state.lattice.free, 1), view.scales["height"]
     value, frame = np.where(free, 0.5 + x[..., 2] / (2 * height), np.nan), _wall(state)
@@ -144,6 +155,8 @@ def _skin(state: State, display: DrumDisplay, view: View) -> tuple[list[Layer], 
         frame = _grey(
             middle + rim * np.stack([np.cos(turn), np.sin(turn), 0 * turn], axis=1)[None], 7, 1
         )
+    else:
+        x[~free, :2] += _toward_a_smooth_rim(free)[~free]
     kept = np.unique(np.linspace(0, count + 1, _MOST_POINTS).round().astype(int))
     shown = np.ix_(kept, kept)
     skin = Surface(x[shown], value[shown], _SKIN, lit=True, contours=int(display.nodal_lines))
