@@ -88,7 +88,6 @@ def test_python_and_the_view_follow_each_other(jupyter, browser, tmp_path):
     expect(recorded).to_contain_text("Recording 100%")
     expect(recorded).to_contain_text("M·L²/T²")
 
-    page.screenshot(path=os.environ.get("SHOT", tmp_path / "page.png"))
     page.keyboard.press("Control+s")
     saved = wait_until(
         lambda: "image/png" in (text := (tmp_path / "lab.ipynb").read_text()) and text
