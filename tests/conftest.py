@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 from hypothesis import settings
 
@@ -11,3 +13,9 @@ def data_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("JOSTLE_DATA", str(tmp_path / "data"))
     monkeypatch.delenv("JOSTLE_DATABASE", raising=False)
     return tmp_path / "data"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_interrupts():
+    """A shell's background job inherits an ignored SIGINT."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

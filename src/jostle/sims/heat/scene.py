@@ -62,7 +62,7 @@ def default_view(state: State) -> View:
     height = state.u.shape[1] * body.cell if body.plate else (_BARS_TOP + _MAP_BOTTOM) * p.length
     return View(
         center=(p.length * (0.5 if body.plate else 0.47), height / 2, 0),
-        radius=max(0.48 * p.length, 0.55 * height),
+        radius=max(0.56 * p.length, 0.55 * height),  # with room for the tools and the legend
         locked=True,
         speed=body.natural_time / 200,
         scales={"low": float(low), "high": float(high)},
