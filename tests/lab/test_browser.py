@@ -161,7 +161,7 @@ def test_a_drag_throws_a_body_into_the_sandbox(experiment):
     page.get_by_text("More settings").click()
     page.get_by_label("Trails").uncheck()
     drag(page, (300, 400), (360, 400))
-    page.get_by_role("button", name="Deselect").click()
+    expect(page.get_by_role("button", name="Undo")).to_be_enabled()
     blue = (0x56, 0xB4, 0xE9)
     wait_until(lambda: np.allclose(where(picture(page), blue), (300, 400), atol=3))
     page.keyboard.press("Space")

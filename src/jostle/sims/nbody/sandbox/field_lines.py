@@ -40,7 +40,9 @@ def _field(sources: Sources, p: Vec) -> tuple[Vec, float]:
         dx, dy, dz = r[0, j] - p[0], r[1, j] - p[1], r[2, j] - p[2]
         r2 = dx * dx + dy * dy + dz * dz + 1e-150
         if nuclear:
-            w = q[j] * profile(code, table, math.sqrt(r2) / reach) / math.sqrt(r2)
+            # A hard core is infinite at the source's own place.
+            s = max(math.sqrt(r2) / reach, 1e-6)
+            w = q[j] * profile(code, table, s) / (s * reach)
         else:
             w = q[j] / ((r2 + eps2) * (1.0 if flat else math.sqrt(r2 + eps2)))
         fx, fy, fz, nearest2 = fx + w * dx, fy + w * dy, fz + w * dz, min(nearest2, r2)
