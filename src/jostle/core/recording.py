@@ -74,7 +74,7 @@ def record(
             ids = sim.ids
             rows = ... if first_ids is None or ids is None else np.searchsorted(first_ids, ids)
             for name, array in history.items():
-                array[index][rows] = getattr(sim, name)
+                array[index, rows] = getattr(sim, name)
 
     def units(dimension: str) -> dict[str, str]:
         return {"units": sim.units.label(dimension)} if dimension else {}
