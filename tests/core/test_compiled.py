@@ -2,31 +2,94 @@ import os
 import subprocess
 import sys
 
-CALLEE = "from jostle.core.compiled import kernel\n@kernel\ndef number():\n    return {}\n"
-CALLER = """
-from jostle.core.compiled import kernel, on_compile
-from callee import number
+import pytest
+from support import command
+
+SOURCES = {
+    "far/__init__.py": "",
+    "far/constants.py": """
+import numpy as np
+from typing import NamedTuple
+NUMBER = 1
+TABLE = np.array([10, 0])
+class Record(NamedTuple):
+    a: int; b: int
+RECORD = Record(100, 0)
+""",
+    "far/callee.py": """
+from jostle.core.compiled import kernel
+from far import constants
+from far.constants import TABLE
 @kernel
-def twice():
-    return 2 * number()
+def number():
+    return constants.NUMBER + TABLE[0] + 1000
+""",
+    "near/caller.py": """
+from jostle.core.compiled import kernel, on_compile
+from far.callee import number
+from far.constants import RECORD
+@kernel
+def twice(record):
+    return 2 * (number() + record.a)
 heard = []
 with on_compile(heard.append):
-    print(twice(), heard)
-"""
+    print(twice(RECORD), "compiled" if heard else "loaded")
+""",
+}
 
 
-def test_kernels_are_cached_outside_the_install_until_any_of_them_changes(tmp_path):
-    package = tmp_path / "package"
-    package.mkdir()
-    (package / "caller.py").write_text(CALLER)
+@pytest.fixture
+def start(tmp_path):
+    def start(old="", new="", cache=tmp_path / "cache"):
+        for name, text in SOURCES.items():
+            (tmp_path / "source" / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / "source" / name).write_text(text.replace(old, new))
+        line, env = [sys.executable, "-B", "-c", "import near.caller"], {"JOSTLE_CACHE": str(cache)}
+        done = subprocess.run(
+            line, cwd=tmp_path / "source", env=os.environ | env, capture_output=True, text=True
+        )
+        assert (done.returncode, done.stderr) == (0, "")
+        return done.stdout.strip()
 
-    def start(number):
-        (package / "callee.py").write_text(CALLEE.format(number))
-        env = {**os.environ, "JOSTLE_CACHE": str(tmp_path / "cache")}
-        arguments = [sys.executable, "-B", "-c", "import caller"]
-        return subprocess.check_output(arguments, cwd=package, env=env, text=True).strip()
+    return start
 
-    assert start(1) == "2 [True, False]"
-    assert start(1) == "2 []"
-    assert start(2) == "4 [True, False]"
-    assert {path.name for path in package.iterdir()} == {"callee.py", "caller.py"}
+
+def test_a_kernel_is_compiled_again_when_anything_that_it_reaches_changes(start, tmp_path):
+    assert start() == "2222 compiled"
+    assert start("import numpy", "UNUSED = 1\nimport numpy") == "2222 loaded"
+    assert start("+ 1000", "+ 2000") == "4222 compiled"
+    assert start("NUMBER = 1", "NUMBER = 2") == "2224 compiled"
+    assert start("[10, 0]", "[20, 0]") == "2242 compiled"
+    assert start("a: int; b: int", "b: int; a: int") == "2022 compiled"
+    assert {path.suffix for path in (tmp_path / "source").rglob("*.*")} == {".py"}
+
+
+DAMAGE = {
+    "emptied": lambda content: b"",
+    "cut off": lambda content: content[: len(content) // 2],
+    "overwritten": lambda c: c[: len(c) // 2] + b"\xff" * 8 + c[len(c) // 2 + 8 :],
+}
+
+
+@pytest.mark.parametrize("suffix", [".nbi", ".nbc"])
+def test_a_damaged_cache_is_mended(start, tmp_path, suffix):
+    start()
+    for damage in DAMAGE.values():
+        for path in (tmp_path / "cache").rglob(f"*{suffix}"):
+            path.write_bytes(damage(path.read_bytes()))
+        assert start() == "2222 compiled"
+    assert start() == "2222 loaded"
+
+
+def test_an_unwritable_cache_only_means_compiling(start, tmp_path):
+    (tmp_path / "file").touch()
+    assert start(cache=tmp_path / "file" / "cache") == "2222 compiled"
+
+
+def test_a_damaged_list_of_presets_is_made_again(tmp_path):
+    env = os.environ | {"JOSTLE_CACHE": str(tmp_path)}
+    whole = command("list", env=env).stdout
+    (path,) = tmp_path.glob("lists/*")
+    for damage in DAMAGE.values():
+        path.write_bytes(damage(path.read_bytes()))
+        assert "nbody/galaxies" in whole == command("list", env=env).stdout

@@ -258,5 +258,7 @@ def main() -> None:
         _fail("There isn't enough memory for this. Use a smaller size.", 2)
     except SimulationError as error:
         _fail(error, 1)
-    except (KeyboardInterrupt, typer.Abort):
+    except (KeyboardInterrupt, typer.Abort) as error:
+        if isinstance(error.__cause__, EOFError):  # Typer takes any for the end of a prompt.
+            raise error.__cause__ from None
         sys.exit(130)

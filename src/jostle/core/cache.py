@@ -1,8 +1,9 @@
-"""Where results that can be made again are kept."""
+"""Results that can be made again. A cache that is damaged or unwritable only costs that time."""
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -13,14 +14,33 @@ def cache_folder() -> Path:
     return Path(os.environ.get("JOSTLE_CACHE") or user_cache_path("jostle", appauthor=False))
 
 
-def fingerprint(sources: Iterable[Path]) -> str:
-    """A short name that changes whenever one of the files does."""
+@cache
+def source_fingerprint(*others: Path) -> str:
+    """A short name that changes whenever jostle's source does, or that in the `others`."""
     digest = hashlib.sha256()
-    for path in sorted(sources):
-        digest.update(path.read_bytes())
+    for place in (Path(__file__).parents[1], *others):
+        for path in sorted(place.rglob("*.py")) if place.is_dir() else [place]:
+            digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
 
 
-@cache
-def source_fingerprint() -> str:
-    return fingerprint(Path(__file__).parents[1].rglob("*.py"))
+def with_checksum(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest() + content
+
+
+def verified(stored: bytes) -> bytes:
+    """The reverse of `with_checksum`."""
+    if with_checksum(stored[32:]) != stored:
+        raise ValueError("The checksum doesn't match.")
+    return stored[32:]
+
+
+def cached(path: Path, make: Callable[[], bytes]) -> bytes:
+    """What `make` gives, or gave before."""
+    with suppress(OSError, ValueError):
+        return verified(path.read_bytes())
+    content = make()
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(with_checksum(content))
+    return content

@@ -1,39 +1,22 @@
 """Numba kernels, cached in the user's cache folder."""
 
-import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import cache
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir  # type: ignore[import-untyped]
-from numba.core import cgutils, config, event
+from numba.core import cgutils, event
 from numba.extending import intrinsic
 
-from jostle.core.cache import cache_folder, fingerprint
+from jostle.core.kernel_cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-@cache
-def _folder_for(package: Path) -> str:
-    # Numba notices a change to a kernel's own file, but not to what it uses from others.
-    return str(cache_folder() / "kernels" / fingerprint([*package.glob("*.py"), Path(__file__)]))
-
-
 def _compile(function: F, **options: Any) -> F:
-    package = Path(sys.modules[function.__module__].__file__ or "").parent
-    # Numba reads this setting while it decorates; the caller's own kernels keep theirs.
-    settings = vars(config)
-    previous, settings["CACHE_DIR"] = settings["CACHE_DIR"], _folder_for(package)
-    try:
-        compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
-        with suppress(RuntimeError):  # With no writable folder, each start compiles.
-            compiled.enable_caching()
-    finally:
-        settings["CACHE_DIR"] = previous
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    compiled._cache = KernelCache(compiled)
     return cast(F, compiled)
 
 

@@ -7,9 +7,7 @@ from pathlib import Path
 
 from jostle import sims
 from jostle.core import pool
-from jostle.core.cache import cache_folder, source_fingerprint
-from jostle.core.errors import InputError
-from jostle.files.atomic import replacing
+from jostle.core.cache import cache_folder, cached, source_fingerprint
 from jostle.lab import protocol
 from jostle.lab.encoding import FrameEncoder
 from jostle.lab.playback import Playback
@@ -36,14 +34,6 @@ def _draw(name: str) -> bytes:
 
 def still(name: str, unwanted: Callable[[], bool]) -> bytes | None:
     """The preset's frame, or None if it stopped being wanted."""
-    path = path_of(name)
     with suppress(pool.Abandoned), pool.abandon_when(unwanted), _one_at_a_time:
-        if path.is_file():
-            return path.read_bytes()
-        frame = _draw(name)
-        with suppress(OSError, InputError):  # Without a cache, it is drawn again next time.
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(path) as file:
-                file.write(frame)
-        return frame
+        return cached(path_of(name), lambda: _draw(name))
     return None

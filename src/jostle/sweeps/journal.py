@@ -41,8 +41,8 @@ class Journal:
     def finished(self) -> dict[int, Outcome]:
         outcomes = {}
         with suppress(OSError):
-            for line in self._path.read_text().splitlines() if self._path else []:
-                with suppress(ValueError):  # It was cut off.
+            for line in self._path.read_bytes().splitlines() if self._path else []:
+                with suppress(ValueError, TypeError):  # It was cut off, or is damaged.
                     k, values, labels = json.loads(line)
                     outcomes[k] = Outcome(values, labels)
         return outcomes

@@ -1,0 +1,101 @@
+"""Keeps compiled kernels on disk, named by a hash of all that went into them.
+
+Numba's own cache notices a change to a kernel's file, but not to the kernels, constants and
+records that it compiles in from others.
+"""
+
+import hashlib
+import pickle
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import caching, compiler, serialize
+
+from jostle.core.cache import cache_folder, verified, with_checksum
+
+# For what comes from these, a version stands in for the code.
+_LIBRARIES = {"llvmlite", "numba", "numpy", *sys.stdlib_module_names}
+
+
+def _is_library(module: str | None) -> bool:
+    return (module or "builtins").partition(".")[0] in _LIBRARIES
+
+
+def _names(code: CodeType) -> list[str]:
+    inner = [name for part in code.co_consts if isinstance(part, CodeType) for name in _names(part)]
+    return [*code.co_names, *inner]
+
+
+def _reach(value: Any, names: list[str], seen: dict[int, Any]) -> Iterator[Any]:
+    """Plain values that pin `value` down. `names` are those that the code using it mentions."""
+    if isinstance(value, ModuleType):
+        used = [] if _is_library(value.__name__) else [n for n in names if n in vars(value)]
+        yield value.__name__
+        for name in used:
+            yield from _reach(vars(value)[name], [n for n in names if n != name], seen)
+    elif isinstance(value, CodeType):
+        yield value.co_code, value.co_names, value.co_varnames
+        yield from _reach(value.co_consts, [], seen)
+    elif isinstance(value, np.ndarray):
+        yield value.dtype, value.shape, value.tobytes()
+    elif isinstance(value, tuple | list | dict | frozenset):
+        yield type(value).__name__, len(value), getattr(value, "_fields", ())
+        parts = sorted(value, key=repr) if isinstance(value, frozenset) else value
+        for part in parts.items() if isinstance(parts, dict) else parts:
+            yield from _reach(part, names, seen)
+    elif isinstance(value, numba.types.BaseTuple):  # A record's fields may change their order.
+        yield from _reach(
+            [getattr(value, part, None) for part in ("instance_class", "types")], [], seen
+        )
+    elif callable(value) and hasattr(value, "__qualname__"):
+        yield value.__module__, value.__qualname__
+        if id(value) not in seen:
+            seen[id(value)] = value
+            yield from _reach(*_definition(value), seen)
+    else:
+        yield value
+
+
+def _definition(value: Any) -> tuple[Any, list[str]]:
+    if hasattr(value, "__wrapped__"):  # a kernel, an intrinsic, or a memoised formula
+        return (getattr(value, "targetoptions", {}), value.__wrapped__), []
+    if _is_library(value.__module__):
+        return (), []
+    if isinstance(value, FunctionType):
+        names, cells = _names(value.__code__), value.__closure__ or ()
+        used = [value.__globals__[name] for name in names if name in value.__globals__]
+        return (value.__code__, value.__defaults__, used, [c.cell_contents for c in cells]), names
+    methods = [part for part in vars(value).values() if isinstance(part, FunctionType)]
+    return (getattr(value, "_fields", ()), methods), []
+
+
+class KernelCache(caching.NullCache):
+    def __init__(self, kernel: Callable[..., Any]) -> None:
+        self._kernel = kernel
+
+    def _file(self, signature: Any, codegen: Any) -> Any:
+        versions = sys.version, numba.__version__, np.__version__, codegen.magic_tuple()
+        parts = _reach((self._kernel, tuple(signature), versions), [], {})
+        digest = hashlib.sha256(repr(list(parts)).encode()).hexdigest()[:24]
+        name, folder = f"{self._kernel.__name__}-{digest}", cache_folder() / "kernels"
+        return caching.IndexDataCacheFile(str(folder), name, None)  # type: ignore[no-untyped-call]
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        target_context.refresh()
+        with suppress(Exception):  # Unpickling what is damaged can raise anything.
+            parts = pickle.loads(verified(self._file(sig, target_context.codegen()).load(0)))
+            return compiler.CompileResult._rebuild(target_context, *parts)  # type: ignore[no-untyped-call]
+        return None
+
+    def save_overload(self, sig: Any, cres: Any) -> None:
+        if not cres.library.has_dynamic_globals:  # Those are addresses in this process.
+            with suppress(OSError):
+                (cache_folder() / "kernels").mkdir(parents=True, exist_ok=True)
+                file = self._file(sig, cres.codegen)
+                file.flush()  # Saving reads the index first, which may be the damaged part.
+                file.save(0, with_checksum(serialize.dumps(cres._reduce())))  # type: ignore[no-untyped-call]
