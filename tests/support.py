@@ -21,6 +21,11 @@ def missing(reason):
     pytest.skip(reason)
 
 
+def assert_close(found, expected, *, atol=0, rtol=0, err_msg=""):
+    """Within the tolerances that are given, and no other: NumPy would add an rtol of 1e-7."""
+    np.testing.assert_allclose(found, expected, rtol, atol, err_msg=err_msg)  # noqa: TID251
+
+
 def assert_identical(one, other):
     first, second = one.pack(), other.pack()
     assert first.keys() == second.keys()
