@@ -19,9 +19,13 @@ def _one_mass(time: float, **parameters: Any) -> float:
     return float(drum.displacement[0, 0, 2])
 
 
-@CHECKS.add("Lowest frequency of 3 × 3 masses", "√8 sin(π/8)", 1e-12)
+@CHECKS.add("Lowest frequency of 3 × 3 masses, from their motion", "√8 sin(π/8)", 1e-9)
 def _lowest() -> tuple[float, float]:
-    return math.sqrt(8) * math.sin(math.pi / 8), Drum(3, tension=1).frequency(1, 1, "z")
+    # Runge–Kutta knows only the springs, and nothing of the modes' formula.
+    drum, wave = Drum(3, tension=1, method="rk4", dt=0.002), [0.5**0.5, 1, 0.5**0.5]
+    drum.displacement = np.outer(wave, wave)[..., None] * [0, 0, 1]
+    drum.advance(1)
+    return math.sqrt(8) * math.sin(math.pi / 8), math.acos(drum.displacement[1, 1, 2])
 
 
 @CHECKS.add("One mass, after a time of 1,000", "cos 2t", 1e-10)

@@ -42,10 +42,10 @@ def _pythagorean_energy() -> tuple[float, float]:
 
 @CHECKS.add("Closest approach of a charge fired head-on", "2kq²/mv²", 1e-6)
 def _turning_point() -> tuple[float, float]:
-    # Let go where it turns, it must gain the speed that would have brought it there.
-    sim = NBody([[0, 0], [2, 0]], charge=1, fixed=[True, False], G=0)
-    sim.advance(1e8)
-    return 2, 2 / sim.velocity[1, 0] ** 2
+    sim = NBody([[0, 0], [1e8, 0]], [[0, 0], [-1, 0]], charge=1, fixed=[True, False], G=0)
+    while (speed := -sim.velocity[1, 0]) > 1e-6:  # in strides too short to pass the turn
+        sim.advance(min(sim.position[1, 0] / speed, speed / abs(sim.accelerations()[1, 0])) / 4)
+    return 2, sim.position[1, 0]
 
 
 @CHECKS.add("Diameter of a circle in a magnetic field", "2mv/qB", 1e-9)
