@@ -5,7 +5,6 @@ import io
 import numpy as np
 from PIL import Image
 from playwright.sync_api import expect
-from support import wait_until
 
 
 def clock(page):
@@ -14,14 +13,10 @@ def clock(page):
 
 def pause(page):
     """Pause, and return the time once the frames on their way have arrived."""
+    timer = page.get_by_role("timer")
+    expect(timer).not_to_have_attribute("data-pace", "0")
     page.get_by_role("button", name="Pause").click()
-
-    def settled():
-        before = clock(page)
-        page.wait_for_timeout(400)
-        return clock(page) == before
-
-    wait_until(settled)
+    expect(timer).to_have_attribute("data-pace", "0")
     return clock(page)
 
 

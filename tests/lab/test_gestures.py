@@ -4,9 +4,9 @@ import wave
 
 import numpy as np
 import pytest
-from lab.pages import clock, drag, pause, picture, restart_paused
+from lab.pages import clock, drag, picture, restart_paused
 from playwright.sync_api import expect
-from support import wait_until
+from support import assert_close, wait_until
 
 from jostle import Asteroids, Drum, Heat
 
@@ -73,7 +73,7 @@ def test_a_tile_excites_its_mode(paused, live):
     paused(Drum(5)).get_by_role("button", name="2,3").click()
     wait_until(lambda: live().displacement.any())
     k = np.arange(1, 6) * np.pi / 6
-    np.testing.assert_allclose(
+    assert_close(
         live().displacement[..., 2], 0.45 * np.outer(np.sin(2 * k), np.sin(3 * k)), atol=1e-12
     )
 
@@ -124,7 +124,7 @@ def test_an_end_is_held_and_insulated_in_mid_run(paused, live):
     heat, start = live().measure()["heat"], clock(page)
     page.get_by_role("slider", name="Cells").fill("60")
     wait_until(lambda: len(live().x) < 30 and clock(page) > start)
-    assert live().measure()["heat"] == pytest.approx(heat, rel=1e-12)
+    assert live().measure()["heat"] == pytest.approx(heat, rel=1e-12, abs=0)
 
 
 def test_a_plate_is_painted_with_heat_and_material(paused, live):
@@ -159,18 +159,20 @@ def test_a_rock_is_drawn_where_it_projects_and_hides_what_is_behind(paused):
     assert columns.mean() / 752 == pytest.approx(near.project()[0, 0], abs=0.04)
 
 
-def test_rocks_fly_on_between_frames(lab, experiment, monkeypatch):
-    monkeypatch.setattr("jostle.lab.session._SHORTEST_FRAME", 0.25)
-    lab.site.shown["own"] = Asteroids(20)
+def test_rocks_fly_on_between_frames(lab, experiment, live):
+    lab.site.shown["own"] = Asteroids(20, rock_size=0.1)
     page = experiment("own")
-    count_draws = """() => new Promise((done) => {
-        const clear = WebGL2RenderingContext.prototype.clear, times = new Set();
-        let draws = 0;
-        WebGL2RenderingContext.prototype.clear = function (mask) {
-            times.add(document.querySelector(".clock").dataset.time);
-            if (++draws && times.size === 6) done(draws);
-            clear.call(this, mask);
-        };
-    })"""
-    assert page.evaluate(count_draws) > 8
-    pause(page)
+    # The page's clock is ours from here on. Once a frame has come by it, ask for no more.
+    page.evaluate("() => { window.now = 0; performance.now = () => window.now }")
+    start = clock(page)
+    wait_until(lambda: clock(page) > start)
+    page.evaluate("() => { WebSocket.prototype.send = () => {} }")
+    wait_until(lambda: clock(page) == live().time)
+
+    def flies_on():
+        page.evaluate("window.now += 1")
+        time, before = clock(page), picture(page)
+        page.evaluate("window.now += 50")
+        return (picture(page) != before).any() and clock(page) == time
+
+    wait_until(flies_on)

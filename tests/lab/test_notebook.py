@@ -82,8 +82,14 @@ def test_python_and_the_view_follow_each_other(jupyter, browser, tmp_path):
     view.locator("canvas").first.click(position={"x": 250, "y": 350})
     enter(view, "Gravity G", "3")
     expect(view.get_by_role("button", name="Undo")).to_be_enabled()
-    page.wait_for_timeout(500)
-    expect(run(3)).to_contain_text("has 2 bodies and G = 3.0")
+
+    def python_has_heard():
+        prompt = page.locator(".jp-CodeCell").nth(3).locator(".jp-InputPrompt")
+        before, output = prompt.inner_text(), run(3)
+        wait_until(lambda: prompt.inner_text() not in (before, "[*]:"))
+        return "has 2 bodies and G = 3.0" in output.inner_text()
+
+    wait_until(python_has_heard)
     recorded = run(4)
     expect(recorded).to_contain_text("Recording 100%")
     expect(recorded).to_contain_text("M·L²/T²")

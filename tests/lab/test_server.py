@@ -92,7 +92,7 @@ def test_closing_ends_the_session_even_within_a_long_step(lab):
     with websocket(lab.address, "huge"):
         wait_until(session_threads)
         time.sleep(0.5)
-    wait_until(lambda: not session_threads() and not lab.site.sessions.live, seconds=30)
+    wait_until(lambda: not session_threads() and not lab.site.sessions.live)
 
 
 def test_a_dropped_connection_finds_its_experiment_until_the_grace_ends(lab, monkeypatch):
@@ -105,7 +105,7 @@ def test_a_dropped_connection_finds_its_experiment_until_the_grace_ends(lab, mon
         assert receive(link, "status")["values"]["G"] == 3
         monkeypatch.setattr(live, "GRACE_SECONDS", 0.1)
         link.socket.shutdown(socket.SHUT_RDWR)
-    wait_until(lambda: not session_threads() and not lab.site.sessions.live, seconds=30)
+    wait_until(lambda: not session_threads() and not lab.site.sessions.live)
 
 
 def test_the_command_listens_on_loopback_and_shows_its_source():

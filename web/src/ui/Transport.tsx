@@ -11,7 +11,7 @@ function clock(time: number): string {
 
 export function Transport({ experiment }: { experiment: Experiment }) {
   const status = experiment.status.value;
-  const { time = 0, earliest = 0, latest = 0, behind = false } = experiment.frame.value ?? {};
+  const { time = 0, earliest = 0, latest = 0, behind = false, pace } = experiment.frame.value ?? {};
   const reading = `${clock(time)} ${experiment.opened.value?.time_unit ?? ""}`;
   return (
     <div class="transport" role="group" aria-label="Playback">
@@ -44,7 +44,7 @@ export function Transport({ experiment }: { experiment: Experiment }) {
             time: share < 1 ? earliest + share * (latest - earliest) : 1e300,
           })}
       />
-      <span class="clock" role="timer" data-time={time}>t = {reading}</span>
+      <span class="clock" role="timer" data-time={time} data-pace={pace}>t = {reading}</span>
       <select
         aria-label="Speed"
         class={behind ? "behind" : ""}
