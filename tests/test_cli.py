@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from support import assert_identical, command, wait_until
+from support import assert_close, assert_identical, command, wait_until
 
 import jostle
 
@@ -35,9 +35,7 @@ def test_run_writes_states_and_measurements(folder):
     assert (result.returncode, result.stderr) == (0, "")
     assert "reached time 10" in result.stdout
     for name in ("out.npz", "out.csv"):
-        np.testing.assert_allclose(
-            jostle.load(name).position[1], [np.cos(10), np.sin(10)], atol=1e-12
-        )
+        assert_close(jostle.load(name).position[1], [np.cos(10), np.sin(10)], atol=1e-12)
     rows = csv.DictReader((folder / "m.csv").read_text().splitlines())
     assert [float(row["time"]) for row in rows] == [0, 4, 8, 10]
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support import assert_identical
+from support import assert_close, assert_identical
 
 import jostle
 from jostle import sims
@@ -156,7 +156,7 @@ def test_setting_what_is_already_set_is_no_edit(sim, unbroken, end):
 
 def test_record_samples_the_same_run(sim, unbroken, end):
     data = sim.record(end, every=end / 2.5, arrays=list(sim.arrays))
-    np.testing.assert_allclose(data.time / end, [0, 0.4, 0.8, 1])
+    assert_close(data.time / end, [0, 0.4, 0.8, 1], rtol=1e-12)
     assert {name: data[name].item(-1) for name in unbroken.measure()} == unbroken.measure()
     for array in sim.arrays:
         last = data[array].values[-1]

@@ -4,7 +4,7 @@ import matplotlib
 import numpy as np
 import pytest
 from PIL import Image
-from support import ROOT
+from support import ROOT, assert_close
 
 # How near each theory is to the truth: Enskog's and Henderson's are approximations.
 AGREEMENT = {
@@ -23,5 +23,5 @@ def test_it_ends_in_a_figure_and_agrees_with_its_theory(example, tmp_path, monke
     matplotlib.use("agg")
     names = runpy.run_path(str(example), run_name="__main__")
     names["plt"].close()
-    np.testing.assert_allclose(names["measured"], names["theory"], rtol=AGREEMENT[example.stem])
+    assert_close(names["measured"], names["theory"], rtol=AGREEMENT[example.stem])
     assert np.asarray(Image.open(f"{example.stem}.png")).std() > 10

@@ -12,7 +12,7 @@ import pytest
 import xarray
 from distributed import Client
 from PIL import Image
-from support import JOSTLE, command, wait_until
+from support import JOSTLE, assert_close, command, wait_until
 
 import jostle
 from jostle.core.cache import cache_folder
@@ -67,7 +67,7 @@ def test_a_process_that_dies_fails_only_its_point():
 
     with pytest.warns(UserWarning, match="1 of 4 .* died"):
         data = jostle.sweep(make, {"G": [1, 2, 3, 4]}, until=0, workers=2)
-    np.testing.assert_allclose(data["mean"], [1, np.nan, 3, 4])
+    assert_close(data["mean"], [1, np.nan, 3, 4], rtol=1e-12)
 
 
 def test_an_interrupted_sweep_goes_on_without_repeating(monkeypatch, tmp_path):

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from support import assert_identical
+from support import assert_close, assert_identical
 
 import jostle
 from jostle import Asteroids, InputError
@@ -12,9 +12,9 @@ from jostle import Asteroids, InputError
 def test_the_projection():
     field = Asteroids(2, rock_size=0.03)
     field.position = [[0.1, -0.2, 0.5], [0.3, 0.4, 0]]
-    np.testing.assert_allclose(field.project(), [[0.7, 0.1, 0.03 * (2 - 2 / 3)], [0.8, 0.9, 0]])
+    assert_close(field.project(), [[0.7, 0.1, 0.03 * (2 - 2 / 3)], [0.8, 0.9, 0]], rtol=1e-12)
     field.set(fog=False)
-    np.testing.assert_allclose(field.project()[:, 2], [0.06, 0.03])
+    assert_close(field.project()[:, 2], [0.06, 0.03], rtol=1e-12)
 
 
 @given(

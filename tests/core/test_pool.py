@@ -37,8 +37,24 @@ def test_a_helpers_error_reaches_the_caller():
         pool.run(task, 3)
 
 
-def test_abandoned_work_stops():
+def test_work_that_is_unwanted_from_the_start_never_begins():
     done = []
     with pytest.raises(pool.Abandoned), pool.abandon_when(lambda: True):
-        pool.run(lambda i: (threading.Event().wait(0.01), done.append(i)), 1000)
-    assert len(done) < 1000
+        pool.run(done.append, 1000)
+    assert done == []
+
+
+def test_abandoned_work_stops_with_the_tasks_in_hand():
+    begun, meeting, given_up = [], threading.Barrier(3, timeout=60), threading.Event()
+
+    def task(index):
+        begun.append(index)
+        meeting.wait()
+        if threading.current_thread().name.startswith("jostle-pool"):
+            given_up.wait(60)
+
+    with pytest.raises(pool.Abandoned), pool.abandon_when(lambda: len(begun) >= 3):
+        pool.run(task, 1000)
+    given_up.set()
+    pool.run(lambda _: meeting.wait(), 3)  # The helpers can join in only once they are free.
+    assert sorted(begun) == [0, 1, 2]

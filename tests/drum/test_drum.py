@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.fft import dstn
 from scipy.linalg import expm
 from scipy.special import jn_zeros
-from support import assert_identical, command
+from support import assert_close, assert_identical, command
 
 import jostle
 from jostle import Drum, InputError, SimulationError
@@ -66,7 +66,7 @@ def test_each_method_solves_the_equations(outline, tension, damping, drive, meth
     )
     expected = by_the_equations(drum, 4.001)
     drum.advance(4.001)
-    np.testing.assert_allclose(drum.displacement, expected, atol=method[1])
+    assert_close(drum.displacement, expected, atol=method[1])
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_critical_damping_and_undamped_resonance(parameters):
     assert drum.frequency(1, 1, "z") == pytest.approx(2)
     expected = by_the_equations(drum, 3)
     drum.advance(3)
-    np.testing.assert_allclose(drum.displacement, expected, atol=1e-12)
+    assert_close(drum.displacement, expected, atol=1e-12)
 
 
 def test_the_lowest_frequency():
@@ -91,18 +91,16 @@ def test_exact_matches_the_mode_formula_after_a_hundred_periods(n, axis):
     shape = np.outer(np.sin(2 * k), np.sin(3 * k))[..., None] * np.eye(3)[axis]
     a, b = 4 * np.sin(k[1] / 2) ** 2, 4 * np.sin(k[2] / 2) ** 2
     omega = np.sqrt(2 * [0.7 * a + 0.3 * b, 0.3 * a + 0.7 * b, 0.3 * (a + b)][axis])
-    assert drum.frequency(2, 3, "xyz"[axis]) == pytest.approx(omega, rel=1e-14)
+    assert drum.frequency(2, 3, "xyz"[axis]) == pytest.approx(omega, rel=1e-14, abs=0)
     drum.displacement = shape
     drum.advance(100.125 * 2 * np.pi / omega)
-    np.testing.assert_allclose(drum.displacement, shape / np.sqrt(2), atol=1e-10)
+    assert_close(drum.displacement, shape / np.sqrt(2), atol=1e-10)
 
 
 @pytest.mark.parametrize("n", [100, 101, 102, 103])
 def test_the_transform_by_matrices_is_the_sine_transform(n):
     field = np.random.default_rng(0).normal(size=(n, n))
-    np.testing.assert_allclose(
-        modes.transform(field[None])[0], dstn(field, 1, norm="ortho"), atol=1e-13
-    )
+    assert_close(modes.transform(field[None])[0], dstn(field, 1, norm="ortho"), atol=1e-13)
 
 
 def test_exact_keeps_the_energy_over_a_million_periods():
@@ -110,7 +108,7 @@ def test_exact_keeps_the_energy_over_a_million_periods():
     energy = drum.measure()["energy"]
     for _ in range(100):
         drum.advance(1e4 * 2 * np.pi / drum.frequency(1, 1, "z"))
-    assert drum.measure()["energy"] == pytest.approx(energy, rel=1e-10)
+    assert drum.measure()["energy"] == pytest.approx(energy, rel=1e-10, abs=0)
 
 
 def test_a_bonds_energy():
@@ -185,7 +183,7 @@ def test_a_change_of_method_leaves_the_drive_in_phase():
     for method in ("exact", "rk4", "exact"):
         drum.set(method=method, dt=0.01)
         drum.advance(3)
-    np.testing.assert_allclose(drum.displacement, expected, atol=1e-8)
+    assert_close(drum.displacement, expected, atol=1e-8)
 
 
 def test_the_sound_is_the_points_velocity():
@@ -194,7 +192,7 @@ def test_the_sound_is_the_points_velocity():
     felt = drum.record(1499 * tick, tick, "velocity").velocity.values[
         :, *drum.state.lattice.point, 2
     ]
-    np.testing.assert_allclose(heard[:1500] / heard[0], felt / felt[0], atol=1e-8)
+    assert_close(heard[:1500] / heard[0], felt / felt[0], atol=1e-8)
 
 
 def test_a_wav_has_the_strings_overtone(tmp_path):

@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from support import assert_identical, samples
+from support import assert_close, assert_identical, samples
 
 import jostle
 
@@ -136,10 +136,10 @@ OPTIONS = [
 @pytest.mark.parametrize("options", OPTIONS, ids=lambda options: str(options)[:40])
 def test_every_option_follows_its_formula_and_is_written_back(opened, options, tmp_path):
     sim, expected = opened(crowd(), **options), by_the_formulas(crowd(), PHYSICS | options)
-    np.testing.assert_allclose(sim.accelerations(), expected, rtol=1e-9, atol=1e-10)
+    assert_close(sim.accelerations(), expected, rtol=1e-9, atol=1e-10)
     sim.save(tmp_path / "again.json")
-    np.testing.assert_allclose(
-        jostle.load(tmp_path / "again.json").accelerations(), expected, 1e-9, 1e-10
+    assert_close(
+        jostle.load(tmp_path / "again.json").accelerations(), expected, rtol=1e-9, atol=1e-10
     )
     sim.step(3)
 
@@ -167,7 +167,7 @@ def test_types_colours_names_time_and_view(opened):
     top = {"name": "Pair", "cycles": 300, "mode2D": True, "camera": {"x": 0, "y": 0, "z": 100}}
     sim = opened(particles, top)
     assert (sim.dim, sim.time, sim.fixed.tolist(), sim.name[0]) == (2, 3, [True, False], "<b>")
-    np.testing.assert_allclose(sim.color[0], [1, 128 / 255, 0])
+    assert_close(sim.color[0], [1, 128 / 255, 0], rtol=1e-12)
     assert (sim.radius[0], sim.drawn_radius[0]) == (0.15, 9)
     assert (sim.view.title, sim.view.display["field"]) == ("Pair", "electric")
 
@@ -175,7 +175,7 @@ def test_types_colours_names_time_and_view(opened):
 def test_pairs_collide_at_the_contact_distance(opened):
     sim = opened([particle((-1, 0, 0), (1, 0, 0)), particle((1, 0, 0), (-1, 0, 0))], massConstant=0)
     sim.advance(1.7)
-    np.testing.assert_allclose(sim.position[:, 0], [-1, 1])
+    assert_close(sim.position[:, 0], [-1, 1], rtol=1e-12)
 
 
 @pytest.mark.parametrize("box", [True, False])
@@ -183,7 +183,7 @@ def test_the_wall_gives_back_its_share(opened, box):
     sim = opened([particle((0, 0, 0), (1, 1, 0))], enableBoundary=True, useBoxBoundary=box)
     sim.advance(7)
     reach = 5 if box else 5 / 2**0.5
-    np.testing.assert_allclose(sim.position[0], np.multiply([1, 1, 0], reach - (7 - reach) / 2))
+    assert_close(sim.position[0], np.multiply([1, 1, 0], reach - (7 - reach) / 2), rtol=1e-12)
 
 
 def test_speeds_are_capped(opened):
@@ -200,7 +200,7 @@ def test_noise_is_even_in_the_plane_and_repeatable(opened, tmp_path):
     sim.step()
     force = 2 * sim.velocity / 0.01
     assert 2.95 < abs(force).max() <= 3
-    np.testing.assert_allclose(force.std(axis=0), [3**0.5, 3**0.5, 0], rtol=0.06)
+    assert_close(force.std(axis=0), [3**0.5, 3**0.5, 0], rtol=0.06)
     sim.save(tmp_path / "state.npz")
     resumed = jostle.load(tmp_path / "state.npz")
     sim.step(3)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from lab.pages import where
 from PIL import Image, ImageSequence
-from support import assert_identical, command
+from support import assert_close, assert_identical, command
 
 import jostle
 from jostle import sims
@@ -36,7 +36,7 @@ def test_a_body_has_its_place_its_size_and_a_soft_edge(tmp_path):
     image = drawn(drifting(), tmp_path)
     covered = image[..., 0] > 30
     rows, columns = np.nonzero(covered)
-    np.testing.assert_allclose([columns.mean(), rows.mean()], [place(-0.5), 89.5], atol=0.3)
+    assert_close([columns.mean(), rows.mean()], [place(-0.5), 89.5], atol=0.3)
     assert covered.sum() == pytest.approx(np.pi * (0.1 * 90 / 1.16) ** 2, rel=0.12)
     assert ((image[..., 0] > 15) & (image[..., 0] < 80)).sum() > 10
     assert image[0, 0].tolist() == [5, 7, 13]
@@ -70,7 +70,7 @@ def test_a_gif_keeps_the_labs_pace(tmp_path):
         ]
     assert (len(frames), sum(duration for duration, _ in frames[:30])) == (31, 2000)
     across = [where(image, RED)[0] for _, image in frames]
-    np.testing.assert_allclose(across, place(np.linspace(-0.5, 0.5, 31)), atol=2)
+    assert_close(across, place(np.linspace(-0.5, 0.5, 31)), atol=2)
 
 
 def test_an_mp4_has_its_rate_and_its_colours(tmp_path):

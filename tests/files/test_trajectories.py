@@ -4,7 +4,7 @@ import ase.io
 import gsd.hoomd
 import numpy as np
 import pytest
-from support import command
+from support import assert_close, command
 
 import jostle
 
@@ -41,9 +41,9 @@ def test_gsd(tmp_path):
     with gsd.hoomd.open(tmp_path / "run.gsd") as frames:
         for frame, sim in zip(frames, states(merging(), np.arange(5) / 2), strict=True):
             assert frame.log["time"] == sim.time
-            np.testing.assert_allclose(frame.particles.position, sim.position, rtol=1e-6)
-            np.testing.assert_allclose(frame.particles.velocity, sim.velocity, rtol=1e-6)
-            np.testing.assert_allclose(frame.particles.diameter, 2 * sim.radius, rtol=1e-6)
+            assert_close(frame.particles.position, sim.position, rtol=1e-6)
+            assert_close(frame.particles.velocity, sim.velocity, rtol=1e-6)
+            assert_close(frame.particles.diameter, 2 * sim.radius, rtol=1e-6)
             np.testing.assert_array_equal(frame.log["particles/id"], sim.ids)
     assert [path.name for path in tmp_path.iterdir()] == ["run.gsd"]
 
@@ -59,10 +59,8 @@ def test_a_gas_has_its_box_and_its_species(tmp_path):
     )
     with gsd.hoomd.open(tmp_path / "gas.gsd") as (frame,):
         assert (frame.configuration.dimensions, frame.particles.types) == (2, ["oil", "water"])
-        np.testing.assert_allclose(frame.configuration.box[:2], gas.box, rtol=1e-6)
-        np.testing.assert_allclose(
-            frame.particles.position[:, :2] + gas.box / 2, gas.position, atol=1e-5
-        )
+        assert_close(frame.configuration.box[:2], gas.box, rtol=1e-6)
+        assert_close(frame.particles.position[:, :2] + gas.box / 2, gas.position, atol=1e-5)
 
 
 def test_the_command_writes_them_beside_its_other_outputs(tmp_path):

@@ -65,7 +65,7 @@ def test_writing_keeps_the_orbits_whatever_the_units(units, second, tmp_path):
     sim.orbit(1)
     sim.save(tmp_path / "out.txt")
     period = jostle.load(tmp_path / "out.txt").elements(1)["period"]
-    assert period * second == pytest.approx(sim.elements(1)["period"], rel=1e-12)
+    assert period * second == pytest.approx(sim.elements(1)["period"], rel=1e-12, abs=0)
 
 
 def test_what_it_cannot_hold_is_refused(tmp_path):
@@ -80,6 +80,6 @@ def test_real_files_run_within_their_frame(path):
     view, energy = sim.framing(), sim.measure()["energy"]
     start = sim.position
     sim.advance(3 * view.speed)
-    assert sim.measure()["energy"] == pytest.approx(energy, rel=1e-9)
+    assert sim.measure()["energy"] == pytest.approx(energy, rel=1e-9, abs=0)
     assert abs(sim.position).max() < view.radius
     assert np.linalg.norm(sim.position - start, axis=1).max() > view.radius / 5

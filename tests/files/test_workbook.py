@@ -4,6 +4,7 @@ import zipfile
 import numpy as np
 import openpyxl
 import pytest
+from support import assert_close
 
 import jostle
 
@@ -33,7 +34,7 @@ def test_a_sheet_as_a_person_lays_it_out(book):
         [None, 1.234, "0,5", " 6E24 ", False, 2024],
     )
     sim = jostle.load(path)
-    np.testing.assert_allclose(sim.position[1] / 1.495978707e11, [1.234, 0.5])
+    assert_close(sim.position[1] / 1.495978707e11, [1.234, 0.5], rtol=1e-12)
     assert (sim.mass[1], sim.fixed.tolist(), sim.name[1]) == (6e24, [True, False], "2024")
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import assert_identical, closest_approach
+from support import assert_close, assert_identical, closest_approach
 
 import jostle
 from jostle import Gas, SimulationError
@@ -55,8 +55,8 @@ def test_the_events_are_those_of_a_search_of_every_pair(seed, dim, boundary, mix
     x, v, collisions = brute_force(gas, 2)
     gas.advance(2)
     assert gas.measure()["collisions"] == collisions > 5
-    np.testing.assert_allclose(gas.velocity, v, atol=1e-6)
-    np.testing.assert_allclose(gas.position, x, atol=1e-6)
+    assert_close(gas.velocity, v, atol=1e-6)
+    assert_close(gas.position, x, atol=1e-6)
 
 
 @pytest.mark.parametrize("dim", [2, 3])
@@ -80,7 +80,7 @@ def test_a_long_run_of_mixed_sizes_keeps_its_energy_colour_and_distance(dim, bou
         gas.advance(12)
         assert closest_approach(gas) > 1 - 1e-9
     assert gas.measure()["energy"] == pytest.approx(energy, abs=1e-9)
-    np.testing.assert_allclose(gas.color.sum(axis=0), colour, rtol=1e-12)
+    assert_close(gas.color.sum(axis=0), colour, rtol=1e-12)
     assert gas.color.std(axis=0).max() < 0.05
 
 
@@ -100,8 +100,8 @@ def test_equal_particles_swap_velocities_and_take_the_mean_colour():
 def test_unequal_particles_have_mass_from_area_and_keep_three_quarters_of_their_colour():
     gas = head_on(radius=[1, 2])
     gas.advance(10)
-    np.testing.assert_allclose(gas.mass, [np.pi, 4 * np.pi])
-    np.testing.assert_allclose(gas.velocity[:, 0], [-3 / 5, 2 / 5])
+    assert_close(gas.mass, [np.pi, 4 * np.pi], rtol=1e-12)
+    assert_close(gas.velocity[:, 0], [-3 / 5, 2 / 5], rtol=1e-12)
     assert gas.color.tolist() == [[0.75, 0, 0.25], [0.25, 0, 0.75]]
 
 
@@ -112,7 +112,7 @@ def test_a_pair_gains_the_wells_depth_on_entering_and_gives_it_back():
     assert (gas.measure()["potential"], gas.measure()["kinetic"]) == pytest.approx((-1.5, 2.5))
     gas.advance(5)
     assert gas.measure()["bonds"] == 0
-    np.testing.assert_allclose(gas.velocity[:, 0], [0, 1], atol=1e-12)
+    assert_close(gas.velocity[:, 0], [0, 1], atol=1e-12)
 
 
 def test_a_slow_pair_stays_bound():
@@ -127,7 +127,7 @@ def test_a_lattice_of_simultaneous_events_stays_exact():
     velocity = np.outer(1 - 2 * (index[:, 0] % 2), [1, 0])
     gas = Gas(2 * index + 1, velocity, 0.5, (40, 40), boundary="periodic")
     gas.advance(10)
-    np.testing.assert_allclose(gas.position, 2 * index + 1, atol=1e-12)
+    assert_close(gas.position, 2 * index + 1, atol=1e-12)
     assert gas.measure()["collisions"] == 10 * 200
 
 
@@ -171,4 +171,4 @@ def test_a_large_gas_which_fetches_ahead_stays_exact():
     gas = Gas.fill(40_000, 0.4, boundary="periodic")
     gas.advance(1.5)
     assert closest_approach(gas) > 1 - 1e-9
-    assert gas.measure()["temperature"] == pytest.approx(1, rel=1e-12)
+    assert gas.measure()["temperature"] == pytest.approx(1, rel=1e-12, abs=0)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 from scipy.special import erfc
+from support import assert_close
 
 import jostle
 from jostle import Gas
@@ -70,7 +71,7 @@ def test_setting_the_temperature_scales_by_the_square_root_every_time():
     gas = Gas.fill(500, 0.2)
     before = gas.velocity
     gas.set(temperature=4)
-    np.testing.assert_allclose(gas.velocity, 2 * before)
+    assert_close(gas.velocity, 2 * before, rtol=1e-12)
     gas.velocity = 0
     gas.set(temperature=4)
     assert gas.measure()["temperature"] == pytest.approx(4)
@@ -118,7 +119,7 @@ def test_a_flow_is_not_taken_for_diffusion():
 def test_the_solution_of_the_diffusion_equation():
     x = np.arange(400) + 0.5
     solved = diffused(1.0 * (x < 200), 400, 300, periodic=False)
-    np.testing.assert_allclose(solved, erfc((x - 200) / np.sqrt(4 * 300)) / 2, atol=1e-4)
+    assert_close(solved, erfc((x - 200) / np.sqrt(4 * 300)) / 2, atol=1e-4)
 
 
 def test_the_divider_holds_and_then_ficks_law_does():

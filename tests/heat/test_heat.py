@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import expm
 from scipy.optimize import brentq
+from support import assert_close
 
 import jostle
 from jostle import Heat, InputError, SimulationError
@@ -27,9 +28,7 @@ def sine(x):
 def test_a_sine_fades_at_its_rate(dt, capacity):
     rod = Heat(sine, left=0, right=0, dt=dt, capacity=capacity)
     rod.advance(0.1)
-    np.testing.assert_allclose(
-        rod.temperature, np.exp(-(np.pi**2) * 0.1) * np.sin(np.pi * rod.x), atol=1e-5
-    )
+    assert_close(rod.temperature, np.exp(-(np.pi**2) * 0.1) * np.sin(np.pi * rod.x), atol=1e-5)
 
 
 @either_way
@@ -70,7 +69,7 @@ def test_rough_data_stays_within_its_range_and_insulation_keeps_the_heat(dt, cap
             rod.step()
             assert -1e-7 <= rod.measure()["min"] <= rod.measure()["max"] <= 1 + 1e-7
         if not ends:
-            assert rod.measure()["heat"] == pytest.approx(start.mean(), rel=1e-12)
+            assert rod.measure()["heat"] == pytest.approx(start.mean(), rel=1e-12, abs=0)
 
 
 @pytest.mark.parametrize("method", ["auto", "crank-nicolson"])
@@ -79,7 +78,7 @@ def test_a_large_solve_leaks_no_heat(method):
     rod = Heat(2 + np.cos(np.pi * x), capacity=1 + x, method=method, dt=1)
     heat = rod.measure()["heat"]
     rod.advance(0.02 if method == "auto" else 20)
-    assert rod.measure()["heat"] == pytest.approx(heat, rel=1e-13)
+    assert rod.measure()["heat"] == pytest.approx(heat, rel=1e-13, abs=0)
 
 
 def equations(heat):
@@ -143,7 +142,7 @@ def test_auto_solves_the_cells_equations(seed, shape, left, right, transfer, pla
         heat.conserved(),
     )
     heat.advance(0.3)
-    np.testing.assert_allclose(heat.temperature.ravel(), expected, atol=2e-7)
+    assert_close(heat.temperature.ravel(), expected, atol=2e-7)
     assert heat.conserved().drift_from(start) < 1e-12
 
 
@@ -153,7 +152,7 @@ def test_crank_nicolson_is_the_textbook_scheme_and_rings():
     for steps in range(1, 4):
         expected = np.linalg.solve(np.eye(201) - half, expected + half @ expected)
         rod.step()
-        np.testing.assert_allclose(rod.temperature, expected[:-1], atol=1e-10)
+        assert_close(rod.temperature, expected[:-1], atol=1e-10)
         if steps == 1:
             assert rod.measure()["min"] == pytest.approx(-0.9, abs=0.04)
 
@@ -163,7 +162,7 @@ def test_a_convective_end_cools_at_the_rate_of_its_first_root():
     rod = Heat(lambda x: math.cos(root * x), right=0, right_transfer=2)
     rod.advance(0.5)
     expected = np.exp(-(root**2) * 0.5) * np.cos(root * rod.x)
-    np.testing.assert_allclose([rod.temperature, rod.exact()], [expected] * 2, atol=1e-5)
+    assert_close([rod.temperature, rod.exact()], [expected] * 2, atol=1e-5)
 
 
 @pytest.mark.parametrize("left", [{}, {"left": 1}, {"left": 1, "left_transfer": 4}])
@@ -172,7 +171,7 @@ def test_the_series_agrees_with_the_cells_for_any_ends(left, right):
     rod = Heat(lambda x: 1.0 * (0.6 < x < 1.1), cells=400, length=2, capacity=2, **left, **right)
     for wait in (0.01, 0.5, 50):
         rod.advance(wait)
-        np.testing.assert_allclose(rod.temperature, rod.exact(), atol=2e-4)
+        assert_close(rod.temperature, rod.exact(), atol=2e-4)
 
 
 @pytest.mark.parametrize("name", ["heat/layers", "heat/heater"])
@@ -182,7 +181,7 @@ def test_layers_and_sources_reach_their_steady_state(name):
     faces = theory.steady(rod.state)
     # A cell sends its own heat half a cell to each face, which puts it S h² / 4k above their mean.
     cells = (faces[1:] + faces[:-1]) / 2 + rod.source * 0.01**2 / (4 * rod.conductivity)
-    np.testing.assert_allclose(rod.temperature, cells, atol=1e-7)
+    assert_close(rod.temperature, cells, atol=1e-7)
     through = 1 / (0.3 + 0.25 / 0.15 + 0.45 / 1.5 + 1 / 3) if name == "heat/layers" else 4.8 * 0.4
     assert rod.flux[-1] == pytest.approx(through)
 
@@ -198,7 +197,7 @@ def test_a_swinging_end_sends_in_a_fading_wave(end):
     rod = Heat(0, cells=300, right=0, tolerance=1e-6, **end)
     rod.advance(0.9)
     depth = rod.x / np.sqrt(0.05 / np.pi)
-    np.testing.assert_allclose(rod.temperature, np.exp(-depth) * np.sin(-depth), atol=5e-4)
+    assert_close(rod.temperature, np.exp(-depth) * np.sin(-depth), atol=5e-4)
 
 
 def test_a_brief_pulse_in_a_schedule_is_not_stepped_over():
@@ -228,7 +227,7 @@ def test_a_change_of_cell_size_keeps_the_heat(cells, shape):
     before = heat.measure()["heat"]
     heat.set(cells=cells)
     assert len(heat.x) == cells
-    assert heat.measure()["heat"] == pytest.approx(before, rel=1e-13)
+    assert heat.measure()["heat"] == pytest.approx(before, rel=1e-13, abs=0)
 
 
 def test_a_plates_sine_fades_at_the_sum_of_two_rates():
@@ -237,12 +236,12 @@ def test_a_plates_sine_fades_at_the_sum_of_two_rates():
     )
     start = plate.temperature
     plate.advance(0.02)
-    np.testing.assert_allclose(plate.temperature, start * np.exp(-5 * np.pi**2 * 0.02), atol=4e-4)
+    assert_close(plate.temperature, start * np.exp(-5 * np.pi**2 * 0.02), atol=4e-4)
 
 
 def test_a_fast_stroke_leaves_no_gaps():
     drawn = brushes.profile(np.zeros((100, 1)), 0.01, np.array([0.905, 0.105]), np.array([1, 9]))
-    np.testing.assert_allclose(drawn[10:91, 0], np.linspace(9, 1, 81))
+    assert_close(drawn[10:91, 0], np.linspace(9, 1, 81), rtol=1e-12)
     assert not drawn[:10].any()
 
 

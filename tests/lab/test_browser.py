@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from lab.pages import clock, drag, enter, pause, picture, pixels, restart_paused, where
 from playwright.sync_api import expect
-from support import JOSTLE, wait_until
+from support import JOSTLE, assert_close, wait_until
 
 import jostle
 
@@ -105,7 +105,7 @@ def test_a_chart_downloads_as_csv(experiment):
     table = np.array(rows, dtype=float)
     assert (heading[0], table[0, 0]) == ("Time (T)", 0)
     assert (np.diff(table[:, 0]) > 0).all()
-    np.testing.assert_allclose(table[:, 1] + table[:, 2], -769 / 60)
+    assert_close(table[:, 1] + table[:, 2], -769 / 60, rtol=1e-12)
 
 
 def test_the_camera_orbits_pans_and_zooms_and_the_scale_bar_is_true(marked):
@@ -117,7 +117,7 @@ def test_the_camera_orbits_pans_and_zooms_and_the_scale_bar_is_true(marked):
     home = red(marked)
     assert apart_by_the_scale_bar() == pytest.approx(2, rel=0.02)
     drag(marked, (400, 200), (430, 240), button="right")
-    wait_until(lambda: np.allclose(red(marked), np.add(home, (30, 40)), atol=2))
+    wait_until(lambda: np.allclose(red(marked), np.add(home, (30, 40)), atol=2, rtol=0))
     marked.keyboard.press("h")
     marked.mouse.move(376, 360)
     marked.mouse.wheel(0, 600)
@@ -136,7 +136,7 @@ def test_the_camera_follows_a_chosen_body(marked):
     marked.keyboard.press("Space")
     wait_until(lambda: clock(marked) > 1)
     pause(marked)
-    np.testing.assert_allclose(red(marked), np.array(picture(marked).shape[1::-1]) / 2, atol=3)
+    assert_close(red(marked), np.array(picture(marked).shape[1::-1]) / 2, atol=3)
 
 
 def test_arrows_and_colours_are_drawn_with_their_legends(marked):
@@ -163,11 +163,11 @@ def test_a_drag_throws_a_body_into_the_sandbox(experiment):
     drag(page, (300, 400), (360, 400))
     expect(page.get_by_role("button", name="Undo")).to_be_enabled()
     blue = (0x56, 0xB4, 0xE9)
-    wait_until(lambda: np.allclose(where(picture(page), blue), (300, 400), atol=3))
+    wait_until(lambda: np.allclose(where(picture(page), blue), (300, 400), atol=3, rtol=0))
     page.keyboard.press("Space")
     wait_until(lambda: clock(page) > 0.5)
     seconds = pause(page) / 2
-    np.testing.assert_allclose(where(picture(page), blue), (300 + 60 * seconds, 400), atol=3)
+    assert_close(where(picture(page), blue), (300 + 60 * seconds, 400), atol=3)
 
 
 def test_the_light_theme_lasts(experiment):

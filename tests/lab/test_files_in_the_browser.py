@@ -55,7 +55,9 @@ def test_a_body_is_inspected_edited_dragged_deleted_and_brought_back(lab, experi
     press(page, "Move")
     drag(page, red, red + np.array([0, 100]))
     wait_until(
-        lambda: np.allclose(where(picture(page), (1, 0, 0)), red + np.array([0, 100]), atol=3)
+        lambda: np.allclose(
+            where(picture(page), (1, 0, 0)), red + np.array([0, 100]), atol=3, rtol=0
+        )
     )
     page.keyboard.press("Delete")
     wait_until(lambda: len(live().mass) == 1)

@@ -34,7 +34,9 @@ def test_a_click_drops_the_chosen_dye_at_the_chosen_temperature(page, live):
     assert (set(gas.radius[1000:]), gas.parameters.polarity) == ({1}, (0, 0.5))
     assert gas.measure()["temperature"] == pytest.approx(10)
     assert closest_approach(gas) > 1 - 1e-7
-    wait_until(lambda: np.allclose(where(picture(page), (0x4D, 0xE0, 0x8A)), (250, 300), atol=20))
+    wait_until(
+        lambda: np.allclose(where(picture(page), (0x4D, 0xE0, 0x8A)), (250, 300), atol=20, rtol=0)
+    )
     expect(page.get_by_role("slider", name="Polarity of green dye")).to_be_visible()
 
 

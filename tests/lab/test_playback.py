@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from support import assert_identical
+from support import assert_close, assert_identical
 
 import jostle
 from jostle.core.scene import Lines
@@ -78,8 +78,8 @@ def test_a_trail_lies_on_the_orbit_and_ends_at_the_body():
     play(playback, 5)
     trail = next(x for x in playback.scene().layers if isinstance(x, Lines)).position[1]
     assert len(trail) > 20
-    np.testing.assert_allclose(np.linalg.norm(trail, axis=1), 1)
-    np.testing.assert_allclose(trail[-1], [np.cos(5), np.sin(5), 0])
+    assert_close(np.linalg.norm(trail, axis=1), 1, rtol=1e-12)
+    assert_close(trail[-1], [np.cos(5), np.sin(5), 0], rtol=1e-12)
 
 
 def test_the_remembered_past_is_bounded(playback):

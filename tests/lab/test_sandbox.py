@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import assert_identical
+from support import assert_close, assert_identical
 
 import jostle
 from jostle import files
@@ -37,7 +37,7 @@ def test_a_drag_moves_a_body_from_where_it_began_and_is_one_undo(playback):
     assert playback.held
     drag(playback, "move", (0.7, 0.2), grabbed=1)
     after = playback.sim.copy()
-    np.testing.assert_allclose(after.position[1], [0.7, 0.2])
+    assert_close(after.position[1], [0.7, 0.2], rtol=1e-12)
     playback.undo()
     assert_identical(playback.sim, before)
     playback.undo(back=False)
@@ -49,7 +49,7 @@ def test_a_drag_moves_a_body_from_where_it_began_and_is_one_undo(playback):
 def test_the_tip_of_the_arrow_sets_the_velocity(playback):
     act(playback, "pick", 1, False)
     drag(playback, "move", (0.5, 0.275), (0.25, 0.25))
-    np.testing.assert_allclose(playback.sim.velocity[1], [-1, 1])
+    assert_close(playback.sim.velocity[1], [-1, 1], rtol=1e-12)
 
 
 @pytest.mark.parametrize("crowd", [0, 200])
@@ -60,9 +60,7 @@ def test_the_predicted_path_is_the_one_taken(playback, crowd):
     path = layers(playback, Lines)[-1].position[0]
     drag(playback, "throw", (0.25, 0.8))
     playback.sim.advance(6 * 0.25)
-    np.testing.assert_allclose(
-        path[-1, :2], playback.sim.position[-1], atol=2e-3 if crowd else 1e-9
-    )
+    assert_close(path[-1, :2], playback.sim.position[-1], atol=2e-3 if crowd else 1e-9)
 
 
 def test_the_orbit_tool_and_the_equal_areas(playback):
@@ -72,7 +70,7 @@ def test_the_orbit_tool_and_the_equal_areas(playback):
     rim = layers(playback, Surface)[0].position[1].reshape(12, -1, 3)
     areas = np.cross(rim[:, :-1], rim[:, 1:])[..., 2].sum(axis=1) / 2
     orbit = playback.sim.elements(1, about=0)
-    np.testing.assert_allclose(areas, orbit["area_rate"] * orbit["period"] / 12, rtol=2e-3)
+    assert_close(areas, orbit["area_rate"] * orbit["period"] / 12, rtol=2e-3)
 
 
 def test_the_brush_follows_its_settings(playback):
@@ -116,7 +114,7 @@ def test_in_3d_a_box_takes_what_shows_in_it_and_a_drag_keeps_its_depth():
     )  # They show at x = 1 and 0.25, and behind the eye.
     assert playback.selection.tolist() == [1]
     drag(playback, "move", (1, 0), (1, 0.4), grabbed=0)
-    np.testing.assert_allclose(playback.sim.position[0], [0.5, 0.2, 2])
+    assert_close(playback.sim.position[0], [0.5, 0.2, 2], rtol=1e-12)
 
 
 def test_a_ruler_stays_on_its_bodies(playback):
@@ -132,8 +130,8 @@ def test_the_field_that_is_drawn_is_sim_field(playback):
     *grid, probe = layers(playback, Arrows)
     for arrows in grid:
         field = playback.sim.field((arrows.position + arrows.vector / 2)[:, :2])
-        np.testing.assert_allclose(np.arctan2(*arrows.vector.T[:2]), np.arctan2(*field.T))
-    np.testing.assert_allclose(probe.vector[0] * 7, [-0.6, -0.8, 0])
+        assert_close(np.arctan2(*arrows.vector.T[:2]), np.arctan2(*field.T), rtol=1e-12)
+    assert_close(probe.vector[0] * 7, [-0.6, -0.8, 0], rtol=1e-12)
     assert layers(playback, Labels)[-1].text == ["field 4 L/T²,  potential −2 L²/T²"]
 
 

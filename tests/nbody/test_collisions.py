@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
-from support import assert_identical
+from support import assert_close, assert_identical
 
 import jostle
 from jostle import NBody
@@ -24,8 +24,8 @@ def crowd(count, dim=2, seed=0, **properties):
 def test_fast_bodies_do_not_pass_through_each_other(dt):
     sim = NBody([[-0.5, 0], [0.5, 0]], [[100, 0], [-100, 0]], radius=0.01, G=0, dt=dt)
     sim.advance(0.01)
-    np.testing.assert_allclose(sim.position, [[-0.52, 0], [0.52, 0]], atol=1e-12)
-    np.testing.assert_allclose(sim.velocity, [[-100, 0], [100, 0]])
+    assert_close(sim.position, [[-0.52, 0], [0.52, 0]], atol=1e-12)
+    assert_close(sim.velocity, [[-100, 0], [100, 0]], rtol=1e-12)
     assert sim.measure()["collisions"] == 1
 
 
@@ -38,14 +38,14 @@ def test_the_impulse_follows_the_formula(dt, offset, e, mass):
     sim.advance(3)
     d = np.array([np.sqrt(1 - offset**2), -offset])
     impulse = (1 + e) * mass / (mass + 1) * d[0] * d
-    np.testing.assert_allclose(sim.velocity, [[1, 0] - impulse / mass, impulse], atol=1e-9)
+    assert_close(sim.velocity, [[1, 0] - impulse / mass, impulse], atol=1e-9)
 
 
 @either_step
 def test_overlapping_bodies_that_part_are_left_alone(dt):
     sim = NBody([[0, 0], [0.5, 0]], [[0, 0], [1, 0]], radius=1, G=0, dt=dt)
     sim.advance(1)
-    np.testing.assert_allclose(sim.position, [[0, 0], [1.5, 0]], atol=1e-12)
+    assert_close(sim.position, [[0, 0], [1.5, 0]], atol=1e-12)
     assert sim.measure()["collisions"] == 0
 
 
@@ -55,7 +55,7 @@ def test_newtons_cradle(dt):
         [[-3, 0], [0, 0], [1, 0], [2, 0]], [[5, 0], *np.zeros((3, 2))], radius=0.5, G=0, dt=dt
     )
     sim.advance(1)
-    np.testing.assert_allclose(sim.position[:, 0], [-1, 0, 1, 5], atol=1e-9)
+    assert_close(sim.position[:, 0], [-1, 0, 1, 5], atol=1e-9)
 
 
 @pytest.mark.parametrize("dt", [None, 0.5])
@@ -73,8 +73,8 @@ def test_galperins_blocks_count_the_digits_of_pi(dt):
 def test_inelastic_bodies_come_to_rest_in_contact(dt, e):
     sim = NBody([[-10, 0], [10, 0]], radius=2, restitution=e, dt=dt)
     sim.advance(130)
-    np.testing.assert_allclose(sim.position, [[-2, 0], [2, 0]], atol=1e-9)
-    np.testing.assert_allclose(sim.velocity, 0, atol=1e-9)
+    assert_close(sim.position, [[-2, 0], [2, 0]], atol=1e-9)
+    assert_close(sim.velocity, 0, atol=1e-9)
     assert sim.measure()["dissipated"] == pytest.approx(1 / 4 - 1 / 20, rel=1e-4)
     assert sim.steps <= 13_000
 
@@ -83,14 +83,14 @@ def test_elastic_bounces_under_gravity_keep_the_energy():
     sim = NBody([[-10, 0], [10, 0]], radius=2)
     sim.advance(2000)
     assert sim.measure()["collisions"] > 10
-    assert sim.measure()["energy"] == pytest.approx(-1 / 20, rel=1e-11)
+    assert sim.measure()["energy"] == pytest.approx(-1 / 20, rel=1e-11, abs=0)
 
 
 def test_a_contact_binary_keeps_turning():
     sim = NBody([[0, 0], [1, 0]], [[0, -0.3], [0, 0.3]], radius=0.5, restitution=0)
     sim.advance(20)
     turned = [np.cos(0.6 * 20), np.sin(0.6 * 20)]
-    np.testing.assert_allclose(sim.position[1] - sim.position[0], turned, atol=1e-3)
+    assert_close(sim.position[1] - sim.position[0], turned, atol=1e-3)
 
 
 @either_step
@@ -105,16 +105,16 @@ def test_a_ball_bounces_to_e_squared_of_its_height(dt):
         dt=dt,
     )
     sim.advance(2 + 1)
-    np.testing.assert_allclose([sim.position[0, 1], sim.velocity[0, 1]], [-4 + 1, 0], atol=1e-10)
+    assert_close([sim.position[0, 1], sim.velocity[0, 1]], [-4 + 1, 0], atol=1e-10)
     sim.advance(10)
-    np.testing.assert_allclose([sim.position[0, 1], sim.velocity[0, 1]], [-4, 0], atol=1e-9)
+    assert_close([sim.position[0, 1], sim.velocity[0, 1]], [-4, 0], atol=1e-9)
 
 
 @pytest.mark.parametrize("dt", [None, 50])
 def test_a_billiard_in_a_circle_traces_a_square(dt):
     sim = NBody([[0.5, 0.5]], [[-1, 1]], boundary="sphere", boundary_size=1, dt=dt)
     sim.advance(101)
-    np.testing.assert_allclose(sim.position, [[-0.5, 0.5]], atol=1e-9)
+    assert_close(sim.position, [[-0.5, 0.5]], atol=1e-9)
 
 
 @pytest.mark.parametrize(("count", "dim"), [(30, 2), (400, 2), (343, 3)])
@@ -139,7 +139,7 @@ def test_a_bullet_in_a_crowd_hits_what_lies_in_its_path():
     sim.advance(0.004)
     assert pdist(sim.position).min() >= 0.6 - 1e-9
     assert sim.measure()["collisions"] >= 5
-    assert sim.measure()["kinetic"] == pytest.approx(5e7, rel=1e-12)
+    assert sim.measure()["kinetic"] == pytest.approx(5e7, rel=1e-12, abs=0)
 
 
 def test_many_bounces_within_strong_forces_keep_the_energy():
@@ -173,9 +173,7 @@ def test_a_merger_keeps_mass_charge_momentum_and_volume(dt):
     sim.advance(2)
     assert (sim.name.tolist(), sim.ids.tolist()) == (["far", "heavy"], [1, 2])
     assert (sim.mass[1], sim.charge[1], sim.radius[1] ** 3) == pytest.approx((4, -2, 0.091))
-    np.testing.assert_allclose(
-        [sim.position[1], sim.velocity[1]], [[1.25, 0, 0], [1, 0, 0]], atol=1e-12
-    )
+    assert_close([sim.position[1], sim.velocity[1]], [[1.25, 0, 0], [1, 0, 0]], atol=1e-12)
     assert sim.measure()["dissipated"] == pytest.approx(8 - 2)
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial import KDTree
-from support import assert_identical
+from support import assert_close, assert_identical
 
 import jostle
 from jostle import NBody
@@ -76,7 +76,7 @@ def test_a_circular_orbit_keeps_its_distance(parameters, fixed):
     sim = NBody(x, v, [4, 1], [1, -1], fixed=[fixed, False], **parameters)
     sim.orbit(1)
     places = sim.record(40, every=4, arrays=["position"]).position.values
-    np.testing.assert_allclose(np.linalg.norm(places[:, 1] - places[:, 0], axis=1), 3, rtol=1e-9)
+    assert_close(np.linalg.norm(places[:, 1] - places[:, 0], axis=1), 3, rtol=1e-9)
 
 
 @given(*(st.floats(*ends) for ends in [(0.05, 0.95), (5, 175), (5, 355), (5, 355), (5, 355)]))
@@ -110,7 +110,7 @@ def test_a_shape_has_its_count_its_size_and_no_crowding(shape, count):
     x = sim.position - [5, 0, 1]
     assert len(x) == count
     assert ((sim.mass >= 1) & (sim.mass <= 3)).all()
-    np.testing.assert_allclose(sim.velocity, np.cross([0, 0, 0.5], x), atol=1e-12)
+    assert_close(sim.velocity, np.cross([0, 0, 0.5], x), atol=1e-12)
     if count > 60:
         reach = abs(x).max() if shape == "square" else np.linalg.norm(x, axis=1).max()
         assert reach == pytest.approx(2, rel=0.15)
@@ -123,7 +123,7 @@ def test_selections_and_their_totals(sim):
     assert sim.within([0, 0], 1.5).tolist() == sim.between([2, 1], [-1, -1]).tolist() == [0, 1]
     totals = sim.totals([0, 1])
     assert (totals["bodies"], totals["mass"], totals["kinetic"]) == (2, 1.001, 0.0005)
-    np.testing.assert_allclose(totals["center"], [0.001 / 1.001, 0])
+    assert_close(totals["center"], [0.001 / 1.001, 0], rtol=1e-12)
     assert sim.subset(["Comet"]).name.tolist() == ["Comet"]
 
 
@@ -161,7 +161,7 @@ def test_the_field_is_minus_the_gradient_of_the_potential(kind, falloff):
     sim = NBody(rng.random((6, 3)), 0, 2, *charges, g=(0, 1), E=(2, 0), falloff=falloff)
     points = rng.random((5, 3))
     ahead, behind = (sim.potential(points[:, None] + h * np.eye(3), kind) for h in (1e-6, -1e-6))
-    np.testing.assert_allclose(sim.field(points, kind), (behind - ahead) / 2e-6, 1e-5, 1e-6)
+    assert_close(sim.field(points, kind), (behind - ahead) / 2e-6, rtol=1e-5, atol=1e-6)
 
 
 def test_the_field_presets_meet_their_theories():
@@ -169,7 +169,7 @@ def test_the_field_presets_meet_their_theories():
         sim = jostle.preset(f"nbody/{name}")
         sim.advance(0.5)
         measured, theory, *_ = sim.origin.preset.plots(sim)[0].curves
-        np.testing.assert_allclose(measured.y, np.interp(measured.x, theory.x, theory.y), tolerance)
+        assert_close(measured.y, np.interp(measured.x, theory.x, theory.y), rtol=tolerance)
     dipole = jostle.preset("nbody/dipole")
     measured, theory = dipole.origin.preset.plots(dipole)[0].curves
     assert measured.y[-1] == pytest.approx(theory.y[-1], rel=0.01)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import assert_close
 
 from jostle import NBody
 from jostle.sims.nbody import neighbours
@@ -61,7 +62,7 @@ def test_the_force_is_minus_the_gradient_of_the_energy(case, dim):
             sim.position = moved
             gradient[index] += sign * sim.measure()["potential"] / (2 * h)
     assert abs(force).max() > 0.1
-    np.testing.assert_allclose(force, -gradient, atol=1e-7 * abs(force).max())
+    assert_close(force, -gradient, atol=1e-7 * abs(force).max())
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -70,7 +71,7 @@ def test_the_integrator_for_few_bodies_feels_the_same_forces(case):
     sim.velocity = 0
     expected = sim.accelerations()
     sim.advance(1e-6)
-    np.testing.assert_allclose(sim.velocity / 1e-6, expected, atol=1e-8 * abs(expected).max())
+    assert_close(sim.velocity / 1e-6, expected, atol=1e-8 * abs(expected).max())
 
 
 @pytest.mark.parametrize("dim", [2, 3])
@@ -79,7 +80,7 @@ def test_the_integrator_for_few_bodies_feels_the_same_forces(case):
 def test_the_tuned_sum_matches_the_formula(count, dim, precision, tolerance):
     sim = scattered(count, dim, softening=0.05, nuclear_range=1.6, precision=precision)
     expected = by_the_formula(sim)
-    np.testing.assert_allclose(sim.accelerations(), expected, atol=tolerance * abs(expected).max())
+    assert_close(sim.accelerations(), expected, atol=tolerance * abs(expected).max())
 
 
 def test_a_sum_too_long_for_one_round_of_tasks_misses_no_pair():
@@ -90,9 +91,7 @@ def test_a_sum_too_long_for_one_round_of_tasks_misses_no_pair():
     chosen = rng.choice(25_000, 50)
     d = sim.position - sim.position[chosen, None]
     weights = sim.mass / ((d**2).sum(axis=2) + 1e-4) ** 1.5
-    np.testing.assert_allclose(
-        sim.accelerations()[chosen], (weights[..., None] * d).sum(1), rtol=1e-9
-    )
+    assert_close(sim.accelerations()[chosen], (weights[..., None] * d).sum(1), rtol=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -124,7 +123,7 @@ def test_nuclear_profiles(law, s, profile):
 
 def test_potential_energy_of_three_in_a_row():
     sim = NBody([[0, 0], [1, 0], [10, 0]])
-    assert sim.measure()["potential"] == pytest.approx(-(1 + 1 / 9 + 1 / 10), rel=1e-15)
+    assert sim.measure()["potential"] == pytest.approx(-(1 + 1 / 9 + 1 / 10), rel=1e-15, abs=0)
 
 
 def test_softened_bodies_at_one_point():
@@ -135,12 +134,12 @@ def test_softened_bodies_at_one_point():
 
 def test_a_tracer_falls_and_pulls_nothing():
     sim = NBody([[0, 0], [2, 0], [2, 0]], mass=[8, 0, 0])
-    np.testing.assert_allclose(sim.accelerations(), [[0, 0], [-2, 0], [-2, 0]])
+    assert_close(sim.accelerations(), [[0, 0], [-2, 0], [-2, 0]], rtol=1e-12)
 
 
 def test_a_charged_tracer_falls_and_yields_by_its_inertia():
     sim = NBody([[0, 0], [2, 0]], mass=[8, 0], charge=[1, 2], inertia=[8, 0.5], fixed=[True, False])
-    np.testing.assert_allclose(sim.accelerations(), [[0, 0], [-2 + 1, 0]])
+    assert_close(sim.accelerations(), [[0, 0], [-2 + 1, 0]], rtol=1e-12)
     assert sim.measure()["potential"] == pytest.approx(-8 * 0.5 / 2 + 1)
 
 
@@ -153,7 +152,7 @@ def test_a_field_is_the_force_on_a_unit_probe(kind, probe):
     point = [0.4, 1.5, 0.6]
     field = sim.field([point], kind)[0]
     sim.add(point, **probe)
-    np.testing.assert_allclose(field, sim.accelerations()[-1], rtol=1e-12)
+    assert_close(field, sim.accelerations()[-1], rtol=1e-12)
 
 
 def test_units_set_the_constants():

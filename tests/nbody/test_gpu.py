@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from crowds import crowd, rms_error
-from support import missing
+from support import assert_close, missing
 
 import jostle
 from jostle import NBody
@@ -39,8 +39,8 @@ def lattice(count, dim, seed=0, speed=1.0):
 def assert_same_run(gpu, cpu, time, atol=1e-4):
     gpu.advance(time)
     cpu.advance(time)
-    np.testing.assert_allclose(gpu.position, cpu.position, atol=atol, rtol=0)
-    np.testing.assert_allclose(gpu.velocity, cpu.velocity, atol=10 * atol, rtol=0)
+    assert_close(gpu.position, cpu.position, atol=atol)
+    assert_close(gpu.velocity, cpu.velocity, atol=10 * atol)
     assert gpu.measure()["collisions"] == cpu.measure()["collisions"]
     assert gpu.measure()["dissipated"] == pytest.approx(
         cpu.measure()["dissipated"], rel=1e-3, abs=1e-3
@@ -95,7 +95,7 @@ def test_the_moon_keeps_its_orbit_far_out_in_a_moving_galaxy():
     gpu.step(300)
     cpu.step(300)
     moons = [sim.position[2] - sim.position[1] for sim in (gpu, cpu)]
-    np.testing.assert_allclose(*moons, atol=1e-3 * 3.84e8)
+    assert_close(*moons, atol=1e-3 * 3.84e8)
 
 
 @pytest.mark.parametrize("law", ["linear", "quadratic"])
@@ -133,7 +133,7 @@ def test_collisions_under_gravity():
 def test_fast_bodies_do_not_pass_through_each_other():
     sim = NBody([[-0.5, 0], [0.5, 0]], [[100, 0], [-100, 0]], radius=0.01, G=0, device="gpu")
     sim.advance(0.01)
-    np.testing.assert_allclose(sim.position[:, 0], [-0.52, 0.52], atol=1e-5)
+    assert_close(sim.position[:, 0], [-0.52, 0.52], atol=1e-5)
 
 
 def test_bodies_come_to_rest_on_each_other():
@@ -198,7 +198,7 @@ def test_copies_and_saved_states_go_on_alike(tmp_path):
     for run in (sim, *runs):
         run.advance(0.1)
     np.testing.assert_array_equal(runs[0].position, sim.position)
-    np.testing.assert_allclose(runs[1].position, sim.position, atol=1e-5)
+    assert_close(runs[1].position, sim.position, atol=1e-5)
 
 
 def test_an_overflow_keeps_the_last_good_state():

@@ -6,7 +6,7 @@ import threading
 import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
-from support import assert_identical
+from support import assert_close, assert_identical
 
 import jostle
 from jostle import NBody, SimulationError
@@ -39,9 +39,9 @@ def test_the_pythagorean_problem():
         [-2.0250924780, 0.0972193841],
         [1.1529857363, -0.1626108875],
     ]
-    np.testing.assert_allclose(sim.position, published, atol=1e-9, rtol=0)
+    assert_close(sim.position, published, atol=1e-9)
     sim.advance_to(70)
-    assert sim.measure()["energy"] == pytest.approx(-769 / 60, rel=1e-9)
+    assert sim.measure()["energy"] == pytest.approx(-769 / 60, rel=1e-9, abs=0)
 
 
 @pytest.mark.parametrize(("softening", "seed"), [(0.01, 0), (0.01, 1), (0, 2)])
@@ -57,20 +57,20 @@ def test_a_plummer_cluster_keeps_its_energy_by_default(softening, seed):
 def test_kepler_orbits_close(eccentricity):
     sim = kepler(eccentricity)
     sim.advance(20 * np.pi)
-    np.testing.assert_allclose(sim.position[1], [1 + eccentricity, 0], atol=1e-9)
+    assert_close(sim.position[1], [1 + eccentricity, 0], atol=1e-9)
 
 
 def test_a_tight_pair_far_from_the_origin_keeps_its_digits():
     sim = kepler(0.5)
     sim.position = sim.position + 2.0**40
     sim.advance(20 * np.pi)
-    np.testing.assert_allclose(sim.velocity[1], kepler(0.5).velocity[1], atol=1e-10)
+    assert_close(sim.velocity[1], kepler(0.5).velocity[1], atol=1e-10)
 
 
 def test_a_tracer_among_many_has_its_orbit_resolved():
     sim = among_many(kepler(0.8))
     sim.advance(4 * np.pi)
-    np.testing.assert_allclose(sim.position[1], [1.8, 0], atol=5e-3)
+    assert_close(sim.position[1], [1.8, 0], atol=5e-3)
 
 
 @pytest.mark.parametrize("company", [lambda sim: sim, among_many])
@@ -89,7 +89,7 @@ def test_a_given_step_is_the_leapfrog_at_exactly_that_step():
             v -= 0.025 * x / np.linalg.norm(x) ** 3
         sim.step(100)
         assert sim.time == 5
-        np.testing.assert_allclose(sim.position[1], x, atol=1e-12)
+        assert_close(sim.position[1], x, atol=1e-12)
 
 
 def test_a_step_from_between_steps_is_still_dt_long():
@@ -105,20 +105,20 @@ def test_an_edit_starts_from_the_shown_state():
     x, v = sim.position, sim.velocity
     sim.set(G=0)
     sim.advance(2)
-    np.testing.assert_allclose(sim.position, x + 2 * v, atol=1e-14)
+    assert_close(sim.position, x + 2 * v, atol=1e-14)
 
 
 def test_a_fixed_body_pulls_and_never_moves():
     sim = NBody([[0, 0], [1, 0]], [[5, 5], [0, 1]], fixed=[True, False], g=(0, 0))
     sim.advance(np.pi)
-    np.testing.assert_allclose(sim.position, [[0, 0], [-1, 0]], atol=1e-12)
+    assert_close(sim.position, [[0, 0], [-1, 0]], atol=1e-12)
 
 
 @pytest.mark.parametrize("dt", [None, 0.7])
 def test_a_magnetic_field_keeps_the_speed(dt):
     sim = NBody([[0, 0, 0]], [[3, 0, 4]], charge=2, B=(0.1, 0.2, 1), dt=dt)
     sim.advance(1000)
-    assert np.linalg.norm(sim.velocity) == pytest.approx(5, rel=1e-11)
+    assert np.linalg.norm(sim.velocity) == pytest.approx(5, rel=1e-11, abs=0)
 
 
 @pytest.mark.parametrize(("dt", "tolerance"), [(None, 1e-9), (1e-3, 1e-5)])
@@ -149,7 +149,7 @@ def test_the_surroundings_against_an_independent_solver(dt, tolerance, drag_law)
     )
     start = sim.conserved()
     sim.advance(4)
-    np.testing.assert_allclose([*sim.position[0], *sim.velocity[0]], expected, atol=tolerance)
+    assert_close([*sim.position[0], *sim.velocity[0]], expected, atol=tolerance)
     assert sim.conserved().drift_from(start) < tolerance
 
 
@@ -196,7 +196,7 @@ def test_an_overflow_stops_with_the_last_good_state():
 def test_free_flight_can_be_stepped_for_ever(count):
     sim = NBody(np.eye(3)[:count], np.eye(3)[:count], G=0)
     sim.step(5000)
-    np.testing.assert_allclose(sim.position, np.eye(3)[:count] * (1 + sim.time), rtol=1e-12)
+    assert_close(sim.position, np.eye(3)[:count] * (1 + sim.time), rtol=1e-12)
 
 
 @pytest.mark.parametrize("name", ["nbody/figure-eight", "nbody/star-cluster", "nbody/nuclei"])

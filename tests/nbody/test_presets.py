@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, pdist, squareform
+from support import assert_close
 
 import jostle
 from jostle.sims.nbody.presets.lagrange import lagrange_points
@@ -30,7 +31,7 @@ def test_the_earth_is_at_perihelion_in_january_and_back_in_a_sidereal_year():
     start, later = played("solar-system", 0), played("solar-system", 365.25636 / 365.25)
     earth = start.position[3] - start.position[0]
     assert np.linalg.norm(earth) == pytest.approx(0.9833, abs=1e-4)
-    np.testing.assert_allclose(later.position[3] - later.position[0], earth, atol=3e-4)
+    assert_close(later.position[3] - later.position[0], earth, atol=3e-4)
 
 
 def test_mars_makes_its_close_approach_of_august_2003():
@@ -42,7 +43,7 @@ def test_the_figure_eight_repeats_along_the_path_of_least_action():
     sim = played("figure-eight", 1)
     assert cdist(sim.position, least_action_eight()[:, :2]).min(axis=1).max() < 0.02
     sim.advance_to(EIGHT_PERIOD)
-    np.testing.assert_allclose(sim.position, played("figure-eight", 0).position, atol=1e-6)
+    assert_close(sim.position, played("figure-eight", 0).position, atol=1e-6)
 
 
 def test_the_lightest_pythagorean_body_is_thrown_out():
@@ -52,9 +53,7 @@ def test_the_lightest_pythagorean_body_is_thrown_out():
 
 def test_lagrange_points_feel_just_the_centripetal_pull():
     points = lagrange_points(0.01)[:, :2]
-    np.testing.assert_allclose(
-        played("lagrange-points", 0, share=0.01).field(points), -points, atol=1e-12
-    )
+    assert_close(played("lagrange-points", 0, share=0.01).field(points), -points, atol=1e-12)
 
 
 def test_a_trojan_librates_as_linear_theory_says_until_the_planet_is_too_heavy():
@@ -79,15 +78,13 @@ def test_alphas_scatter_at_rutherfords_angles():
     sim = played("rutherford", 200)
     measured = sim.origin.preset.plots(sim)[0].curves[0]
     assert len(measured.x) == 80
-    np.testing.assert_allclose(
-        measured.y, np.degrees(2 * np.arctan(0.5 / np.array(measured.x))), atol=0.05
-    )
+    assert_close(measured.y, np.degrees(2 * np.arctan(0.5 / np.array(measured.x))), atol=0.05)
     assert max(measured.y) > 150
 
 
 def test_only_the_ion_in_tune_gains_speed():
     speeds = probes(played("cyclotron", 20 * np.pi))
-    assert speeds["speed_0"] == pytest.approx(0.1 * 10 * np.pi, rel=1e-9)
+    assert speeds["speed_0"] == pytest.approx(0.1 * 10 * np.pi, rel=1e-9, abs=0)
     assert max(speeds["speed_1"], speeds["speed_2"]) < 0.7
 
 

@@ -5,7 +5,7 @@ import pytest
 from crowds import crowd, rms_error
 from hypothesis import given
 from hypothesis import strategies as st
-from support import assert_identical
+from support import assert_close, assert_identical
 
 import jostle
 from jostle import NBody
@@ -83,7 +83,7 @@ def test_many_bodies_at_one_point():
     x[-1, 0] = 3
     sim = NBody(x, softening=4, method="tree")
     expected = np.append(np.full(count, 3 / 125), -3 * count / 125)
-    np.testing.assert_allclose(sim.accelerations()[:, 0], expected, rtol=1e-3)
+    assert_close(sim.accelerations()[:, 0], expected, rtol=1e-3)
     pairs = count * (count - 1) / 2
     assert sim.measure()["potential"] == pytest.approx(-pairs / 4 - count / 5, rel=1e-6)
 
@@ -94,12 +94,12 @@ def test_no_body_or_one_feels_nothing(count):
     sim.advance(1)
     assert not sim.accelerations().any()
     assert sim.measure()["potential"] == 0
-    np.testing.assert_allclose(sim.position, 2)
+    assert_close(sim.position, 2, rtol=1e-12)
 
 
 def test_the_published_cases():
     line = NBody([[0, 0], [1, 0], [10, 0]], method="tree")
-    assert line.measure()["potential"] == pytest.approx(-(1 + 1 / 9 + 1 / 10), rel=1e-12)
+    assert line.measure()["potential"] == pytest.approx(-(1 + 1 / 9 + 1 / 10), rel=1e-12, abs=0)
     together = NBody(np.zeros((2, 3)), softening=0.1, method="tree")
     assert together.measure()["potential"] == pytest.approx(-10, rel=1e-6)
     assert not together.accelerations().any()
