@@ -14,6 +14,7 @@ from jostle import sims
 from jostle.lab import reports
 from jostle.lab.encoding import FrameEncoder
 from jostle.lab.playback import Playback
+from jostle.view.presenter import framing
 
 PLAYED = 0.4  # seconds of playback
 
@@ -35,7 +36,7 @@ def sim(built):
 
 @pytest.fixture(scope="module")
 def end(built):
-    return PLAYED * built.framing().speed
+    return PLAYED * framing(built).speed
 
 
 @pytest.fixture(scope="module")
@@ -149,7 +150,7 @@ def test_bad_input_leaves_it_as_it_was(sim, built):
 
 def test_setting_what_is_already_set_is_no_edit(sim, unbroken, end):
     sim.advance(end / 3)
-    sim.set(**{key: value for key, value in sim.parameters if key not in sim.momentary})
+    sim.set(**{key: value for key, value in sim.parameters if key not in sim.reapplied_parameters})
     sim.advance_to(end)
     assert_identical(sim, unbroken)
 
@@ -189,7 +190,7 @@ def test_the_lab_has_all_that_it_needs(name, unbroken):
 
 def test_every_way_of_viewing_it_draws(unbroken):
     playback = Playback(unbroken)
-    for control in unbroken.display_controls(playback.display):
+    for control in playback.presenter.display_controls(playback):
         for value in [choice.value for choice in control.choices] or [False, True]:
             if control.kind in ("choice", "toggle"):
                 playback.set(control.name, value)

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 from jostle.core.errors import InputError, SimulationError
 
 if TYPE_CHECKING:
+    from jostle.core.framing import View
     from jostle.core.pool import set_threads
-    from jostle.core.scene import View
     from jostle.core.simulation import Simulation
     from jostle.files import load
     from jostle.sims import preset, presets
-    from jostle.sims.asteroids import Asteroids
-    from jostle.sims.drum import Drum
-    from jostle.sims.gas import Gas
-    from jostle.sims.heat import Heat
-    from jostle.sims.nbody import NBody
+    from jostle.sims.asteroids.model import Asteroids
+    from jostle.sims.drum.model import Drum
+    from jostle.sims.gas.model import Gas
+    from jostle.sims.heat.model import Heat
+    from jostle.sims.nbody.model import NBody
     from jostle.sweeps import sweep
 
 __all__ = [
@@ -38,7 +38,7 @@ __all__ = [
 # Imported on first use, so that the command line starts quickly.
 _HOMES = {
     "Simulation": "jostle.core.simulation",
-    "View": "jostle.core.scene",
+    "View": "jostle.core.framing",
     "load": "jostle.files",
     "preset": "jostle.sims",
     "presets": "jostle.sims",

@@ -7,6 +7,7 @@ from support import assert_close, assert_identical
 
 import jostle
 from jostle import Asteroids, InputError
+from jostle.view.presenter import presenter_of
 
 
 def test_the_projection():
@@ -87,7 +88,9 @@ def test_olbers_sky_fills_as_one_less_the_exponential_of_the_optical_depth(depth
     assert field.measure()["rocks"] == 100 * depth**3
     covered = field.record(6, 0.2).covered.mean()
     assert covered == pytest.approx(1 - np.exp(-300 * np.pi * 0.015**2 * depth), abs=0.035)
-    assert covered == pytest.approx(field.probes({})["covered_theory"], abs=0.025)
+    assert covered == pytest.approx(
+        presenter_of(field).probes(field, {})["covered_theory"], abs=0.025
+    )
 
 
 def test_a_change_of_count_keeps_the_rocks_that_are_there():

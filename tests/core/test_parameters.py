@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from jostle import InputError
-from jostle.core.controls import describe
 from jostle.core.parameters import Parameters, Slider, Vector, parameter
 from jostle.core.units import UNITS
+from jostle.view.controls import describe
 
 
 class Pendulum(Parameters):

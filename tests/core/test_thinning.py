@@ -1,7 +1,7 @@
 import numpy as np
 
-from jostle.core.scene import Points, Scene
-from jostle.core.thinning import thinned
+from jostle.view.layers import Points, Scene
+from jostle.view.thinning import thinned
 
 
 def scene_of(ids):

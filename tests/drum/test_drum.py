@@ -13,6 +13,7 @@ import jostle
 from jostle import Drum, InputError, SimulationError
 from jostle.sims.drum import modes, sound
 from jostle.sims.drum.presets import driven_amplitude
+from jostle.view.stage import Stage
 
 
 def rumpled(n, seed=0, **parameters):
@@ -165,7 +166,7 @@ def test_an_excited_mode_swings_alone_with_its_amplitude_and_phase(outline, mode
     drum.advance(np.pi / 2 / omega)
     assert abs(drum.velocity).max() < 1e-9
     assert abs(drum.displacement).max() == pytest.approx(2, rel=0.01)
-    tiles = drum.gauges(drum.display_model())[1]
+    tiles = Stage(drum).presenter.gauges(Stage(drum))[1]
     assert max(tiles.values) == pytest.approx(drum.measure()["energy"])
 
 

@@ -9,6 +9,7 @@ from support import assert_close, assert_identical, command
 
 import jostle
 from jostle import sims
+from jostle.view.presenter import framing
 
 RED = (1, 0, 0)
 FIRSTS = [
@@ -87,7 +88,7 @@ def test_an_mp4_has_its_rate_and_its_colours(tmp_path):
 @pytest.mark.parametrize("name", FIRSTS)
 def test_every_simulation_films_and_is_none_the_different(name, suffix, tmp_path):
     sim, unfilmed = jostle.preset(name), jostle.preset(name)
-    duration = sim.framing().speed / 15
+    duration = framing(sim).speed / 15
     sim.film(tmp_path / f"out{suffix}", duration, size=(160, 90))
     unfilmed.advance(duration)
     assert_identical(sim, unfilmed)

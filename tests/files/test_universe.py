@@ -3,6 +3,7 @@ import pytest
 from support import samples
 
 import jostle
+from jostle.view.presenter import framing
 
 PAIR = """2
 2.5e11
@@ -35,7 +36,7 @@ def test_it_is_in_si_with_the_formats_own_g(opened, text, encoding):
     sim = opened(text, encoding)
     assert (sim.name.tolist(), sim.units.length, sim.view.radius) == (["earth", "sun"], "m", 2.5e11)
     assert sim.accelerations()[0, 0] == pytest.approx(-6.67e-11 * 1.989e30 / 1.496e11**2)
-    assert 3 < 3.156e7 / sim.framing().speed < 30  # seconds of playback for a year
+    assert 3 < 3.156e7 / framing(sim).speed < 30  # seconds of playback for a year
 
 
 @pytest.mark.parametrize(
@@ -77,7 +78,7 @@ def test_what_it_cannot_hold_is_refused(tmp_path):
 @pytest.mark.parametrize("path", samples("universe", "*.txt"))
 def test_real_files_run_within_their_frame(path):
     sim = jostle.load(path)
-    view, energy = sim.framing(), sim.measure()["energy"]
+    view, energy = framing(sim), sim.measure()["energy"]
     start = sim.position
     sim.advance(3 * view.speed)
     assert sim.measure()["energy"] == pytest.approx(energy, rel=1e-9, abs=0)

@@ -8,8 +8,8 @@ from support import assert_close
 
 import jostle
 from jostle import Gas
-from jostle.sims.gas import charts
 from jostle.sims.gas.theory import Fluid, diffused
+from jostle.sims.gas.view import charts
 
 
 def settled(gas, wait, duration):

@@ -10,7 +10,8 @@ from support import assert_close
 
 import jostle
 from jostle import Heat, InputError, SimulationError
-from jostle.sims.heat import brushes, theory
+from jostle.sims.heat import theory
+from jostle.sims.heat.view import gestures
 
 any_dt = pytest.mark.parametrize("dt", [None, 1e-6, 1e-2, 1])
 # A capacity that differs in the last digits takes the general, stepping way.
@@ -240,7 +241,7 @@ def test_a_plates_sine_fades_at_the_sum_of_two_rates():
 
 
 def test_a_fast_stroke_leaves_no_gaps():
-    drawn = brushes.profile(np.zeros((100, 1)), 0.01, np.array([0.905, 0.105]), np.array([1, 9]))
+    drawn = gestures.profile(np.zeros((100, 1)), 0.01, np.array([0.905, 0.105]), np.array([1, 9]))
     assert_close(drawn[10:91, 0], np.linspace(9, 1, 81), rtol=1e-12)
     assert not drawn[:10].any()
 

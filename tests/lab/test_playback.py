@@ -5,10 +5,10 @@ import pytest
 from support import assert_close, assert_identical
 
 import jostle
-from jostle.core.scene import Lines
 from jostle.lab import reports
 from jostle.lab.playback import Playback
 from jostle.lab.protocol import UseTool
+from jostle.view.layers import Lines
 
 
 def play(playback, until, stride=0.25):

@@ -6,10 +6,10 @@ from support import assert_close, assert_identical
 
 import jostle
 from jostle import files
-from jostle.core.scene import Arrows, Labels, Lines, Surface
 from jostle.lab import protocol, reports, transfers
 from jostle.lab.encoding import FrameEncoder
 from jostle.lab.playback import Playback
+from jostle.view.layers import Arrows, Labels, Lines, Surface
 
 
 @pytest.fixture

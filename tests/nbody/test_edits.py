@@ -9,6 +9,7 @@ from support import assert_close, assert_identical
 
 import jostle
 from jostle import NBody
+from jostle.view.presenter import framing
 
 
 @pytest.fixture
@@ -148,7 +149,7 @@ def test_a_world_goes_to_3d_and_back(sim):
     sim.set_dim(3)
     sim.set(g=(0, -1, 5))
     sim.move(1, by=[0, 0, 4])
-    assert not sim.framing().flat
+    assert not framing(sim).flat
     sim.set_dim(2)
     assert_identical(sim, before)
 

@@ -12,9 +12,9 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from jostle.cli.opening import opened
 from jostle.cli.outputs import check_outputs
-from jostle.core.charts import Conserved
 from jostle.core.compiled import on_compile
 from jostle.core.errors import InputError, SimulationError
+from jostle.core.quantities import Conserved
 from jostle.core.recording import sample_times
 from jostle.core.simulation import AnySimulation
 from jostle.core.validation import span
@@ -92,11 +92,11 @@ class _Run:
 
     def advance_to(self, moment: float) -> None:
         if self.stage:
-            self.stage.advance_to(moment, tend=self.tend)
-        self.sim.advance_to(moment, pause=self.tend)
-        self.tend()
+            self.stage.advance_to(moment, on_batch=self.on_batch)
+        self.sim.advance_to(moment, pause=self.on_batch)
+        self.on_batch()
 
-    def tend(self) -> bool:
+    def on_batch(self) -> bool:
         """Between steps: move the bar, and save when it is due."""
         now = self.sim.time
         self.progress.update(self.task, completed=now - self.start, description=f"time {now:.5g}")

@@ -3,10 +3,8 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from jostle.core.errors import InputError
-from jostle.core.scene import Legend
 from jostle.core.validation import Floats, per_particle
 
 UNSET = -1.0  # in place of each component, where the view chooses the colour
@@ -42,66 +40,3 @@ def to_hex(color: Floats) -> str:
 PALETTE = from_hex("#56b4e9", "#f0a020", "#2cc194", "#d98ab6", "#e8dc52", "#e8703a", "#6f8df5")
 BLUE, ORANGE, GREEN, PINK, YELLOW, RED, INDIGO = PALETTE
 GREY = from_hex("#8d97ab")[0]
-
-# Björn Ottosson's Oklab, in which equal distances look equally different.
-_LAB_TO_CONES = np.array(
-    [
-        [1, 0.3963377774, 0.2158037573],
-        [1, -0.1055613458, -0.0638541728],
-        [1, -0.0894841775, -1.2914855480],
-    ]
-)
-_CONES_TO_LINEAR = np.array(
-    [
-        [4.0767416621, -3.3077115913, 0.2309699292],
-        [-1.2684380046, 2.6097574011, -0.3413193965],
-        [-0.0041960863, -0.7034186147, 1.7076147010],
-    ]
-)
-
-
-def _from_oklch(lightness: Floats, chroma: ArrayLike, degrees: Floats) -> Floats:
-    hue = np.radians(degrees)
-    lab = np.stack([lightness, chroma * np.cos(hue), chroma * np.sin(hue)], axis=1)
-    linear = np.clip((lab @ _LAB_TO_CONES.T) ** 3 @ _CONES_TO_LINEAR.T, 0, 1)
-    encoded: Floats = np.where(
-        linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055
-    )
-    return encoded
-
-
-_SHARE = np.linspace(0, 1, 255, dtype=np.float64)
-_SIGNED = 2 * _SHARE - 1
-
-# Both stop short of black and white, so that they show on either theme.
-SEQUENTIAL = _from_oklch(0.5 + 0.38 * _SHARE, 0.15, 265 + 190 * _SHARE)
-# For areas, which need no contrast with the background.
-GLOWING = _from_oklch(0.2 + 0.75 * _SHARE, 0.06 + 0.13 * np.sin(np.pi * _SHARE), 270 + 195 * _SHARE)
-DIVERGING = _from_oklch(
-    0.8 - 0.13 * abs(_SIGNED), 0.16 * abs(_SIGNED), np.where(_SIGNED < 0, 250.0, 50.0)
-)
-
-
-def mapped(values: Floats, low: float, high: float, colormap: Floats) -> Floats:
-    share = (values - low) / (high - low) if high > low else np.full(len(values), 0.5)
-    color: Floats = colormap[np.rint(np.clip(share, 0, 1) * (len(colormap) - 1)).astype(int)]
-    return color
-
-
-def stops(colormap: Floats) -> Floats:
-    return mapped(np.linspace(0, 1, 9), 0, 1, colormap)
-
-
-def bar(label: str, low: float, high: float, colormap: Floats) -> Legend:
-    return Legend(label, [to_hex(color) for color in stops(colormap)], low, high)
-
-
-def scale(
-    label: str, values: Floats, low: float, high: float, colormap: Floats = SEQUENTIAL
-) -> tuple[Floats, list[Legend]]:
-    """The colour of each value, and the colour bar that explains them."""
-    return mapped(values, low, high, colormap), [bar(label, low, high, colormap)]
-
-
-def rgba_stops(colormap: Floats) -> Floats:
-    return np.pad(stops(colormap), ((0, 0), (0, 4 - colormap.shape[1])), constant_values=1)

@@ -41,8 +41,8 @@ def progress(label: str, sim: AnySimulation, end: float) -> Iterator[Callable[[]
     start = sim.time
     with bar(label, 1000) as shown:
 
-        def tend() -> bool:
+        def on_batch() -> bool:
             shown.update(int(1000 * (sim.time - start) / (end - start or 1)) - shown.n)
             return False
 
-        yield tend
+        yield on_batch

@@ -5,8 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,25 +18,6 @@ if TYPE_CHECKING:
     import xarray
 
     from jostle.core.simulation import AnySimulation
-
-
-@dataclass(frozen=True)
-class StateArray:
-    """An attribute that `record` can follow."""
-
-    dims: tuple[str, ...]
-    unit: str = ""
-
-
-@dataclass(frozen=True)
-class Column:
-    """A column of a simulation's table."""
-
-    kind: Literal["length", "speed", "mass", "charge", "number", "flag", "text", "color"]
-    aliases: tuple[str, ...] = ()
-    required: bool = False
-    least: float = -math.inf
-    signed_with: str = ""  # a column whose presence lifts `least`
 
 
 def sample_times(start: float, end: float, every: float, bytes_each: int) -> Floats:
@@ -65,10 +45,10 @@ def record(
     first_ids = sim.ids
     history = {name: np.full((len(times), *array.shape), np.nan) for name, array in first.items()}
     measured: dict[str, Floats] = defaultdict(lambda: np.full(len(times), np.nan))
-    with progress("Recording", sim, times[-1]) as tend:
+    with progress("Recording", sim, times[-1]) as on_batch:
         for index, time in enumerate(times):
-            sim.advance_to(time, pause=tend)
-            tend()
+            sim.advance_to(time, pause=on_batch)
+            on_batch()
             for name, value in sim.measure().items():
                 measured[name][index] = value
             ids = sim.ids

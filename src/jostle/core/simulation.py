@@ -24,23 +24,20 @@ from typing import (
 from numpy.typing import ArrayLike, NDArray
 
 from jostle.core import pool, recording
-from jostle.core.charts import Conserved, Figure, Gauges, Measurement, Plot, TimeChart
-from jostle.core.controls import Control, describe
-from jostle.core.editing import Editor
 from jostle.core.errors import InputError, unknown
+from jostle.core.framing import View
 from jostle.core.parameters import Parameters
-from jostle.core.presets import Notes, Origin
-from jostle.core.scene import Scene, Tracks, View
-from jostle.core.tools import Gesture, Tool
+from jostle.core.quantities import Cell, Column, Conserved, Measurement, StateArray
+from jostle.core.storage import Arrays
 from jostle.core.units import UNITS, Units
-from jostle.core.validation import Floats, Integers, read_only, span
+from jostle.core.validation import Integers, read_only, span
 
 if TYPE_CHECKING:
     import xarray
 
-Arrays = dict[str, NDArray[Any]]
+    from jostle.view.presets import Origin
+
 Columns = dict[str, NDArray[Any]]
-SAMPLE_RATE = 44_100
 _ANY_NUMBER_OF_STEPS = 2**62
 
 
@@ -56,18 +53,12 @@ P = TypeVar("P", bound=Parameters)
 S = TypeVar("S", bound=Timed)
 
 
-class Moment(NamedTuple, Generic[P, S]):
+class Run(NamedTuple, Generic[P, S]):
     """All that a run is, replaced in one assignment, so that no interruption can split it."""
 
     parameters: P
     inner: S  # the last of the run's own steps, which ignore output times
     shown: S  # a side step from there to the time that was asked for
-
-
-class Cell(NamedTuple):
-    low: Floats
-    high: Floats
-    periodic: tuple[bool, ...]
 
 
 def rounding(time: float) -> float:
@@ -76,47 +67,45 @@ def rounding(time: float) -> float:
 
 
 class Simulation(ABC, Generic[P, S]):
-    """A model with parameters of type P, and states of type S that are never changed in place."""
+    """The physics of a model, with parameters of type P and states of type S.
+
+    A state is never changed in place, and an instance holds nothing else: `copy` shares states,
+    and `unpack` calls no constructor. A parameter named ``dt`` is the length of a `step`, and an
+    array named ``position`` means particles. docs/extending.md has the whole contract.
+    """
 
     kind: ClassVar[str]  # the prefix of its presets
-    shelf: ClassVar[int] = 100  # its place in the gallery
-    notes: ClassVar[Notes]
     parameters_model: ClassVar[type[Parameters]]
-    display_model: ClassVar[type[Parameters]]  # what a viewer chooses; it changes no result
-    momentary: ClassVar[frozenset[str]] = frozenset()  # parameters that act anew whenever set
-    columns: ClassVar[Mapping[str, recording.Column]] = {}  # what `from_table` reads
-    charts: ClassVar[tuple[TimeChart, ...]] = ()
-    tools: ClassVar[tuple[Tool, ...]] = ()
-    audible: ClassVar[bool] = False  # whether it has a `sound`
-    steerable: ClassVar[bool] = False  # whether the arrow keys and a held finger `steer` it
+    reapplied_parameters: ClassVar[frozenset[str]] = frozenset()  # they act anew whenever set
+    columns: ClassVar[Mapping[str, Column]] = {}  # what `from_table` reads
 
     # Slots turn a slip such as ``sim.G = 2`` into an error, where it would have done nothing.
-    __slots__ = ("__weakref__", "_moment", "origin", "view")
+    __slots__ = ("__weakref__", "_run", "origin", "view")
 
     def __init__(self, parameters: P, state: S) -> None:
-        self._moment = Moment(parameters, state, state)
+        self._run = Run(parameters, state, state)
         self.origin: Origin | None = None
-        self.view = View()  # What this doesn't set is left to `default_view`.
+        self.view = View()  # What this doesn't set is left to the presenter.
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} at time {self.time:g}>"
 
     @property
     def time(self) -> float:
-        return self._moment.shown.time
+        return self._run.shown.time
 
     @property
     def state(self) -> S:
-        return self._moment.shown
+        return self._run.shown
 
     @property
     def steps(self) -> int:
         """How many of its own steps the run has taken."""
-        return self._moment.inner.steps
+        return self._run.inner.steps
 
     @property
     def parameters(self) -> P:
-        return self._moment.parameters
+        return self._run.parameters
 
     @property
     def setup(self) -> Any:
@@ -155,8 +144,8 @@ class Simulation(ABC, Generic[P, S]):
         while self._take_steps(target, _ANY_NUMBER_OF_STEPS):
             if pause is not None and pause() and self.time < target:
                 return False
-        parameters, inner, _ = self._moment
-        self._moment = Moment(parameters, inner, self._side_step(inner, target))
+        parameters, inner, _ = self._run
+        self._run = Run(parameters, inner, self._side_step(inner, target))
         return True
 
     def step(self, n: int = 1) -> None:
@@ -164,14 +153,14 @@ class Simulation(ABC, Generic[P, S]):
         if not isinstance(n, Integral) or n < 0:
             raise InputError(f"n must be a whole number, 0 or more; got {n!r}.")
         start, dt = self.time, getattr(self.parameters, "dt", None)
-        between = start - self._moment.inner.time > rounding(start)
+        between = start - self._run.inner.time > rounding(start)
         if dt is not None and (between or not self._steps_by_dt):
             self.advance(n * dt)
             return
         last = self.steps + int(n)
         while self.steps < last:
             self._take_steps(math.inf, last - self.steps)
-            if self._moment.inner.time < start:
+            if self._run.inner.time < start:
                 last = self.steps + int(n)  # Those only caught up with the side step.
 
     @property
@@ -181,16 +170,16 @@ class Simulation(ABC, Generic[P, S]):
 
     def _take_steps(self, limit: float, most: int) -> bool:
         pool.check_wanted()
-        parameters, inner, shown = self._moment
+        parameters, inner, shown = self._run
         later = self._forward(inner, limit, most)
         if later is None:
             return False
-        self._moment = Moment(parameters, later, later if later.time >= shown.time else shown)
+        self._run = Run(parameters, later, later if later.time >= shown.time else shown)
         return True
 
     def _commit(self, parameters: P, state: S) -> None:
         """Make an edited state the new start."""
-        self._moment = Moment(parameters, state, state)
+        self._run = Run(parameters, state, state)
 
     def copy(self) -> Self:
         """An independent simulation that goes on exactly as this one would."""
@@ -198,7 +187,7 @@ class Simulation(ABC, Generic[P, S]):
 
     def is_as(self, other: Simulation[Any, Any]) -> bool:
         """Whether one is a `copy` of the other, and neither has changed since."""
-        return self._moment is other._moment
+        return self._run is other._run
 
     def record(self, duration: float, every: float, arrays: Iterable[str] = ()) -> xarray.Dataset:
         """Advance, and return the measurements and the named state arrays over ``time``."""
@@ -242,11 +231,11 @@ class Simulation(ABC, Generic[P, S]):
 
     def become(self, other: Self) -> None:
         """Take on another's parameters, state and view."""
-        self._moment, self.origin, self.view = other._moment, other.origin, other.view
+        self._run, self.origin, self.view = other._run, other.origin, other.view
 
     def pack(self) -> Arrays:
         """The state as named arrays: the shown one plainly, and the inner one under a prefix."""
-        _, inner, shown = self._moment
+        _, inner, shown = self._run
         arrays = self._pack(shown)
         if inner is not shown:
             arrays |= {f"inner.{name}": array for name, array in self._pack(inner).items()}
@@ -260,7 +249,7 @@ class Simulation(ABC, Generic[P, S]):
             inner = cls._unpack(parameters, behind)
         sim = cls.__new__(cls)
         Simulation.__init__(sim, parameters, shown)
-        sim._moment = Moment(parameters, inner, shown)
+        sim._run = Run(parameters, inner, shown)
         return sim
 
     @classmethod
@@ -283,65 +272,14 @@ class Simulation(ABC, Generic[P, S]):
         """The plain lists that `create` would rebuild this state from, if it is that small."""
         return None
 
-    @classmethod
-    def editor(cls) -> Editor:
-        return Editor()
-
     @property
     def cell(self) -> Cell | None:
         """The box that its particles are kept in."""
         return None
 
-    def framing(self) -> View:
-        """The view to open with."""
-        return self.default_view().model_copy(update=self.view.model_dump(exclude_unset=True))
-
-    def controls(self) -> list[Control]:
-        return describe(self.parameters, self.units)
-
-    def display_controls(self, display: Any) -> list[Control]:
-        return describe(display, self.units)
-
     def conserved(self) -> Conserved | None:
         """The total whose drift shows how well the run is going, if there is one."""
         return None
-
-    def probes(self, measured: dict[str, float]) -> dict[str, float]:
-        """What its `charts` need beyond the measurements."""
-        return {}
-
-    def plots(self) -> list[Plot]:
-        return []
-
-    def figures(self) -> list[Figure]:
-        return []
-
-    def tracks(self, display: Any, view: View) -> Tracks | None:
-        """The points that leave trails, if any do."""
-        return None
-
-    def pick(self, point: int) -> dict[str, Any]:
-        """The changes to the display that a click on the point with this id makes."""
-        return {}
-
-    def use(self, tool: str, gesture: Gesture, display: Any, view: View) -> None:
-        """Apply one of the `tools`."""
-        raise InputError(f"{type(self).__name__} has no tools.")
-
-    def gauges(self, display: Any) -> list[Gauges]:
-        return []
-
-    def choose(self, tile: int, display: Any) -> None:
-        """What a click on a tile of its `gauges` does."""
-        raise InputError(f"{type(self).__name__} has nothing to choose.")
-
-    def steer(self, right: float, up: float) -> None:
-        """Each from -1 to 1."""
-        raise InputError(f"{type(self).__name__} can't be steered.")
-
-    def sound(self) -> Floats:
-        """Samples from -1 to 1, at `SAMPLE_RATE` a second."""
-        raise InputError(f"{type(self).__name__} makes no sound.")
 
     def table(self) -> Columns:
         """The state as columns of equal length, as `from_table` reads them."""
@@ -351,13 +289,14 @@ class Simulation(ABC, Generic[P, S]):
     def from_table(cls, table: Columns, in_si: bool, parameters: Mapping[str, Any]) -> Self:
         raise InputError(f"{cls.__name__} can't be read from a table.")
 
-    @abstractmethod
     def set(self, **parameters: Any) -> None:
         """Change parameters from this moment on. Setting what is already set is no edit."""
+        if (changed := self.parameters.changed(parameters)) != self.parameters:
+            self._commit(changed, self.state)
 
     @property
     @abstractmethod
-    def arrays(self) -> Mapping[str, recording.StateArray]:
+    def arrays(self) -> Mapping[str, StateArray]:
         """The attributes that `record` can follow."""
 
     @property
@@ -368,14 +307,6 @@ class Simulation(ABC, Generic[P, S]):
     @abstractmethod
     def measure(self) -> dict[str, float]:
         """The measurements, now. One that needs more of a run behind it is left out."""
-
-    @abstractmethod
-    def scene(self, display: Any, view: View) -> Scene:
-        """The picture, now. `display` is a `display_model`."""
-
-    @abstractmethod
-    def default_view(self) -> View:
-        """A framing and a pace that suit the present state."""
 
     @abstractmethod
     def _forward(self, state: S, limit: float, most: int) -> S | None:

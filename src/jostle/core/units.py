@@ -9,6 +9,7 @@ COULOMB_CONSTANT = 8.9875517923e9  # CODATA 2018
 ASTRONOMICAL_UNIT = 149_597_870_700.0  # IAU 2012
 JULIAN_YEAR = 365.25 * 86_400
 SOLAR_MASS = 1.3271244e20 / GRAVITATIONAL_CONSTANT  # from the nominal GM of IAU 2015
+SAMPLE_RATE = 44_100  # of sound, in hertz
 
 UnitsName = Literal["own", "si", "astronomical"]
 

@@ -99,3 +99,8 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def in_3d(array: Floats) -> Floats:
+    """Rows of two components get a third, of 0."""
+    return array if array.shape[1] == 3 else np.hstack([array, np.zeros((len(array), 1))])

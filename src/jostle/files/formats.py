@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from jostle.core.errors import InputError
 from jostle.core.simulation import AnySimulation
+from jostle.view.presenter import presenter_of
 
 _MB = 1_000_000
 
@@ -45,7 +46,9 @@ FORMATS = {
     ".toml": Format("scene", "Scene", largest=50 * _MB),
     ".txt": Format("universe", "Universe file", largest=200 * _MB, **_OF_BODIES),
     ".json": Format("particle_js", "particle.js", largest=500 * _MB, **_OF_BODIES),
-    ".wav": Format("wav", "Sound", suits=lambda sim: sim.audible, otherwise="makes no sound"),
+    ".wav": Format(
+        "wav", "Sound", suits=lambda sim: presenter_of(sim).audible, otherwise="makes no sound"
+    ),
     ".gsd": Format("gsd_trajectory", "Trajectory for HOOMD and OVITO", **_OF_PARTICLES),
     ".xyz": Format("xyz", "Trajectory as extended XYZ", **_OF_PARTICLES),
     ".png": Format("png", "Picture", "picture"),

@@ -8,14 +8,14 @@ from pathlib import Path
 from PIL import GifImagePlugin, Image
 
 from jostle.core.errors import InputError
-from jostle.core.stage import Stage
 from jostle.files.atomic import replacing
 from jostle.render.look import Look
 from jostle.render.picture import picture
+from jostle.view.stage import AnyStage
 
 
 @contextmanager
-def reel(stage: Stage, path: Path, look: Look) -> Iterator[Callable[[], object]]:
+def reel(stage: AnyStage, path: Path, look: Look) -> Iterator[Callable[[], object]]:
     if look.fps > 50:
         raise InputError(
             "Browsers play a .gif at up to 50 frames a second. Lower fps, or use .mp4."

@@ -10,9 +10,9 @@ from gsd import hoomd
 
 from jostle.core.errors import InputError
 from jostle.core.simulation import AnySimulation
-from jostle.core.stage import Stage
 from jostle.files.atomic import replacing
 from jostle.files.particles import Frame
+from jostle.view.stage import AnyStage
 
 
 def _snapshot(sim: AnySimulation) -> Any:
@@ -38,6 +38,6 @@ def _snapshot(sim: AnySimulation) -> Any:
 
 
 @contextmanager
-def reel(stage: Stage, path: Path, _: object) -> Iterator[Callable[[], object]]:
+def reel(stage: AnyStage, path: Path, _: object) -> Iterator[Callable[[], object]]:
     with replacing(path) as file, hoomd.open(file.name, "w") as trajectory:
         yield lambda: trajectory.append(_snapshot(stage.sim))

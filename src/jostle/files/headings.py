@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
 from jostle.core.errors import InputError, warn
-from jostle.core.recording import Column
+from jostle.core.quantities import Column
 from jostle.core.units import ASTRONOMICAL_UNIT, GRAVITATIONAL_CONSTANT, JULIAN_YEAR, SOLAR_MASS
 
 

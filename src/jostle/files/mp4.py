@@ -6,16 +6,16 @@ from pathlib import Path
 
 from jostle.core.errors import InputError
 from jostle.core.extras import need
-from jostle.core.stage import Stage
 from jostle.files.atomic import replacing
 from jostle.render.look import Look
 from jostle.render.picture import picture
+from jostle.view.stage import AnyStage
 
 _BT709 = 1
 
 
 @contextmanager
-def reel(stage: Stage, path: Path, look: Look) -> Iterator[Callable[[], object]]:
+def reel(stage: AnyStage, path: Path, look: Look) -> Iterator[Callable[[], object]]:
     av = need("av", "video", "An .mp4")
     if look.size[0] % 2 or look.size[1] % 2:
         raise InputError("An .mp4's width and height must be even.")

@@ -10,15 +10,18 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from jostle.core.errors import InputError, warn
-from jostle.core.scene import MARGIN, View
+from jostle.core.framing import View
 from jostle.core.simulation import AnySimulation
 from jostle.core.validation import Floats, require_memory
 from jostle.files.atomic import replacing
 from jostle.files.problems import first_problem
 from jostle.files.text import decoded
-from jostle.sims.nbody import NBody, corrections, laws
+from jostle.sims.nbody import corrections, laws
+from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.parameters import ExactLaw
-from jostle.sims.nbody.scene import body_colors, shown_radius
+from jostle.sims.nbody.view.scene import body_colors, shown_radius
+from jostle.view.layers import MARGIN
+from jostle.view.presenter import framing
 
 _FREE, _PROBE, _FIXED = range(3)
 _HALF_VIEW = math.tan(math.radians(25))  # of its camera
@@ -229,7 +232,7 @@ def _vector(row: Any) -> _Vector:
 
 
 def write(sim: AnySimulation, path: Path) -> None:
-    bodies, p, view = cast(NBody, sim), sim.parameters, sim.framing()
+    bodies, p, view = cast(NBody, sim), sim.parameters, framing(sim)
     if lost := _left_out(bodies):
         warn(f"particle.js has no place for {', '.join(lost)}.")
     codes = np.rint(255 * body_colors(bodies.state)).astype(int) @ [65_536, 256, 1]

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jostle.core.scene import in_3d
 from jostle.core.simulation import AnySimulation, Columns
-from jostle.core.validation import Floats, Integers
+from jostle.core.validation import Floats, Integers, in_3d
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from jostle.core.stage import Stage
 from jostle.files.atomic import replacing
 from jostle.render.look import Look
 from jostle.render.picture import picture
+from jostle.view.stage import AnyStage
 
 
 @contextmanager
-def reel(stage: Stage, path: Path, look: Look) -> Iterator[Callable[[], object]]:
+def reel(stage: AnyStage, path: Path, look: Look) -> Iterator[Callable[[], object]]:
     def write() -> None:
         with replacing(path) as file:
             picture(stage, look).save(file, "png")

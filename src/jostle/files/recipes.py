@@ -7,10 +7,11 @@ import numpy as np
 from pydantic import ValidationError
 
 from jostle.core.errors import InputError, unknown
+from jostle.core.framing import View
 from jostle.core.parameters import Parameters
-from jostle.core.scene import View
 from jostle.core.simulation import AnySimulation
 from jostle.files.problems import first_problem
+from jostle.view.presenter import framing, presenter_of
 
 
 def differences(values: Parameters, usual: Parameters) -> dict[str, Any]:
@@ -61,7 +62,8 @@ def view_fields(view: View) -> dict[str, Any]:
 
 def viewed(sim: AnySimulation, values: Mapping[str, Any]) -> View:
     """Its view, changed by any fields of a `View` and any display settings."""
-    own, shown = View.model_fields.keys() - {"display"}, sim.display_model.model_fields
+    own, model = View.model_fields.keys() - {"display"}, presenter_of(sim).display_model
+    shown = model.model_fields
     for name in values:
         if name not in own and name not in shown:
             raise unknown("view setting", name, [*sorted(own), *shown])
@@ -71,8 +73,8 @@ def viewed(sim: AnySimulation, values: Mapping[str, Any]) -> View:
     if isinstance(center, list | tuple | np.ndarray):
         fields["center"] = (*center, 0)[: max(len(center), 3)]
     if display := {k: v for k, v in values.items() if k not in own}:
-        chosen = sim.display_model.of(sim.framing().display | display)
-        fields["display"] = differences(chosen, sim.display_model())
+        chosen = model.of(framing(sim).display | display)
+        fields["display"] = differences(chosen, model())
     try:
         return View.model_validate(fields)
     except ValidationError as error:

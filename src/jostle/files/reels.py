@@ -12,29 +12,30 @@ from jostle.core.errors import InputError
 from jostle.core.progress import progress
 from jostle.core.recording import sample_times
 from jostle.core.simulation import AnySimulation
-from jostle.core.stage import Stage
 from jostle.core.validation import Floats, span
 from jostle.files import formats, recipes
 from jostle.render.look import Look
+from jostle.view.presenter import framing
+from jostle.view.stage import AnyStage, Stage
 
 Cue = tuple[Floats, Callable[[], None]]  # times, and what to do at each
 _MOST_FRAMES = 1_000_000
 
 
-def staged(sim: AnySimulation, options: Mapping[str, Any]) -> tuple[Stage, Look]:
+def staged(sim: AnySimulation, options: Mapping[str, Any]) -> tuple[AnyStage, Look]:
     """Sorts the `options` into those of the picture and those of the view."""
     look = Look.of({name: value for name, value in options.items() if name in Look.model_fields})
     framed = sim.copy()
     framed.view = recipes.viewed(
         sim, {k: v for k, v in options.items() if k not in Look.model_fields}
     )
-    stage = Stage(sim, framed.framing())
+    stage = Stage(sim, framing(framed))
     stage.aspect = look.size[0] / look.size[1]
     return stage, look
 
 
 def open_reel(
-    files: ExitStack, stage: Stage, look: Look, path: Path, end: float, every: float | None
+    files: ExitStack, stage: AnyStage, look: Look, path: Path, end: float, every: float | None
 ) -> Cue:
     """Open a file on `files`, for a run to `end`."""
     kind, start = formats.to_write(path, stage.sim), stage.sim.time
@@ -78,6 +79,6 @@ def film(
     stage, look = staged(sim, options)
     if holds == "trajectory":
         stage.display = None  # It needs no trails.
-    with ExitStack() as files, progress("Filming", sim, end) as tend:
+    with ExitStack() as files, progress("Filming", sim, end) as on_batch:
         cue = open_reel(files, stage, look, file, end, every)
-        follow([cue], lambda time: stage.advance_to(time, tend=tend))
+        follow([cue], lambda time: stage.advance_to(time, on_batch=on_batch))

@@ -13,12 +13,13 @@ from pydantic import BaseModel, ValidationError
 
 from jostle import sims
 from jostle.core.errors import InputError, unknown
-from jostle.core.presets import Origin
-from jostle.core.scene import View
-from jostle.core.simulation import AnySimulation, Arrays
+from jostle.core.framing import View
+from jostle.core.simulation import AnySimulation
+from jostle.core.storage import Arrays
 from jostle.core.validation import require_memory
 from jostle.files import formats
 from jostle.files.atomic import replacing
+from jostle.view.presets import Origin
 
 FORMAT = 1
 _HEADER = "jostle"

@@ -11,13 +11,14 @@ import numpy as np
 
 from jostle.core import colors
 from jostle.core.errors import InputError, warn
-from jostle.core.scene import View
+from jostle.core.framing import View
 from jostle.core.simulation import AnySimulation
 from jostle.core.units import UNITS, conversions
 from jostle.core.validation import require_memory
 from jostle.files.atomic import replacing
 from jostle.files.text import decoded
-from jostle.sims.nbody import NBody
+from jostle.sims.nbody.model import NBody
+from jostle.view.presenter import framing
 
 G = 6.67e-11
 _FIELDS = ("x", "y", "vx", "vy", "mass")
@@ -113,7 +114,7 @@ def write(sim: AnySimulation, path: Path) -> None:
     # The format fixes G, so the masses take up any difference, and the orbits stay the same.
     mass = bodies.mass * (p.G / G * length * speed**2)
     table = np.column_stack([length * bodies.position[:, :2], speed * bodies.velocity[:, :2], mass])
-    view = sim.framing()
+    view = framing(sim)
     lines = [str(len(table)), repr(length * (view.radius + max(map(abs, view.center))))]
     for row, name in zip(table.tolist(), bodies.name.tolist(), strict=True):
         picture = re.sub(r"[\s/\\]", "_", name) or "body"

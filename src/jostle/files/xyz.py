@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from jostle.core.simulation import AnySimulation
-from jostle.core.stage import Stage
 from jostle.files.atomic import replacing
 from jostle.files.particles import Frame
+from jostle.view.stage import AnyStage
 
 _NAMES = {"mass": "masses", "charge": "initial_charges", "radius": "radius"}
 
@@ -40,6 +40,6 @@ def _text(sim: AnySimulation) -> str:
 
 
 @contextmanager
-def reel(stage: Stage, path: Path, _: object) -> Iterator[Callable[[], object]]:
+def reel(stage: AnyStage, path: Path, _: object) -> Iterator[Callable[[], object]]:
     with replacing(path) as file:
         yield lambda: file.write(_text(stage.sim).encode())

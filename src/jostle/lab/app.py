@@ -40,11 +40,11 @@ def catalogue() -> protocol.Catalogue:
     return protocol.Catalogue(
         [
             protocol.Shelf(
-                simulation.notes.title,
-                simulation.notes.summary,
+                plugin.presenter.notes.title,
+                plugin.presenter.notes.summary,
                 [card for card in cards if card.name.startswith(f"{kind}/")],
             )
-            for kind, simulation in sims.simulations().items()
+            for kind, plugin in sims.plugins().items()
         ]
     )
 

@@ -10,7 +10,7 @@ Command = protocol.Command | transfers.Received
 
 def obey(playback: Playback, command: Command) -> list[protocol.Message | bytes]:
     """Returns what goes back to the page."""
-    editor = playback.sim.editor()
+    presenter = playback.presenter
     match command:
         case protocol.SetValue():
             playback.set(command.name, command.value)
@@ -19,17 +19,17 @@ def obey(playback: Playback, command: Command) -> list[protocol.Message | bytes]
         case protocol.Wind():
             playback.seek(playback.sim.time, command.moments)
         case protocol.Pick():
-            playback.edit(lambda stage: editor.pick(stage, command.id, command.adding))
+            playback.edit(lambda stage: presenter.pick(stage, command.id, command.adding))
         case protocol.Act():
-            playback.edit(lambda stage: editor.act(stage, command.name))
+            playback.edit(lambda stage: presenter.act(stage, command.name))
         case protocol.Edit(name=name, value=value):
-            playback.edit(lambda stage: editor.edit(stage, name, value), f"selection's {name}")
+            playback.edit(lambda stage: presenter.edit(stage, name, value), f"selection's {name}")
         case protocol.UseTool():
             playback.use(command)
         case protocol.Choose():
-            playback.edit(lambda stage: stage.sim.choose(command.tile, stage.display))
+            playback.edit(lambda stage: presenter.choose(stage, command.tile))
         case protocol.Steer():
-            playback.edit(lambda stage: stage.sim.steer(command.right, command.up), "steer")
+            playback.edit(lambda stage: presenter.steer(stage, command.right, command.up), "steer")
         case protocol.Export():
             return [transfers.exported(playback, command)]
         case transfers.Received():

@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jostle.core import colors
-from jostle.core.scene import (
+from jostle.core.framing import View
+from jostle.core.validation import Floats
+from jostle.lab import protocol
+from jostle.view import colormaps
+from jostle.view.layers import (
     Arrows,
     Bars,
     Focus,
@@ -19,10 +22,7 @@ from jostle.core.scene import (
     Rocks,
     Scene,
     Surface,
-    View,
 )
-from jostle.core.validation import Floats
-from jostle.lab import protocol
 
 _FARTHEST = 1e12  # view radii; its square still fits a float32
 
@@ -60,7 +60,7 @@ class FrameEncoder:
             case Surface():
                 value = np.nan_to_num(np.clip(layer.value, 0, 1), nan=-1)
                 data = self._joined(position.reshape(-1, 3), value.ravel())
-                stops = colors.rgba_stops(layer.colormap).ravel().tolist()
+                stops = colormaps.rgba_stops(layer.colormap).ravel().tolist()
                 return protocol.SurfaceLayer(
                     "surface", value.shape[1], stops, layer.lit, layer.contours, data
                 )

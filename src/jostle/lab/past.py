@@ -5,10 +5,10 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from jostle.core.charts import Conserved
 from jostle.core.errors import InputError
+from jostle.core.quantities import Conserved
 from jostle.core.simulation import AnySimulation
-from jostle.core.trails import Trails
+from jostle.view.trails import Trails
 
 T = TypeVar("T")
 _MOST_MOMENTS = 600

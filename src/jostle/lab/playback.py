@@ -9,18 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from jostle.core.controls import Control, describe
 from jostle.core.errors import InputError, unknown, warn
+from jostle.core.framing import View
 from jostle.core.parameters import Parameters
-from jostle.core.scene import View
 from jostle.core.simulation import AnySimulation
-from jostle.core.stage import Stage
-from jostle.core.tools import Gesture
 from jostle.core.validation import Floats
 from jostle.files.recipes import differences
 from jostle.lab import protocol
 from jostle.lab.limits import OWN_MACHINE, Limits
 from jostle.lab.past import Moment, Timeline, Undos
+from jostle.view.controls import Control, describe
+from jostle.view.presenter import framing, presenter_of
+from jostle.view.stage import AnyStage
+from jostle.view.tools import Gesture
 
 _LONGEST_DRAG = 5000  # points
 # What an undo brings back. The camera and the display settings stay as the viewer has them.
@@ -37,7 +38,7 @@ _UNDONE = (
 )
 
 
-class Playback(Stage):
+class Playback(AnyStage):
     def __init__(self, sim: AnySimulation, limits: Limits = OWN_MACHINE) -> None:
         self._limits, self.timeline = limits, Timeline(limits.past)
         self.undos: Undos[dict[str, Any]] = Undos(limits.past)
@@ -49,7 +50,9 @@ class Playback(Stage):
         super().__init__(original)
         self.original = original
         # A slider keeps its first range, or it would slip from under the hand.
-        self._sliders = {control.name: control.slider for control in original.controls()}
+        self._sliders = {
+            control.name: control.slider for control in self.presenter.controls(original)
+        }
         self._chosen: frozenset[str] = frozenset()  # the parameters that the viewer has set
         self._begin(original)
 
@@ -58,10 +61,10 @@ class Playback(Stage):
         self.start, self.sim, self.baseline = start, start.copy(), baseline
         self.untouched = True  # whether only time has changed it since
         # During a drag: the stage that it began on, and its path.
-        self.dragging: tuple[Stage, list[protocol.Point]] | None = None
+        self.dragging: tuple[AnyStage, list[protocol.Point]] | None = None
         self.held = False  # whether that drag holds time still
         self.selection, self.timeline.moments = self.selection[:0], []
-        self.sim.editor().fit(self)
+        self.presenter.fit(self)
         self.restart_trails()
         self.remember()
 
@@ -82,7 +85,7 @@ class Playback(Stage):
     def undo(self, back: bool = True) -> None:
         state = self.undos.step(self._snapshot(), back)
         if state["original"] is not self.original:
-            self.display = state["sim"].display_model.of(state["view"].display)
+            self.display = presenter_of(state["sim"]).display_model.of(state["view"].display)
         if state["start"] is not self.start:
             self.timeline.moments = []
         vars(self).update(state, sim=state["sim"].copy(), mark=None)
@@ -115,8 +118,11 @@ class Playback(Stage):
     def controls(self) -> list[Control]:
         origin = self.original.origin
         setup = describe(origin.setup, self.sim.units) if origin else []
-        own = [replace(c, slider=self._sliders.get(c.name, c.slider)) for c in self.sim.controls()]
-        return [*setup, *self.sim.display_controls(self.display), *own]
+        own = [
+            replace(c, slider=self._sliders.get(c.name, c.slider))
+            for c in self.presenter.controls(self.sim)
+        ]
+        return [*setup, *self.presenter.display_controls(self), *own]
 
     def values(self) -> dict[str, Any]:
         return {
@@ -129,7 +135,7 @@ class Playback(Stage):
         """The settings that the viewer has changed, which `apply` takes."""
         origin, first = self.sim.origin, self.original.origin
         setup = differences(origin.setup, first.setup) if origin and first else {}
-        display = differences(self.display, self.sim.display_model.of(self.view.display))
+        display = differences(self.display, self.presenter.display_model.of(self.view.display))
         return setup | {k: v for k, v in self.sim.parameters if k in self._chosen} | display
 
     def apply(self, changes: Mapping[str, Any]) -> None:
@@ -151,23 +157,23 @@ class Playback(Stage):
             values = {**dict(origin.setup), **chosen, name: value}
             start = self._limits.admit(origin.preset.create(type(self.sim), values))
             with self._undoable(name):
-                self.view = start.framing()  # A new count may mean a new size.
+                self.view = framing(start)  # A new count may mean a new size.
                 self._begin(start)
         else:
             self.edit(lambda stage: stage.sim.set(**{name: value}), name)
             self._chosen |= {name}
 
-    def _draft(self, base: Stage | None = None) -> Stage:
+    def _draft(self, base: AnyStage | None = None) -> AnyStage:
         draft = copy.copy(base or self)
         draft.sim = draft.sim.copy()
         return draft
 
-    def edit(self, change: Callable[[Stage], None], subject: object = None) -> None:
+    def edit(self, change: Callable[[AnyStage], None], subject: object = None) -> None:
         draft = self._draft()
         change(draft)
         self._adopt(draft, subject)
 
-    def _adopt(self, draft: Stage, subject: object, lasting: bool = False) -> None:
+    def _adopt(self, draft: AnyStage, subject: object, lasting: bool = False) -> None:
         edited = self._limits.admit(draft.sim)
         with self._undoable(subject, lasting):
             self.display, self.selection, self.mark = draft.display, draft.selection, draft.mark
@@ -180,11 +186,10 @@ class Playback(Stage):
             elif after:
                 value = baseline.value + (after.value - before.value)
                 self.baseline = replace(baseline, value=value, scale=max(before.scale, after.scale))
-            if self.has_trails:
-                old, new = (sim.tracks(self.display, self.view) for sim in (self.sim, edited))
-                self.trails = self.trails.after_edit(old, new) if old and new else self.trails
+            if (old := self.tracks()) and (new := draft.tracks()):
+                self.trails = self.trails.after_edit(old, new)
             self.sim, self.untouched = edited, False
-            edited.editor().fit(self)
+            self.presenter.fit(self)
             self.remember()
 
     def placed(self, points: Any) -> Floats:
@@ -195,7 +200,7 @@ class Playback(Stage):
         return placed
 
     def use(self, drag: protocol.UseTool) -> None:
-        tools = {tool.name: tool for tool in self.sim.tools}
+        tools = {tool.name: tool for tool in self.presenter.tools}
         if drag.tool not in tools:
             raise unknown("tool", drag.tool, tools)
         acts = tools[drag.tool].acts
@@ -211,7 +216,7 @@ class Playback(Stage):
         digits = 2 - math.floor(math.log10(pixel))
         points = self.placed(path).round(digits), self.placed(drag.eye)
         gesture = Gesture(*points, axes, pixel, drag.grabbed, drag.adding, drag.done)
-        self.sim.editor().use(draft, drag.tool, gesture)
+        self.presenter.use(draft, drag.tool, gesture)
         self._adopt(draft, self._drags, lasting=True)
 
     def let_go(self) -> None:
@@ -226,12 +231,12 @@ class Playback(Stage):
 
     def portrait(self) -> AnySimulation:
         """A copy of the simulation, whose view is what the viewer sees."""
-        sim, plain = self.sim.copy(), View()
-        display = differences(self.display, sim.display_model())
+        sim: AnySimulation = self.sim.copy()
+        display = differences(self.display, self.presenter.display_model())
         fields: dict[str, Any] = dict(self.seen) | {"display": display}
         always = ("center", "radius", "speed", "trail", "display", "flat", "tilt")
         sim.view = View(
-            **{k: v for k, v in fields.items() if k in always or v != getattr(plain, k)}
+            **{k: v for k, v in fields.items() if k in always or v != getattr(View(), k)}
         )
         return sim
 
@@ -255,4 +260,4 @@ class Playback(Stage):
             self.remember()
         past = self.timeline.at(when, onward)
         self.sim, self.trails, self.baseline = past.sim.copy(), past.trails, past.baseline
-        self.sim.editor().fit(self)
+        self.presenter.fit(self)

@@ -9,12 +9,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field, FiniteFloat, TypeAdapter
 
-from jostle.core.charts import Figure, Gauges, Plot, TimeChart
-from jostle.core.controls import Control
-from jostle.core.editing import Action, Inspector
-from jostle.core.presets import Notes
-from jostle.core.scene import Focus, Legend, PointStyle
-from jostle.core.tools import Tool
+from jostle.view.charts import Figure, Gauges, Plot, TimeChart
+from jostle.view.controls import Control
+from jostle.view.inspector import Action, Inspector
+from jostle.view.layers import Focus, Legend, PointStyle
+from jostle.view.presets import Notes
+from jostle.view.tools import Tool
 
 Value = bool | int | float | str | list[float | str] | None
 Id = Annotated[int, Field(ge=0, lt=2**31)]

@@ -5,20 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from jostle.core.charts import TimeChart
 from jostle.files.formats import FORMATS, READABLE
 from jostle.lab import protocol
 from jostle.lab.playback import Playback
+from jostle.view.charts import TimeChart
 
 
 def charts(playback: Playback) -> list[TimeChart]:
     sim, preset = playback.sim, playback.preset
-    every = (*(preset.charts if preset else ()), *sim.charts)
+    every = (*(preset.charts if preset else ()), *playback.presenter.charts)
     return [replace(chart, y_label=sim.units.label(chart.y_label)) for chart in every]
 
 
 def greeting(playback: Playback, session: str, remarks: str, anew: bool) -> protocol.Opened:
-    sim, view, preset = playback.sim, playback.view, playback.preset
+    sim, view, preset, presenter = playback.sim, playback.view, playback.preset, playback.presenter
     return protocol.Opened(
         type="opened",
         session=session,
@@ -27,10 +27,10 @@ def greeting(playback: Playback, session: str, remarks: str, anew: bool) -> prot
         preset=sim.origin.preset.name if sim.origin else None,
         remarks=remarks,
         featured=list(view.featured),
-        tools=list(sim.tools),
+        tools=list(presenter.tools),
         tool=view.tool,
-        audible=sim.audible,
-        steerable=sim.steerable,
+        audible=presenter.audible,
+        steerable=presenter.steerable,
         charts=charts(playback),
         own_charts=len(preset.charts) if preset else 0,
         length_unit=sim.units.length,
@@ -41,7 +41,7 @@ def greeting(playback: Playback, session: str, remarks: str, anew: bool) -> prot
             for suffix, kind in FORMATS.items()
             if kind.holds in ("state", "trajectory") and kind.suits(sim)
         ],
-        includes=sim.editor().includes,
+        includes=presenter.includes,
     )
 
 
@@ -62,7 +62,7 @@ def status(playback: Playback, playing: bool, speed: float) -> protocol.Status:
         playing=playing,
         speed=speed,
         engine=sim.engine,
-        actions=sim.editor().actions(playback),
+        actions=playback.presenter.actions(playback),
         can_undo=bool(playback.undos.behind),
         can_redo=bool(playback.undos.ahead),
     )
@@ -70,11 +70,15 @@ def status(playback: Playback, playing: bool, speed: float) -> protocol.Status:
 
 def reading(playback: Playback) -> protocol.Reading:
     sim, preset, label = playback.sim, playback.preset, playback.sim.units.label
-    values, own_plots = sim.measure(), preset.plots(sim) if preset else []
-    values |= sim.probes(values) | (preset.probes(sim) if preset else {})
+    presenter, values, own_plots = (
+        playback.presenter,
+        sim.measure(),
+        preset.plots(sim) if preset else [],
+    )
+    values |= presenter.probes(sim, values) | (preset.probes(sim) if preset else {})
     plots = [
         replace(plot, x_label=label(plot.x_label), y_label=label(plot.y_label))
-        for plot in (*own_plots, *sim.plots())
+        for plot in (*own_plots, *presenter.plots(sim))
     ]
     now, drift, values["expected"] = sim.conserved(), None, np.nan
     if now and playback.baseline:
@@ -85,9 +89,9 @@ def reading(playback: Playback) -> protocol.Reading:
         values={**values},
         plots=plots,
         own_plots=len(own_plots),
-        figures=sim.figures(),
-        gauges=sim.gauges(playback.display),
-        inspector=sim.editor().inspect(playback),
+        figures=presenter.figures(sim),
+        gauges=presenter.gauges(playback),
+        inspector=presenter.inspect(playback),
         drift=drift,
         drift_label=now.label if now else "",
     )

@@ -14,7 +14,6 @@ from jostle.core import pool
 from jostle.core.compiled import on_compile
 from jostle.core.errors import InputError, SimulationError, hearing
 from jostle.core.simulation import AnySimulation
-from jostle.core.thinning import thinned
 from jostle.core.validation import memory_budget
 from jostle.lab import protocol, reports
 from jostle.lab.commands import Command, joined, obey
@@ -22,6 +21,7 @@ from jostle.lab.encoding import FrameEncoder
 from jostle.lab.limits import OWN_MACHINE, Limits
 from jostle.lab.playback import Playback
 from jostle.lab.turns import SLICE, Ticket, Turns
+from jostle.view.thinning import thinned
 
 Send = Callable[[str | bytes], None]
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from jostle import files
 from jostle.core.errors import InputError
-from jostle.core.stage import Stage
 from jostle.files import formats
 from jostle.files.script import STATE_FILE, script
 from jostle.lab import protocol
 from jostle.lab.encoding import framed
 from jostle.lab.playback import Playback
+from jostle.view.stage import Stage
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Received:
 def take(playback: Playback, received: Received) -> None:
     sim = files.receive(received.contents, {})
     if received.adding:
-        playback.edit(lambda stage: stage.sim.editor().include(stage, sim))
+        playback.edit(lambda stage: stage.presenter.include(stage, sim))
         return
     if not (sim.origin or sim.view.title):
         sim.view = sim.view.model_copy(
@@ -57,7 +57,7 @@ def exported(playback: Playback, wanted: protocol.Export) -> bytes:
         raise InputError(f"The lab doesn't write {wanted.suffix[:20]} files.")
     sim = playback.portrait()
     if wanted.purpose == "selection":
-        view, sim = sim.view, sim.editor().selected(playback)
+        view, sim = sim.view, playback.presenter.selected(playback)
         sim.view = view
     if kind.holds == "trajectory":
         content = files.encoded(wanted.suffix, lambda path: _write_the_past(playback, path))

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from jostle.core import pool
 from jostle.core.compiled import kernel, lean_kernel
-from jostle.core.scene import MARGIN, View
+from jostle.core.framing import View
 from jostle.core.validation import Floats
+from jostle.view.layers import MARGIN
 
 Singles = NDArray[np.float32]
 Color = tuple[float, float, float]

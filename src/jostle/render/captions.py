@@ -8,11 +8,11 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from jostle.core import colors
-from jostle.core.scene import MARGIN, Labels, Legend, Scene
-from jostle.core.stage import Stage
-from jostle.core.ticks import round_step
 from jostle.render.canvas import Camera
 from jostle.render.look import Theme
+from jostle.view.layers import MARGIN, Labels, Legend, Scene
+from jostle.view.stage import AnyStage
+from jostle.view.ticks import round_step
 
 _RAISED = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 
@@ -103,7 +103,7 @@ class Pen:
         self.write(right, bottom - 28 * u, legend.label, "rd")
         return bottom - 52 * u
 
-    def captions(self, stage: Stage, scene: Scene, camera: Camera) -> None:
+    def captions(self, stage: AnyStage, scene: Scene, camera: Camera) -> None:
         (width, height), units, edge = self.image.size, stage.sim.units, 20 * self.unit
         time = stage.sim.time
         clock = (

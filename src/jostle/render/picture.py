@@ -8,7 +8,12 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from jostle.core import colors
-from jostle.core.scene import (
+from jostle.core.validation import Floats, in_3d, require_memory
+from jostle.render import points, rocks, solids, strokes
+from jostle.render.canvas import Camera, Canvas, Strip
+from jostle.render.captions import Pen
+from jostle.render.look import THEMES, Look
+from jostle.view.layers import (
     MARGIN,
     Arrows,
     Bars,
@@ -19,14 +24,8 @@ from jostle.core.scene import (
     Rocks,
     Scene,
     Surface,
-    in_3d,
 )
-from jostle.core.stage import Stage
-from jostle.core.validation import Floats, require_memory
-from jostle.render import points, rocks, solids, strokes
-from jostle.render.canvas import Camera, Canvas, Strip
-from jostle.render.captions import Pen
-from jostle.render.look import THEMES, Look
+from jostle.view.stage import AnyStage
 
 Stroke = Callable[[Strip], None]
 
@@ -43,7 +42,7 @@ def _plain(array: NDArray[np.generic]) -> Floats:
 
 
 class _Painter:
-    def __init__(self, stage: Stage, scene: Scene, look: Look) -> None:
+    def __init__(self, stage: AnyStage, scene: Scene, look: Look) -> None:
         smooth = any(isinstance(layer, Surface | Bars) for layer in scene.layers)
         require_memory(math.prod(look.size) * (70 if smooth else 20), "A picture of this size")
         self.light, self.flat, self.time = look.theme == "light", stage.view.flat, stage.sim.time
@@ -103,7 +102,7 @@ class _Painter:
                 return []
 
 
-def picture(stage: Stage, look: Look) -> Image.Image:
+def picture(stage: AnyStage, look: Look) -> Image.Image:
     scene, theme = stage.scene(), THEMES[look.theme]
     painter = _Painter(stage, scene, look)
     layers = sorted(scene.layers, key=_height)

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from jostle.core.compiled import kernel
-from jostle.core.scene import Rocks
 from jostle.core.validation import Floats
 from jostle.render.canvas import Strip, blend, clamp, covered, themed
+from jostle.view.layers import Rocks
 
 _A, _B, _C = 0.577, 0.357, 0.934
 _FACES = np.array(

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core import colors
 from jostle.core.compiled import kernel, lean_kernel
-from jostle.core.scene import Surface
 from jostle.core.validation import Floats
 from jostle.render.canvas import Camera, Color, Strip, blend, clamp, covered
+from jostle.view import colormaps
+from jostle.view.layers import Surface
 
 _VALUE, _SOLID, _NORMAL = 3, 4, 5  # in a vertex, after its place on the screen
 
@@ -35,7 +35,7 @@ def vertices(surface: Surface, camera: Camera) -> Floats:
 
 def paint_of(surface: Surface, deep: bool, density: int) -> Paint:
     return Paint(
-        colors.rgba_stops(surface.colormap),
+        colormaps.rgba_stops(surface.colormap),
         surface.lit,
         surface.contours,
         deep and surface.colormap.shape[1] == 3,

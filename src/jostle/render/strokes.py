@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from jostle.core.compiled import kernel, lean_kernel
-from jostle.core.scene import MARGIN, Lines
 from jostle.core.validation import Floats
 from jostle.render.canvas import HOME, Camera, Strip, blend, clamp, covered, themed
+from jostle.view.layers import MARGIN, Lines
 
 _NEAREST = MARGIN * HOME / 200
 

@@ -1,38 +1,35 @@
-"""Finds the simulations. Each is a folder here that exports SIMULATION and PRESETS."""
+"""Finds the simulations. Each is a folder here that exports a PLUGIN."""
 
 import importlib
 import pkgutil
+from collections.abc import Sequence
 from functools import cache
-from types import ModuleType
 from typing import Any
 
 from jostle.core.checks import Check
 from jostle.core.errors import InputError, unknown
-from jostle.core.presets import Preset
 from jostle.core.simulation import AnySimulation
+from jostle.view.plugin import Plugin
+from jostle.view.presets import Preset
 
 
 @cache
-def _folders() -> list[ModuleType]:
-    found = [entry.name for entry in pkgutil.iter_modules(__path__) if entry.ispkg]
-    folders = [importlib.import_module(f"{__name__}.{name}") for name in found]
-    return sorted(folders, key=lambda folder: folder.SIMULATION.shelf)
+def plugins() -> dict[str, Plugin]:
+    folders = [entry.name for entry in pkgutil.iter_modules(__path__) if entry.ispkg]
+    found = [importlib.import_module(f"{__name__}.{name}").PLUGIN for name in folders]
+    return {p.simulation.kind: p for p in sorted(found, key=lambda p: p.presenter.gallery_order)}
 
 
 def simulations() -> dict[str, type[AnySimulation]]:
-    return {folder.SIMULATION.kind: folder.SIMULATION for folder in _folders()}
+    return {kind: plugin.simulation for kind, plugin in plugins().items()}
 
 
 def catalogue() -> dict[str, Preset]:
-    return {preset.name: preset for folder in _folders() for preset in folder.PRESETS}
+    return {preset.name: preset for plugin in plugins().values() for preset in plugin.presets}
 
 
-def checks() -> dict[str, list[Check]]:
-    """Each folder's ``checks.CHECKS``, which are imported only when they are wanted."""
-    return {
-        f.SIMULATION.kind: importlib.import_module(f"{f.__name__}.checks").CHECKS
-        for f in _folders()
-    }
+def checks() -> dict[str, Sequence[Check]]:
+    return {kind: plugin.checks for kind, plugin in plugins().items()}
 
 
 def presets() -> list[str]:

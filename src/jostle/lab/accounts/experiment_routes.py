@@ -12,10 +12,10 @@ from fastapi import APIRouter, HTTPException, Response
 from jostle import files
 from jostle.core.errors import InputError
 from jostle.core.simulation import AnySimulation
-from jostle.core.stage import Stage
 from jostle.lab.accounts import forms
 from jostle.lab.session import Opening
 from jostle.lab.site import Here, Member, Site
+from jostle.view.stage import AnyStage, Stage
 
 if TYPE_CHECKING:
     from jostle.lab.accounts.experiments import Shelf
@@ -65,7 +65,7 @@ def by_link(site: Site, link: str) -> tuple[str, Opening]:
     return kept.id, _opening(kept)
 
 
-def _thumbnail(stage: Stage) -> bytes:
+def _thumbnail(stage: AnyStage) -> bytes:
     from jostle.render.look import Look
     from jostle.render.picture import picture
 

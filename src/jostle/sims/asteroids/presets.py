@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from jostle.core.charts import Plot, TimeChart, Trace, curve
-from jostle.core.presets import Notes, Preset, RandomSetup
-from jostle.core.scene import View
+from jostle.core.framing import View
 from jostle.sims.asteroids.model import Asteroids
+from jostle.view.charts import Plot, TimeChart, Trace, curve
+from jostle.view.presets import Notes, Preset, RandomSetup
 
 
 def _field(setup: RandomSetup, view: View, **parameters: Any) -> Asteroids:

@@ -1,8 +1,9 @@
 """A drumhead: a lattice of masses on springs, under tension."""
 
+from jostle.sims.drum.checks import CHECKS
 from jostle.sims.drum.model import Drum
 from jostle.sims.drum.presets import PRESETS
+from jostle.sims.drum.view.presenter import DrumPresenter
+from jostle.view.plugin import Plugin
 
-SIMULATION = Drum
-
-__all__ = ["PRESETS", "SIMULATION", "Drum"]
+PLUGIN = Plugin(Drum, DrumPresenter, PRESETS, CHECKS)

@@ -1,6 +1,5 @@
 """Drum: the public face of the drumhead."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -8,28 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from jostle.core.charts import Conserved, Gauges, Measurement, TimeChart, Trace
 from jostle.core.errors import InputError, unknown
-from jostle.core.presets import Notes
-from jostle.core.recording import StateArray
-from jostle.core.scene import Scene, View
-from jostle.core.simulation import ArrayAttribute, Arrays, Columns, Simulation
-from jostle.core.tools import Gesture
+from jostle.core.quantities import Conserved, Measurement, StateArray
+from jostle.core.simulation import ArrayAttribute, Columns, Simulation
+from jostle.core.storage import Arrays
 from jostle.core.validation import Flags, Floats, per_particle, require_memory, span, stored
-from jostle.sims.drum import dynamics, gestures, modes, outlines
-from jostle.sims.drum import scene as picture
-from jostle.sims.drum import sound as hearing
+from jostle.sims.drum import dynamics, modes, outlines, sound
 from jostle.sims.drum.parameters import AXES, DrumParameters
 from jostle.sims.drum.state import Lattice, State
 
 _BYTES_FOR_A_MASS = 600
 _LARGEST = 1e100
-_TILES = 6  # along a side of the grid of modes
-_MEASUREMENTS = {
-    "kinetic": Measurement("Kinetic energy", "{energy}"),
-    "potential": Measurement("Potential energy", "{energy}"),
-    "energy": Measurement("Total energy", "{energy}"),
-}
 _CLOCK = ("known_at", "time", "began", "phase")
 
 
@@ -47,34 +35,17 @@ class Drum(Simulation[DrumParameters, State]):
     """
 
     kind = "drum"
-    shelf = 3
-    notes = Notes(
-        title="Drum",
-        summary="Masses on springs, from one string to a whole drumhead.",
-        explanation=(
-            "Each mass is pulled toward its neighbours. However tangled the motion looks, it is "
-            "a sum of normal modes, each of which swings alone at its own frequency."
-        ),
-        equations=[r"\ddot z=-\gamma\dot z+kT\,(D_xz+D_yz)"],
-        tries=["Strike it, and listen.", "Click a tile in the grid of modes."],
-    )
     parameters_model = DrumParameters
-    display_model = picture.DrumDisplay
-    audible = True
-    charts = (
-        TimeChart(
-            "Energy over time",
-            "Energy ({energy})",
-            [
-                Trace("kinetic", "kinetic"),
-                Trace("potential", "potential"),
-                Trace("energy", "total"),
-                Trace("expected", "conserved", True),
-            ],
-            from_zero=True,
-        ),
-    )
-    tools = gestures.TOOLS
+    arrays = {
+        "displacement": StateArray(("along_x", "along_y", "axis"), "{length}"),
+        "velocity": StateArray(("along_x", "along_y", "axis"), "{length}/{time}"),
+    }
+
+    measurements = {
+        "kinetic": Measurement("Kinetic energy", "{energy}"),
+        "potential": Measurement("Potential energy", "{energy}"),
+        "energy": Measurement("Total energy", "{energy}"),
+    }
 
     __slots__ = ()
     displacement = ArrayAttribute()
@@ -94,17 +65,6 @@ class Drum(Simulation[DrumParameters, State]):
         )
         lattice = Lattice(chosen, _checked_outline("square" if string else outline, shape), string)
         super().__init__(chosen, State(lattice, np.zeros((2, 3, *shape))).prepared())
-
-    @property
-    def arrays(self) -> Mapping[str, StateArray]:
-        return {
-            "displacement": StateArray(("along_x", "along_y", "axis"), "{length}"),
-            "velocity": StateArray(("along_x", "along_y", "axis"), "{length}/{time}"),
-        }
-
-    @property
-    def measurements(self) -> Mapping[str, Measurement]:
-        return _MEASUREMENTS
 
     def set(self, **parameters: Any) -> None:
         changed = self.parameters.changed(parameters)
@@ -137,7 +97,7 @@ class Drum(Simulation[DrumParameters, State]):
             nx, ny = lattice.free.shape
             shape = modes.shapes_at((nx, ny), self._mode(p, q)) * np.sqrt((nx + 1) * (ny + 1)) / 2
         else:
-            omegas, shapes = self.lowest_modes(max(p, hearing.OUTLINE_MODES), axis)
+            omegas, shapes = self.lowest_modes(max(p, sound.OUTLINE_MODES), axis)
             if q != 1 or not 1 <= p <= len(omegas):
                 raise InputError(
                     f"This outline's modes have one number, from 1 to {lattice.free.sum()}."
@@ -153,13 +113,13 @@ class Drum(Simulation[DrumParameters, State]):
         *place, push = per_particle([x, y, speed], "x, y and speed", (3,))
         side, motion = len(self.outline) + 1, self.state.motion
         spread = max(side * span(width, "width", allow_zero=False), 0.4)
-        motion[1, 2] -= push * gestures.bump(self.state, side * np.array(place), spread)
+        motion[1, 2] -= push * self.state.lattice.bump(side * np.array(place), spread)
         self._go_on(motion)
 
     def sound(self, seconds: float = 2.5, pitch: float = 130) -> Floats:
         """The driven point's motion from now on, with the lowest mode at `pitch` hertz."""
         require_memory(span(seconds, "seconds") * 3e7, f"{seconds:g} s of sound")
-        return hearing.samples(self.state, seconds, span(pitch, "pitch", allow_zero=False))
+        return sound.samples(self.state, seconds, span(pitch, "pitch", allow_zero=False))
 
     def _mode(self, p: int, q: int) -> tuple[int, int]:
         nx, ny = self.outline.shape
@@ -204,72 +164,6 @@ class Drum(Simulation[DrumParameters, State]):
     def conserved(self) -> Conserved | None:
         energy, p = sum(self.state.energies), self.parameters
         return None if p.damping or p.drive else Conserved("Energy", "energy", energy, energy)
-
-    def _tiles(self) -> list[tuple[int, int]]:
-        lattice = self.state.lattice
-        if lattice.string or not lattice.whole:
-            return [(p, 1) for p in range(1, min(lattice.free.sum(), 4 * _TILES) + 1)]
-        side = range(1, min(len(lattice.free), _TILES) + 1)
-        return [(p, q) for q in side for p in side]
-
-    def gauges(self, display: picture.DrumDisplay) -> list[Gauges]:
-        state, axis, tiles, now = (
-            self.state,
-            _axis(display.mode_axis),
-            self._tiles(),
-            self.measure(),
-        )
-        lattice, (q, rate) = state.lattice, hearing.amplitudes(state, axis)
-        if lattice.whole:
-            squares, rows = lattice.squared_frequencies[axis].ravel(), lattice.free.shape[1]
-        else:
-            squares, rows = outlines.lowest_modes(lattice, axis, hearing.OUTLINE_MODES)[0], 1
-        energies = ((rate**2 + squares * q**2) / 2)[[(p - 1) * rows + k - 1 for p, k in tiles]]
-        labels = [f"{p},{k}" if rows > 1 else str(p) for p, k in tiles]
-        columns = min(len(lattice.free), _TILES) if rows > 1 else _TILES
-        full = max(float(energies.max()), 0.05 * now["energy"])
-        return [
-            Gauges("Energy", ["kinetic", "potential", "total"], list(now.values()), now["energy"]),
-            Gauges(
-                f"Energy in each mode along {display.mode_axis}",
-                labels,
-                energies.tolist(),
-                full,
-                columns,
-            ),
-        ]
-
-    def choose(self, tile: int, display: picture.DrumDisplay) -> None:
-        if not 0 <= tile < len(self._tiles()):
-            raise InputError("There is no such mode.")
-        if not display.add_modes:
-            self._go_on(0 * self.state.motion)
-        size = display.mode_amplitude * (len(self.outline) + 1) / 2
-        self.excite(*self._tiles()[tile], display.mode_axis, size, np.radians(display.mode_phase))
-
-    def use(self, tool: str, gesture: Gesture, display: Any, view: View) -> None:
-        state, count = self.state, len(self.outline)
-        if tool == "mallet":
-            x, y = (np.array(gestures.seen_at(state, gesture)) + 1) / (count + 1)
-            width = max(0.015, 0.4 / (count + 1))
-            self.strike(
-                x,
-                y,
-                speed=view.scales["height"] * view.scales["frequency"] / width / 2,
-                width=width,
-            )
-        elif tool != "outline":
-            self._go_on(gestures.dragged(state, gesture, tool == "lift"))
-        elif state.lattice.string:
-            raise InputError("A string has no outline to draw.")
-        elif (inside := outlines.within(gesture.on_level()[:, :2], count)).any():
-            self.outline = inside
-
-    def scene(self, display: picture.DrumDisplay, view: View) -> Scene:
-        return picture.draw(self.state, display, view)
-
-    def default_view(self) -> View:
-        return picture.default_view(self.state)
 
     def table(self) -> Columns:
         i, j = np.nonzero(self.outline)

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from jostle.core.charts import Plot, TimeChart, Trace, curve
+from jostle.core.framing import View
 from jostle.core.parameters import Slider, parameter
-from jostle.core.presets import Notes, Preset, Setup
-from jostle.core.scene import View
 from jostle.sims.drum import outlines, sound
 from jostle.sims.drum.model import Drum
 from jostle.sims.drum.parameters import DrumParameters
+from jostle.view.charts import Plot, TimeChart, Trace, curve
+from jostle.view.presets import Notes, Preset, Setup
 
 
 def _size(default: int, most: int) -> Any:

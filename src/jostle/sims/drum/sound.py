@@ -3,7 +3,7 @@
 import numpy as np
 
 from jostle.core.errors import InputError
-from jostle.core.simulation import SAMPLE_RATE
+from jostle.core.units import SAMPLE_RATE
 from jostle.core.validation import Floats
 from jostle.sims.drum import modes, outlines
 from jostle.sims.drum.state import Lattice, State

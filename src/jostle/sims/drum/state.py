@@ -49,6 +49,12 @@ class Lattice:
         i, j = places[np.argmin(((places - wanted) ** 2).sum(axis=1))]
         return int(i), int(j)
 
+    def bump(self, centre: Floats, width: float) -> Floats:
+        """1 at `centre`, falling off as a Gaussian. The masses stand at 1, 2, 3 and so on."""
+        away = np.moveaxis(np.indices(self.free.shape), 0, -1) + 1.0 - centre
+        shape: Floats = np.exp(-(away[..., : 2 - self.string] ** 2).sum(axis=-1) / (2 * width**2))
+        return shape
+
     def potential(self, u: Floats) -> float:
         walled = np.pad(u, ((0, 0), (1, 1), (1, 1)))
         stretches = [(np.diff(walled, axis=k) ** 2).sum(axis=(1, 2)) for k in (1, 2)]

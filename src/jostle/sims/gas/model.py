@@ -11,23 +11,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from jostle.core import colors
-from jostle.core.charts import Conserved, Figure, Measurement, Plot
-from jostle.core.controls import Control, Part
 from jostle.core.errors import InputError, unknown
-from jostle.core.presets import Notes
-from jostle.core.recording import StateArray
-from jostle.core.scene import Scene, Tracks, View
-from jostle.core.simulation import ArrayAttribute, Arrays, Cell, Columns, Simulation
-from jostle.core.tools import Gesture, Tool
+from jostle.core.quantities import Cell, Conserved, Measurement, StateArray
+from jostle.core.simulation import ArrayAttribute, Columns, Simulation
+from jostle.core.storage import Arrays
 from jostle.core.validation import Floats, Integers, per_particle, read_only
-from jostle.sims.gas import charts as plotted
 from jostle.sims.gas import layout, quantities
-from jostle.sims.gas import scene as picture
 from jostle.sims.gas.parameters import GasParameters
 from jostle.sims.gas.particles import MOST_SPECIES, Particles, positive
 from jostle.sims.gas.state import State
 
-_HAND = 0.09  # the radius of a drop or of a stir, over the box's shortest side
+USUAL_EXTENT = 0.09  # the radius of a drop or of a stir, over the box's shortest side
 
 
 class Gas(Simulation[GasParameters, State]):
@@ -40,26 +34,15 @@ class Gas(Simulation[GasParameters, State]):
     """
 
     kind = "gas"
-    shelf = 2
-    notes = Notes(
-        title="Gas",
-        summary="Hard discs and spheres, from whose collisions the laws of heat and flow emerge.",
-        explanation=(
-            "The particles fly straight until they touch, and then bounce without loss. "
-            "Pressure, temperature and diffusion are measured from that motion alone."
-        ),
-        equations=[r"\tfrac12 m\langle v^2\rangle=\tfrac{\dim}{2}\,T"],
-        tries=["Drop some dye, and stir it.", "Click a particle to see its path."],
-    )
     parameters_model = GasParameters
-    display_model = picture.GasDisplay
-    momentary = frozenset({"temperature"})
-    charts = (plotted.PRESSURE, plotted.ENERGY)
-    tools = (
-        Tool("drop", "Dye", "Click to drop dye."),
-        Tool("stir", "Stir", "Drag to stir.", acts="stroke"),
-        Tool("piston", "Piston", "Drag to where the piston should go.", acts="stroke"),
-    )
+    arrays = {
+        "position": StateArray(("particle", "axis"), "{length}"),
+        "velocity": StateArray(("particle", "axis"), "{length}/{time}"),
+        "radius": StateArray(("particle",), "{length}"),
+        "mass": StateArray(("particle",), "{mass}"),
+        "color": StateArray(("particle", "channel")),
+    }
+    reapplied_parameters = frozenset({"temperature"})
 
     __slots__ = ()
     position = ArrayAttribute()
@@ -145,16 +128,6 @@ class Gas(Simulation[GasParameters, State]):
         return read_only(self.state.bonds)
 
     @property
-    def arrays(self) -> Mapping[str, StateArray]:
-        return {
-            "position": StateArray(("particle", "axis"), "{length}"),
-            "velocity": StateArray(("particle", "axis"), "{length}/{time}"),
-            "radius": StateArray(("particle",), "{length}"),
-            "mass": StateArray(("particle",), "{mass}"),
-            "color": StateArray(("particle", "channel")),
-        }
-
-    @property
     def measurements(self) -> Mapping[str, Measurement]:
         return quantities.declared(self.dim, self.species_names)
 
@@ -182,7 +155,7 @@ class Gas(Simulation[GasParameters, State]):
     def drop(
         self,
         centre: ArrayLike,
-        color: ArrayLike = picture.DYES["magenta"],
+        color: ArrayLike = "#ff3d9e",
         *,
         extent: float | None = None,
         radius: float | None = None,
@@ -222,7 +195,7 @@ class Gas(Simulation[GasParameters, State]):
         self._go_on(stirred, self.parameters, layout.WORK)
 
     def _extent(self, extent: float | None) -> float:
-        given = _HAND * self.box.min() if extent is None else extent
+        given = USUAL_EXTENT * self.box.min() if extent is None else extent
         return float(positive(given, "extent", (1,))[0])
 
     def _generator(self) -> np.random.Generator:
@@ -263,48 +236,6 @@ class Gas(Simulation[GasParameters, State]):
         given = state.gas.tally[layout.WORK] + state.gas.tally[layout.HEAT]
         total = state.kinetic + state.potential - float(given)
         return Conserved("Energy", "energy", total, max(state.kinetic, -state.potential))
-
-    def probes(self, measured: dict[str, float]) -> dict[str, float]:
-        return plotted.probes(self, measured)
-
-    def plots(self) -> list[Plot]:
-        return [plotted.speeds(self)]
-
-    def figures(self) -> list[Figure]:
-        return plotted.figures(self)
-
-    def controls(self) -> list[Control]:
-        parts = [Part(k, name) for k, name in enumerate(self.species_names)]
-        return [replace(c, parts=parts) if c.name == "polarity" else c for c in super().controls()]
-
-    def scene(self, display: picture.GasDisplay, view: View) -> Scene:
-        return picture.draw(self.state, display, view)
-
-    def tracks(self, display: picture.GasDisplay, view: View) -> Tracks | None:
-        return picture.tracks(self.state, display)
-
-    def pick(self, point: int) -> dict[str, Any]:
-        return {"tagged": point}
-
-    def use(self, tool: str, gesture: Gesture, display: Any, view: View) -> None:
-        start, end = gesture.start[: self.dim], gesture.end[: self.dim]
-        if tool == "piston":
-            self.set(piston=min(max(round(end[0] / self.state.world.grid.box[0], 3), 0.01), 1))
-        elif tool == "stir":
-            stroke = np.clip((end - start) / self._extent(None), -1, 1)
-            self.stir(end, 2.5 * view.scales["speed"] * stroke)
-        else:
-            polar = f" (polarity {display.dye_polarity:g})" if display.dye_polarity else ""
-            self.drop(
-                end,
-                picture.DYES[display.dye_color],
-                radius=display.dye_size * self.state.fluid.diameter / 2,
-                polarity=display.dye_polarity,
-                species=f"{display.dye_color} dye{polar}",
-            )
-
-    def default_view(self) -> View:
-        return picture.default_view(self.state)
 
     @classmethod
     def create(cls, values: Mapping[str, Any]) -> Self:

@@ -1,6 +1,6 @@
 """The names and units of the gas's measurements."""
 
-from jostle.core.charts import Measurement
+from jostle.core.quantities import Measurement
 
 _ENERGY, _DIFFUSIVITY = "{energy}", "{length}²/{time}"
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from jostle.core.errors import InputError
-from jostle.core.simulation import Arrays
+from jostle.core.storage import Arrays
 from jostle.core.validation import stored
 from jostle.sims.gas import dynamics, layout, room, sampling
 from jostle.sims.gas import grid as grids

@@ -1,8 +1,9 @@
 """The heat equation, in a rod or a plate."""
 
+from jostle.sims.heat.checks import CHECKS
 from jostle.sims.heat.model import Heat
 from jostle.sims.heat.presets import PRESETS
+from jostle.sims.heat.view.presenter import HeatPresenter
+from jostle.view.plugin import Plugin
 
-SIMULATION = Heat
-
-__all__ = ["PRESETS", "SIMULATION", "Heat"]
+PLUGIN = Plugin(Heat, HeatPresenter, PRESETS, CHECKS)

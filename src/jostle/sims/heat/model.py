@@ -8,17 +8,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from jostle.core.charts import Conserved, Measurement, Plot, TimeChart, Trace, curve
-from jostle.core.controls import Control
 from jostle.core.errors import InputError, SimulationError
-from jostle.core.presets import Notes
-from jostle.core.recording import Column, StateArray
-from jostle.core.scene import Scene, View
-from jostle.core.simulation import ArrayAttribute, Arrays, Columns, Simulation
-from jostle.core.tools import Gesture
+from jostle.core.quantities import Column, Conserved, Measurement, StateArray
+from jostle.core.simulation import ArrayAttribute, Columns, Simulation
+from jostle.core.storage import Arrays
 from jostle.core.validation import Floats, numeric, read_only, stored
-from jostle.sims.heat import brushes, fields, leap, theory
-from jostle.sims.heat import scene as picture
+from jostle.sims.heat import fields, leap, theory
 from jostle.sims.heat.parameters import SIDES, HeatParameters, tabulated
 from jostle.sims.heat.state import HISTORY_BINS, Body, State, rebinned, thinned
 
@@ -26,13 +21,6 @@ Field = ArrayLike | Callable[..., float]
 
 _MATERIAL = ("conductivity", "capacity", "source")
 _CLOCK = ("time", "began", "earlier", "entered", "dt")
-_MEASUREMENTS = {
-    "heat": Measurement("Heat", "{energy}"),
-    "supplied": Measurement("Heat from the ends and the sources", "{energy}"),
-    "mean": Measurement("Mean temperature"),
-    "min": Measurement("Lowest temperature"),
-    "max": Measurement("Highest temperature"),
-}
 
 
 class Heat(Simulation[HeatParameters, State]):
@@ -44,19 +32,7 @@ class Heat(Simulation[HeatParameters, State]):
     """
 
     kind = "heat"
-    shelf = 4
-    notes = Notes(
-        title="Heat",
-        summary="Temperature evens out along a rod or across a plate.",
-        explanation=(
-            "Heat flows down the slope of the temperature, so peaks sink and hollows fill, the "
-            "sharpest first. Under a rod's bars, the map shows its whole past."
-        ),
-        equations=[r"C\,\frac{\partial u}{\partial t}=\nabla\cdot(k\nabla u)+S"],
-        tries=["Drag to draw the temperature.", "Hold one end at a temperature."],
-    )
     parameters_model = HeatParameters
-    display_model = picture.HeatDisplay
     columns = {
         "x": Column("length", required=True),
         "temperature": Column("number", ("temp",), required=True),
@@ -65,15 +41,14 @@ class Heat(Simulation[HeatParameters, State]):
         "capacity": Column("number", least=0),
         "source": Column("number"),
     }
-    charts = (
-        TimeChart(
-            "Heat",
-            "Heat ({energy})",
-            [Trace("heat", "held"), Trace("expected", "at the start, plus supplied", True)],
-            from_zero=True,
-        ),
-    )
-    tools = brushes.TOOLS
+
+    measurements = {
+        "heat": Measurement("Heat", "{energy}"),
+        "supplied": Measurement("Heat from the ends and the sources", "{energy}"),
+        "mean": Measurement("Mean temperature"),
+        "min": Measurement("Lowest temperature"),
+        "max": Measurement("Highest temperature"),
+    }
 
     __slots__ = ()
     temperature = ArrayAttribute()
@@ -132,10 +107,6 @@ class Heat(Simulation[HeatParameters, State]):
     def arrays(self) -> Mapping[str, StateArray]:
         return {"temperature": StateArray(("along_x", "along_y")[: self.temperature.ndim])}
 
-    @property
-    def measurements(self) -> Mapping[str, Measurement]:
-        return _MEASUREMENTS
-
     def exact(self) -> Floats | None:
         """Fourier's series at `x`, for a rod of one material with steady ends and no sources."""
         fields.check_size((self.parameters.cells, 20))
@@ -190,57 +161,6 @@ class Heat(Simulation[HeatParameters, State]):
         return Conserved(
             "Heat", "heat", state.heat - state.supplied, max(scale, abs(state.supplied))
         )
-
-    def plots(self) -> list[Plot]:
-        if self.state.body.plate:
-            return []
-        x, every = (
-            np.linspace(0, self.parameters.length, self.parameters.cells + 1),
-            len(self.x) // 400 + 1,
-        )
-        return [
-            Plot(
-                "Heat flux",
-                "x ({length})",
-                "Flux to the right",
-                [curve("measured", x[::every], self.flux[::every], "line")],
-                from_zero=True,
-            )
-        ]
-
-    def controls(self) -> list[Control]:
-        unused = () if self.state.body.plate else ("bottom", "top")
-        return [control for control in super().controls() if not control.name.startswith(unused)]
-
-    def use(self, tool: str, gesture: Gesture, display: picture.HeatDisplay, view: View) -> None:
-        state, body, path = self.state, self.state.body, gesture.path[:, :2]
-        if tool == "heat" and not body.plate:
-            drawn = picture.temperature_at(path[:, 1], state, view)
-            self._go_on(body, brushes.profile(state.u, body.cell, path[:, 0], drawn))
-            return
-        flat = path if body.plate else path * [1, 0] + [0, body.cell / 2]
-        under = brushes.swept(
-            state.u.shape, body.cell, flat, display.brush_size * self.parameters.length
-        )
-        if tool == "heat":
-            low, high = picture.shown_range(state, view)
-            self._go_on(
-                body, np.where(under, low + display.brush_temperature * (high - low), state.u)
-            )
-        else:
-            k, c = picture.MATERIALS[display.brush_material]
-            painted = replace(
-                body,
-                conductivity=np.where(under, k, body.conductivity),
-                capacity=np.where(under, c, body.capacity),
-            )
-            self._go_on(painted, state.u)
-
-    def scene(self, display: Any, view: View) -> Scene:
-        return picture.draw(self.state, view)
-
-    def default_view(self) -> View:
-        return picture.default_view(self.state)
 
     def table(self) -> Columns:
         centres = (np.indices(self.temperature.shape) + 0.5) * self.state.body.cell

@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from jostle.core.charts import Plot, TimeChart, Trace, curve
-from jostle.core.presets import Notes, Preset, Setup
-from jostle.core.scene import Layer, View
-from jostle.sims.heat import scene, theory
+from jostle.core.framing import View
+from jostle.sims.heat import theory
 from jostle.sims.heat.model import Heat
+from jostle.sims.heat.view import scene
+from jostle.view.charts import Plot, TimeChart, Trace, curve
+from jostle.view.layers import Layer
+from jostle.view.presets import Notes, Preset, Setup
 
 
 def _rod(setup: Setup) -> Heat:

@@ -1,8 +1,9 @@
 """Bodies under gravity, Coulomb's force and a nuclear force."""
 
+from jostle.sims.nbody.checks import CHECKS
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets import PRESETS
+from jostle.sims.nbody.view.presenter import NBodyPresenter
+from jostle.view.plugin import Plugin
 
-SIMULATION = NBody
-
-__all__ = ["PRESETS", "SIMULATION", "NBody"]
+PLUGIN = Plugin(NBody, NBodyPresenter, PRESETS, CHECKS)

@@ -42,7 +42,7 @@ def _pythagorean_energy() -> tuple[float, float]:
 
 @CHECKS.add("Closest approach of a charge fired head-on", "2kq²/mv²", 1e-6)
 def _turning_point() -> tuple[float, float]:
-    sim = NBody([[0, 0], [1e8, 0]], [[0, 0], [-1, 0]], charge=1, fixed=[True, False], G=0)
+    sim = NBody([[0.0, 0], [1e8, 0]], [[0, 0], [-1, 0]], charge=1, fixed=[True, False], G=0)
     while (speed := -sim.velocity[1, 0]) > 1e-6:  # in strides too short to pass the turn
         sim.advance(min(sim.position[1, 0] / speed, speed / abs(sim.accelerations()[1, 0])) / 4)
     return 2, sim.position[1, 0]

@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from jostle.core.errors import InputError, unknown
-from jostle.core.scene import in_3d
-from jostle.core.simulation import ArrayAttribute, Arrays, Simulation
+from jostle.core.simulation import ArrayAttribute, Simulation
+from jostle.core.storage import Arrays
 from jostle.core.units import conversions
 from jostle.core.validation import (
     Floats,
     Integers,
+    in_3d,
     numeric,
     per_particle,
     read_only,

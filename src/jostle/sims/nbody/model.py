@@ -1,52 +1,32 @@
 """NBody: the public face of the n-body simulation."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from jostle.core import colors
-from jostle.core.charts import Conserved, Measurement, TimeChart, Trace
-from jostle.core.controls import Control
-from jostle.core.editing import Editor
 from jostle.core.errors import InputError, unknown
-from jostle.core.presets import Notes
-from jostle.core.recording import Column, StateArray
-from jostle.core.scene import Scene, Tracks, View, in_3d
-from jostle.core.simulation import Arrays, Cell, Columns
+from jostle.core.quantities import Cell, Column, Conserved, Measurement, StateArray
+from jostle.core.simulation import Columns
+from jostle.core.storage import Arrays
 from jostle.core.units import UNITS, Units
 from jostle.core.validation import (
     Floats,
+    in_3d,
     numeric,
     per_particle,
     require_memory,
 )
-from jostle.sims.nbody import scene as picture
-from jostle.sims.nbody.display import TOOLS, NBodyDisplay
 from jostle.sims.nbody.edits import DEFAULTS, Editable, as_stored, checked_arrays, checked_state
 from jostle.sims.nbody.gpu.adapter import require_device
-from jostle.sims.nbody.parameters import CORRECTIONS, NBodyParameters
+from jostle.sims.nbody.parameters import NBodyParameters
 from jostle.sims.nbody.state import RARE, State
 
 _MOST_WRITTEN_OUT = 100  # bodies in a script
 _AXES = "xyz"
 _FIELDS = ("gravity", "electric", "nuclear")
-_MEASUREMENTS = {
-    "kinetic": Measurement("Kinetic energy", "{energy}"),
-    "potential": Measurement("Potential energy", "{energy}"),
-    "energy": Measurement("Total energy", "{energy}"),
-    "dissipated": Measurement("Energy given to the surroundings", "{energy}"),
-    **{f"momentum_{k}": Measurement(f"Momentum {k}", "{mass}·{length}/{time}") for k in _AXES},
-    **{
-        f"angular_momentum_{k}": Measurement(f"Angular momentum {k}", "{mass}·{length}²/{time}")
-        for k in _AXES
-    },
-    "angular_momentum": Measurement("Angular momentum", "{mass}·{length}²/{time}"),
-    "collisions": Measurement("Collisions"),
-    "bodies": Measurement("Bodies"),
-}
 
 
 class NBody(Editable):
@@ -62,25 +42,16 @@ class NBody(Editable):
     """
 
     kind = "nbody"
-    shelf = 1
-    notes = Notes(
-        title="N-body",
-        summary="Stars, planets, charges and nuclei, each pulled by all the others.",
-        explanation=(
-            "Every body feels gravity and the electric force from every other, and a nuclear "
-            "force from those within its range. Bodies with a radius bounce or merge."
-        ),
-        equations=[
-            r"\mathbf F_{ij}=\Big[\frac{G m_i m_j-k_e q_i q_j}{r^2}+k_n n_i n_j V(s)\Big]"
-            r"\hat{\mathbf d}"
-        ],
-        tries=[
-            "Click a body to see its orbit and edit it.",
-            "Choose a long time step, and watch the energy drift.",
-        ],
-    )
     parameters_model = NBodyParameters
-    display_model = NBodyDisplay
+    arrays = {
+        "position": StateArray(("body", "axis"), "{length}"),
+        "velocity": StateArray(("body", "axis"), "{length}/{time}"),
+        "mass": StateArray(("body",), "{mass}"),
+        "inertia": StateArray(("body",), "{mass}"),
+        "charge": StateArray(("body",), "{charge}"),
+        "nuclear_charge": StateArray(("body",)),
+        "radius": StateArray(("body",), "{length}"),
+    }
     columns = {
         **{k: Column("length", (f"pos_{k}", f"position_{k}"), required=k != "z") for k in _AXES},
         **{
@@ -98,19 +69,21 @@ class NBody(Editable):
         "name": Column("text"),
         "color": Column("color", ("colour",)),
     }
-    charts = (
-        TimeChart(
-            "Energy",
-            "Energy ({energy})",
-            [
-                Trace("kinetic", "kinetic"),
-                Trace("potential", "potential"),
-                Trace("energy", "total"),
-                Trace("expected", "conserved", theory=True),
-            ],
-        ),
-    )
-    tools = TOOLS
+
+    measurements = {
+        "kinetic": Measurement("Kinetic energy", "{energy}"),
+        "potential": Measurement("Potential energy", "{energy}"),
+        "energy": Measurement("Total energy", "{energy}"),
+        "dissipated": Measurement("Energy given to the surroundings", "{energy}"),
+        **{f"momentum_{k}": Measurement(f"Momentum {k}", "{mass}·{length}/{time}") for k in _AXES},
+        **{
+            f"angular_momentum_{k}": Measurement(f"Angular momentum {k}", "{mass}·{length}²/{time}")
+            for k in _AXES
+        },
+        "angular_momentum": Measurement("Angular momentum", "{mass}·{length}²/{time}"),
+        "collisions": Measurement("Collisions"),
+        "bodies": Measurement("Bodies"),
+    }
 
     __slots__ = ()
 
@@ -162,22 +135,6 @@ class NBody(Editable):
     @property
     def units(self) -> Units:
         return UNITS[self.parameters.units]
-
-    @property
-    def arrays(self) -> Mapping[str, StateArray]:
-        return {
-            "position": StateArray(("body", "axis"), "{length}"),
-            "velocity": StateArray(("body", "axis"), "{length}/{time}"),
-            "mass": StateArray(("body",), "{mass}"),
-            "inertia": StateArray(("body",), "{mass}"),
-            "charge": StateArray(("body",), "{charge}"),
-            "nuclear_charge": StateArray(("body",)),
-            "radius": StateArray(("body",), "{length}"),
-        }
-
-    @property
-    def measurements(self) -> Mapping[str, Measurement]:
-        return _MEASUREMENTS
 
     def set(self, **parameters: Any) -> None:
         from jostle.sims.nbody import dynamics
@@ -243,31 +200,6 @@ class NBody(Editable):
         scale = max(kinetic, abs(state.potential), abs(state.lost))
         return Conserved("Energy", "energy", kinetic + state.potential + state.lost, scale)
 
-    def controls(self) -> list[Control]:
-        kept = {"g": slice(2), "E": slice(2), "B": slice(2, 3)} if self.dim == 2 else {}
-        return [
-            replace(c, parts=c.parts[kept.get(c.name, slice(3))])
-            for c in super().controls()
-            if c.group != CORRECTIONS or self.parameters.corrected
-        ]
-
-    def display_controls(self, display: NBodyDisplay) -> list[Control]:
-        choices = picture.follow_choices(self.state, display)
-        described = super().display_controls(display)
-        return [replace(c, choices=choices) if c.name == "follow" else c for c in described]
-
-    def scene(self, display: NBodyDisplay, view: View) -> Scene:
-        return picture.draw(self.state, display, view)
-
-    def tracks(self, display: NBodyDisplay, view: View) -> Tracks:
-        return picture.tracks(self.state, display, view)
-
-    @classmethod
-    def editor(cls) -> Editor:
-        from jostle.sims.nbody.sandbox.editor import Sandbox
-
-        return Sandbox()
-
     @property
     def cell(self) -> Cell | None:
         size = np.full(self.dim, self.parameters.boundary_size)
@@ -290,9 +222,6 @@ class NBody(Editable):
             for name, array in arrays.items()
             if name != "ids" and (array != usual[name]).any()
         }
-
-    def default_view(self) -> View:
-        return picture.default_view(self.state)
 
     def table(self) -> Columns:
         bodies = self.state.forces.bodies

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from jostle.core.simulation import Arrays
+from jostle.core.storage import Arrays
 from jostle.core.validation import Floats, per_particle
 
 if TYPE_CHECKING:

@@ -3,13 +3,13 @@
 import numpy as np
 
 from jostle.core import colors
-from jostle.core.charts import Plot, curve
+from jostle.core.framing import View
 from jostle.core.parameters import Slider, parameter
-from jostle.core.presets import Notes, Preset, RandomSetup
-from jostle.core.scene import View
 from jostle.core.validation import Floats
 from jostle.sims.gas.model import Gas
 from jostle.sims.gas.presets.common import count
+from jostle.view.charts import Plot, curve
+from jostle.view.presets import Notes, Preset, RandomSetup
 
 
 class GrainSetup(RandomSetup):

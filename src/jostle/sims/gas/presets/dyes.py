@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from jostle.core import colors
-from jostle.core.charts import TimeChart, Trace
+from jostle.core.framing import View
 from jostle.core.parameters import Slider, parameter
-from jostle.core.presets import Notes, Preset, RandomSetup
-from jostle.core.scene import View
 from jostle.core.validation import Floats
-from jostle.sims.gas import charts
 from jostle.sims.gas.model import Gas
 from jostle.sims.gas.presets.common import count, relabelled
+from jostle.sims.gas.view import charts
+from jostle.view.charts import TimeChart, Trace
+from jostle.view.presets import Notes, Preset, RandomSetup
 
 _WATER = colors.from_hex("#02071a")[0]
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from jostle.core.charts import TimeChart, Trace
-from jostle.core.presets import Notes, Preset, RandomSetup
-from jostle.core.scene import View
+from jostle.core.framing import View
 from jostle.sims.gas.model import Gas
 from jostle.sims.gas.presets.common import count, relabelled
+from jostle.view.charts import TimeChart, Trace
+from jostle.view.presets import Notes, Preset, RandomSetup
 
 _THIN = 0.1
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from jostle.core.charts import TimeChart, Trace
-from jostle.core.presets import Notes, Preset, RandomSetup
-from jostle.core.scene import View
+from jostle.core.framing import View
 from jostle.sims.gas.model import Gas
 from jostle.sims.gas.presets.common import count
+from jostle.view.charts import TimeChart, Trace
+from jostle.view.presets import Notes, Preset, RandomSetup
 
 
 class SolventSetup(RandomSetup):

@@ -3,12 +3,13 @@
 import numpy as np
 
 from jostle.core import colors
-from jostle.core.charts import TimeChart, Trace
-from jostle.core.presets import Notes, Preset, RandomSetup
-from jostle.core.scene import Arrows, Layer, View
-from jostle.sims.gas import charts
+from jostle.core.framing import View
 from jostle.sims.gas.model import Gas
 from jostle.sims.gas.presets.common import count, packing, relabelled
+from jostle.sims.gas.view import charts
+from jostle.view.charts import TimeChart, Trace
+from jostle.view.layers import Arrows, Layer
+from jostle.view.presets import Notes, Preset, RandomSetup
 
 
 class FickSetup(RandomSetup):

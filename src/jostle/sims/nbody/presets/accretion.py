@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from jostle.core.charts import Plot, TimeChart, Trace, curve
+from jostle.core.framing import View
 from jostle.core.parameters import Slider, parameter
-from jostle.core.presets import Notes, Preset, RandomSetup
-from jostle.core.scene import View
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import generator, in_plane, intact
+from jostle.view.charts import Plot, TimeChart, Trace, curve
+from jostle.view.presets import Notes, Preset, RandomSetup
 
 
 class AccretionSetup(RandomSetup):

@@ -3,12 +3,12 @@
 import numpy as np
 
 from jostle.core import colors
-from jostle.core.charts import Plot, TimeChart, Trace, curve
+from jostle.core.framing import View
 from jostle.core.parameters import Slider, parameter
-from jostle.core.presets import Notes, Preset, RandomSetup
-from jostle.core.scene import View
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import directions, generator, plummer_radii
+from jostle.view.charts import Plot, TimeChart, Trace, curve
+from jostle.view.presets import Notes, Preset, RandomSetup
 
 _SCALE = 3 * np.pi / 16
 

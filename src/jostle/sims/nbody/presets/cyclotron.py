@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from jostle.core.charts import TimeChart, Trace
-from jostle.core.presets import Notes, Preset, Setup
-from jostle.core.scene import View
+from jostle.core.framing import View
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import intact
+from jostle.view.charts import TimeChart, Trace
+from jostle.view.presets import Notes, Preset, Setup
 
 _IONS = ("in tune", "15% heavier", "20% lighter")
 

@@ -3,14 +3,15 @@
 import numpy as np
 
 from jostle.core import colors
-from jostle.core.charts import Plot, curve
+from jostle.core.framing import View
 from jostle.core.parameters import Slider, parameter
-from jostle.core.presets import Notes, Preset, RandomSetup, Setup
-from jostle.core.scene import Labels, Layer, Points, View
 from jostle.core.validation import Floats
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.lagrange import lagrange_points
 from jostle.sims.nbody.presets.shapes import generator, in_plane, intact, theory_lines
+from jostle.view.charts import Plot, curve
+from jostle.view.layers import Labels, Layer, Points
+from jostle.view.presets import Notes, Preset, RandomSetup, Setup
 
 _WAYS = ("field_lines", "field_arrows", "field_map")
 _PLATE, _CHARGES = 4.0, 28  # the length of a plate, and the charges along it

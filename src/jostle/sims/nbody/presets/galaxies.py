@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from jostle.core import colors
-from jostle.core.charts import TimeChart, Trace
+from jostle.core.framing import View
 from jostle.core.parameters import Slider, parameter
-from jostle.core.presets import Notes, Preset, RandomSetup
-from jostle.core.scene import View
 from jostle.core.validation import Floats
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import directions, generator, intact, plummer_radii, turn
+from jostle.view.charts import TimeChart, Trace
+from jostle.view.presets import Notes, Preset, RandomSetup
 
 _CORE, _HALO, _HALO_SCALE, _HALO_SHARE = 0.25, 1.25, 1.4, 0.8
 _HALO_BODIES = 350

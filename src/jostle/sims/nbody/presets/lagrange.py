@@ -3,14 +3,15 @@
 import numpy as np
 
 from jostle.core import colors
-from jostle.core.charts import TimeChart, Trace
+from jostle.core.framing import View
 from jostle.core.parameters import Slider, parameter
-from jostle.core.presets import Notes, Preset, RandomSetup
-from jostle.core.scene import Labels, Layer, Points, View
 from jostle.core.validation import Floats
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import generator, in_plane, theory_lines
-from jostle.sims.nbody.scene import ring
+from jostle.sims.nbody.view.scene import ring
+from jostle.view.charts import TimeChart, Trace
+from jostle.view.layers import Labels, Layer, Points
+from jostle.view.presets import Notes, Preset, RandomSetup
 
 _ASTEROIDS = 70
 _PROBE_OFFSET = 3.0  # degrees beyond L4: small enough for the linear theory

@@ -3,13 +3,13 @@
 import numpy as np
 
 from jostle.core import colors
-from jostle.core.charts import Plot, curve
+from jostle.core.framing import View
 from jostle.core.parameters import Slider, parameter
-from jostle.core.presets import Notes, Preset, RandomSetup
-from jostle.core.scene import View
 from jostle.sims.nbody.arrangements import lattice_ball
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import generator
+from jostle.view.charts import Plot, curve
+from jostle.view.presets import Notes, Preset, RandomSetup
 
 _BOND = 0.4 * 2 ** (1 / 6)  # the bottom of the Lennard-Jones well, in s
 

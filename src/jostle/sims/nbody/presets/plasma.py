@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from jostle.core.charts import TimeChart, Trace
+from jostle.core.framing import View
 from jostle.core.parameters import Slider, parameter
-from jostle.core.presets import Notes, Preset, RandomSetup
-from jostle.core.scene import View
 from jostle.sims.nbody.arrangements import lattice_ball
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import generator
+from jostle.view.charts import TimeChart, Trace
+from jostle.view.presets import Notes, Preset, RandomSetup
 
 _IONS, _ELECTRONS = 912, 280
 _SOFTENING = 0.12

@@ -5,12 +5,14 @@ from functools import cache
 import numpy as np
 
 from jostle.core import colors
-from jostle.core.charts import Plot, curve
-from jostle.core.presets import Notes, Preset, RandomSetup
-from jostle.core.scene import Layer, View
+from jostle.core.framing import View
 from jostle.core.validation import Floats
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import generator, in_plane, intact, theory_lines
+from jostle.view import colormaps
+from jostle.view.charts import Plot, curve
+from jostle.view.layers import Layer
+from jostle.view.presets import Notes, Preset, RandomSetup
 
 _ALPHAS = 80
 _WIDEST = 7.0
@@ -35,7 +37,7 @@ def _build(setup: RandomSetup) -> NBody:
     impact = rng.permutation(_WIDEST * even * (0.3 + 0.7 * abs(even)))
     distance = np.linspace(9, 110, _ALPHAS)
     x, v = _hyperbola(impact, -np.arccosh((distance - _STRENGTH) / np.hypot(_STRENGTH, impact)))
-    tint = colors.mapped(-(abs(impact) ** 0.5), -1.3 * _WIDEST**0.5, 0, colors.SEQUENTIAL)
+    tint = colormaps.mapped(-(abs(impact) ** 0.5), -1.3 * _WIDEST**0.5, 0, colormaps.SEQUENTIAL)
     sim = NBody(
         np.vstack([[0, 0], x[:, :2]]),
         np.vstack([[0, 0], v[:, :2]]),

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from jostle.core.presets import Notes, Preset, Setup
-from jostle.core.scene import View
+from jostle.core.framing import View
 from jostle.sims.nbody.model import NBody
+from jostle.view.presets import Notes, Preset, Setup
 
 
 def _build(setup: Setup) -> NBody:

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from jostle.core import colors
-from jostle.core.scene import Lines
 from jostle.core.validation import Floats, require_memory
 from jostle.sims.nbody.edits import BYTES_FOR_A_BODY
 from jostle.sims.nbody.model import NBody
+from jostle.view.layers import Lines
 
 
 def generator(seed: int, count: int) -> np.random.Generator:

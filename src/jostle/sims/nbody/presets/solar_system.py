@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.charts import Plot, curve
-from jostle.core.presets import Notes, Preset, Setup
-from jostle.core.scene import Layer, View
+from jostle.core.framing import View
 from jostle.core.units import UNITS
 from jostle.core.validation import Floats
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import in_plane, intact, theory_lines, turn
+from jostle.view.charts import Plot, curve
+from jostle.view.layers import Layer
+from jostle.view.presets import Notes, Preset, Setup
 
 
 class Planet(NamedTuple):

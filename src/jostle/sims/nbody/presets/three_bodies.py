@@ -4,13 +4,13 @@ from functools import cache
 
 import numpy as np
 
-from jostle.core.charts import TimeChart, Trace
+from jostle.core.framing import View
 from jostle.core.parameters import Slider, parameter
-from jostle.core.presets import Notes, Preset, Setup
-from jostle.core.scene import View
 from jostle.core.validation import Floats
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import in_plane, intact, theory_lines
+from jostle.view.charts import TimeChart, Trace
+from jostle.view.presets import Notes, Preset, Setup
 
 EIGHT_PERIOD = 6.32591398
 

@@ -1,0 +1,27 @@
+"""The view that a simulation carries with it, and saves."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class View(BaseModel):
+    """How a simulation is first shown: framing, pace and the controls that matter."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    title: str = Field(default="", max_length=200)  # in place of its preset's or its kind's
+    center: tuple[float, float, float] = (0, 0, 0)
+    radius: float = Field(default=1, gt=0)
+    flat: bool = True  # a 2D world, which pans but doesn't orbit
+    locked: bool = False  # the camera doesn't move at all
+    tilt: float = 0  # degrees from looking straight down the z axis
+    turn: float = 0  # degrees that the camera has gone round the z axis
+    spin: float = 0  # the view turns about z at this angular speed
+    speed: float = Field(default=1, gt=0)  # simulated time for each second of playback
+    trail: float = Field(default=1, gt=0)  # simulated time that a trail spans
+    pause_at: float | None = None  # where the story ends
+    scales: dict[str, float] = {}  # usual sizes, which hold arrows and colour bars steady
+    display: dict[str, Any] = {}
+    tool: str | None = None  # the one in hand at the start
+    featured: tuple[str, ...] = ()  # names of the controls that aren't folded away

@@ -1,0 +1,52 @@
+"""What a simulation declares of its measurements, arrays and tables."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from jostle.core.validation import Floats
+
+
+@dataclass(frozen=True)
+class Measurement:
+    label: str
+    unit: str = ""  # a dimension, such as "{length}/{time}"
+
+
+@dataclass(frozen=True)
+class Conserved:
+    """A total that the physics keeps, and the size that a drift in it is judged against."""
+
+    label: str
+    key: str  # the measurement that the drift shows in
+    value: float
+    scale: float
+
+    def drift_from(self, start: "Conserved") -> float:
+        scale = max(self.scale, start.scale)
+        return abs(self.value - start.value) / scale if scale else 0.0
+
+
+@dataclass(frozen=True)
+class StateArray:
+    """An attribute that `record` can follow."""
+
+    dims: tuple[str, ...]
+    unit: str = ""
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of a simulation's table."""
+
+    kind: Literal["length", "speed", "mass", "charge", "number", "flag", "text", "color"]
+    aliases: tuple[str, ...] = ()
+    required: bool = False
+    least: float = -math.inf
+    signed_with: str = ""  # a column whose presence lifts `least`
+
+
+class Cell(NamedTuple):
+    low: Floats
+    high: Floats
+    periodic: tuple[bool, ...]

@@ -1,0 +1,106 @@
+"""How a drum is shown and handled."""
+
+import numpy as np
+
+from jostle.core.errors import InputError
+from jostle.core.framing import View
+from jostle.core.validation import Floats
+from jostle.sims.drum import outlines, sound
+from jostle.sims.drum.model import Drum
+from jostle.sims.drum.parameters import AXES
+from jostle.sims.drum.state import Lattice
+from jostle.sims.drum.view import gestures, scene
+from jostle.view.charts import Gauges, TimeChart, Trace
+from jostle.view.layers import Scene
+from jostle.view.presenter import Presenter
+from jostle.view.presets import Notes
+from jostle.view.stage import Stage
+from jostle.view.tools import Gesture
+
+_TILES = 6  # along a side of the grid of modes
+
+
+def _tiles(lattice: Lattice) -> list[tuple[int, int]]:
+    if lattice.string or not lattice.whole:
+        return [(p, 1) for p in range(1, min(lattice.free.sum(), 4 * _TILES) + 1)]
+    side = range(1, min(len(lattice.free), _TILES) + 1)
+    return [(p, q) for q in side for p in side]
+
+
+class DrumPresenter(Presenter[Drum]):
+    gallery_order = 3
+    notes = Notes(
+        title="Drum",
+        summary="Masses on springs, from one string to a whole drumhead.",
+        explanation=(
+            "Each mass is pulled toward its neighbours. However tangled the motion looks, it is "
+            "a sum of normal modes, each of which swings alone at its own frequency."
+        ),
+        equations=[r"\ddot z=-\gamma\dot z+kT\,(D_xz+D_yz)"],
+        tries=["Strike it, and listen.", "Click a tile in the grid of modes."],
+    )
+    display_model = scene.DrumDisplay
+    charts = (
+        TimeChart(
+            "Energy over time",
+            "Energy ({energy})",
+            [
+                Trace("kinetic", "kinetic"),
+                Trace("potential", "potential"),
+                Trace("energy", "total"),
+                Trace("expected", "conserved", True),
+            ],
+            from_zero=True,
+        ),
+    )
+    audible = True
+    tools = gestures.TOOLS
+
+    def default_view(self, sim: Drum) -> View:
+        return scene.default_view(sim.state)
+
+    def scene(self, stage: Stage[Drum]) -> Scene:
+        return scene.draw(stage.sim.state, stage.display, stage.view)
+
+    def sound(self, sim: Drum) -> Floats:
+        return sim.sound()
+
+    def gauges(self, stage: Stage[Drum]) -> list[Gauges]:
+        state, now, along = stage.sim.state, stage.sim.measure(), stage.display.mode_axis
+        lattice, axis, tiles = state.lattice, AXES.index(along), _tiles(state.lattice)
+        if lattice.whole:
+            squares, rows = lattice.squared_frequencies[axis].ravel(), lattice.free.shape[1]
+        else:
+            squares, rows = outlines.lowest_modes(lattice, axis, sound.OUTLINE_MODES)[0], 1
+        q, rate = sound.amplitudes(state, axis)
+        energies = ((rate**2 + squares * q**2) / 2)[[(p - 1) * rows + k - 1 for p, k in tiles]]
+        labels = [f"{p},{k}" if rows > 1 else str(p) for p, k in tiles]
+        columns = min(len(lattice.free), _TILES) if rows > 1 else _TILES
+        full = max(float(energies.max()), 0.05 * now["energy"])
+        return [
+            Gauges("Energy", ["kinetic", "potential", "total"], list(now.values()), now["energy"]),
+            Gauges(f"Energy in each mode along {along}", labels, energies.tolist(), full, columns),
+        ]
+
+    def choose(self, stage: Stage[Drum], tile: int) -> None:
+        sim, display, tiles = stage.sim, stage.display, _tiles(stage.sim.state.lattice)
+        if not 0 <= tile < len(tiles):
+            raise InputError("There is no such mode.")
+        if not display.add_modes:
+            sim.displacement = sim.velocity = 0
+        size = display.mode_amplitude * (len(sim.outline) + 1) / 2
+        sim.excite(*tiles[tile], display.mode_axis, size, np.radians(display.mode_phase))
+
+    def use(self, stage: Stage[Drum], tool: str, gesture: Gesture) -> None:
+        sim, scales, count = stage.sim, stage.view.scales, len(stage.sim.outline)
+        if tool == "mallet":
+            x, y = (np.array(gestures.seen_at(sim.state, gesture)) + 1) / (count + 1)
+            width = max(0.015, 0.4 / (count + 1))
+            sim.strike(x, y, speed=scales["height"] * scales["frequency"] / width / 2, width=width)
+        elif tool != "outline":
+            motion = gestures.dragged(sim.state, gesture, tool == "lift")
+            sim.displacement, sim.velocity = np.moveaxis(motion, 1, -1)
+        elif sim.state.lattice.string:
+            raise InputError("A string has no outline to draw.")
+        elif (inside := outlines.within(gesture.on_level()[:, :2], count)).any():
+            sim.outline = inside

@@ -1,0 +1,174 @@
+"""How a drum is drawn: balls and bonds when it is small, and a lit surface when it is large."""
+
+import numpy as np
+
+from jostle.core import colors
+from jostle.core.framing import View
+from jostle.core.parameters import Parameters, Slider, parameter
+from jostle.core.validation import Flags, Floats
+from jostle.sims.drum import outlines
+from jostle.sims.drum.parameters import Axis
+from jostle.sims.drum.state import State
+from jostle.view import colormaps
+from jostle.view.layers import Arrows, Layer, Legend, Lines, Points, Scene, Surface
+
+_MOST_BALLS = 20  # along a side
+_MOST_POINTS = 260
+_BALL = 0.17
+_SKIN = colormaps.mapped(np.linspace(-1, 1, 255), -0.8, 0.8, colormaps.DIVERGING)
+
+
+class DrumDisplay(Parameters):
+    velocity_arrows: bool = parameter(False, "Velocity arrows", "On a small lattice.", group="View")
+    acceleration_arrows: bool = parameter(
+        False, "Acceleration arrows", "On a small lattice.", group="View"
+    )
+    rest_circles: bool = parameter(
+        True, "Rest positions", "Dashed circles, on a small lattice.", group="View"
+    )
+    nodal_lines: bool = parameter(
+        False, "Nodal lines", "Where a large drum is level with its rim.", group="View"
+    )
+    mode_axis: Axis = parameter(
+        "z", "Modes along", "The direction of motion in the grid of modes.", group="Modes"
+    )
+    mode_amplitude: float = parameter(
+        0.15,
+        "Mode's amplitude",
+        "For the next mode that you click, as a share of the drum's half-width.",
+        slider=Slider(0, 0.5),
+        group="Modes",
+    )
+    mode_phase: float = parameter(
+        0.0,
+        "Mode's phase",
+        "At 0° it starts at rest, and at 90° it starts level.",
+        unit="°",
+        slider=Slider(-180, 180),
+        group="Modes",
+    )
+    add_modes: bool = parameter(
+        False, "Add to the motion", "Otherwise a clicked mode replaces it.", group="Modes"
+    )
+
+
+def rest_places(state: State) -> Floats:
+    """(x + 2, y + 2, 3), with the wall around. The masses stand at 1, 2, 3 and so on."""
+    i, j = np.indices(np.array(state.lattice.free.shape) + 2, dtype=float)
+    return np.stack([i, j, 0 * i], axis=-1)
+
+
+def places(state: State) -> Floats:
+    walled = rest_places(state)
+    walled[1:-1, 1:-1] += np.moveaxis(state.displacement, 0, -1)
+    return walled
+
+
+def is_small(state: State) -> bool:
+    return state.lattice.string or len(state.lattice.free) <= _MOST_BALLS
+
+
+def default_view(state: State) -> View:
+    lattice = state.lattice
+    nx, ny = lattice.free.shape
+    lowest = float(np.sqrt(lattice.springs.sum(axis=1).max())) * np.pi / (nx + 1)
+    height = float(abs(state.displacement[2]).max() + abs(state.velocity[2]).max() / lowest)
+    return View(
+        center=((nx + 1) / 2, (ny + 1) / 2, 0),
+        radius=(nx + 1) * (0.5 if lattice.string else 0.6),
+        flat=False,
+        tilt=80 if lattice.string else 50,
+        speed=2 * np.pi / lowest / 4,
+        scales={"height": min(height, nx / 8) or nx / 20, "frequency": lowest},
+        featured=("stiffness", "tension", "damping", "method", "dt"),
+    )
+
+
+def _grey(position: Floats, width: float, opacity: float) -> Lines:
+    return Lines(position, np.tile(colors.GREY, (len(position), 1)), width=width, opacity=opacity)
+
+
+def _wall(state: State) -> Lines:
+    rest = rest_places(state)
+    if state.lattice.string:
+        posts = rest[[0, -1], 1][:, None] + np.outer([-1, 1], [0, 0, len(rest) / 14])
+        return _grey(posts, 6, 1)
+    return _grey(rest[[0, 0, -1, -1, 0], [0, -1, -1, 0, 0]][None], 5, 1)
+
+
+def _balls(state: State, display: DrumDisplay, view: View) -> tuple[list[Layer], list[Legend]]:
+    lattice, x, rest = state.lattice, places(state), rest_places(state)
+    free = np.pad(lattice.free, 1)
+    bonds = [np.stack([x[:-1], x[1:]], axis=2)[free[:-1] | free[1:]]]
+    if not lattice.string:
+        bonds.append(np.stack([x[:, :-1], x[:, 1:]], axis=2)[free[:, :-1] | free[:, 1:]])
+    layers: list[Layer] = [_wall(state), _grey(np.concatenate(bonds), 2, 0.85)]
+    radius = max(_BALL, len(x) / 130)
+    if display.rest_circles and free.sum() <= _MOST_BALLS**2:
+        turn = np.linspace(0, 2 * np.pi, 25)
+        circle = np.stack([np.cos(turn), np.sin(turn), 0 * turn], axis=1)
+        circles = rest[free][:, None] + 1.15 * radius * (
+            circle[:, [0, 2, 1]] if lattice.string else circle
+        )
+        layers.append(Lines(circles, np.tile(colors.GREY, (len(circles), 1)), "dashed", 1.2, 0.7))
+    height, count = view.scales["height"], int(free.sum())
+    color = colormaps.mapped(x[free][:, 2], -height, height, _SKIN)
+    layers.append(Points(x[free], color, np.full(count, radius), np.ones(count)))
+
+    legends, time = [], 0.9 / view.scales["frequency"]
+    for shown, label, paint, vectors in (
+        (display.velocity_arrows, "velocity", colors.GREEN, time * state.velocity),
+        (
+            display.acceleration_arrows,
+            "acceleration",
+            colors.RED,
+            time**2 / 3 * state.acceleration,
+        ),
+    ):
+        if shown:
+            layers.append(Arrows(x[free], np.moveaxis(vectors, 0, -1)[lattice.free], paint))
+            legends.append(Legend(label, [colors.to_hex(paint)]))
+    return layers, legends
+
+
+def _toward_a_smooth_rim(free: Flags) -> Floats:
+    """For each point, Newton's step to a contour of the blurred outline, which has no staircase."""
+    from scipy.ndimage import gaussian_filter
+
+    level, *slopes = (gaussian_filter(1.0 * free, 1.6, order) for order in (0, (1, 0), (0, 1)))
+    slope = np.stack(slopes, axis=-1)
+    steepness = np.maximum(np.linalg.norm(slope, axis=-1, keepdims=True), 0.05)
+    step: Floats = np.clip((0.33 - level[..., None]) / steepness, -1, 1.5) * slope / steepness
+    return step
+
+
+def _skin(state: State, display: DrumDisplay, view: View) -> tuple[list[Layer], list[Legend]]:
+    x, free, height = places(state), np.pad(state.lattice.free, 1), view.scales["height"]
+    value, frame = np.where(free, 0.5 + x[..., 2] / (2 * height), np.nan), _wall(state)
+    count = len(state.lattice.free)
+    if state.lattice.whole:
+        value = np.nan_to_num(value, nan=0.5)
+    elif np.array_equal(state.lattice.free, outlines.round_outline(count)):
+        # The wall's points are drawn in to the rim, which hides its staircase.
+        middle, rim = np.array([count + 1, count + 1, 0]) / 2, (count + 1) / 2
+        out = x[~free] - middle
+        x[~free] = middle + rim * out / np.linalg.norm(out, axis=1, keepdims=True)
+        turn = np.linspace(0, 2 * np.pi, 181)
+        frame = _grey(
+            middle + rim * np.stack([np.cos(turn), np.sin(turn), 0 * turn], axis=1)[None], 7, 1
+        )
+    else:
+        x[~free, :2] += _toward_a_smooth_rim(free)[~free]
+    kept = np.unique(np.linspace(0, count + 1, _MOST_POINTS).round().astype(int))
+    shown = np.ix_(kept, kept)
+    skin = Surface(x[shown], value[shown], _SKIN, lit=True, contours=int(display.nodal_lines))
+    return [frame, skin], [colormaps.bar("Height (L)", -height, height, _SKIN)]
+
+
+def draw(state: State, display: DrumDisplay, view: View) -> Scene:
+    layers, legends = (_balls if is_small(state) else _skin)(state, display, view)
+    if state.lattice.parameters.drive:
+        i, j = state.lattice.point
+        size = np.array([1.3 * _BALL]), np.array([7.0])
+        layers.append(Points(places(state)[i + 1, j + 1][None], colors.YELLOW[None], *size))
+    return Scene(layers, legends)

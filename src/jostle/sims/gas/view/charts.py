@@ -1,0 +1,162 @@
+"""The gas's charts: each measurement beside its theory."""
+
+import numpy as np
+
+from jostle.core.validation import Floats
+from jostle.sims.gas import theory
+from jostle.sims.gas.model import Gas
+from jostle.view.charts import Curve, Figure, Plot, TimeChart, Trace, curve
+
+PRESSURE = TimeChart(
+    "Pressure",
+    "Pressure",
+    [
+        Trace("pressure_now", "measured"),
+        Trace("pressure_theory", "hard-body equation of state", True),
+    ],
+    from_zero=True,
+)
+ENERGY = TimeChart(
+    "Energy, work and heat",
+    "Energy ({energy})",
+    [
+        Trace("energy", "energy"),
+        Trace("work", "work"),
+        Trace("heat", "heat"),
+        Trace("expected", "first law", True),
+    ],
+)
+MIXING = TimeChart(
+    "Entropy of mixing",
+    "Entropy",
+    [Trace("mixing_entropy", "measured"), Trace("mixed_entropy", "fully mixed", True)],
+    from_zero=True,
+)
+SPREAD = TimeChart(
+    "Mean squared displacement",
+    "⟨Δr²⟩ ({length}²)",
+    [Trace("msd", "measured"), Trace("msd_theory", "2 dim D t, without walls", True)],
+)
+
+
+def best_diffusion(sim: Gas) -> float:
+    """D as the displacements give it or, until they do, Enskog's."""
+    from jostle.sims.gas import measures
+
+    measured = measures.diffusion(sim.state, least=1)
+    return max(measured.value, 0) if measured else sim.state.fluid.diffusion
+
+
+def probes(sim: Gas, now: dict[str, float]) -> dict[str, float]:
+    from jostle.sims.gas import measures
+
+    state, averages = sim.state, sim.state.averages
+    elapsed = state.time - averages.pressure.marks[0, 0]
+    values = {
+        "pressure_theory": state.fluid.pressure
+        * len(state)
+        / (state.fluid.density * now["volume"]),
+        # A handful of impacts on the walls is no pressure yet.
+        "pressure_now": now["recent_pressure"] if len(averages.recent) > 2 else np.nan,
+        "msd_theory": 2 * state.dim * best_diffusion(sim) * elapsed,
+    }
+    if "mixing" in now:
+        values["mixed_entropy"] = measures.mixing(state)[1]
+    return values
+
+
+def speeds(sim: Gas) -> Plot:
+    state = sim.state
+    temperature = state.temperature or 1.0
+    masses, counts = np.unique(state.mass, return_counts=True)
+    if len(masses) > 20:
+        masses, counts = np.quantile(state.mass, (np.arange(20) + 0.5) / 20), np.ones(20, int)
+    edges = np.linspace(0, 4.4 * np.sqrt(temperature / state.fluid.mass), 34)
+    found = np.histogram(np.linalg.norm(state.velocity, axis=1), edges)[0]
+    v = np.linspace(0, edges[-1], 80)
+    expected = np.zeros_like(v)
+    for mass, count in zip(masses, counts, strict=True):
+        expected += count / counts.sum() * theory.maxwell(v, state.dim, mass, temperature)
+    measured = found / (max(len(state), 1) * edges[1])
+    curves = [
+        curve("measured", np.repeat(edges, 2)[1:-1], np.repeat(measured, 2), "line"),
+        curve("Maxwell", v, expected, "theory"),
+    ]
+    return Plot("Speeds", "Speed ({length}/{time})", "Probability density", curves)
+
+
+def concentration(sim: Gas, species: int) -> Plot:
+    """The theory starts from the profile at the last edit, and uses the measured D."""
+    from jostle.sims.gas import measures, sampling
+
+    state = sim.state
+    box, first = state.box, state.averages.first_profile[species]
+    spread = best_diffusion(sim) * (state.time - state.averages.transport.marks[0, 0])
+    parts = np.split(first, 2 if sim.parameters.divider else 1)
+    periodic = bool(state.world.grid.periodic[0])
+    solved = np.concatenate(
+        [theory.diffused(p, box[0] / len(parts), spread, periodic) for p in parts]
+    )
+    x, volume = measures.bin_centres(state, len(first)), box.prod() / len(first)
+    curves = [
+        curve(
+            state.world.names[species], x, sampling.species_profile(state)[species] / volume, "dots"
+        ),
+        curve("diffusion equation", x, solved / volume, "theory"),
+    ]
+    return Plot("Concentration", "x ({length})", "Particles per volume", curves, from_zero=True)
+
+
+def _across(sim: Gas, which: int) -> tuple[Floats, Curve]:
+    from jostle.sims.gas import measures
+
+    x = measures.bin_centres(sim.state)
+    values = measures.profiles(measures.settled_sums(sim.state), sim.dim)[which]
+    return np.linspace(0, sim.box[0], 30), curve("measured", x, values, "dots")
+
+
+def temperature_profile(sim: Gas) -> Plot:
+    x, measured = _across(sim, 0)
+    curves, (left, right) = [measured], sim.parameters.wall_temperatures
+    if left and right and not sim.parameters.wall_speed:
+        steady = sim.state.fluid.conducting(left, right, x / x[-1])
+        curves.append(curve("Fourier's law", x, steady, "theory"))
+    return Plot("Temperature", "x ({length})", "Temperature ({energy})", curves)
+
+
+def flow_profile(sim: Gas) -> Plot:
+    x, measured = _across(sim, 1)
+    steady = curve("Newton's law", x, sim.parameters.wall_speed * (x / x[-1] - 0.5), "theory")
+    return Plot(
+        "Flow along the walls", "x ({length})", "Velocity ({length}/{time})", [measured, steady]
+    )
+
+
+def figures(sim: Gas) -> list[Figure]:
+    from jostle.sims.gas import measures
+
+    state = sim.state
+    fluid, found = state.fluid, measures.estimates(state)
+    # The theories are for one kind of particle, without bonds.
+    plain = state.world.polarity is None and len(state) and np.ptp(state.mass) == 0
+    window = state.world.window * state.world.tick
+    left, right = sim.parameters.wall_temperatures
+    lags = f"Slope of ⟨Δr²⟩ over lags {window / 2:.3g} to {window:.3g}"
+    wanted = []
+    if left and right and left != right:
+        wanted.append(("conductivity", "Conductivity", "Heat flux over the middle 60%'s slope"))
+    if sim.parameters.wall_speed:
+        wanted.append(("viscosity", "Viscosity", "Shear stress over the middle 60%'s slope"))
+    if not wanted and len(state.world.names) > 1 and len(state) and np.ptp(state.mass) > 0:
+        wanted += [(f"diffusion_{name}", f"D of {name}", lags) for name in state.world.names[:4]]
+    rows = []
+    for key, label, method in wanted or [("diffusion", "Diffusion D", lags)]:
+        expected = getattr(fluid, key) if plain else None
+        if estimate := found.get(key):
+            note = f"{method}, from time {estimate.start:.0f} to {estimate.end:.0f}."
+            rows.append(Figure(label, estimate.value, estimate.error, expected, "Enskog", note))
+        else:
+            rows.append(
+                Figure(label, None, None, expected, "Enskog", "Waiting for the gas to settle.")
+            )
+    return rows

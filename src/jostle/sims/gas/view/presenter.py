@@ -1,0 +1,84 @@
+"""How a gas is shown and handled."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from jostle.core.framing import View
+from jostle.sims.gas.model import USUAL_EXTENT, Gas
+from jostle.sims.gas.view import charts, scene
+from jostle.sims.gas.view.scene import GasDisplay
+from jostle.view.charts import Figure, Plot
+from jostle.view.controls import Control, Part
+from jostle.view.layers import Scene, Tracks
+from jostle.view.presenter import Presenter
+from jostle.view.presets import Notes
+from jostle.view.stage import Stage
+from jostle.view.tools import Gesture, Tool
+
+
+class GasPresenter(Presenter[Gas]):
+    gallery_order = 2
+    notes = Notes(
+        title="Gas",
+        summary="Hard discs and spheres, from whose collisions the laws of heat and flow emerge.",
+        explanation=(
+            "The particles fly straight until they touch, and then bounce without loss. "
+            "Pressure, temperature and diffusion are measured from that motion alone."
+        ),
+        equations=[r"\tfrac12 m\langle v^2\rangle=\tfrac{\dim}{2}\,T"],
+        tries=["Drop some dye, and stir it.", "Click a particle to see its path."],
+    )
+    display_model = GasDisplay
+    charts = (charts.PRESSURE, charts.ENERGY)
+    tools = (
+        Tool("drop", "Dye", "Click to drop dye."),
+        Tool("stir", "Stir", "Drag to stir.", acts="stroke"),
+        Tool("piston", "Piston", "Drag to where the piston should go.", acts="stroke"),
+    )
+
+    def default_view(self, sim: Gas) -> View:
+        return scene.default_view(sim.state)
+
+    def controls(self, sim: Gas) -> list[Control]:
+        parts = [Part(k, name) for k, name in enumerate(sim.species_names)]
+        return [
+            replace(c, parts=parts) if c.name == "polarity" else c for c in super().controls(sim)
+        ]
+
+    def probes(self, sim: Gas, measured: dict[str, float]) -> dict[str, float]:
+        return charts.probes(sim, measured)
+
+    def plots(self, sim: Gas) -> list[Plot]:
+        return [charts.speeds(sim)]
+
+    def figures(self, sim: Gas) -> list[Figure]:
+        return charts.figures(sim)
+
+    def scene(self, stage: Stage[Gas]) -> Scene:
+        return scene.draw(stage.sim.state, stage.display, stage.view)
+
+    def tracks(self, stage: Stage[Gas]) -> Tracks | None:
+        return scene.tracks(stage.sim.state, stage.display)
+
+    def pick(self, stage: Stage[Gas], point: int | None, adding: bool) -> None:
+        if point is not None:
+            stage.display = stage.display.changed({"tagged": point})
+
+    def use(self, stage: Stage[Gas], tool: str, gesture: Gesture) -> None:
+        sim, display = stage.sim, stage.display
+        start, end = gesture.start[: sim.dim], gesture.end[: sim.dim]
+        if tool == "piston":
+            sim.set(piston=min(max(round(end[0] / sim.state.world.grid.box[0], 3), 0.01), 1))
+        elif tool == "stir":
+            stroke = np.clip((end - start) / (USUAL_EXTENT * sim.box.min()), -1, 1)
+            sim.stir(end, 2.5 * stage.view.scales["speed"] * stroke)
+        else:
+            polar = f" (polarity {display.dye_polarity:g})" if display.dye_polarity else ""
+            sim.drop(
+                end,
+                scene.DYES[display.dye_color],
+                radius=display.dye_size * sim.state.fluid.diameter / 2,
+                polarity=display.dye_polarity,
+                species=f"{display.dye_color} dye{polar}",
+            )

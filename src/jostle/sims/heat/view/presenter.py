@@ -1,0 +1,74 @@
+"""How a rod or a plate is shown and handled."""
+
+import numpy as np
+
+from jostle.core.framing import View
+from jostle.sims.heat.model import Heat
+from jostle.sims.heat.view import gestures, scene
+from jostle.view.charts import Plot, TimeChart, Trace, curve
+from jostle.view.controls import Control
+from jostle.view.layers import Scene
+from jostle.view.presenter import Presenter
+from jostle.view.presets import Notes
+from jostle.view.stage import Stage
+from jostle.view.tools import Gesture
+
+
+class HeatPresenter(Presenter[Heat]):
+    gallery_order = 4
+    notes = Notes(
+        title="Heat",
+        summary="Temperature evens out along a rod or across a plate.",
+        explanation=(
+            "Heat flows down the slope of the temperature, so peaks sink and hollows fill, the "
+            "sharpest first. Under a rod's bars, the map shows its whole past."
+        ),
+        equations=[r"C\,\frac{\partial u}{\partial t}=\nabla\cdot(k\nabla u)+S"],
+        tries=["Drag to draw the temperature.", "Hold one end at a temperature."],
+    )
+    display_model = scene.HeatDisplay
+    charts = (
+        TimeChart(
+            "Heat",
+            "Heat ({energy})",
+            [Trace("heat", "held"), Trace("expected", "at the start, plus supplied", True)],
+            from_zero=True,
+        ),
+    )
+    tools = gestures.TOOLS
+
+    def default_view(self, sim: Heat) -> View:
+        return scene.default_view(sim.state)
+
+    def controls(self, sim: Heat) -> list[Control]:
+        unused = () if sim.state.body.plate else ("bottom", "top")
+        return [control for control in super().controls(sim) if not control.name.startswith(unused)]
+
+    def scene(self, stage: Stage[Heat]) -> Scene:
+        return scene.draw(stage.sim.state, stage.view)
+
+    def plots(self, sim: Heat) -> list[Plot]:
+        if sim.state.body.plate:
+            return []
+        x, every = np.linspace(0, sim.parameters.length, len(sim.x) + 1), len(sim.x) // 400 + 1
+        flux = curve("measured", x[::every], sim.flux[::every], "line")
+        return [Plot("Heat flux", "x ({length})", "Flux to the right", [flux], from_zero=True)]
+
+    def use(self, stage: Stage[Heat], tool: str, gesture: Gesture) -> None:
+        sim, display, path = stage.sim, stage.display, gesture.path[:, :2]
+        state, body = sim.state, sim.state.body
+        if tool == "heat" and not body.plate:
+            drawn = scene.temperature_at(path[:, 1], state, stage.view)
+            sim.temperature = gestures.profile(state.u, body.cell, path[:, 0], drawn)[:, 0]
+            return
+        flat = path if body.plate else path * [1, 0] + [0, body.cell / 2]
+        radius = display.brush_size * sim.parameters.length
+        under = gestures.swept(state.u.shape, body.cell, flat, radius).reshape(sim.capacity.shape)
+        if tool == "heat":
+            low, high = scene.shown_range(state, stage.view)
+            painted = low + display.brush_temperature * (high - low)
+            sim.temperature = np.where(under, painted, sim.temperature)
+        else:
+            k, c = scene.MATERIALS[display.brush_material]
+            sim.conductivity = np.where(under, k, sim.conductivity)
+            sim.capacity = np.where(under, c, sim.capacity)

@@ -1,0 +1,213 @@
+"""How heat is drawn: a rod as bars above its space-time map, and a plate as a heat map."""
+
+from typing import Literal
+
+import numpy as np
+
+from jostle.core import colors
+from jostle.core.framing import View
+from jostle.core.parameters import Parameters, Slider, parameter
+from jostle.core.validation import Floats
+from jostle.sims.heat import leap, theory
+from jostle.sims.heat.state import Body, State, rebinned
+from jostle.view import colormaps
+from jostle.view.layers import Bars, Labels, Layer, Legend, Lines, Scene, Surface
+
+# Heights in the picture, as shares of the rod's length.
+_BARS_TOP, _MAP_TOP, _MAP_BOTTOM = 0.44, -0.06, -0.34
+_MOST_BARS, _MOST_POINTS = 500, 300
+_THEORY = colors.from_hex("#35d6e8")[0]
+MATERIALS = {
+    "plain": (1.0, 1.0),
+    "conductor": (20.0, 1.0),
+    "insulator": (0.01, 1.0),
+    "store": (1.0, 10.0),
+}
+
+
+class HeatDisplay(Parameters):
+    brush_temperature: float = parameter(
+        1.0,
+        "Brush's temperature",
+        "On a plate, as a share of the colour bar.",
+        slider=Slider(0, 1),
+        group="Brush",
+    )
+    brush_material: Literal["plain", "conductor", "insulator", "store"] = parameter(
+        "insulator",
+        "Brush's material",
+        "A conductor has 20 times the conductivity, an insulator a hundredth; "
+        "a store has 10 times the capacity.",
+        group="Brush",
+    )
+    brush_size: float = parameter(
+        0.03,
+        "Brush's radius",
+        "As a share of the length.",
+        slider=Slider(0.01, 0.2, "log"),
+        group="Brush",
+        gt=0,
+    )
+
+
+def default_view(state: State) -> View:
+    body, p = state.body, state.body.parameters
+    held = [
+        u
+        for (_, u), end in zip(body.schedules, (p.left, p.right, p.bottom, p.top), strict=True)
+        if end != "insulated"
+    ]
+    values = np.concatenate([[state.u.min(), state.u.max()], *held])
+    low, high = values.min() - abs(p.swing), values.max() + abs(p.swing)
+    if low == high or (0 <= low <= high <= 1 and high > 0.3):
+        low, high = min(low, 0), max(high, 1)
+    height = state.u.shape[1] * body.cell if body.plate else (_BARS_TOP + _MAP_BOTTOM) * p.length
+    return View(
+        center=(p.length * (0.5 if body.plate else 0.47), height / 2, 0),
+        radius=max(0.56 * p.length, 0.55 * height),  # with room for the tools and the legend
+        locked=True,
+        speed=body.natural_time / 200,
+        scales={"low": float(low), "high": float(high)},
+        tool="heat",
+        featured=("left", "right", "diffusivity", "cells", "dt"),
+    )
+
+
+def shown_range(state: State, view: View) -> tuple[float, float]:
+    """The view's own, widened in quarters to hold what has been there."""
+    low, high = view.scales["low"], view.scales["high"]
+    seen, quarter = (
+        np.append(state.history[:, 1:], [state.u.min(), state.u.max()]),
+        (high - low) / 4,
+    )
+    below, above = (
+        np.ceil(max(excess / quarter - 0.02, 0)) for excess in (low - seen.min(), seen.max() - high)
+    )
+    return float(low - below * quarter), float(high + above * quarter)
+
+
+def temperature_at(height: Floats, state: State, view: View) -> Floats:
+    low, high = shown_range(state, view)
+    return low + (high - low) * np.clip(height / (_BARS_TOP * state.body.parameters.length), 0, 1)
+
+
+def _points(x: Floats | float, y: Floats | float) -> Floats:
+    return np.stack(np.broadcast_arrays(x, y, 0.0), axis=-1)
+
+
+def line(state: State, view: View, x: Floats, temperature: Floats) -> Lines:
+    """A theory's curve over the bars."""
+    low, high = shown_range(state, view)
+    share = np.clip((temperature - low) / (high - low), 0, 1.1)
+    return Lines(
+        _points(x, share * _BARS_TOP * state.body.parameters.length)[None],
+        _THEORY[None],
+        "dashed",
+        2.6,
+    )
+
+
+def _grey(lines: Floats, width: float = 1.2, opacity: float = 0.7) -> Lines:
+    return Lines(lines, np.tile(colors.GREY, (len(lines), 1)), width=width, opacity=opacity)
+
+
+def _space_time(state: State, low: float, high: float) -> list[Layer]:
+    size, rows = state.body.parameters.length, leap.past(state)
+    share = 1 - rows[:, 0] / state.time if state.time else np.linspace(1, 0, len(rows))
+    x, y = (
+        np.linspace(0, size, rows.shape[1] - 1),
+        size * (_MAP_TOP + share * (_MAP_BOTTOM - _MAP_TOP)),
+    )
+    return [
+        Surface(_points(x, y[:, None]), (rows[:, 1:] - low) / (high - low), colormaps.GLOWING),
+        Labels(
+            _points(0.0, size * np.array([_MAP_TOP - 0.008, _MAP_BOTTOM + 0.008])),
+            ["now", "t = 0"],
+            "left",
+        ),
+    ]
+
+
+def _borders(body: Body) -> Floats:
+    """The faces between unlike materials."""
+    kind = body.conductivity + 1j * body.capacity
+    across, along = (np.argwhere(np.diff(kind, axis=k) != 0) + 1.0 for k in (0, 1))
+    ends = np.concatenate(
+        [np.stack([across - [0, 1], across], 1), np.stack([along - [1, 0], along], 1)]
+    )
+    return _points(*np.moveaxis(ends * body.cell, -1, 0))
+
+
+def _ends(state: State, low: float, high: float, top: float) -> Bars:
+    """A held end is a strip at its temperature, and an insulated one is grey."""
+    p, size = state.body.parameters, state.body.parameters.length
+    thick, sides = 0.014 * size, (p.left, p.right, p.bottom, p.top)[: 4 if state.body.plate else 2]
+    corners = [
+        (-thick, 0, 0, top),
+        (size, 0, size + thick, top),
+        (0, -thick, size, 0),
+        (0, top, size, top + thick),
+    ]
+    color = colormaps.mapped(
+        state.body.ends(np.array([state.time]))[0], low, high, colormaps.GLOWING
+    )
+    color[: len(sides)][[side == "insulated" for side in sides]] = 0.75 * colors.GREY
+    return Bars(np.array(corners[: len(sides)]), color[: len(sides)])
+
+
+def _rod(state: State, view: View, low: float, high: float) -> tuple[list[Layer], list[Legend]]:
+    size, u = state.body.parameters.length, rebinned(state.u[:, 0], min(len(state.u), _MOST_BARS))
+    top, edges = _BARS_TOP * size, np.linspace(0, size, len(u) + 1)
+    gap = 0.06 * edges[1] * (len(u) <= 60)
+    heights = np.maximum((u - low) / (high - low), 0.004) * top
+    bars = np.stack([edges[:-1] + gap, 0 * u, edges[1:] - gap, heights], axis=1)
+    quarters, borders = (
+        np.linspace(0, 1, 5),
+        _borders(state.body)[:50] * [1, top / state.body.cell, 1],
+    )
+    layers: list[Layer] = [
+        Bars(bars, colormaps.mapped(u, low - 0.08 * (high - low), high, colormaps.GLOWING)),
+        _ends(state, low, high, top),
+        *_space_time(state, low, high),
+        _grey(_points(np.array([0, size]), top * quarters[:, None]), 1, 0.25),
+        _grey(borders, 2),
+        Labels(
+            _points(-0.014 * size, top * quarters),
+            [f"{low + q * (high - low):.3g}" for q in quarters],
+            "left",
+        ),
+        Labels(
+            _points(size * quarters, 0.0),
+            [f"{size * q:.3g}" for q in quarters[:-1]] + [f"x = {size:.3g}"],
+            "below",
+        ),
+    ]
+    x = np.linspace(0, size, 201)
+    if (exact := theory.series(state, x)) is not None:
+        return [*layers, line(state, view, x, exact)], [
+            Legend("exact series", [colors.to_hex(_THEORY)])
+        ]
+    if (settled := theory.steady(state)) is not None:
+        kept = slice(None, None, len(settled) // _MOST_BARS + 1)
+        curve = line(state, view, np.linspace(0, size, len(settled))[kept], settled[kept])
+        return [*layers, curve], [Legend("steady state", [colors.to_hex(_THEORY)])]
+    return layers, []
+
+
+def _plate(state: State, low: float, high: float) -> list[Layer]:
+    u, body = state.u, state.body
+    for axis in (0, 1):
+        u = rebinned(u, min(u.shape[axis], _MOST_POINTS), axis)
+    width, height = np.array(state.u.shape) * body.cell
+    x, y = (np.clip((np.arange(-1, n + 1) + 0.5) / n, 0, 1) for n in u.shape)
+    value = (np.pad(u, 1, mode="edge") - low) / (high - low)
+    plate = Surface(_points(width * x[:, None], height * y), value, colormaps.GLOWING)
+    return [plate, _ends(state, low, high, height), _grey(_borders(body)[:20_000], 1.6, 1)]
+
+
+def draw(state: State, view: View) -> Scene:
+    low, high = shown_range(state, view)
+    layers, keys = (
+        (_plate(state, low, high), []) if state.body.plate else _rod(state, view, low, high)
+    )
+    return Scene(layers, [*keys, colormaps.bar("Temperature", low, high, colormaps.GLOWING)])

@@ -1,1 +1,0 @@
-"""Editing bodies by hand in the lab, and drawing their fields."""

@@ -1,0 +1,148 @@
+"""The selected bodies' properties, totals and orbit."""
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from jostle.core import colors
+from jostle.core.errors import InputError
+from jostle.core.parameters import Parameters, parameter
+from jostle.core.validation import Integers
+from jostle.sims.nbody.model import NBody
+from jostle.sims.nbody.view.scene import body_colors
+from jostle.sims.nbody.view.selection import rows_of
+from jostle.view.controls import describe
+from jostle.view.inspector import Action, Fact, Facts, Inspector
+from jostle.view.stage import Stage
+
+_PLACE = "Of the body, or of the selection's centre of mass."
+_SPEED = "{length}/{time}"
+_ELEMENTS = {
+    "semi_major_axis": ("Semi-major axis", "{length}"),
+    "eccentricity": ("Eccentricity", ""),
+    "period": ("Period", "{time}"),
+    "periapsis": ("Periapsis", "{length}"),
+    "apoapsis": ("Apoapsis", "{length}"),
+    "inclination": ("Inclination", "°"),
+    "node": ("Ascending node", "°"),
+    "periapsis_argument": ("Argument of periapsis", "°"),
+    "true_anomaly": ("True anomaly", "°"),
+    "area_rate": ("Area swept", "{length}²/{time}"),
+}
+
+
+class _Properties(Parameters):
+    name: str = parameter("", "Name", "Shown beside the body.")
+    color: str = parameter("", "Colour", "Shown when bodies are coloured by body.")
+    mass: float = parameter(0, "Mass", "At 0, it falls but pulls on nothing.", unit="{mass}")
+    radius: float = parameter(
+        0, "Radius", "Bodies touch at the sum of their radii.", unit="{length}"
+    )
+    charge: float = parameter(0, "Charge", "Like charges repel.", unit="{charge}")
+    nuclear_charge: float = parameter(0, "Nuclear", "Its charge for the short-range force.")
+    x: float = parameter(0, "x", _PLACE, unit="{length}")
+    vx: float = parameter(0, "vx", _PLACE, unit=_SPEED)
+    y: float = parameter(0, "y", _PLACE, unit="{length}")
+    vy: float = parameter(0, "vy", _PLACE, unit=_SPEED)
+    z: float = parameter(0, "z", _PLACE, unit="{length}")
+    vz: float = parameter(0, "vz", _PLACE, unit=_SPEED)
+    inertia: float = parameter(0, "Inertia", "Enter 0 to have it follow the mass.", unit="{mass}")
+    fixed: bool = parameter(False, "Fixed", "It exerts forces and never moves.")
+    color_charge: float = parameter(0, "Colour charge", "0, or a colour from 1 to 3.")
+    drawn_radius: float = parameter(0, "Drawn", "The radius to draw it with.", unit="{length}")
+
+
+def _values(sim: NBody, rows: Integers, totals: dict[str, Any]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for name in _Properties.model_fields:
+        if name[-1] in "xyz" and len(name) <= 2:
+            vector = totals["velocity" if name[0] == "v" else "center"]
+            if (axis := "xyz".index(name[-1])) < sim.dim:
+                values[name] = float(vector[axis])
+        elif name == "color":
+            values[name] = colors.to_hex(body_colors(sim.state)[rows[0]])
+        elif name not in ("color_charge", "drawn_radius") or getattr(sim, name).any():
+            each = getattr(sim, name)[rows]
+            mixed = {"name": "", "fixed": False}.get(name)
+            values[name] = each[0].item() if (each == each[0]).all() else mixed
+    return values
+
+
+def _facts(sim: NBody, rows: Integers, totals: dict[str, Any]) -> list[Facts]:
+    label = sim.units.label
+    motion = [
+        Fact("Speed", float(np.linalg.norm(totals["velocity"])), label(_SPEED)),
+        Fact("Momentum", float(np.linalg.norm(totals["momentum"])), label("{mass}·" + _SPEED)),
+        Fact("Kinetic energy", totals["kinetic"], sim.units.energy),
+    ]
+    if len(rows) > 1:
+        sums = [
+            Fact("Mass", totals["mass"], sim.units.mass),
+            Fact("Charge", totals["charge"], sim.units.charge),
+            Fact("Nuclear charge", totals["nuclear_charge"]),
+        ]
+        return [Facts("Totals", [*sums, *motion])]
+    found = [Facts("Motion", motion)]
+    with suppress(InputError):
+        orbit = sim.elements(rows)
+        level = ("inclination", "node") if sim.dim == 2 else ()
+        shown = [
+            Fact(text, orbit[key], label(unit))
+            for key, (text, unit) in _ELEMENTS.items()
+            if math.isfinite(orbit[key]) and key not in level
+        ]
+        found += (
+            []
+            if sim.fixed[rows[0]]
+            else [Facts(f"Orbit about {_title(sim, int(orbit['about']))}", shown)]
+        )
+    return found
+
+
+def _title(sim: NBody, row: int) -> str:
+    return str(sim.name[row]) or f"Body {sim.ids[row]}"
+
+
+def _actions(stage: Stage[NBody], rows: Integers) -> list[Action]:
+    sim = stage.sim
+    following, fixed = stage.display.follow == str(sim.ids[rows[0]]), sim.fixed[rows].all()
+    follow = Action("follow", "Unfollow" if following else "Follow", "Keep the camera on it.")
+    return [
+        *([follow] if len(rows) == 1 else []),
+        Action("orbit", "Circle", "Put on a circular orbit about the nearest heavy body."),
+        Action("stop", "Stop", "Set the velocity to 0."),
+        Action("reverse", "Reverse", "Turn the velocity round."),
+        Action("fix", "Free" if fixed else "Fix", "A fixed body exerts forces and never moves."),
+        Action("clone", "Clone", "Add a copy beside it.", "c"),
+        Action("delete", "Delete", "Take it out of the world.", "Delete"),
+    ]
+
+
+def inspect(stage: Stage[NBody]) -> Inspector:
+    sim, rows = stage.sim, rows_of(stage)
+    totals = sim.totals(rows)
+    values = _values(sim, rows, totals)
+    controls = []
+    for control in describe(_Properties(), sim.units):
+        if control.name in ("name", "color"):
+            control = replace(control, kind="text" if control.name == "name" else "color")
+        if control.name in values:
+            controls.append(
+                replace(control, blank="mixed" if values[control.name] is None else None)
+            )
+    title = _title(sim, int(rows[0])) if len(rows) == 1 else f"{len(rows):,} bodies"
+    return Inspector(title, controls, values, _facts(sim, rows, totals), _actions(stage, rows))
+
+
+def edit(stage: Stage[NBody], name: str, value: Any) -> None:
+    sim, rows = stage.sim, rows_of(stage)
+    value = getattr(_Properties.of({name: value}), name)
+    if name.removeprefix("v") not in tuple("xyz"[: sim.dim]):
+        return sim.edit(rows, **{name: value})
+    array, total = ("velocity", "velocity") if name[0] == "v" else ("position", "center")
+    axis, moved = "xyz".index(name[-1]), getattr(sim, array)[rows]
+    moved[:, axis] = moved[:, axis] - sim.totals(rows)[total][axis] + value
+    return sim.edit(rows, **{array: moved})

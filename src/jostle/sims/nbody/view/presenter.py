@@ -1,0 +1,160 @@
+"""How a scene of bodies is shown and handled."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from jostle.core.errors import InputError
+from jostle.core.framing import View
+from jostle.sims.nbody.model import NBody
+from jostle.sims.nbody.parameters import CORRECTIONS
+from jostle.sims.nbody.view import gestures, inspector, marks, scene
+from jostle.sims.nbody.view.display import TOOLS, NBodyDisplay
+from jostle.sims.nbody.view.scene import shown_radius
+from jostle.sims.nbody.view.selection import rows_of, select
+from jostle.view.charts import TimeChart, Trace
+from jostle.view.controls import Control
+from jostle.view.inspector import Action, Inspector
+from jostle.view.layers import Scene, Tracks
+from jostle.view.presenter import Presenter
+from jostle.view.presets import Notes
+from jostle.view.stage import Stage
+from jostle.view.tools import Gesture
+
+_TILT_IN_3D = 55.0
+_MOST_SET_IN_ORBIT = 5000
+
+
+class NBodyPresenter(Presenter[NBody]):
+    gallery_order = 1
+    notes = Notes(
+        title="N-body",
+        summary="Stars, planets, charges and nuclei, each pulled by all the others.",
+        explanation=(
+            "Every body feels gravity and the electric force from every other, and a nuclear "
+            "force from those within its range. Bodies with a radius bounce or merge."
+        ),
+        equations=[
+            r"\mathbf F_{ij}=\Big[\frac{G m_i m_j-k_e q_i q_j}{r^2}+k_n n_i n_j V(s)\Big]"
+            r"\hat{\mathbf d}"
+        ],
+        tries=[
+            "Click a body to see its orbit and edit it.",
+            "Choose a long time step, and watch the energy drift.",
+        ],
+    )
+    display_model = NBodyDisplay
+    charts = (
+        TimeChart(
+            "Energy",
+            "Energy ({energy})",
+            [
+                Trace("kinetic", "kinetic"),
+                Trace("potential", "potential"),
+                Trace("energy", "total"),
+                Trace("expected", "conserved", theory=True),
+            ],
+        ),
+    )
+    tools = TOOLS
+    includes = True
+
+    def default_view(self, sim: NBody) -> View:
+        return scene.default_view(sim.state)
+
+    def controls(self, sim: NBody) -> list[Control]:
+        kept = {"g": slice(2), "E": slice(2), "B": slice(2, 3)} if sim.dim == 2 else {}
+        return [
+            replace(c, parts=c.parts[kept.get(c.name, slice(3))])
+            for c in super().controls(sim)
+            if c.group != CORRECTIONS or sim.parameters.corrected
+        ]
+
+    def display_controls(self, stage: Stage[NBody]) -> list[Control]:
+        choices = scene.follow_choices(stage.sim.state, stage.display)
+        described = super().display_controls(stage)
+        return [replace(c, choices=choices) if c.name == "follow" else c for c in described]
+
+    def scene(self, stage: Stage[NBody]) -> Scene:
+        return scene.draw(stage.sim.state, stage.display, stage.view)
+
+    def tracks(self, stage: Stage[NBody]) -> Tracks:
+        return scene.tracks(stage.sim.state, stage.display, stage.view)
+
+    def pick(self, stage: Stage[NBody], point: int | None, adding: bool) -> None:
+        clicked = np.array([] if point is None else [point], dtype=np.int64)
+        stage.selection = np.setxor1d(stage.selection, clicked) if adding else clicked
+
+    def use(self, stage: Stage[NBody], tool: str, gesture: Gesture) -> None:
+        gestures.BY_TOOL[tool](stage, gesture)
+
+    def actions(self, stage: Stage[NBody]) -> list[Action]:
+        flat = stage.sim.dim == 2
+        return [
+            Action("all", "Select all", "Select every body.", "a"),
+            Action("sweep", "Sweep up", "Delete the bodies that have left for good."),
+            Action("3d", "To 3D", "Let the bodies leave the plane.")
+            if flat
+            else Action("2d", "To 2D", "Flatten the world, dropping z."),
+        ]
+
+    def act(self, stage: Stage[NBody], action: str) -> None:
+        sim, rows = stage.sim, rows_of(stage)
+        if action == "all":
+            stage.selection = sim.ids
+        elif action == "sweep":
+            if not sim.sweep_up(stage.view.radius):
+                raise InputError("No body has escaped: none beyond the view is leaving for good.")
+        elif action in ("2d", "3d"):
+            sim.set_dim(int(action[0]))
+        elif not len(rows):
+            raise InputError("Nothing is selected.")
+        elif action == "follow":
+            following = stage.display.follow == str(sim.ids[rows[0]])
+            chosen = "nothing" if following else str(sim.ids[rows[0]])
+            stage.display = stage.display.changed({"follow": chosen})
+        elif action == "clone":
+            width = np.ptp(sim.position[rows, 0]) + 2 * shown_radius(sim.state)[rows].max()
+            select(stage, sim.clone(rows, np.eye(sim.dim)[0] * (width + stage.seen.radius / 15)))
+        elif action == "orbit" and len(rows) > _MOST_SET_IN_ORBIT:
+            raise InputError(f"At most {_MOST_SET_IN_ORBIT:,} bodies can be set in orbit at once.")
+        elif action == "fix":
+            sim.fix(rows, not sim.fixed[rows].all())
+        elif action == "delete":
+            sim.remove(rows)
+            select(stage, rows[:0])
+        elif action in ("stop", "reverse", "orbit"):
+            getattr(sim, action)(rows)
+        else:
+            super().act(stage, action)
+
+    def inspect(self, stage: Stage[NBody]) -> Inspector | None:
+        return inspector.inspect(stage) if len(rows_of(stage)) else None
+
+    def edit(self, stage: Stage[NBody], name: str, value: Any) -> None:
+        (inspector.edit if len(rows_of(stage)) else super().edit)(stage, name, value)
+
+    def selected(self, stage: Stage[NBody]) -> NBody:
+        rows = rows_of(stage)
+        return stage.sim.subset(rows) if len(rows) else super().selected(stage)
+
+    def include(self, stage: Stage[NBody], other: Any) -> None:
+        select(stage, stage.sim.include(other))
+
+    def fit(self, stage: Stage[NBody]) -> None:
+        flat, view = stage.sim.dim == 2, stage.view
+        if flat != view.flat:
+            level = {"tilt": 0 if flat else _TILT_IN_3D, "turn": 0, "center": (*view.center[:2], 0)}
+            if stage.sim.parameters.boundary == "box":  # A cube needs more room than a square.
+                level["radius"] = view.radius * (1 / 1.55 if flat else 1.55)
+            stage.view, stage.camera = view.model_copy(update={"flat": flat, **level}), {}
+            stage.restart_trails()
+
+    def add_overlays(self, stage: Stage[NBody], scene: Scene) -> Scene:
+        if stage.display.field != "none":
+            from jostle.sims.nbody.view import fields  # It has kernels.
+
+            scene = fields.added_to(scene, stage)
+        layers = [*scene.layers, *marks.layers(stage)]
+        return replace(scene, layers=layers, attentive=scene.attentive or stage.display.axes)

@@ -1,0 +1,210 @@
+"""How an n-body state is drawn."""
+
+import math
+from itertools import product
+
+import numpy as np
+
+from jostle.core import colors
+from jostle.core.framing import View
+from jostle.core.units import UNITS
+from jostle.core.validation import Floats
+from jostle.sims.nbody.state import State
+from jostle.sims.nbody.view.display import NBodyDisplay
+from jostle.view import colormaps
+from jostle.view.controls import Choice
+from jostle.view.layers import Arrows, Focus, Labels, Layer, Legend, Lines, Points, Scene, Tracks
+
+_MOST_ARROWS = 600
+_MOST_TRAILS = 150
+_MOST_NAMED = 20
+_ARROW = 0.28  # the length of a usual arrow, as a share of the view's radius
+
+
+def follow_choices(state: State, display: NBodyDisplay) -> list[Choice]:
+    bodies = state.forces.bodies
+    named = np.flatnonzero(bodies.name != "")[:_MOST_NAMED]
+    listed = named if len(named) else np.argsort(-bodies.mass, kind="stable")[:8]
+    followed = np.flatnonzero(bodies.ids == _followed_id(display))
+    return [
+        Choice("nothing", "Nothing"),
+        Choice("centre", "Centre of mass"),
+        *(
+            Choice(str(bodies.ids[i]), str(bodies.name[i]) or f"Body {bodies.ids[i]}")
+            for i in np.union1d(listed, followed)
+        ),
+    ]
+
+
+def _followed_id(display: NBodyDisplay) -> int:
+    return int(display.follow) if display.follow.isdecimal() else -1
+
+
+def turned_about_z(vectors: Floats, angle: float) -> Floats:
+    if angle == 0:
+        return vectors
+    cos, sin = math.cos(angle), math.sin(angle)
+    turned: Floats = vectors @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
+    return turned
+
+
+def _pushes(state: State) -> tuple[Floats, str]:
+    """Forces or, since the force on a tracer is zero, accelerations where there are any."""
+    a = state.forces.accelerations(state.position, state.velocity, state.time)
+    bodies = state.forces.bodies
+    if ((bodies.inertia == 0) & ~bodies.fixed).any():
+        return a, "force per mass"
+    return a * bodies.inertia[:, None], "force"
+
+
+def _usual(vectors: Floats) -> float:
+    sizes = np.linalg.norm(vectors, axis=1)
+    sizes = sizes[sizes > 0]
+    return float(np.percentile(sizes, 85)) if len(sizes) else 0.0
+
+
+def default_view(state: State) -> View:
+    forces, x = state.forces, state.position
+    p, count = forces.parameters, len(x)
+    center, radius = np.zeros(3), 0.0
+    if count:
+        share = 100 if count <= 20 else 92
+        center = (np.percentile(x, share, axis=0) + np.percentile(x, 100 - share, axis=0)) / 2
+        if forces.long_range.G and forces.bodies.mass.max() > 0.9 * forces.bodies.mass.sum():
+            center = x[np.argmax(forces.bodies.mass)]
+        reach = np.linalg.norm(x - center, axis=1) + forces.bodies.radius
+        radius = 1.35 * float(np.percentile(reach, share))
+    # A wall that is far beyond the bodies is there to catch strays, not to be looked at.
+    if p.boundary != "none" and (count < 3 or p.boundary_size < 20 * radius):
+        center = np.zeros(3)
+        radius = p.boundary_size * (1.15 if forces.dim == 2 or p.boundary == "sphere" else 1.8)
+    radius = radius or 1.0
+    speed, push = (
+        _usual(state.velocity),
+        _usual(forces.accelerations(x, state.velocity, state.time)),
+    )
+    speed = max(speed, math.sqrt(push * radius) / 2)
+    crossing = radius / speed if speed else 1.0
+    return View(
+        center=(center[0], center[1], center[2]),
+        radius=radius,
+        flat=forces.dim == 2,
+        tilt=0 if forces.dim == 2 else 55,
+        speed=crossing / 3,
+        trail=crossing,
+        scales={
+            "speed": speed or radius,
+            "push": _usual(_pushes(state)[0]) or radius / crossing**2,
+        },
+        display={"look": "glows" if count > 1500 else "spheres", "trails": count <= _MOST_TRAILS},
+        featured=("G", "softening", "dt", "color_by", "trails"),
+    )
+
+
+def _coloring(state: State, display: NBodyDisplay, view: View) -> tuple[Floats, list[Legend]]:
+    bodies, units = state.forces.bodies, UNITS[state.forces.parameters.units]
+    if display.color_by == "body" or len(bodies) == 0:
+        return body_colors(state), []
+    colormap, low = colormaps.SEQUENTIAL, 0.0
+    if display.color_by == "speed":
+        values, label = np.linalg.norm(state.velocity, axis=1), "Speed ({length}/{time})"
+        high = float(f"{1.3 * view.scales['speed']:.2g}")
+    elif display.color_by == "mass":
+        values, label, high = bodies.mass, "Mass ({mass})", float(abs(bodies.mass).max())
+        if 0 < 100 * values.min() < high:
+            values, label = np.log10(values), "log₁₀ mass ({mass})"
+            low, high = float(values.min()), float(values.max())
+    else:
+        values, label, colormap = bodies.charge, "Charge ({charge})", colormaps.DIVERGING
+        high = float(abs(values).max()) or 1.0
+        low = -high
+    return colormaps.scale(units.label(label), values, low, high, colormap)
+
+
+def shown_radius(state: State) -> Floats:
+    bodies = state.forces.bodies
+    return np.where(bodies.drawn_radius > 0, bodies.drawn_radius, bodies.radius)
+
+
+def body_colors(state: State) -> Floats:
+    bodies = state.forces.bodies
+    automatic = colors.PALETTE[bodies.ids % len(colors.PALETTE) * (len(bodies) <= 50)]
+    return np.where(bodies.color == colors.UNSET, automatic, bodies.color)
+
+
+def _points(state: State, x: Floats, color: Floats, display: NBodyDisplay) -> Points:
+    bodies = state.forces.bodies
+    crowd = max(len(x), 1) ** (1 / 3)
+    heft = (abs(bodies.mass) / (abs(bodies.mass).max(initial=0) or 1)) ** (1 / 7)
+    radius = shown_radius(state)
+    if display.look == "glows":
+        pixels = min(max(62 / crowd, 2.4), 16) * (1 + 3 * heft * (heft.min(initial=1) < 0.5))
+        opacity = min(16 / crowd, (14_000 / max(len(x), 1)) ** 0.85, 1)
+        return Points(x, color, radius, pixels, "glow", opacity, bodies.ids)
+    pixels = min(max(28 / crowd, 2), 11) * np.maximum(heft, 0.42) ** (bodies.mass.any() * 1.0)
+    pixels = np.where(radius > 0, np.minimum(pixels, 2.5), np.maximum(pixels, 1.6))
+    return Points(x, color, radius, pixels, ids=bodies.ids)
+
+
+def ring(radius: float, segments: int = 180) -> Floats:
+    angle = np.linspace(0, 2 * np.pi, segments + 1)
+    return np.stack([radius * np.cos(angle), radius * np.sin(angle), 0 * angle], axis=1)
+
+
+def _walls(state: State, angle: float) -> list[Layer]:
+    p, dim = state.forces.parameters, state.forces.dim
+    if p.boundary == "none":
+        return []
+    if p.boundary == "sphere":
+        lines = np.stack([np.roll(ring(1), k, axis=1) for k in range(1 if dim == 2 else 3)])
+    else:
+        corners = np.array(list(product((-1.0, 1.0), (-1, 1), (-1, 1) if dim == 3 else (0,))))
+        edges = [(a, b) for a, b in product(corners, corners) if sorted(b - a) == [0, 0, 2]]
+        lines = np.array(edges)
+    grey = np.tile(colors.GREY, (len(lines), 1))
+    return [Lines(turned_about_z(lines * p.boundary_size, angle), grey, opacity=0.7)]
+
+
+def _arrows(x: Floats, vectors: Floats, usual: float, color: Floats, view: View) -> Arrows:
+    every = len(x) // _MOST_ARROWS + 1
+    shown = vectors[::every] / usual
+    # In proportion up to four times the usual length, so that none crosses the whole picture.
+    shown /= np.maximum(np.linalg.norm(shown, axis=1, keepdims=True) / 4, 1)
+    thinned = min((12 / max(len(shown), 1)) ** 0.4, 1)
+    return Arrows(x[::every], shown * (_ARROW * thinned * view.radius), color)
+
+
+def draw(state: State, display: NBodyDisplay, view: View) -> Scene:
+    bodies, angle = state.forces.bodies, -view.spin * state.time
+    x = turned_about_z(state.position, angle)
+    color, legends = _coloring(state, display, view)
+    layers = [*_walls(state, angle), _points(state, x, color, display)]
+    if display.velocity_arrows:
+        velocity = turned_about_z(state.velocity, angle)
+        layers.append(_arrows(x, velocity, view.scales["speed"], colors.GREEN, view))
+        legends.append(Legend("velocity", [colors.to_hex(colors.GREEN)]))
+    if display.force_arrows:
+        pushes, label = _pushes(state)
+        layers.append(
+            _arrows(x, turned_about_z(pushes, angle), view.scales["push"], colors.RED, view)
+        )
+        legends.append(Legend(label, [colors.to_hex(colors.RED)]))
+    if display.names:
+        named = np.flatnonzero(bodies.name != "")[:_MOST_NAMED]
+        layers.append(Labels(x[named], bodies.name[named].tolist()))
+
+    focus = None
+    if display.follow == "centre" and len(x):
+        focus = np.average(x, axis=0, weights=bodies.inertia if bodies.inertia.any() else None)
+    for index in np.flatnonzero(bodies.ids == _followed_id(display)):
+        focus = x[index]
+    return Scene(layers, legends, None if focus is None else Focus(display.follow, focus.tolist()))
+
+
+def tracks(state: State, display: NBodyDisplay, view: View) -> Tracks:
+    bodies = state.forces.bodies
+    # Chosen by id, so that a body keeps its trail when others merge away.
+    every = int(bodies.ids.max(initial=0)) // _MOST_TRAILS + 1 if len(bodies) > _MOST_TRAILS else 1
+    chosen = ((bodies.ids % every == 0) | (bodies.ids == _followed_id(display))) & ~bodies.fixed
+    position = turned_about_z(state.position[chosen], -view.spin * state.time)
+    return Tracks(bodies.ids[chosen], position, _coloring(state, display, view)[0][chosen])

@@ -1,0 +1,1 @@
+"""How a simulation is shown and handled. Nothing here names one."""

@@ -1,0 +1,129 @@
+"""A simulation's scene, tools, charts and inspector, kept apart from its physics."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from functools import singledispatch
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+
+from jostle.core.errors import InputError, unknown
+from jostle.core.framing import View
+from jostle.core.parameters import Parameters
+from jostle.core.simulation import AnySimulation
+from jostle.core.validation import Floats
+from jostle.view.charts import Figure, Gauges, Plot, TimeChart
+from jostle.view.controls import Control, describe
+from jostle.view.inspector import Action, Inspector
+from jostle.view.layers import Scene, Tracks
+from jostle.view.presets import Notes
+from jostle.view.tools import Gesture, Tool
+
+if TYPE_CHECKING:
+    from jostle.view.stage import Stage
+
+Sim = TypeVar("Sim", bound=AnySimulation)
+
+
+class Presenter(ABC, Generic[Sim]):
+    """One instance serves every viewer, so it keeps nothing: a viewer's choices are on the stage.
+
+    The methods from `pick` on are given a copy of the stage to change, which is kept only if they
+    return. The others change nothing. docs/extending.md has the whole contract.
+    """
+
+    notes: ClassVar[Notes]
+    gallery_order: ClassVar[int] = 100
+    display_model: ClassVar[type[Parameters]] = Parameters  # a viewer's choices; `stage.display`
+    charts: ClassVar[tuple[TimeChart, ...]] = ()
+    tools: ClassVar[tuple[Tool, ...]] = ()
+    audible: ClassVar[bool] = False  # whether it has a `sound`
+    steerable: ClassVar[bool] = False  # whether the arrow keys and a held finger `steer` it
+    includes: ClassVar[bool] = False  # whether it can `include` a file's contents
+
+    @abstractmethod
+    def default_view(self, sim: Sim) -> View:
+        """A framing and a pace that suit the present state."""
+
+    @abstractmethod
+    def scene(self, stage: Stage[Sim]) -> Scene: ...
+
+    def add_overlays(self, stage: Stage[Sim], scene: Scene) -> Scene:
+        """Add what goes under or over the whole, trails and theory too."""
+        return scene
+
+    def tracks(self, stage: Stage[Sim]) -> Tracks | None:
+        """The points that leave trails, where the display extends `TrailDisplay`."""
+        return None
+
+    def controls(self, sim: Sim) -> list[Control]:
+        return describe(sim.parameters, sim.units)
+
+    def display_controls(self, stage: Stage[Sim]) -> list[Control]:
+        return describe(stage.display, stage.sim.units)
+
+    def probes(self, sim: Sim, measured: dict[str, float]) -> dict[str, float]:
+        """What its `charts` need beyond the measurements."""
+        return {}
+
+    def plots(self, sim: Sim) -> list[Plot]:
+        return []
+
+    def figures(self, sim: Sim) -> list[Figure]:
+        return []
+
+    def gauges(self, stage: Stage[Sim]) -> list[Gauges]:
+        return []
+
+    def sound(self, sim: Sim) -> Floats:
+        """Samples from -1 to 1, at 44,100 a second."""
+        raise InputError(f"{type(sim).__name__} makes no sound.")
+
+    def actions(self, stage: Stage[Sim]) -> list[Action]:
+        """Those that need no selection."""
+        return []
+
+    def inspect(self, stage: Stage[Sim]) -> Inspector | None:
+        return None
+
+    def selected(self, stage: Stage[Sim]) -> Sim:
+        """The selection, as a simulation of its own."""
+        raise InputError("Nothing is selected.")
+
+    def pick(self, stage: Stage[Sim], point: int | None, adding: bool) -> None:
+        """A click on the point with this id, or on nothing."""
+
+    def use(self, stage: Stage[Sim], tool: str, gesture: Gesture) -> None:
+        """Apply one of the `tools`."""
+
+    def choose(self, stage: Stage[Sim], tile: int) -> None:
+        """A click on a tile of its `gauges`."""
+        raise InputError(f"{type(stage.sim).__name__} has nothing to choose.")
+
+    def steer(self, stage: Stage[Sim], right: float, up: float) -> None:
+        """Each from -1 to 1."""
+        raise InputError(f"{type(stage.sim).__name__} can't be steered.")
+
+    def act(self, stage: Stage[Sim], action: str) -> None:
+        raise unknown("action", action, [each.name for each in self.actions(stage)])
+
+    def edit(self, stage: Stage[Sim], name: str, value: Any) -> None:
+        """Change one of the inspector's values."""
+        raise InputError("Nothing is selected.")
+
+    def include(self, stage: Stage[Sim], other: Any) -> None:
+        raise InputError(f"Nothing can be imported into a {type(stage.sim).__name__}.")
+
+    def fit(self, stage: Stage[Sim]) -> None:
+        """Bring the view into line with a state that has been edited or returned to."""
+
+
+@singledispatch
+def presenter_of(sim: Any) -> Presenter[Any]:
+    """The one that a `Plugin` pairs with its class, or with a base of that."""
+    raise InputError(f"{type(sim).__name__} has no presenter to show it. Give it a Plugin.")
+
+
+def framing(sim: AnySimulation) -> View:
+    """The view to open with."""
+    chosen = sim.view.model_dump(exclude_unset=True)
+    return presenter_of(sim).default_view(sim).model_copy(update=chosen)

@@ -1,0 +1,78 @@
+"""Ready experiments."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from jostle.core.errors import unknown
+from jostle.core.parameters import Parameters, parameter
+
+if TYPE_CHECKING:
+    from jostle.core.simulation import AnySimulation
+    from jostle.view.charts import Plot, TimeChart
+    from jostle.view.layers import Layer
+
+
+class Setup(Parameters):
+    """Parameters that shape a preset's start. Changing one builds it anew."""
+
+    seed: int = parameter(0, "Seed", "Picks the random start.", group=None, ge=0)
+
+
+class RandomSetup(Setup):
+    seed: int = parameter(0, "Seed", "Picks the random start.", group="Start", ge=0)
+
+
+@dataclass(frozen=True)
+class Notes:
+    """What the lab says beside the picture."""
+
+    title: str
+    summary: str
+    explanation: str
+    equations: list[str]  # TeX
+    tries: list[str]
+
+
+def _nothing(sim: Any) -> list[Any]:
+    return []
+
+
+@dataclass(frozen=True)
+class Preset:
+    """A start, the words that go with it, and the theory to hold it against."""
+
+    name: str
+    notes: Notes
+    build: Callable[[Any], AnySimulation]
+    setup: type[Setup] = Setup
+    poster_time: float = 0.0  # when the gallery's picture is taken
+    poster_drags: tuple[tuple[float, float, float, float], ...] = ()  # of its tool, in view radii
+    overlay: Callable[[Any], list[Layer]] = _nothing
+    plots: Callable[[Any], list[Plot]] = _nothing
+    probes: Callable[[Any], dict[str, float]] = lambda sim: {}  # values for `charts`
+    charts: tuple[TimeChart, ...] = ()
+    applies: Callable[[Any], bool] = lambda sim: True  # False once edits leave no theory to show
+
+    def create(self, simulation: type[AnySimulation], values: Mapping[str, Any]) -> AnySimulation:
+        """Build it from the setup among `values`, then set the rest."""
+        own = self.setup.model_fields
+        known = [*own, *simulation.parameters_model.model_fields]
+        for name in values:
+            if name not in known:
+                raise unknown("parameter", name, known)
+        setup = self.setup.of({name: values[name] for name in values if name in own})
+        sim = self.build(setup)
+        sim.origin = Origin(self, setup)
+        sim.set(**{name: values[name] for name in values if name not in own})
+        return sim
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The preset that a simulation came from."""
+
+    preset: Preset
+    setup: Setup

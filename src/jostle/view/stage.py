@@ -1,0 +1,129 @@
+"""A simulation as it is seen: with a view, display settings, trails and a selection."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Generic
+
+import numpy as np
+
+from jostle.core.framing import View
+from jostle.core.validation import Floats, Integers
+from jostle.view.layers import Points, Scene, Tracks, TrailDisplay
+from jostle.view.presenter import Presenter, Sim, framing, presenter_of
+from jostle.view.presets import Notes, Preset
+from jostle.view.trails import Trails
+
+_MOST_TRAIL_SAMPLES = 24  # within one frame
+_SECONDS_TO_BACK_AWAY = 4
+_CHEAP_SAMPLE = 0.002  # seconds
+
+
+class Stage(Generic[Sim]):
+    def __init__(self, sim: Sim, view: View | None = None) -> None:
+        self.sim, self.view = sim, view or framing(sim)
+        self.display: Any = self.presenter.display_model.of(self.view.display)
+        self.camera: dict[str, Any] = {}  # the view's fields that the viewer has moved
+        self.aspect = 16 / 9
+        self.selection: Integers = np.empty(0, dtype=np.int64)  # ids
+        self.mark: Any = None  # what the presenter draws for a tool, such as a ruler
+        self.pointer: Floats | None = None
+        self.restart_trails()
+
+    @property
+    def presenter(self) -> Presenter[Sim]:
+        return presenter_of(self.sim)
+
+    @property
+    def seen(self) -> View:
+        """The view, from where the camera is now."""
+        return self.view.model_copy(update=self.camera)
+
+    @property
+    def preset(self) -> Preset | None:
+        """The preset whose theory still applies."""
+        origin = self.sim.origin
+        return origin.preset if origin and origin.preset.applies(self.sim) else None
+
+    @property
+    def notes(self) -> Notes:
+        notes = self.sim.origin.preset.notes if self.sim.origin else self.presenter.notes
+        return replace(notes, title=self.view.title or notes.title)
+
+    @property
+    def has_trails(self) -> bool:
+        return isinstance(self.display, TrailDisplay) and self.display.trails
+
+    def tracks(self) -> Tracks | None:
+        return self.presenter.tracks(self) if self.has_trails else None
+
+    def restart_trails(self) -> None:
+        self.trails, self._sampling_is_cheap = Trails(self.view.trail), True
+        self.sample_trails()
+
+    def sample_trails(self) -> None:
+        tracks = self.tracks()
+        empty = Trails(self.view.trail)
+        self.trails = empty if tracks is None else self.trails.sampled(tracks, self.sim.time)
+
+    def advance_to(
+        self,
+        target: float,
+        seconds: float = math.inf,
+        on_batch: Callable[[], object] = lambda: None,
+    ) -> bool:
+        """Go as far toward `target` as fits in `seconds`, and say whether it was reached.
+
+        `on_batch` is called between batches of steps.
+        """
+        deadline, live = time.perf_counter() + seconds, seconds < math.inf
+
+        def late() -> bool:
+            on_batch()
+            return time.perf_counter() > deadline
+
+        least = (target - self.sim.time) / _MOST_TRAIL_SAMPLES if live else 0.0
+        if self.has_trails and not live and self.sim.time < target - self.view.trail:
+            self.sim.advance_to(target - self.view.trail, pause=late)
+            self.sample_trails()
+        while self.sim.time < target:
+            began = time.perf_counter()
+            # Stopping between frames keeps a quick orbit's trail round.
+            stop = self.sim.time + max(self.trails.interval, least)
+            sampling = self.has_trails and self._sampling_is_cheap and stop > self.sim.time
+            stop = min(stop, target) if sampling else target
+            steps = self.sim.steps
+            self.sim.advance_to(stop, pause=late)
+            each = (time.perf_counter() - began) / (self.sim.steps - steps + 1)
+            self._sampling_is_cheap = each < _CHEAP_SAMPLE or not live
+            self.sample_trails()
+            if late():
+                break
+        return self.sim.time >= target
+
+    def scene(self) -> Scene:
+        sim, preset = self.sim, self.preset
+        scene = self.presenter.scene(self)
+        under = preset.overlay(sim) if preset else []
+        if tracks := self.tracks():
+            under = [*under, self.trails.layer(tracks, sim.time)]
+        whole = replace(scene, layers=[*under, *scene.layers], reach=self._reach(scene))
+        return self.presenter.add_overlays(self, whole)
+
+    def _reach(self, scene: Scene) -> float:
+        """Past the end of its story, the bodies may scatter. The camera eases back to keep them."""
+        view, end = self.view, self.view.pause_at
+        shown = [
+            each.position
+            for each in scene.layers
+            if isinstance(each, Points) and each.ids is not None
+        ]
+        if end is None or self.sim.time <= end or scene.focus or not (shown and len(shown[0])):
+            return 1.0
+        extent = np.quantile(np.linalg.norm(shown[0] - view.center, axis=1), 0.9, method="higher")
+        ease = min((self.sim.time - end) / (_SECONDS_TO_BACK_AWAY * view.speed), 1)
+        return float(np.clip(extent / view.radius, 1, 1e4) ** ease)
+
+
+AnyStage = Stage[Any]
