@@ -46,12 +46,12 @@ def scaled(patch, target, factor):
 
 
 SABOTAGE = [
-    ("nbody", "direct:pair_forces", -1),  # gravity repels
-    ("nbody", "tree.summation:accelerations", 0.5),
-    ("gas", "measures:pressure", 0.5),
+    ("nbody", "forces.direct:pair_forces", -1),  # gravity repels
+    ("nbody", "forces.tree.summation:accelerations", 0.5),
+    ("gas", "analysis.measures:pressure", 0.5),
     ("drum", "state:Lattice.springs", 2),
     ("heat", "state:Body.conductances", 0.5),  # a halved diffusivity
-    ("asteroids", "field:State.radius", 2),
+    ("asteroids", "dynamics:State.radius", 2),
 ]
 
 

@@ -11,7 +11,8 @@ from support import assert_close, assert_identical, command
 
 import jostle
 from jostle import Drum, InputError, SimulationError
-from jostle.sims.drum import modes, sound
+from jostle.sims.drum.analysis import sound
+from jostle.sims.drum.engine import modes
 from jostle.sims.drum.presets import driven_amplitude
 from jostle.view.stage import Stage
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from support import assert_close
 
 from jostle import NBody
-from jostle.sims.nbody import neighbours
+from jostle.sims.nbody import bvh
 
 CASES = {
     "gravity": {"k_e": 0, "k_n": 0},
@@ -171,8 +171,8 @@ def test_the_neighbour_search_finds_exactly_the_overlaps(count, seed, on_a_grid)
     centre = centre.round() if on_a_grid else centre
     reach = rng.lognormal(-1, 1.5, (count, 1))
     boxes = np.hstack([centre - reach, centre + reach])
-    tree, found = neighbours.build(boxes), np.empty(count + 1, dtype=np.int64)
+    tree, found = bvh.build(boxes), np.empty(count + 1, dtype=np.int64)
     for i in range(count):
         expected = (abs(centre - centre[i]) <= reach + reach[i]).all(axis=1)
-        near = neighbours.overlapping(tree, boxes, i, found)
+        near = bvh.overlapping(tree, boxes, i, found)
         assert sorted(found[:near]) == np.flatnonzero(expected).tolist()

@@ -118,7 +118,7 @@ def test_collisions_and_walls(dim, boundary, restitution, monkeypatch):
     mass, fixed = np.resize([1, 3], len(x)), np.arange(len(x)) % 40 == 7
     gpu, cpu = both(x, v, mass, 0, 0, 0.3, fixed, G=0, restitution=restitution, dt=0.05, **walls)
     cpu.advance(0.3)
-    monkeypatch.delattr("jostle.sims.nbody.verlet.fly")  # The CPU may not help.
+    monkeypatch.delattr("jostle.sims.nbody.integrators.verlet.fly")  # The CPU may not help.
     gpu.advance(0.3)
     assert cpu.measure()["collisions"] > 50
     assert_same_run(gpu, cpu, 0, atol=1e-3)

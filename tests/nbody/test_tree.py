@@ -9,8 +9,8 @@ from support import assert_close, assert_identical
 
 import jostle
 from jostle import NBody
-from jostle.sims.nbody import direct
-from jostle.sims.nbody.tree import cells, expansions
+from jostle.sims.nbody.forces import direct
+from jostle.sims.nbody.forces.tree import cells, expansions
 
 PROMISED = ["plummer", "disc", "clumps", "masses", "plasma"]
 AWKWARD = ["charged cluster", "line", "outlier", "star", "tracers"]

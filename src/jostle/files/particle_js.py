@@ -16,7 +16,8 @@ from jostle.core.validation import Floats, require_memory
 from jostle.files.atomic import replacing
 from jostle.files.problems import first_problem
 from jostle.files.text import decoded
-from jostle.sims.nbody import corrections, laws
+from jostle.sims.nbody import laws
+from jostle.sims.nbody.forces import particle_js
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.parameters import ExactLaw
 from jostle.sims.nbody.view.scene import body_colors, shown_radius
@@ -124,7 +125,7 @@ def _parameters(physics: _Physics) -> dict[str, Any]:
         return values | {"nuclear_law": "sine" if law == "default" else [1, -1]}
     exact = {"exact_law": law, "force_map": tuple(physics.forceMap)}
     NBody.parameters_model.of(exact)
-    return values | exact | {"nuclear_law": corrections.tabulated(law, tuple(physics.forceMap))}
+    return values | exact | {"nuclear_law": particle_js.tabulated(law, tuple(physics.forceMap))}
 
 
 def _view(export: _Export, x: Floats) -> View:

@@ -10,8 +10,8 @@ from jostle.core.quantities import Measurement, StateArray
 from jostle.core.simulation import ArrayAttribute, Columns, Simulation
 from jostle.core.storage import Arrays
 from jostle.core.validation import Floats, per_particle, require_memory, stored
-from jostle.sims.asteroids import field
-from jostle.sims.asteroids.field import State
+from jostle.sims.asteroids import dynamics
+from jostle.sims.asteroids.dynamics import State
 from jostle.sims.asteroids.parameters import AsteroidsParameters
 
 _BYTES_FOR_A_ROCK = 500
@@ -45,7 +45,7 @@ class Asteroids(Simulation[AsteroidsParameters, State]):
 
     def __init__(self, n: int = 300, **parameters: Any) -> None:
         chosen = _fitting(AsteroidsParameters.of({"n": n, **parameters}))
-        super().__init__(chosen, field.scattered(chosen, None))
+        super().__init__(chosen, dynamics.scattered(chosen, None))
 
     @property
     def velocity(self) -> Floats:
@@ -64,7 +64,7 @@ class Asteroids(Simulation[AsteroidsParameters, State]):
         """Change parameters from this moment on. A new depth or seed scatters the field anew."""
         changed = _fitting(self.parameters.changed(parameters))
         if changed != self.parameters:
-            self._commit(changed, field.scattered(changed, self.state))
+            self._commit(changed, dynamics.scattered(changed, self.state))
 
     def steer(self, right: float, up: float) -> None:
         """Move sideways from now on. Each is from -1 to 1."""
@@ -80,15 +80,15 @@ class Asteroids(Simulation[AsteroidsParameters, State]):
         start = per_particle(value, name, state.start.shape) * [1, 1, -1] + [0, 0, 1]
         if not ((start[:, 2] > 0) & (start[:, 2] <= p.depth)).all():
             raise InputError(f"Each z must be from {1 - p.depth:g} to just below 1.")
-        self._commit(p, field.launched(p, start, state.traits, state.generation, state))
+        self._commit(p, dynamics.launched(p, start, state.traits, state.generation, state))
 
     def measure(self) -> dict[str, float]:
-        from jostle.sims.asteroids import sky
+        from jostle.sims.asteroids import analysis
 
         state = self.state
         counts = {"rocks": len(state.start), "replaced": state.generation.sum(), "hits": state.hits}
         return {name: float(count) for name, count in counts.items()} | {
-            "covered": sky.covered(state)
+            "covered": analysis.covered(state)
         }
 
     def table(self) -> Columns:
@@ -102,7 +102,7 @@ class Asteroids(Simulation[AsteroidsParameters, State]):
         return False
 
     def _forward(self, state: State, limit: float, most: int) -> State | None:
-        return field.forward(state, limit)
+        return dynamics.forward(state, limit)
 
     def _side_step(self, state: State, time: float) -> State:
         return state

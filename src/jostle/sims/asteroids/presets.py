@@ -95,15 +95,20 @@ SWARM = Preset(
 
 
 def _by_depth(sim: Asteroids) -> list[Plot]:
-    from jostle.sims.asteroids import sky
+    from jostle.sims.asteroids import analysis
 
     p, distance = sim.parameters, sim.state.position[:, 2]
     depths = np.linspace(0, p.depth, 9)[1:]
-    found = [sky.covered(sim.state, distance < depth) for depth in depths]
+    found = [analysis.covered(sim.state, distance < depth) for depth in depths]
     reach = np.linspace(0, 1, 30)
     curves = [
         curve("measured", depths, found, "dots"),
-        curve("1 − e^(−τ)", reach * p.depth, [sky.expected(p, share) for share in reach], "theory"),
+        curve(
+            "1 − e^(−τ)",
+            reach * p.depth,
+            [analysis.expected(p, share) for share in reach],
+            "theory",
+        ),
     ]
     return [
         Plot("Sky covered by nearer stars", "Distance ({length})", "Share", curves, from_zero=True)

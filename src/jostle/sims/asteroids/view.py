@@ -61,9 +61,9 @@ class AsteroidsPresenter(Presenter[Asteroids]):
         return View(locked=True, speed=1, featured=("n", "speed", "rock_size", "drift", "dt"))
 
     def probes(self, sim: Asteroids, measured: dict[str, float]) -> dict[str, float]:
-        from jostle.sims.asteroids import sky
+        from jostle.sims.asteroids import analysis
 
-        return {"covered_theory": sky.expected(sim.parameters)}
+        return {"covered_theory": analysis.expected(sim.parameters)}
 
     def figures(self, sim: Asteroids) -> list[Figure]:
         return [Figure("Rocks", len(sim.state.start)), Figure("Hits", sim.state.hits)]

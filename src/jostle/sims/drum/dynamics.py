@@ -45,13 +45,13 @@ def _inner_step(lattice: Lattice) -> float:
 
 
 def _stepped(state: State, h: float, phase: float, first: int, count: int) -> State:
-    from jostle.sims.drum import kernels
+    from jostle.sims.drum.engine import steppers
 
     lattice, p = state.lattice, state.lattice.parameters
     y = np.pad(state.known, ((0, 0), (0, 0), (1, 1), (1, 1)))
     i, j = lattice.point
     setting = np.pad(lattice.free, 1).astype(float), lattice.springs, p.damping, i + 1, j + 1
-    method = {"exact": kernels.series, "rk4": kernels.rk4, "verlet": kernels.verlet}[p.method]
+    method = {"exact": steppers.series, "rk4": steppers.rk4, "verlet": steppers.verlet}[p.method]
     method(y, setting, (p.drive, p.drive_frequency, phase), h, first, count)
     return replace(state, known=y[:, :, 1:-1, 1:-1].copy())
 

@@ -12,7 +12,9 @@ from jostle.core.quantities import Conserved, Measurement, StateArray
 from jostle.core.simulation import ArrayAttribute, Columns, Simulation
 from jostle.core.storage import Arrays
 from jostle.core.validation import Flags, Floats, per_particle, require_memory, span, stored
-from jostle.sims.drum import dynamics, modes, outlines, sound
+from jostle.sims.drum import dynamics
+from jostle.sims.drum.analysis import outlines, sound
+from jostle.sims.drum.engine import modes
 from jostle.sims.drum.parameters import AXES, DrumParameters
 from jostle.sims.drum.state import Lattice, State
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from jostle.core.framing import View
 from jostle.core.parameters import Slider, parameter
-from jostle.sims.drum import outlines, sound
+from jostle.sims.drum.analysis import outlines, sound
 from jostle.sims.drum.model import Drum
 from jostle.sims.drum.parameters import DrumParameters
 from jostle.view.charts import Plot, TimeChart, Trace, curve

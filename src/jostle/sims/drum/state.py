@@ -9,7 +9,7 @@ import numpy as np
 
 from jostle.core import pool
 from jostle.core.validation import Flags, Floats
-from jostle.sims.drum import modes
+from jostle.sims.drum.engine import modes
 from jostle.sims.drum.parameters import DrumParameters
 
 

@@ -9,16 +9,18 @@ import numpy as np
 from jostle.core import pool
 from jostle.core.errors import InputError, SimulationError
 from jostle.core.validation import Floats
-from jostle.sims.gas import grid as grids
-from jostle.sims.gas import layout, room, sampling
-from jostle.sims.gas.bonds import MOST_BONDS
-from jostle.sims.gas.events import run_events
-from jostle.sims.gas.impacts import add_kinetic
-from jostle.sims.gas.layout import LEVEL, SINCE, WELL, Indices, Moving, V, Walls
-from jostle.sims.gas.neighbours import find_bonds
+from jostle.sims.gas.analysis import sampling
+from jostle.sims.gas.engine import grid as grids
+from jostle.sims.gas.engine import layout
+from jostle.sims.gas.engine.bonds import MOST_BONDS
+from jostle.sims.gas.engine.events import run_events
+from jostle.sims.gas.engine.impacts import add_kinetic
+from jostle.sims.gas.engine.layout import LEVEL, SINCE, WELL, Indices, Moving, V, Walls
+from jostle.sims.gas.engine.neighbours import find_bonds
+from jostle.sims.gas.engine.predict import catch_up_all, predict_all
 from jostle.sims.gas.parameters import GasParameters
 from jostle.sims.gas.particles import Particles, kinetic_energy
-from jostle.sims.gas.predict import catch_up_all, predict_all
+from jostle.sims.gas.setup import overlaps
 from jostle.sims.gas.state import State, World, mean_fluid
 
 # Beyond these a squeezed gas may jam, and its collisions then have no end.
@@ -84,17 +86,17 @@ def _pace(particles: Particles, p: GasParameters) -> tuple[float, int]:
 def start(particles: Particles, p: GasParameters, before: State | None, *, check: bool) -> State:
     """A state with every event predicted anew. It goes on from `before`, if there is one."""
     time, length = (before.time, before.box[0]) if before else (0.0, particles.box[0])
-    count, periodic = len(particles), room.periodic_axes(p, particles.dim)
+    count, periodic = len(particles), overlaps.periodic_axes(p, particles.dim)
     polarity = polarity_of(particles.species, p)
     reach = reach_of(particles.radius, polarity)
     _check_piston(particles, p, length)
-    room.check_size(particles, reach, p, length)
-    room.wrap(particles, periodic)
+    overlaps.check_size(particles, reach, p, length)
+    overlaps.wrap(particles, periodic)
     particles.motion[:, SINCE] = time
-    grid, links = room.lay_out(particles, reach, periodic)
-    _, heads, after, found = cells = room.listed(grid, links)
+    grid, links = overlaps.lay_out(particles, reach, periodic)
+    _, heads, after, found = cells = overlaps.listed(grid, links)
     if check:
-        room.check_places(particles, p, length, cells)
+        overlaps.check_places(particles, p, length, cells)
     bonds = np.full((count, 0 if polarity is None else MOST_BONDS[grid.dim]), -1, np.int32)
     if polarity is not None:
         find_bonds(cells, particles.motion, polarity, bonds)

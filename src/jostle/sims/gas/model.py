@@ -16,7 +16,8 @@ from jostle.core.quantities import Cell, Conserved, Measurement, StateArray
 from jostle.core.simulation import ArrayAttribute, Columns, Simulation
 from jostle.core.storage import Arrays
 from jostle.core.validation import Floats, Integers, per_particle, read_only
-from jostle.sims.gas import layout, quantities
+from jostle.sims.gas.analysis import quantities
+from jostle.sims.gas.engine import layout
 from jostle.sims.gas.parameters import GasParameters
 from jostle.sims.gas.particles import MOST_SPECIES, Particles, positive
 from jostle.sims.gas.state import State
@@ -92,7 +93,7 @@ class Gas(Simulation[GasParameters, State]):
         **parameters: Any,
     ) -> Self:
         """`n` particles that take up the share `packing` of a box, `aspect` times as long in x."""
-        from jostle.sims.gas import filling
+        from jostle.sims.gas.setup import filling
 
         parameters["temperature"] = temperature
         walls = GasParameters.of({k: v for k, v in parameters.items() if k != "polarity"})
@@ -133,7 +134,7 @@ class Gas(Simulation[GasParameters, State]):
 
     def set(self, **parameters: Any) -> None:
         """Change parameters from this moment on. Setting `temperature` scales the velocities."""
-        from jostle.sims.gas import room
+        from jostle.sims.gas.setup import overlaps
 
         old, new = self.parameters, _changed(self.parameters, parameters, self.species_names)
         if new == old and "temperature" not in parameters:
@@ -142,12 +143,12 @@ class Gas(Simulation[GasParameters, State]):
         if "temperature" in parameters or new.thermostat > old.thermostat:
             particles.heat_to(new.temperature, self._generator())
         if new.boundary != old.boundary or new.divider > old.divider:
-            room.make_room(particles, new, self.box[0])
+            overlaps.make_room(particles, new, self.box[0])
         self._go_on(particles, new, layout.HEAT)
 
     def reset_averages(self) -> None:
         """Begin the pressure, the displacements and the coefficients anew. The motion goes on."""
-        from jostle.sims.gas import sampling
+        from jostle.sims.gas.analysis import sampling
 
         fresh = replace(self.state, averages=sampling.begin(self.state))
         self._commit(self.parameters, fresh)
@@ -168,7 +169,7 @@ class Gas(Simulation[GasParameters, State]):
         Its particles have the gas's usual radius and its density, unless given their own.
         A `species` that is already there keeps its polarity.
         """
-        from jostle.sims.gas import edits
+        from jostle.sims.gas.setup import edits
 
         names, parameters = self.species_names, self.parameters
         if species not in names:
@@ -186,7 +187,7 @@ class Gas(Simulation[GasParameters, State]):
 
     def stir(self, centre: ArrayLike, velocity: ArrayLike, *, extent: float | None = None) -> None:
         """Add `velocity` to the gas at `centre`, and less of it out to `extent` from there."""
-        from jostle.sims.gas import edits
+        from jostle.sims.gas.setup import edits
 
         place, push = (
             per_particle(a, n, (self.dim,)) for a, n in ((centre, "centre"), (velocity, "velocity"))
@@ -227,7 +228,7 @@ class Gas(Simulation[GasParameters, State]):
         self._go_on(particles, self.parameters, check=name in ("position", "radius"))
 
     def measure(self) -> dict[str, float]:
-        from jostle.sims.gas import measures
+        from jostle.sims.gas.analysis import measures
 
         return measures.measure(self.state)
 

@@ -9,7 +9,7 @@ import numpy as np
 from jostle.core import colors
 from jostle.core.errors import InputError
 from jostle.core.validation import Floats, numeric, per_particle, require_memory
-from jostle.sims.gas.layout import COLOR, MASS, RADIUS, Indices, V
+from jostle.sims.gas.engine.layout import COLOR, MASS, RADIUS, Indices, V
 from jostle.sims.gas.theory import BALL
 
 BYTES_FOR_A_PARTICLE = 700  # at the height of an edit

@@ -8,9 +8,19 @@ from functools import cached_property
 import numpy as np
 
 from jostle.core.validation import Floats, Integers
-from jostle.sims.gas import layout
 from jostle.sims.gas.blocks import Blocks
-from jostle.sims.gas.layout import COLOR, MASS, RADIUS, SINCE, Grid, Indices, Moving, V, Walls
+from jostle.sims.gas.engine import layout
+from jostle.sims.gas.engine.layout import (
+    COLOR,
+    MASS,
+    RADIUS,
+    SINCE,
+    Grid,
+    Indices,
+    Moving,
+    V,
+    Walls,
+)
 from jostle.sims.gas.parameters import GasParameters
 from jostle.sims.gas.particles import Particles, kinetic_energy
 from jostle.sims.gas.theory import BALL, Fluid

@@ -8,14 +8,17 @@ import numpy as np
 from jostle.core.errors import InputError
 from jostle.core.storage import Arrays
 from jostle.core.validation import stored
-from jostle.sims.gas import dynamics, layout, room, sampling
-from jostle.sims.gas import grid as grids
+from jostle.sims.gas import dynamics
+from jostle.sims.gas.analysis import sampling
 from jostle.sims.gas.blocks import Blocks
-from jostle.sims.gas.bonds import MOST_BONDS
-from jostle.sims.gas.layout import CELL, KIND, LEVEL, PARTNER, SINCE, Moving
+from jostle.sims.gas.engine import grid as grids
+from jostle.sims.gas.engine import layout
+from jostle.sims.gas.engine.bonds import MOST_BONDS
+from jostle.sims.gas.engine.layout import CELL, KIND, LEVEL, PARTNER, SINCE, Moving
+from jostle.sims.gas.engine.schedule import play_tournament
 from jostle.sims.gas.parameters import GasParameters
 from jostle.sims.gas.particles import MOST_SPECIES, Particles
-from jostle.sims.gas.schedule import play_tournament
+from jostle.sims.gas.setup import overlaps
 from jostle.sims.gas.state import State, World
 
 
@@ -83,7 +86,7 @@ def _moving(read: _Checked, particles: Particles, world: World) -> Moving:
     winner = np.zeros(2 * count, dtype=np.int32)
     play_tournament(due, winner)
     particles.motion[:, : SINCE + 1] = read.floats("events.last", count, 4)
-    _, heads, after, _ = room.listed(grid, links)
+    _, heads, after, _ = overlaps.listed(grid, links)
     images = read.integers("events.images", np.int32, count, 3)
     tally = read.floats("events.tally", layout.TALLIES)
     counters = read.integers("events.counters", np.int64, 2)
@@ -124,7 +127,7 @@ def unpack(p: GasParameters, arrays: Arrays) -> State:
     read.require(
         "cells", shape > 0, shape[:, len(box) :] == 1, cells <= grids.most_cells(len(particles))
     )
-    grid = grids.make(shape, reach, level, box, room.periodic_axes(p, len(box)))
+    grid = grids.make(shape, reach, level, box, overlaps.periodic_axes(p, len(box)))
 
     pace = read.floats("began"), read.floats("tick", least=1e-300), read.integers("window", int)
     read.require("window", pace[2] >= 2)

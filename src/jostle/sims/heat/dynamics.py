@@ -14,8 +14,8 @@ from jostle.core import pool
 from jostle.core.errors import SimulationError
 from jostle.core.simulation import rounding
 from jostle.core.validation import Floats
-from jostle.sims.heat import leap
-from jostle.sims.heat.kernels import backward_euler
+from jostle.sims.heat.engine import spectral
+from jostle.sims.heat.engine.implicit import backward_euler
 from jostle.sims.heat.parameters import LARGEST, SIDES
 from jostle.sims.heat.state import HISTORY_ROWS, Body, State, thinned
 
@@ -113,7 +113,7 @@ def _check(state: State) -> State:
 
 def forward(state: State, limit: float, most: int) -> State | None:
     body, p = state.body, state.body.parameters
-    if leap.applies(body):
+    if spectral.applies(body):
         return None
     if p.method == "auto":
         corner = body.next_corner(state.time + rounding(state.time))
@@ -134,8 +134,8 @@ def forward(state: State, limit: float, most: int) -> State | None:
 
 
 def side_step(state: State, time: float) -> State:
-    if leap.applies(state.body):
-        u, entered = leap.at(state, time)
+    if spectral.applies(state.body):
+        u, entered = spectral.at(state, time)
         return replace(state, u=u, entered=entered, time=time)
     while time - state.time > rounding(time):
         left = time - state.time

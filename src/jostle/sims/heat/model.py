@@ -13,7 +13,8 @@ from jostle.core.quantities import Column, Conserved, Measurement, StateArray
 from jostle.core.simulation import ArrayAttribute, Columns, Simulation
 from jostle.core.storage import Arrays
 from jostle.core.validation import Floats, numeric, read_only, stored
-from jostle.sims.heat import fields, leap, theory
+from jostle.sims.heat import setup, theory
+from jostle.sims.heat.engine import spectral
 from jostle.sims.heat.parameters import SIDES, HeatParameters, tabulated
 from jostle.sims.heat.state import HISTORY_BINS, Body, State, rebinned, thinned
 
@@ -77,14 +78,14 @@ class Heat(Simulation[HeatParameters, State]):
             )
         p = _changed(HeatParameters.of({"cells": shape[0]} if shape else {}), parameters, 0.0)
         shape = (p.cells, *((int(rows),) if rows else shape[1:]))
-        fields.check_size(shape)
+        setup.check_size(shape)
         given = {
             "initial": initial,
             "conductivity": conductivity,
             "capacity": capacity,
             "source": source,
         }
-        u, k, c, s = (fields.field(v, name, shape, p.length / p.cells) for name, v in given.items())
+        u, k, c, s = (setup.field(v, name, shape, p.length / p.cells) for name, v in given.items())
         super().__init__(p, _begun(Body(p, k, c, s, len(shape) == 2), u, None))
 
     @property
@@ -109,7 +110,7 @@ class Heat(Simulation[HeatParameters, State]):
 
     def exact(self) -> Floats | None:
         """Fourier's series at `x`, for a rod of one material with steady ends and no sources."""
-        fields.check_size((self.parameters.cells, 20))
+        setup.check_size((self.parameters.cells, 20))
         return theory.series(self.state, self.x)
 
     def set(self, **parameters: Any) -> None:
@@ -120,7 +121,7 @@ class Heat(Simulation[HeatParameters, State]):
         k, c, s = body.conductivity, body.capacity, body.source
         if p.cells != len(u):
             shape = p.cells, max(round(u.shape[1] * p.cells / len(u)), 1) if body.plate else 1
-            fields.check_size(shape)
+            setup.check_size(shape)
             with np.errstate(divide="ignore"):
                 # Layers in a row add their resistances.
                 resistance, held, c, s = (
@@ -142,7 +143,7 @@ class Heat(Simulation[HeatParameters, State]):
     def _assign(self, name: str, value: ArrayLike) -> None:
         body, array = (
             self.state.body,
-            fields.field(value, name, self.temperature.shape, self.state.body.cell),
+            setup.field(value, name, self.temperature.shape, self.state.body.cell),
         )
         if name == "temperature":
             self._go_on(body, array)
@@ -173,14 +174,18 @@ class Heat(Simulation[HeatParameters, State]):
 
     @classmethod
     def from_table(cls, table: Columns, in_si: bool, parameters: Mapping[str, Any]) -> Self:
-        given, length = fields.from_columns(table)
+        given, length = setup.from_columns(table)
         material: dict[str, Any] = {name: given[name] for name in _MATERIAL if name in given}
         sim = cls(given["temperature"], length=length, **material)
         sim.set(**parameters)
         return sim
 
     def step(self, n: int = 1) -> None:
-        if self.parameters.dt is None and leap.applies(self.state.body) and isinstance(n, Integral):
+        if (
+            self.parameters.dt is None
+            and spectral.applies(self.state.body)
+            and isinstance(n, Integral)
+        ):
             self.advance(int(n) * (self.state.body.natural_time / 1000))
         else:
             super().step(n)
@@ -216,9 +221,9 @@ class Heat(Simulation[HeatParameters, State]):
     @classmethod
     def _unpack(cls, parameters: HeatParameters, arrays: Arrays) -> State:
         shape = (parameters.cells, *arrays["temperature"].shape[1:2])
-        fields.check_size(shape)
+        setup.check_size(shape)
         u, k, c, s = (
-            fields.field(arrays[name], name, shape, 1) for name in ("temperature", *_MATERIAL)
+            setup.field(arrays[name], name, shape, 1) for name in ("temperature", *_MATERIAL)
         )
         first, history = (
             stored(arrays, "first", *u.shape),
@@ -260,7 +265,7 @@ def _begun(body: Body, u: Floats, before: State | None) -> State:
     state = State(body, u, u, np.empty((0, HISTORY_BINS + 1)))
     if before is not None:
         # Many edits at one instant, as in drawing, leave one row from before and one from after.
-        past = leap.past(before)
+        past = spectral.past(before)
         rows = np.vstack([past[past[:, 0] < before.time * (1 - 1e-3)], past[-1]])
         rows = thinned(rows, before.time) if before.time else rows[:0]
         state = State(

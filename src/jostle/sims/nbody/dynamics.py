@@ -8,13 +8,13 @@ from jostle.core import pool
 from jostle.core.errors import InputError, SimulationError
 from jostle.core.simulation import rounding
 from jostle.core.validation import Floats, Integers
-from jostle.sims.nbody import leapfrog, radau
 from jostle.sims.nbody.bodies import Bodies
-from jostle.sims.nbody.coincidence import shared_point
-from jostle.sims.nbody.forces import Forces
-from jostle.sims.nbody.pace import StalledError
+from jostle.sims.nbody.forces.coincidence import shared_point
+from jostle.sims.nbody.integrators import leapfrog, radau
+from jostle.sims.nbody.integrators.step_control import StalledError
 from jostle.sims.nbody.parameters import NBodyParameters
 from jostle.sims.nbody.state import LARGEST, LeapfrogMemory, Motion, State, in_range
+from jostle.sims.nbody.system import Forces
 
 
 def start(bodies: Bodies, parameters: NBodyParameters, dim: int, x: Floats, v: Floats) -> State:

@@ -6,7 +6,7 @@ import numpy as np
 
 from jostle.core.compiled import kernel
 from jostle.core.validation import Floats
-from jostle.sims.nbody.system import Law
+from jostle.sims.nbody.records import Law
 
 SINE, HOOKE, YUKAWA, LENNARD_JONES, TABLE = range(5)
 _CODES = {"sine": SINE, "hooke": HOOKE, "yukawa": YUKAWA, "lennard-jones": LENNARD_JONES}

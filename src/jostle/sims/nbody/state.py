@@ -12,8 +12,8 @@ from jostle.core.storage import Arrays
 from jostle.core.validation import Floats, per_particle
 
 if TYPE_CHECKING:
-    from jostle.sims.nbody.forces import Forces
     from jostle.sims.nbody.gpu.engine import Resident
+    from jostle.sims.nbody.system import Forces
 
 LARGEST = 1e100  # Beyond this, the cube of a distance overflows.
 

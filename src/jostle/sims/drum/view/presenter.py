@@ -5,7 +5,7 @@ import numpy as np
 from jostle.core.errors import InputError
 from jostle.core.framing import View
 from jostle.core.validation import Floats
-from jostle.sims.drum import outlines, sound
+from jostle.sims.drum.analysis import outlines, sound
 from jostle.sims.drum.model import Drum
 from jostle.sims.drum.parameters import AXES
 from jostle.sims.drum.state import Lattice

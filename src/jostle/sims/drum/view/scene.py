@@ -6,7 +6,7 @@ from jostle.core import colors
 from jostle.core.framing import View
 from jostle.core.parameters import Parameters, Slider, parameter
 from jostle.core.validation import Flags, Floats
-from jostle.sims.drum import outlines
+from jostle.sims.drum.analysis import outlines
 from jostle.sims.drum.parameters import Axis
 from jostle.sims.drum.state import State
 from jostle.view import colormaps

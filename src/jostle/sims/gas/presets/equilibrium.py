@@ -151,7 +151,7 @@ def _freezing(setup: FreezingSetup) -> Gas:
 
 
 def _order(sim: Gas) -> dict[str, float]:
-    from jostle.sims.gas.measures import order
+    from jostle.sims.gas.analysis.measures import order
 
     return {"order": float(order(sim.state).mean())}
 

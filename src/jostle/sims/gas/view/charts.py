@@ -41,14 +41,14 @@ SPREAD = TimeChart(
 
 def best_diffusion(sim: Gas) -> float:
     """D as the displacements give it or, until they do, Enskog's."""
-    from jostle.sims.gas import measures
+    from jostle.sims.gas.analysis import measures
 
     measured = measures.diffusion(sim.state, least=1)
     return max(measured.value, 0) if measured else sim.state.fluid.diffusion
 
 
 def probes(sim: Gas, now: dict[str, float]) -> dict[str, float]:
-    from jostle.sims.gas import measures
+    from jostle.sims.gas.analysis import measures
 
     state, averages = sim.state, sim.state.averages
     elapsed = state.time - averages.pressure.marks[0, 0]
@@ -87,7 +87,7 @@ def speeds(sim: Gas) -> Plot:
 
 def concentration(sim: Gas, species: int) -> Plot:
     """The theory starts from the profile at the last edit, and uses the measured D."""
-    from jostle.sims.gas import measures, sampling
+    from jostle.sims.gas.analysis import measures, sampling
 
     state = sim.state
     box, first = state.box, state.averages.first_profile[species]
@@ -108,7 +108,7 @@ def concentration(sim: Gas, species: int) -> Plot:
 
 
 def _across(sim: Gas, which: int) -> tuple[Floats, Curve]:
-    from jostle.sims.gas import measures
+    from jostle.sims.gas.analysis import measures
 
     x = measures.bin_centres(sim.state)
     values = measures.profiles(measures.settled_sums(sim.state), sim.dim)[which]
@@ -133,7 +133,7 @@ def flow_profile(sim: Gas) -> Plot:
 
 
 def figures(sim: Gas) -> list[Figure]:
-    from jostle.sims.gas import measures
+    from jostle.sims.gas.analysis import measures
 
     state = sim.state
     fluid, found = state.fluid, measures.estimates(state)

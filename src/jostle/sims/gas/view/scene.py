@@ -97,7 +97,7 @@ def _coloring(state: State, display: GasDisplay, view: View) -> tuple[Floats, li
             "Velocity y (L/T)", state.velocity[:, 1], -high, high, colormaps.DIVERGING
         )
     if display.color_by == "order" and state.dim == 2:
-        from jostle.sims.gas.measures import order
+        from jostle.sims.gas.analysis.measures import order
 
         return colormaps.scale("Sixfold order", order(state), 0, 1)
     return state.color, []

@@ -8,7 +8,8 @@ from jostle.core import colors
 from jostle.core.framing import View
 from jostle.core.parameters import Parameters, Slider, parameter
 from jostle.core.validation import Floats
-from jostle.sims.heat import leap, theory
+from jostle.sims.heat import theory
+from jostle.sims.heat.engine import spectral
 from jostle.sims.heat.state import Body, State, rebinned
 from jostle.view import colormaps
 from jostle.view.layers import Bars, Labels, Layer, Legend, Lines, Scene, Surface
@@ -112,7 +113,7 @@ def _grey(lines: Floats, width: float = 1.2, opacity: float = 0.7) -> Lines:
 
 
 def _space_time(state: State, low: float, high: float) -> list[Layer]:
-    size, rows = state.body.parameters.length, leap.past(state)
+    size, rows = state.body.parameters.length, spectral.past(state)
     share = 1 - rows[:, 0] / state.time if state.time else np.linspace(1, 0, len(rows))
     x, y = (
         np.linspace(0, size, rows.shape[1] - 1),

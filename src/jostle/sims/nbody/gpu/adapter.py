@@ -13,7 +13,7 @@ from jostle.core.errors import InputError
 from jostle.core.extras import need
 
 if TYPE_CHECKING:
-    from jostle.sims.nbody.long_range import LongRange
+    from jostle.sims.nbody.forces.long_range import LongRange
     from jostle.sims.nbody.parameters import NBodyParameters
 
 # Below this many pairs, a step's calls to the driver take about as long as the CPU's sum.

@@ -9,13 +9,13 @@ import numpy as np
 
 from jostle.core.errors import InputError
 from jostle.core.validation import Floats
-from jostle.sims.nbody.forces import Forces, Pull
 from jostle.sims.nbody.gpu import layout
 from jostle.sims.nbody.gpu.adapter import Adapter
 from jostle.sims.nbody.gpu.frame import Frame
 from jostle.sims.nbody.gpu.program import GROUP, Program
-from jostle.sims.nbody.pace import Signs, time_to_cross
+from jostle.sims.nbody.integrators.step_control import Signs, time_to_cross
 from jostle.sims.nbody.state import Motion, State
+from jostle.sims.nbody.system import Forces, Pull
 
 _MOST_ROUNDS = 40  # of collisions in a step; the CPU is quicker at a long chain of them
 

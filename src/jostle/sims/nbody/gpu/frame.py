@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from jostle.core.errors import InputError
 from jostle.core.validation import Floats
-from jostle.sims.nbody.direct import LEAST_R2
+from jostle.sims.nbody.forces.direct import LEAST_R2
 from jostle.sims.nbody.gpu import layout
 
 if TYPE_CHECKING:
-    from jostle.sims.nbody.forces import Forces
+    from jostle.sims.nbody.system import Forces
 
 Records = NDArray[Any]
 _WIDEST = 1e12  # of the usual distance; its cube must fit in a float32

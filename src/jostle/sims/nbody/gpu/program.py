@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from jostle.core import pool
-from jostle.sims.nbody import events, laws
+from jostle.sims.nbody import laws
+from jostle.sims.nbody.collisions import events
 from jostle.sims.nbody.gpu import layout
 from jostle.sims.nbody.gpu.adapter import Adapter
 from jostle.sims.nbody.gpu.frame import Frame, Records

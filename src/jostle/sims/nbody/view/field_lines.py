@@ -10,7 +10,7 @@ from jostle.core.compiled import kernel, pair_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.arrangements import arranged
 from jostle.sims.nbody.laws import profile
-from jostle.sims.nbody.system import Law
+from jostle.sims.nbody.records import Law
 from jostle.sims.nbody.vectors import Vec, dot, norm, plus, put, row, times
 
 MOST_SOURCES = 3000

@@ -6,9 +6,9 @@ import numpy as np
 
 from jostle.core.errors import SimulationError
 from jostle.core.validation import Floats
-from jostle.sims.nbody import direct
+from jostle.sims.nbody.forces import direct
+from jostle.sims.nbody.forces.external import half_step
 from jostle.sims.nbody.model import NBody
-from jostle.sims.nbody.surroundings import half_step
 from jostle.sims.nbody.view.scene import turned_about_z
 from jostle.view.stage import Stage
 

@@ -1,0 +1,40 @@
+"""How much of the sky the rocks cover, and how much theory says that they should."""
+
+import numpy as np
+
+from jostle.core.compiled import kernel
+from jostle.core.validation import Flags, Floats
+from jostle.sims.asteroids.dynamics import State, visible_share
+from jostle.sims.asteroids.parameters import AsteroidsParameters
+
+_SIGHT_LINES = 128  # along each side of the screen
+
+
+@kernel
+def _block(position: Floats, radius: Floats, blocked: Flags) -> None:
+    lines = len(blocked)
+    for k in range(len(radius)):
+        scale = lines / position[k, 2]
+        x, y = position[k, 0] * scale + (lines - 1) / 2, position[k, 1] * scale + (lines - 1) / 2
+        r = radius[k] * scale
+        for i in range(int(min(max(x - r + 1, 0.0), lines)), int(max(min(x + r + 1, lines), 0.0))):
+            for j in range(
+                int(min(max(y - r + 1, 0.0), lines)), int(max(min(y + r + 1, lines), 0.0))
+            ):
+                blocked[i, j] |= (i - x) ** 2 + (j - y) ** 2 < r * r
+
+
+def covered(state: State, among: Flags | bool = True) -> float:
+    """The share of a grid of lines of sight that end on a rock."""
+    blocked = np.zeros((_SIGHT_LINES, _SIGHT_LINES), dtype=bool)
+    _block(state.position, state.radius * among, blocked)
+    return float(blocked.mean())
+
+
+def expected(p: AsteroidsParameters, share: float = 1.0) -> float:
+    """1 − e^(−τ), with τ the mean number of rocks on a line of sight, to a `share` of the depth."""
+    distance = (np.arange(400) + 0.5) * p.depth / 400
+    radius = p.rock_size / 2 * visible_share(p, distance)
+    # They fill the pyramid of the view, and a rim in which they are still partly in sight.
+    density = p.count / np.mean(np.minimum(distance + 2 * radius, p.depth) ** 2)
+    return float(-np.expm1(-density * np.pi * np.mean(radius**2 * (distance < share * p.depth))))

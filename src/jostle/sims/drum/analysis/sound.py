@@ -1,0 +1,62 @@
+"""What a listener at the driven point hears, and how strongly that point answers a drive."""
+
+import numpy as np
+
+from jostle.core.errors import InputError
+from jostle.core.units import SAMPLE_RATE
+from jostle.core.validation import Floats
+from jostle.sims.drum.analysis import outlines
+from jostle.sims.drum.engine import modes
+from jostle.sims.drum.state import Lattice, State
+
+OUTLINE_MODES = 48
+_MOST_PARTIALS = 3000
+_BLOCK = 512  # samples
+_FADE = 0.15  # seconds
+
+
+def at_the_point(lattice: Lattice) -> tuple[Floats, Floats]:
+    """The squared frequencies of the modes along z, and each one's value at the driven point."""
+    if lattice.whole:
+        there = modes.shapes_at(lattice.free.shape, lattice.point)
+        return lattice.squared_frequencies[2].ravel(), there.ravel()
+    squares, shapes = outlines.lowest_modes(lattice, 2, OUTLINE_MODES)
+    return squares, shapes[:, lattice.point[0], lattice.point[1]]
+
+
+def amplitudes(state: State, axis: int) -> Floats:
+    """Each mode's amplitude and rate, in the order of `at_the_point`."""
+    if state.lattice.whole:
+        return state.by_mode[:, axis].reshape(2, -1)
+    shapes = outlines.lowest_modes(state.lattice, axis, OUTLINE_MODES)[1]
+    projected: Floats = np.einsum("kxy,mxy->km", state.motion[:, axis], shapes)
+    return projected
+
+
+def response(lattice: Lattice, frequencies: Floats) -> Floats:
+    """The steady amplitude of the driven point at each frequency, by a sum over the modes."""
+    p, (squares, there) = lattice.parameters, at_the_point(lattice)
+    with np.errstate(all="ignore"):
+        sums = [(there**2 / (squares - w * w + 1j * p.damping * w)).sum() for w in frequencies]
+    amplitude: Floats = np.abs(p.drive * np.array(sums))
+    return amplitude
+
+
+def samples(state: State, seconds: float, pitch: float) -> Floats:
+    """The point's velocity along z as the drum rings on undriven, its lowest mode at `pitch` Hz."""
+    damping, (squares, there) = state.lattice.parameters.damping, at_the_point(state.lattice)
+    start = amplitudes(state, 2) * there
+    if not (squares.min() > 0 and start.any()):
+        raise InputError("There is nothing to hear: the drum needs tension, and motion along z.")
+    tick = 2 * np.pi * pitch / np.sqrt(squares.min()) / SAMPLE_RATE
+    loudness = (squares * start[0] ** 2 + start[1] ** 2) * (np.sqrt(squares) * tick < 0.9 * np.pi)
+    heard = np.argsort(-loudness, kind="stable")[: min(_MOST_PARTIALS, np.count_nonzero(loudness))]
+    start, squares = start[:, heard], squares[heard]
+
+    # Within a block, each mode's velocity is linear in its state at the block's start.
+    count = round(seconds * SAMPLE_RATE)
+    q, p = modes.ring(start, squares, damping, tick * np.arange(0.0, count, _BLOCK)[:, None])
+    cosine, sine = modes.swing(squares, damping, tick * np.arange(float(_BLOCK))[:, None])
+    wave: Floats = (p @ cosine.T - (damping / 2 * p + squares * q) @ sine.T).ravel()[:count]
+    wave *= np.minimum(np.arange(count)[::-1] / (_FADE * SAMPLE_RATE), 1)
+    return 0.9 * wave / (float(abs(wave).max(initial=0)) or 1.0)

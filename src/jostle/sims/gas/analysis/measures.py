@@ -1,0 +1,168 @@
+"""The gas's measurements, and the coefficients that follow from them."""
+
+import numpy as np
+
+from jostle.core.validation import Floats
+from jostle.sims.gas.analysis import sampling
+from jostle.sims.gas.analysis.sampling import BINS
+from jostle.sims.gas.blocks import Estimate
+from jostle.sims.gas.engine import grid as grids
+from jostle.sims.gas.engine import layout
+from jostle.sims.gas.engine.neighbours import sixfold_order
+from jostle.sims.gas.engine.predict import catch_up_all
+from jostle.sims.gas.state import State
+
+_PARTICLES_IN_A_PATCH = 25
+_LEAST_WINDOWS = 3
+_SETTLING_TIMES = 3.0
+_PRESSURE_TICKS = 8
+# Within a few free paths of a wall, the gas slips past it and its temperature jumps.
+_INNER = slice(BINS // 5, BINS - BINS // 5)
+
+
+def bin_centres(state: State, bins: int = BINS) -> Floats:
+    centres: Floats = (np.arange(bins) + 0.5) * state.box[0] / bins
+    return centres
+
+
+def profiles(sums: Floats, dim: int) -> tuple[Floats, Floats]:
+    """The temperature, which leaves out the flow, and the flow along y; NaN in an empty bin."""
+    count, mass, momentum, twice_kinetic = sums.reshape(4, -1)
+    with np.errstate(all="ignore"):
+        return (twice_kinetic - momentum**2 / mass) / (dim * count), momentum / mass
+
+
+def settled_sums(state: State) -> Floats:
+    """The profile's sums over the later half of the time since the last edit, or else now."""
+    marks = state.averages.transport.later_half().marks
+    return (marks[-1] - marks[0])[5:] if len(marks) > 1 else sampling.census(state, BINS)[1]
+
+
+def slope(state: State, values: Floats) -> float:
+    x = bin_centres(state)[_INNER]
+    x = x - x.mean()
+    return float((x * values[_INNER]).sum() / (x * x).sum())
+
+
+def transport(state: State) -> dict[str, Estimate | None]:
+    walls, area, dim = state.walls, state.box[1:].prod(), state.dim
+    blocks, fluid = state.averages.transport.later_half(), state.fluid
+
+    def flux(totals: Floats, wall: int) -> float:
+        """What the left wall gives and the right one takes: 1 is heat, and 3 is momentum."""
+        return float((totals[wall] - totals[wall + 1]) / (2 * area * totals[0]))
+
+    def coefficient(wall: int, which: int, diffusivity: float) -> Estimate | None:
+        # Until the profile has settled, more flows in at the walls than through the middle.
+        settled = blocks.marks[0, 0] - state.world.began
+        if settled * diffusivity * (2 * np.pi / state.box[0]) ** 2 < _SETTLING_TIMES:
+            return None
+        return blocks.estimate(
+            lambda t: np.divide(-flux(t, wall), slope(state, profiles(t[5:], dim)[which]))
+        )
+
+    found = {}
+    if 0 < walls.left_temperature != walls.right_temperature > 0 and walls.divider < 0:
+        found["heat_flux"] = blocks.estimate(lambda totals: flux(totals, 1))
+        found["conductivity"] = coefficient(
+            1, 0, fluid.conductivity / (fluid.density * (dim / 2 + 1))
+        )
+    if walls.slide and walls.divider < 0:
+        found["shear_stress"] = blocks.estimate(lambda totals: -flux(totals, 3))
+        found["viscosity"] = coefficient(3, 1, fluid.viscosity / (fluid.density * fluid.mass))
+    return found
+
+
+def diffusion(state: State, group: int = 0, least: int = _LEAST_WINDOWS) -> Estimate | None:
+    """Of all the particles or, for `group` k + 1, of species k. Each window is a block."""
+    count, total, squares = state.averages.diffusions[:, group].tolist()
+    if count < least:
+        return None
+    variance = max(squares - total**2 / count, 0) / max(count - 1, 1)
+    start = float(state.averages.transport.marks[0, 0])
+    return Estimate(total / count, (variance / count) ** 0.5, start, state.time)
+
+
+def pressure(state: State) -> tuple[float, Estimate | None]:
+    blocks = state.averages.pressure
+    start, first = blocks.marks[0].tolist()
+    mean = (state.pressure_sum - first) / (state.time - start) if state.time > start else 0.0
+    return mean, blocks.estimate(lambda totals: totals[1] / totals[0])
+
+
+def _entropy(counts: Floats) -> float:
+    """−Σ n ln(n / total) over the rows, each with Miller's allowance for being a small sample."""
+    totals = np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    missed = np.maximum((counts > 0).sum(axis=1) - 1, 0).sum() / 2
+    return float(missed - (counts * np.log(np.maximum(counts, 1) / totals)).sum())
+
+
+def mixing(state: State) -> tuple[float, float]:
+    """The entropy of mixing over patches of the box, and what it is when they are all alike."""
+    kinds, (patch, patches) = len(state.world.names), sampling.patches(state, _PARTICLES_IN_A_PATCH)
+    counts = np.bincount(patch * kinds + state.species, minlength=patches * kinds)
+    table = counts.reshape(patches, kinds).astype(float)
+    return _entropy(table), _entropy(table.sum(axis=0, keepdims=True))
+
+
+def order(state: State) -> Floats:
+    gas, grid = state.gas, state.world.grid
+    motion, values = gas.motion.copy(), np.empty(len(state))
+    catch_up_all(motion, state.time)
+    found = np.empty(grids.most_found(grid, gas.links[:, layout.LEVEL]), dtype=np.int64)
+    sixfold_order((grid, gas.heads, gas.after, found), motion, values)
+    return values
+
+
+def _of_species(state: State, right: Floats) -> dict[str, float]:
+    names, recent = state.world.names, state.averages.recent
+    counts, elapsed = np.bincount(state.species, minlength=len(names)), state.time - recent[0, 0]
+    entropy, most = mixing(state)
+    values = {"mixing_entropy": entropy, "mixing": entropy / most if most else 1.0}
+    for k, name in enumerate(names):
+        values |= {f"left_{name}": counts[k] - right[k], f"right_{name}": right[k]}
+        if not state.world.grid.periodic[0]:
+            crossed = (right[k] - recent[0, 2 + k]) / state.box[1:].prod()
+            values[f"flux_{name}"] = crossed / elapsed if elapsed else 0.0
+    return values
+
+
+def estimates(state: State) -> dict[str, Estimate]:
+    found = {"diffusion": diffusion(state), **transport(state)}
+    if len(state.world.names) > 1:
+        found |= {
+            f"diffusion_{n}": diffusion(state, k + 1) for k, n in enumerate(state.world.names)
+        }
+    return {name: estimate for name, estimate in found.items() if estimate}
+
+
+def measure(state: State) -> dict[str, float]:
+    tally, averages = state.gas.tally, state.averages
+    right, (mean_pressure, blocked) = sampling.census(state, 0)[0], pressure(state)
+    (then, pressure_then), count = averages.recent[-_PRESSURE_TICKS:][0, :2], len(state)
+    moved = (state.along(k, unwrapped=True) - averages.origin[:, k] for k in range(state.dim))
+    values = {
+        "temperature": state.temperature,
+        "pressure": mean_pressure,
+        "recent_pressure": (state.pressure_sum - pressure_then) / ((state.time - then) or 1),
+        "kinetic": state.kinetic,
+        "potential": state.potential,
+        "energy": state.kinetic + state.potential,
+        "work": tally[layout.WORK],
+        "heat": tally[layout.HEAT],
+        "collisions": state.gas.counters[layout.COLLISIONS],
+        "bonds": np.count_nonzero(state.gas.bonds >= 0),
+        "particles": count,
+        "volume": state.box.prod(),
+        "packing": state.fluid.packing * (count > 0),
+        "msd": sum((d * d).sum() for d in moved) / max(count, 1),
+        "left": count - right.sum(),
+        "right": right.sum(),
+    }
+    if blocked:
+        values["pressure_error"] = blocked.error
+    if len(state.world.names) > 1:
+        values |= _of_species(state, right)
+    for name, estimate in estimates(state).items():
+        values |= {name: estimate.value, f"{name}_error": estimate.error}
+    return {name: float(value) for name, value in values.items()}

@@ -1,0 +1,56 @@
+"""Fills a box to a given packing."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from jostle.core.errors import InputError
+from jostle.core.validation import Floats, require_memory
+from jostle.sims.gas.parameters import GasParameters
+from jostle.sims.gas.particles import BYTES_FOR_A_PARTICLE, Particles, positive
+from jostle.sims.gas.setup import lattice, overlaps
+from jostle.sims.gas.theory import BALL, DENSEST
+
+_STRETCHES = sorted(np.geomspace(0.75, 1 / 0.75, 101), key=lambda stretch: abs(np.log(stretch)))
+
+
+def _box(volume: float, dim: int, aspect: float) -> Floats:
+    side = (volume / aspect) ** (1 / dim)
+    return np.array([aspect * side, side, side][:dim])
+
+
+def fill(
+    n: int, packing: float, dim: int, aspect: float, values: dict[str, Any], p: GasParameters
+) -> Particles:
+    if not isinstance(n, Integral) or n < 1:
+        raise InputError(f"n must be a whole number from 1; got {n!r}.")
+    if dim not in (2, 3):
+        raise InputError(f"dim must be 2 or 3; got {dim!r}.")
+    if not (isinstance(packing, Real) and 1e-12 < float(packing) < DENSEST[dim]):
+        raise InputError(
+            f"packing must be above 0 and below {DENSEST[dim]:.4f}, the densest that equal "
+            f"{'discs' if dim == 2 else 'spheres'} can have; got {packing!r}."
+        )
+    require_memory(n * BYTES_FOR_A_PARTICLE, f"{n:,} particles")
+    radius = positive(values["radius"], "radius", (n,))
+    aspect = float(positive(aspect, "aspect", (1,))[0])
+    volume = BALL[dim] * float((radius**dim).sum()) / packing
+    periodic, rng = overlaps.periodic_axes(p, dim)[:dim], np.random.default_rng(p.seed)
+
+    box, equal, usual = _box(volume, dim, aspect), np.ptp(radius) == 0, float(np.median(radius))
+    if equal:
+        # A dense lattice fits only a box of its own proportions.
+        boxes = (_box(volume, dim, aspect * stretch) for stretch in _STRETCHES)
+        box = next((b for b in boxes if lattice.spacing(n, b, usual, periodic) > 2 * usual), box)
+    distance = lattice.spacing(n, box, usual, periodic)
+    if distance == 0 or (distance <= 2 * usual and packing > 0.85 * DENSEST[dim]):
+        raise InputError(f"No lattice of {n:,} fits at a packing of {packing:g}. Use a lower one.")
+    position = lattice.sites(n, box, usual, periodic, rng)
+    if not (equal and np.ndim(values["species"]) == np.ndim(values["mass"]) == 0):
+        rng.shuffle(position)
+    particles = Particles.checked({**values, "position": position, "velocity": 0, "box": box})
+    if not equal or distance <= 2 * usual or p.divider:
+        overlaps.make_room(particles, p, box[0])
+    particles.heat_to(p.temperature, rng)
+    return particles

@@ -1,0 +1,1 @@
+"""Hard contact between bodies, and with walls: continuous collision detection and impulses."""

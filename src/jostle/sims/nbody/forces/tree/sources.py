@@ -1,0 +1,143 @@
+"""One kind of charge on a tree: its multipoles, and a first guess at its field."""
+
+import math
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jostle.core import pool
+from jostle.core.compiled import kernel, pair_kernel
+from jostle.core.validation import Floats, Integers
+from jostle.sims.nbody.forces.direct import Reals
+from jostle.sims.nbody.forces.tree import expansions
+from jostle.sims.nbody.forces.tree.cells import (
+    END,
+    FIRST,
+    LEFT,
+    RADIUS,
+    SENSITIVITY,
+    SMALLEST,
+    START,
+    STRENGTH,
+    Links,
+    Tree,
+)
+from jostle.sims.nbody.forces.tree.near import FLAT, SOFTENING2
+from jostle.sims.nbody.forces.tree.unroll import Shape, shape_of, unrolled
+
+# A lumpy cell's omitted moments are those of chance, which a smooth cell's fall far short of.
+_CHANCE = 16.0
+_GROUP = 256  # bodies that share a guess
+_multipoles_of_body = unrolled(expansions.multipoles_of_body)
+_multipoles_of_cell = unrolled(expansions.multipoles_of_cell)
+
+
+class Sources(NamedTuple):
+    shape: Shape
+    strength: Floats  # of each body, in the tree's order
+    moments: Reals  # M_n / radius^|n| of each cell, and of the blank
+    # The one charge at a cell's edge that would have moments as large as its own. Where charges
+    # cancel it is far above the net charge, and far below the sum of their sizes.
+    power: Floats
+
+
+@cache
+def _norms(dim: int, order: int) -> Floats:
+    """Row k: the weights with which the squares of a unit charge's moments add up to r^2k."""
+    powers = expansions.terms(dim, order - 1)
+    weights = [math.prod(map(math.factorial, (*n, sum(n)))) for n in powers]
+    return np.where(np.arange(order)[:, None] == np.sum(powers, axis=1), weights, 0.0)
+
+
+@kernel
+def _expand(
+    cells: Integers,
+    nodes: Floats,
+    links: Links,
+    sources: Sources,
+    work: tuple[Floats, Floats, Floats],
+) -> None:
+    (shape, strength, moments, power), (M, norms, squares) = sources, work
+    base = len(links) + 1
+    for cell in cells:
+        left = links[cell, LEFT]
+        if left < 0:
+            for i in range(links[cell, FIRST], links[cell, END]):
+                nodes[base + i, STRENGTH] = strength[i]
+                _multipoles_of_body(shape, M[cell], (nodes[cell], nodes[base + i]))
+                squares[cell] += strength[i] ** 2
+        else:
+            for child in (np.int64(left), cell - 1):
+                _multipoles_of_cell(shape, M[cell], (nodes[cell], nodes[child], M[child]))
+                squares[cell] += squares[child]
+        largest, scale, n = 0.0, 1.0, 0
+        for k in range(len(norms)):
+            total = 0.0
+            while n < M.shape[1] and norms[k, n] > 0:
+                moments[cell, n] = M[cell, n] * scale
+                total += norms[k, n] * (M[cell, n] * scale) ** 2
+                n += 1
+            largest = max(largest, total)
+            scale = scale / nodes[cell, RADIUS] if nodes[cell, RADIUS] > SMALLEST else 0.0
+        power[cell] = math.sqrt(largest + _CHANCE * squares[cell])
+
+
+def expand(tree: Tree, strength: Floats, dim: int, order: int, real: Any) -> Sources:
+    norms, count = _norms(dim, order), len(tree.links)
+    size = count + 1, norms.shape[1]
+    sources = Sources(shape_of(dim, order), strength, np.zeros(size, real), np.empty(count))
+    work = np.zeros(size), norms, np.zeros(count)
+    tree.climb(lambda cells: _expand(cells, tree.nodes, tree.links, sources, work))
+    return sources
+
+
+@pair_kernel
+def _guess(
+    groups: Integers, nodes: Floats, links: Links, M: Reals, law: Floats, out: Floats
+) -> None:
+    for group in groups:
+        x, y, z, own = nodes[group, 0], nodes[group, 1], nodes[group, 2], nodes[group, RADIUS]
+        gx = gy = gz = 0.0
+        cell = len(links) - 1
+        while cell >= 0:
+            dx, dy, dz = nodes[cell, 0] - x, nodes[cell, 1] - y, nodes[cell, 2] - z
+            r2, radius = dx * dx + dy * dy + dz * dz + law[SOFTENING2], nodes[cell, RADIUS]
+            if r2 < 2 * radius * radius and radius > own / 2 and links[cell, LEFT] >= 0:
+                cell -= 1
+                continue
+            r2 += own * own / 4 + 1e-150
+            w = M[cell, 0] / (r2 if law[FLAT] else r2 * math.sqrt(r2))
+            gx, gy, gz = gx + w * dx, gy + w * dy, gz + w * dz
+            cell = links[cell, START] - 1
+        for i in range(links[group, FIRST], links[group, END]):
+            out[i, 1], out[i, 2], out[i, 3] = gx, gy, gz
+
+
+def guess_field(tree: Tree, sources: Sources, law: Floats, out: Floats) -> None:
+    """Give each group of bodies the field of blurred net charges: the right size, roughly."""
+    links = tree.links
+    small = links[:, END] - links[:, FIRST] <= _GROUP
+    large = np.flatnonzero(~small)
+    below = np.concatenate([[len(links) - 1], large - 1, links[large, LEFT]])
+    groups = below[small[below]]
+    fixed = tree.nodes, links, sources.moments, law, out
+    pool.each(lambda some: _guess(some, *fixed), np.array_split(groups, len(groups) // 256 + 1))
+
+
+@kernel
+def load(
+    cells: Integers, nodes: Floats, links: Links, sources: Sources, response: Floats, size: Floats
+) -> None:
+    """Give the nodes their strength, and the sum over their bodies of (response / |a|)²."""
+    base = len(links) + 1
+    for cell in cells:
+        left, total = links[cell, LEFT], 0.0
+        if left < 0:
+            for i in range(links[cell, FIRST], links[cell, END]):
+                nodes[base + i, STRENGTH] = sources.strength[i]
+                nodes[base + i, SENSITIVITY] = (response[i] / size[i]) ** 2
+                total += nodes[base + i, SENSITIVITY]
+        else:
+            total = nodes[left, SENSITIVITY] + nodes[cell - 1, SENSITIVITY]
+        nodes[cell, STRENGTH], nodes[cell, SENSITIVITY] = sources.power[cell], total

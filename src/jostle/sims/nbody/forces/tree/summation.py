@@ -1,0 +1,237 @@
+"""Sums over a tree, to a stated error.
+
+As in Dehnen's method, a pair of cells is expanded if its likely error is small against a first
+guess at the accelerations. The result is then checked against exact sums for a few bodies,
+drawn from where errors are likeliest, and redone more finely if it falls short.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jostle.core import pool
+from jostle.core.compiled import kernel
+from jostle.core.validation import Flags, Floats, Integers
+from jostle.sims.nbody.forces.direct import LEAST_R2, Falloff
+from jostle.sims.nbody.forces.tree import cells, morton, sources
+from jostle.sims.nbody.forces.tree.near import (
+    DOUBT,
+    FLAT,
+    LEAST,
+    LOGS,
+    POTENTIAL,
+    SOFTENING2,
+    exact_field,
+)
+from jostle.sims.nbody.forces.tree.walk import Job, walk
+from jostle.sims.nbody.state import in_range
+
+_FLOOR = 0.01  # of the median |a|: smaller accelerations count as this large
+# So many bodies are checked; the sum passes if their error is within this share of the tolerance.
+# The shares leave room for the luck of the draw.
+_CHECKS = ((32, 0.5), (96, 0.78))
+_AIM = 0.4
+_MOST_TRIES = 7
+_HIGHEST_ORDER = 8
+_BODIES_FOR_A_TASK = 4096
+
+
+class Charge(NamedTuple):
+    """Body i is accelerated by response_i Σ strength_j d / r³."""
+
+    strength: Floats
+    response: Floats
+
+
+class _Plan(NamedTuple):
+    order: int
+    leaf: int
+    allowance: float
+
+
+def _plan(tolerance: float, dim: int) -> _Plan:
+    """Fitted, so that clusters, discs and plasmas pass at the first try with the least work.
+
+    Odd orders do badly on discs. Errors add up in step more often in a plane than in space.
+    """
+    if tolerance >= 5e-3:
+        order, leaf, share = 4, 16, 6.0
+    elif tolerance >= 1e-4:
+        order, leaf, share = 6, 24, 7.0 * (tolerance / 1e-3) ** 0.35
+    else:
+        order, leaf, share = _HIGHEST_ORDER, 40, 2.8
+    return _Plan(order, leaf, (tolerance * share * (1 if dim == 3 else 0.25)) ** 2)
+
+
+@kernel
+def _pick(values: Floats, order: Integers, factor: float, out: Floats) -> None:
+    for i in range(len(order)):
+        out[i] = values[order[i]] * factor
+
+
+@kernel
+def _combine(
+    fields: Floats, responses: Floats, first: int, end: int, sizes: Floats, doubts: Floats
+) -> None:
+    for i in range(first, end):
+        x = y = z = doubt = 0.0
+        for c in range(len(fields)):
+            r = responses[c, i]
+            if r != 0:
+                x, y, z = x + r * fields[c, i, 1], y + r * fields[c, i, 2], z + r * fields[c, i, 3]
+                doubt += r * r * fields[c, i, DOUBT]
+        sizes[i], doubts[i] = math.sqrt(x * x + y * y + z * z), doubt
+
+
+@kernel
+def _deliver(
+    fields: Floats, responses: Floats, first: int, end: int, order: Integers, unit: float, a: Floats
+) -> None:
+    for i in range(first, end):
+        for k in range(3):
+            total = 0.0
+            for c in range(len(fields)):
+                if responses[c, i] != 0:
+                    total += responses[c, i] * fields[c, i, k + 1]
+            a[order[i], k] = total * unit
+
+
+def _peak(values: Floats) -> float:
+    return float(max(values.max(), -values.min())) or 1.0
+
+
+class _Sum:
+    """Works in the tree's order, and in units that bring lengths and charges near 1."""
+
+    def __init__(
+        self, x: Floats, dim: int, charges: Sequence[Charge], law: Falloff, tolerance: float
+    ) -> None:
+        n, self.dim, self.plan = len(x), dim, _plan(tolerance, dim)
+        few = x[:: n // 64 + 1]
+        spread = float(np.median(abs(few - np.median(few, axis=0)).max(axis=1)))
+        # A power of two, so that scaling rounds nothing.
+        self.length = 2.0 ** math.frexp(max(spread, law.softening, 1e-100 * _peak(x)))[1]
+        self.law = np.zeros(5)
+        self.law[[SOFTENING2, FLAT]] = (law.softening / self.length) ** 2, law.flat
+        self.tree = cells.build(x, 1 / self.length, dim, self.plan.leaf)
+        self.parts = morton.runs(n)
+
+        self.peaks = [_peak(charge.strength) for charge in charges]
+        self.unit = max(p * _peak(c.response) for p, c in zip(self.peaks, charges, strict=True))
+        self.strengths, self.responses = np.empty((2, len(charges), n))
+
+        def pick(part: slice) -> None:
+            order = self.tree.order[part]
+            for c, (charge, peak) in enumerate(zip(charges, self.peaks, strict=True)):
+                _pick(charge.strength, order, 1 / peak, self.strengths[c, part])
+                _pick(charge.response, order, peak / self.unit, self.responses[c, part])
+
+        pool.each(pick, self.parts)
+        self.moved = np.flatnonzero(self.responses.any(axis=0))
+        self.fields = np.zeros((len(charges), n, 5))
+        self.sizes, self.doubts = np.empty((2, n))
+        self.expand(self.plan.order, np.float32)
+        for charge, out in zip(self.sources, self.fields, strict=True):
+            sources.guess_field(self.tree, charge, self.law, out)
+        self.size_up()
+
+    def expand(self, order: int, real: Any) -> None:
+        self.sources = [sources.expand(self.tree, q, self.dim, order, real) for q in self.strengths]
+
+    def size_up(self) -> None:
+        """Find each body's |a|, floored, and the square of its likely error."""
+        arrays = self.sizes, self.doubts
+        pool.each(
+            lambda part: _combine(self.fields, self.responses, part.start, part.stop, *arrays),
+            self.parts,
+        )
+        usual = np.median(self.sizes[self.moved[:: len(self.moved) // 2000 + 1]])
+        np.maximum(self.sizes, max(_FLOOR * usual, 1e-140), out=self.sizes)
+
+    def load(self, c: int) -> None:
+        tree, fixed = self.tree, (self.sources[c], self.responses[c], self.sizes)
+        tree.climb(lambda chosen: sources.load(chosen, tree.nodes, tree.links, *fixed))
+
+    def run(self, allowance: float, single: bool, task: int = _BODIES_FOR_A_TASK) -> None:
+        real = np.float32 if single else np.float64
+        self.law[LEAST] = LEAST_R2[real]
+        for c, (shape, _, moments, _) in enumerate(self.sources):
+            self.load(c)
+            tree, out = self.tree, self.fields[c]
+            job = Job(shape, tree.nodes, tree.links, moments, self.law, allowance, out)
+            walk(tree, job, real, task)
+
+    def shortfall(self, tolerance: float) -> float | None:
+        """The rms relative error over `tolerance`, or None if it passes."""
+        self.size_up()
+        likely, ratios = np.cumsum(self.doubts / self.sizes**2), []
+        if likely[-1] == 0:
+            return None
+        for count, share in _CHECKS:
+            draws = (np.arange(count) + 0.5) / count * likely[-1]
+            chosen = np.minimum(np.searchsorted(likely, draws), len(likely) - 1)
+            ratios.append((self.errors(chosen) ** 2).sum(axis=1) / self.doubts[chosen])
+            error = math.sqrt(np.concatenate(ratios).mean() * likely[-1] / len(self.moved))
+            if error <= share * tolerance:
+                return None
+        return error / tolerance
+
+    def errors(self, chosen: Integers) -> Floats:
+        points, missed = self.tree.bodies[chosen, :3], np.zeros((len(chosen), 3))
+        law = self.law[SOFTENING2] + LEAST_R2[np.float64], bool(self.law[FLAT])
+        for q, response, field in zip(self.strengths, self.responses, self.fields, strict=True):
+            pieces = [(self.tree.bodies[part], q[part]) for part in self.parts]
+            exact = pool.each(lambda piece: exact_field(points, *piece, *law), pieces)
+            missed += response[chosen, None] * (field[chosen, 1:4] - np.sum(exact, axis=0))
+        return missed
+
+    def meet(self, tolerance: float, single: bool) -> None:
+        allowance, task = self.plan.allowance, _BODIES_FOR_A_TASK
+        for attempt in range(_MOST_TRIES):
+            assumed = self.sizes.copy()
+            self.run(allowance, single and attempt == 0, task)
+            over = self.shortfall(tolerance)
+            if over is None:
+                return
+            # A large miss comes of too high a guess at |a|, which the next try no longer needs.
+            np.minimum(self.sizes, assumed, out=self.sizes)
+            allowance *= max((_AIM / over) ** 2.7, 0.1) if over < math.inf else 0.1
+            task = max(task // 2, 2 * self.plan.leaf)
+            if attempt == 2:
+                self.expand(_HIGHEST_ORDER, np.float64)
+        self.run(0.0, False, task)  # The forces cancel so nearly that only the exact sum will do.
+
+
+def accelerations(
+    x: Floats, dim: int, charges: Sequence[Charge], law: Falloff, tolerance: float, single: bool
+) -> Floats:
+    """`tolerance` bounds the rms of |error| / |a| over the bodies that respond."""
+    if not in_range(x):
+        return np.full((len(x), 3), np.nan)
+    a = np.zeros((len(x), 3))
+    if any(charge.response.any() for charge in charges):
+        total = _Sum(x, dim, charges, law, tolerance)
+        total.meet(tolerance, single)
+        unit = total.unit / total.length ** (1 if law.flat else 2)
+        fixed, order = (total.fields, total.responses), total.tree.order
+        pool.each(lambda part: _deliver(*fixed, part.start, part.stop, order, unit, a), total.parts)
+    return a
+
+
+def potentials(
+    x: Floats, dim: int, strength: Floats, wanted: Flags, law: Falloff, tolerance: float
+) -> Floats:
+    """At each body that is `wanted`, Σ strength_j / r, or −Σ strength_j log r, over the others."""
+    phi = np.zeros(len(x))
+    if wanted.any():
+        total = _Sum(x, dim, [Charge(strength, wanted.astype(np.float64))], law, tolerance)
+        total.law[LOGS] = law.flat
+        total.run(total.plan.allowance, single=False)
+        phi[total.tree.order] = total.fields[0, :, POTENTIAL] * total.peaks[0]
+        if law.flat:
+            phi -= (strength.sum() - strength) * math.log(total.length)
+        else:
+            phi /= total.length
+    return phi * wanted
