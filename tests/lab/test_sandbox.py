@@ -10,6 +10,7 @@ from jostle.lab import protocol, reports, transfers
 from jostle.lab.encoding import FrameEncoder
 from jostle.lab.playback import Playback
 from jostle.view.layers import Arrows, Labels, Lines, Surface
+from jostle.view.presenter import framing
 
 
 @pytest.fixture
@@ -24,7 +25,7 @@ def drag(playback, tool, *path, **options):
 
 
 def act(playback, method, *arguments):
-    playback.edit(lambda stage: getattr(stage.sim.editor(), method)(stage, *arguments))
+    playback.edit(lambda stage: getattr(stage.presenter, method)(stage, *arguments))
 
 
 def layers(playback, kind):
@@ -180,7 +181,7 @@ def rebuilt(playback, tmp_path, monkeypatch):
     monkeypatch.setattr(jostle.Simulation, "show", lambda sim: None)
     names = {}
     exec(script.text, names)
-    assert names["sim"].framing().radius == playback.seen.radius
+    assert framing(names["sim"]).radius == playback.seen.radius
     return names["sim"], script
 
 

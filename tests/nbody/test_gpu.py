@@ -75,6 +75,12 @@ def test_all_three_forces(parameters, dim):
     properties = {name: rng.normal(size=700) for name in ("charge", "nuclear_charge")}
     gpu, cpu = both(*lattice(700, dim), **properties, nuclear_range=1.7, **parameters)
     assert rms_error(gpu.accelerations(), cpu.accelerations()) < 1e-4
+    # The nuclear force is the device's own only within a step.
+    for sim in (gpu, cpu):
+        sim.velocity = 0
+        sim.set(dt=1e-6)
+        sim.step()
+    assert rms_error(gpu.velocity, cpu.velocity) < 1e-4
 
 
 @pytest.mark.parametrize(
@@ -118,7 +124,9 @@ def test_collisions_and_walls(dim, boundary, restitution, monkeypatch):
     mass, fixed = np.resize([1, 3], len(x)), np.arange(len(x)) % 40 == 7
     gpu, cpu = both(x, v, mass, 0, 0, 0.3, fixed, G=0, restitution=restitution, dt=0.05, **walls)
     cpu.advance(0.3)
-    monkeypatch.delattr("jostle.sims.nbody.integrators.verlet.fly")  # The CPU may not help.
+    monkeypatch.delattr(
+        "jostle.sims.nbody.integrators.verlet.drift_with_collisions"
+    )  # The CPU may not help.
     gpu.advance(0.3)
     assert cpu.measure()["collisions"] > 50
     assert_same_run(gpu, cpu, 0, atol=1e-3)

@@ -141,7 +141,7 @@ def test_the_field_at_any_points(kind, field):
 def test_auto_follows_the_count_and_large_systems_avoid_every_pair(monkeypatch):
     assert NBody(**crowd("plummer", 2000, 2), tolerance=1e-2).engine == "CPU, direct"
     assert jostle.preset("nbody/galaxies", device="cpu").engine == "CPU, direct"  # few sources
-    for name in ("pair_forces", "pair_energy", "field", "potential"):
+    for name in ("pair_forces", "_row_energies", "field", "_potential"):
         monkeypatch.delattr(direct, name)
     x = crowd("plummer", 40_000, 3)["position"]
     sim = NBody(x, radius=1e-4, nuclear_charge=1, nuclear_range=1e-3, dt=1e-6)
@@ -204,10 +204,10 @@ def test_the_expansions_converge_at_their_order(order):
             size * np.array([0.3, -0.5, 0.4]),
             target + size * np.array([0.6, 0.1, -0.2]),
         )
-        M = expansions.multipoles_of_body(3, order, source, [*charge, 0, 1])
+        M = expansions.particle_to_multipole(3, order, source, [*charge, 0, 1])
         law, radial = [0.25, 0, radius], expansions.radial_factors(order, False)
-        L = list(expansions.cell_on_cell(3, order, target, law, radial, source, M))
-        field = expansions.locals_for_body(3, order, point, target, L)[1:]
+        L = list(expansions.multipole_to_local(3, order, target, law, radial, source, M))
+        field = expansions.local_to_particle(3, order, point, target, L)[1:]
         d = charge - point
         return np.linalg.norm(field - d / (d @ d + 0.25) ** 1.5)
 

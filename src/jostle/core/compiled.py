@@ -38,6 +38,11 @@ def lean_kernel(function: F) -> F:
     return _compile(function, fastmath=False, forceinline=True, _nrt=False)
 
 
+def formula(function: F) -> F:
+    """An expression that becomes part of each kernel that calls it, with that one's arithmetic."""
+    return _compile(function, inline="always")
+
+
 def _prefetch(_: Any, array: Any, row: Any) -> tuple[Any, Any]:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         view = context.make_array(array)(context, builder, arguments[0])

@@ -11,7 +11,13 @@ Arrays = dict[str, NDArray[Any]]
 
 
 class Keys(dict[str, str]):
-    """Maps each key to the field of a record that it holds: ``Keys(began="start_time")``."""
+    """Maps keys to a record's fields: ``Keys("time steps", began="start_time")``.
+
+    When a field is renamed, its key moves from the text to a keyword.
+    """
+
+    def __init__(self, *same: str, **renamed: str) -> None:
+        super().__init__({key: key for key in " ".join(same).split()} | renamed)
 
     def pack(self, record: object, prefix: str = "") -> Arrays:
         values = {prefix + key: getattr(record, field) for key, field in self.items()}

@@ -17,7 +17,6 @@ from jostle.files.atomic import replacing
 from jostle.files.problems import first_problem
 from jostle.files.text import decoded
 from jostle.sims.nbody import laws
-from jostle.sims.nbody.forces import particle_js
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.parameters import ExactLaw
 from jostle.sims.nbody.view.scene import body_colors, shown_radius
@@ -125,7 +124,7 @@ def _parameters(physics: _Physics) -> dict[str, Any]:
         return values | {"nuclear_law": "sine" if law == "default" else [1, -1]}
     exact = {"exact_law": law, "force_map": tuple(physics.forceMap)}
     NBody.parameters_model.of(exact)
-    return values | exact | {"nuclear_law": particle_js.tabulated(law, tuple(physics.forceMap))}
+    return values | exact | {"nuclear_law": laws.tabulated(law, tuple(physics.forceMap))}
 
 
 def _view(export: _Export, x: Floats) -> View:
@@ -208,8 +207,8 @@ def _law(sim: NBody) -> dict[str, Any]:
         return {"nuclearPotential": "default" if p.nuclear_law == "sine" else "hooks"}
     if p.nuclear_law == "hooke":
         return {"nuclearPotential": "hooks", "nuclearForceConstant": -p.k_n}
-    code, table, _ = sim.state.forces.law
-    steps = [laws.profile(code, table, (k + 0.5) / 128) for k in range(128)]
+    law = laws.Law.of(p.nuclear_law, 1.0)
+    steps = [laws.profile(law, (k + 0.5) / 128) for k in range(128)]
     return {"nuclearPotential": "forceMap1", "forceMap": steps}
 
 

@@ -1,7 +1,7 @@
 """The properties of the bodies, which motion leaves alone."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,9 +10,16 @@ from numpy.typing import NDArray
 
 from jostle.core import colors
 from jostle.core.errors import InputError
-from jostle.core.validation import Flags, Floats, Integers, per_particle
+from jostle.core.validation import Flags, Floats, Integers, numeric, per_particle, require_memory
 
 LONGEST_NAME = 200
+BYTES_FOR_A_BODY = 1500  # at the height of a step with collisions
+RARE = ("color_charge", "drawn_radius")  # left out of files where they are all 0
+LARGEST = 1e100  # Beyond this, the cube of a distance overflows.
+
+
+def in_range(*arrays: Floats) -> bool:
+    return all(-LARGEST <= a.min(initial=0) <= a.max(initial=0) <= LARGEST for a in arrays)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +76,7 @@ class Bodies:
         return len(self.mass)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {field: getattr(self, field) for field in self.__dataclass_fields__}
 
     @cached_property
     def inertia(self) -> Floats:
@@ -79,6 +86,32 @@ class Bodies:
     def weight(self) -> Floats:
         """What gravity pulls on. A tracer falls as if its mass were its inertia."""
         return np.where(self.mass != 0, self.mass, self.inertia)
+
+    @cached_property
+    def inverse_inertia(self) -> Floats:
+        """The acceleration for a unit of force: 0 where it is fixed, or has no inertia."""
+        zeros: Floats = np.zeros(len(self))
+        return np.divide(1, self.inertia, out=zeros, where=self._movable)
+
+    @cached_property
+    def gravity_response(self) -> Floats:
+        """The acceleration in a unit gravitational field."""
+        free: Floats = np.where(self.fixed, 0.0, 1.0)
+        np.divide(self.weight, self.inertia, out=free, where=self._movable)
+        return free
+
+    @property
+    def _movable(self) -> Flags:
+        return ~self.fixed & (self.inertia > 0)
+
+    def kinetic_energy(self, v: Floats) -> float:
+        return float((self.inertia[:, None] * v * v).sum()) / 2
+
+    def pairs_with(self, members: Integers) -> tuple[Integers, Integers]:
+        """Each pair that includes one of `members`, once."""
+        member = np.isin(np.arange(len(self)), members)
+        row, j = np.nonzero((members[:, None] < np.arange(len(self))) | ~member)
+        return members[row], j
 
     def label(self, index: int | np.integer[Any]) -> str:
         return f"{index} ({self.name[index]})" if self.name[index] else str(index)
@@ -109,6 +142,17 @@ class Bodies:
             Bodies(**{name: np.delete(array, gone, axis=0) for name, array in joined.items()}),
             [np.delete(array, gone, axis=0) for array in motion],
         )
+
+
+def checked_arrays(values: Mapping[str, Any]) -> tuple[Bodies, Floats, Floats]:
+    """The bodies, positions and velocities from a caller's or a file's values."""
+    position = numeric(values["position"], "position")
+    if position.ndim != 2 or position.shape[1] not in (2, 3):
+        raise InputError(f"position has shape {position.shape}; it must be (N, 2) or (N, 3).")
+    count = len(position)
+    require_memory(count * BYTES_FOR_A_BODY, f"{count:,} bodies")
+    x, v = (per_particle(values[name], name, position.shape) for name in ("position", "velocity"))
+    return Bodies.checked(count, {"ids": np.arange(count), **values}), x, v
 
 
 def _names(value: Any, count: int) -> NDArray[np.str_]:

@@ -23,11 +23,10 @@ from jostle.core.validation import (
     span,
 )
 from jostle.sims.nbody import arrangements, orbits
-from jostle.sims.nbody.bodies import Bodies
+from jostle.sims.nbody.bodies import BYTES_FOR_A_BODY, checked_arrays
 from jostle.sims.nbody.parameters import NBodyParameters
 from jostle.sims.nbody.state import State
 
-BYTES_FOR_A_BODY = 1500  # at the height of a step with collisions
 Which = ArrayLike  # an index or a name, several of either, or a mask
 
 DEFAULTS: dict[str, Any] = {
@@ -50,23 +49,11 @@ _DIMENSIONS = {
 }
 
 
-def checked_arrays(values: Mapping[str, Any]) -> tuple[Bodies, Floats, Floats]:
-    """The bodies, positions and velocities from a caller's or a file's values."""
-    position = numeric(values["position"], "position")
-    if position.ndim != 2 or position.shape[1] not in (2, 3):
-        raise InputError(f"position has shape {position.shape}; it must be (N, 2) or (N, 3).")
-    count = len(position)
-    require_memory(count * BYTES_FOR_A_BODY, f"{count:,} bodies")
-    x, v = (per_particle(values[name], name, position.shape) for name in ("position", "velocity"))
-    return Bodies.checked(count, {"ids": np.arange(count), **values}), x, v
-
-
 def checked_state(values: Mapping[str, Any], parameters: NBodyParameters) -> State:
     # Numba takes a moment to import, which listing the presets can do without.
     from jostle.sims.nbody import dynamics
 
-    bodies, x, v = checked_arrays(values)
-    return dynamics.start(bodies, parameters, x.shape[1], in_3d(x), in_3d(v))
+    return dynamics.start(*checked_arrays(values), parameters)
 
 
 def as_stored(properties: Mapping[str, Any]) -> dict[str, Any]:
@@ -99,12 +86,12 @@ class Editable(Simulation[NBodyParameters, State]):
 
     @property
     def dim(self) -> int:
-        return self.state.forces.dim
+        return self.state.system.dim
 
     @property
     def ids(self) -> Integers:
         """Each body's index at the start, which it keeps when others go."""
-        return read_only(self.state.forces.bodies.ids)
+        return read_only(self.state.bodies.ids)
 
     def rows(self, which: Which) -> Integers:
         """The indices that `which` stands for."""
@@ -297,12 +284,12 @@ class Editable(Simulation[NBodyParameters, State]):
 
     def start_clock(self, time: float, steps: int = 0) -> None:
         """Count the present as this time, and this many steps."""
-        state = replace(self.state, time=span(time, "time"), steps=steps, memory=None)
+        state = replace(self.state, time=span(time, "time"), steps=steps, history=None)
         self._commit(self.parameters, state)
 
     def _arrays(self) -> Arrays:
         motion = {"position": self.position, "velocity": self.velocity}
-        return motion | self.state.forces.bodies.arrays()
+        return motion | self.state.bodies.arrays()
 
     def _append(self, new: Arrays) -> Integers:
         old, count = self._arrays(), len(new["mass"])
@@ -316,13 +303,13 @@ class Editable(Simulation[NBodyParameters, State]):
     def _restart(self, parameters: NBodyParameters, fresh: State) -> None:
         old = self.state
         state = replace(fresh, time=old.time, steps=old.steps, collisions=old.collisions)
-        self._commit(parameters, replace(state, lost=old.lost))
+        self._commit(parameters, replace(state, dissipated=old.dissipated))
 
     def _array(self, name: str) -> NDArray[Any]:
         if name in ("position", "velocity"):
             motion: Floats = getattr(self.state, name)
             return motion[:, : self.dim]
-        array: NDArray[Any] = getattr(self.state.forces.bodies, name)
+        array: NDArray[Any] = getattr(self.state.bodies, name)
         return array
 
     def _assign(self, name: str, value: ArrayLike) -> None:

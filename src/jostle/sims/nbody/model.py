@@ -19,10 +19,11 @@ from jostle.core.validation import (
     per_particle,
     require_memory,
 )
-from jostle.sims.nbody.edits import DEFAULTS, Editable, as_stored, checked_arrays, checked_state
+from jostle.sims.nbody.bodies import RARE, checked_arrays
+from jostle.sims.nbody.edits import DEFAULTS, Editable, as_stored, checked_state
 from jostle.sims.nbody.gpu.adapter import require_device
 from jostle.sims.nbody.parameters import NBodyParameters
-from jostle.sims.nbody.state import RARE, State
+from jostle.sims.nbody.state import State
 
 _MOST_WRITTEN_OUT = 100  # bodies in a script
 _AXES = "xyz"
@@ -127,40 +128,39 @@ class NBody(Editable):
 
     @property
     def engine(self) -> str:
-        forces = self.state.forces
-        if forces.gpu:
-            return f"GPU: {forces.gpu.adapter.name}"
-        return "CPU, tree" if forces.long_range.by_tree else "CPU, direct"
+        from jostle.sims.nbody.forces.long_range import LongRange
+
+        return self.state.system.forces[LongRange].solver.name
 
     @property
     def units(self) -> Units:
         return UNITS[self.parameters.units]
 
     def set(self, **parameters: Any) -> None:
-        from jostle.sims.nbody import dynamics
+        if (changed := self.parameters.changed(parameters)) != self.parameters:
+            from jostle.sims.nbody import dynamics
 
-        changed, state = self.parameters.changed(parameters), self.state
-        if changed != self.parameters:
             require_device(changed)
-            motion = state.position, state.velocity
-            fresh = dynamics.start(state.forces.bodies, changed, self.dim, *motion)
+            fresh = dynamics.start(self.state.bodies, self.position, self.velocity, changed)
             self._restart(changed, fresh)
 
     def accelerations(self) -> Floats:
         """Each body's acceleration from all forces but contact, computed anew."""
         state = self.state
-        return state.forces.accelerations(state.position, state.velocity, state.time)[:, : self.dim]
+        return state.system.forces.accelerations(state.position, state.velocity, state.time)[
+            :, : self.dim
+        ]
 
     def field(self, points: ArrayLike, kind: str = "gravity") -> Floats:
         """The force on a unit mass, charge or nuclear charge at each of the `points`."""
         where, shape = self._probes(points, kind)
-        values = self.state.forces.field(where, kind, self.state.position, self.time)
+        values = self.state.system.forces.field(kind, where, self.state.position, self.time)
         return values[:, : self.dim].reshape(shape)
 
     def potential(self, points: ArrayLike, kind: str = "gravity") -> Floats:
         """The energy that such a unit would have there. `field` is minus its gradient."""
         where, shape = self._probes(points, kind)
-        values = self.state.forces.potential_at(where, kind, self.state.position, self.time)
+        values = self.state.system.forces.potential(kind, where, self.state.position, self.time)
         return values.reshape(shape[:-1])
 
     def _probes(self, points: ArrayLike, kind: str) -> tuple[Floats, tuple[int, ...]]:
@@ -175,7 +175,7 @@ class NBody(Editable):
 
     def measure(self) -> dict[str, float]:
         state = self.state
-        kinetic = state.forces.kinetic(state.velocity)
+        kinetic = state.bodies.kinetic_energy(state.velocity)
         weighty = self.inertia > 0
         momenta = (self.inertia[:, None] * state.velocity)[weighty]
         spin = np.cross(state.position[weighty], momenta).sum(axis=0)
@@ -183,7 +183,7 @@ class NBody(Editable):
             "kinetic": kinetic,
             "potential": state.potential,
             "energy": kinetic + state.potential,
-            "dissipated": state.lost,
+            "dissipated": state.dissipated,
             **{f"momentum_{k}": p for k, p in zip(_AXES[: self.dim], momenta.sum(0), strict=False)},
             **{f"angular_momentum_{_AXES[k]}": spin[k] for k in ((2,), (0, 1, 2))[self.dim - 2]},
             "angular_momentum": spin[2] if self.dim == 2 else np.linalg.norm(spin),
@@ -193,12 +193,12 @@ class NBody(Editable):
         return {name: float(value) for name, value in values.items()}
 
     def conserved(self) -> Conserved | None:
-        state, p = self.state, self.parameters
-        if p.lorentz or p.post_newtonian:
+        state = self.state
+        if not all(term.conservative for term in state.system.forces.active):
             return None
-        kinetic = state.forces.kinetic(state.velocity)
-        scale = max(kinetic, abs(state.potential), abs(state.lost))
-        return Conserved("Energy", "energy", kinetic + state.potential + state.lost, scale)
+        kinetic = state.bodies.kinetic_energy(state.velocity)
+        scale = max(kinetic, abs(state.potential), abs(state.dissipated))
+        return Conserved("Energy", "energy", kinetic + state.potential + state.dissipated, scale)
 
     @property
     def cell(self) -> Cell | None:
@@ -224,7 +224,7 @@ class NBody(Editable):
         }
 
     def table(self) -> Columns:
-        bodies = self.state.forces.bodies
+        bodies = self.state.bodies
         axes = _AXES[: self.dim]
         table: Columns = dict(zip(axes, self.position.T, strict=True))
         table |= {f"v{k}": v for k, v in zip(axes, self.velocity.T, strict=True)}
@@ -262,8 +262,12 @@ class NBody(Editable):
         return dynamics.side_step(state, time)
 
     def _pack(self, state: State) -> Arrays:
-        return state.pack()
+        from jostle.sims.nbody import storage
+
+        return storage.pack(state)
 
     @classmethod
     def _unpack(cls, parameters: NBodyParameters, arrays: Arrays) -> State:
-        return checked_state(arrays, parameters).resumed(arrays)
+        from jostle.sims.nbody import storage
+
+        return storage.unpack(parameters, arrays)

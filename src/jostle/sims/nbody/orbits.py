@@ -14,17 +14,17 @@ _NEARLY_ROUND = 1e-9
 
 def _attraction(state: State, body: int) -> Floats:
     """For each other body, μ: the two fall together at μ / r²."""
-    forces, b, p = state.forces, state.forces.bodies, state.forces.parameters
+    b, p = state.bodies, state.system.parameters
     # A fixed body is about to be freed, or has the orbit that it would have if it were.
-    yielding = 1 / b.inertia[body] if b.inertia[body] else 0.0
-    falling = b.weight[body] * yielding if yielding else 1.0
-    mu: Floats = p.G * (b.mass * falling + b.mass[body] * forces.falling)
-    mu -= p.k_e * b.charge[body] * b.charge * (yielding + forces.yielding)
+    inverse_inertia = 1 / b.inertia[body] if b.inertia[body] else 0.0
+    gravity_response = b.weight[body] * inverse_inertia if inverse_inertia else 1.0
+    mu: Floats = p.G * (b.mass * gravity_response + b.mass[body] * b.gravity_response)
+    mu -= p.k_e * b.charge[body] * b.charge * (inverse_inertia + b.inverse_inertia)
     return mu
 
 
 def _partner(state: State, body: int, about: int | None) -> tuple[int, float]:
-    b, mu = state.forces.bodies, _attraction(state, body)
+    b, mu = state.bodies, _attraction(state, body)
     distance = np.linalg.norm(state.position - state.position[body], axis=1)
     if about is None:
         fit = (mu > 0) & (distance > 0) & (b.fixed | (b.inertia >= b.inertia[body]))
@@ -50,7 +50,7 @@ def _normal(r: Floats, v: Floats) -> Floats:
 
 def circular_velocity(state: State, body: int, about: int | None) -> Floats:
     about, mu = _partner(state, body, about)
-    p, r = state.forces.parameters, state.position[body] - state.position[about]
+    p, r = state.system.parameters, state.position[body] - state.position[about]
     soft2 = float(r @ r) + p.softening**2
     rate = math.sqrt(mu / (soft2 if p.falloff == "1/r" else soft2**1.5))
     # One at rest has no sense of turning to keep, though it seems to from a moving centre.
@@ -98,7 +98,7 @@ class Conic:
 
 
 def conic(state: State, body: int, about: int | None) -> Conic:
-    if state.forces.parameters.falloff != "1/r²":
+    if state.system.parameters.falloff != "1/r²":
         raise InputError("Orbits are conics only under the inverse square law.")
     about, mu = _partner(state, body, about)
     r, v = (array[body] - array[about] for array in (state.position, state.velocity))
@@ -112,7 +112,7 @@ def conic(state: State, body: int, about: int | None) -> Conic:
 
 
 def escaped(state: State, beyond: float | None) -> Integers:
-    b, p = state.forces.bodies, state.forces.parameters
+    b, p = state.bodies, state.system.parameters
     if len(b) < 2:
         return np.empty(0, dtype=np.int64)
     middle = np.median(state.position, axis=0)
@@ -122,8 +122,8 @@ def escaped(state: State, beyond: float | None) -> Integers:
         far[np.argmax(b.inertia)] = False
     weights = b.inertia[~far] if b.inertia[~far].any() else None
     r, v = (a - np.average(a[~far], 0, weights) for a in (state.position, state.velocity))
-    mu = p.G * (b.mass[~far].sum() + b.mass) * state.forces.falling
-    mu -= p.k_e * b.charge[~far].sum() * b.charge * state.forces.yielding
+    mu = p.G * (b.mass[~far].sum() + b.mass) * b.gravity_response
+    mu -= p.k_e * b.charge[~far].sum() * b.charge * b.inverse_inertia
     # Under 1/r, any attraction brings a body back.
     kinetic = (v * v).sum(axis=1) / 2 * np.linalg.norm(r, axis=1) * (p.falloff == "1/r²")
     return np.flatnonzero(far & ~b.fixed & ((r * v).sum(axis=1) > 0) & (kinetic >= mu))

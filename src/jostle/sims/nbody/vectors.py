@@ -2,58 +2,64 @@
 
 import math
 
-from jostle.core.compiled import kernel
+from jostle.core.compiled import lean_kernel
 from jostle.core.validation import Floats
 
 Vec = tuple[float, float, float]
 
 
-@kernel
+@lean_kernel
 def row(array: Floats, i: int) -> Vec:
     return array[i, 0], array[i, 1], array[i, 2]
 
 
-@kernel
+@lean_kernel
 def plus(a: Vec, scale: float, b: Vec) -> Vec:
     """a + scale b"""
     return a[0] + scale * b[0], a[1] + scale * b[1], a[2] + scale * b[2]
 
 
-@kernel
+@lean_kernel
 def times(scale: float, a: Vec) -> Vec:
     return scale * a[0], scale * a[1], scale * a[2]
 
 
-@kernel
+@lean_kernel
 def dot(a: Vec, b: Vec) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@kernel
+@lean_kernel
 def cross(a: Vec, b: Vec) -> Vec:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
-@kernel
+@lean_kernel
 def norm(a: Vec) -> float:
     return math.sqrt(dot(a, a))
 
 
-@kernel
+@lean_kernel
 def put(array: Floats, i: int, a: Vec) -> None:
     array[i, 0], array[i, 1], array[i, 2] = a
 
 
-@kernel
+@lean_kernel
 def add(array: Floats, i: int, scale: float, a: Vec) -> None:
     array[i, 0] += scale * a[0]
     array[i, 1] += scale * a[1]
     array[i, 2] += scale * a[2]
 
 
-@kernel
+@lean_kernel
 def between(array: Floats, i: int, j: int) -> Vec:
     """Row i less row j. A negative j is a wall, which stands at the origin."""
     if j < 0:
         return row(array, i)
     return array[i, 0] - array[j, 0], array[i, 1] - array[j, 1], array[i, 2] - array[j, 2]
+
+
+@lean_kernel
+def separation(x: Floats, offset: Floats, i: int, j: int) -> Vec:
+    """From body j to body i at x + offset. A close pair keeps its digits far from the origin."""
+    return plus(between(x, i, j), 1.0, between(offset, i, j))

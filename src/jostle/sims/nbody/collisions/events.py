@@ -1,6 +1,6 @@
 """Collisions in the order that they happen, while each body flies on a parabola.
 
-With its acceleration held, a body's flight is exact and an elastic impulse keeps the energy,
+With its acceleration held, a body's drifted is exact and an elastic impulse keeps the energy,
 wherever in the step it falls.
 """
 
@@ -11,12 +11,12 @@ import numpy as np
 from jostle.core.compiled import kernel
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.collisions import geometry
-from jostle.sims.nbody.records import Solids
+from jostle.sims.nbody.collisions.colliders import Colliders
 from jostle.sims.nbody.vectors import Vec, add, between, dot, norm, plus, put, row, times
 
 _JAMMED = 10_000  # bounces of one contact in one call
 HOP = 2e-3  # of a contact's size: a lower bounce, over within a step, is resting
-CREEP = 0.02  # of a contact's size in a step: slower approaches can be left to `settle`
+CREEP = 0.02  # of a contact's size in a step: slower approaches can be left to resting.py
 
 
 @kernel
@@ -60,7 +60,7 @@ def run_events(
     x: Floats,
     v: Floats,
     a: Floats,
-    solids: Solids,
+    colliders: Colliders,
     boxes: Floats,
     contacts: Integers,
     starts: Integers,
@@ -77,18 +77,18 @@ def run_events(
     the rows used, the collisions between bodies, and the largest pressing acceleration over size
     among the contacts that were too gentle to bounce.
     """
-    n, radius, wall_size = len(x), solids.radius, solids.wall_size
+    n, radius, wall_size = len(x), colliders.radius, colliders.wall_size
     since, path = np.zeros(n), np.empty((3, 3))
     versions, bounces = np.zeros(len(contacts), np.int64), np.zeros(len(contacts), np.int64)
     queue = [(np.inf, 0, 0)]  # time, contact (which breaks ties), version
     stale = [c for c in range(len(contacts))]  # noqa: C416 (Numba has no list of a range)
-    now, end, logged, collisions, pressed = 0.0, span, 0, 0, 0.0
+    now, end, logged, collisions, contact_rate2 = 0.0, span, 0, 0, 0.0
 
     while True:
         for c in stale:
             versions[c] += 1
             i, j = contacts[c, 0], contacts[c, 1]
-            merging = solids.merge and j >= 0
+            merging = colliders.merge and j >= 0
             p, u = _relative(x, v, a, since, i, j, now)
             b, left = between(a, i, j), end - now
             put(path, 0, p)
@@ -105,10 +105,10 @@ def run_events(
                 approach = -dot(normal, plus(u, t, b))
                 press = geometry.pressing(normal, curvature, plus(u, t, b), b)
                 if approach <= 0 or approach <= min(press * h, 2 * press * HOP * size / approach):
-                    pressed = max(pressed, press / size)
+                    contact_rate2 = max(contact_rate2, press / size)
                     continue
                 # Inelastic bodies in a heap would bounce without end, ever more gently.
-                e = solids.restitution if j >= 0 else solids.wall_restitution
+                e = colliders.restitution if j >= 0 else colliders.wall_restitution
                 if e < 1 and approach * h < CREEP * size:
                     weight = norm(row(a, i)) + (norm(row(a, j)) if j >= 0 else 0.0)
                     if bounces[c] >= 2 or (approach < weight * h and t < h / 2):
@@ -126,7 +126,7 @@ def run_events(
             end = now
             break
         i, j = contacts[c, 0], contacts[c, 1]
-        if solids.merge and j >= 0:
+        if colliders.merge and j >= 0:
             if joined[i] < 0 and joined[j] < 0:
                 joined[i], joined[j] = j, i
                 collisions += 1
@@ -140,25 +140,25 @@ def run_events(
                 _catch_up(x, v, a, since, k, now)
         distance = geometry.touching_distance(radius, wall_size, i, j)
         normal = geometry.gap(j, between(x, i, j), distance)[1]
-        geometry.bounce(v, solids, i, j, normal, max(-dot(normal, between(v, i, j)), 0.0))
+        geometry.bounce(v, colliders, i, j, normal, max(-dot(normal, between(v, i, j)), 0.0))
         log[logged, 0], log[logged, 1], log[logged, 2] = now, i, j
         log[logged, 3], log[logged, 4], log[logged, 5] = normal
         logged += 1
         bounces[c] += 1
         collisions += j >= 0
         for k in (i, j):
-            if k >= 0 and not solids.fixed[k]:
+            if k >= 0 and not colliders.fixed[k]:
                 end = min(end, now + _time_in_box(x, v, a, radius[k], boxes, k, span))
                 for place in range(starts[k], starts[k + 1]):
                     stale.append(by_body[place])
 
     for i in range(n):
         _catch_up(x, v, a, since, i, end)
-    return end, logged, collisions, pressed
+    return end, logged, collisions, contact_rate2
 
 
 @kernel
-def closing_kick(change: Floats, h: float, log: Floats, solids: Solids, kick: Floats) -> None:
+def closing_kick(change: Floats, h: float, log: Floats, colliders: Colliders, kick: Floats) -> None:
     """Set `kick` to what the `change` in acceleration over a step adds to the velocities.
 
     Without bounces it is Verlet's h change / 2. The part that came before a bounce is reflected
@@ -172,6 +172,6 @@ def closing_kick(change: Floats, h: float, log: Floats, solids: Solids, kick: Fl
                 add(kick, k, (now - since[k]) / 2, row(change, k))
                 since[k] = now
         normal = log[entry, 3], log[entry, 4], log[entry, 5]
-        geometry.bounce(kick, solids, i, j, normal, -dot(normal, between(kick, i, j)))
+        geometry.bounce(kick, colliders, i, j, normal, -dot(normal, between(kick, i, j)))
     for i in range(len(change)):
         add(kick, i, (h - since[i]) / 2, row(change, i))

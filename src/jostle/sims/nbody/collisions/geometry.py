@@ -4,7 +4,7 @@ import math
 
 from jostle.core.compiled import kernel
 from jostle.core.validation import Floats
-from jostle.sims.nbody.records import Solids
+from jostle.sims.nbody.collisions.colliders import Colliders
 from jostle.sims.nbody.vectors import Vec, add, dot, norm, plus, row, times
 
 SPHERE = -1  # A box's faces are -2, -3 (along x), -4, -5 (y), and -6, -7 (z).
@@ -99,16 +99,16 @@ def first_touch(path: Floats, j: int, distance: float, any_overlap: bool) -> flo
 
 
 @kernel
-def shares(solids: Solids, i: int, j: int) -> tuple[float, float]:
+def shares(colliders: Colliders, i: int, j: int) -> tuple[float, float]:
     """How a change in their relative motion divides between the two."""
-    if j < 0 or solids.fixed[j]:
+    if j < 0 or colliders.fixed[j]:
         return 1.0, 0.0
-    if solids.fixed[i]:
+    if colliders.fixed[i]:
         return 0.0, 1.0
-    total = solids.inertia[i] + solids.inertia[j]
+    total = colliders.inertia[i] + colliders.inertia[j]
     if total == 0:
         return 0.5, 0.5
-    return solids.inertia[j] / total, solids.inertia[i] / total
+    return colliders.inertia[j] / total, colliders.inertia[i] / total
 
 
 @kernel
@@ -120,10 +120,12 @@ def part(array: Floats, i: int, j: int, split: tuple[float, float], by: float, a
 
 
 @kernel
-def bounce(v: Floats, solids: Solids, i: int, j: int, normal: Vec, approach: float) -> float:
+def bounce(v: Floats, colliders: Colliders, i: int, j: int, normal: Vec, approach: float) -> float:
     """Apply the impulse of a collision; return the energy that it takes."""
-    e = solids.restitution if j >= 0 else solids.wall_restitution
-    split = shares(solids, i, j)
+    e = colliders.restitution if j >= 0 else colliders.wall_restitution
+    split = shares(colliders, i, j)
     part(v, i, j, split, (1 + e) * approach, normal)
-    reduced = solids.inertia[j] * split[1] if solids.fixed[i] else solids.inertia[i] * split[0]
+    reduced = (
+        colliders.inertia[j] * split[1] if colliders.fixed[i] else colliders.inertia[i] * split[0]
+    )
     return float(reduced * (1 - e * e) * approach * approach / 2)

@@ -4,6 +4,7 @@ import numpy as np
 
 from jostle.core.compiled import kernel
 from jostle.core.validation import Floats, Integers
+from jostle.sims.nbody.collisions.colliders import Colliders
 from jostle.sims.nbody.collisions.geometry import (
     SLOP,
     contact_size,
@@ -12,7 +13,6 @@ from jostle.sims.nbody.collisions.geometry import (
     shares,
     touching_distance,
 )
-from jostle.sims.nbody.records import Solids
 from jostle.sims.nbody.vectors import between, dot, norm
 
 _SWEEPS = 100
@@ -22,11 +22,11 @@ _SHALLOW = 0.05  # Deeper overlaps were put there by the user, and are only kept
 
 
 @kernel
-def settle(
-    before: Floats, x: Floats, v: Floats, solids: Solids, contacts: Integers, span: float
+def resolve_resting_contacts(
+    before: Floats, x: Floats, v: Floats, colliders: Colliders, contacts: Integers, span: float
 ) -> float:
     """Undo what sank in during `span`; return the largest pressing acceleration over size."""
-    radius, wall_size = solids.radius, solids.wall_size
+    radius, wall_size = colliders.radius, colliders.wall_size
     near = np.empty(len(contacts), np.int64)
     distances, sizes, floors, slops, first, second = np.empty((6, len(contacts)))
     count, deepest = 0, 0.0
@@ -35,11 +35,11 @@ def settle(
         distance = touching_distance(radius, wall_size, i, j)
         size = contact_size(radius, wall_size, i, j)
         width = gap(j, between(x, i, j), distance)[0]
-        if width < _NEAR * size and not (solids.merge and j >= 0):
+        if width < _NEAR * size and not (colliders.merge and j >= 0):
             near[count], distances[count], sizes[count] = c, distance, size
             floors[count] = min(gap(j, between(before, i, j), distance)[0], 0.0)
             slops[count] = 100 * SLOP * (distance + norm(between(x, i, -1)))
-            first[count], second[count] = shares(solids, i, j)
+            first[count], second[count] = shares(colliders, i, j)
             if floors[count] - width > slops[count]:
                 deepest = max(deepest, (floors[count] - width) / size)
             count += 1

@@ -1,11 +1,11 @@
-"""The direct sum of gravity and Coulomb's force over every pair.
+"""Direct summation of gravity and Coulomb's force over every pair, in O(N²).
 
-A kernel is compiled for each combination that is used: an argument that is None (z in 2D,
-m or q for a force that is off, `flat` for the inverse square) drops its terms from the loop.
+A kernel is compiled for each combination that is used: an argument that is None (z in 2D, m or q
+for a force that is off, `flat`, `cored`) drops its terms from the loop.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from jostle.core import pool
 from jostle.core.compiled import pair_kernel
 from jostle.core.validation import Floats
+from jostle.sims.nbody.forces.pair_law import LEAST_R2, Falloff, pair_energy, pair_force
+from jostle.sims.nbody.forces.solver import Solver
 
 Reals = NDArray[Any]  # float32 or float64
 
@@ -20,9 +22,8 @@ _TILE = 1024  # columns that stay in the first-level cache while the rows pass o
 _MOST_LANES = 16
 _BODIES_FOR_A_LANE = 200
 _PAIRS_FOR_A_TASK = 30_000_000  # a few hundredths of a second, between looks at Ctrl-C
-# Added to r², so that bodies at one point feel nothing from each other, and never NaN.
-LEAST_R2 = {np.float64: 1e-150, np.float32: 1e-24}
 _WIDEST_SINGLE_RANGE = 1e24
+LEAST = {np.float64: LEAST_R2, np.float32: 1e-24}
 
 
 @pair_kernel
@@ -33,12 +34,13 @@ def _pair_forces(
     m: Reals | None,
     q: Reals | None,
     flat: bool | None,
+    cored: bool | None,
     constants: Reals,
     rows: tuple[int, int, int, int],
     force: Reals,
 ) -> None:
     """Add (G m_i m_j − k q_i q_j) d / r³ to body i and take it from body j, for each i < j."""
-    eps2, G, k, zero = constants[0], constants[1], constants[2], constants[3]
+    eps2, core2, G, k, zero = constants[0], constants[1], constants[2], constants[3], constants[4]
     lane, lanes, first, last = rows
     fx, fy, fz = force[0], force[1], force[2]
     for start in range(first, last, _TILE):
@@ -57,7 +59,7 @@ def _pair_forces(
                 c = mi * m[j] if m is not None else zero
                 if q is not None:
                     c -= qi * q[j]
-                w = c / (r2 * np.sqrt(r2)) if flat is None else c / r2
+                w = pair_force(c, r2, flat) if cored is None or r2 > core2 else zero
                 sx += w * dx
                 sy += w * dy
                 fx[j] -= w * dx
@@ -72,18 +74,22 @@ def _pair_forces(
 
 @pair_kernel
 def _field(
-    points: Reals, sources: Reals, strength: Reals, flat: bool | None, constants: Reals, out: Floats
+    points: Reals,
+    r: Reals,
+    q: Reals,
+    flat: bool | None,
+    cored: bool | None,
+    constants: Reals,
+    out: Floats,
 ) -> None:
-    """Sum strength_j d / r³ at each point, with d pointing to source j."""
-    eps2, zero = constants[0], constants[3]
-    x, y, z = sources[0], sources[1], sources[2]
+    eps2, core2, zero, (x, y, z) = constants[0], constants[1], constants[4], (r[0], r[1], r[2])
     for i in range(len(points)):
         xi, yi, zi = points[i, 0], points[i, 1], points[i, 2]
         sx = sy = sz = zero
-        for j in range(len(strength)):
+        for j in range(len(q)):
             dx, dy, dz = x[j] - xi, y[j] - yi, z[j] - zi
             r2 = eps2 + dx * dx + dy * dy + dz * dz
-            w = strength[j] / (r2 * np.sqrt(r2)) if flat is None else strength[j] / r2
+            w = pair_force(q[j], r2, flat) if cored is None or r2 > core2 else zero
             sx += w * dx
             sy += w * dy
             sz += w * dz
@@ -92,15 +98,21 @@ def _field(
 
 @pair_kernel
 def _potential(
-    points: Floats, sources: Floats, strength: Floats, flat: bool | None, eps2: float, out: Floats
+    points: Floats,
+    r: Floats,
+    q: Floats,
+    flat: bool | None,
+    cored: bool | None,
+    constants: Floats,
+    out: Floats,
 ) -> None:
-    x, y, z = sources[0], sources[1], sources[2]
+    eps2, core2, (x, y, z) = constants[0], constants[1], (r[0], r[1], r[2])
     for i in range(len(points)):
         total = 0.0
-        for j in range(len(strength)):
+        for j in range(len(q)):
             dx, dy, dz = x[j] - points[i, 0], y[j] - points[i, 1], z[j] - points[i, 2]
             r2 = eps2 + dx * dx + dy * dy + dz * dz
-            total += strength[j] / np.sqrt(r2) if flat is None else -0.5 * strength[j] * np.log(r2)
+            total += pair_energy(q[j], max(r2, core2) if cored else r2, flat)
         out[i] = total
 
 
@@ -110,28 +122,20 @@ def _row_energies(
     m: Floats,
     q: Floats,
     flat: bool | None,
+    cored: bool | None,
     constants: Floats,
-    first: int,
-    last: int,
+    rows: slice,
 ) -> float:
-    eps2, G, k = constants[0], constants[1], constants[2]
-    x, y, z = r[0], r[1], r[2]
-    total = 0.0
-    for i in range(first, last):
-        mi, qi = G * m[i], k * q[i]
-        energy = 0.0
+    eps2, core2, G, k = constants[0], constants[1], constants[2], constants[3]
+    x, y, z, total = r[0], r[1], r[2], 0.0
+    for i in range(rows.start, rows.stop):
+        mi, qi, energy = G * m[i], k * q[i], 0.0
         for j in range(np.uint64(i + 1), np.uint64(len(m))):
             dx, dy, dz = x[j] - x[i], y[j] - y[i], z[j] - z[i]
             r2 = eps2 + dx * dx + dy * dy + dz * dz
-            c = mi * m[j] - qi * q[j]
-            energy += -c / np.sqrt(r2) if flat is None else 0.5 * c * np.log(r2)
+            energy += pair_energy(mi * m[j] - qi * q[j], max(r2, core2) if cored else r2, flat)
         total += energy
     return total
-
-
-class Falloff(NamedTuple):
-    softening: float
-    flat: bool
 
 
 def _either_precision(compute: Callable[[Any], Floats], single: bool) -> Floats:
@@ -143,7 +147,7 @@ def _either_precision(compute: Callable[[Any], Floats], single: bool) -> Floats:
     return compute(np.float64)
 
 
-def _frame(position: Floats, softening: float, real: Any) -> tuple[Floats, float]:
+def _scaling(position: Floats, softening: float, real: Any) -> tuple[Floats, float]:
     """A centre and a length that bring the bulk of the bodies within float32's best range."""
     if real is np.float64:
         return np.zeros(position.shape[1]), 1.0
@@ -152,8 +156,13 @@ def _frame(position: Floats, softening: float, real: Any) -> tuple[Floats, float
     return centre, max(float(abs(sample - centre).mean()), softening) or 1.0
 
 
-def _constants(law: Falloff, length: float, G: float, k: float, real: Any) -> Reals:
-    return np.array([(law.softening / length) ** 2 + LEAST_R2[real], G, k, 0], dtype=real)
+def _constants(
+    law: Falloff, length: float, G: float, k: float, real: Any
+) -> tuple[bool | None, bool | None, Reals]:
+    """`flat`, `cored`, and then ε², the core's R², G, k and 0."""
+    eps2 = (law.softening / length) ** 2 + LEAST[real]
+    values = eps2, eps2 + (law.core / length) ** 2, G, k, 0
+    return law.flat or None, law.core > 0 or None, np.array(values, dtype=real)
 
 
 def blocks(count: int, pairs_each: int) -> list[slice]:
@@ -179,7 +188,7 @@ def pair_forces(
     width = max(_PAIRS_FOR_A_TASK * lanes // (n * _TILE), 1) * _TILE
 
     def compute(real: Any) -> Floats:
-        centre, length = _frame(position, law.softening, real)
+        centre, length = _scaling(position, law.softening, real)
         r = np.array(((position - centre) / length).T, dtype=real, order="C")
         fixed = (
             r[0],
@@ -187,8 +196,7 @@ def pair_forces(
             r[2] if dim == 3 else None,
             (mass / peaks[0]).astype(real) if G else None,
             (charge / peaks[1]).astype(real) if k else None,
-            law.flat or None,
-            _constants(
+            *_constants(
                 law, length, G * peaks[0] ** 2 / strongest, k * peaks[1] ** 2 / strongest, real
             ),
         )
@@ -215,13 +223,12 @@ def field(points: Floats, sources: Floats, strength: Floats, law: Falloff, singl
     parts = blocks(len(points), len(sources))
 
     def compute(real: Any) -> Floats:
-        centre, length = _frame(points, law.softening, real)
+        centre, length = _scaling(points, law.softening, real)
         targets = ((points - centre) / length).astype(real, order="C")
         fixed = (
             np.array(((sources - centre) / length).T, dtype=real, order="C"),
             (strength / peak).astype(real),
-            law.flat or None,
-            _constants(law, length, 0, 0, real),
+            *_constants(law, length, 0, 0, real),
         )
         out = np.empty((len(points), 3))
         pool.run(lambda b: _field(targets[parts[b]], *fixed, out[parts[b]]), len(parts))
@@ -230,24 +237,33 @@ def field(points: Floats, sources: Floats, strength: Floats, law: Falloff, singl
     return _either_precision(compute, single)
 
 
-def potential(points: Floats, sources: Floats, strength: Floats, law: Falloff) -> Floats:
-    """Σ strength_j / r, or −Σ strength_j log r, at each of the `points`."""
-    eps2 = _constants(law, 1.0, 0, 0, np.float64)[0]
-    fixed = np.ascontiguousarray(sources.T), strength, law.flat or None, eps2
-    out = np.empty(len(points))
-    pool.each(lambda b: _potential(points[b], *fixed, out[b]), blocks(len(points), len(sources)))
-    return out
+class DirectSum(Solver):
+    name = "CPU, direct"
 
+    def accelerations(self, x: Floats) -> Floats:
+        s, b, a = self.sources, self.sources.bodies, np.zeros_like(x)
+        if len(s.exerting) > 1:
+            rows = slice(None) if len(s.exerting) == len(x) else s.exerting
+            given = x[rows, : s.dim], b.mass[rows], b.charge[rows], s.G, s.k_e
+            force = pair_forces(*given, s.falloff, s.single)
+            a[rows] = force * b.inverse_inertia[rows, None]
+        if len(s.tracers):
+            gravity = self.field(x[s.tracers], x[s.massive], s.G * b.mass[s.massive], s.falloff)
+            a[s.tracers] += gravity * b.gravity_response[s.tracers, None]
+        return a
 
-def pair_energy(
-    position: Floats, mass: Floats, charge: Floats, G: float, k: float, law: Falloff
-) -> float:
-    fixed = (
-        np.ascontiguousarray(position.T),
-        mass,
-        charge,
-        law.flat or None,
-        _constants(law, 1.0, G, k, np.float64),
-    )
-    parts = blocks(len(mass), len(mass))
-    return float(np.sum(pool.each(lambda b: _row_energies(*fixed, b.start, b.stop), parts)))
+    def energy(self, x: Floats) -> float:
+        s, b, rows = self.sources, self.sources.bodies, self.sources.exerting
+        constants = _constants(s.falloff, 1.0, s.G, s.k_e, np.float64)
+        fixed = np.ascontiguousarray(x[rows].T), b.mass[rows], b.charge[rows], *constants
+        parts = blocks(len(rows), len(rows))
+        return float(np.sum(pool.each(lambda b: _row_energies(*fixed, b), parts)))
+
+    def field(self, points: Floats, x: Floats, strength: Floats, law: Falloff) -> Floats:
+        return field(points, x, strength, law, self.sources.single)
+
+    def potential(self, points: Floats, x: Floats, strength: Floats, law: Falloff) -> Floats:
+        constants = _constants(law, 1.0, 0, 0, np.float64)
+        fixed, out = (np.ascontiguousarray(x.T), strength, *constants), np.empty(len(points))
+        pool.each(lambda b: _potential(points[b], *fixed, out[b]), blocks(len(points), len(x)))
+        return out

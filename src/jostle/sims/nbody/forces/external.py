@@ -1,63 +1,151 @@
-"""Outside forces that depend on velocity or time: magnetism, drag and an alternating field."""
+"""Uniform fields g, E and B, and drag. The leapfrog turns in B by Boris's rotation (1970)."""
 
 import math
+from typing import NamedTuple
 
-from jostle.core.compiled import kernel
+import numpy as np
+
+from jostle.core.compiled import lean_kernel
 from jostle.core.validation import Floats
-from jostle.sims.nbody.records import Surroundings
+from jostle.sims.nbody.bodies import Bodies
+from jostle.sims.nbody.forces.term import Contribution, HalfStep, Term
+from jostle.sims.nbody.parameters import NBodyParameters
 from jostle.sims.nbody.vectors import add, cross, dot, norm, plus, put, row, times
 
 
-@kernel
-def add_outside(v: Floats, t: float, outside: Surroundings, a: Floats) -> float:
-    """Add their accelerations to `a`, and return the power that they take from the bodies."""
-    _, gyration, drive, frequency, friction, quadratic, inertia = outside
-    phase = math.cos(frequency * t)
-    power = 0.0
+class ExternalArrays(NamedTuple):
+    """Each is for a unit of inertia."""
+
+    uniform: Floats  # (N, 3): the acceleration from the steady g and E
+    gyration: Floats  # (N, 3): q B
+    drive: Floats  # (N, 3): the amplitude of the alternating q E
+    friction: Floats  # (N,): the drag's c
+    inertia: Floats
+    frequency: float
+    quadratic: bool
+    moving: bool
+
+
+@lean_kernel
+def _accelerate(own: ExternalArrays, x: Floats, offset: Floats, a: Floats) -> float:
+    for i in range(len(a)):
+        add(a, i, 1.0, row(own.uniform, i))
+    return 0.0
+
+
+@lean_kernel
+def _accelerate_moving(
+    own: ExternalArrays, x: object, offset: object, v: Floats, t: float, a: Floats
+) -> float:
+    phase, power = math.cos(own.frequency * t), 0.0
     for i in range(len(v)):
         u = row(v, i)
-        rate = friction[i] * (norm(u) if quadratic else 1.0)
-        working = plus(times(phase, row(drive, i)), -rate, u)
-        add(a, i, 1.0, plus(working, 1.0, cross(u, row(gyration, i))))
-        power -= inertia[i] * dot(working, u)
+        rate = own.friction[i] * (norm(u) if own.quadratic else 1.0)
+        working = plus(times(phase, row(own.drive, i)), -rate, u)
+        add(a, i, 1.0, plus(working, 1.0, cross(u, row(own.gyration, i))))
+        power -= own.inertia[i] * dot(working, u)
     return power
 
 
-@kernel
-def half_step(v: Floats, t: float, h: float, opening: bool, outside: Surroundings) -> float:
-    """Apply them for half of a step `h` that opens or closes at `t`; return the energy taken.
-
-    The two halves that meet between drifts make one of Boris's rotations, which keeps the speed.
-    """
-    _, gyration, drive, frequency, friction, quadratic, inertia = outside
-    kick = h / 2 * math.cos(frequency * t)
-    taken = 0.0
+@lean_kernel
+def _half_kick(own: ExternalArrays, v: Floats, t: float, h: float, opening: bool) -> float:
+    """The two halves that meet between drifts make one rotation, which keeps the speed."""
+    if not own.moving:
+        return 0.0
+    kick, taken = h / 2 * math.cos(own.frequency * t), 0.0
     for i in range(len(v)):
         u = row(v, i)
         before = dot(u, u)
         if not opening:
-            u = plus(u, kick, row(drive, i))
-        w = times(h / 2, row(gyration, i))
+            u = plus(u, kick, row(own.drive, i))
+        w = times(h / 2, row(own.gyration, i))
         axis = times(1 / (1 + math.sqrt(1 + dot(w, w))), w)  # tan of half the angle atan |w|
         u = plus(u, 2 / (1 + dot(axis, axis)), cross(plus(u, 1.0, cross(u, axis)), axis))
-        slowing = friction[i] * h / 2
-        u = times(1 / (1 + slowing * norm(u)) if quadratic else math.exp(-slowing), u)
+        slowing = own.friction[i] * h / 2
+        u = times(1 / (1 + slowing * norm(u)) if own.quadratic else math.exp(-slowing), u)
         if opening:
-            u = plus(u, kick, row(drive, i))
+            u = plus(u, kick, row(own.drive, i))
         put(v, i, u)
-        taken += inertia[i] * (before - dot(u, u)) / 2
+        taken += own.inertia[i] * (before - dot(u, u)) / 2
     return taken
 
 
-@kernel
-def outside_rate(v: Floats, a: Floats, outside: Surroundings) -> float:
-    """The quickest of their rates of turning, slowing and alternating."""
-    _, gyration, drive, frequency, friction, quadratic, _ = outside
-    quickest = 0.0
-    for i in range(len(v)):
-        slowing = friction[i]
-        if quadratic:
-            push = norm(row(a, i)) + norm(row(drive, i))
+@lean_kernel
+def _rate(own: ExternalArrays, x: object, offset: object, v: Floats, a: Floats) -> float:
+    """The quickest of the rates of turning, slowing and alternating."""
+    quickest = own.frequency
+    for i in range(len(v) if own.moving else 0):
+        slowing = own.friction[i]
+        if own.quadratic:
+            push = norm(row(a, i)) + norm(row(own.drive, i))
             slowing = 2 * slowing * norm(row(v, i)) + math.sqrt(slowing * push)
-        quickest = max(quickest, slowing, norm(row(gyration, i)))
-    return max(quickest, frequency)
+        quickest = max(quickest, slowing, norm(row(own.gyration, i)))
+    return quickest
+
+
+def _outer(each: Floats, vector: tuple[float, float, float]) -> Floats:
+    # Untouched zeros take no memory.
+    return np.outer(each, vector) if any(vector) else np.zeros((len(each), 3))
+
+
+class External(Term):
+    smooth = False
+    kernels = {
+        "accelerate": _accelerate,
+        "accelerate_moving": _accelerate_moving,
+        "half_kick": _half_kick,
+        "rate": _rate,
+    }
+
+    def __init__(self, bodies: Bodies, p: NBodyParameters, dim: int) -> None:
+        super().__init__(bodies, p, dim)
+        response, none = bodies.charge * bodies.inverse_inertia, (0.0, 0.0, 0.0)
+        alternating = p.E_frequency > 0 and any(p.E) and bool(response.any())
+        steady, swinging = (none, p.E) if alternating else (p.E, none)
+        uniform, gyration = _outer(bodies.gravity_response, p.g), _outer(response, p.B)
+        if any(steady):
+            uniform += np.outer(response, steady)
+        friction = p.drag * bodies.inverse_inertia if p.drag else np.zeros(len(bodies))
+        self.steady = any(p.g) or any(steady)
+        self.moving = bool(alternating or (any(p.B) and response.any()) or friction.any())
+        self.active, quadratic = (
+            self.steady or self.moving,
+            p.drag_law == "quadratic" and p.drag > 0,
+        )
+        if quadratic:  # |v| has a corner where a body turns back.
+            self.discontinuity = 1e-12, 0.0
+        arrays = uniform, gyration, _outer(response, swinging), friction, bodies.inertia
+        self.arrays = ExternalArrays(*arrays, p.E_frequency * alternating, quadratic, self.moving)
+
+    def record(self) -> ExternalArrays:
+        return self.arrays
+
+    def evaluate(self, x: Floats, v: Floats, before: Floats | None) -> Contribution | None:
+        return Contribution(self.arrays.uniform) if self.steady else None
+
+    def energy(self, x: Floats) -> float:
+        return -float((self.bodies.inertia[:, None] * self.arrays.uniform * x).sum())
+
+    def moving_accelerations(self, v: Floats, time: float) -> Floats:
+        a = np.zeros_like(v)
+        _accelerate_moving(self.arrays, None, None, v, time, a)
+        return a
+
+    def moving_rate(self, v: Floats, a: Floats) -> float:
+        return _rate(self.arrays, None, None, v, a)
+
+    def half_kick(self, v: Floats, step: HalfStep, gain: Floats | None) -> float:
+        own = self.arrays
+        if gain is not None:
+            own = own._replace(gyration=own.gyration * gain, drive=own.drive * gain)
+            own = own._replace(friction=own.friction * gain[:, 0])
+        return _half_kick(own, v, step.time, step.h, step.opening)
+
+    def field(self, kind: str, points: Floats, x: Floats, time: float) -> Floats:
+        p = self.parameters
+        fields = {"gravity": p.g, "electric": np.cos(p.E_frequency * time) * np.array(p.E)}
+        return np.array(fields.get(kind, (0.0, 0.0, 0.0)))
+
+    def potential(self, kind: str, points: Floats, x: Floats, time: float) -> Floats:
+        potential: Floats = -(points * self.field(kind, points, x, time)).sum(axis=1)
+        return potential

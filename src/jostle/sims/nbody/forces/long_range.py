@@ -1,112 +1,112 @@
-"""Gravity and Coulomb's force on the CPU, by whichever sum is the faster."""
+"""Gravity and Coulomb's force: by a solver among many bodies, and pair by pair among few."""
+
+import math
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.validation import Floats
+from jostle.core.compiled import lean_kernel
+from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.bodies import Bodies
-from jostle.sims.nbody.forces import direct
-from jostle.sims.nbody.forces.tree import summation
-from jostle.sims.nbody.forces.tree.summation import Charge
+from jostle.sims.nbody.forces import solver_choice
+from jostle.sims.nbody.forces.direct import DirectSum
+from jostle.sims.nbody.forces.pair_law import LEAST_R2, pair_force
+from jostle.sims.nbody.forces.solver import Solver, Sources
+from jostle.sims.nbody.forces.term import NOBODY, Contribution, Term
 from jostle.sims.nbody.parameters import NBodyParameters
-
-_ALWAYS_DIRECT = 2000
-# Costs, in the time of one pair of the direct sum in double precision.
-_TREE_AT_ALL = 1_500_000
-_TREE_FOR_A_BODY = {2: 600, 3: 1700}
-_TREE_FOR_A_POINT = 500  # that only feels
-_ONE_WAY = 0.65  # a source and a point
+from jostle.sims.nbody.vectors import add, between, dot, norm, separation
 
 
-class LongRange:
-    def __init__(
-        self, bodies: Bodies, p: NBodyParameters, dim: int, falling: Floats, yielding: Floats
-    ) -> None:
-        self.bodies, self.parameters, self.dim = bodies, p, dim
-        self.falling, self.yielding = falling, yielding
-        self.G = p.G if bodies.mass.any() else 0.0
-        self.k_e = p.k_e if np.count_nonzero(bodies.charge) > 1 else 0.0
-        self.falloff = direct.Falloff(p.softening, p.falloff == "1/r")
-        self.single = p.precision == "single"
-        heavy, charged = self.G * bodies.mass != 0, self.k_e * bodies.charge != 0
-        self.massive = np.flatnonzero(heavy)
-        self.sources = np.flatnonzero(heavy | charged) if charged.any() else self.massive
-        self.tracers = np.flatnonzero((bodies.mass == 0) & (self.G != 0))
+class PairList(NamedTuple):
+    ends: Integers  # (P, 2)
+    coupling: Floats  # (P, 2): the strength of the attraction, as it accelerates each end
+    softening2: float
+    flat: bool
 
-        count, points = len(self.sources), len(self.tracers)
-        self.pairs = count * count / 2 + _ONE_WAY * points * len(self.massive)
-        walks = bool(self.G) + bool(self.k_e)
-        tree = walks * self._cost_of_tree(count, points)
-        wins = self._tree_wins(self.pairs / (1 + self.single), tree, len(bodies))
-        self.by_tree = wins and not p.corrected
 
-    def _cost_of_tree(self, sources: int, points: int) -> float:
-        usual = _TREE_FOR_A_BODY[self.dim] * sources + _TREE_FOR_A_POINT * points
-        return float(_TREE_AT_ALL + usual * (1e-3 / self.parameters.tolerance) ** 0.18)
+@lean_kernel
+def _accelerate(own: PairList, x: Floats, offset: Floats, a: Floats) -> float:
+    for p in range(len(own.ends)):
+        i, j = own.ends[p, 0], own.ends[p, 1]
+        d = separation(x, offset, j, i)
+        w = pair_force(1.0, dot(d, d) + own.softening2 + LEAST_R2, own.flat)
+        add(a, i, own.coupling[p, 0] * w, d)
+        add(a, j, -own.coupling[p, 1] * w, d)
+    return 0.0
 
-    def _tree_wins(self, pairs: float, tree: float, count: int) -> bool:
-        p = self.parameters
-        # A direct sum that suits the GPU would be far too slow to repeat here for a measurement.
-        if p.method == "auto" or p.device == "gpu":
-            return count > _ALWAYS_DIRECT and tree < pairs
-        return p.method == "tree" and pairs > 0
 
-    def accelerations(self, x: Floats) -> Floats:
-        b, chosen, p = self.bodies, self.sources, self.parameters
-        if self.by_tree:
-            charges = [Charge(self.G * b.mass, self.falling)] if self.G else []
-            charges += [Charge(-self.k_e * b.charge, b.charge * self.yielding)] if self.k_e else []
-            return summation.accelerations(
-                x, self.dim, charges, self.falloff, p.tolerance, self.single
-            )
-        a = np.zeros_like(x)
-        if len(chosen) > 1:
-            rows = slice(None) if len(chosen) == len(x) else chosen
-            given = x[rows, : self.dim], b.mass[rows], b.charge[rows], self.G, self.k_e
-            force = direct.pair_forces(*given, self.falloff, self.single)
-            a[rows] = force * self.yielding[rows, None]
-        if len(self.tracers):
-            sources, strength = x[self.massive], self.G * b.mass[self.massive]
-            pull = direct.field(x[self.tracers], sources, strength, self.falloff, self.single)
-            a[self.tracers] += pull * self.falling[self.tracers, None]
-        return a
+@lean_kernel
+def _rate(own: PairList, x: Floats, offset: Floats, v: Floats, a: Floats) -> float:
+    """The inverse of the shortest time of flyby or of free fall."""
+    quickest2 = 0.0
+    for p in range(len(own.ends)):
+        i, j = own.ends[p, 0], own.ends[p, 1]
+        d, u = separation(x, offset, i, j), between(v, i, j)
+        R2, mu = dot(d, d) + own.softening2, abs(own.coupling[p, 0]) + abs(own.coupling[p, 1])
+        R = math.sqrt(R2)
+        speed2 = max(dot(u, u), mu if own.flat else mu / R, norm(between(a, i, j)) * R)
+        quickest2 = max(quickest2, speed2 / R2)
+    return math.sqrt(quickest2)
+
+
+class LongRange(Term):
+    active = True
+    kernels = {"accelerate": _accelerate, "rate": _rate}
+
+    def __init__(self, bodies: Bodies, parameters: NBodyParameters, dim: int) -> None:
+        super().__init__(bodies, parameters, dim)
+        self.sources = Sources(bodies, parameters, dim)
+        self.exerting = self.sources.exerting
+
+    @cached_property
+    def solver(self) -> Solver:
+        return solver_choice.for_accelerations(self.sources)
+
+    def record(self) -> PairList:
+        b, s = self.bodies, self.sources
+        ends = np.stack(b.pairs_with(self.exerting), axis=1)
+        electric = s.k_e * b.charge[ends[:, :1]] * b.charge[ends[:, 1:]]
+        coupling = s.G * b.mass[ends[:, ::-1]] * b.gravity_response[ends]
+        coupling -= electric * b.inverse_inertia[ends]
+        acting = coupling.any(axis=1)
+        return PairList(ends[acting], coupling[acting], s.falloff.softening**2, s.falloff.flat)
+
+    def evaluate(self, x: Floats, v: Floats, before: Floats | None) -> Contribution:
+        return Contribution(self.solver.accelerations(x))
 
     def energy(self, x: Floats) -> float:
-        b, chosen, energy = self.bodies, self.sources, 0.0
-        count = len(chosen)
-        if self._tree_wins(count * count / 2, self._cost_of_tree(count, 0), count):
-            at, law = x[chosen], (self.falloff, self.parameters.tolerance)
-            for constant, q in ((self.G, b.mass[chosen]), (-self.k_e, b.charge[chosen])):
-                if constant:
-                    phi = summation.potentials(at, self.dim, q, q != 0, *law)
-                    energy -= constant * float((q * phi).sum()) / 2
-        elif count > 1:
-            given = x[chosen], b.mass[chosen], b.charge[chosen], self.G, self.k_e
-            energy = direct.pair_energy(*given, self.falloff)
-        weighty = self.tracers[b.weight[self.tracers] > 0]
-        if len(weighty):
-            phi = self.potential_at(x[weighty], x, self.G * b.mass)
+        b, s = self.bodies, self.sources
+        energy = solver_choice.for_energy(s).energy(x)
+        if len(weighty := s.tracers[b.weight[s.tracers] > 0]):
+            solver = solver_choice.for_points(s, len(weighty), len(s.massive))
+            given = x[weighty], x[s.massive], s.G * b.mass[s.massive], s.falloff
+            phi = (DirectSum(s) if s.falloff.core else solver).potential(*given)
             energy += float((b.weight[weighty] * phi).sum())
         return energy
 
-    def _points_take_the_tree(self, points: int, sources: int) -> bool:
-        # Where there are few points, building the tree is most of its work.
-        tree = self._cost_of_tree(min(points, sources), max(points, sources))
-        return self._tree_wins(_ONE_WAY * points * sources, tree, sources + points)
+    def strengths(self, kind: str) -> Floats:
+        """Of each body's field of this kind, which is positive where it points toward the body."""
+        b, p = self.bodies, self.parameters
+        return p.G * b.mass if kind == "gravity" else -p.k_e * b.charge * (kind == "electric")
 
-    def field(self, points: Floats, x: Floats, strength: Floats) -> Floats:
-        """Σ strength_j d / r³ at each of the `points`."""
-        chosen, n = np.flatnonzero(strength), len(points)
-        if not self._points_take_the_tree(n, len(chosen)):
-            return direct.field(points, x[chosen], strength[chosen], self.falloff, self.single)
-        both, q = np.vstack([points, x[chosen]]), np.append(np.zeros(n), strength[chosen])
-        law = self.falloff, self.parameters.tolerance, self.single
-        return summation.accelerations(both, self.dim, [Charge(q, 1.0 * (q == 0))], *law)[:n]
+    def _probe(self, method: str, kind: str, points: Floats, x: Floats) -> Floats:
+        chosen = np.flatnonzero(strength := self.strengths(kind))
+        solve = getattr(solver_choice.for_points(self.sources, len(points), len(chosen)), method)
+        found: Floats = solve(
+            points, x[chosen], strength[chosen], self.sources.falloff._replace(core=0)
+        )
+        return found
 
-    def potential_at(self, points: Floats, x: Floats, strength: Floats) -> Floats:
-        """What `field` is minus the gradient of."""
-        chosen, n = np.flatnonzero(strength), len(points)
-        if not self._points_take_the_tree(n, len(chosen)):
-            return -direct.potential(points, x[chosen], strength[chosen], self.falloff)
-        both, q = np.vstack([points, x[chosen]]), np.append(np.zeros(n), strength[chosen])
-        law = self.falloff, self.parameters.tolerance
-        return -summation.potentials(both, self.dim, q, q == 0, *law)[:n]
+    def field(self, kind: str, points: Floats, x: Floats, time: float) -> Floats:
+        return self._probe("field", kind, points, x)
+
+    def potential(self, kind: str, points: Floats, x: Floats, time: float) -> Floats:
+        return self._probe("potential", kind, points, x)
+
+    def singularities(self) -> list[tuple[Integers, Integers, str]]:
+        s, remedy = self.sources, "Move one, or set a softening"
+        if s.falloff.softening or s.falloff.core:
+            return []
+        charged = np.flatnonzero(self.bodies.charge) if s.k_e else NOBODY
+        return [(s.massive, s.tracers, remedy), (charged, NOBODY, remedy)]

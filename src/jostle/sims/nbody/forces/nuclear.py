@@ -1,16 +1,20 @@
-"""The short-range force among many bodies, summed over neighbours."""
+"""The short-range force: over neighbours among many bodies, and pair by pair among few."""
 
+import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from jostle.core import pool
-from jostle.core.compiled import kernel
+from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody import bvh
-from jostle.sims.nbody.laws import profile, stiffness, well
-from jostle.sims.nbody.records import Law
-from jostle.sims.nbody.vectors import add, norm, plus, row
+from jostle.sims.nbody.bodies import Bodies
+from jostle.sims.nbody.forces.term import NOBODY, Contribution, Term
+from jostle.sims.nbody.laws import TABLE, Law, profile, stiffness, well
+from jostle.sims.nbody.parameters import NBodyParameters
+from jostle.sims.nbody.vectors import add, between, dot, norm, plus, row, separation
 
 _POINTS_FOR_A_TASK = 256
 _PAIRS_FOR_A_TASK = 4_000_000  # should all be in range; keeps Ctrl-C prompt
@@ -23,7 +27,7 @@ class Sums(NamedTuple):
     field: Floats
     energy: Floats
     stiffness: Floats
-    missed: Floats  # the mean force over a step that the average of its two ends leaves out
+    jump_correction: Floats  # see `Contribution`
 
 
 @kernel
@@ -40,8 +44,8 @@ def _gather(
     found: Integers,
     sums: Sums,
 ) -> None:
-    code, table, reach = law
-    field, energy, stiff, missed = sums
+    cutoff = law.cutoff
+    field, energy, stiff, jump_correction = sums
     among_themselves, with_energy, stepped = options
     for i in chosen:
         for k in range(bvh.overlapping(tree, boxes, i, found)):
@@ -50,26 +54,26 @@ def _gather(
                 continue
             d = plus(row(sources, j), -1.0, row(points, i))
             r = norm(d)
-            s = r / reach
-            V = profile(code, table, s)
-            slope = stiffness(code, table, s) if s < 1 else 0.0
-            stiff[i] += abs(charge[j]) * slope / reach
+            s = r / cutoff
+            V = profile(law, s)
+            slope = stiffness(law, s)
+            stiff[i] += abs(charge[j]) * slope / cutoff
             if with_energy:
-                energy[i] += charge[j] * reach * well(code, table, s)
+                energy[i] += charge[j] * cutoff * well(law, s)
             if r == 0:
                 continue
             add(field, i, charge[j] * V / r, d)
             if stepped:
-                s0 = norm(plus(row(before, j), -1.0, row(before, i))) / reach
-                V0, moved = profile(code, table, s0), abs(s - s0)
+                s0 = norm(plus(row(before, j), -1.0, row(before, i))) / cutoff
+                V0, moved = profile(law, s0), abs(s - s0)
                 jumped = (s < 1) != (s0 < 1) or abs(V - V0) > 4 * slope * moved
                 if jumped and moved > _LEAST_MOVE:
-                    mean = (well(code, table, s) - well(code, table, s0)) / (s - s0)
-                    add(missed, i, charge[j] * (mean - (V + V0) / 2) / r, d)
+                    mean = (well(law, s) - well(law, s0)) / (s - s0)
+                    add(jump_correction, i, charge[j] * (mean - (V + V0) / 2) / r, d)
 
 
-def _boxes(now: Floats, before: Floats, reach: float) -> Floats:
-    return np.hstack([np.minimum(now, before) - reach / 2, np.maximum(now, before) + reach / 2])
+def _boxes(now: Floats, before: Floats, cutoff: float) -> Floats:
+    return np.hstack([np.minimum(now, before) - cutoff / 2, np.maximum(now, before) + cutoff / 2])
 
 
 def gather(
@@ -84,12 +88,12 @@ def gather(
     """Sums at `points`, or at the sources themselves, which stood at `before` a step ago."""
     options = (points is None, with_energy, before is not None)
     earlier = sources if before is None else before
-    boxes = _boxes(sources, earlier, law.reach)
+    boxes = _boxes(sources, earlier, law.cutoff)
     tree = bvh.build(boxes)
     targets, order = sources, tree.order
     if points is not None:
         targets, order = points, np.arange(len(points), dtype=np.int64)
-        boxes = _boxes(points, points, law.reach)
+        boxes = _boxes(points, points, law.cutoff)
     n = len(targets)
     size = min(_POINTS_FOR_A_TASK, max(_PAIRS_FOR_A_TASK // (len(sources) + 1), 16))
     sums = Sums(np.zeros((n, 3)), np.zeros(n), np.zeros(n), np.zeros((n, 3)))
@@ -101,3 +105,97 @@ def gather(
 
     pool.run(task, -(-n // size))
     return sums
+
+
+class NucleonPairs(NamedTuple):
+    ends: Integers  # (P, 2)
+    coupling: Floats  # (P, 2): k_n n_i n_j over the inertia of each end
+    law: Law
+
+
+@lean_kernel
+def _accelerate(own: NucleonPairs, x: Floats, offset: Floats, a: Floats) -> float:
+    for p in range(len(own.ends)):
+        i, j = own.ends[p, 0], own.ends[p, 1]
+        d = separation(x, offset, j, i)
+        if 0 < dot(d, d) < own.law.cutoff**2:
+            w = profile(own.law, norm(d) / own.law.cutoff) / norm(d)
+            add(a, i, own.coupling[p, 0] * w, d)
+            add(a, j, -own.coupling[p, 1] * w, d)
+    return 0.0
+
+
+@lean_kernel
+def _rate(own: NucleonPairs, x: Floats, offset: Floats, v: Floats, a: Floats) -> float:
+    quickest2, cutoff = 0.0, own.law.cutoff
+    for p in range(len(own.ends)):
+        i, j = own.ends[p, 0], own.ends[p, 1]
+        s, u = norm(separation(x, offset, i, j)) / cutoff, between(v, i, j)
+        room, binding = (
+            cutoff * (max(s - 1, 0.0) + 0.2),
+            abs(own.coupling[p, 0]) + abs(own.coupling[p, 1]),
+        )
+        frequency2 = binding * stiffness(own.law, s) / cutoff
+        quickest2 = max(
+            quickest2, dot(u, u) / (room * room), norm(between(a, i, j)) / room, frequency2
+        )
+    return math.sqrt(quickest2)
+
+
+class Nuclear(Term):
+    smooth = False
+    kernels = {"accelerate": _accelerate, "rate": _rate}
+
+    def __init__(self, bodies: Bodies, p: NBodyParameters, dim: int) -> None:
+        super().__init__(bodies, p, dim)
+        nucleons = np.flatnonzero(p.k_n * bodies.nuclear_charge)
+        self.active, self.cutoff = len(nucleons) > 1, p.nuclear_range
+        self.exerting = nucleons if self.active else NOBODY
+        self.field_law = Law.of(p.nuclear_law, p.nuclear_range)
+        core = p.contact_distance / p.nuclear_range or -1.0
+        self.law = self.field_law.exactly(p.exact_law, p.force_map)._replace(core=core)
+
+    def record(self) -> NucleonPairs:
+        n, ends = (
+            self.bodies.nuclear_charge,
+            self.exerting[np.transpose(np.triu_indices(len(self.exerting), 1))],
+        )
+        binding = self.parameters.k_n * n[ends[:, :1]] * n[ends[:, 1:]]
+        coupling = binding * self.bodies.inverse_inertia[ends]
+        acting = coupling.any(axis=1)
+        return NucleonPairs(ends[acting], coupling[acting], self.law)
+
+    @cached_property
+    def discontinuity(self) -> tuple[float, float]:  # type: ignore[override]
+        # A table has a slight corner at every entry, which a tighter bound would creep over.
+        binding = abs(self.record().coupling).sum(axis=1).max(initial=0)
+        return 1e-8 if self.law.code == TABLE else 1e-12, math.sqrt(binding * self.cutoff) / 100
+
+    def evaluate(self, x: Floats, v: Floats, before: Floats | None) -> Contribution:
+        rows = self.exerting
+        charge, a, correction = self.bodies.nuclear_charge[rows], np.zeros_like(x), np.zeros_like(x)
+        sums = gather(x[rows], charge, self.law, before=None if before is None else before[rows])
+        response = self.parameters.k_n * charge * self.bodies.inverse_inertia[rows]
+        a[rows], correction[rows] = (
+            response[:, None] * y for y in (sums.field, sums.jump_correction)
+        )
+        return Contribution(a, float((abs(response) * sums.stiffness).max()) ** 0.5, correction)
+
+    def energy(self, x: Floats) -> float:
+        charge = self.bodies.nuclear_charge[self.exerting]
+        sums = gather(x[self.exerting], charge, self.law, with_energy=True)
+        return self.parameters.k_n * float((charge * sums.energy).sum()) / 2
+
+    def _probe(self, points: Floats, x: Floats, with_energy: bool) -> Sums:
+        some = np.flatnonzero(charge := self.bodies.nuclear_charge)
+        return gather(x[some], charge[some], self.field_law, points=points, with_energy=with_energy)
+
+    def field(self, kind: str, points: Floats, x: Floats, time: float) -> Floats | float:
+        return self.parameters.k_n * self._probe(points, x, False).field if kind == "nuclear" else 0
+
+    def potential(self, kind: str, points: Floats, x: Floats, time: float) -> Floats | float:
+        return self.parameters.k_n * self._probe(points, x, True).energy if kind == "nuclear" else 0
+
+    def singularities(self) -> list[tuple[Integers, Integers, str]]:
+        hard = self.parameters.nuclear_law in ("yukawa", "lennard-jones") and self.law.core < 0
+        return [(self.exerting, NOBODY, "Move one")] if hard else []

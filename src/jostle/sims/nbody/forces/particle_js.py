@@ -1,204 +1,146 @@
-"""particle.js's departures from the plain model, by a direct sum of their own.
+"""The terms by which particle.js 1.2 departs from the plain model. None is a law of nature."""
 
-Only a scene that uses one of them comes here, so they cost other scenes nothing.
-"""
-
-from __future__ import annotations
-
-import math
-from typing import TYPE_CHECKING, NamedTuple, get_args
+from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
 from jostle.core import pool
-from jostle.core.compiled import kernel, pair_kernel
+from jostle.core.compiled import pair_kernel
 from jostle.core.validation import Floats
+from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.forces import direct
-from jostle.sims.nbody.laws import profile, well
-from jostle.sims.nbody.parameters import TABLE_SIZE, ExactLaw
-from jostle.sims.nbody.records import Law, Surroundings
+from jostle.sims.nbody.forces.nuclear import Nuclear
+from jostle.sims.nbody.forces.pair_law import LEAST_R2, pair_force
+from jostle.sims.nbody.forces.term import Contribution, HalfStep, Term
+from jostle.sims.nbody.parameters import NBodyParameters
 
-if TYPE_CHECKING:
-    from jostle.sims.nbody.system import Forces
-
-_EXACT_LAWS: tuple[str, ...] = get_args(ExactLaw)
-
-
-class _Scene(NamedTuple):
-    r: Floats  # (3, N)
-    u: Floats
-    charges: Floats  # rows: mass, charge, nuclear charge, colour
-    law: Law
-    exact: int  # the place in `ExactLaw`, or -1
-    force_map: Floats
-    flat: bool
-    # G, k_e, k_n, the colour force, ε², the contact distance², fine structure, and 1/c² or 0
-    constants: tuple[float, float, float, float, float, float, float, float]
-
-
-@kernel
-def _exact_profile(exact: int, f: Floats, s: float) -> float:
-    if exact == 0:
-        return math.sin(2 * math.pi * s ** (math.log(2) / math.log(3)))
-    if exact == 1:
-        return -math.sin(2 * math.pi * 2 ** (-9 * s))
-    if exact == 2:
-        return math.sin(7.22423 * (1 - 0.13026**s))
-    if exact <= 4:
-        return math.sin(6.64541 * (1 - 0.054507**s)) * (1.0 if exact == 3 else 3 * math.exp(-3 * s))
-    if exact == 5:
-        return float(f[min(int(s * len(f)), len(f) - 1)])
-    if exact == 6:
-        return float(f[0] * math.exp(-s / f[1]) - f[2] * s)
-    w6 = min(1 / (f[0] * s), f[1]) ** 6
-    return float(f[2] * w6 * (w6 - 1))
-
-
-def tabulated(name: str, force_map: tuple[float, ...]) -> list[float]:
-    """An exact law as a table, which serves for its energy and its field."""
-    exact, f = _EXACT_LAWS.index(name), np.array(force_map, dtype=np.float64)
-    return [_exact_profile(exact, f, s) for s in np.linspace(1e-9, 1, TABLE_SIZE).tolist()]
-
-
-@kernel
-def _color_factor(one: float, other: float) -> float:
-    return 0.0 if one == 0 or other == 0 else -1.0 if one == other else 2 / 3
+_Law = tuple[float, float, float, bool]  # G, ε², the core's R², and whether the world is flat
 
 
 @pair_kernel
-def _sum_rows(scene: _Scene, first: int, end: int, gravity: Floats, force: Floats) -> None:
-    """For each body: the field of gravity, and the other forces."""
-    G, k_e, k_n, k_color, eps2, contact2, fine, post = scene.constants
-    x, y, z, vx, vy, vz = scene.r[0], scene.r[1], scene.r[2], scene.u[0], scene.u[1], scene.u[2]
-    m, q, n, color = scene.charges[0], scene.charges[1], scene.charges[2], scene.charges[3]
-    (code, table, reach), flat = scene.law, scene.flat
-    for i in range(first, end):
-        gx = gy = gz = fx = fy = fz = 0.0
-        own = 1.5 * (vx[i] ** 2 + vy[i] ** 2 + vz[i] ** 2)
+def _sum_rows(columns: Floats, law: _Law, rows: Floats, out: Floats) -> None:
+    """Each body is x y z vx vy vz m q, and then its responses to the two corrections."""
+    (G, eps2, core2, flat), (x, y, z) = law, (columns[0], columns[1], columns[2])
+    vx, vy, vz, m, q = columns[3], columns[4], columns[5], columns[6], columns[7]
+    for i in range(len(rows)):
+        xi, yi, zi, ui, vi, wi, mi, _, post, fine = rows[i]
+        ax = ay = az = 0.0
         for j in range(len(x)):
-            dx, dy, dz = x[j] - x[i], y[j] - y[i], z[j] - z[i]
-            r2 = dx * dx + dy * dy + dz * dz
-            inverse = 1 / np.sqrt(r2 + eps2) if r2 > contact2 else 0.0
-            w = inverse * inverse * (1.0 if flat else inverse)
-            speeds = own + 1.5 * (vx[j] ** 2 + vy[j] ** 2 + vz[j] ** 2)
-            speeds -= 4 * (vx[i] * vx[j] + vy[i] * vy[j] + vz[i] * vz[j])
-            g = G * m[j] * w * (1 + post * (speeds - G * (m[i] + m[j]) * inverse))
-            e = -k_e * q[i] * q[j] * w * (1 + fine * inverse)
-            gx, gy, gz = gx + g * dx, gy + g * dy, gz + g * dz
-            fx, fy, fz = fx + e * dx, fy + e * dy, fz + e * dz
-        for j in range(len(x) if n[i] else 0):
-            dx, dy, dz = x[j] - x[i], y[j] - y[i], z[j] - z[i]
-            r2 = dx * dx + dy * dy + dz * dz
-            if contact2 < r2 < reach * reach:
-                s = math.sqrt(r2) / reach
-                if scene.exact < 0:
-                    V = profile(code, table, s)
-                else:
-                    V = _exact_profile(scene.exact, scene.force_map, s)
-                w = (
-                    n[i]
-                    * n[j]
-                    * (k_n * V + k_color * _color_factor(color[i], color[j]))
-                    / (s * reach)
-                )
-                fx, fy, fz = fx + w * dx, fy + w * dy, fz + w * dz
-        gravity[i, 0], gravity[i, 1], gravity[i, 2] = gx, gy, gz
-        force[i, 0], force[i, 1], force[i, 2] = fx, fy, fz
+            dx, dy, dz = x[j] - xi, y[j] - yi, z[j] - zi
+            R2 = eps2 + dx * dx + dy * dy + dz * dz
+            inverse = 1 / np.sqrt(max(R2, core2))
+            speeds = 1.5 * (ui * ui + vi * vi + wi * wi + vx[j] ** 2 + vy[j] ** 2 + vz[j] ** 2)
+            speeds -= 4 * (ui * vx[j] + vi * vy[j] + wi * vz[j])
+            c = post * m[j] * (speeds - G * (mi + m[j]) * inverse) + fine * q[j] * inverse
+            w = pair_force(c, R2, flat) if core2 < R2 else 0.0
+            ax, ay, az = ax + w * dx, ay + w * dy, az + w * dz
+        out[i, 0], out[i, 1], out[i, 2] = ax, ay, az
 
 
-@kernel
-def _energy_of_rows(scene: _Scene, weight: Floats, first: int, end: int) -> float:
-    G, k_e, k_n, k_color, eps2, contact2, fine, _ = scene.constants
-    x, y, z, (code, table, reach) = scene.r[0], scene.r[1], scene.r[2], scene.law
-    m, q, n, color = scene.charges[0], scene.charges[1], scene.charges[2], scene.charges[3]
-    total = 0.0
+@pair_kernel
+def _fine_energy(r: Floats, q: Floats, law: _Law, first: int, end: int) -> float:
+    (_, eps2, core2, flat), energy = law, 0.0
     for i in range(first, end):
-        for j in range(i + 1, len(x)):
-            r2 = max((x[j] - x[i]) ** 2 + (y[j] - y[i]) ** 2 + (z[j] - z[i]) ** 2, contact2)
-            R, s = math.sqrt(r2 + eps2 + 1e-150), math.sqrt(r2) / reach
-            heavy = G * (weight[i] * m[j] if m[j] else m[i] * weight[j])
-            charged = k_e * q[i] * q[j]
-            total += (heavy - charged) * (math.log(R) if scene.flat else -1 / R)
-            total += charged * fine / (R if scene.flat else 2 * R * R)
-            if s < 1 and n[i] * n[j]:
-                colored = k_color * _color_factor(color[i], color[j]) * (s - 1)
-                total += n[i] * n[j] * reach * (k_n * well(code, table, s) + colored)
-    return total
+        for j in range(i + 1, len(q)):
+            dx, dy, dz = r[0, j] - r[0, i], r[1, j] - r[1, i], r[2, j] - r[2, i]
+            R2 = max(eps2 + dx * dx + dy * dy + dz * dz, core2)
+            energy += q[i] * q[j] / (np.sqrt(R2) if flat else 2 * R2)
+    return energy
 
 
-def _scene(forces: Forces, x: Floats, v: Floats) -> _Scene:
-    b, p = forces.bodies, forces.parameters
-    post = (p.speed_limit or 1.0) ** -2 * p.post_newtonian
-    strengths = p.G, p.k_e, p.k_n, p.color_strength
-    return _Scene(
-        np.ascontiguousarray(x.T),
-        np.ascontiguousarray(v.T),
-        np.stack([b.mass, b.charge, b.nuclear_charge, b.color_charge]),
-        forces.law,
-        _EXACT_LAWS.index(p.exact_law) if p.exact_law else -1,
-        np.array(p.force_map, dtype=np.float64),
-        p.falloff == "1/r",
-        (*strengths, p.softening**2, p.contact_distance**2, p.fine_structure, post),
-    )
+class PairCorrections(Term):
+    """What `post_newtonian` adds to gravity, and `fine_structure` to Coulomb's force."""
+
+    def __init__(self, bodies: Bodies, p: NBodyParameters, dim: int) -> None:
+        super().__init__(bodies, p, dim)
+        self.active = p.post_newtonian or bool(p.fine_structure and bodies.charge.any())
+        self.conservative, eps2 = not p.post_newtonian, p.softening**2 + LEAST_R2
+        self.law = p.G, eps2, eps2 + p.contact_distance**2, p.falloff == "1/r"
+
+    def evaluate(self, x: Floats, v: Floats, before: Floats | None) -> Contribution:
+        b, p, a = self.bodies, self.parameters, np.empty_like(x)
+        falls = (b.mass != 0) | (b.inertia == 0) | p.massless_fall
+        post = p.post_newtonian * p.G / (p.speed_limit or 1.0) ** 2 * b.gravity_response * falls
+        fine = -p.fine_structure * p.k_e * b.charge * b.inverse_inertia
+        rows = np.column_stack([x, v, b.mass, b.charge, post, fine])
+        columns, parts = rows.T.copy(), direct.blocks(len(x), 4 * len(x))
+        pool.each(lambda part: _sum_rows(columns, self.law, rows[part], a[part]), parts)
+        return Contribution(a)
+
+    def energy(self, x: Floats) -> float:
+        p, fixed = self.parameters, (x.T.copy(), self.bodies.charge, self.law)
+        parts = direct.blocks(len(x) * bool(p.fine_structure), len(x))
+        sums = pool.each(lambda part: _fine_energy(*fixed, part.start, part.stop), parts)
+        return p.fine_structure * p.k_e * sum(sums)
 
 
-def _feels_gravity(forces: Forces) -> Floats:
-    b = forces.bodies
-    return np.where((b.mass != 0) | (b.inertia == 0) | forces.parameters.massless_fall, 1.0, 0.0)
+class ColorForce(Term):
+    """A constant force within the nuclear range: ⅔ among all colours, and −5/3 within each."""
+
+    smooth = False
+
+    def __init__(self, bodies: Bodies, p: NBodyParameters, dim: int) -> None:
+        super().__init__(bodies, p, dim)
+        self.parts, color = [], bodies.color_charge
+        for k in range(4 if p.color_strength else 0):
+            factor, members = (-5 / 3, color == k) if k else (2 / 3, color > 0)
+            law = {"k_n": factor * p.color_strength, "nuclear_law": (1, 1), "exact_law": None}
+            charged = replace(bodies, nuclear_charge=bodies.nuclear_charge * members)
+            if (part := Nuclear(charged, p.changed(law), dim)).active:
+                self.parts.append(part)
+        self.active, self.cutoff = bool(self.parts), p.nuclear_range
+
+    def evaluate(self, x: Floats, v: Floats, before: Floats | None) -> Contribution:
+        return reduce(Contribution.plus, (part.evaluate(x, v, before) for part in self.parts))
+
+    def energy(self, x: Floats) -> float:
+        return sum(part.energy(x) for part in self.parts)
 
 
-def _lorentz(forces: Forces, v: Floats) -> Floats:
-    p = forces.parameters
-    if not (p.lorentz and p.speed_limit):
-        return np.ones((len(v), 1))
-    factor: Floats = np.maximum(1 - (v * v).sum(axis=1)[:, None] / p.speed_limit**2, 1e-3) ** -0.5
-    return factor
+class LorentzFactor(Term):
+    conservative = False
+
+    def __init__(self, bodies: Bodies, p: NBodyParameters, dim: int) -> None:
+        super().__init__(bodies, p, dim)
+        self.active, self.c = p.lorentz, p.speed_limit or np.inf
+
+    def gain(self, v: Floats) -> Floats:
+        factor: Floats = np.maximum(1 - (v * v).sum(axis=1)[:, None] / self.c**2, 1e-3) ** -0.5
+        return factor
 
 
-def accelerations(forces: Forces, x: Floats, v: Floats) -> Floats:
-    scene, gravity, force = _scene(forces, x, v), np.empty((len(x), 3)), np.empty((len(x), 3))
-    blocks = direct.blocks(len(x), 10 * len(x))
-    pool.each(lambda rows: _sum_rows(scene, rows.start, rows.stop, gravity, force), blocks)
-    falling = forces.falling * _feels_gravity(forces)
-    a: Floats = gravity * falling[:, None] + force * forces.yielding[:, None] + forces.uniform
-    a *= _lorentz(forces, v)
-    return a
+class Noise(Term):
+    def __init__(self, bodies: Bodies, p: NBodyParameters, dim: int) -> None:
+        super().__init__(bodies, p, dim)
+        self.active = p.noise > 0
+
+    def half_kick(self, v: Floats, step: HalfStep, gain: Floats | None) -> float:
+        if not step.opening:
+            return 0.0
+        b, p, rest = self.bodies, self.parameters, step.h / 2 * step.a
+        push = p.noise * np.random.default_rng([p.seed, step.number]).uniform(
+            -0.5, 0.5, (len(v), 2)
+        )
+        before = b.kinetic_energy(v + rest)
+        v[:, :2] += step.h * push * b.inverse_inertia[:, None] * (1 if gain is None else gain)
+        return before - b.kinetic_energy(v + rest)
 
 
-def energy(forces: Forces, x: Floats) -> float:
-    """Of all pairs. The terms in 1/c² have none."""
-    scene, weight = _scene(forces, x, x), forces.bodies.weight * _feels_gravity(forces)
-    blocks = direct.blocks(len(x), 10 * len(x))
-    return float(
-        np.sum(pool.each(lambda b: _energy_of_rows(scene, weight, b.start, b.stop), blocks))
-    )
+class SpeedLimit(Term):
+    """It caps the speed of a step's drift, and the speed at its end."""
+
+    def __init__(self, bodies: Bodies, p: NBodyParameters, dim: int) -> None:
+        super().__init__(bodies, p, dim)
+        self.active, self.c = p.speed_limit is not None, p.speed_limit or np.inf
+
+    def half_kick(self, v: Floats, step: HalfStep, gain: Floats | None) -> float:
+        capped = v + step.h / 2 * step.a if step.opening else v
+        speed = np.sqrt((capped * capped).sum(axis=1))
+        if not (over := speed > self.c).any():
+            return 0.0
+        v[over] = (v - capped)[over] + capped[over] * (self.c / speed[over])[:, None]
+        return float((self.bodies.inertia[over] * (speed[over] ** 2 - self.c**2)).sum()) / 2
 
 
-def outside(forces: Forces, v: Floats) -> Surroundings:
-    plain, factor = forces.outside, _lorentz(forces, v)
-    return plain._replace(
-        gyration=plain.gyration * factor,
-        drive=plain.drive * factor,
-        friction=plain.friction * factor[:, 0],
-    )
-
-
-def cap(forces: Forces, v: Floats) -> float:
-    """Hold `v` to the speed limit, and return the energy that this takes."""
-    limit = forces.parameters.speed_limit or math.inf
-    speed = np.linalg.norm(v, axis=1)
-    over = speed > limit
-    v[over] *= (limit / speed[over])[:, None]
-    return float((forces.bodies.inertia[over] * (speed[over] ** 2 - limit**2)).sum()) / 2
-
-
-def prepare(forces: Forces, v: Floats, a: Floats, h: float, step: int) -> float:
-    """Kick `v` with a step's noise, and keep its drift to the limit. Return the energy taken."""
-    p, middle = forces.parameters, v + h / 2 * a
-    before = forces.kinetic(middle)
-    if p.noise:
-        push = p.noise * np.random.default_rng([p.seed, step]).uniform(-0.5, 0.5, (len(v), 2))
-        middle[:, :2] += h * push * forces.yielding[:, None] * _lorentz(forces, v)
-    cap(forces, middle)
-    v[:] = middle - h / 2 * a
-    return before - forces.kinetic(middle)
+TERMS = (PairCorrections, ColorForce, LorentzFactor, Noise, SpeedLimit)

@@ -1,23 +1,16 @@
-"""Finds the graphics card, and says when it is to be used."""
-
-from __future__ import annotations
+"""Finds the graphics card."""
 
 import logging
 import os
 import threading
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jostle.core.errors import InputError
 from jostle.core.extras import need
+from jostle.sims.nbody.parameters import NBodyParameters
 
-if TYPE_CHECKING:
-    from jostle.sims.nbody.forces.long_range import LongRange
-    from jostle.sims.nbody.parameters import NBodyParameters
-
-# Below this many pairs, a step's calls to the driver take about as long as the CPU's sum.
-_FEWEST_PAIRS = 20_000_000
 _forked = False
 
 
@@ -102,19 +95,7 @@ def require_device(parameters: NBodyParameters) -> None:
         any_adapter()
 
 
-def adapter_for(p: NBodyParameters, far: LongRange, nucleons: int) -> Adapter | None:
-    """The adapter that these forces run on, or None for the CPU."""
-    if p.device == "gpu":
-        return any_adapter() if len(far.bodies) else None
-    wants_more = p.precision == "double" or p.method == "tree" or p.corrected
-    if p.device == "cpu" or wants_more or far.pairs < _FEWEST_PAIRS or _forked:
-        return None
-    found = _find()
-    if isinstance(found, str) or found.kind is _SOFTWARE:
-        return None
-    # The GPU tries every pair for the short-range forces too, where the CPU tries neighbours.
-    solid = len(far.bodies) if p.on_contact != "pass" and far.bodies.radius.any() else 0
-    widest = max(len(far.sources) * (p.method == "auto"), nucleons, solid)
-    merging = solid and p.on_contact == "merge"
-    fits = len(far.bodies) * 128 <= found.largest_buffer
-    return found if widest <= found.kind.most_sources and fits and not merging else None
+def hardware() -> Adapter | None:
+    """A real card that this process can use."""
+    found = "" if _forked else _find()
+    return None if isinstance(found, str) or found.kind is _SOFTWARE else found

@@ -126,7 +126,7 @@ fn extent(i: u32, speed: f32) -> f32 {
     return 1.001 * (bodies[i].radius + left * (speed + left / 2 * length(held(i))));
 }
 
-// The change in i's velocity when it bounces off j along `path`, and the energy that is lost.
+// The change in i's velocity when it bounces off j along `path`, and the energy that is dissipated.
 fn bounce(i: u32, j: i32, path: Path) -> vec4f {
     let normal = gap(j, path.p, touching_distance(i, j)).normal;
     let approach = max(-dot(normal, path.u), 0);
@@ -136,8 +136,8 @@ fn bounce(i: u32, j: i32, path: Path) -> vec4f {
         let total = bodies[i].inertia + bodies[j].inertia;
         share = select(0.5, bodies[j].inertia / total, total > 0);
     }
-    let lost = bodies[i].inertia * share * (1 - e * e) * approach * approach / 2;
-    return vec4f(share * (1 + e) * approach * normal, lost);
+    let dissipated = bodies[i].inertia * share * (1 - e * e) * approach * approach / 2;
+    return vec4f(share * (1 + e) * approach * normal, dissipated);
 }
 
 @compute @workgroup_size(GROUP)
@@ -221,7 +221,7 @@ fn collide(@builtin(global_invocation_id) id: vec3u) {
     let own = bounce(i, j, path);
     catch_up(i, time);
     kick(i, own.xyz);
-    now[i].lost += own.w;
+    now[i].dissipated += own.w;
     if pair {
         catch_up(u32(j), time);
         kick(u32(j), bounce(u32(j), i32(i), Path(-path.p, -path.u, -path.b)).xyz);

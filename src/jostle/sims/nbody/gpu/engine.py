@@ -11,11 +11,8 @@ from jostle.core.errors import InputError
 from jostle.core.validation import Floats
 from jostle.sims.nbody.gpu import layout
 from jostle.sims.nbody.gpu.adapter import Adapter
-from jostle.sims.nbody.gpu.frame import Frame
 from jostle.sims.nbody.gpu.program import GROUP, Program
-from jostle.sims.nbody.integrators.step_control import Signs, time_to_cross
-from jostle.sims.nbody.state import Motion, State
-from jostle.sims.nbody.system import Forces, Pull
+from jostle.sims.nbody.gpu.scaling import Payload, Scaling
 
 _MOST_ROUNDS = 40  # of collisions in a step; the CPU is quicker at a long chain of them
 
@@ -30,18 +27,18 @@ class Resident:
     sound: bool = True
 
     @cached_property
-    def _motion(self) -> Motion:
+    def _motion(self) -> tuple[Floats, Floats]:
         with self.adapter.turn():
-            records, frame = self.program.download(self.buffer), self.program.frame
-        return Motion(frame.position(records), frame.velocity(records))
+            records, scaling = self.program.download(self.buffer), self.program.scaling
+        return scaling.position(records), scaling.velocity(records)
 
     @property
     def position(self) -> Floats:
-        return self._motion.position
+        return self._motion[0]
 
     @property
     def velocity(self) -> Floats:
-        return self._motion.velocity
+        return self._motion[1]
 
     def in_range(self) -> bool:
         return self.sound
@@ -74,76 +71,71 @@ def _collide(program: Program, bodies_touch: bool) -> bool:
 
 
 class Gpu:
-    def __init__(self, adapter: Adapter, forces: Forces) -> None:
+    def __init__(self, adapter: Adapter, payload: Payload) -> None:
         most = adapter.largest_buffer // layout.MOTION.itemsize
-        if len(forces.bodies) > most:
+        if len(payload.bodies) > most:
             raise InputError(f"{adapter.name} holds at most {most:,} bodies. Set device to 'cpu'.")
-        self.adapter, self.forces = adapter, forces
+        self.adapter, self.payload = adapter, payload
 
-    def _place(self, x: Floats, v: Floats, before: Floats | None = None) -> Resident:
+    def _place(self, x: Floats, v: Floats) -> Resident:
         """Put bodies on the device, and find the forces on them."""
-        frame = Frame(self.forces, x, v)
-        program = Program(self.adapter, frame)
-        now = program.upload(frame.motion(x, v))
-        program.bind(program.upload(frame.motion(x[:1] if before is None else before)), now)
-        _add_forces(program, before is not None)
+        scaling = Scaling(self.payload, x, v)
+        program = Program(self.adapter, scaling)
+        now = program.upload(scaling.motion(x, v))
+        program.bind(program.upload(scaling.motion(x[:1])), now)
+        _add_forces(program, False)
         return Resident(self.adapter, program, now)
 
-    def pull(self, x: Floats, before: Floats | None) -> Pull:
+    def long_range(self, x: Floats) -> Floats:
         if not np.isfinite(x).all():
-            return Pull(x * np.nan, x * np.nan, math.nan, None)
+            return x * np.nan
         with self.adapter.turn():
-            placed = self._place(x, np.zeros((len(x), 3)), before)
-            motion, frame = placed.program.download(placed.buffer), placed.program.frame
-        far, near, missed = (motion[name].astype(np.float64) for name in ("far", "near", "missed"))
-        far *= frame.far
-        ringing = math.sqrt(float(motion["stiffness"].max()) * frame.near / frame.length)
-        return Pull(
-            far + frame.near * near + self.forces.uniform, far, ringing, frame.near * missed
-        )
+            placed = self._place(x, np.zeros((len(x), 3)))
+            sums: Floats = placed.program.download(placed.buffer)["far"].astype(np.float64)
+        return sums * placed.program.scaling.far
 
-    def step(self, state: State, h: float) -> tuple[State, Signs] | None:
-        """None if the step holds a merger, or bodies at rest on each other."""
+    def step(
+        self, start: Any, time: float, h: float
+    ) -> tuple[Resident, int, dict[str, float]] | None:
+        """The motion, the collisions and the survey. None at a merger or a resting contact."""
         with self.adapter.turn():
-            start = state.motion
             if not isinstance(start, Resident):
                 start = self._place(*start)
-            program, forces = start.program, self.forces
-            job, frame, count = program.job, program.frame, program.count
-            job["h"] = h / frame.time
-            job["opening_phase"] = math.cos(forces.outside.frequency * state.time)
-            job["closing_phase"] = math.cos(forces.outside.frequency * (state.time + h))
+            program, frequency, colliders = (
+                start.program,
+                self.payload.external["frequency"],
+                self.payload.colliders,
+            )
+            job, scaling, count = program.job, program.scaling, program.count
+            job["h"] = h / scaling.time
+            job["opening_phase"] = math.cos(frequency * time)
+            job["closing_phase"] = math.cos(frequency * (time + h))
             now = program.blank(start.buffer.size)
             program.bind(start.buffer, now)
             program.run("open", count)
-            if forces.anything_touches and not _collide(program, forces.bodies_touch):
+            if colliders and colliders.active and not _collide(program, colliders.bodies_touch):
                 return None
             program.run("land", count)
-            _add_forces(program, forces.parameters.dt is None)
+            _add_forces(program, self.payload.parameters.dt is None)
             program.run("close", count)
             program.run("survey", GROUP)
             tally = program.tally()
 
         seen = dict(zip(layout.SURVEY.names or (), tally["survey"].item(), strict=True))
-        after = State(
-            forces,
+        scales = dict.fromkeys(("change", "peak", "push"), scaling.push)
+        scales |= {
+            "size": scaling.length,
+            "speed": scaling.speed,
+            "fastest": scaling.speed,
+            "dissipated": scaling.energy,
+        }
+        survey = {name: seen[name] * scale for name, scale in scales.items()} | {
+            "angle": math.sqrt(seen["angle2"]),
+            "external_rate": max(seen["external_rate"] / scaling.time, frequency),
+            "max_frequency": math.sqrt(seen["max_frequency2"]) / scaling.time,
+        }
+        return (
             replace(start, buffer=now, sound=not seen["broken"]),
-            state.time + h,
-            state.steps + 1,
-            state.collisions + int(tally["collisions"]),
-            state.lost + seen["lost"] * frame.energy,
-        )
-        crossing = (
-            seen["size"] * frame.length,
-            seen["speed"] * frame.speed,
-            seen["push"] * frame.push,
-        )
-        return after, Signs(
-            angle=math.sqrt(seen["angle2"]),
-            change=seen["change"] * frame.push,
-            peak=seen["peak"] * frame.push,
-            fastest=seen["fastest"] * frame.speed,
-            outside=max(seen["outside"] / frame.time, forces.outside.frequency),
-            ringing=math.sqrt(seen["ringing2"]) / frame.time,
-            crossing=time_to_cross(*crossing, after.time),
+            int(tally["collisions"]),
+            survey,
         )

@@ -20,8 +20,8 @@ fn far(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lan
     let b = min(i + GROUP, job.count - 1);
     let at_a = Wide(now[a].x, now[a].x_low);
     let at_b = Wide(now[b].x, now[b].x_low);
-    let response_a = vec2f(bodies[a].falling, bodies[a].electric);
-    let response_b = vec2f(bodies[b].falling, bodies[b].electric);
+    let response_a = vec2f(bodies[a].gravity_response, bodies[a].electric);
+    let response_b = vec2f(bodies[b].gravity_response, bodies[b].electric);
     var sum_a = vec3f();
     var sum_b = vec3f();
     for (var start = job.first; start < job.end; start += GROUP) {
@@ -89,7 +89,7 @@ fn near(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_inde
     let at = Wide(now[i].x, now[i].x_low);
     let range = job.reach + moved(i);
     var field = vec3f();
-    var missed = vec3f();
+    var jump_correction = vec3f();
     var stiffness = 0.0;
     for (var start = job.first; start < job.end; start += GROUP) {
         let loaded = members[job.sources + min(start + lane, job.end - 1)];
@@ -115,14 +115,14 @@ fn near(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_inde
             let jumped = (s < 1) != (s0 < 1) || abs(here.x - there.x) > 4 * here.z * abs(s - s0);
             if jumped && abs(s - s0) > 1e-5 {
                 let mean = (here.y - there.y) / (s - s0);
-                missed += tile[k].w * (mean - (here.x + there.x) / 2) / r * d;
+                jump_correction += tile[k].w * (mean - (here.x + there.x) / 2) / r * d;
             }
         }
         workgroupBarrier();
     }
     if id.x < job.nucleons {
         now[i].near += bodies[i].binding * field;
-        now[i].missed += bodies[i].binding * missed;
+        now[i].jump_correction += bodies[i].binding * jump_correction;
         now[i].stiffness += abs(bodies[i].binding) * stiffness;
     }
 }

@@ -23,23 +23,23 @@ def _record(name: str, /, **fields: str) -> np.dtype[Any]:
 # fmt: off
 BODY = _record(
     "Body",
-    steady="3f4", radius="f4",  # the acceleration from the steady outside fields
+    steady="3f4", radius="f4",  # the acceleration from the steady external fields
     gyration="3f4", friction="f4",
     drive="3f4", inertia="f4",
     # Each charge over the largest of its kind, and the acceleration for a unit of its field.
     mass="f4", charge="f4", nuclear="f4", fixed="u4",
-    falling="f4", electric="f4", binding="f4", unused="f4",
+    gravity_response="f4", electric="f4", binding="f4", unused="f4",
 )
 # A position or a velocity is the sum of two floats, which carry 14 digits between them.
 MOTION = _record(
     "Motion",
     x="3f4", since="f4",  # the time within the step at which it was at x
-    x_low="3f4", lost="f4",  # energy, in this step
+    x_low="3f4", dissipated="f4",  # energy, in this step
     v="3f4", stiffness="f4",
     v_low="3f4", event_time="f4",
     far="3f4", partner="i4",  # of its next collision
     near="3f4", sweep="f4",  # how far from x it could get after that collision
-    missed="3f4", waits="u4",  # for an earlier collision nearby
+    jump_correction="3f4", waits="u4",  # for an earlier collision nearby
 )
 JOB = _record(
     "Job",
@@ -53,8 +53,8 @@ JOB = _record(
 SURVEY = _record(
     "Survey",
     angle2="f4", change="f4", peak="f4", fastest="f4",
-    outside="f4", ringing2="f4", size="f4", speed="f4",
-    push="f4", lost="f4", broken="f4", unused="f4",
+    external_rate="f4", max_frequency2="f4", size="f4", speed="f4",
+    push="f4", dissipated="f4", broken="f4", unused="f4",
 )
 # fmt: on
 STRUCTS = "\n".join(_structs)

@@ -1,7 +1,7 @@
 // The parts of a step around its forces and collisions. See verlet.py and surroundings.py.
 
 fn speed_up(i: u32, change: vec3f) {
-    now[i].lost -= bodies[i].inertia * dot(change, now[i].v + change / 2);
+    now[i].dissipated -= bodies[i].inertia * dot(change, now[i].v + change / 2);
     kick(i, change);
 }
 
@@ -39,7 +39,7 @@ fn land(@builtin(global_invocation_id) id: vec3u) {
 fn close(@builtin(global_invocation_id) id: vec3u) {
     let i = id.x;
     if i >= job.count { return; }
-    kick(i, job.h / 2 * (latest(i) - held(i)) + job.h * job.near_gain * now[i].missed);
+    kick(i, job.h / 2 * (latest(i) - held(i)) + job.h * job.near_gain * now[i].jump_correction);
     speed_up(i, job.h / 2 * job.closing_phase * bodies[i].drive);
     turn_and_slow(i);
 }
@@ -69,14 +69,14 @@ fn velocity_from_first(i: u32) -> vec3f {
     return difference(now[i].v, now[i].v_low, now[0].v, now[0].v_low);
 }
 
-// One workgroup finds the signs by which the step is judged. See Signs in pace.py.
+// One workgroup finds the diagnostics by which the step is judged. See StepDiagnostics in pace.py.
 @compute @workgroup_size(GROUP)
 fn survey(@builtin(local_invocation_index) lane: u32) {
     let n = f32(job.count);
     var added = vec4f();
     var largest = vec4f();
     for (var i = lane; i < job.count; i += GROUP) {
-        added += vec4f(velocity_from_first(i) / n, now[i].lost);
+        added += vec4f(velocity_from_first(i) / n, now[i].dissipated);
         var crossing = vec3f(job.wall_size, length(now[i].v), length(latest(i)));
         if job.walls == 0 {
             let apart = length(difference(now[i].x, now[i].x_low, now[0].x, now[0].x_low));
@@ -98,8 +98,8 @@ fn survey(@builtin(local_invocation_index) lane: u32) {
             let push = length(latest(i)) + length(bodies[i].drive);
             slowing = 2 * slowing * length(now[i].v) + sqrt(slowing * push);
         }
-        let outside = max(slowing, length(bodies[i].gyration));
-        largest = max(largest, vec4f(pull, speed, outside, job.near_gain * now[i].stiffness));
+        let external_rate = max(slowing, length(bodies[i].gyration));
+        largest = max(largest, vec4f(pull, speed, external_rate, job.near_gain * now[i].stiffness));
     }
     let second = reduce(lane, added, largest);
 

@@ -11,7 +11,7 @@ from jostle.sims.nbody import laws
 from jostle.sims.nbody.collisions import events
 from jostle.sims.nbody.gpu import layout
 from jostle.sims.nbody.gpu.adapter import Adapter
-from jostle.sims.nbody.gpu.frame import Frame, Records
+from jostle.sims.nbody.gpu.scaling import Records, Scaling
 
 GROUP = 128
 _BINDINGS = ["uniform", *["read-only-storage"] * 4, *["storage"] * 3]
@@ -61,16 +61,17 @@ def _pipeline(device: Any, switches: tuple[bool, bool, bool], kernel: str) -> An
 class Program:
     """Use it only during the adapter's turn."""
 
-    def __init__(self, adapter: Adapter, frame: Frame) -> None:
-        forces, far = frame.forces, frame.forces.long_range
-        self.frame, self.job, self.count = frame, frame.job(), len(forces.bodies)
+    def __init__(self, adapter: Adapter, scaling: Scaling) -> None:
+        payload = scaling.payload
+        self.touching = bool(payload.colliders and payload.colliders.active)
+        self.scaling, self.job, self.count = scaling, scaling.job(), len(payload.bodies)
         self._device, self._kind = adapter.device, adapter.kind
-        self._switches = bool(far.k_e), far.falloff.flat, forces.anything_touches
-        members = np.concatenate([far.sources, forces.nucleons, [0]]).astype(np.uint32)
-        table = np.pad(forces.law.table.T, ((0, 0), (0, 1))).astype(np.float32, order="C")
+        self._switches = bool(payload.k_e), payload.parameters.falloff == "1/r", self.touching
+        members = np.concatenate([payload.sources, payload.nucleons, [0]]).astype(np.uint32)
+        table = np.pad(payload.law.table.T, ((0, 0), (0, 1))).astype(np.float32, order="C")
         self._job = self._device.create_buffer(size=self.job.nbytes, usage="UNIFORM|COPY_DST")
-        self._fixed = [self._job, *map(self.upload, (frame.bodies(), members, table))]
-        self._queues = self.blank(12 * self.count if forces.anything_touches else 4)
+        self._fixed = [self._job, *map(self.upload, (scaling.bodies(), members, table))]
+        self._queues = self.blank(12 * self.count if self.touching else 4)
         self._tally = self.blank(_TALLY.itemsize)
         self._bound: Any = None
 

@@ -1,140 +1,152 @@
-"""The leapfrog: at the user's fixed step, or at one that adapts to many bodies."""
+"""The leapfrog at the user's fixed step: symplectic, and of second order (Verlet 1967)."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from jostle.core.simulation import rounding
-from jostle.core.validation import Floats
-from jostle.sims.nbody.forces import few
-from jostle.sims.nbody.integrators import verlet
-from jostle.sims.nbody.integrators.step_control import CEILING, STALLED, Signs, StalledError
-from jostle.sims.nbody.state import LeapfrogMemory, Motion, State, in_range
-from jostle.sims.nbody.system import Forces
+import numpy as np
 
-_GROWTH = 2.0
-_REJECT = 2.0  # times the step that, in hindsight, was called for
-_PROBATION = 8
+from jostle.core.compiled import kernel
+from jostle.core.simulation import rounding
+from jostle.core.storage import Arrays, Keys
+from jostle.core.validation import Floats
+from jostle.sims.nbody.bodies import in_range
+from jostle.sims.nbody.forces import accelerate, half_kick
+from jostle.sims.nbody.forces.compiled import Compiled
+from jostle.sims.nbody.integrators import gpu_verlet, step_control, verlet
+from jostle.sims.nbody.integrators.integrator import Integrator
+from jostle.sims.nbody.integrators.step_control import CEILING, StepDiagnostics
+from jostle.sims.nbody.integrators.verlet import drift, kick
+from jostle.sims.nbody.state import Motion, State
+from jostle.sims.nbody.vectors import put, row
+
 _WORK_FOR_A_BATCH = 1_000_000  # bodies and pairs, times steps
 
 
-_Kept = tuple[Floats | None, Floats | None]
+@dataclass(frozen=True)
+class LeapfrogHistory:
+    acceleration: Floats | None  # None while the GPU has them
+    smooth: Floats | None  # see `Evaluation`
+    dt: float = 0.0  # the next step
+    ideal_dt: float = 0.0  # the length that the last step should have had
+    longest: float = 0.0
+    ceiling: float = 0.0
+    peak: float = 0.0  # the largest smooth acceleration of late
+    origin: float = 0.0  # With a fixed step, the time is origin + count dt: no sum to drift.
+    count: int = 0
 
 
-class _Trial(NamedTuple):
+class Trial(NamedTuple):
     after: State
-    pull: _Kept  # as `LeapfrogMemory` begins
-    signs: Signs | None  # which a fixed step does without
+    kept: tuple[Floats | None, Floats | None]  # as `LeapfrogHistory` begins
+    diagnostics: StepDiagnostics | None  # which a fixed step does without
 
 
-def _attempt(state: State, memory: LeapfrogMemory, h: float) -> _Trial:
-    forces = state.forces
-    # The GPU leaves a step with a merger or a resting contact to the CPU.
-    if forces.gpu and memory.acceleration is None and (done := forces.gpu.step(state, h)):
-        return _Trial(done[0], (None, None), done[1])
-    a, before = memory.acceleration, memory.long_range
-    if a is None or before is None:
-        a, before, _, _ = forces.pull(state.position, state.velocity)
-    step = verlet.step(state, a, h)
-    after, (total, long_range, _, _), pressed = step
-    merged = after.forces is not forces
-    # A merger changes the pull on others at once, however short the step.
-    before = long_range if merged else before
-    signs = verlet.signs(step, before, h) if forces.parameters.dt is None else None
-    returning = after.forces.gpu and not (merged or pressed)
-    return _Trial(after, (None, None) if returning else (total, long_range), signs)
+class FixedLeapfrog(Integrator[LeapfrogHistory]):
+    history, prefix = LeapfrogHistory, "leapfrog."
+    keys = Keys(
+        "acceleration dt longest ceiling peak origin count", long_range="smooth", wish="ideal_dt"
+    )
 
+    def blank(self, count: int) -> LeapfrogHistory:
+        return LeapfrogHistory(np.zeros((count, 3)), np.zeros((count, 3)))
 
-def _rate(forces: Forces, signs: Signs, h: float) -> float:
-    """The quickest rate of turning, ringing or slowing."""
-    rate = max(signs.angle / h, signs.outside, signs.pressed**0.5 / 2)
-    if len(forces.nucleons):
-        rate = max(rate, signs.ringing / 2, 2 * signs.fastest / forces.law.reach)
-    return rate
+    def unpack(self, arrays: Arrays, count: int) -> LeapfrogHistory | None:
+        if "leapfrog.dt" in arrays and "leapfrog.acceleration" not in arrays:  # The GPU had them.
+            return LeapfrogHistory(
+                None, None, **self.keys.unpack(arrays, LeapfrogHistory(None, None), self.prefix)
+            )
+        return super().unpack(arrays, count)
 
+    def _first_step(self, state: State, a: Floats) -> float:
+        return state.system.parameters.dt or 0.0
 
-def _crowding(forces: Forces) -> float:
-    return float(len(forces.bodies) ** (1 / forces.dim)) if forces.anything_touches else 1.0
+    def start(self, state: State) -> LeapfrogHistory:
+        forces = state.system.forces.evaluate(state.position, state.velocity)
+        dt = self._first_step(state, forces.total)
+        a, smooth = (
+            (None, None) if gpu_verlet.device_for(state.system) else (forces.total, forces.smooth)
+        )
+        return LeapfrogHistory(a, smooth, dt, ceiling=CEILING * dt, origin=state.time)
 
+    def _attempt(self, state: State, h: float) -> Trial:
+        system, a, before = state.system, state.history.acceleration, state.history.smooth
+        gpu = gpu_verlet.device_for(system)
+        # The GPU leaves a step with a merger or a resting contact to the CPU.
+        if gpu and a is None and (done := gpu_verlet.step(gpu, state, h)):
+            return Trial(done[0], (None, None), done[1])
+        if a is None or before is None:
+            a, _, _, before = system.forces.evaluate(state.position, state.velocity)
+        after, forces, contact_rate2 = verlet.step(state, a, h)
+        merged, diagnostics = after.system is not system, None
+        if system.parameters.dt is None:
+            # A merger changes the forces on others at once, however short the step.
+            diagnostics = step_control.diagnose(
+                after, forces, forces.smooth if merged else before, h, contact_rate2
+            )
+        returning = gpu and not (merged or contact_rate2)
+        return Trial(
+            after, (None, None) if returning else (forces.total, forces.smooth), diagnostics
+        )
 
-def begin(state: State) -> State:
-    forces, x, v = state.forces, state.position, state.velocity
-    pull, dt = forces.pull(x, v), forces.parameters.dt
-    if dt is None:
-        # Well short of any encounter; the step doubles from here until it meets its limit.
-        longest = verlet.crossing(forces, x, v, pull.total, state.time) / _crowding(forces)
-        dt = forces.parameters.step_angle * longest / max(len(x), 1) ** 0.5
-    kept: _Kept = (None, None) if forces.gpu else (pull.total, pull.long_range)
-    return replace(state, memory=LeapfrogMemory(*kept, dt, ceiling=CEILING * dt, origin=state.time))
+    def _steps(self, state: State, h: float, most: int) -> tuple[State, Floats | None]:
+        """From one to `most` steps, and the accelerations after them."""
+        after, (a, _), _ = self._attempt(state, h)
+        return after, a
 
-
-def _adaptive_step(state: State, memory: LeapfrogMemory, h: float) -> State:
-    target = state.forces.parameters.step_angle
-    while True:
-        if not h > STALLED * memory.longest or state.time + h == state.time:
-            raise StalledError
-        after, pull, signs = _attempt(state, memory, h)
-        assert signs is not None
-        forces = after.forces
-        rate = _rate(forces, signs, h)
-        if h * rate <= _REJECT * target:
-            break
-        h = max(target / rate, h / 10) if math.isfinite(rate) else h / 10
-
-    wish = signs.crossing / _crowding(forces)
-    if rate > 0:
-        wish = min(wish, target / rate)
-    # A fast body is hardly bent by a distant one, but must not leap past it.
-    peak = max(signs.peak, 0.9 * memory.peak)
-    if signs.change > 0 and peak > 0:
-        wish = min(wish, h * max(min(10 * target, 0.5) * peak / signs.change, 0.5))
-    # Aiming at the next step's wish, not the last one's, makes the steps nearly symmetric in
-    # time, so that the errors on the way into an encounter cancel on the way out.
-    trend = min(max(wish / memory.wish, 0.8), 1.1) if memory.wish > 0 else 1.0
-    hits = after.collisions - state.collisions
-    eventful = forces is not state.forces or hits > len(forces.bodies) + 10
-    dt = min(wish, h) if eventful else wish * trend
-    dt, longest = min(dt, _GROWTH * h, memory.ceiling), max(memory.longest, h)
-    memory = LeapfrogMemory(*pull, dt, wish, longest, memory.ceiling, peak)
-
-    probation = _PROBATION if signs.pressed > 0 else max(state.probation - 1, 0)
-    if forces.few and probation == 0:
-        return after
-    return replace(after, probation=probation, memory=memory)
-
-
-def _fixed_steps(state: State, memory: LeapfrogMemory, h: float, count: int) -> State:
-    """Up to `count` steps of `h`: many in one call for few bodies with nothing to hit."""
-    forces = state.forces
-    a = memory.acceleration
-    if forces.few and not forces.anything_touches and a is not None:
-        x, v, a = state.position.copy(), state.velocity.copy(), a.copy()
-        count = min(count, _WORK_FOR_A_BATCH // (len(x) + len(forces.pairs.ends) + 1) + 1)
-        clock = (memory.origin, memory.count, h)
-        lost = few.cruise(x, v, a, forces.pairs, forces.outside, clock, count, state.lost)
-        if count > 1 and not in_range(x, v):
-            return _fixed_steps(state, memory, h, count // 2)  # Keep every good step.
-        after = replace(state, motion=Motion(x, v), steps=state.steps + count, lost=lost)
-    else:
-        after, (a, _), _ = _attempt(state, memory, h)
-        count = 1
-    done = memory.count + count
-    memory = LeapfrogMemory(a, a, h, origin=memory.origin, count=done)
-    return replace(after, time=memory.origin + done * h, memory=memory)
-
-
-def forward(state: State, limit: float, most: int, clip: bool) -> State | None:
-    """A batch of steps up to `limit`. With `clip`, the last is shortened to end there."""
-    memory, dt = state.memory, state.forces.parameters.dt
-    assert isinstance(memory, LeapfrogMemory)
-    left = limit - state.time
-    if dt is None:
-        if memory.dt > left and not clip:
+    def advance(self, state: State, limit: float, most: int, clip: bool) -> State | None:
+        history, h = state.history, state.system.parameters.dt or 0.0
+        if clip:
+            history, h, most = replace(history, origin=state.time, count=0), limit - state.time, 1
+            state = replace(state, history=history)
+        else:
+            most = math.floor(
+                min((limit + rounding(limit) - history.origin) / h - history.count, most)
+            )
+        if most <= 0:
             return None
-        return _adaptive_step(state, memory, min(memory.dt, left))
-    if clip:
-        side = replace(memory, origin=state.time, count=0)
-        return replace(_fixed_steps(state, side, left, 1), time=limit)
-    reach = (limit + rounding(limit) - memory.origin) / dt - memory.count
-    count = math.floor(min(reach, most))
-    return _fixed_steps(state, memory, dt, count) if count > 0 else None
+        after, a = self._steps(state, h, most)
+        count = history.count + after.steps - state.steps
+        history = LeapfrogHistory(a, a, h, origin=history.origin, count=count)
+        return replace(after, time=limit if clip else history.origin + count * h, history=history)
+
+
+@kernel
+def leapfrog_batch(
+    x: Floats,
+    v: Floats,
+    a: Floats,
+    forces: Compiled,
+    clock: tuple[float, int, float],
+    count: int,
+    dissipated: float,
+) -> float:
+    """`verlet.step`, `count` times in place. Returns `dissipated` with their losses added."""
+    (origin, done, h), no_offset, before = clock, np.zeros(x.shape), np.empty(x.shape)
+    for step in range(done, done + count):
+        dissipated += half_kick(forces, v, origin + step * h, h, True)
+        drift(x, v, a, h, x)
+        for i in range(len(x)):
+            put(before, i, row(a, i))
+        accelerate(forces, x, no_offset, a)
+        kick(v, before, a, h)
+        dissipated += half_kick(forces, v, origin + (step + 1) * h, h, False)
+    return dissipated
+
+
+class BatchedLeapfrog(FixedLeapfrog):
+    """Many steps in one call, for few bodies with nothing to hit."""
+
+    def _steps(self, state: State, h: float, most: int) -> tuple[State, Floats | None]:
+        forces, history = state.system.forces, state.history
+        if history.acceleration is None:
+            return super()._steps(state, h, most)
+        x, v, a = state.position.copy(), state.velocity.copy(), history.acceleration.copy()
+        count = min(most, _WORK_FOR_A_BATCH // forces.few_body_cost + 1)
+        clock = history.origin, history.count, h
+        dissipated = leapfrog_batch(x, v, a, forces.compiled, clock, count, state.dissipated)
+        if count > 1 and not in_range(x, v):
+            return self._steps(state, h, count // 2)  # Keep every good step.
+        return replace(
+            state, motion=Motion(x, v), steps=state.steps + count, dissipated=dissipated
+        ), a

@@ -1,35 +1,34 @@
 """The adaptive integrator for few bodies: Gauss–Radau steps that end on each collision."""
 
-import math
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from jostle.core.compiled import kernel
+from jostle.core.storage import Keys
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.collisions import geometry
-from jostle.sims.nbody.forces.external import add_outside, outside_rate
-from jostle.sims.nbody.forces.few import accelerate, pair_rate, separation
-from jostle.sims.nbody.integrators.radau_series import Work, predict, solve
-from jostle.sims.nbody.integrators.step_control import CEILING, STALLED, StalledError, crossing_time
-from jostle.sims.nbody.laws import TABLE
-from jostle.sims.nbody.records import Pairs, Solids, Surroundings
-from jostle.sims.nbody.state import Motion, RadauMemory, State
-from jostle.sims.nbody.vectors import between, dot, norm, put, row, times
+from jostle.sims.nbody.collisions.colliders import Colliders
+from jostle.sims.nbody.forces import accelerate, accelerate_moving, rate
+from jostle.sims.nbody.forces.compiled import Compiled
+from jostle.sims.nbody.integrators.adaptive_leapfrog import STEPS_AFTER_RESTING
+from jostle.sims.nbody.integrators.integrator import Integrator, StalledError
+from jostle.sims.nbody.integrators.radau_series import Workspace, predict, solve, workspace
+from jostle.sims.nbody.integrators.step_control import CEILING, STALLED, crossing_time
+from jostle.sims.nbody.state import Motion, State
+from jostle.sims.nbody.system import System
+from jostle.sims.nbody.vectors import between, dot, norm, put, row, separation, times
 
 _STEP = 0.17  # of the shortest time scale; the error of the series is then below rounding
 _GROWTH = 4.0
-# The error in velocity, relative to the speeds, that a step across a jump in a force may make.
-# A table has a slight corner at every entry, which a tighter bound would creep over.
-_ROUGH, _ROUGH_TABLE = 1e-12, 1e-8
 _LOWEST_BOUNCE = 1e-6  # of a contact's size; anything lower is a body coming to rest
-_MOST_STRAIN = 400
+_MOST_SHORT_STEPS = 400
 _WORK_FOR_A_BATCH = 60_000  # bodies and pairs, times steps
-_PROBATION_RESTING, _PROBATION_CHATTER = 8, 1000
+_STEPS_AFTER_CHATTER = 1000  # of the leapfrog
 
 _GOING, _MERGED, _RESTING, _CHATTERING, _STALLED = range(5)
-_TIME, _TIME_CARRY, _LAST, _LONGEST, _CEILING, _LOST = range(6)
-_STEPS, _COLLISIONS, _STRAIN = range(3)
+_TIME, _TIME_COMPENSATION, _LAST, _LONGEST, _CEILING, _DISSIPATED = range(6)
+_STEPS, _COLLISIONS, _SHORT_STEPS = range(3)
 
 
 @kernel
@@ -41,10 +40,16 @@ def _two_sum(a: float, b: float) -> tuple[float, float]:
 
 @kernel
 def _first_contact(
-    x: Floats, v: Floats, carry: Floats, h: float, work: Work, solids: Solids, contacts: Integers
+    x: Floats,
+    v: Floats,
+    compensation: Floats,
+    h: float,
+    work: Workspace,
+    colliders: Colliders,
+    contacts: Integers,
 ) -> tuple[float, int]:
     """The share of the step at which the first contact comes, and which it is."""
-    a0, b, radius = work.a0, work.b, solids.radius
+    a0, b, radius = work.a0, work.b, colliders.radius
     terms, reach, path = np.empty((10, len(x), 3)), np.zeros(len(x)), np.empty((10, 3))
     for i in range(len(x)):
         put(terms[1], i, times(h, row(v, i)))
@@ -58,14 +63,14 @@ def _first_contact(
     first, which = geometry.NEVER, -1
     for c in range(len(contacts)):
         i, j = contacts[c, 0], contacts[c, 1]
-        p = separation(x, carry[0], i, j)
-        distance = geometry.touching_distance(radius, solids.wall_size, i, j)
+        p = separation(x, compensation[0], i, j)
+        distance = geometry.touching_distance(radius, colliders.wall_size, i, j)
         if geometry.gap(j, p, distance)[0] > reach[i] + (reach[j] if j >= 0 else 0.0):
             continue
         put(path, 0, p)
         for power in range(1, 10):
             put(path, power, between(terms[power], i, j))
-        t = geometry.first_touch(path, j, distance, solids.merge and j >= 0)
+        t = geometry.first_touch(path, j, distance, colliders.merge and j >= 0)
         if t < first:
             first, which = t, c
     return first, which
@@ -73,32 +78,38 @@ def _first_contact(
 
 @kernel
 def _collide(
-    x: Floats, v: Floats, carry: Floats, a: Floats, solids: Solids, i: int, j: int
+    x: Floats, v: Floats, compensation: Floats, a: Floats, colliders: Colliders, i: int, j: int
 ) -> tuple[bool, float, bool]:
-    """Returns whether they bounced, the energy lost, and whether they now rest."""
-    distance = geometry.touching_distance(solids.radius, solids.wall_size, i, j)
-    _, normal, curvature = geometry.gap(j, separation(x, carry[0], i, j), distance)
+    """Returns whether they bounced, the energy dissipated, and whether they now rest."""
+    distance = geometry.touching_distance(colliders.radius, colliders.wall_size, i, j)
+    _, normal, curvature = geometry.gap(j, separation(x, compensation[0], i, j), distance)
     approach = -dot(normal, between(v, i, j))
-    lost = geometry.bounce(v, solids, i, j, normal, max(approach, 0.0))
+    dissipated = geometry.bounce(v, colliders, i, j, normal, max(approach, 0.0))
     rebound = dot(normal, between(v, i, j))
     press = geometry.pressing(normal, curvature, between(v, i, j), between(a, i, j))
-    size = geometry.contact_size(solids.radius, solids.wall_size, i, j)
-    return approach > 0, lost, approach <= 0 or rebound**2 < 2 * press * _LOWEST_BOUNCE * size
+    size = geometry.contact_size(colliders.radius, colliders.wall_size, i, j)
+    return approach > 0, dissipated, approach <= 0 or rebound**2 < 2 * press * _LOWEST_BOUNCE * size
 
 
 @kernel
 def _too_rough(
-    x: Floats, v: Floats, end: float, h: float, pairs: Pairs, outside: Surroundings, work: Work
+    x: Floats,
+    v: Floats,
+    end: float,
+    h: float,
+    forces: Compiled,
+    rough: tuple[float, float],
+    work: Workspace,
 ) -> bool:
     """Whether a force jumped within the step: the series then misses the true end value."""
     a0, a, b = work.a0, work.a, work.b
-    accelerate(x, work.dx, pairs, a)
+    accelerate(forces, x, work.dx, a)
     u = np.empty(v.shape)
     for i in range(len(x)):
         for k in range(3):
             u[i, k] = v[i, k] + work.u[i, k]
-    add_outside(u, end, outside, a)
-    miss = speed = 0.0
+    accelerate_moving(forces, x, work.dx, u, end, a)
+    miss, speed = 0.0, rough[1]
     for i in range(len(x)):
         speed = max(speed, norm(row(u, i)) + h * norm(row(a0, i)))
         for k in range(3):
@@ -106,65 +117,57 @@ def _too_rough(
             for power in range(7):
                 series += b[3 * i + k, power]
             miss = max(miss, abs(series - a[i, k]))
-    for p in range(len(pairs.coupling)):
-        binding = abs(pairs.coupling[p, 2]) + abs(pairs.coupling[p, 3])
-        speed = max(speed, math.sqrt(binding * pairs.law.reach) / 100)
-    return h * miss > (_ROUGH_TABLE if pairs.law.code == TABLE else _ROUGH) * speed
+    return bool(h * miss > rough[0] * speed)
 
 
 @kernel
 def _integrate(
     x: Floats,
     v: Floats,
-    carry: Floats,
+    compensation: Floats,
     series: Floats,
     clock: Floats,
     counts: Integers,
-    pairs: Pairs,
-    outside: Surroundings,
-    solids: Solids | None,
+    forces: Compiled,
+    colliders: Colliders | None,
     contacts: Integers,
-    rough: bool | None,
-    work: Work,
+    rough: tuple[float, float] | None,
     bounds: tuple[float, bool, int, float],
 ) -> tuple[int, int]:
     """Step in place. Returns why it stopped, and the contact concerned.
 
-    `solids` is None when nothing can touch, and `rough` when no force can jump.
+    `colliders` is None when nothing can touch, and `rough` when no term has a `discontinuity`.
     """
-    limit, clip, most, wall_size = bounds
+    (limit, clip, most, wall_size), work = bounds, workspace(len(x))
     a0, dx, u, g, b = work.a0, work.dx, work.u, work.g, work.b
-    offset, taken = carry[0], 0
+    offset, taken = compensation[0], 0
     while True:
         time, last = clock[_TIME], clock[_LAST]
-        accelerate(x, offset, pairs, a0)
-        rate, power = pair_rate(x, offset, v, a0, pairs), 0.0
-        if outside.active:
-            rate = max(rate, outside_rate(v, a0, outside))
-            power = add_outside(v, time, outside, a0)
-        wish = _STEP / rate
-        if rate == 0 or wall_size > 0:
-            wish = min(wish, crossing_time(x, v, a0, wall_size, time))
+        accelerate(forces, x, offset, a0)
+        ideal_dt = _STEP / rate(forces, x, offset, v, a0)
+        power = accelerate_moving(forces, x, offset, v, time, a0) if forces.moving else 0.0
+        if ideal_dt == np.inf or wall_size > 0:
+            ideal_dt = min(ideal_dt, crossing_time(x, v, a0, wall_size, time))
         if clock[_CEILING] == 0:
-            clock[_CEILING] = CEILING * wish
-        wish = min(wish, clock[_CEILING])
-        if not wish > STALLED * clock[_LONGEST]:
+            clock[_CEILING] = CEILING * ideal_dt
+        ideal_dt = min(ideal_dt, clock[_CEILING])
+        if not ideal_dt > STALLED * clock[_LONGEST]:
             return _STALLED, -1
-        h = min(wish, _GROWTH * last) if rough is not None and last > 0 else wish
-        left = (limit - time) - clock[_TIME_CARRY]
+        h = min(ideal_dt, _GROWTH * last) if rough is not None and last > 0 else ideal_dt
+        left = (limit - time) - clock[_TIME_COMPENSATION]
         # A step that would pass the limit is still tried where a contact may cut it short.
-        if taken == most or time >= limit or (h > left and not clip and solids is None):
+        if taken == most or time >= limit or (h > left and not clip and colliders is None):
             return _GOING, -1
 
         h, which = min(h, left) if clip else h, -1
         predict(series, h / last if h < 2 * _GROWTH * last else 0.0, True, g)
         while True:
-            lost = solve(x, v, carry, time, h, power, pairs, outside, work)
+            dissipated = solve(x, v, compensation, time, h, power, forces, work)
             share = 1.0
-            if rough is not None and _too_rough(x, v, time + h, h, pairs, outside, work):
+            if rough is not None and _too_rough(x, v, time + h, h, forces, rough, work):
                 share, which = 0.3, -1
-            elif solids is not None and which < 0:
-                share, which = _first_contact(x, v, carry, h, work, solids, contacts)
+            elif colliders is not None and which < 0:
+                share, which = _first_contact(x, v, compensation, h, work, colliders, contacts)
             if share >= 1:
                 break
             h *= share
@@ -174,73 +177,84 @@ def _integrate(
 
         for i in range(len(x)):
             for k in range(3):
-                x[i, k], carry[0, i, k] = _two_sum(x[i, k], dx[i, k])
-                v[i, k], carry[1, i, k] = _two_sum(v[i, k], u[i, k])
+                x[i, k], compensation[0, i, k] = _two_sum(x[i, k], dx[i, k])
+                v[i, k], compensation[1, i, k] = _two_sum(v[i, k], u[i, k])
                 for power_index in range(7):
                     series[3 * i + k, power_index] = b[3 * i + k, power_index]
-        clock[_TIME], clock[_TIME_CARRY] = _two_sum(time, h + clock[_TIME_CARRY])
+        clock[_TIME], clock[_TIME_COMPENSATION] = _two_sum(time, h + clock[_TIME_COMPENSATION])
         if clip and h == left:
-            clock[_TIME], clock[_TIME_CARRY] = limit, 0.0
+            clock[_TIME], clock[_TIME_COMPENSATION] = limit, 0.0
         clock[_LAST], clock[_LONGEST] = h if which < 0 else 0.0, max(clock[_LONGEST], h)
-        clock[_LOST] += lost
+        clock[_DISSIPATED] += dissipated
         counts[_STEPS] += 1
-        counts[_STRAIN] = counts[_STRAIN] + 1 if h < 1e-4 * wish else 0
+        counts[_SHORT_STEPS] = counts[_SHORT_STEPS] + 1 if h < 1e-4 * ideal_dt else 0
         taken += 1
 
-        if solids is not None and which >= 0:
+        if colliders is not None and which >= 0:
             i, j = contacts[which, 0], contacts[which, 1]
-            if solids.merge and j >= 0:
+            if colliders.merge and j >= 0:
                 counts[_COLLISIONS] += 1
                 return _MERGED, which
-            bounced, lost, resting = _collide(x, v, carry, work.a, solids, i, j)
+            bounced, dissipated, resting = _collide(x, v, compensation, work.a, colliders, i, j)
             counts[_COLLISIONS] += bounced and j >= 0
-            clock[_LOST] += lost
+            clock[_DISSIPATED] += dissipated
             if resting:
                 return _RESTING, which
-        if counts[_STRAIN] > _MOST_STRAIN:
+        if counts[_SHORT_STEPS] > _MOST_SHORT_STEPS:
             return _CHATTERING, -1
 
 
-def forward(state: State, limit: float, most: int, clip: bool) -> State | None:
-    """A batch of steps up to `limit`. With `clip`, the last is shortened to end there."""
-    forces = state.forces
-    memory = state.memory or RadauMemory.blank(len(state.position))
-    assert isinstance(memory, RadauMemory)
-    x, v = state.position.copy(), state.velocity.copy()
-    carry, series = memory.carry.copy(), memory.series.copy()
-    lengths = memory.last, memory.longest, memory.ceiling
-    clock = np.array([state.time, memory.time_carry, *lengths, state.lost])
-    counts = np.array([state.steps, state.collisions, memory.strain], dtype=np.int64)
-    pairs, contacts, solids = forces.pairs, forces.contacts, forces.solids
-    batch = _WORK_FOR_A_BATCH // (len(x) + len(pairs.ends) + len(contacts) + 1) + 1
-    outcome, which = _integrate(
-        x,
-        v,
-        carry,
-        series,
-        clock,
-        counts,
-        pairs,
-        forces.outside,
-        solids if forces.anything_touches else None,
-        contacts,
-        len(forces.nucleons) > 0 or forces.outside.quadratic or None,
-        Work.of(len(x)),
-        (limit, clip, min(most, batch), solids.wall_size if solids.walls else 0.0),
+@dataclass(frozen=True)
+class RadauHistory:
+    compensation: Floats  # the digits of position and velocity that their sums have no room for
+    series: Floats  # the last step's acceleration, as a polynomial in its time
+    last: float = 0.0
+    longest: float = 0.0
+    ceiling: float = 0.0
+    time_compensation: float = 0.0
+    short_steps: int = 0  # steps in a row that were cut very short
+
+
+class GaussRadau(Integrator[RadauHistory]):
+    history, prefix = RadauHistory, "radau."
+    keys = Keys(
+        "series last longest ceiling",
+        carry="compensation",
+        time_carry="time_compensation",
+        strain="short_steps",
     )
-    time, time_carry, last, longest, ceiling, lost = clock.tolist()
-    steps, collisions, strain = counts.tolist()
-    if outcome == _STALLED and steps == state.steps:
-        raise StalledError
-    if steps == state.steps:
-        return None
-    memory = RadauMemory(carry, series, last, longest, ceiling, time_carry, strain)
-    state = State(forces, Motion(x, v), time, steps, collisions, lost, memory=memory)
-    if outcome == _MERGED:
-        fewer, (x1, v1) = forces.merged(contacts[which : which + 1], [x, v])
-        lost += forces.energy(x, v) - fewer.energy(x1, v1)
-        return State(fewer, Motion(x1, v1), time, steps, collisions, lost)
-    if outcome in (_RESTING, _CHATTERING):
-        probation = _PROBATION_RESTING if outcome == _RESTING else _PROBATION_CHATTER
-        return replace(state, probation=probation, memory=None)
-    return state
+
+    def blank(self, count: int) -> RadauHistory:
+        return RadauHistory(np.zeros((2, count, 3)), np.zeros((3 * count, 7)))
+
+    def advance(self, state: State, limit: float, most: int, clip: bool) -> State | None:
+        system, history, forces = state.system, state.history, state.system.forces
+        x, v = state.position.copy(), state.velocity.copy()
+        compensation, series = history.compensation.copy(), history.series.copy()
+        lengths = history.last, history.longest, history.ceiling
+        clock = np.array([state.time, history.time_compensation, *lengths, state.dissipated])
+        counts = np.array([state.steps, state.collisions, history.short_steps], dtype=np.int64)
+        contacts, colliders = system.all_contacts, system.colliders
+        batch = _WORK_FOR_A_BATCH // (forces.few_body_cost + len(contacts)) + 1
+        outcome, which = _integrate(
+            *(x, v, compensation, series, clock, counts),
+            *(forces.compiled, colliders if colliders.active else None, contacts),
+            forces.discontinuity,
+            (limit, clip, min(most, batch), colliders.wall_size),
+        )
+        time, time_compensation, last, longest, ceiling, dissipated = clock.tolist()
+        steps, collisions, short_steps = counts.tolist()
+        if outcome == _STALLED and steps == state.steps:
+            raise StalledError
+        if steps == state.steps:
+            return None
+        if outcome == _MERGED:
+            bodies, (x1, v1) = system.bodies.merged(contacts[which : which + 1], system.dim, [x, v])
+            fewer = System(bodies, system.parameters, system.dim)
+            dissipated += system.energy(x, v) - fewer.energy(x1, v1)
+            return State(fewer, Motion(x1, v1), time, steps, collisions, dissipated)
+        history = RadauHistory(
+            compensation, series, last, longest, ceiling, time_compensation, short_steps
+        )
+        left = {_RESTING: STEPS_AFTER_RESTING, _CHATTERING: _STEPS_AFTER_CHATTER}.get(outcome, 0)
+        return State(system, Motion(x, v), time, steps, collisions, dissipated, left, history)

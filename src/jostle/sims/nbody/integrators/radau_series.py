@@ -10,11 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import kernel
+from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.validation import Floats
-from jostle.sims.nbody.forces.external import add_outside
-from jostle.sims.nbody.forces.few import accelerate
-from jostle.sims.nbody.records import Pairs, Surroundings
+from jostle.sims.nbody.forces import accelerate, accelerate_moving
+from jostle.sims.nbody.forces.compiled import Compiled
 
 # The roots of P7 + P8 after the first, moved to 0..1; then the end of the step.
 NODES = np.array(
@@ -60,7 +59,7 @@ _CONVERGED = 1e-13  # The sweep after one that changes so little would change on
 _MOST_SWEEPS = 16
 
 
-class Work(NamedTuple):
+class Workspace(NamedTuple):
     """Room for a step. Rows of `g`, `b` and `mean` are components; the others are (N, 3)."""
 
     a0: Floats
@@ -71,14 +70,15 @@ class Work(NamedTuple):
     b: Floats
     mean: Floats
 
-    @classmethod
-    def of(cls, count: int) -> "Work":
-        a0, a, dx, u = np.zeros((4, count, 3))
-        rows = 3 * count
-        return cls(a0, a, dx, u, np.zeros((rows + 1, 7)), np.zeros((rows, 7)), np.zeros(rows))
-
 
 @kernel
+def workspace(count: int) -> Workspace:
+    each, g = np.zeros((4, count, 3)), np.zeros((3 * count + 1, 7))
+    b, mean = np.zeros((3 * count, 7)), np.zeros(3 * count)
+    return Workspace(each[0], each[1], each[2], each[3], g, b, mean)
+
+
+@lean_kernel
 def predict(series: Floats, ratio: float, onward: bool, g: Floats) -> None:
     """Guess `g` for a step `ratio` times as long as that of `series`, after it or in its place."""
     for c in range(len(series)):
@@ -95,7 +95,7 @@ def predict(series: Floats, ratio: float, onward: bool, g: Floats) -> None:
                 g[c, k] -= TO_POWERS[k, m] * g[c, m]
 
 
-@kernel
+@lean_kernel
 def _divide_differences(g: Floats, c: int, node: int, change: float) -> None:
     value = change * INVERSE_GAPS[node, 0]
     for k in range(node):
@@ -103,7 +103,7 @@ def _divide_differences(g: Floats, c: int, node: int, change: float) -> None:
     g[c, node] = value
 
 
-@kernel
+@lean_kernel
 def _weigh(table: Floats, node: int, g: Floats, c: int) -> float:
     total = 0.0
     for k in range(6, -1, -1):
@@ -111,25 +111,24 @@ def _weigh(table: Floats, node: int, g: Floats, c: int) -> float:
     return total
 
 
-@kernel
+@lean_kernel
 def solve(
     x: Floats,
     v: Floats,
-    carry: Floats,
+    compensation: Floats,
     time: float,
     h: float,
     power0: float,
-    pairs: Pairs,
-    outside: Surroundings,
-    work: Work,
+    forces: Compiled,
+    work: Workspace,
 ) -> float:
-    """Refine the guess in ``work.g`` until it fits, and return the energy lost in the step.
+    """Refine the guess in ``work.g`` until it fits, and return the energy dissipated in the step.
 
     Leaves the power series in ``work.b``, and the changes of position and velocity, with their
     carries, in ``work.dx`` and ``work.u``.
     """
     a0, a, dx, u, g, b, mean = work
-    n, active = len(x), outside.active
+    n, active = len(x), forces.moving
     largest = 0.0
     for c in range(3 * n):
         mean[c] = _weigh(ONCE, 7, g, c)
@@ -142,12 +141,12 @@ def solve(
             for i in range(n):
                 for k in range(3):
                     bend = a0[i, k] * (t * t / 2) + _weigh(TWICE, node, g, 3 * i + k)
-                    dx[i, k] = carry[0, i, k] + h * (t * v[i, k] + h * bend)
+                    dx[i, k] = compensation[0, i, k] + h * (t * v[i, k] + h * bend)
                     if active:
                         u[i, k] = v[i, k] + h * (t * a0[i, k] + _weigh(ONCE, node, g, 3 * i + k))
-            accelerate(x, dx, pairs, a)
+            accelerate(forces, x, dx, a)
             if active:
-                power = add_outside(u, time + t * h, outside, a)
+                power = accelerate_moving(forces, x, dx, u, time + t * h, a)
                 _divide_differences(g, 3 * n, node, power - power0)
             for i in range(n):
                 for k in range(3):
@@ -172,8 +171,10 @@ def solve(
         for k in range(3):
             c = 3 * i + k
             bend = a0[i, k] / 2 + _weigh(TWICE, 7, g, c)
-            dx[i, k] = h * v[i, k] + (carry[0, i, k] + h * (carry[1, i, k] + h * bend))
-            u[i, k] = carry[1, i, k] + h * (a0[i, k] + mean[c])
+            dx[i, k] = h * v[i, k] + (
+                compensation[0, i, k] + h * (compensation[1, i, k] + h * bend)
+            )
+            u[i, k] = compensation[1, i, k] + h * (a0[i, k] + mean[c])
             for power_index in range(7):
                 b[c, power_index] = _weigh(TO_POWERS, power_index, g, c)
     return h * (power0 + _weigh(ONCE, 7, g, 3 * n)) if active else 0.0

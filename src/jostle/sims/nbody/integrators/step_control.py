@@ -1,11 +1,13 @@
-"""Limits on an adaptive step that both integrators share."""
+"""Limits on an adaptive step that the integrators share."""
 
 import math
 from typing import NamedTuple
 
 from jostle.core.compiled import kernel
 from jostle.core.validation import Floats
-from jostle.sims.nbody.vectors import between, norm
+from jostle.sims.nbody.forces import Evaluation
+from jostle.sims.nbody.state import State
+from jostle.sims.nbody.vectors import between, norm, plus, row
 
 # A step this much shorter than the longest is a fall into an infinite force.
 STALLED = 1e-14
@@ -13,21 +15,17 @@ STALLED = 1e-14
 CEILING = 1e12
 
 
-class Signs(NamedTuple):
+class StepDiagnostics(NamedTuple):
     """What a leapfrog step shows about how long it should have been."""
 
     angle: float  # the most that an orbit turned: on a circle, h |Δa| / v is its square
-    change: float  # the largest change in a long-range acceleration
+    change: float  # the largest change in a smooth acceleration
     peak: float  # the largest such acceleration
     fastest: float  # the highest speed in the group's frame
-    outside: float  # the quickest rate of the outside forces
-    ringing: float  # the highest angular frequency of the nuclear force
+    external_rate: float  # the quickest rate of the forces that depend on velocity or time
+    max_frequency: float  # the highest angular frequency of the nuclear force
     crossing: float  # see `crossing_time`
-    pressed: float = 0.0  # see `Flight`
-
-
-class StalledError(Exception):
-    """The step has shrunk to nothing."""
+    contact_rate2: float = 0.0  # see `Drift`
 
 
 @kernel
@@ -48,3 +46,36 @@ def time_to_cross(size: float, speed: float, push: float, time: float) -> float:
     if size > 0 and speed + push > 0:
         return size / (speed + math.sqrt(push * size))
     return max(1.0, time / 1000)
+
+
+@kernel
+def _changes(
+    v: Floats, before: Floats, after: Floats, h: float, anchored: bool
+) -> tuple[float, float, float, float]:
+    """The first four `StepDiagnostics`, from the smooth accelerations at a step's ends."""
+    n = len(v)
+    drift = (0.0, 0.0, 0.0)
+    for i in range(0 if anchored else n):
+        drift = plus(drift, 1 / n, row(v, i))
+    usual = 0.0
+    for i in range(n):
+        usual += (norm(plus(row(v, i), -1.0, drift)) + h * norm(row(after, i))) / n
+    angle2 = change = peak = fastest = 0.0
+    for i in range(n):
+        speed, pull = norm(plus(row(v, i), -1.0, drift)), norm(row(after, i))
+        jerk = norm(plus(row(after, i), -1.0, row(before, i)))
+        if jerk > 0:
+            angle2 = max(angle2, h * jerk / max(speed + h * pull, usual))
+        change, peak, fastest = max(change, jerk), max(peak, pull), max(fastest, speed)
+    return math.sqrt(angle2), change, peak, fastest
+
+
+def diagnose(
+    after: State, forces: Evaluation, before: Floats, h: float, contact_rate2: float
+) -> StepDiagnostics:
+    """`before` is the smooth acceleration that the step began with."""
+    system, x, v = after.system, after.position, after.velocity
+    changes = _changes(v, before, forces.smooth, h, bool(system.bodies.fixed.any()))
+    rate = max(term.moving_rate(v, forces.total) for term in system.forces.active)
+    crossing = crossing_time(x, v, forces.total, system.colliders.wall_size, after.time)
+    return StepDiagnostics(*changes, rate, forces.max_frequency, crossing, contact_rate2)

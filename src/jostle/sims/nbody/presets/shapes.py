@@ -6,7 +6,7 @@ import numpy as np
 
 from jostle.core import colors
 from jostle.core.validation import Floats, require_memory
-from jostle.sims.nbody.edits import BYTES_FOR_A_BODY
+from jostle.sims.nbody.bodies import BYTES_FOR_A_BODY
 from jostle.sims.nbody.model import NBody
 from jostle.view.layers import Lines
 

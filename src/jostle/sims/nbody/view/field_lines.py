@@ -9,8 +9,8 @@ from jostle.core import pool
 from jostle.core.compiled import kernel, pair_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.arrangements import arranged
-from jostle.sims.nbody.laws import profile
-from jostle.sims.nbody.records import Law
+from jostle.sims.nbody.forces.pair_law import LEAST_R2, pair_force
+from jostle.sims.nbody.laws import Law, profile
 from jostle.sims.nbody.vectors import Vec, dot, norm, plus, put, row, times
 
 MOST_SOURCES = 3000
@@ -33,18 +33,18 @@ class Sources(NamedTuple):
 @pair_kernel
 def _field(sources: Sources, p: Vec) -> tuple[Vec, float]:
     """The field at p, and the distance to the nearest source."""
-    r, q, eps2, flat, nuclear, (code, table, reach), uniform, spin2 = sources
+    r, q, eps2, flat, nuclear, law, uniform, spin2 = sources
     fx, fy, fz = uniform[0] + spin2 * p[0], uniform[1] + spin2 * p[1], uniform[2]
     nearest2 = 1e300
     for j in range(len(q)):
         dx, dy, dz = r[0, j] - p[0], r[1, j] - p[1], r[2, j] - p[2]
-        r2 = dx * dx + dy * dy + dz * dz + 1e-150
+        r2 = dx * dx + dy * dy + dz * dz + LEAST_R2
         if nuclear:
             # A hard core is infinite at the source's own place.
-            s = max(math.sqrt(r2) / reach, 1e-6)
-            w = q[j] * profile(code, table, s) / (s * reach)
+            s = max(math.sqrt(r2) / law.cutoff, 1e-6)
+            w = q[j] * profile(law, s) / (s * law.cutoff)
         else:
-            w = q[j] / ((r2 + eps2) * (1.0 if flat else math.sqrt(r2 + eps2)))
+            w = pair_force(q[j], r2 + eps2, flat)
         fx, fy, fz, nearest2 = fx + w * dx, fy + w * dy, fz + w * dz, min(nearest2, r2)
     return (fx, fy, fz), math.sqrt(nearest2)
 
@@ -104,7 +104,7 @@ def _seeds(sources: Sources, dim: int, near: float) -> tuple[Floats, Floats]:
 
 def traced(sources: Sources, dim: int, size: float, grid: Floats) -> Floats:
     """(K, P, 3), each running with the field. `size` is the view's; `grid` has spare seeds."""
-    near = min(size / 60, sources.law.reach / 10 if sources.nuclear else math.inf)
+    near = min(size / 60, sources.law.cutoff / 10 if sources.nuclear else math.inf)
     seeds, senses = _seeds(sources, dim, near)
     if sources.nuclear or sources.spin2 or sources.uniform.any():
         spare = grid[:: len(grid) // 41 + 1]

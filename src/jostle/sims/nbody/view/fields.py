@@ -7,6 +7,9 @@ import numpy as np
 
 from jostle.core import colors
 from jostle.core.validation import Floats
+from jostle.sims.nbody.forces.external import External
+from jostle.sims.nbody.forces.long_range import LongRange
+from jostle.sims.nbody.forces.nuclear import Nuclear
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.view import field_lines
 from jostle.sims.nbody.view.selection import places, to_picture, to_world
@@ -38,15 +41,17 @@ def _spin2(stage: Stage[NBody]) -> float:
 
 def _field(stage: Stage[NBody], points: Floats) -> Floats:
     state = stage.sim.state
-    field = state.forces.field(
-        to_world(stage, points), stage.display.field, state.position, state.time
+    field = state.system.forces.field(
+        stage.display.field, to_world(stage, points), state.position, state.time
     )
     return to_picture(stage, field) + _spin2(stage) * points * [1, 1, 0]
 
 
 def _potential(stage: Stage[NBody], points: Floats) -> Floats:
     state, kind = stage.sim.state, stage.display.field
-    potential = state.forces.potential_at(to_world(stage, points), kind, state.position, state.time)
+    potential = state.system.forces.potential(
+        kind, to_world(stage, points), state.position, state.time
+    )
     potential -= _spin2(stage) * (points[:, :2] ** 2).sum(axis=1) / 2
     return potential
 
@@ -124,10 +129,10 @@ def _map(stage: Stage[NBody]) -> tuple[list[Layer], list[Legend]]:
 def _lines(stage: Stage[NBody]) -> list[Layer] | None:
     """None if there are too many sources."""
     sim, kind = stage.sim, stage.display.field
-    forces, p = sim.state.forces, sim.parameters
-    strength, uniform = p.k_n * sim.nuclear_charge, np.zeros(3)
-    if kind != "nuclear":
-        strength, uniform = forces.charges_and_field(kind, sim.time)
+    forces, p = sim.state.system.forces, sim.parameters
+    x, nuclear = sim.state.position, kind == "nuclear"
+    strength = p.k_n * sim.nuclear_charge if nuclear else forces[LongRange].strengths(kind)
+    uniform = forces[External].field(kind, x, x, sim.time)
     rows = np.flatnonzero(strength)
     if len(rows) > field_lines.MOST_SOURCES:
         return None
@@ -136,8 +141,8 @@ def _lines(stage: Stage[NBody]) -> list[Layer] | None:
         strength[rows],
         p.softening**2,
         p.falloff == "1/r",
-        kind == "nuclear",
-        forces.law,
+        nuclear,
+        forces[Nuclear].field_law,
         to_picture(stage, uniform),
         float(_spin2(stage)),
     )

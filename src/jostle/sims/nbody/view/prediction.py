@@ -6,9 +6,14 @@ import numpy as np
 
 from jostle.core.errors import SimulationError
 from jostle.core.validation import Floats
-from jostle.sims.nbody.forces import direct
-from jostle.sims.nbody.forces.external import half_step
+from jostle.sims.nbody.forces import Forces, direct
+from jostle.sims.nbody.forces.external import External
+from jostle.sims.nbody.forces.long_range import LongRange
+from jostle.sims.nbody.forces.pair_law import Falloff
+from jostle.sims.nbody.forces.term import Contribution, Term
+from jostle.sims.nbody.integrators import verlet
 from jostle.sims.nbody.model import NBody
+from jostle.sims.nbody.state import State
 from jostle.sims.nbody.view.scene import turned_about_z
 from jostle.view.stage import Stage
 
@@ -33,43 +38,48 @@ def _among_few(
     return points
 
 
+class _StillCrowd(Term):
+    """The long-range field of a sample of the other bodies, as they stand, on one of them."""
+
+    active = True
+
+    def __init__(self, state: State, row: int, softening: float) -> None:
+        b, s = state.bodies, state.system.forces[LongRange].sources
+        strength = s.G * b.mass * b.gravity_response[row]
+        strength -= s.k_e * b.charge * b.charge[row] * b.inverse_inertia[row]
+        strength[row] = 0
+        sources = np.flatnonzero(strength)
+        every = len(sources) // _MOST_SOURCES + 1
+        # Each of a sample stands for those left out, but none may stand for a giant.
+        giant = abs(strength[sources]) > 3 * every * abs(strength).sum() / max(len(sources), 1)
+        sample, giants = sources[~giant][::every], sources[giant]
+        self.x = state.position[np.append(giants, sample)]
+        self.strength = np.append(strength[giants], every * strength[sample])
+        self.law = Falloff(max(s.falloff.softening, softening), s.falloff.flat)
+
+    def evaluate(self, x: Floats, v: Floats, before: Floats | None) -> Contribution:
+        return Contribution(direct.field(x, self.x, self.strength, self.law, False))
+
+
 def _through_a_still_crowd(stage: Stage[NBody], row: int, times: Floats) -> list[Floats]:
-    """By the leapfrog, in the long-range field of the others as they stand."""
-    state = stage.sim.state
-    forces, b, far = state.forces, state.forces.bodies, state.forces.long_range
-    strength = far.G * b.mass * forces.falling[row]
-    strength -= far.k_e * b.charge * b.charge[row] * forces.yielding[row]
-    strength[row] = 0
-    sources = np.flatnonzero(strength)
-    every = len(sources) // _MOST_SOURCES + 1
-    # Each of a sample stands for those left out, but none may stand for a giant.
-    giant = abs(strength[sources]) > 3 * every * abs(strength).sum() / max(len(sources), 1)
-    sample, giants = sources[~giant][::every], sources[giant]
-    q = np.append(strength[giants], every * strength[sample])
-    at, h = state.position[np.append(giants, sample)], float(times[1] - times[0])
-    law = far.falloff._replace(softening=max(far.falloff.softening, stage.view.radius / 100))
-    one = slice(row, row + 1)
-    outside = forces.outside._replace(
-        **{k: getattr(forces.outside, k)[one] for k in ("gyration", "drive", "friction", "inertia")}
-    )
-    x, v, points = state.position[one].copy(), state.velocity[one].copy(), []
-    for time in times:
-        points.append(x[0])
-        x = x + h / 2 * v
-        half_step(v, time + h / 2, h, False, outside._replace(drive=0 * outside.drive))
-        v += h * (direct.field(x, at, q, law, False) + forces.uniform[one])
-        half_step(v, time + h / 2, h, True, outside._replace(drive=2 * outside.drive))
-        x = x + h / 2 * v
+    alone, crowd = stage.sim.subset(row), _StillCrowd(stage.sim.state, row, stage.view.radius / 100)
+    alone.set(boundary="none")
+    state = alone.state
+    state.system.forces = Forces([state.system.forces[External], crowd])
+    a, points = state.system.forces.evaluate(state.position, state.velocity).total, []
+    for _ in times:
+        points.append(state.position[0])
+        state, (a, *_), _ = verlet.step(state, a, float(times[1] - times[0]))
     return points
 
 
 def path(stage: Stage[NBody], row: int) -> Floats:
     """In the picture's coordinates."""
     sim, view = stage.sim, stage.view
-    b, forces = sim.state.forces.bodies, sim.state.forces
+    b = sim.state.bodies
     times = sim.time + np.linspace(0, _SECONDS * view.speed, _POINTS)
     acting = np.flatnonzero((b.inertia != 0) | b.fixed)
-    if len(acting) <= _MOST_FOLLOWED and forces.parameters.device != "gpu":
+    if len(acting) <= _MOST_FOLLOWED and sim.parameters.device != "gpu":
         points = _among_few(stage, row, acting, times)
     else:
         points = _through_a_still_crowd(stage, row, times)

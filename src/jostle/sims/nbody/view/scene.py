@@ -22,7 +22,7 @@ _ARROW = 0.28  # the length of a usual arrow, as a share of the view's radius
 
 
 def follow_choices(state: State, display: NBodyDisplay) -> list[Choice]:
-    bodies = state.forces.bodies
+    bodies = state.bodies
     named = np.flatnonzero(bodies.name != "")[:_MOST_NAMED]
     listed = named if len(named) else np.argsort(-bodies.mass, kind="stable")[:8]
     followed = np.flatnonzero(bodies.ids == _followed_id(display))
@@ -50,8 +50,8 @@ def turned_about_z(vectors: Floats, angle: float) -> Floats:
 
 def _pushes(state: State) -> tuple[Floats, str]:
     """Forces or, since the force on a tracer is zero, accelerations where there are any."""
-    a = state.forces.accelerations(state.position, state.velocity, state.time)
-    bodies = state.forces.bodies
+    a = state.system.forces.accelerations(state.position, state.velocity, state.time)
+    bodies = state.bodies
     if ((bodies.inertia == 0) & ~bodies.fixed).any():
         return a, "force per mass"
     return a * bodies.inertia[:, None], "force"
@@ -64,32 +64,32 @@ def _usual(vectors: Floats) -> float:
 
 
 def default_view(state: State) -> View:
-    forces, x = state.forces, state.position
-    p, count = forces.parameters, len(x)
+    system, x = state.system, state.position
+    p, count = system.parameters, len(x)
     center, radius = np.zeros(3), 0.0
     if count:
         share = 100 if count <= 20 else 92
         center = (np.percentile(x, share, axis=0) + np.percentile(x, 100 - share, axis=0)) / 2
-        if forces.long_range.G and forces.bodies.mass.max() > 0.9 * forces.bodies.mass.sum():
-            center = x[np.argmax(forces.bodies.mass)]
-        reach = np.linalg.norm(x - center, axis=1) + forces.bodies.radius
+        if p.G and system.bodies.mass.max() > 0.9 * system.bodies.mass.sum():
+            center = x[np.argmax(system.bodies.mass)]
+        reach = np.linalg.norm(x - center, axis=1) + system.bodies.radius
         radius = 1.35 * float(np.percentile(reach, share))
     # A wall that is far beyond the bodies is there to catch strays, not to be looked at.
     if p.boundary != "none" and (count < 3 or p.boundary_size < 20 * radius):
         center = np.zeros(3)
-        radius = p.boundary_size * (1.15 if forces.dim == 2 or p.boundary == "sphere" else 1.8)
+        radius = p.boundary_size * (1.15 if system.dim == 2 or p.boundary == "sphere" else 1.8)
     radius = radius or 1.0
     speed, push = (
         _usual(state.velocity),
-        _usual(forces.accelerations(x, state.velocity, state.time)),
+        _usual(system.forces.accelerations(x, state.velocity, state.time)),
     )
     speed = max(speed, math.sqrt(push * radius) / 2)
     crossing = radius / speed if speed else 1.0
     return View(
         center=(center[0], center[1], center[2]),
         radius=radius,
-        flat=forces.dim == 2,
-        tilt=0 if forces.dim == 2 else 55,
+        flat=system.dim == 2,
+        tilt=0 if system.dim == 2 else 55,
         speed=crossing / 3,
         trail=crossing,
         scales={
@@ -102,7 +102,7 @@ def default_view(state: State) -> View:
 
 
 def _coloring(state: State, display: NBodyDisplay, view: View) -> tuple[Floats, list[Legend]]:
-    bodies, units = state.forces.bodies, UNITS[state.forces.parameters.units]
+    bodies, units = state.bodies, UNITS[state.system.parameters.units]
     if display.color_by == "body" or len(bodies) == 0:
         return body_colors(state), []
     colormap, low = colormaps.SEQUENTIAL, 0.0
@@ -122,18 +122,18 @@ def _coloring(state: State, display: NBodyDisplay, view: View) -> tuple[Floats, 
 
 
 def shown_radius(state: State) -> Floats:
-    bodies = state.forces.bodies
+    bodies = state.bodies
     return np.where(bodies.drawn_radius > 0, bodies.drawn_radius, bodies.radius)
 
 
 def body_colors(state: State) -> Floats:
-    bodies = state.forces.bodies
+    bodies = state.bodies
     automatic = colors.PALETTE[bodies.ids % len(colors.PALETTE) * (len(bodies) <= 50)]
     return np.where(bodies.color == colors.UNSET, automatic, bodies.color)
 
 
 def _points(state: State, x: Floats, color: Floats, display: NBodyDisplay) -> Points:
-    bodies = state.forces.bodies
+    bodies = state.bodies
     crowd = max(len(x), 1) ** (1 / 3)
     heft = (abs(bodies.mass) / (abs(bodies.mass).max(initial=0) or 1)) ** (1 / 7)
     radius = shown_radius(state)
@@ -152,7 +152,7 @@ def ring(radius: float, segments: int = 180) -> Floats:
 
 
 def _walls(state: State, angle: float) -> list[Layer]:
-    p, dim = state.forces.parameters, state.forces.dim
+    p, dim = state.system.parameters, state.system.dim
     if p.boundary == "none":
         return []
     if p.boundary == "sphere":
@@ -175,7 +175,7 @@ def _arrows(x: Floats, vectors: Floats, usual: float, color: Floats, view: View)
 
 
 def draw(state: State, display: NBodyDisplay, view: View) -> Scene:
-    bodies, angle = state.forces.bodies, -view.spin * state.time
+    bodies, angle = state.bodies, -view.spin * state.time
     x = turned_about_z(state.position, angle)
     color, legends = _coloring(state, display, view)
     layers = [*_walls(state, angle), _points(state, x, color, display)]
@@ -202,7 +202,7 @@ def draw(state: State, display: NBodyDisplay, view: View) -> Scene:
 
 
 def tracks(state: State, display: NBodyDisplay, view: View) -> Tracks:
-    bodies = state.forces.bodies
+    bodies = state.bodies
     # Chosen by id, so that a body keeps its trail when others merge away.
     every = int(bodies.ids.max(initial=0)) // _MOST_TRAILS + 1 if len(bodies) > _MOST_TRAILS else 1
     chosen = ((bodies.ids % every == 0) | (bodies.ids == _followed_id(display))) & ~bodies.fixed

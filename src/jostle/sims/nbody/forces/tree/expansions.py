@@ -61,27 +61,27 @@ def _named(dim: int, order: int, row: Row) -> dict[Powers, Any]:
     return {n: row[place] for place, n in enumerate(terms(dim, order))}
 
 
-def multipoles_of_cell(dim: int, order: int, parent: Row, child: Row, M: Row) -> list[Any]:
+def multipole_to_multipole(dim: int, order: int, parent: Row, child: Row, M: Row) -> list[Any]:
     wanted = terms(dim, order - 1)
     series = _shifted(_named(dim, order - 1, M), wanted, _offset(dim, parent, child), up=True)
     return [series[n] for n in wanted]
 
 
-def multipoles_of_body(dim: int, order: int, leaf: Row, body: Row) -> list[Any]:
+def particle_to_multipole(dim: int, order: int, leaf: Row, body: Row) -> list[Any]:
     wanted = terms(dim, order - 1)
     series = _shifted({wanted[0]: body[STRENGTH]}, wanted, _offset(dim, leaf, body), up=True)
     return [series[n] for n in wanted]
 
 
-def locals_for_cell(dim: int, order: int, child: Row, parent: Row, L: Row) -> list[Any]:
+def local_to_local(dim: int, order: int, child: Row, parent: Row, L: Row) -> list[Any]:
     wanted = terms(dim, order)
     series = _shifted(_named(dim, order, L), wanted, _offset(dim, child, parent), up=False)
     return [series[k] for k in wanted]
 
 
-def locals_for_body(dim: int, order: int, body: Row, leaf: Row, L: Row) -> list[Any]:
+def local_to_particle(dim: int, order: int, body: Row, leaf: Row, L: Row) -> list[Any]:
     """The potential and the field."""
-    return locals_for_cell(dim, order, body, leaf, L)[: 1 + dim]
+    return local_to_local(dim, order, body, leaf, L)[: 1 + dim]
 
 
 def radial_factors(order: int, flat: bool) -> list[float]:
@@ -134,20 +134,20 @@ def _interaction(
         yield sum(rest, first) * outward[sum(k)]
 
 
-def cell_on_cell(
+def multipole_to_local(
     dim: int, order: int, to: Row, law: Row, radial: Row, source: Row, M: Row
 ) -> Iterator[Any]:
     d, moments = _offset(dim, to, source), _named(dim, order - 1, M)
     return _interaction(order, d, source[RADIUS], moments, law, radial, terms(dim, order))
 
 
-def cell_on_body(
+def multipole_to_particle(
     dim: int, order: int, to: Row, law: Row, radial: Row, source: Row, M: Row
 ) -> Iterator[Any]:
-    return islice(cell_on_cell(dim, order, to, law, radial, source, M), 1 + dim)
+    return islice(multipole_to_local(dim, order, to, law, radial, source, M), 1 + dim)
 
 
-def body_on_cell(
+def particle_to_local(
     dim: int, order: int, to: Row, law: Row, radial: Row, source: Row
 ) -> Iterator[Any]:
     d, moments = _offset(dim, to, source), {(0,) * dim: source[STRENGTH]}

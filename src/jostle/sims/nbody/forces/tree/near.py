@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from jostle.core.compiled import lean_kernel, pair_kernel
 from jostle.core.validation import Floats
 from jostle.sims.nbody.forces.direct import Reals
+from jostle.sims.nbody.forces.pair_law import pair_energy, pair_force
 from jostle.sims.nbody.forces.tree.cells import END, FIRST, STRENGTH, Links
 
 Nodes = NDArray[np.uint32]
@@ -13,7 +14,7 @@ Nodes = NDArray[np.uint32]
 TILE = 1024
 _PADDING = 8  # A vector loop's leftovers would run one at a time.
 # A row of results: the potential, the field, and the square of the field's likely error.
-POTENTIAL, DOUBT = 0, 4
+POTENTIAL, ERROR_SQUARED = 0, 4
 # A law: ε², 1 for a flat world, the expansions' unit of length, 1 if a flat world's logarithms
 # are wanted, and what is added to r² so that bodies at one point give no NaN.
 SOFTENING2, FLAT, UNIT, LOGS, LEAST = range(5)
@@ -21,23 +22,23 @@ SOFTENING2, FLAT, UNIT, LOGS, LEAST = range(5)
 
 @pair_kernel
 def _add_pull(tile: Reals, count: int, at: Reals, flat: bool, logs: bool, out: Floats) -> None:
-    """`at` is the point, ε², 0 and 1, in the tile's own precision."""
+    """`at` is the point, ε² and 0, in the tile's own precision."""
     x, y, z, q = tile[0], tile[1], tile[2], tile[3]
-    xi, yi, zi, eps2, zero, one = at[0], at[1], at[2], at[3], at[4], at[5]
+    xi, yi, zi, eps2, zero = at[0], at[1], at[2], at[3], at[4]
     phi = sx = sy = sz = zero
     if flat:
         for j in range(np.uint64(count)):
             dx, dy, dz = x[j] - xi, y[j] - yi, z[j] - zi
-            w = q[j] / (eps2 + dx * dx + dy * dy + dz * dz)
+            w = pair_force(q[j], eps2 + dx * dx + dy * dy + dz * dz, True)
             sx, sy, sz = sx + w * dx, sy + w * dy, sz + w * dz
         for j in range(np.uint64(count if logs else 0)):
             dx, dy, dz = x[j] - xi, y[j] - yi, z[j] - zi
-            phi -= q[j] * np.log(eps2 + dx * dx + dy * dy + dz * dz) / (one + one)
+            phi -= pair_energy(q[j], eps2 + dx * dx + dy * dy + dz * dz, True)
     else:
         for j in range(np.uint64(count)):
             dx, dy, dz = x[j] - xi, y[j] - yi, z[j] - zi
             r2 = eps2 + dx * dx + dy * dy + dz * dz
-            w = q[j] / (r2 * np.sqrt(r2))
+            w = pair_force(q[j], r2, False)
             phi, sx, sy, sz = phi + w * r2, sx + w * dx, sy + w * dy, sz + w * dz
     out[0] += phi
     out[1] += sx
@@ -62,7 +63,7 @@ def add_near(
     They are packed into `tile` as seen from the target, where single precision loses the least.
     """
     base, (first, end), at = len(links) + 1, span_of(links, target), tile[4]
-    at[3], at[4], at[5] = law[SOFTENING2] + law[LEAST], 0, 1
+    at[3], at[4] = law[SOFTENING2] + law[LEAST], 0
     done = j = stop = 0
     while done < len(near) or j < stop:
         count, own_first, own_end, own_place = 0, 0, 0, 0
@@ -95,8 +96,8 @@ def add_near(
 @pair_kernel
 def exact_field(points: Floats, bodies: Floats, q: Floats, eps2: float, flat: bool) -> Floats:
     """The field of `bodies`, with strengths `q`, at a few points."""
-    tile, at, out = np.empty((4, TILE)), np.zeros(6), np.zeros((len(points), 4))
-    at[3], at[5] = eps2, 1
+    tile, at, out = np.empty((4, TILE)), np.zeros(5), np.zeros((len(points), 4))
+    at[3] = eps2
     for first in range(0, len(q), TILE):
         count = min(TILE, len(q) - first)
         for j in range(count):

@@ -10,6 +10,7 @@ from jostle.core import pool
 from jostle.core.compiled import kernel, pair_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.forces.direct import Reals
+from jostle.sims.nbody.forces.pair_law import LEAST_R2, pair_force
 from jostle.sims.nbody.forces.tree import expansions
 from jostle.sims.nbody.forces.tree.cells import (
     END,
@@ -29,8 +30,8 @@ from jostle.sims.nbody.forces.tree.unroll import Shape, shape_of, unrolled
 # A lumpy cell's omitted moments are those of chance, which a smooth cell's fall far short of.
 _CHANCE = 16.0
 _GROUP = 256  # bodies that share a guess
-_multipoles_of_body = unrolled(expansions.multipoles_of_body)
-_multipoles_of_cell = unrolled(expansions.multipoles_of_cell)
+_particle_to_multipole = unrolled(expansions.particle_to_multipole)
+_multipole_to_multipole = unrolled(expansions.multipole_to_multipole)
 
 
 class Sources(NamedTuple):
@@ -65,11 +66,11 @@ def _expand(
         if left < 0:
             for i in range(links[cell, FIRST], links[cell, END]):
                 nodes[base + i, STRENGTH] = strength[i]
-                _multipoles_of_body(shape, M[cell], (nodes[cell], nodes[base + i]))
+                _particle_to_multipole(shape, M[cell], (nodes[cell], nodes[base + i]))
                 squares[cell] += strength[i] ** 2
         else:
             for child in (np.int64(left), cell - 1):
-                _multipoles_of_cell(shape, M[cell], (nodes[cell], nodes[child], M[child]))
+                _multipole_to_multipole(shape, M[cell], (nodes[cell], nodes[child], M[child]))
                 squares[cell] += squares[child]
         largest, scale, n = 0.0, 1.0, 0
         for k in range(len(norms)):
@@ -106,8 +107,7 @@ def _guess(
             if r2 < 2 * radius * radius and radius > own / 2 and links[cell, LEFT] >= 0:
                 cell -= 1
                 continue
-            r2 += own * own / 4 + 1e-150
-            w = M[cell, 0] / (r2 if law[FLAT] else r2 * math.sqrt(r2))
+            w = pair_force(M[cell, 0], r2 + (own * own / 4 + LEAST_R2), law[FLAT] > 0)
             gx, gy, gz = gx + w * dx, gy + w * dy, gz + w * dz
             cell = links[cell, START] - 1
         for i in range(links[group, FIRST], links[group, END]):

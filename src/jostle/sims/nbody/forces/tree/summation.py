@@ -14,10 +14,13 @@ import numpy as np
 from jostle.core import pool
 from jostle.core.compiled import kernel
 from jostle.core.validation import Flags, Floats, Integers
-from jostle.sims.nbody.forces.direct import LEAST_R2, Falloff
+from jostle.sims.nbody.bodies import in_range
+from jostle.sims.nbody.forces.direct import LEAST as LEAST_IN
+from jostle.sims.nbody.forces.pair_law import LEAST_R2, Falloff
+from jostle.sims.nbody.forces.solver import Solver
 from jostle.sims.nbody.forces.tree import cells, morton, sources
 from jostle.sims.nbody.forces.tree.near import (
-    DOUBT,
+    ERROR_SQUARED,
     FLAT,
     LEAST,
     LOGS,
@@ -26,7 +29,6 @@ from jostle.sims.nbody.forces.tree.near import (
     exact_field,
 )
 from jostle.sims.nbody.forces.tree.walk import Job, walk
-from jostle.sims.nbody.state import in_range
 
 _FLOOR = 0.01  # of the median |a|: smaller accelerations count as this large
 # So many bodies are checked; the sum passes if their error is within this share of the tolerance.
@@ -73,16 +75,16 @@ def _pick(values: Floats, order: Integers, factor: float, out: Floats) -> None:
 
 @kernel
 def _combine(
-    fields: Floats, responses: Floats, first: int, end: int, sizes: Floats, doubts: Floats
+    fields: Floats, responses: Floats, first: int, end: int, sizes: Floats, errors_squared: Floats
 ) -> None:
     for i in range(first, end):
-        x = y = z = doubt = 0.0
+        x = y = z = error_squared = 0.0
         for c in range(len(fields)):
             r = responses[c, i]
             if r != 0:
                 x, y, z = x + r * fields[c, i, 1], y + r * fields[c, i, 2], z + r * fields[c, i, 3]
-                doubt += r * r * fields[c, i, DOUBT]
-        sizes[i], doubts[i] = math.sqrt(x * x + y * y + z * z), doubt
+                error_squared += r * r * fields[c, i, ERROR_SQUARED]
+        sizes[i], errors_squared[i] = math.sqrt(x * x + y * y + z * z), error_squared
 
 
 @kernel
@@ -131,7 +133,7 @@ class _Sum:
         pool.each(pick, self.parts)
         self.moved = np.flatnonzero(self.responses.any(axis=0))
         self.fields = np.zeros((len(charges), n, 5))
-        self.sizes, self.doubts = np.empty((2, n))
+        self.sizes, self.errors_squared = np.empty((2, n))
         self.expand(self.plan.order, np.float32)
         for charge, out in zip(self.sources, self.fields, strict=True):
             sources.guess_field(self.tree, charge, self.law, out)
@@ -142,7 +144,7 @@ class _Sum:
 
     def size_up(self) -> None:
         """Find each body's |a|, floored, and the square of its likely error."""
-        arrays = self.sizes, self.doubts
+        arrays = self.sizes, self.errors_squared
         pool.each(
             lambda part: _combine(self.fields, self.responses, part.start, part.stop, *arrays),
             self.parts,
@@ -156,7 +158,7 @@ class _Sum:
 
     def run(self, allowance: float, single: bool, task: int = _BODIES_FOR_A_TASK) -> None:
         real = np.float32 if single else np.float64
-        self.law[LEAST] = LEAST_R2[real]
+        self.law[LEAST] = LEAST_IN[real]
         for c, (shape, _, moments, _) in enumerate(self.sources):
             self.load(c)
             tree, out = self.tree, self.fields[c]
@@ -166,26 +168,26 @@ class _Sum:
     def shortfall(self, tolerance: float) -> float | None:
         """The rms relative error over `tolerance`, or None if it passes."""
         self.size_up()
-        likely, ratios = np.cumsum(self.doubts / self.sizes**2), []
+        likely, ratios = np.cumsum(self.errors_squared / self.sizes**2), []
         if likely[-1] == 0:
             return None
         for count, share in _CHECKS:
             draws = (np.arange(count) + 0.5) / count * likely[-1]
             chosen = np.minimum(np.searchsorted(likely, draws), len(likely) - 1)
-            ratios.append((self.errors(chosen) ** 2).sum(axis=1) / self.doubts[chosen])
+            ratios.append((self.errors(chosen) ** 2).sum(axis=1) / self.errors_squared[chosen])
             error = math.sqrt(np.concatenate(ratios).mean() * likely[-1] / len(self.moved))
             if error <= share * tolerance:
                 return None
         return error / tolerance
 
     def errors(self, chosen: Integers) -> Floats:
-        points, missed = self.tree.bodies[chosen, :3], np.zeros((len(chosen), 3))
-        law = self.law[SOFTENING2] + LEAST_R2[np.float64], bool(self.law[FLAT])
+        points, jump_correction = self.tree.bodies[chosen, :3], np.zeros((len(chosen), 3))
+        law = self.law[SOFTENING2] + LEAST_R2, bool(self.law[FLAT])
         for q, response, field in zip(self.strengths, self.responses, self.fields, strict=True):
             pieces = [(self.tree.bodies[part], q[part]) for part in self.parts]
             exact = pool.each(lambda piece: exact_field(points, *piece, *law), pieces)
-            missed += response[chosen, None] * (field[chosen, 1:4] - np.sum(exact, axis=0))
-        return missed
+            jump_correction += response[chosen, None] * (field[chosen, 1:4] - np.sum(exact, axis=0))
+        return jump_correction
 
     def meet(self, tolerance: float, single: bool) -> None:
         allowance, task = self.plan.allowance, _BODIES_FOR_A_TASK
@@ -235,3 +237,31 @@ def potentials(
         else:
             phi /= total.length
     return phi * wanted
+
+
+class TreeSum(Solver):
+    name = "CPU, tree"
+
+    def accelerations(self, x: Floats) -> Floats:
+        s, b = self.sources, self.sources.bodies
+        charges = [Charge(s.G * b.mass, b.gravity_response)] if s.G else []
+        charges += [Charge(-s.k_e * b.charge, b.charge * b.inverse_inertia)] if s.k_e else []
+        return accelerations(x, s.dim, charges, s.falloff, s.parameters.tolerance, s.single)
+
+    def energy(self, x: Floats) -> float:
+        s, b, energy = self.sources, self.sources.bodies, 0.0
+        for constant, q in ((s.G, b.mass[s.exerting]), (-s.k_e, b.charge[s.exerting])):
+            if constant:
+                phi = potentials(x[s.exerting], s.dim, q, q != 0, s.falloff, s.parameters.tolerance)
+                energy -= constant * float((q * phi).sum()) / 2
+        return energy
+
+    def field(self, points: Floats, x: Floats, strength: Floats, law: Falloff) -> Floats:
+        s, q = self.sources, np.append(np.zeros(len(points)), strength)
+        given = np.vstack([points, x]), s.dim, [Charge(q, 1.0 * (q == 0))], law
+        return accelerations(*given, s.parameters.tolerance, s.single)[: len(points)]
+
+    def potential(self, points: Floats, x: Floats, strength: Floats, law: Falloff) -> Floats:
+        s, q = self.sources, np.append(np.zeros(len(points)), strength)
+        phi = potentials(np.vstack([points, x]), s.dim, q, q == 0, law, s.parameters.tolerance)
+        return -phi[: len(points)]

@@ -13,6 +13,7 @@ from jostle.core import pool
 from jostle.core.compiled import lean_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.forces.direct import Reals
+from jostle.sims.nbody.forces.pair_law import pair_energy
 from jostle.sims.nbody.forces.tree import expansions
 from jostle.sims.nbody.forces.tree.cells import (
     BULK,
@@ -31,7 +32,7 @@ from jostle.sims.nbody.forces.tree.cells import (
     Tree,
 )
 from jostle.sims.nbody.forces.tree.near import (
-    DOUBT,
+    ERROR_SQUARED,
     FLAT,
     LOGS,
     POTENTIAL,
@@ -43,17 +44,17 @@ from jostle.sims.nbody.forces.tree.near import (
 )
 from jostle.sims.nbody.forces.tree.unroll import LANES, Shape, unrolled
 
-_cell_on_cell = unrolled(expansions.cell_on_cell)
-_cell_on_body = unrolled(expansions.cell_on_body)
-_body_on_cell = unrolled(expansions.body_on_cell)
-_locals_for_cell = unrolled(expansions.locals_for_cell)
-_locals_for_body = unrolled(expansions.locals_for_body)
+_multipole_to_local = unrolled(expansions.multipole_to_local)
+_multipole_to_particle = unrolled(expansions.multipole_to_particle)
+_particle_to_local = unrolled(expansions.particle_to_local)
+_local_to_local = unrolled(expansions.local_to_local)
+_local_to_particle = unrolled(expansions.local_to_particle)
 
 _SLACK = 256  # places in a list that one step may fill: more than a leaf has bodies
 _FIRST_ROOM = 16_384
 _QUEUE, _CELLS, _BODIES, _NEAR, _KEPT = range(5)
-# After a cell's locals: the doubt so far, and the potential that a unit charge gave itself.
-_DOUBT, _OWN = -2, -1
+# After a cell's locals: the squared error so far, and the potential that a unit charge gave itself.
+_ERROR_SQUARED, _OWN = -2, -1
 
 
 class Job(NamedTuple):
@@ -66,7 +67,7 @@ class Job(NamedTuple):
     out: Floats
 
 
-class _Desk(NamedTuple):
+class Workspace(NamedTuple):
     """One task's working room."""
 
     lists: Nodes  # _KEPT is a stack: for each cell on the way down, what its children must meet
@@ -98,7 +99,7 @@ def _sort_out(
     for k in range(count):
         queue[k] = kept[start + k]
     done = far_cells = far_bodies = nearby = 0
-    doubt = closest = 0.0
+    error_squared = closest = 0.0
     while done < count:
         if count > room:
             return 0, 0, 0, -1, 0.0
@@ -118,7 +119,7 @@ def _sort_out(
         harm = error2 * (sensitivity * pull2 + other[SENSITIVITY] * strength2)
         far = (gap > 0) & (harm < allowance) & (1e10 * SMALLEST**2 < R2) & (R2 < LARGEST**2)
         far &= (node < base) | (target < base)
-        doubt += error2 * pull2 if far else 0.0
+        error_squared += error2 * pull2 if far else 0.0
         closest = max(closest, inverse2 if far else 0.0)
         child = np.int64(other[CHILD])
         exact = ~far & terminal & (child < 0)
@@ -144,7 +145,7 @@ def _sort_out(
     for lane in range(LANES):
         cells[far_cells + lane] = bodies[far_bodies + lane] = base - 1
     law[UNIT] = 1 / math.sqrt(closest) if closest else 1.0
-    return far_cells, far_bodies, nearby, top, doubt
+    return far_cells, far_bodies, nearby, top, error_squared
 
 
 @lean_kernel
@@ -156,54 +157,54 @@ def _add_logs(job: Job, target: int, far: Nodes, out: Floats) -> None:
         for axis in range(3):
             R2 += (nodes[node, axis] - nodes[target, axis]) ** 2
         charge = moments[node, 0] if node < len(links) else nodes[node, STRENGTH]
-        out[POTENTIAL] -= charge * math.log(R2) / 2
+        out[POTENTIAL] -= pair_energy(charge, R2, True)
 
 
 @lean_kernel
-def _add_lanes(desk: _Desk, law: Floats, count: int, out: Floats) -> None:
+def _add_lanes(work: Workspace, law: Floats, count: int, out: Floats) -> None:
     scale, degree = 1.0 if law[FLAT] else 1 / law[UNIT], 0
     for k in range(count):
-        if desk.degrees[k] > degree:
+        if work.degrees[k] > degree:
             scale, degree = scale / law[UNIT], degree + 1
         total = 0.0
         for lane in range(np.uint64(k * LANES), np.uint64((k + 1) * LANES)):
-            total += desk.lanes[lane]
-            desk.lanes[lane] = 0
+            total += work.lanes[lane]
+            work.lanes[lane] = 0
         out[k] += scale * total
 
 
 @lean_kernel
-def _finish_leaf(job: Job, leaf: int, local: Floats, desk: _Desk, start: int, top: int) -> bool:
+def _finish_leaf(job: Job, leaf: int, local: Floats, work: Workspace, start: int, top: int) -> bool:
     """Hand its expansion to each body, and let them meet the kept nodes one by one."""
     shape, nodes, links, M, law, _, out = job
-    lists, base = desk.lists, len(links) + 1
+    lists, base = work.lists, len(links) + 1
     for i in range(links[leaf, FIRST], links[leaf, END]):
         body = base + i
-        _locals_for_body(shape, out[i], (nodes[body], nodes[leaf], local))
-        out[i, DOUBT] = local[_DOUBT]
+        _local_to_particle(shape, out[i], (nodes[body], nodes[leaf], local))
+        out[i, ERROR_SQUARED] = local[_ERROR_SQUARED]
         out[i, POTENTIAL] -= nodes[body, STRENGTH] * local[_OWN]
         if top == start or nodes[body, SENSITIVITY] == 0:
             continue
-        cells, _, nearby, kept, doubt = _sort_out(job, body, lists, start, top)
+        cells, _, nearby, kept, error_squared = _sort_out(job, body, lists, start, top)
         if kept < 0:
             return False
         for k in range(0, cells, LANES):
             chosen = lists[_CELLS, k:]
-            _cell_on_body(
-                shape, desk.lanes, (nodes[body], law, desk.radial, (nodes, chosen), (M, chosen))
+            _multipole_to_particle(
+                shape, work.lanes, (nodes[body], law, work.radial, (nodes, chosen), (M, chosen))
             )
-        _add_lanes(desk, law, 1 + len(shape[0]), out[i])
+        _add_lanes(work, law, 1 + len(shape[0]), out[i])
         _add_logs(job, body, lists[_CELLS, : cells if law[LOGS] else 0], out[i])
-        add_near(body, lists[_NEAR, :nearby], nodes, links, law, desk.tile, out)
-        out[i, DOUBT] += doubt
+        add_near(body, lists[_NEAR, :nearby], nodes, links, law, work.tile, out)
+        out[i, ERROR_SQUARED] += error_squared
     return True
 
 
 @lean_kernel
-def _descend(job: Job, root: int, parent: int, last: int, desk: _Desk) -> bool:
+def _descend(job: Job, root: int, parent: int, last: int, work: Workspace) -> bool:
     """Visit the cells from `root` down to number `last`. Says whether the lists had room."""
     shape, nodes, links, M, law, _, out = job
-    lists, tops, L, radial, _, lanes, tile = desk
+    lists, tops, L, radial, _, lanes, tile = work
     cell = root
     while cell >= last:
         if nodes[cell, SENSITIVITY] == 0:
@@ -211,25 +212,30 @@ def _descend(job: Job, root: int, parent: int, last: int, desk: _Desk) -> bool:
             continue
         level = links[cell, DEPTH] - links[root, DEPTH] + 1
         start, top, local = tops[level - 1, 0], tops[level - 1, 1], L[level]
-        cells, bodies, nearby, kept, doubt = _sort_out(job, cell, lists, start, top)
+        cells, bodies, nearby, kept, error_squared = _sort_out(job, cell, lists, start, top)
         if kept < 0:
             return False
         tops[level, 0], tops[level, 1], tops[level, 2] = top, kept, cell
         local[:] = 0
-        local[_DOUBT], local[_OWN] = L[level - 1, _DOUBT] + doubt, L[level - 1, _OWN]
+        local[_ERROR_SQUARED], local[_OWN] = (
+            L[level - 1, _ERROR_SQUARED] + error_squared,
+            L[level - 1, _OWN],
+        )
         for k in range(cells if law[SOFTENING2] else 0):
             if lists[_CELLS, k] == cell:  # Softening lets a small cell act on itself.
-                local[_OWN] = (
-                    -math.log(law[SOFTENING2]) / 2 if law[FLAT] else 1 / math.sqrt(law[SOFTENING2])
-                )
+                local[_OWN] = -pair_energy(1.0, law[SOFTENING2], law[FLAT] > 0)
         above = parent if level == 1 else tops[level - 1, 2]
-        _locals_for_cell(shape, local, (nodes[cell], nodes[above], L[level - 1]))
+        _local_to_local(shape, local, (nodes[cell], nodes[above], L[level - 1]))
         for k in range(0, cells, LANES):
             chosen = lists[_CELLS, k:]
-            _cell_on_cell(shape, lanes, (nodes[cell], law, radial, (nodes, chosen), (M, chosen)))
+            _multipole_to_local(
+                shape, lanes, (nodes[cell], law, radial, (nodes, chosen), (M, chosen))
+            )
         for k in range(0, bodies, LANES):
-            _body_on_cell(shape, lanes, (nodes[cell], law, radial, (nodes, lists[_BODIES, k:])))
-        _add_lanes(desk, law, len(local) - 2, local)
+            _particle_to_local(
+                shape, lanes, (nodes[cell], law, radial, (nodes, lists[_BODIES, k:]))
+            )
+        _add_lanes(work, law, len(local) - 2, local)
         if law[LOGS]:
             _add_logs(job, cell, lists[_CELLS, :cells], local)
             _add_logs(job, cell, lists[_BODIES, :bodies], local)
@@ -237,7 +243,7 @@ def _descend(job: Job, root: int, parent: int, last: int, desk: _Desk) -> bool:
         if links[cell, LEFT] < 0:
             out[links[cell, FIRST] : links[cell, END]] = 0
             add_near(cell, lists[_NEAR, :nearby], nodes, links, law, tile, out)
-            if not _finish_leaf(job, cell, local, desk, top, kept):
+            if not _finish_leaf(job, cell, local, work, top, kept):
                 return False
         cell -= 1
     return True
@@ -261,7 +267,7 @@ def walk(tree: Tree, job: Job, real: Any, bodies_for_a_task: int) -> None:
     def visit(task: _Visit, whole: bool) -> list[_Visit]:
         cell, room = task.cell, max(_FIRST_ROOM, 4 * len(task.kept))
         while True:
-            desk = _Desk(
+            work = Workspace(
                 np.empty((5, room), np.uint32),
                 np.empty((levels, 3), np.int64),
                 np.empty((levels, size + 2)),
@@ -270,15 +276,15 @@ def walk(tree: Tree, job: Job, real: Any, bodies_for_a_task: int) -> None:
                 np.zeros(size * LANES, radial.dtype),
                 np.zeros((5, TILE + 8), real),
             )
-            desk.lists[_KEPT, : len(task.kept)] = task.kept
-            desk.tops[0], desk.locals[0] = (0, len(task.kept), 0), task.local
+            work.lists[_KEPT, : len(task.kept)] = task.kept
+            work.tops[0], work.locals[0] = (0, len(task.kept), 0), task.local
             last = int(links[cell, START]) if whole else cell
-            if _descend(job._replace(law=job.law.copy()), cell, task.parent, last, desk):
+            if _descend(job._replace(law=job.law.copy()), cell, task.parent, last, work):
                 break
             room *= 4
         if whole:
             return []
-        kept, local = desk.lists[_KEPT, slice(*desk.tops[1, :2])].copy(), desk.locals[1].copy()
+        kept, local = work.lists[_KEPT, slice(*work.tops[1, :2])].copy(), work.locals[1].copy()
         return [_Visit(child, cell, kept, local) for child in (int(links[cell, LEFT]), cell - 1)]
 
     def bodies(task: _Visit) -> int:

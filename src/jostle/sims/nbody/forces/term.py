@@ -1,0 +1,93 @@
+"""The interface of a force. Positions and velocities have three columns; in 2D the last is 0."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+
+from jostle.core.validation import Floats, Integers
+from jostle.sims.nbody.bodies import Bodies
+from jostle.sims.nbody.parameters import NBodyParameters
+
+Hook = Literal["accelerate", "accelerate_moving", "rate", "half_kick"]
+NOBODY: Integers = np.empty(0, dtype=np.int64)
+
+
+class Contribution(NamedTuple):
+    acceleration: Floats
+    max_frequency: float = 0.0  # the highest angular frequency at which it can make a body swing
+    # Where a force jumps: its mean over the last step, less the mean of its values at the ends.
+    jump_correction: Floats | None = None
+
+    def plus(self, other: "Contribution") -> "Contribution":
+        (a, rate, jump), (b, other_rate, other_jump) = self, other
+        jump = other_jump if jump is None else jump if other_jump is None else jump + other_jump
+        return Contribution(a + b, max(rate, other_rate), jump)
+
+
+class HalfStep(NamedTuple):
+    """The opening or the closing half of a leapfrog step."""
+
+    opening: bool
+    time: float
+    h: float  # of the whole step
+    number: int
+    a: Floats  # at `time`
+
+
+class Term:
+    """One force, for one set of bodies and parameters. Each method's default adds nothing."""
+
+    active = False  # whether it moves any of these bodies; if not, it is only asked for its field
+    smooth = True  # whether the adaptive leapfrog sizes its steps by this force's change
+    moving = False  # whether it has `moving_accelerations`
+    conservative = True  # whether its `energy`, and what `half_kick` returns, balance the books
+    cutoff = math.inf  # a distance that no step may leap
+    exerting = NOBODY
+    # If it isn't smooth enough for Gauss–Radau: the relative error in velocity that a step across
+    # a jump may make, and the least speed that this is relative to.
+    discontinuity: tuple[float, float] | None = None
+    # Each takes `record`; see `Compiled`. Without them, Gauss–Radau can't take the term.
+    kernels: ClassVar[Mapping[Hook, Callable[..., float]]] = {}
+
+    def __init__(self, bodies: Bodies, parameters: NBodyParameters, dim: int) -> None:
+        self.bodies, self.parameters, self.dim = bodies, parameters, dim
+
+    def record(self) -> Any:
+        """Its arrays and numbers, of the same types whether it is active or not."""
+
+    def evaluate(self, x: Floats, v: Floats, before: Floats | None) -> Contribution | None:
+        """`before` is where the bodies stood a step ago, if a jump correction is wanted."""
+        return None
+
+    def energy(self, x: Floats) -> float:
+        return 0.0
+
+    def moving_accelerations(self, v: Floats, time: float) -> Floats | float:
+        """The part that depends on velocity or time, which the leapfrog takes by `half_kick`."""
+        return 0.0
+
+    def moving_rate(self, v: Floats, a: Floats) -> float:
+        """The inverse of the shortest time in which that part can change a velocity much."""
+        return 0.0
+
+    def half_kick(self, v: Floats, step: HalfStep, gain: Floats | None) -> float:
+        """Change `v` in place, and return the energy that the surroundings take."""
+        return 0.0
+
+    def gain(self, v: Floats) -> Floats | None:
+        """A column of factors on every term's accelerations."""
+        return None
+
+    def field(self, kind: str, points: Floats, x: Floats, time: float) -> Floats | float:
+        """The force on a unit mass ("gravity"), charge ("electric") or "nuclear" charge."""
+        return 0.0
+
+    def potential(self, kind: str, points: Floats, x: Floats, time: float) -> Floats | float:
+        """What `field` is minus the gradient of."""
+        return 0.0
+
+    def singularities(self) -> list[tuple[Integers, Integers, str]]:
+        """Bodies that exert an infinite force at their own place, others that feel it, a remedy."""
+        return []

@@ -1,0 +1,28 @@
+"""An n-body state as named arrays, and back."""
+
+from dataclasses import replace
+
+from jostle.core.storage import Arrays, Keys
+from jostle.sims.nbody import dynamics
+from jostle.sims.nbody.bodies import RARE, checked_arrays
+from jostle.sims.nbody.integrators import choose
+from jostle.sims.nbody.parameters import NBodyParameters
+from jostle.sims.nbody.state import State
+
+_BODIES = Keys("mass charge nuclear_charge radius own_inertia fixed color name ids", *RARE)
+_COUNTS = Keys("time steps collisions", lost="dissipated", probation="leapfrog_steps_left")
+
+
+def pack(state: State) -> Arrays:
+    dim = state.system.dim
+    arrays = {"position": state.position[:, :dim], "velocity": state.velocity[:, :dim]}
+    arrays |= {k: a for k, a in _BODIES.pack(state.bodies).items() if k not in RARE or a.any()}
+    history = {} if state.history is None else choose(state).pack(state.history)
+    return arrays | _COUNTS.pack(state) | history
+
+
+def unpack(parameters: NBodyParameters, arrays: Arrays) -> State:
+    values = {_BODIES.get(key, key): array for key, array in arrays.items()}
+    state = dynamics.start(*checked_arrays(values), parameters)
+    state = replace(state, **_COUNTS.unpack(arrays, state))
+    return replace(state, history=choose(state).unpack(arrays, len(state.bodies)))
