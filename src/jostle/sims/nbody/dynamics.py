@@ -29,7 +29,7 @@ def start(bodies: Bodies, x: Floats, v: Floats, p: NBodyParameters) -> State:
                 f"doesn't fit within a boundary_size of {p.boundary_size:g}."
             )
     for name, array in (("position", x), ("velocity", v), *bodies.arrays().items()):
-        if array.dtype == np.float64 and not in_range(array):
+        if array.dtype == np.float64 and name != "color" and not in_range(array):
             raise InputError(f"{name} must stay below {LARGEST:g} in size. Use larger units.")
     system, x, v = System(bodies, p, dim), in_3d(x), in_3d(v)
     for exerting, feeling, remedy in (s for t in system.forces.active for s in t.singularities()):

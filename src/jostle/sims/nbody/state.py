@@ -30,9 +30,7 @@ class State:
     steps: int = 0
     collisions: int = 0
     dissipated: float = 0.0  # energy taken by drag, inelastic contact and the alternating field
-    leapfrog_steps_left: int = (
-        0  # before few bodies return to Gauss–Radau, which can't hold a contact
-    )
+    leapfrog_steps_left: int = 0  # before Gauss–Radau, which can't hold a contact, is tried again
     history: Any = None  # the integrator's own, or None until it has started
 
     @property

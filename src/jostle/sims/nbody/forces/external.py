@@ -1,6 +1,7 @@
 """Uniform fields g, E and B, and drag. The leapfrog turns in B by Boris's rotation (1970)."""
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -99,23 +100,27 @@ class External(Term):
 
     def __init__(self, bodies: Bodies, p: NBodyParameters, dim: int) -> None:
         super().__init__(bodies, p, dim)
-        response, none = bodies.charge * bodies.inverse_inertia, (0.0, 0.0, 0.0)
-        alternating = p.E_frequency > 0 and any(p.E) and bool(response.any())
-        steady, swinging = (none, p.E) if alternating else (p.E, none)
+        charged = any((*p.E, *p.B)) and bool((bodies.charge * bodies.inverse_inertia).any())
+        self.alternating = p.E_frequency > 0 and any(p.E) and charged
+        self.steady = any(p.g) or (any(p.E) and not self.alternating)
+        dragged = p.drag > 0 and bool(bodies.inverse_inertia.any())
+        self.moving = self.alternating or (any(p.B) and charged) or dragged
+        self.active = self.steady or self.moving
+        self.quadratic = p.drag_law == "quadratic" and p.drag > 0
+        if self.quadratic:  # |v| has a corner where a body turns back.
+            self.discontinuity = 1e-12, 0.0
+
+    @cached_property
+    def arrays(self) -> ExternalArrays:
+        bodies, p, none = self.bodies, self.parameters, (0.0, 0.0, 0.0)
+        response = bodies.charge * bodies.inverse_inertia
+        steady, swinging = (none, p.E) if self.alternating else (p.E, none)
         uniform, gyration = _outer(bodies.gravity_response, p.g), _outer(response, p.B)
         if any(steady):
             uniform += np.outer(response, steady)
         friction = p.drag * bodies.inverse_inertia if p.drag else np.zeros(len(bodies))
-        self.steady = any(p.g) or any(steady)
-        self.moving = bool(alternating or (any(p.B) and response.any()) or friction.any())
-        self.active, quadratic = (
-            self.steady or self.moving,
-            p.drag_law == "quadratic" and p.drag > 0,
-        )
-        if quadratic:  # |v| has a corner where a body turns back.
-            self.discontinuity = 1e-12, 0.0
-        arrays = uniform, gyration, _outer(response, swinging), friction, bodies.inertia
-        self.arrays = ExternalArrays(*arrays, p.E_frequency * alternating, quadratic, self.moving)
+        own = uniform, gyration, _outer(response, swinging), friction, bodies.inertia
+        return ExternalArrays(*own, p.E_frequency * self.alternating, self.quadratic, self.moving)
 
     def record(self) -> ExternalArrays:
         return self.arrays
