@@ -112,3 +112,37 @@ def test_a_saved_table_reads_back_exactly_and_names_stay_text(tmp_path, extensio
     with path.open(encoding="utf-8-sig") as file:
         rows = csv.DictReader(file, delimiter="\t" if extension == ".tsv" else ",")
         assert next(rows)["name"] == "'=1+1"
+
+
+@pytest.mark.filterwarnings("ignore:Columns left out")
+@pytest.mark.parametrize("filler", [0, 150_000], ids=["small", "in several blocks"])
+@pytest.mark.parametrize(
+    ("lines", "found"),
+    [
+        ("# b,3,4,", []),
+        ("  # a note, with, more, commas, than, columns", []),
+        ("#b", []),
+        ("#b,3,4,", [("#b", 3, 4)]),
+        ("name,x,y,notes", []),
+        (" , ,,", []),
+        ("b,3,4\nc,5,6,,,", [("b", 3, 4), ("c", 5, 6)]),
+        (' "b, ""c""", "3",4,"two\nlines"', [('b, "c"', 3, 4)]),
+        ('b,"1,234.5",−4,', [("b", 1234.5, -4)]),
+        (",,,a note alone", "Row {}, column x is empty"),
+        ("b,3", "Row {}, column y is empty"),
+        ("b,3,4,,5", "Row {} has 5 cells"),
+        ("b,3,1_0,", "'1_0' in row {}, column y"),
+        ('b,3,4,"never closed', "quote in row {} is never closed"),
+        ('"b,3,4,', "quote in row {} is never closed"),
+    ],
+)
+def test_a_row_means_the_same_in_a_table_of_any_size(load, lines, found, filler):
+    text = "Title\nname,x,y,notes\n\n" + "a,0.123456789,0.987654321,\n" * filler
+    text += f"{lines}\nlast,1,2,\n"
+    if isinstance(found, str):
+        with pytest.raises(InputError, match=found.format(filler + 4)):
+            load(text)
+    else:
+        sim = load(text, softening=1)
+        rows = zip(sim.name[filler:], *sim.position[filler:].T, strict=True)
+        assert [*rows] == [*found, ("last", 1, 2)]

@@ -3,16 +3,20 @@
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow
 from numpy.typing import NDArray
+from pyarrow import compute
 
-from jostle.core import colors
+from jostle.core import colors, pool
 from jostle.core.errors import InputError
 from jostle.core.simulation import Columns
+from jostle.core.validation import Integers, require_memory
 from jostle.files.headings import Found
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -28,18 +32,24 @@ _NUMBER = {
 }
 
 
-class Typed(str):
-    """A spreadsheet's cell that holds a number, so that its point is surely a decimal one."""
-
-
 @dataclass(frozen=True)
 class RawColumn:
     found: Found
-    cells: list[str]
-    rows: Sequence[int]
+    cells: Any  # Arrow's chunks of text
+    rows: Integers
 
-    def where(self, index: int) -> str:
-        return f"{self.cells[index][:40]!r} in row {self.rows[index]}, column {self.found.name}"
+    def where(self, index: int, shown: str = "") -> str:
+        shown = shown or self.cells[index].as_py().strip()[:40]
+        return f"{shown!r} in row {self.rows[index]}, column {self.found.name}"
+
+
+def _joined(chunk: Any) -> NDArray[np.uint8]:
+    """All its cells, end to end: far quicker to search than each in turn."""
+    return np.frombuffer(chunk.buffers()[2] or b"", np.uint8)
+
+
+def _holds(chunk: Any, character: str) -> bool:
+    return bool((_joined(chunk) == ord(character)).any())
 
 
 def shield(text: str) -> str:
@@ -49,8 +59,6 @@ def shield(text: str) -> str:
 
 def _number(cell: str, mark: str) -> float:
     """The value with `mark` as the decimal mark, or NaN."""
-    if isinstance(cell, Typed):
-        return float(cell)
     text = unicodedata.normalize("NFKC", cell).replace("−", "-").removeprefix("'")
     if _NUMBER[mark].fullmatch(text):
         try:
@@ -62,12 +70,16 @@ def _number(cell: str, mark: str) -> float:
 
 def decimal_mark(columns: list[RawColumn], delimiter: str) -> str:
     """The mark that the whole table uses. One cell that only it can explain settles it."""
-    if delimiter != ";" and not any("," in "".join(column.cells) for column in columns):
+    chunks = [chunk for column in columns for chunk in column.cells.chunks]
+    marks = set().union(*pool.each(lambda chunk: {m for m in ".," if _holds(chunk, m)}, chunks))
+    if not marks or (delimiter != ";" and "," not in marks):
         return "."
     proof: dict[str, str] = {}
-    doubt: tuple[str, str] | None = None
+    ambiguous: tuple[str, str] | None = None
     for column in columns:
-        for index, cell in enumerate(column.cells):
+        for index, cell in enumerate(each.as_py().strip() for each in column.cells):
+            if marks <= proof.keys():
+                break
             if proof and not any(mark in cell for mark in ".," if mark not in proof):
                 continue
             point, comma = _number(cell, "."), _number(cell, ",")
@@ -77,83 +89,105 @@ def decimal_mark(columns: list[RawColumn], delimiter: str) -> str:
                 # Semicolons are chosen to free the comma for decimals.
                 proof.setdefault(",", column.where(index))
             elif abs(point - comma) > 0:
-                doubt = doubt or (cell, column.where(index))
+                ambiguous = ambiguous or (cell, column.where(index))
     if len(proof) == 2:
         raise InputError(f"Decimal marks are mixed: {proof['.']}, but {proof[',']}. Use one kind.")
-    if doubt and not proof:
+    if ambiguous and not proof:
         raise InputError(
-            f"The mark in {doubt[1]} may be a decimal one or may group thousands. "
-            f"Write {doubt[0]}0 or {re.sub('[.,]', '', doubt[0])}."
+            f"The mark in {ambiguous[1]} may be a decimal one or may group thousands. "
+            f"Write {ambiguous[0]}0 or {re.sub('[.,]', '', ambiguous[0])}."
         )
     return next(iter(proof), ",")
 
 
-def _numbers(column: RawColumn, mark: str) -> NDArray[Any]:
-    text = "\n".join(column.cells)
+def _floats(chunk: Any, mark: str) -> Any:
+    """Arrow reads the plain spellings, just as `_number` would."""
+    plain = compute.utf8_trim_whitespace(chunk) if _holds(chunk, " ") else chunk
+    if mark == ",":
+        codes = _joined(plain)  # A comma and a point differ in one bit.
+        swapped = pyarrow.py_buffer(codes ^ (codes | 2 == ord(".")).view(np.uint8) * 2)
+        plain = pyarrow.StringArray.from_buffers(
+            len(plain), plain.buffers()[1], swapped, offset=plain.offset
+        )
     try:
-        if "_" in text or (mark == "," and "." in text):
-            raise ValueError
-        values = np.array([float(cell.replace(mark, ".")) for cell in column.cells])
-    except ValueError:
-        values = np.array([_number(cell, mark) for cell in column.cells])
+        return plain.cast("double")
+    except pyarrow.ArrowInvalid:
+        return [_number(cell.strip(), mark) for cell in chunk.to_pylist()]
+
+
+def _numbers(column: RawColumn, mark: str) -> NDArray[Any]:
+    values = np.concatenate(pool.each(lambda chunk: _floats(chunk, mark), column.cells.chunks))
     for index in np.flatnonzero(~np.isfinite(values))[:1].tolist():
-        if not column.cells[index]:
+        if not column.cells[index].as_py().strip():
             raise InputError(f"Row {column.rows[index]}, column {column.found.name} is empty.")
         raise InputError(f"{column.where(index)} is not a finite number.")
     least = column.found.least
     for index in np.flatnonzero(values < least)[:1].tolist():
-        raise InputError(f"{column.where(index)} must be {least:g} or more.")
-    values *= column.found.to_si or 1.0
-    return values
+        raise InputError(column.where(index, f"{values[index]:g}") + f" must be {least:g} or more.")
+    return values * column.found.to_si if column.found.to_si else values
 
 
-def _flags(column: RawColumn) -> NDArray[Any]:
-    words = {cell: re.sub(r"[.,]0+$", "", cell.casefold()) for cell in dict.fromkeys(column.cells)}
-    for cell, word in words.items():
-        if word not in _TRUE and word not in _FALSE:
-            where = column.where(column.cells.index(cell))
-            raise InputError(f"{where} must be true or false, or 1 or 0.")
-    return np.array([words[cell] in _TRUE for cell in column.cells])
+def _flag(cell: str) -> bool:
+    if (word := re.sub(r"[.,]0+$", "", cell.casefold())) not in _TRUE | _FALSE:
+        raise ValueError
+    return word in _TRUE
 
 
-def _colors(column: RawColumn) -> NDArray[Any]:
+def _color(cell: str) -> Any:
     from PIL import ImageColor
 
-    values = np.full((len(column.cells), 3), colors.UNSET)
-    known: dict[str, int] = {}
-    for index, cell in enumerate(column.cells):
-        if known.setdefault(cell, index) != index:
-            continue
-        code = re.sub(r"^(0x)?(?=[0-9a-f]{6}$)", "#", cell.lower().replace(" ", ""))
+    code = re.sub(r"^(0x)?(?=[0-9a-f]{6}$)", "#", cell.lower().replace(" ", ""))
+    return np.clip(ImageColor.getrgb(code)[:3], 0, 255) / 255 if code else np.full(3, colors.UNSET)
+
+
+def _words(column: RawColumn, meaning: Callable[[str], Any], otherwise: str) -> NDArray[Any]:
+    """Each distinct cell is read once."""
+    coded, values = column.cells.combine_chunks().dictionary_encode(), []
+    for cell in coded.dictionary.to_pylist():
         try:
-            if code:
-                values[index] = np.clip(ImageColor.getrgb(code)[:3], 0, 255) / 255
+            values.append(meaning(cell.strip()))
         except ValueError:
-            raise InputError(f"{column.where(index)} is no colour. Try red, or #ff8800.") from None
-    each: NDArray[Any] = values[[known[cell] for cell in column.cells]]
-    return each
+            raise InputError(
+                f"{column.where(column.cells.index(cell).as_py())} {otherwise}"
+            ) from None
+    return np.array(values).take(np.asarray(coded.indices), axis=0)
 
 
 def _texts(column: RawColumn) -> NDArray[Any]:
-    if column.cells[-1].casefold().rstrip(":") in _TOTALS:
+    texts = compute.utf8_trim_whitespace(column.cells.combine_chunks())
+    if texts[-1].as_py().casefold().rstrip(":") in _TOTALS:
         raise InputError(f"{column.where(-1)} looks like a row of totals. Delete or rename it.")
-    texts = [c[1:] if c[:1] == "'" and _FORMULA.match(c) else c for c in column.cells]
-    return np.array(texts, dtype=object)
-
-
-_WORDS = {"flag": _flags, "color": _colors, "text": _texts}
+    if _holds(texts, "'"):
+        texts = compute.replace_substring_regex(texts, f"^'({_FORMULA.pattern})", r"\1")
+    width = max(compute.max(compute.utf8_length(texts)).as_py(), 1)
+    require_memory(10 * width * len(texts), "This table")
+    # Padded, they are NumPy's own layout, with no Python object for each.
+    padded = _joined(compute.utf8_rpad(texts.cast("large_string"), width, "\0"))
+    return np.array([str(padded.data, "utf-8")], f"U{width * len(texts)}").view(f"U{width}")
 
 
 def is_numeric(found: Found) -> bool:
-    return found.column.kind not in _WORDS
+    return found.column.kind not in ("flag", "color", "text")
 
 
 def convert(columns: list[RawColumn], delimiter: str) -> Columns:
     mark = decimal_mark([column for column in columns if is_numeric(column.found)], delimiter)
-    return {
-        c.found.name: _numbers(c, mark) if is_numeric(c.found) else _WORDS[c.found.column.kind](c)
-        for c in columns
+    readers: dict[str, Any] = {
+        "flag": lambda column: _words(column, _flag, "must be true or false, or 1 or 0."),
+        "color": lambda column: _words(column, _color, "is no colour. Try red, or #ff8800."),
+        "text": _texts,
     }
+
+    def converted(column: RawColumn) -> Any:
+        try:
+            return readers.get(column.found.column.kind, partial(_numbers, mark=mark))(column)
+        except InputError as error:
+            return error  # The leftmost is told, whichever thread finishes first.
+
+    arrays = pool.each(converted, columns[::-1])[::-1]  # Text is slowest, and often last.
+    for error in (each for each in arrays if isinstance(each, InputError)):
+        raise error
+    return {column.found.name: array for column, array in zip(columns, arrays, strict=True)}
 
 
 def written(values: NDArray[Any]) -> list[Any]:

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 from jostle.core.errors import InputError, warn
 from jostle.core.quantities import Column
@@ -64,6 +65,7 @@ class Found:
     least: float = -math.inf
 
 
+@lru_cache(maxsize=1024)  # Each row that may be the heading is tried against every spelling.
 def _squeezed(text: str) -> str:
     return re.sub(r"[\s_\-#*:\"'\ufeff\u200b]", "", unicodedata.normalize("NFKC", text).casefold())
 

@@ -5,12 +5,19 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+import numpy as np
+import pyarrow
+from pyarrow import compute
+
 from jostle import sims
+from jostle.core import pool
 from jostle.core.errors import InputError
 from jostle.core.simulation import AnySimulation, Columns
+from jostle.core.validation import Integers
 from jostle.files import cells, headings
 
 Rows = Iterable[tuple[int, list[str]]]  # those that hold anything, as a spreadsheet numbers them
+Cells = tuple[Any, Integers]  # an Arrow table of text, and the number of each of its rows
 MOST_TITLE_ROWS = 100
 _DIMENSIONS = {
     "length": "{length}",
@@ -37,9 +44,12 @@ def _readable() -> list[type[AnySimulation]]:
 
 
 def find_heading(rows: Rows) -> Heading | None:
+    readable = _readable()
     for number, row in islice(rows, MOST_TITLE_ROWS):
+        if not any(c.isalpha() and c not in "eE" for c in "".join(row)):
+            continue
         # x, y and temperature may be a plate's or some stars'; the other columns tell.
-        best = max(_readable(), key=lambda simulation: headings.fit(row, simulation.columns))
+        best = max(readable, key=lambda simulation: headings.fit(row, simulation.columns))
         if headings.fit(row, best.columns):
             return Heading(best, number, row, headings.identify(row, best.columns))
     return None
@@ -53,31 +63,46 @@ def no_heading(advice: str) -> InputError:
     return InputError(f"No row names the columns {wanted}. Start with such a row{advice}.")
 
 
-def raw_columns(heading: Heading, rows: Rows) -> list[cells.RawColumn]:
+def padded(heading: Heading, rows: Rows) -> Cells:
+    """Rows of any length, brought to the heading's."""
     numbers, kept, width = [], [], len(heading.names)
     for number, row in rows:
-        # A colour, or a spreadsheet's #DIV/0!, starts with the same mark.
-        alone = not "".join(row[1:]).strip()
-        is_comment = row[0].startswith("# ") or (row[0].startswith("#") and alone)
-        if number <= heading.number or row == heading.names or is_comment:
-            continue
-        if "".join(row[width:]).strip():
+        if "".join(row[width:]).strip() and number > heading.number and row[0].lstrip()[:2] != "# ":
             raise InputError(
                 f"Row {number} has {len(row)} cells, but the heading has {width}. "
                 "If commas mark the decimals, put semicolons between the cells."
             )
         numbers.append(number)
         kept.append(row + [""] * (width - len(row)))
-    if not kept:
+    columns = {str(k): pyarrow.array([row[k] for row in kept], "string") for k in range(width)}
+    return pyarrow.table(columns), np.array(numbers, dtype=np.int64)
+
+
+def _data_rows(heading: Heading, table: Any, numbers: Integers) -> Cells:
+    """Without titles, blank rows, comments, and the heading wherever it is repeated."""
+    first, keep = compute.utf8_ltrim_whitespace(table[0]), numbers > heading.number
+    starts = ("#", heading.names[0].strip() or "#")
+    odd = [compute.equal(first, ""), *(compute.starts_with(first, each) for each in starts)]
+    if not len(suspects := np.flatnonzero(np.any(odd, axis=0))) and keep.all():
+        return table, numbers
+    mark, *rest = (compute.utf8_trim_whitespace(column) for column in table.take(suspects).columns)
+    # A colour, or a spreadsheet's #DIV/0!, starts with the same mark as a comment.
+    alone = np.all([compute.equal(column, "") for column in rest], axis=0)
+    idle = alone & np.asarray(compute.match_substring_regex(mark, "^(#|$)"))
+    idle |= np.asarray(compute.starts_with(first.take(suspects), "# "))
+    same = map(compute.equal, [mark, *rest], map(str.strip, heading.names))
+    keep[suspects[idle | np.all([*same], axis=0)]] = False
+    return table.filter(keep), numbers[keep]
+
+
+def raw_columns(heading: Heading, parts: list[Cells]) -> list[cells.RawColumn]:
+    parts = pool.each(lambda part: _data_rows(heading, *part), [p for p in parts if len(p[1])])
+    if not any(len(numbers) for _, numbers in parts):
         raise InputError("The table has a heading but no rows.")
-    return [
-        cells.RawColumn(one, [_trimmed(row[one.place]) for row in kept], numbers)
-        for one in heading.found
-    ]
-
-
-def _trimmed(cell: str) -> str:
-    return cell if isinstance(cell, cells.Typed) else cell.strip()
+    table, numbers = pyarrow.concat_tables(p[0] for p in parts), np.hstack([p[1] for p in parts])
+    if (np.diff(numbers) < 0).any():
+        table, numbers = table.take(np.argsort(numbers)), np.sort(numbers)
+    return [cells.RawColumn(one, table[one.place], numbers) for one in heading.found]
 
 
 def titled(columns: Columns, units: Mapping[str, str]) -> Columns:

@@ -2,13 +2,17 @@
 
 import csv
 import io
-import mmap
-from codecs import BOM_UTF8
+import re
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pyarrow
+from pyarrow import csv as arrow
+
+from jostle.core import pool
 from jostle.core.errors import InputError
 from jostle.core.simulation import AnySimulation, Columns
 from jostle.core.validation import require_memory
@@ -17,7 +21,10 @@ from jostle.files.atomic import replacing
 from jostle.files.text import decoded
 
 _HEAD = 100_000  # characters, within which the heading must come
-_LARGE = 1_000_000
+_BLOCK = 4_000_000
+_END = "\v \f"  # a last, blank row: it is swallowed if a quote is left open
+_USUAL_WIDTH = 30
+_TOO_LONG = "A row is too long. Is a quote left open?"
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -27,7 +34,7 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
             if "".join(row).strip():
                 yield number, row
     except csv.Error:
-        raise InputError(f"Line {reader.line_num} is too long. Is a quote left open?") from None
+        raise InputError(_TOO_LONG) from None
 
 
 def _heading(head: str) -> tuple[rows.Heading, str]:
@@ -37,46 +44,63 @@ def _heading(head: str) -> tuple[rows.Heading, str]:
     raise rows.no_heading(", with commas, semicolons or tabs between the names")
 
 
-def _in_bulk(
-    content: bytes | mmap.mmap, head: str, heading: rows.Heading, delimiter: str
-) -> Columns | None:
-    from jostle.files import bulk
+def _blocks(text: str) -> list[slice]:
+    """Runs of whole rows, for threads to share. Up to the last quote, a line may end in a cell."""
+    cuts, last_quote = [0], text.rfind('"')
+    while cut := text.find("\n", max(cuts[-1], last_quote) + _BLOCK, -1) + 1:
+        cuts.append(cut)
+    return [slice(*ends) for ends in pairwise([*cuts, len(text)])]
 
+
+def _parsed(text: str, delimiter: str, width: int) -> tuple[Any, list[Any]]:
+    """The rows of this width, as a table of text, and the others."""
+    names, ragged = [*map(str, range(width))], list[Any]()
+
+    def set_aside(row: Any) -> str:
+        ragged.append(row)
+        return "skip"
+
+    reading = arrow.ReadOptions(column_names=names, use_threads=False, block_size=5 * _BLOCK)
+    parsing = arrow.ParseOptions(delimiter=delimiter, invalid_row_handler=set_aside)
+    parsing.ignore_empty_lines = False
+    if '"' in text:
+        parsing.newlines_in_values = True
+        if ' "' in text:  # Arrow takes a quote as one only at the very start of its cell.
+            text = re.sub(rf'(?<![^{delimiter}\r\n]) *+("(?:[^"]++|"")*+")', r"\1", text)
+        text += _END if text.endswith("\n") else "\n" + _END
+    as_text = arrow.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, "string"))
     try:
-        first = rows.raw_columns(heading, islice(_rows(head, delimiter), heading.number + 200))
-        mark = cells.decimal_mark([c for c in first if cells.is_numeric(c.found)], delimiter)
-        return bulk.read(content, heading, delimiter, mark)
-    except ValueError:
-        return None  # The closer look names the place.
+        return arrow.read_csv(pyarrow.py_buffer(text.encode()), reading, parsing, as_text), ragged
+    except pyarrow.ArrowInvalid:
+        raise InputError(_TOO_LONG) from None
 
 
-def _from_whole(text: str, heading: rows.Heading, delimiter: str) -> Columns:
-    if len(text) > _LARGE and (table := _in_bulk(text.encode(), text[:_LARGE], heading, delimiter)):
-        return table
-    require_memory(40 * len(text), "This table")
-    return cells.convert(rows.raw_columns(heading, _rows(text, delimiter)), delimiter)
+def _cells(text: str, heading: rows.Heading, delimiter: str) -> list[rows.Cells]:
+    width, parts, before = len(heading.names), [], 0
+    if width > _USUAL_WIDTH:  # Each blank or short line takes the room of a whole row.
+        require_memory(16 * width * (text.count("\n") or text.count("\r")), "This table")
+    for table, ragged in pool.each(lambda b: _parsed(text[b], delimiter, width), _blocks(text)):
+        count, odd = len(table) + len(ragged), {row.number: row.text for row in ragged}
+        if (odd[count] if count in odd else table[-1][-1].as_py()).endswith("\n" + _END):
+            raise InputError(f"A quote in row {before + count} is never closed.")
+        split = ((before + k, row) for k in odd for _, row in _rows(odd[k], delimiter))
+        own = np.delete(np.arange(1, count + 1), [k - 1 for k in odd]) + before
+        parts += [(table, own), rows.padded(heading, split)]
+        before += count - (odd.get(count) == _END)
+    return parts
 
 
 def from_text(text: str, parameters: Mapping[str, Any]) -> AnySimulation:
     heading, delimiter = _heading(text)
-    return heading.build(_from_whole(text, heading, delimiter), parameters)
+    columns = rows.raw_columns(heading, _cells(text, heading, delimiter))
+    return heading.build(cells.convert(columns, delimiter), parameters)
 
 
 def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:
-    require_memory(5 * path.stat().st_size, "This table")
-    if path.stat().st_size <= _LARGE:
-        return from_text(decoded(path.read_bytes()), parameters)
-    with path.open("rb") as file:
-        content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    # Decoding a large file takes longer than reading it, and Arrow takes UTF-8 as it stands.
-    if not content[: content.find(b"\n", _HEAD)].removeprefix(BOM_UTF8).isascii():
-        return from_text(decoded(content[:]), parameters)
-    head = decoded(content[: content.find(b"\n", _HEAD)])
-    heading, delimiter = _heading(head)
-    table = _in_bulk(content, head, heading, delimiter) or _from_whole(
-        decoded(content[:]), heading, delimiter
-    )
-    return heading.build(table, parameters)
+    require_memory(6 * path.stat().st_size, "This table")
+    with pyarrow.memory_map(bytes(path)) as file:
+        text = decoded(memoryview(file.read_buffer()).cast("B"))
+    return from_text(text, parameters)
 
 
 def as_text(columns: Columns, delimiter: str = ",") -> str:

@@ -1,6 +1,7 @@
 """Bytes to text, in whatever encoding an editor or a spreadsheet saved them."""
 
 import logging
+from typing import cast
 
 from bs4.dammit import UnicodeDammit
 
@@ -8,5 +9,7 @@ from bs4.dammit import UnicodeDammit
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 
-def decoded(content: bytes) -> str:
-    return UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+def decoded(content: bytes | memoryview) -> str:
+    return (
+        UnicodeDammit(cast(bytes, content), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    )

@@ -4,8 +4,9 @@ import math
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import closing
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -28,21 +29,23 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, SyntaxError, Looku
 warnings.filterwarnings("ignore", module="openpyxl")  # of styles and extensions that it skips
 
 
-def _as_text(value: Any) -> str:
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        return cells.Typed(value)
+def _as_text(value: Any, numeric: bool) -> str:
+    if numeric and isinstance(value, float):  # With no point, which text cells may group by.
+        sign, digits, exponent = Decimal(repr(value)).as_tuple()
+        return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"
     # Shielded as in a text table, so that the reader's unshielding leaves it whole.
-    return (
-        "" if value is None else cells.shield(str(value)) if str(value)[:1] == "'" else str(value)
-    )
+    text = "" if value is None else str(value)
+    return cells.shield(text) if text[:1] == "'" else text
 
 
-def _rows(sheet: Any, height: int, width: int) -> Iterator[tuple[int, list[str]]]:
+def _rows(
+    sheet: Any, height: int, width: int, numeric: Container[int] = ()
+) -> Iterator[tuple[int, list[str]]]:
     sheet.reset_dimensions()  # Some programs write wrong ones.
     for number, row in enumerate(sheet.iter_rows(max_col=width, values_only=True), 1):
         if number > height:
             return
-        texts = [_as_text(value) for value in row]
+        texts = [_as_text(value, k in numeric) for k, value in enumerate(row)]
         if "".join(texts).strip():
             yield number, texts
 
@@ -56,7 +59,9 @@ def _columns(file: Any) -> tuple[rows.Heading, list[cells.RawColumn]]:
                     warn(f"Only the sheet {sheet.title!r} was read.")
                 width = max(k for k, name in enumerate(heading.names) if name) + 1
                 heading.names[width:] = []
-                return heading, rows.raw_columns(heading, _rows(sheet, _MOST_ROWS, width))
+                numeric = {one.place for one in heading.found if cells.is_numeric(one)}
+                whole = rows.padded(heading, _rows(sheet, _MOST_ROWS, width, numeric))
+                return heading, rows.raw_columns(heading, [whole])
     raise rows.no_heading("")
 
 
