@@ -17,7 +17,7 @@ import psutil
 from websockets.asyncio.client import ClientConnection, connect
 
 from benchmarks.timing import Ratio
-from jostle.lab.limits import CLASSROOM
+from jostle.session.limits import CLASSROOM
 
 GAS = {"source": "gas/maxwell", "changes": "count=2000"}
 HEAVY = {"source": "nbody/star-cluster", "changes": f"count={CLASSROOM.particles}"}

@@ -11,9 +11,9 @@ from support import assert_close, assert_identical
 
 import jostle
 from jostle import sims
-from jostle.lab import reports
-from jostle.lab.encoding import FrameEncoder
-from jostle.lab.playback import Playback
+from jostle.session import reports
+from jostle.session.encoding import FrameEncoder
+from jostle.session.playback import Playback
 from jostle.view.presenter import framing
 
 PLAYED = 0.4  # seconds of playback

@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from jostle.lab import protocol
 from jostle.lab.accounts import forms
+from jostle.session import protocol
 
 TARGET = Path(__file__).parent / "src" / "protocol.ts"
 

@@ -39,7 +39,7 @@ def test_a_helpers_error_reaches_the_caller():
 
 def test_work_that_is_unwanted_from_the_start_never_begins():
     done = []
-    with pytest.raises(pool.Abandoned), pool.abandon_when(lambda: True):
+    with pytest.raises(pool.Cancelled), pool.cancel_when(lambda: True):
         pool.run(done.append, 1000)
     assert done == []
 
@@ -53,7 +53,7 @@ def test_abandoned_work_stops_with_the_tasks_in_hand():
         if threading.current_thread().name.startswith("jostle-pool"):
             given_up.wait(60)
 
-    with pytest.raises(pool.Abandoned), pool.abandon_when(lambda: len(begun) >= 3):
+    with pytest.raises(pool.Cancelled), pool.cancel_when(lambda: len(begun) >= 3):
         pool.run(task, 1000)
     given_up.set()
     pool.run(lambda _: meeting.wait(), 3)  # The helpers can join in only once they are free.

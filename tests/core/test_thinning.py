@@ -1,7 +1,7 @@
 import numpy as np
 
+from jostle.view.downsampling import downsampled
 from jostle.view.layers import Points, Scene
-from jostle.view.thinning import thinned
 
 
 def scene_of(ids):
@@ -12,12 +12,12 @@ def scene_of(ids):
 
 def test_a_small_scene_is_whole():
     scene = scene_of(np.arange(1000))
-    assert thinned(scene, 1000).layers[0] is scene.layers[0]
-    assert thinned(scene, 1000).caption == ""
+    assert downsampled(scene, 1000).layers[0] is scene.layers[0]
+    assert downsampled(scene, 1000).caption == ""
 
 
 def test_the_sample_is_even_and_says_so_and_keeps_what_stands_out():
-    scene = thinned(scene_of(np.arange(50_000)), 1000)
+    scene = downsampled(scene_of(np.arange(50_000)), 1000)
     shown = scene.layers[0].ids
     assert scene.caption.startswith(f"Showing {len(shown)} of 50,000")
     assert 900 < len(shown) <= 1002
@@ -28,5 +28,5 @@ def test_the_sample_is_even_and_says_so_and_keeps_what_stands_out():
 
 def test_the_sample_holds_still_when_others_vanish():
     ids = np.arange(50_000)
-    before, after = (thinned(scene_of(some), 1000).layers[0].ids for some in (ids, ids[100:]))
+    before, after = (downsampled(scene_of(some), 1000).layers[0].ids for some in (ids, ids[100:]))
     np.testing.assert_array_equal(before[before >= 100], after)

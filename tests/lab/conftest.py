@@ -12,7 +12,7 @@ from sqlalchemy import make_url
 from support import missing, wait_until
 
 from jostle.lab.launch import class_server, own_lab
-from jostle.lab.limits import CLASSROOM
+from jostle.session.limits import CLASSROOM
 
 CHROMIUM_FLAGS = [
     "--enable-unsafe-swiftshader",  # WebGL without a GPU
@@ -128,6 +128,6 @@ def live(lab):
 
     def live():
         (only,) = lab.site.sessions.live.values()
-        return only.session.playback.sim.copy()
+        return only.driver.session.playback.sim.copy()
 
     return live

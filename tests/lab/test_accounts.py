@@ -23,8 +23,8 @@ from jostle.core.validation import memory_budget
 from jostle.lab.accounts import attempts, people, tables
 from jostle.lab.accounts.database import Database
 from jostle.lab.accounts.experiment_routes import router
-from jostle.lab.limits import CLASSROOM
-from jostle.lab.playback import Playback
+from jostle.session.limits import CLASSROOM
+from jostle.session.playback import Playback
 
 
 @pytest.fixture

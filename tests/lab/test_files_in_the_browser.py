@@ -10,9 +10,9 @@ from playwright.sync_api import expect
 from support import wait_until
 
 import jostle
-from jostle.lab.playback import Playback
 from jostle.render.look import Look
 from jostle.render.picture import picture as rendered
+from jostle.session.playback import Playback
 
 MARKUP = "<b>bold</b><img src=x onerror=alert(1)>"
 

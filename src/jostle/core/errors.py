@@ -49,7 +49,7 @@ def warn(message: str) -> None:
 
 
 @contextmanager
-def hearing(listener: Callable[[str], None]) -> Iterator[None]:
+def warnings_to(listener: Callable[[str], None]) -> Iterator[None]:
     """Within this block, this thread's warnings go to `listener`."""
     token = _listener.set(listener)
     try:

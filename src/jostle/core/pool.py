@@ -18,11 +18,11 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-class Abandoned(BaseException):
+class Cancelled(BaseException):
     """Nobody wants the result any more. Like Ctrl-C, it leaves a valid state."""
 
 
-_abandon: ContextVar[Callable[[], bool] | None] = ContextVar("abandon", default=None)
+_cancel: ContextVar[Callable[[], bool] | None] = ContextVar("cancel", default=None)
 _lock = threading.Lock()
 _helpers: ThreadPoolExecutor | None = None
 _count: int | None = None
@@ -51,33 +51,34 @@ def set_threads(count: int | None) -> None:
 
 
 @contextmanager
-def abandon_when(unwanted: Callable[[], bool]) -> Iterator[None]:
-    """Within this block, work raises `Abandoned` soon after `unwanted` says True."""
-    token = _abandon.set(unwanted)
+def cancel_when(unwanted: Callable[[], bool]) -> Iterator[None]:
+    """Within this block, work raises `Cancelled` soon after `unwanted` says True."""
+    outer = _cancel.get()
+    token = _cancel.set((lambda: outer() or unwanted()) if outer else unwanted)
     try:
         yield
     finally:
-        _abandon.reset(token)
+        _cancel.reset(token)
 
 
-def check_wanted() -> None:
-    unwanted = _abandon.get()
+def check_cancelled() -> None:
+    unwanted = _cancel.get()
     if unwanted is not None and unwanted():
-        raise Abandoned
+        raise Cancelled
 
 
 def run(task: Callable[[int], None], count: int) -> None:
     """Call ``task(0)`` to ``task(count - 1)``. Keep each short: Ctrl-C acts between them."""
     global _helpers
+    check_cancelled()
     if count == 1:
-        check_wanted()
         task(0)
         return
     waiting = list(range(count - 1, -1, -1))
 
     def drain() -> None:
         while True:
-            check_wanted()
+            check_cancelled()
             try:
                 index = waiting.pop()
             except IndexError:

@@ -169,7 +169,7 @@ class Simulation(ABC, Generic[P, S]):
         return True
 
     def _take_steps(self, limit: float, most: int) -> bool:
-        pool.check_wanted()
+        pool.check_cancelled()
         parameters, inner, shown = self._run
         later = self._forward(inner, limit, most)
         if later is None:

@@ -18,13 +18,14 @@ from pydantic import ValidationError
 
 from jostle import sims
 from jostle.core.errors import InputError
-from jostle.lab import protocol, stills
+from jostle.lab import stills
 from jostle.lab.accounts import account_routes, experiment_routes
 from jostle.lab.guard import UPLOADS, Guard
-from jostle.lab.live import Holder, converse, failure
-from jostle.lab.session import Opening
+from jostle.lab.live import Principal, converse, failure
 from jostle.lab.site import Here, Member, Site, Visitor
-from jostle.lab.transfers import Received
+from jostle.session import protocol
+from jostle.session.session import Opening
+from jostle.session.transfers import Received
 
 STATIC = Path(__file__).parent / "static"
 _PAGES = ("gallery", "experiments")
@@ -75,7 +76,9 @@ async def upload(
     live.submit(Received.unpacked(described, await request.body()))
 
 
-def _opening(site: Site, source: str, changes: str, visitor: Holder) -> tuple[Opening, Holder]:
+def _opening(
+    site: Site, source: str, changes: str, visitor: Principal
+) -> tuple[Opening, Principal]:
     """Only presets, saved experiments and what the owner has shown: a page never names a file."""
     place, _, key = source.partition("/")
     if place == "shared" and site.people:

@@ -4,7 +4,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from jostle.lab.limits import LARGEST_MESSAGE, MB
+from jostle.session.limits import LARGEST_MESSAGE, MB
 
 UPLOADS = "/api/uploads/"
 _RESPONSE_HEADERS = {

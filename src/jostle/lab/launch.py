@@ -18,9 +18,9 @@ from jostle.core.errors import InputError
 from jostle.core.simulation import AnySimulation
 from jostle.lab import stills
 from jostle.lab.app import create_app
-from jostle.lab.limits import CLASSROOM, LARGEST_MESSAGE, OWN_MACHINE, Limits
+from jostle.lab.scheduler import FairScheduler
 from jostle.lab.site import Site
-from jostle.lab.turns import Turns
+from jostle.session.limits import CLASSROOM, LARGEST_MESSAGE, OWN_MACHINE, Limits
 
 if TYPE_CHECKING:
     from jostle.lab.accounts.database import Database
@@ -91,7 +91,7 @@ def class_server(
     from jostle.lab.accounts.people import People
 
     opened = Database.for_a_class(database)
-    site = Site(lambda: opened, limits, People(opened, invited), Turns(pool.threads()))
+    site = Site(lambda: opened, limits, People(opened, invited), FairScheduler(pool.threads()))
     return Server(site, host, port, proxy)
 
 

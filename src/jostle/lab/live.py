@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from fastapi import HTTPException, WebSocket, WebSocketDisconnect
-from pydantic import ValidationError
 
 from jostle.core.errors import InputError
-from jostle.lab import protocol
-from jostle.lab.limits import Limits
-from jostle.lab.session import Opening, Session
-from jostle.lab.turns import Turns
+from jostle.lab.driver import Driver
+from jostle.lab.scheduler import FairScheduler
+from jostle.session import protocol
+from jostle.session.limits import Limits
+from jostle.session.session import Opening
 
 GRACE_SECONDS = 120.0  # for a dropped connection to come back to its experiment
 _CLOSED_ON_PURPOSE = (1000, 1001)
@@ -22,7 +22,7 @@ _MOST_UNSENT_BYTES = 64_000_000
 
 
 @dataclass(frozen=True)
-class Holder:
+class Principal:
     """By whose right a session runs."""
 
     user: int | None
@@ -32,8 +32,8 @@ class Holder:
 
 @dataclass(eq=False)
 class Live:
-    session: Session
-    holder: Holder
+    driver: Driver
+    principal: Principal
     timer: asyncio.TimerHandle | None = None
     hang_up: Callable[[str], None] | None = field(default=None, repr=False)
 
@@ -41,18 +41,18 @@ class Live:
 class Sessions:
     """Use it only from the server's own thread."""
 
-    def __init__(self, limits: Limits, turns: Turns | None) -> None:
+    def __init__(self, limits: Limits, scheduler: FairScheduler | None) -> None:
         self.live: dict[str, Live] = {}
-        self.limits, self._turns = limits, turns
+        self.limits, self._scheduler = limits, scheduler
 
     def find(self, session: str, user: int | None) -> Live | None:
         live = self.live.get(session)
-        return live if live and live.holder.user == user else None
+        return live if live and live.principal.user == user else None
 
-    def require(self, session: str, user: int | None) -> Session:
+    def require(self, session: str, user: int | None) -> Driver:
         if not (live := self.find(session, user)):
             raise HTTPException(404, "That experiment is no longer running.")
-        return live.session
+        return live.driver
 
     def _make_room(self, among: list[Live], most: float, refusal: str) -> None:
         if len(among) >= most:
@@ -60,40 +60,40 @@ class Sessions:
                 raise InputError(refusal)
             self.end(dropped[0])
 
-    def open(self, opening: Opening, holder: Holder) -> Live:
+    def open(self, opening: Opening, principal: Principal) -> Live:
         limits = self.limits
-        if holder.user is not None:
-            own = [live for live in self.live.values() if live.holder.user == holder.user]
+        if principal.user is not None:
+            own = [live for live in self.live.values() if live.principal.user == principal.user]
             refusal = f"You have {len(own)} experiments open, which is the limit. Close one first."
             self._make_room(own, limits.sessions_each, refusal)
         full = "This server is running all the experiments that it can. Try again soon."
-        if holder.user is None:
+        if principal.user is None:
             # So that one leaked link can't shut everyone else out.
-            guests = [live for live in self.live.values() if live.holder == holder]
+            guests = [live for live in self.live.values() if live.principal == principal]
             self._make_room(guests, 0.75 * limits.sessions, full)
         self._make_room(list(self.live.values()), limits.sessions, full)
-        live = Live(Session(opening, limits, self._turns), holder)
-        self.live[live.session.id] = live
+        live = Live(Driver(opening, limits, self._scheduler), principal)
+        self.live[live.driver.id] = live
         return live
 
     def end(self, live: Live, reason: str = "") -> None:
-        self.live.pop(live.session.id, None)
-        live.session.close()
+        self.live.pop(live.driver.id, None)
+        live.driver.close()
         if live.timer:
             live.timer.cancel()
         if live.hang_up and reason:
             live.hang_up(reason)
 
-    def end_those(self, chosen: Callable[[Holder], bool], reason: str) -> None:
-        for live in [live for live in self.live.values() if chosen(live.holder)]:
+    def end_those(self, chosen: Callable[[Principal], bool], reason: str) -> None:
+        for live in [live for live in self.live.values() if chosen(live.principal)]:
             self.end(live, reason)
 
 
 def failure(reason: str) -> str:
-    return protocol.MESSAGES.dump_json(protocol.Notice("notice", "failed", reason)).decode()
+    return protocol.as_text(protocol.Notice("notice", "failed", reason))
 
 
-class _Pace:
+class _TokenBucket:
     """A bucket that fills at `rate` messages a second, and holds two seconds' worth."""
 
     def __init__(self, rate: float) -> None:
@@ -106,7 +106,7 @@ class _Pace:
 
 
 async def converse(socket: WebSocket, live: Live, sessions: Sessions) -> None:
-    loop, session, limits = asyncio.get_running_loop(), live.session, sessions.limits
+    loop, driver, limits = asyncio.get_running_loop(), live.driver, sessions.limits
     outbox: asyncio.Queue[str | bytes | None] = asyncio.Queue()
     unsent, code = 0, None
 
@@ -141,25 +141,22 @@ async def converse(socket: WebSocket, live: Live, sessions: Sessions) -> None:
         live.timer.cancel()
     if live.hang_up:
         live.hang_up("This experiment has been opened elsewhere.")
-    live.hang_up, pace = hang_up, _Pace(limits.message_rate)
-    session.attach(send)
+    live.hang_up, bucket = hang_up, _TokenBucket(limits.message_rate)
+    driver.attach(send)
     delivering = asyncio.create_task(deliver())
     try:
-        while session.id in sessions.live and live.hang_up is hang_up:
+        while driver.id in sessions.live and live.hang_up is hang_up:
             async with asyncio.timeout(limits.idle if limits.idle < 1e9 else None):
                 event = await socket.receive()
             if event["type"] != "websocket.receive":
                 code = event.get("code")
                 break
-            if not pace.allows():
+            if not bucket.allows():
                 sessions.end(
                     live, f"This page sent more than {limits.message_rate:g} messages a second."
                 )
                 break
-            try:
-                session.submit(protocol.COMMANDS.validate_json(event.get("text") or ""))
-            except ValidationError:
-                session.refuse("The lab can't read that message.")
+            driver.submit(event.get("text") or "")
     except TimeoutError:
         sessions.end(
             live,
@@ -168,7 +165,7 @@ async def converse(socket: WebSocket, live: Live, sessions: Sessions) -> None:
     finally:
         if live.hang_up is hang_up:
             live.hang_up = None
-        if session.detach(send) and session.id in sessions.live:
+        if driver.detach(send) and driver.id in sessions.live:
             if code in _CLOSED_ON_PURPOSE:
                 sessions.end(live)
             else:

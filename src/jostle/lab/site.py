@@ -11,9 +11,9 @@ from fastapi import Depends, HTTPException
 from starlette.requests import HTTPConnection
 
 from jostle.core.simulation import AnySimulation
-from jostle.lab.limits import Limits
-from jostle.lab.live import Holder, Sessions
-from jostle.lab.turns import Turns
+from jostle.lab.live import Principal, Sessions
+from jostle.lab.scheduler import FairScheduler
+from jostle.session.limits import Limits
 
 if TYPE_CHECKING:
     from jostle.lab.accounts.database import Database
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _MOST_WAITING = 200
 COOKIE = "jostle"
-OWNER = Holder(user=0)  # of a lab that has no accounts
+OWNER = Principal(user=0)  # of a lab that has no accounts
 
 
 class Lane:
@@ -45,9 +45,9 @@ class Site:
         database: Callable[[], Database],
         limits: Limits,
         people: People | None = None,
-        turns: Turns | None = None,
+        scheduler: FairScheduler | None = None,
     ) -> None:
-        self.limits, self.people, self.sessions = limits, people, Sessions(limits, turns)
+        self.limits, self.people, self.sessions = limits, people, Sessions(limits, scheduler)
         self.shown: dict[str, AnySimulation] = {}  # by path; "" is the root. Each tab has a copy.
         self._open_database, self._lock = database, threading.Lock()
         self._database: Database | None = None
@@ -60,12 +60,12 @@ class Site:
         return self._database
 
     def close(self) -> None:
-        self.sessions.end_those(lambda holder: True, "")
+        self.sessions.end_those(lambda principal: True, "")
         if self._database:
             self._database.close()
 
-    def visitor(self, connection: HTTPConnection) -> Holder:
-        return self.people.holder(connection.cookies.get(COOKIE, "")) if self.people else OWNER
+    def visitor(self, connection: HTTPConnection) -> Principal:
+        return self.people.principal(connection.cookies.get(COOKIE, "")) if self.people else OWNER
 
 
 async def _site(connection: HTTPConnection) -> Site:
@@ -76,11 +76,11 @@ async def _site(connection: HTTPConnection) -> Site:
 Here = Annotated[Site, Depends(_site)]
 
 
-def _visitor(connection: HTTPConnection, site: Here) -> Holder:
+def _visitor(connection: HTTPConnection, site: Here) -> Principal:
     return site.visitor(connection)
 
 
-Visitor = Annotated[Holder, Depends(_visitor)]
+Visitor = Annotated[Principal, Depends(_visitor)]
 
 
 async def _member(visitor: Visitor) -> int:

@@ -8,9 +8,9 @@ from pathlib import Path
 from jostle import sims
 from jostle.core import pool
 from jostle.core.cache import cache_folder, cached, source_fingerprint
-from jostle.lab import protocol
-from jostle.lab.encoding import FrameEncoder
-from jostle.lab.playback import Playback
+from jostle.session import protocol
+from jostle.session.encoding import FrameEncoder
+from jostle.session.playback import Playback
 
 _one_at_a_time = threading.Lock()
 
@@ -34,6 +34,6 @@ def _draw(name: str) -> bytes:
 
 def still(name: str, unwanted: Callable[[], bool]) -> bytes | None:
     """The preset's frame, or None if it stopped being wanted."""
-    with suppress(pool.Abandoned), pool.abandon_when(unwanted), _one_at_a_time:
+    with suppress(pool.Cancelled), pool.cancel_when(unwanted), _one_at_a_time:
         return cached(path_of(name), lambda: _draw(name))
     return None

@@ -12,11 +12,12 @@ from pydantic import ValidationError
 
 from jostle.core.errors import InputError
 from jostle.core.simulation import AnySimulation
-from jostle.lab import protocol
-from jostle.lab.limits import MB, Limits
-from jostle.lab.playback import Playback
-from jostle.lab.session import Opening, Session
-from jostle.lab.transfers import Received
+from jostle.lab.driver import Driver
+from jostle.session import protocol
+from jostle.session.limits import MB, Limits
+from jostle.session.playback import Playback
+from jostle.session.session import Opening
+from jostle.session.transfers import Received
 
 _STATIC = Path(__file__).parent / "static"
 _LIMITS = Limits(points=40_000, past=100 * MB)  # The kernel may be far away, and views many.
@@ -43,7 +44,7 @@ def _page() -> str:
     )
 
 
-class _Twin:
+class _Sync:
     """Keeps a view and the user's simulation in step.
 
     Mere playing leaves the simulation alone, so that a notebook gives the same results however
@@ -56,7 +57,7 @@ class _Twin:
     def _changed(self) -> bool:
         return not self._sim.is_as(self._last) or self._sim.view != self._last.view
 
-    def pull(self, playback: Playback) -> bool:
+    def fetch(self, playback: Playback) -> bool:
         if not self._changed():
             return False
         reframed, self._last = self._sim.view != self._last.view, self._sim.copy()
@@ -68,7 +69,7 @@ class _Twin:
 
     def push(self, playback: Playback) -> None:
         if not self._changed() and type(playback.sim) is type(self._sim):
-            self._last = playback.portrait()
+            self._last = playback.as_seen()
             self._sim.become(self._last)
 
 
@@ -79,36 +80,36 @@ class LiveView(anywidget.AnyWidget):
     def __init__(self, sim: AnySimulation, still: str) -> None:
         super().__init__(still=still)
         self._sim = sim
-        self._sessions: dict[str, Session] = {}  # one for each place that shows it
-        self.on_msg(self._hear)
+        self._drivers: dict[str, Driver] = {}  # one for each place that shows it
+        self.on_msg(self._receive)
 
-    def _say(self, view: str, message: str | bytes) -> None:
+    def _send_to(self, view: str, message: str | bytes) -> None:
         if isinstance(message, str):
             self.send({"view": view, "text": message})
         else:
             self.send({"view": view}, [message])
 
-    def _hear(self, _: Any, content: dict[str, Any], buffers: list[memoryview]) -> None:
+    def _receive(self, _: Any, content: dict[str, Any], buffers: list[memoryview]) -> None:
         view, kind = content["view"], content["kind"]
         if kind == "page":
             self.send({"view": view, "page": _page()})
-        elif kind in ("open", "close") and view in self._sessions:
-            self._sessions.pop(view).close()
+        elif kind in ("open", "close") and view in self._drivers:
+            self._drivers.pop(view).close()
         if kind == "open":
-            opening = Opening(self._sim.copy, twin=_Twin(self._sim))
-            self._sessions[view] = Session(opening, _LIMITS)
-            self._sessions[view].attach(partial(self._say, view))
-        if session := self._sessions.get(view):
+            opening = Opening(self._sim.copy, sync=_Sync(self._sim))
+            self._drivers[view] = Driver(opening, _LIMITS)
+            self._drivers[view].attach(partial(self._send_to, view))
+        if driver := self._drivers.get(view):
             try:
                 if kind == "command":
-                    session.submit(protocol.COMMANDS.validate_json(content["text"]))
+                    driver.submit(content["text"])
                 elif kind == "files":
                     described = protocol.UPLOADS.validate_json(content["text"])
-                    session.submit(Received.unpacked(described, b"".join(buffers)))
+                    driver.submit(Received.unpacked(described, b"".join(buffers)))
             except (ValidationError, InputError):
-                session.refuse("The lab can't read that message.")
+                driver.refuse(protocol.UNREADABLE)
 
     def close(self) -> None:
-        for session in getattr(self, "_sessions", {}).values():
-            session.close()
+        for driver in getattr(self, "_drivers", {}).values():
+            driver.close()
         super().close()

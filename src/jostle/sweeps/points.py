@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from jostle.core.errors import InputError, SimulationError, hearing
+from jostle.core.errors import InputError, SimulationError, warnings_to
 from jostle.core.simulation import AnySimulation
 
 
@@ -31,7 +31,7 @@ def call_with(
 
 def run_point(task: Task, point: Mapping[str, Any]) -> Outcome:
     try:
-        with hearing(lambda warning: None):  # The caller has heard them once.
+        with warnings_to(lambda warning: None):  # The caller has heard them once.
             sim = task.make({**task.fixed, **point})
         sim.advance_to(task.until)
         values, declared = sim.measure(), sim.measurements

@@ -1,7 +1,6 @@
 """A simulation as it is seen: with a view, display settings, trails and a selection."""
 
 import math
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Generic
@@ -18,9 +17,12 @@ from jostle.view.trails import Trails
 _MOST_TRAIL_SAMPLES = 24  # within one frame
 _SECONDS_TO_BACK_AWAY = 4
 _CHEAP_SAMPLE = 0.002  # seconds
+Clock = Callable[[], float]  # seconds
 
 
 class Stage(Generic[Sim]):
+    clock: Clock = staticmethod(lambda: 0.0)  # Only a live stage needs one that runs.
+
     def __init__(self, sim: Sim, view: View | None = None) -> None:
         self.sim, self.view = sim, view or framing(sim)
         self.display: Any = self.presenter.display_model.of(self.view.display)
@@ -77,25 +79,25 @@ class Stage(Generic[Sim]):
 
         `on_batch` is called between batches of steps.
         """
-        deadline, live = time.perf_counter() + seconds, seconds < math.inf
+        deadline, live = self.clock() + seconds, seconds < math.inf
 
         def late() -> bool:
             on_batch()
-            return time.perf_counter() > deadline
+            return self.clock() > deadline
 
         least = (target - self.sim.time) / _MOST_TRAIL_SAMPLES if live else 0.0
         if self.has_trails and not live and self.sim.time < target - self.view.trail:
             self.sim.advance_to(target - self.view.trail, pause=late)
             self.sample_trails()
         while self.sim.time < target:
-            began = time.perf_counter()
+            began = self.clock()
             # Stopping between frames keeps a quick orbit's trail round.
             stop = self.sim.time + max(self.trails.interval, least)
             sampling = self.has_trails and self._sampling_is_cheap and stop > self.sim.time
             stop = min(stop, target) if sampling else target
             steps = self.sim.steps
             self.sim.advance_to(stop, pause=late)
-            each = (time.perf_counter() - began) / (self.sim.steps - steps + 1)
+            each = (self.clock() - began) / (self.sim.steps - steps + 1)
             self._sampling_is_cheap = each < _CHEAP_SAMPLE or not live
             self.sample_trails()
             if late():

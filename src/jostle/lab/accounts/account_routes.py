@@ -67,7 +67,7 @@ async def sign_out(response: Response, site: Here, visitor: Visitor) -> None:
     if site.people and visitor.login:
         await asyncio.to_thread(site.people.sign_out, visitor.login)
         site.sessions.end_those(
-            lambda holder: holder.login == visitor.login, "You have signed out."
+            lambda principal: principal.login == visitor.login, "You have signed out."
         )
     response.delete_cookie(COOKIE)
 
@@ -80,7 +80,7 @@ async def change_password(
         site, request, lambda p, at: p.change_password(visitor, form.old, form.password, at)
     )
     site.sessions.end_those(
-        lambda holder: holder.user == user and holder.login != visitor.login,
+        lambda principal: principal.user == user and principal.login != visitor.login,
         "The password has been changed. Sign in again.",
     )
 
@@ -94,7 +94,9 @@ async def delete(
     owned = {one.id for one in await asyncio.to_thread(Shelf(site.database, user, site.limits).all)}
     await _slowly(site, request, lambda p, address: p.delete(user, form.password, address))
     site.sessions.end_those(
-        lambda holder: holder.user == user or (holder.user is None and holder.experiment in owned),
+        lambda principal: (
+            principal.user == user or (principal.user is None and principal.experiment in owned)
+        ),
         "The account has been deleted.",
     )
     response.delete_cookie(COOKIE)

@@ -13,8 +13,8 @@ from jostle import files
 from jostle.core.errors import InputError
 from jostle.core.simulation import AnySimulation
 from jostle.lab.accounts import forms
-from jostle.lab.session import Opening
 from jostle.lab.site import Here, Member, Site
+from jostle.session.session import Opening
 from jostle.view.stage import AnyStage, Stage
 
 if TYPE_CHECKING:
@@ -83,10 +83,10 @@ def listing(site: Here, user: Member) -> list[forms.Saved]:
 
 @router.post("", status_code=201)
 async def save(form: forms.Saving, site: Here, user: Member) -> forms.Saved:
-    playback = site.sessions.require(form.session, user).playback
+    playback = site.sessions.require(form.session, user).session.playback
     if playback is None:
         raise HTTPException(409, "The experiment hasn't started yet.")
-    trails, sim = playback.trails, playback.portrait()
+    trails, sim = playback.trails, playback.as_seen()
     sim.view = sim.view.model_copy(update={"title": form.title})
 
     def keep() -> Experiment:
@@ -131,7 +131,9 @@ def share(key: str, site: Here, user: Member) -> forms.Saved:
 
 def _end_guests(site: Site, key: str) -> None:
     reason = "The link to this experiment has been revoked."
-    site.sessions.end_those(lambda holder: holder.user is None and holder.experiment == key, reason)
+    site.sessions.end_those(
+        lambda principal: principal.user is None and principal.experiment == key, reason
+    )
 
 
 @router.delete("/{key}/link")

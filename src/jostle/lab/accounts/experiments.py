@@ -11,7 +11,7 @@ from jostle.core.errors import InputError
 from jostle.lab.accounts.database import Database
 from jostle.lab.accounts.forms import MissingError
 from jostle.lab.accounts.tables import Experiment, User
-from jostle.lab.limits import MB, Limits
+from jostle.session.limits import MB, Limits
 
 _LARGEST = 900 * MB  # Neither database takes a value of over 1 GB.
 

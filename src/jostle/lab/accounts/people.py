@@ -14,7 +14,7 @@ from jostle.core.extras import need
 from jostle.lab.accounts.attempts import Attempts
 from jostle.lab.accounts.database import Database
 from jostle.lab.accounts.tables import Login, Setting, User
-from jostle.lab.live import Holder
+from jostle.lab.live import Principal
 
 LOGIN_SECONDS = 14 * 86_400
 MOST_ACCOUNTS = 5000
@@ -61,13 +61,13 @@ class People:
         with self._database.writing() as session:
             return session.merge(Setting(name="invitation", value=_phrase())).value
 
-    def holder(self, token: str) -> Holder:
+    def principal(self, token: str) -> Principal:
         with self._database.reading() as session:
             login = session.get(Login, _hashed(token)) if token else None
         return (
-            Holder(login.user_id, login.token)
+            Principal(login.user_id, login.token)
             if login and login.expires > time.time()
-            else Holder(None)
+            else Principal(None)
         )
 
     def names(self) -> dict[int, str]:
@@ -142,10 +142,10 @@ class People:
             session.flush()
             session.execute(delete(Login).where(Login.user_id == user.id, Login.token != keeping))
 
-    def change_password(self, holder: Holder, old: str, new: str, address: str) -> None:
+    def change_password(self, principal: Principal, old: str, new: str, address: str) -> None:
         """Every other login of the account ends."""
-        name = self.name(holder.user or 0) or ""
-        self._set_password(self._verified(name, old, address), new, keeping=holder.login)
+        name = self.name(principal.user or 0) or ""
+        self._set_password(self._verified(name, old, address), new, keeping=principal.login)
 
     def reset_password(self, name: str) -> str:
         with self._database.reading() as session:

@@ -142,7 +142,7 @@ def forward(state: State, limit: float, most: int) -> State | None:
     budget = _LEAST_EVENTS_IN_A_BATCH + 2 * len(state)
 
     while budget > 0 and time < limit and ticks - state.ticks < most:
-        pool.check_wanted()
+        pool.check_cancelled()
         target = p.piston * grid.box[0]
         arrival = walls.since + (target - walls.length) / walls.speed if walls.speed else math.inf
         next_tick = world.began + (ticks + 1) * world.tick

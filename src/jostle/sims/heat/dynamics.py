@@ -17,7 +17,7 @@ from jostle.core.validation import Floats
 from jostle.sims.heat.engine import spectral
 from jostle.sims.heat.engine.implicit import backward_euler
 from jostle.sims.heat.parameters import LARGEST, SIDES
-from jostle.sims.heat.state import HISTORY_ROWS, Body, State, thinned
+from jostle.sims.heat.state import HISTORY_ROWS, Body, State, downsampled
 
 _FOURTH_ORDER = (-1 / 6, 4, -27 / 2, 32 / 3)
 _THIRD_ORDER = (0, 2, -9, 8)
@@ -49,7 +49,7 @@ def _adaptive_step(state: State, h: float) -> State:
     while True:
         change, error, entered = np.zeros_like(state.u), np.zeros_like(state.u), 0.0
         for parts, (fourth, third) in enumerate(zip(_FOURTH_ORDER, _THIRD_ORDER, strict=True), 1):
-            pool.check_wanted()
+            pool.check_cancelled()
             ends, rough = (
                 body.ends(state.time + h * np.arange(1, parts + 1) / parts),
                 np.zeros_like(change),
@@ -98,7 +98,7 @@ def _remembered(state: State) -> State:
     if state.time < _next_row(state):
         return state
     rows = np.vstack([state.history, state.snapshot()])
-    return replace(state, history=thinned(rows, state.time))
+    return replace(state, history=downsampled(rows, state.time))
 
 
 def _next_row(state: State) -> float:

@@ -16,7 +16,7 @@ from jostle.core.validation import Floats, numeric, read_only, stored
 from jostle.sims.heat import setup, theory
 from jostle.sims.heat.engine import spectral
 from jostle.sims.heat.parameters import SIDES, HeatParameters, tabulated
-from jostle.sims.heat.state import HISTORY_BINS, Body, State, rebinned, thinned
+from jostle.sims.heat.state import HISTORY_BINS, Body, State, downsampled, rebinned
 
 Field = ArrayLike | Callable[..., float]
 
@@ -267,7 +267,7 @@ def _begun(body: Body, u: Floats, before: State | None) -> State:
         # Many edits at one instant, as in drawing, leave one row from before and one from after.
         past = spectral.past(before)
         rows = np.vstack([past[past[:, 0] < before.time * (1 - 1e-3)], past[-1]])
-        rows = thinned(rows, before.time) if before.time else rows[:0]
+        rows = downsampled(rows, before.time) if before.time else rows[:0]
         state = State(
             body, u, u, rows, before.time, before.time, before.supplied, steps=before.steps
         )

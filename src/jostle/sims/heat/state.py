@@ -13,7 +13,7 @@ from jostle.sims.heat.parameters import SIDES, HeatParameters
 HISTORY_BINS, HISTORY_ROWS = 200, 120
 
 
-def thinned(history: Floats, now: float) -> Floats:
+def downsampled(history: Floats, now: float) -> Floats:
     """When it has grown long: the first row in each equal span of time, and the last of all."""
     if len(history) <= 2 * HISTORY_ROWS:
         return history

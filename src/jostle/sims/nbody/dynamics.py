@@ -64,7 +64,7 @@ def forward(state: State, limit: float, most: int, clip: bool = False) -> State 
 
 def side_step(state: State, time: float) -> State:
     while time - state.time > rounding(time):
-        pool.check_wanted()
+        pool.check_cancelled()
         later = forward(state, time, 1000, clip=True)
         assert later is not None
         state = later

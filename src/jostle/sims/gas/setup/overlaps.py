@@ -93,7 +93,7 @@ def make_room(particles: Particles, parameters: GasParameters, length: float) ->
     before = particles.position + particles.images[:, : particles.dim] * particles.box
     grid, links = lay_out(particles, particles.radius, periodic)
     for _ in range(_MOST_SWEEPS):
-        pool.check_wanted()
+        pool.check_cancelled()
         wrap(particles, periodic)
         for k, (low, high) in bounds.items():
             x = particles.motion[:, k]

@@ -124,7 +124,7 @@ def drift_with_collisions(
     left, span, collisions, dissipated, contact_rate2 = h, h, 0, 0.0, 0.0
     logs = [np.empty((0, 6))]
     while left > 0:
-        pool.check_wanted()
+        pool.check_cancelled()
         boxes, contacts, span = _possible_contacts(colliders, x, v, a, min(span, left))
         starts = np.zeros(len(x) + 2, dtype=np.int64)
         by_body = np.empty(2 * len(contacts), dtype=np.int64)

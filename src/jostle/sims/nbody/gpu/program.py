@@ -116,6 +116,6 @@ class Program:
         for first in range(0, max(columns, 1), width):
             if first:
                 self.tally()  # Ctrl-C can't call back what is queued.
-            pool.check_wanted()
+            pool.check_cancelled()
             self.job["first"], self.job["end"] = first, min(first + width, columns)
             self.run(kernel, threads)

@@ -170,8 +170,8 @@ def _arrows(x: Floats, vectors: Floats, usual: float, color: Floats, view: View)
     shown = vectors[::every] / usual
     # In proportion up to four times the usual length, so that none crosses the whole picture.
     shown /= np.maximum(np.linalg.norm(shown, axis=1, keepdims=True) / 4, 1)
-    thinned = min((12 / max(len(shown), 1)) ** 0.4, 1)
-    return Arrows(x[::every], shown * (_ARROW * thinned * view.radius), color)
+    downsampled = min((12 / max(len(shown), 1)) ** 0.4, 1)
+    return Arrows(x[::every], shown * (_ARROW * downsampled * view.radius), color)
 
 
 def draw(state: State, display: NBodyDisplay, view: View) -> Scene:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-SLICE = 0.008  # seconds, after which a session gives way to any that wait
+_SLICE = 0.008  # seconds, after which a session gives way to any that wait
 _LEASE = 0.05  # One that can't give way, as while it compiles, holds up the others only so long.
 _HEAD_START = 0.03  # for one that is urgent
 _MOST_DEBT = 0.25
@@ -21,7 +21,7 @@ class Ticket:
     granted: threading.Event = field(default_factory=threading.Event)
 
 
-class Turns:
+class FairScheduler:
     def __init__(self, slots: int) -> None:
         self._slots, self._lock = slots, threading.Lock()
         self._waiting: list[Ticket] = []
@@ -74,5 +74,9 @@ class Turns:
 
     def give_way(self, ticket: Ticket) -> None:
         """Call this often during a long turn."""
-        if self._waiting and ticket in self._running and time.perf_counter() - ticket.began > SLICE:
+        if (
+            self._waiting
+            and ticket in self._running
+            and time.perf_counter() - ticket.began > _SLICE
+        ):
             self._queue(ticket)

@@ -5,9 +5,9 @@ import pytest
 from support import assert_close, assert_identical
 
 import jostle
-from jostle.lab import reports
-from jostle.lab.playback import Playback
-from jostle.lab.protocol import UseTool
+from jostle.session import reports
+from jostle.session.playback import Playback
+from jostle.session.protocol import UseTool
 from jostle.view.layers import Lines
 
 

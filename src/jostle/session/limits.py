@@ -19,6 +19,8 @@ class Limits:
     memory: float = math.inf  # for one experiment's state
     past: int = 300 * MB  # kept for rewinding, and as much again for undoing
     points: int = 200_000  # in a frame: 7 MB, and about one for every five pixels
+    compute: float = math.inf  # seconds for one frame
+    reading_interval: float = 0.05  # seconds, at least, between the charts' samples
     upload: int = 2000 * MB
     message_rate: float = math.inf  # a second, from one page
     sessions: float = math.inf
@@ -41,6 +43,8 @@ CLASSROOM = Limits(
     memory=160 * MB,
     past=20 * MB,
     points=50_000,
+    compute=0.016,
+    reading_interval=0.2,
     upload=20 * MB,
     message_rate=300,
     sessions=120,

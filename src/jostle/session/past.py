@@ -1,6 +1,5 @@
 """What a viewer can go back to: recent moments, and the states before their edits."""
 
-import time
 from bisect import bisect_right
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -8,16 +7,17 @@ from typing import Generic, TypeVar
 from jostle.core.errors import InputError
 from jostle.core.quantities import Conserved
 from jostle.core.simulation import AnySimulation
+from jostle.view.stage import Clock
 from jostle.view.trails import Trails
 
 T = TypeVar("T")
-_MOST_MOMENTS = 600
+_MOST_SNAPSHOTS = 600
 _MOST_UNDOS = 100
 _ONE_EDIT = 1.0  # seconds: changes to one thing that follow so closely are undone together
 
 
 @dataclass(frozen=True)
-class Moment:
+class Snapshot:
     sim: AnySimulation
     trails: Trails
     baseline: Conserved | None
@@ -30,25 +30,26 @@ class Moment:
 class Timeline:
     def __init__(self, memory: int) -> None:
         self._memory = memory
-        self.moments: list[Moment] = []
+        self.snapshots: list[Snapshot] = []
 
-    def add(self, moment: Moment) -> None:
+    def add(self, snapshot: Snapshot) -> None:
         """After a rewind, it replaces what came later."""
-        earlier = [past for past in self.moments if past.sim.time < moment.sim.time]
-        self.moments = [*earlier, moment][-min(_MOST_MOMENTS, self._memory // moment.size + 2) :]
+        earlier = [past for past in self.snapshots if past.sim.time < snapshot.sim.time]
+        most = min(_MOST_SNAPSHOTS, self._memory // snapshot.size + 2)
+        self.snapshots = [*earlier, snapshot][-most:]
 
     def forget_after(self, when: float) -> None:
-        self.moments = [past for past in self.moments if past.sim.time <= when]
+        self.snapshots = [past for past in self.snapshots if past.sim.time <= when]
 
-    def at(self, when: float, onward: int) -> Moment:
+    def at(self, when: float, onward: int) -> Snapshot:
         """The last moment up to `when`, or so many `onward` from it."""
-        index = bisect_right(self.moments, when, key=lambda moment: moment.sim.time)
-        return self.moments[min(max(index - 1 + onward, 0), len(self.moments) - 1)]
+        index = bisect_right(self.snapshots, when, key=lambda snapshot: snapshot.sim.time)
+        return self.snapshots[min(max(index - 1 + onward, 0), len(self.snapshots) - 1)]
 
 
 class Undos(Generic[T]):
-    def __init__(self, memory: int) -> None:
-        self._memory = memory
+    def __init__(self, memory: int, clock: Clock) -> None:
+        self._memory, self._clock = memory, clock
         self.behind: list[T] = []
         self.ahead: list[T] = []
         self._last: tuple[object, float] = (None, 0.0)
@@ -56,9 +57,9 @@ class Undos(Generic[T]):
     def note(self, before: T, size: int, subject: object = None, lasting: bool = False) -> None:
         """Note an edit. One of the same `subject` joins it soon after, or while `lasting`."""
         last, until = self._last
-        if subject is None or subject != last or time.monotonic() > until:
+        if subject is None or subject != last or self._clock() > until:
             self.behind = [*self.behind, before][-min(_MOST_UNDOS, self._memory // size + 1) :]
-        self.ahead, self._last = [], (subject, time.monotonic() + (1e9 if lasting else _ONE_EDIT))
+        self.ahead, self._last = [], (subject, self._clock() + (1e9 if lasting else _ONE_EDIT))
 
     def step(self, now: T, back: bool) -> T:
         source, sink = (self.behind, self.ahead) if back else (self.ahead, self.behind)

@@ -15,12 +15,12 @@ from jostle.core.parameters import Parameters
 from jostle.core.simulation import AnySimulation
 from jostle.core.validation import Floats
 from jostle.files.recipes import differences
-from jostle.lab import protocol
-from jostle.lab.limits import OWN_MACHINE, Limits
-from jostle.lab.past import Moment, Timeline, Undos
+from jostle.session import protocol
+from jostle.session.limits import OWN_MACHINE, Limits
+from jostle.session.past import Snapshot, Timeline, Undos
 from jostle.view.controls import Control, describe
 from jostle.view.presenter import framing, presenter_of
-from jostle.view.stage import AnyStage
+from jostle.view.stage import AnyStage, Clock
 from jostle.view.tools import Gesture
 
 _LONGEST_DRAG = 5000  # points
@@ -39,9 +39,11 @@ _UNDONE = (
 
 
 class Playback(AnyStage):
-    def __init__(self, sim: AnySimulation, limits: Limits = OWN_MACHINE) -> None:
-        self._limits, self.timeline = limits, Timeline(limits.past)
-        self.undos: Undos[dict[str, Any]] = Undos(limits.past)
+    def __init__(
+        self, sim: AnySimulation, limits: Limits = OWN_MACHINE, clock: Clock = AnyStage.clock
+    ) -> None:
+        self._limits, self.clock, self.timeline = limits, clock, Timeline(limits.past)
+        self.undos: Undos[dict[str, Any]] = Undos(limits.past, clock)
         self._drags = 0
         self._open(sim)
 
@@ -63,7 +65,7 @@ class Playback(AnyStage):
         # During a drag: the stage that it began on, and its path.
         self.dragging: tuple[AnyStage, list[protocol.Point]] | None = None
         self.held = False  # whether that drag holds time still
-        self.selection, self.timeline.moments = self.selection[:0], []
+        self.selection, self.timeline.snapshots = self.selection[:0], []
         self.presenter.fit(self)
         self.restart_trails()
         self.remember()
@@ -80,14 +82,14 @@ class Playback(AnyStage):
             vars(self).update(everything)
             raise
         if not self.sim.is_as(before["sim"]):
-            self.undos.note(before, self.timeline.moments[-1].size, subject, lasting)
+            self.undos.note(before, self.timeline.snapshots[-1].size, subject, lasting)
 
     def undo(self, back: bool = True) -> None:
         state = self.undos.step(self._snapshot(), back)
         if state["original"] is not self.original:
             self.display = presenter_of(state["sim"]).display_model.of(state["view"].display)
         if state["start"] is not self.start:
-            self.timeline.moments = []
+            self.timeline.snapshots = []
         vars(self).update(state, sim=state["sim"].copy(), mark=None)
         self.remember()
 
@@ -146,7 +148,7 @@ class Playback(AnyStage):
                 warn(f"A setting in the address was left out. {error}")
         if changes:
             self.reset()
-        self.undos = Undos(self._limits.past)
+        self.undos = Undos(self._limits.past, self.clock)
 
     def set(self, name: str, value: Any) -> None:
         origin = self.sim.origin
@@ -229,7 +231,7 @@ class Playback(AnyStage):
             moved |= {"tilt": camera.tilt, "turn": camera.turn}
         self.camera = {} if self.view.locked else moved
 
-    def portrait(self) -> AnySimulation:
+    def as_seen(self) -> AnySimulation:
         """A copy of the simulation, whose view is what the viewer sees."""
         sim: AnySimulation = self.sim.copy()
         display = differences(self.display, self.presenter.display_model())
@@ -247,16 +249,16 @@ class Playback(AnyStage):
 
     def remember(self) -> None:
         """Keep this moment for the scrubber."""
-        self.timeline.add(Moment(self.sim.copy(), self.trails, self.baseline))
+        self.timeline.add(Snapshot(self.sim.copy(), self.trails, self.baseline))
 
     @property
     def remembered(self) -> tuple[float, float]:
-        moments = self.timeline.moments
-        return moments[0].sim.time, max(moments[-1].sim.time, self.sim.time)
+        kept = self.timeline.snapshots
+        return kept[0].sim.time, max(kept[-1].sim.time, self.sim.time)
 
     def seek(self, when: float, onward: int = 0) -> None:
         """Go to the last remembered moment up to `when`, or so many moments `onward` from it."""
-        if self.sim.time > self.timeline.moments[-1].sim.time:
+        if self.sim.time > self.timeline.snapshots[-1].sim.time:
             self.remember()
         past = self.timeline.at(when, onward)
         self.sim, self.trails, self.baseline = past.sim.copy(), past.trails, past.baseline

@@ -29,7 +29,7 @@ def _sample(points: Points, most: int) -> Points:
     return Points(position, color, radius, pixels, points.style, opacity, kept)
 
 
-def thinned(scene: Scene, most: int) -> Scene:
+def downsampled(scene: Scene, most: int) -> Scene:
     layers: list[Layer] = []
     caption = scene.caption
     for layer in scene.layers:

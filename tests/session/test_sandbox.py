@@ -6,9 +6,9 @@ from support import assert_close, assert_identical
 
 import jostle
 from jostle import files
-from jostle.lab import protocol, reports, transfers
-from jostle.lab.encoding import FrameEncoder
-from jostle.lab.playback import Playback
+from jostle.session import protocol, reports, transfers
+from jostle.session.encoding import FrameEncoder
+from jostle.session.playback import Playback
 from jostle.view.layers import Arrows, Labels, Lines, Surface
 from jostle.view.presenter import framing
 

@@ -1,36 +1,36 @@
 import threading
 import time
 
-from jostle.lab.turns import Ticket, Turns
+from jostle.lab.scheduler import FairScheduler, Ticket
 
 
 def test_one_that_never_gives_way_holds_up_no_other():
-    turns, passed = Turns(1), threading.Event()
+    scheduler, passed = FairScheduler(1), threading.Event()
 
     def other():
-        with turns.turn(Ticket(False)):
+        with scheduler.turn(Ticket(False)):
             passed.set()
 
-    with turns.turn(Ticket(False)):
+    with scheduler.turn(Ticket(False)):
         threading.Thread(target=other).start()
         assert passed.wait(30)
 
 
 def test_the_next_turn_goes_to_a_command_and_then_to_whoever_has_had_least(monkeypatch):
-    monkeypatch.setattr("jostle.lab.turns._LEASE", 60)
-    turns, order = Turns(1), []
+    monkeypatch.setattr("jostle.lab.scheduler._LEASE", 60)
+    scheduler, order = FairScheduler(1), []
 
     def take(name, ticket):
-        with turns.turn(ticket):
+        with scheduler.turn(ticket):
             order.append(name)
 
     waiting = {"most": Ticket(False, 0.2), "least": Ticket(False, 0.1)}
     waiting["command"] = Ticket(True, 0.11)
     threads = [threading.Thread(target=take, args=each) for each in waiting.items()]
-    with turns.turn(Ticket(True)):
+    with scheduler.turn(Ticket(True)):
         for thread in threads:
             thread.start()
-        while len(turns._waiting) < 3:
+        while len(scheduler._waiting) < 3:
             time.sleep(0.01)
     for thread in threads:
         thread.join(30)

@@ -1,19 +1,35 @@
 """What a page's commands do to its experiment."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from jostle.lab import protocol, transfers
-from jostle.lab.playback import Playback
+from jostle.core.errors import InputError
+from jostle.session import protocol, transfers
+from jostle.session.playback import Playback
 
-Command = protocol.Command | transfers.Received
+PASSIVE = {"ready", "look", "hover"}  # A page sends these unasked, and nobody waits on them.
+_MOST_WAITING = 200
 
 
-def obey(playback: Playback, command: Command) -> list[protocol.Message | bytes]:
+@dataclass(frozen=True)
+class Connect:
+    """A page has come, or has come back."""
+
+    type: str = "connect"
+
+
+Command = protocol.Command | transfers.Received | Connect
+
+
+def execute(playback: Playback, command: Command) -> list[protocol.Message | bytes]:
     """Returns what goes back to the page."""
     presenter = playback.presenter
     match command:
         case protocol.SetValue():
             playback.set(command.name, command.value)
+        case protocol.Look():
+            playback.look(command)
+        case protocol.Hover():
+            playback.pointer = None if command.point is None else playback.placed(command.point)
         case protocol.Seek():
             playback.seek(command.time)
         case protocol.Wind():
@@ -48,7 +64,7 @@ def obey(playback: Playback, command: Command) -> list[protocol.Message | bytes]
     return []
 
 
-def joined(old: Command, new: Command) -> Command | None:
+def _joined(old: Command, new: Command) -> Command | None:
     """One command that does the work of both: a slider's last position, or a drag's whole path."""
     if isinstance(new, protocol.UseTool) and isinstance(old, protocol.UseTool):
         return (
@@ -59,3 +75,29 @@ def joined(old: Command, new: Command) -> Command | None:
     if isinstance(new, protocol.SetValue | protocol.Edit) and type(old) is type(new):
         return new if new.name == getattr(old, "name", "") else None
     return new if new.type == old.type and new.type in ("seek", "speed", "steer") else None
+
+
+class Inbox(list[Command]):
+    """Commands that wait for a busy session."""
+
+    urgent = connecting = False  # whether a viewer is waiting for an answer, or for a greeting
+
+    def put(self, command: Command) -> None:
+        if command.type in (*PASSIVE, "connect"):
+            # Only the latest matters, but for two frames' worth of "ready".
+            same = [k for k, waiting in enumerate(self) if waiting.type == command.type]
+            if len(same) > (command.type == "ready"):
+                del self[same[0]]
+            self.insert(0, command)
+        elif self and (both := _joined(self[-1], command)):
+            self[-1] = both
+        elif len(self) >= _MOST_WAITING or any(c.type == command.type == "received" for c in self):
+            raise InputError("The experiment is still busy with what came before.")
+        else:
+            self.append(command)
+        self.urgent |= command.type not in (*PASSIVE, "connect")
+        self.connecting |= command.type == "connect"
+
+    def take(self) -> list[Command]:
+        taken, self[:], self.urgent, self.connecting = self[:], [], False, False
+        return taken

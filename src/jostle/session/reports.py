@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from jostle.files.formats import FORMATS, READABLE
-from jostle.lab import protocol
-from jostle.lab.playback import Playback
+from jostle.session import protocol
+from jostle.session.playback import Playback
 from jostle.view.charts import TimeChart
 
 

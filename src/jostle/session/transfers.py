@@ -7,9 +7,9 @@ from jostle import files
 from jostle.core.errors import InputError
 from jostle.files import formats
 from jostle.files.script import STATE_FILE, script
-from jostle.lab import protocol
-from jostle.lab.encoding import framed
-from jostle.lab.playback import Playback
+from jostle.session import protocol
+from jostle.session.encoding import framed
+from jostle.session.playback import Playback
 from jostle.view.stage import Stage
 
 
@@ -45,7 +45,9 @@ def take(playback: Playback, received: Received) -> None:
 
 def _write_the_past(playback: Playback, path: Path) -> None:
     stage = Stage(playback.sim, playback.view)
-    earlier = [past.sim for past in playback.timeline.moments if past.sim.time < playback.sim.time]
+    earlier = [
+        past.sim for past in playback.timeline.snapshots if past.sim.time < playback.sim.time
+    ]
     with formats.to_write(path, playback.sim).code.reel(stage, path, None) as add_frame:
         for stage.sim in (*earlier, playback.sim):
             add_frame()
@@ -55,7 +57,7 @@ def exported(playback: Playback, wanted: protocol.Export) -> bytes:
     kind = formats.FORMATS.get(wanted.suffix)
     if kind is None or kind.holds not in ("state", "trajectory"):
         raise InputError(f"The lab doesn't write {wanted.suffix[:20]} files.")
-    sim = playback.portrait()
+    sim = playback.as_seen()
     if wanted.purpose == "selection":
         view, sim = sim.view, playback.presenter.selected(playback)
         sim.view = view
@@ -69,7 +71,7 @@ def exported(playback: Playback, wanted: protocol.Export) -> bytes:
 
 def as_python(playback: Playback) -> tuple[protocol.Script, bytes | None]:
     """The script, and the file that goes with it, if it needs one."""
-    sim = playback.portrait()
+    sim = playback.as_seen()
     text, needs_file = script(sim, playback.start if playback.untouched else None)
     message = protocol.Script("script", text, "")
     if not needs_file:

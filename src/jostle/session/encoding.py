@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from jostle.core.framing import View
 from jostle.core.validation import Floats
-from jostle.lab import protocol
+from jostle.session import protocol
 from jostle.view import colormaps
 from jostle.view.layers import (
     Arrows,

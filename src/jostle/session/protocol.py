@@ -366,3 +366,8 @@ class Catalogue:
 COMMANDS: TypeAdapter[Command] = TypeAdapter(Annotated[Command, Field(discriminator="type")])
 MESSAGES: TypeAdapter[Message] = TypeAdapter(Message)
 FRAMES, FILES, UPLOADS = TypeAdapter(Frame), TypeAdapter(File), TypeAdapter(Upload)
+UNREADABLE = "The lab can't read that message."
+
+
+def as_text(message: Message) -> str:
+    return MESSAGES.dump_json(message).decode()

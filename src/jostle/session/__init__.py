@@ -1,0 +1,1 @@
+"""One live experiment: commands in, frames out. It owns no thread, socket or clock."""

@@ -1,0 +1,245 @@
+"""Plays an experiment for a page. Whoever drives it brings the commands and the clock."""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from jostle.core import pool
+from jostle.core.errors import InputError, SimulationError, warnings_to
+from jostle.core.simulation import AnySimulation
+from jostle.core.validation import memory_budget
+from jostle.session import protocol, reports
+from jostle.session.commands import PASSIVE, Command, execute
+from jostle.session.encoding import FrameEncoder
+from jostle.session.limits import OWN_MACHINE, Limits
+from jostle.session.playback import Playback
+from jostle.view.downsampling import downsampled
+from jostle.view.stage import Clock
+
+_FRAMES_IN_FLIGHT = 2  # so that the next is computed while one is drawn
+_SHORTEST_FRAME = 1 / 62
+_LONGEST_FRAME = 0.25  # After a longer wait (a hidden tab), playback resumes where it was.
+_COMPUTE_FOR_A_FRAME = 0.04
+_PATIENCE = 0.3  # A step that has run this long gives way to a command.
+_READING_SHARE = 0.1  # of the time, at most, goes on measuring
+_SNAPSHOT_INTERVAL = _SYNC_INTERVAL = 0.1
+
+_log = logging.getLogger(__name__)
+
+
+class Sync(Protocol):
+    """Keeps a simulation elsewhere, such as a notebook's, in step with the session's."""
+
+    def fetch(self, playback: Playback) -> bool:
+        """Take on any change made there, and say whether there was one."""
+
+    def push(self, playback: Playback) -> None: ...
+
+
+@dataclass(frozen=True)
+class Opening:
+    make: Callable[[], AnySimulation]
+    changes: Mapping[str, str] = field(default_factory=dict)
+    remarks: str = ""  # its author's
+    sync: Sync | None = None
+    id: str = ""  # by which a page comes back to its session
+
+
+class Session:
+    """Call `handle` and then `frame`, whenever commands have come or `wait` has run out.
+
+    Both return what to send to the page, in order, and turn any exception into a notice. The
+    first command is a `Connect`. `interrupted` says whether a long step should be given up.
+    """
+
+    def __init__(
+        self,
+        opening: Opening,
+        clock: Clock,
+        limits: Limits = OWN_MACHINE,
+        interrupted: Callable[[], bool] = lambda: False,
+    ) -> None:
+        self._opening, self._limits = opening, limits
+        self._clock, self._interrupted = clock, interrupted
+        self.playback: Playback | None = None
+        self._outbox: list[str | bytes] = []
+        self._playing, self._speed, self._credit = True, 1.0, 0
+        self._stale = self._behind = self._follows_pointer = False
+        self._commanded: set[str] = set()  # since the last frame was asked for
+        self._greeted: tuple[object, ...] = (None,)  # what the last greeting was of
+        self._last_frame = self._next_reading = self._next_snapshot = self._reading_cost = 0.0
+
+    def wait(self) -> float | None:
+        """The seconds until there is more to do, or None for until the next command."""
+        if not (self._credit and self.playback):
+            return None
+        if self._playing:
+            return max(self._last_frame + _SHORTEST_FRAME - self._clock(), 0)
+        return 0 if self._stale else _SYNC_INTERVAL if self._opening.sync else None
+
+    def handle(self, commands: Sequence[Command]) -> list[str | bytes]:
+        self._commanded = {command.type for command in commands} - PASSIVE
+        with self._guarded():
+            if not self.playback and "connect" in self._commanded:
+                playback = Playback(self._opening.make(), self._limits, self._clock)
+                playback.apply(self._opening.changes)
+                self.playback = playback
+            if self.playback:
+                self._handle(self.playback, commands)
+        return self._sent()
+
+    def frame(self) -> tuple[list[str | bytes], bytes | None]:
+        """Any messages, and the frame that follows them if one is due."""
+        playback, frame = self.playback, None
+        if playback and self._credit and (self._playing or self._stale):
+            if self._commanded & {"connect", "reset", "defaults", "play", "received"}:
+                self._last_frame = self._clock()  # Show the state that the command left.
+            elif self._playing and self.wait() == 0:
+                with self._guarded():
+                    self._play(playback, briefly=bool(self._commanded))
+            elif self._playing and not self._commanded:
+                return [], None
+            self._stale, self._commanded, reading = False, set(), None
+            with self._guarded():
+                reading = self._reading(playback)
+            with self._guarded():
+                frame = self._encode(playback, reading)
+                self._credit -= 1
+        return self._sent(), frame
+
+    def _tell(self, *messages: protocol.Message | bytes) -> None:
+        self._outbox += [m if isinstance(m, bytes) else protocol.as_text(m) for m in messages]
+
+    def _sent(self) -> list[str | bytes]:
+        sent, self._outbox = self._outbox, []
+        return sent
+
+    @contextmanager
+    def _guarded(self, refusable: bool = False) -> Iterator[None]:
+        """Bad input in a command is refused. Anything else stops the run."""
+        try:
+            with (
+                warnings_to(lambda text: self._tell(protocol.Notice("notice", "remark", text))),
+                memory_budget(self._limits.memory),
+            ):
+                yield
+        except (Exception, SystemExit) as error:
+            if refusable and isinstance(error, InputError):
+                self._tell(protocol.Notice("notice", "refused", str(error)))
+            elif self.playback is None or self._greeted[0] is None:
+                self.playback = None
+                self._tell(protocol.Notice("notice", "failed", _in_words(error)))
+            else:
+                self._playing = False
+                self._tell(protocol.Notice("notice", "stopped", _in_words(error)))
+                with suppress(Exception):  # The report may be what failed.
+                    self._report(self.playback)
+
+    @contextmanager
+    def _interruptible(self) -> Iterator[None]:
+        patient_until = self._clock() + _PATIENCE
+        with (
+            suppress(pool.Cancelled),
+            pool.cancel_when(lambda: self._interrupted() and self._clock() > patient_until),
+        ):
+            yield
+
+    def _handle(self, playback: Playback, commands: Sequence[Command]) -> None:
+        sync, news = self._opening.sync, bool(self._commanded - {"connect"})
+        if greet := "connect" in self._commanded:
+            self._report(playback, greet)
+        with self._guarded(refusable=True):
+            if sync and sync.fetch(playback):
+                self._playing, news = False, True
+        before, was_playing = playback.sim.copy(), self._playing
+        for command in commands:
+            with self._guarded(refusable=True):
+                self._execute(playback, command)
+        with self._guarded():
+            if sync and (not playback.sim.is_as(before) or was_playing > self._playing):
+                sync.push(playback)
+        if news or greet:
+            self._stale, self._next_reading = True, 0.0
+        if news:
+            self._report(playback)
+
+    def _execute(self, playback: Playback, command: Command) -> None:
+        if command.type not in (*PASSIVE, "use"):
+            playback.let_go()
+        match command.type:
+            case "connect":
+                self._credit = _FRAMES_IN_FLIGHT
+            case "ready":
+                self._credit = min(self._credit + 1, _FRAMES_IN_FLIGHT)
+            case "look" | "hover":
+                self._stale |= self._follows_pointer
+            case "play" | "pause" | "seek" | "wind" | "step":
+                self._playing = command.type == "play"
+            case "speed" | "defaults":
+                self._speed = getattr(command, "factor", 1.0)
+        with self._interruptible() if command.type == "step" else nullcontext():
+            self._tell(*execute(playback, command))
+
+    def _report(self, playback: Playback, greet: bool = False) -> None:
+        subject = playback.original, playback.preset, playback.sim.units
+        status = reports.status(playback, self._playing, self._speed)
+        if greet or subject != self._greeted:
+            opening, anew = self._opening, subject[0] is not self._greeted[0]
+            self._tell(reports.greeting(playback, opening.id, opening.remarks, anew))
+        self._tell(status)
+        self._greeted = subject
+
+    def _play(self, playback: Playback, briefly: bool) -> None:
+        now = self._clock()
+        elapsed = min(now - self._last_frame, _LONGEST_FRAME)
+        # The answer to a command doesn't wait for time to catch up. The next frame does that.
+        self._last_frame = now - (elapsed - _SHORTEST_FRAME) if briefly else now
+        elapsed = min(elapsed, _SHORTEST_FRAME) if briefly else elapsed
+        start, end = playback.sim.time, playback.view.pause_at
+        target = start + elapsed * self._pace(playback)
+        if end is not None and start < end:
+            target = min(target, end)
+        playback.timeline.forget_after(start)
+        # A page that draws slowly leaves more time to compute in, unless others want it.
+        seconds = min(max(_COMPUTE_FOR_A_FRAME, 0.7 * elapsed), self._limits.compute)
+        with self._interruptible():
+            self._behind = not playback.advance_to(target, seconds)
+        if now >= self._next_snapshot:
+            self._next_snapshot = now + _SNAPSHOT_INTERVAL
+            playback.remember()
+        if end is not None and start < end <= playback.sim.time:
+            self._playing = False
+            text = "That's the whole story. Reset to see it again, or play to go on."
+            self._tell(protocol.Notice("notice", "remark", text))
+            self._report(playback)
+
+    def _pace(self, playback: Playback) -> float:
+        return self._speed * playback.view.speed if self._playing and not playback.held else 0.0
+
+    def _reading(self, playback: Playback) -> protocol.Reading | None:
+        if (began := self._clock()) < self._next_reading and self._playing:
+            return None
+        reading = reports.reading(playback)
+        # The lesser of the last two, so that loading a kernel leaves no gap in the charts.
+        latest = self._clock() - began
+        cost, self._reading_cost = min(latest, self._reading_cost), latest
+        wait = max(self._limits.reading_interval, min(cost / _READING_SHARE, cost + 3))
+        self._next_reading = began + wait
+        return reading
+
+    def _encode(self, playback: Playback, reading: protocol.Reading | None) -> bytes:
+        scene = downsampled(playback.scene(), self._limits.points)
+        self._follows_pointer, encoder = scene.attentive, FrameEncoder(playback.view)
+        times, behind = (playback.sim.time, *playback.remembered), self._behind and self._playing
+        return encoder.finish(
+            protocol.Frame(encoder.picture(scene), *times, behind, reading, self._pace(playback))
+        )
+
+
+def _in_words(error: BaseException) -> str:
+    if isinstance(error, InputError | SimulationError):
+        return str(error)
+    _log.error("A session failed", exc_info=error)
+    return f"jostle has a fault here ({type(error).__name__}). The terminal has the details."
