@@ -1,10 +1,12 @@
 """The two errors that users see, and warnings."""
 
+import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
+from typing import Any
 
 _listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
 
@@ -29,6 +31,24 @@ def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
     error = InputError(f"Unknown {what} {name!r}. {hint}")
     error.unknown_name = name
     return error
+
+
+def invalid(error: Any, whole: Mapping[str, Any] | None = None, secret: bool = False) -> InputError:
+    """The first of Pydantic's complaints, as one line.
+
+    With the `whole` input, it names a value rather than a part of one. A `secret` is never shown.
+    """
+    problem = error.errors()[0]
+    path = problem["loc"][-1:] if secret else problem["loc"][: 1 if whole else None]
+    where = "".join(f"[{k}]" if isinstance(k, int) else f".{k}" for k in path).removeprefix(".")
+    reason = re.sub("^Value error, | or instance of.*", "", problem["msg"])
+    reason = re.sub("^(Input|String) ", "it ", reason)
+    if problem["type"] == "missing" and not whole:
+        return InputError(f"It lacks {where}.")
+    if secret or not where:
+        return InputError(f"The {where} won't do: {reason}." if where else reason)
+    shown = repr(whole[where] if whole else problem["input"])
+    return InputError(f"{where} can't be {shown[:57] + '...' if shown[60:] else shown}: {reason}.")
 
 
 @contextmanager

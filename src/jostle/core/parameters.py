@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.fields import FieldInfo
 
-from jostle.core.errors import InputError, unknown
+from jostle.core.errors import invalid, unknown
 
 
 @dataclass(frozen=True)
@@ -92,16 +92,9 @@ class Parameters(BaseModel):
                     value.tolist() if isinstance(value, np.ndarray | np.generic) else value
                 )
         try:
-            return self.model_validate({**dict(self), **self.implied_by(given), **given})
+            return self.model_validate(values := {**dict(self), **self.implied_by(given), **given})
         except ValidationError as error:
-            problem = error.errors()[0]
-            reason = problem["msg"].removeprefix("Value error, ").replace("Input ", "it ", 1)
-            if not problem["loc"]:
-                raise InputError(reason) from None
-            name = str(problem["loc"][0])
-            shown = repr(given.get(name))
-            shown = shown if len(shown) <= 60 else f"{shown[:57]}..."
-            raise InputError(f"{name} can't be {shown}: {reason}.") from None
+            raise invalid(error, values) from None
 
     def implied_by(self, changes: Mapping[str, Any]) -> dict[str, Any]:
         """Values that follow from `changes`, unless those give them too."""

@@ -9,12 +9,11 @@ from typing import Any, Literal, cast
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from jostle.core.errors import InputError, warn
+from jostle.core.errors import InputError, invalid, warn
 from jostle.core.framing import View
 from jostle.core.simulation import AnySimulation
 from jostle.core.validation import Floats, require_memory
 from jostle.files.atomic import replacing
-from jostle.files.problems import first_problem
 from jostle.files.text import decoded
 from jostle.sims.nbody import laws
 from jostle.sims.nbody.model import NBody
@@ -163,7 +162,7 @@ def _parsed(text: str) -> _Export:
     try:
         export = _Export.model_validate(content)
     except ValidationError as error:
-        raise first_problem(error) from None
+        raise invalid(error) from None
     if export.version.partition(".")[0] not in ("0", "1"):
         raise InputError(f"It is from particle.js {export.version[:20]}. jostle reads 1.2's.")
     return export

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from jostle.core.errors import InputError, unknown
+from jostle.core.errors import InputError, invalid, unknown
 from jostle.core.framing import View
 from jostle.core.parameters import Parameters
 from jostle.core.simulation import AnySimulation
-from jostle.files.problems import first_problem
 from jostle.view.presenter import framing, presenter_of
 
 
@@ -78,4 +77,4 @@ def viewed(sim: AnySimulation, values: Mapping[str, Any]) -> View:
     try:
         return View.model_validate(fields)
     except ValidationError as error:
-        raise first_problem(error) from None
+        raise invalid(error) from None

@@ -9,11 +9,10 @@ import tomli_w
 from pydantic import BaseModel, ValidationError
 
 from jostle import files, sims
-from jostle.core.errors import InputError, located, unknown, warn
+from jostle.core.errors import InputError, invalid, located, unknown, warn
 from jostle.core.simulation import AnySimulation
 from jostle.files import recipes, rows, table
 from jostle.files.atomic import replacing
-from jostle.files.problems import first_problem
 from jostle.files.text import decoded
 
 FORMAT = 1
@@ -54,7 +53,7 @@ def _parsed(path: Path) -> _Scene:
     try:
         return _Scene.model_validate(content)
     except ValidationError as error:
-        raise first_problem(error) from None
+        raise invalid(error) from None
 
 
 def companions(path: Path) -> dict[str, bytes]:

@@ -17,7 +17,7 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import ValidationError
 
 from jostle import sims
-from jostle.core.errors import InputError
+from jostle.core.errors import InputError, invalid
 from jostle.lab import stills
 from jostle.lab.accounts import account_routes, experiment_routes
 from jostle.lab.guard import UPLOADS, Guard
@@ -135,15 +135,7 @@ def page(path: str, request: Request, site: Here, visitor: Visitor) -> Response:
 
 def _refuse(_: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
-        # Never with the input itself, which may be a password.
-        problem = error.errors()[0]
-        reason = (
-            problem["msg"]
-            .removeprefix("Value error, ")
-            .replace("String", "it")
-            .replace("Input", "it")
-        )
-        return JSONResponse({"detail": f"The {problem['loc'][-1]} won't do: {reason}."}, 400)
+        error = invalid(error, secret=True)  # The input may be a password.
     return JSONResponse({"detail": str(error)}, 400)
 
 
