@@ -1,19 +1,20 @@
 """``jostle run``: a run with a progress bar, checkpoints and a summary."""
 
 import signal
+import sys
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from jostle.cli.opening import opened
+from jostle.cli.opening import opened, say_compiling
 from jostle.cli.outputs import check_outputs
 from jostle.core.compiled import on_compile
 from jostle.core.errors import InputError, SimulationError
+from jostle.core.progress import progress
 from jostle.core.quantities import Conserved
 from jostle.core.recording import sample_times
 from jostle.core.simulation import AnySimulation
@@ -62,10 +63,10 @@ class Job:
 
 
 class _Run:
-    def __init__(self, job: Job, sim: AnySimulation, progress: Progress) -> None:
-        self.job, self.sim, self.progress = job, sim, progress
-        self.start = sim.time
-        self.task = progress.add_task("", total=job.until - self.start)
+    move_bar: Callable[[], bool]
+
+    def __init__(self, job: Job, sim: AnySimulation) -> None:
+        self.job, self.sim, self.start = job, sim, sim.time
         self.rows: list[dict[str, float]] = []
         self.checkpointed = time.monotonic()
         holds = {path: formats.to_write(path, sim).holds for path in job.outputs}
@@ -98,8 +99,7 @@ class _Run:
 
     def on_batch(self) -> bool:
         """Between steps: move the bar, and save when it is due."""
-        now = self.sim.time
-        self.progress.update(self.task, completed=now - self.start, description=f"time {now:.5g}")
+        self.move_bar()
         if time.monotonic() - self.checkpointed >= CHECKPOINT_SECONDS:
             self.checkpointed = time.monotonic()
             self.write(self.job.states)
@@ -142,22 +142,10 @@ def run_job(job: Job) -> None:
     existing = [path for path in job.written if path.exists()]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
-    console, began = Console(stderr=True, markup=False, highlight=False), time.monotonic()
-    columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn()
-    progress = Progress(
-        *columns,
-        TimeRemainingColumn(),
-        console=console,
-        transient=True,
-        disable=not console.is_terminal,
-    )
-    run = _Run(job, sim, progress)
-
-    def say_compiling(active: bool) -> None:
-        progress.update(run.task, description="compiling (first run only)" if active else "")
-
+    run, began = _Run(job, sim), time.monotonic()
     try:
-        with progress, on_compile(say_compiling), ExitStack() as files:
+        bar = progress("Running", sim, job.until, brief=True)
+        with bar as run.move_bar, on_compile(say_compiling), ExitStack() as files:
             first, conserved = sim.measure(), sim.conserved()
             try:
                 run.go(files)
@@ -170,7 +158,7 @@ def run_job(job: Job) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         run.write(job.states, with_measurements=True)
         kept = f" To go on: jostle run {job.states[0]} --until {job.until:g}" if job.states else ""
-        console.print(f"Stopped at time {sim.time:g}.{kept}", soft_wrap=True)
+        print(f"Stopped at time {sim.time:g}.{kept}", file=sys.stderr)
         raise
     except SimulationError as error:
         # The last good state can't go on, so it must not replace a file that could.

@@ -18,7 +18,8 @@ def in_notebook() -> bool:
     return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
 
 
-def bar(label: str, total: float) -> Any:
+def bar(label: str, total: float, brief: bool = False) -> Any:
+    """A `brief` one shows at once, and is wiped at the end."""
     from tqdm import tqdm
 
     # A notebook paints standard error red. A pipe or a log gets no bar at all.
@@ -28,7 +29,8 @@ def bar(label: str, total: float) -> Any:
         total=total,
         file=sys.stdout if notebook else sys.stderr,
         disable=False if notebook else None,
-        delay=PATIENCE,
+        delay=0 if brief else PATIENCE,
+        leave=not brief,
         miniters=0,
         ncols=80,
         bar_format="{desc} {percentage:3.0f}% |{bar}| {elapsed}, {remaining} left",
@@ -36,12 +38,15 @@ def bar(label: str, total: float) -> Any:
 
 
 @contextmanager
-def progress(label: str, sim: AnySimulation, end: float) -> Iterator[Callable[[], bool]]:
+def progress(
+    label: str, sim: AnySimulation, end: float, brief: bool = False
+) -> Iterator[Callable[[], bool]]:
     """Gives a `pause` for `advance_to` that moves the bar, and never pauses."""
     start = sim.time
-    with bar(label, 1000) as shown:
+    with bar(label, 1000, brief) as shown:
 
         def on_batch() -> bool:
+            shown.desc = f"{label}, time {sim.time:.5g}"
             shown.update(int(1000 * (sim.time - start) / (end - start or 1)) - shown.n)
             return False
 
