@@ -3,6 +3,7 @@ import signal
 import pytest
 from hypothesis import settings
 
+pytest.register_assert_rewrite("jostle.testing")
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")
 

@@ -26,14 +26,6 @@ def assert_close(found, expected, *, atol=0, rtol=0, err_msg=""):
     np.testing.assert_allclose(found, expected, rtol, atol, err_msg=err_msg)  # noqa: TID251
 
 
-def assert_identical(one, other):
-    first, second = one.pack(), other.pack()
-    assert first.keys() == second.keys()
-    for name in first:
-        np.testing.assert_array_equal(first[name], second[name], err_msg=name, strict=True)
-    assert one.parameters == other.parameters
-
-
 def closest_approach(gas):
     """The least distance between two particles, over the sum of their radii."""
     periodic = {"walls": [0, 0, 0], "channel": [0, 1, 1], "periodic": [1, 1, 1]}

@@ -9,7 +9,7 @@ from jostle import sims
 from jostle.cli import app
 from jostle.core.checks import UnavailableError
 
-CHECKS = sims.checks()
+CHECKS = {kind: plugin.checks for kind, plugin in sims.plugins().items()}
 EVERY = [pytest.param(c, id=f"{kind}: {c.case}") for kind in CHECKS for c in CHECKS[kind]]
 
 

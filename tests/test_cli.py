@@ -7,9 +7,10 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from support import assert_close, assert_identical, command, wait_until
+from support import assert_close, command, wait_until
 
 import jostle
+from jostle.testing import assert_identical
 
 ORBIT = "x,y,vx,vy,mass\n0,0,0,0,1\n1,0,0,1,0\n"
 posix_only = pytest.mark.skipif(os.name != "posix", reason="It sends POSIX signals.")

@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from support import ROOT, assert_close, assert_identical
+from support import ROOT, assert_close
 
 import jostle
 from jostle import sims
+from jostle.testing import assert_identical
 
 STORED = ROOT / "tests" / "stored"
 TIME = 0.37  # at which each was saved: between two steps

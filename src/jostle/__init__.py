@@ -40,6 +40,7 @@ _HOMES = {
     "Simulation": "jostle.core.simulation",
     "View": "jostle.core.framing",
     "load": "jostle.files",
+    **{n: f"jostle.sims.{n.lower()}" for n in ("Asteroids", "Drum", "Gas", "Heat", "NBody")},
     "preset": "jostle.sims",
     "presets": "jostle.sims",
     "set_threads": "jostle.core.pool",

@@ -3,10 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from support import assert_close, assert_identical
+from support import assert_close
 
 import jostle
 from jostle import Asteroids, InputError
+from jostle.testing import assert_identical
 from jostle.view.presenter import presenter_of
 
 

@@ -7,13 +7,14 @@ from hypothesis import strategies as st
 from scipy.fft import dstn
 from scipy.linalg import expm
 from scipy.special import jn_zeros
-from support import assert_close, assert_identical, command
+from support import assert_close, command
 
 import jostle
 from jostle import Drum, InputError, SimulationError
 from jostle.sims.drum.analysis import sound
 from jostle.sims.drum.engine import modes
 from jostle.sims.drum.presets import driven_amplitude
+from jostle.testing import assert_identical
 from jostle.view.stage import Stage
 
 

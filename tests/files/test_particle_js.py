@@ -2,9 +2,10 @@ import json
 
 import numpy as np
 import pytest
-from support import assert_close, assert_identical, samples
+from support import assert_close, samples
 
 import jostle
+from jostle.testing import assert_identical
 
 PHYSICS = {
     "timeStep": 0.01,

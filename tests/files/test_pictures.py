@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 from lab.pages import where
 from PIL import Image, ImageSequence
-from support import assert_close, assert_identical, command
+from support import assert_close, command
 
 import jostle
 from jostle import sims
+from jostle.testing import assert_identical
 from jostle.view.presenter import framing
 
 RED = (1, 0, 0)

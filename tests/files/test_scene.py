@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from support import assert_identical
 
 import jostle
 from jostle import files, sims
+from jostle.testing import assert_identical
 
 
 @pytest.fixture

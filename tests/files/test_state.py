@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import assert_identical
 
 import jostle
 from jostle import InputError
+from jostle.testing import assert_identical
 
 
 @pytest.fixture(scope="module")

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import assert_close, assert_identical, closest_approach
+from support import assert_close, closest_approach
 
 import jostle
 from jostle import Gas, SimulationError
+from jostle.testing import assert_identical
 
 
 def brute_force(gas, duration):

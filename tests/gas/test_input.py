@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import assert_identical, closest_approach
+from support import closest_approach
 
 import jostle
 from jostle import Gas, InputError
+from jostle.testing import assert_identical
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
-from support import assert_close, assert_identical
+from support import assert_close
 
 import jostle
 from jostle import NBody
+from jostle.testing import assert_identical
 
 either_step = pytest.mark.parametrize("dt", [None, 0.01])
 

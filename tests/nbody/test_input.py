@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from support import assert_identical
 
 import jostle
 from jostle import InputError, NBody
+from jostle.testing import assert_identical
 
 PAIR = [[0, 0], [1, 0]]
 

@@ -6,10 +6,11 @@ import threading
 import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
-from support import assert_close, assert_identical
+from support import assert_close
 
 import jostle
 from jostle import NBody, SimulationError
+from jostle.testing import assert_identical
 
 
 def energy_error(sim, duration):

@@ -5,12 +5,13 @@ import pytest
 from crowds import crowd, rms_error
 from hypothesis import given
 from hypothesis import strategies as st
-from support import assert_close, assert_identical
+from support import assert_close
 
 import jostle
 from jostle import NBody
 from jostle.sims.nbody.forces import direct
 from jostle.sims.nbody.forces.tree import cells, expansions
+from jostle.testing import assert_identical
 
 PROMISED = ["plummer", "disc", "clumps", "masses", "plasma"]
 AWKWARD = ["charged cluster", "line", "outlier", "star", "tracers"]

@@ -2,12 +2,13 @@ import math
 
 import numpy as np
 import pytest
-from support import assert_close, assert_identical
+from support import assert_close
 
 import jostle
 from jostle.session import reports
 from jostle.session.playback import Playback
 from jostle.session.protocol import UseTool
+from jostle.testing import assert_identical
 from jostle.view.layers import Lines
 
 

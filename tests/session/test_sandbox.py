@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
-from support import assert_close, assert_identical
+from support import assert_close
 
 import jostle
 from jostle import files
 from jostle.session import protocol, reports, transfers
 from jostle.session.encoding import FrameEncoder
 from jostle.session.playback import Playback
+from jostle.testing import assert_identical
 from jostle.view.layers import Arrows, Labels, Lines, Surface
 from jostle.view.presenter import framing
 

@@ -1,5 +1,8 @@
 """The list of presets. It is cached, since finding them imports every simulation."""
 
+import sys
+from pathlib import Path
+
 from jostle.core.cache import cache_folder, cached, source_fingerprint
 
 
@@ -11,4 +14,8 @@ def _listing() -> bytes:
 
 
 def listing() -> str:
+    # Looking for the group's name is far quicker than loading importlib.metadata.
+    declared = (file for place in sys.path for file in Path(place).glob("*-info/entry_points.txt"))
+    if any(b"[jostle.simulations]" in file.read_bytes() for file in declared):
+        return _listing().decode()
     return cached(cache_folder() / "lists" / source_fingerprint(), _listing).decode()

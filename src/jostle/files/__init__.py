@@ -77,7 +77,7 @@ def encoded(suffix: str, write: Callable[[Path], None]) -> bytes:
 
 
 def _is_preset(source: str) -> bool:
-    return source in sims.catalogue() or not (Path(source).suffix or Path(source).exists())
+    return bool(sims.find_preset(source)) or not (Path(source).suffix or Path(source).exists())
 
 
 def open_source(source: str, parameters: Mapping[str, Any]) -> AnySimulation:

@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from jostle import sims
-from jostle.core.errors import InputError, unknown
+from jostle.core.errors import InputError
 from jostle.core.framing import View
 from jostle.core.simulation import AnySimulation
 from jostle.core.storage import Arrays
@@ -82,16 +82,13 @@ def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:
     except (ValidationError, json.JSONDecodeError, KeyError, TypeError):
         raise InputError(f"Its {_HEADER!r} entry is damaged.") from None
 
-    known = sims.simulations()
-    if header.simulation not in known:
-        raise unknown("simulation", header.simulation, known)
-    simulation = known[header.simulation]
+    simulation = sims.plugin(header.simulation).simulation
     try:
         sim = simulation.unpack(simulation.parameters_model.of(header.parameters), arrays)
     except KeyError as error:
         raise InputError(f"It lacks the array {error}.") from None
     sim.view = header.view
-    if preset := sims.catalogue().get(header.preset or ""):
+    if preset := sims.find_preset(header.preset or ""):
         sim.origin = Origin(preset, preset.setup.of(header.setup))
         for name in parameters.keys() & preset.setup.model_fields:
             raise InputError(f"{name} shapes the start, so it can't change in a saved run.")

@@ -13,7 +13,6 @@ import uvicorn
 
 from jostle import sims
 from jostle.core import pool
-from jostle.core.checks import UnavailableError
 from jostle.core.errors import InputError
 from jostle.core.simulation import AnySimulation
 from jostle.lab import stills
@@ -116,12 +115,13 @@ def _warm_up() -> None:
     from jostle.files.reels import staged
     from jostle.render.picture import picture
 
-    for name in sims.catalogue():
-        stills.still(name, lambda: False)
-        picture(*staged(sims.preset(name), {"size": (16, 16)}))
-    for checks in sims.checks().values():
-        for check in checks:
-            with suppress(UnavailableError):
+    for plugin in sims.plugins().values():
+        for preset in plugin.presets:
+            with suppress(Exception):  # Whoever opens it is told.
+                stills.still(preset.name, lambda: False)
+                picture(*staged(sims.preset(preset.name), {"size": (16, 16)}))
+        for check in plugin.checks:
+            with suppress(Exception):
                 check.run()
     # Numba's millions of objects would otherwise stop every session for each full collection.
     gc.collect()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from jostle import sims
 from jostle.core import pool
-from jostle.core.cache import cache_folder, cached, source_fingerprint
+from jostle.core.cache import cache_folder, cached
 from jostle.session import protocol
 from jostle.session.encoding import FrameEncoder
 from jostle.session.playback import Playback
@@ -16,7 +16,7 @@ _one_at_a_time = threading.Lock()
 
 
 def path_of(name: str) -> Path:
-    return cache_folder() / "stills" / source_fingerprint() / f"{name.replace('/', '.')}.frame"
+    return cache_folder() / "stills" / sims.fingerprint() / f"{name.replace('/', '.')}.frame"
 
 
 def _draw(name: str) -> bytes:

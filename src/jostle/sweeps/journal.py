@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from jostle.core.cache import cache_folder, source_fingerprint
+from jostle import sims
+from jostle.core.cache import cache_folder
 from jostle.sweeps.points import Outcome, Task, call_with
 
 
@@ -27,7 +28,7 @@ class Journal:
     def __init__(self, task: Task, grid: Mapping[str, list[Any]]) -> None:
         self._path: Path | None = None
         if task.make.func is not call_with:
-            code = source_fingerprint()
+            code = sims.fingerprint()
             with suppress(TypeError):
                 whole = json.dumps(
                     [code, task.make.args, task.fixed, task.until, grid], default=_spelt
