@@ -140,7 +140,6 @@ def test_show_opens_a_tab_on_the_simulation(flags):
             process.kill()
 
 
-def test_the_clients_types_match_the_protocol():
-    generator = runpy.run_path(ROOT / "web" / "generate_protocol.py")
-    written = generator["TARGET"].read_text(encoding="utf-8")
-    assert written == generator["typescript"](), "Run web/generate_protocol.py."
+def test_the_clients_types_and_constants_match_pythons():
+    for name, make in runpy.run_path(ROOT / "web" / "generate.py")["FILES"].items():
+        assert (ROOT / "web" / name).read_text("utf-8") == make(), "Run web/generate.py."

@@ -19,8 +19,8 @@ from jostle.sims.nbody import laws
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.parameters import ExactLaw
 from jostle.sims.nbody.view.scene import body_colors, shown_radius
-from jostle.view.layers import MARGIN
 from jostle.view.presenter import framing
+from jostle.view.style import MARGIN
 
 _FREE, _PROBE, _FIXED = range(3)
 _HALF_VIEW = math.tan(math.radians(25))  # of its camera

@@ -11,12 +11,11 @@ from jostle.core import pool
 from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.framing import View
 from jostle.core.validation import Floats
-from jostle.view.layers import MARGIN
+from jostle.view import style
 
 Singles = NDArray[np.float32]
 Color = tuple[float, float, float]
-HOME = 1 / math.tan(math.radians(15))  # the distance from which a unit length fills half the view
-_NOMINAL_SIZE = 800  # Sizes in pixels are for a picture this high.
+HOME = 1 / math.tan(math.radians(style.FIELD_OF_VIEW / 2))  # from which a unit fills half the view
 _STRIPS = 8
 
 
@@ -65,7 +64,7 @@ def _relative(points: Floats, target: Floats, axes: Floats) -> Floats:
         x, y, z = points[i, 0] - target[0], points[i, 1] - target[1], points[i, 2] - target[2]
         for k in range(3):
             out[i, k] = axes[k, 0] * x + axes[k, 1] * y + axes[k, 2] * z
-        out[i, 2] = MARGIN * HOME - out[i, 2]
+        out[i, 2] = style.MARGIN * HOME - out[i, 2]
     return out
 
 
@@ -106,10 +105,13 @@ def blend(strip: Strip, row: int, column: int, paint: Color, alpha: float) -> No
 
 @lean_kernel
 def themed(paint: Color, light: bool) -> Color:
-    """Colours made for a dark sky are too pale for a white one."""
-    if not light:
-        return paint
-    return 0.86 * paint[0] ** 1.35, 0.86 * paint[1] ** 1.35, 0.86 * paint[2] ** 1.35
+    k, gamma = style.LIGHT_GAIN, style.LIGHT_GAMMA
+    return (k * paint[0] ** gamma, k * paint[1] ** gamma, k * paint[2] ** gamma) if light else paint
+
+
+@lean_kernel
+def facing(direction: Color, x: float, y: float, z: float) -> float:
+    return max(direction[0] * x + direction[1] * y + direction[2] * z, 0.0)
 
 
 @kernel
@@ -141,7 +143,7 @@ class Canvas:
     def __init__(self, size: tuple[int, int], density: int, light: bool) -> None:
         self.size, self.density = size, density
         self.width, self.height = density * size[0], density * size[1]
-        self.pixel = density * (min(size) / _NOMINAL_SIZE) ** 0.65
+        self.pixel = density * (min(size) / style.NOMINAL_SIZE) ** style.SIZE_POWER
         color = np.empty((3, self.height, self.width), np.float32)
         depth = np.empty((self.height, self.width), np.float32)
         edges = [density * (size[1] * k // _STRIPS) for k in range(_STRIPS + 1)]

@@ -10,8 +10,9 @@ from PIL import Image, ImageDraw, ImageFont
 from jostle.core import colors
 from jostle.render.canvas import Camera
 from jostle.render.look import Theme
-from jostle.view.layers import MARGIN, Labels, Legend, Scene
+from jostle.view.layers import Labels, Legend, Scene
 from jostle.view.stage import AnyStage
+from jostle.view.style import MARGIN
 from jostle.view.ticks import round_step
 
 _RAISED = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")

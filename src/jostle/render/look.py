@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import BeforeValidator, Field
 
 from jostle.core.parameters import Parameters, parameter
+from jostle.view.style import THEMES
 
 
 class Theme(NamedTuple):
@@ -15,10 +16,6 @@ class Theme(NamedTuple):
     quiet: str
 
 
-THEMES = {
-    "dark": Theme("#05070d", "#273044", "#e6eaf2", "#9aa5ba"),
-    "light": Theme("#ffffff", "#d3d8e2", "#182032", "#525d73"),
-}
 _Side = Annotated[int, Field(ge=16, le=8192)]
 
 
@@ -36,3 +33,7 @@ class Look(Parameters):
     fps: int = parameter(30, "Frame rate", "Frames in each second of a film.", ge=1, le=240)
     theme: Literal["dark", "light"] = parameter("dark", "Theme", "The lab's dark or light one.")
     captions: bool = parameter(True, "Captions", "The title, the time, the scale and the legends.")
+
+    @property
+    def colors(self) -> Theme:
+        return Theme(**THEMES[self.theme])

@@ -12,19 +12,9 @@ from jostle.core.validation import Floats, in_3d, require_memory
 from jostle.render import points, rocks, solids, strokes
 from jostle.render.canvas import Camera, Canvas, Strip
 from jostle.render.captions import Pen
-from jostle.render.look import THEMES, Look
-from jostle.view.layers import (
-    MARGIN,
-    Arrows,
-    Bars,
-    Labels,
-    Layer,
-    Lines,
-    Points,
-    Rocks,
-    Scene,
-    Surface,
-)
+from jostle.render.look import Look
+from jostle.view import style
+from jostle.view.layers import Arrows, Bars, Labels, Layer, Lines, Points, Rocks, Scene, Surface
 from jostle.view.stage import AnyStage
 
 Stroke = Callable[[Strip], None]
@@ -76,10 +66,9 @@ class _Painter:
                 return self._points(layer)
             case Lines():
                 pairs, color = strokes.segments(layer, camera), _plain(layer.color)
-                reach = layer.width / 2 * max(canvas.pixel, 0.8 * canvas.density)
-                dash = 2.0 ** round(math.log2(20 * MARGIN / min(canvas.size))) * (
-                    layer.style == "dashed"
-                )
+                reach = layer.width / 2 * max(canvas.pixel, style.LEAST_LINE * canvas.density)
+                period = style.DASH_PERIOD * 2 * style.MARGIN / min(canvas.size)
+                dash = 2.0 ** round(math.log2(period)) * (layer.style == "dashed")
                 return [lambda strip: strokes.lines(strip, pairs, color, reach, dash)]
             case Arrows():
                 ends = camera.project(layer.position), camera.project(layer.position + layer.vector)
@@ -103,7 +92,7 @@ class _Painter:
 
 
 def picture(stage: AnyStage, look: Look) -> Image.Image:
-    scene, theme = stage.scene(), THEMES[look.theme]
+    scene, theme = stage.scene(), look.colors
     painter = _Painter(stage, scene, look)
     layers = sorted(scene.layers, key=_height)
     with np.errstate(all="ignore"):

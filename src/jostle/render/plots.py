@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 
 from jostle.core import colors
 from jostle.core.validation import Floats
-from jostle.render.look import THEMES, Look
+from jostle.render.look import Look
+from jostle.view import style
 
 
 @dataclass(frozen=True)
@@ -26,13 +27,17 @@ def _literal(text: str) -> str:
 
 def charts(panels: Mapping[str, list[Series]], x_label: str, look: Look) -> bytes:
     """A chart for each of the `panels`, which are named by what they show."""
-    theme, count = THEMES[look.theme], max(len(panels), 1)
+    theme, count = look.colors, max(len(panels), 1)
     columns = math.ceil(math.sqrt(count))
     dpi = max(min(look.size), 240) / 7.2
     figure = Figure(
         (look.size[0] / dpi, look.size[1] / dpi), dpi, facecolor=theme.sky, layout="constrained"
     )
-    tints = colors.PALETTE if look.theme == "dark" else 0.86 * colors.PALETTE**1.35
+    tints = (
+        colors.PALETTE
+        if look.theme == "dark"
+        else style.LIGHT_GAIN * colors.PALETTE**style.LIGHT_GAMMA
+    )
     for place, (title, lines) in enumerate(panels.items(), 1):
         axes = figure.add_subplot(math.ceil(count / columns), columns, place, facecolor=theme.sky)
         for k, line in enumerate(lines):

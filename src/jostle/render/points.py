@@ -6,9 +6,8 @@ import numpy as np
 
 from jostle.core.compiled import kernel, lean_kernel, pair_kernel
 from jostle.core.validation import Floats
-from jostle.render.canvas import HOME, Color, Strip, blend, clamp, covered, themed
-
-_MOST_HAZES = 3500
+from jostle.render.canvas import HOME, Color, Strip, blend, clamp, covered, facing, themed
+from jostle.view import style
 
 
 @kernel
@@ -21,9 +20,8 @@ def sizes(
         if at[i, 2] > 0:
             root = math.sqrt(math.sqrt(HOME / at[i, 2]))
             # A glow's goes as the 0.45th power, which 15/32 is near enough to.
-            near = clamp(
-                root * root / math.sqrt(math.sqrt(math.sqrt(root))) if glow else root, 0.55, 2.5
-            )
+            near = root * root / math.sqrt(math.sqrt(math.sqrt(root))) if glow else root
+            near = clamp(near, style.FARTHEST, style.NEAREST)
             out[i, 0], out[i, 1] = max(pixels[i] * pixel * near, radius[i] * focal / at[i, 2]), near
     return out
 
@@ -51,7 +49,12 @@ def _shine(
         for k in range(np.uint32(right - left)):
             r2 = ((start + f(np.int32(k))) * scale) ** 2 + down2
             edge = max(f(1) - r2, f(0))
-            part = amount * edge * edge * (edge if hazy else f(1) / (f(1) + f(4) * r2))
+            part = (
+                amount
+                * edge
+                * edge
+                * (edge if hazy else f(1) / (f(1) + f(style.GLOW_FALLOFF) * r2))
+            )
             r[k] += part * (red - to_red * r[k])
             g[k] += part * (green - to_green * g[k])
             b[k] += part * (blue - to_blue * b[k])
@@ -59,38 +62,38 @@ def _shine(
 
 @kernel
 def glows(strip: Strip, at: Floats, size: Floats, color: Floats, opacity: float) -> None:
-    hazy = -(-len(at) // _MOST_HAZES) | 1
+    hazy = -(-len(at) // style.MOST_HAZES) | 1
     for i in range(len(at)):
-        radius = max(size[i, 0], 1.5)  # What is too small to sample is drawn larger and fainter.
-        if size[i, 1] == 0 or _misses(strip, at[i, 1], max(radius, 20 * strip.pixel * size[i, 1])):
+        radius = max(size[i, 0], style.LEAST_GLOW)
+        haze = style.HAZE_RADIUS * strip.pixel * size[i, 1]
+        if size[i, 1] == 0 or _misses(strip, at[i, 1], max(radius, haze)):
             continue
         paint = color[i, 0], color[i, 1], color[i, 2]
         strength = max(paint[0], paint[1], paint[2], 1e-3)
         if strip.light:
-            ink = 0.5 * strength**-1.2
-            paint = ink * paint[0] ** 2.2, ink * paint[1] ** 2.2, ink * paint[2] ** 2.2
+            ink, gamma = style.GLOW_INK * strength ** (1 - style.INK_GAMMA), style.INK_GAMMA
+            paint = ink * paint[0] ** gamma, ink * paint[1] ** gamma, ink * paint[2] ** gamma
         if not _misses(strip, at[i, 1], radius):
             amount = opacity * (size[i, 0] / radius) ** 2
             _shine(strip, at[i, 0], at[i, 1], radius, paint, (amount, strength, False))
         if i % hazy == 0:
-            haze = 20 * strip.pixel * size[i, 1]
-            _shine(strip, at[i, 0], at[i, 1], haze, paint, (0.055, strength, True))
+            _shine(strip, at[i, 0], at[i, 1], haze, paint, (style.HAZE_OPACITY, strength, True))
 
 
 def inked(color: Floats, light: bool) -> Floats:
     """The eye sees a thin dye more strongly than its share, on black and on white alike."""
     strength = np.maximum(color.max(axis=1, keepdims=True, initial=0), 1e-3)
-    hue = (color / strength) ** 1.35
-    thickness = (1 - (1 - strength) ** 2.2) ** 1.5 if light else strength**0.56
-    ink: Floats = 1 + thickness * (0.94 * hue - 1) if light else thickness * hue
-    return ink
+    hue = (color / strength) ** style.LIGHT_GAMMA
+    if light:
+        return 1 + (1 - (1 - strength) ** style.INK_GAMMA) ** 1.5 * (style.DYE_GAIN * hue - 1)
+    return strength**style.DYE_GAMMA * hue
 
 
 @pair_kernel
 def washes(strip: Strip, at: Floats, size: Floats, ink: Floats) -> None:
-    shade = 0.96 if strip.light else 0.84
+    shade = style.WASH_ON_LIGHT if strip.light else style.WASH_ON_DARK
     for i in range(len(at)):
-        x, y, reach = at[i, 0], at[i, 1], max(5.5 * size[i, 0], 0.9)
+        x, y, reach = at[i, 0], at[i, 1], max(style.WASH_RADIUS * size[i, 0], style.LEAST_SPHERE)
         left, top, right, bottom = covered(strip, x - reach, y - reach, x + reach, y + reach)
         paint = shade * ink[i, 0], shade * ink[i, 1], shade * ink[i, 2]
         for row in range(top, bottom):
@@ -102,8 +105,9 @@ def washes(strip: Strip, at: Floats, size: Floats, ink: Floats) -> None:
 @lean_kernel
 def _lit(body: Color, unlit: Color, across: float, up: float, share: float) -> Color:
     out = math.sqrt(max(1 - across * across - up * up, 0.0))
-    diffuse = 0.42 + 0.66 * max(-0.4 * across + 0.5 * up + 0.77 * out, 0.0)
-    shine = 0.3 * max(-0.27 * across + 0.34 * up + 0.9 * out, 0.0) ** 28
+    ambient, matte, gloss, power = style.SPHERE_FINISH
+    diffuse = ambient + matte * facing(style.SPHERE_LIGHT, across, up, out)
+    shine = gloss * facing(style.SPHERE_HALFWAY, across, up, out) ** power
     return (
         unlit[0] + share * (min(body[0] * diffuse + shine, 1.0) - unlit[0]),
         unlit[1] + share * (min(body[1] * diffuse + shine, 1.0) - unlit[1]),
@@ -116,15 +120,16 @@ def spheres(
     strip: Strip, at: Floats, size: Floats, color: Floats, look: tuple[float, bool, bool]
 ) -> None:
     opacity, washed, deep = look
+    flat, round_ = style.SHADED_INK_RADII if washed else style.SHADED_RADII
     for i in range(len(at)):
-        x, y, radius = at[i, 0], at[i, 1], max(size[i, 0], 0.9)
+        x, y, radius = at[i, 0], at[i, 1], max(size[i, 0], style.LEAST_SPHERE)
         if size[i, 1] == 0 or _misses(strip, y, radius + 0.4):
             continue
         reach, alpha = radius + 0.4, opacity * (size[i, 0] / radius) ** 2
         left, top, right, bottom = covered(strip, x - reach, y - reach, x + reach, y + reach)
         body = color[i, 0], color[i, 1], color[i, 2]
         unlit = body if washed else themed(body, strip.light)
-        share = clamp((radius - 2.5) / 6.5 if washed else (radius - 1) / 4)
+        share = clamp((radius - flat) / (round_ - flat))
         share *= share * (3 - 2 * share)
         for row in range(top, bottom):
             for column in range(left, right):
@@ -142,8 +147,10 @@ def spheres(
 
 @kernel
 def rings(strip: Strip, at: Floats, size: Floats, color: Floats) -> None:
+    half = style.RING_HALF_WIDTH * strip.pixel
     for i in range(len(at)):
-        x, y, radius = at[i, 0], at[i, 1], (size[i, 0] + 3 * strip.pixel) * (size[i, 1] > 0)
+        x, y = at[i, 0], at[i, 1]
+        radius = (size[i, 0] + style.RING_GAP * strip.pixel) * (size[i, 1] > 0)
         left, top, right, bottom = covered(
             strip, x - radius - 2, y - radius - 2, x + radius + 2, y + radius + 2
         )
@@ -151,4 +158,4 @@ def rings(strip: Strip, at: Floats, size: Floats, color: Floats) -> None:
         for row in range(top, bottom if radius else top):
             for column in range(left, right):
                 off = abs(math.hypot(column + 0.5 - x, row + 0.5 - y) - radius)
-                blend(strip, row, column, paint, clamp(0.7 * strip.pixel + 0.5 - off))
+                blend(strip, row, column, paint, clamp(half + 0.5 - off))

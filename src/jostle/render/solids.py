@@ -7,8 +7,8 @@ import numpy as np
 
 from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.validation import Floats
-from jostle.render.canvas import Camera, Color, Strip, blend, clamp, covered
-from jostle.view import colormaps
+from jostle.render.canvas import Camera, Color, Strip, blend, clamp, covered, facing
+from jostle.view import colormaps, style
 from jostle.view.layers import Surface
 
 _VALUE, _SOLID, _NORMAL = 3, 4, 5  # in a vertex, after its place on the screen
@@ -59,8 +59,9 @@ def _looked_up(stops: Floats, value: float) -> tuple[Color, float]:
 @lean_kernel
 def _shaded(paint: Color, x: float, y: float, z: float) -> Color:
     size = math.sqrt(x * x + y * y + z * z)
-    diffuse = 0.3 + 0.78 * max((-0.55 * x + 0.65 * y + 0.52 * z) / size, 0.0)
-    shine = 0.22 * max((-0.31 * x + 0.37 * y + 0.87 * z) / size, 0.0) ** 40
+    ambient, matte, gloss, power = style.SURFACE_FINISH
+    diffuse = ambient + matte * facing(style.SURFACE_LIGHT, x, y, z) / size
+    shine = gloss * (facing(style.SURFACE_HALFWAY, x, y, z) / size) ** power
     return paint[0] * diffuse + shine, paint[1] * diffuse + shine, paint[2] * diffuse + shine
 
 
@@ -101,13 +102,10 @@ def _triangle(strip: Strip, a: Floats, b: Floats, c: Floats, paint: Paint) -> No
                 level = value * (contours + 1)
                 off = abs(level - clamp(np.rint(level), 1.0, float(contours)))
                 away = off / (slope * (contours + 1))
-                if stops[0, 3] == 1:
-                    blend(
-                        strip, row, column, (0.0, 0.0, 0.0), 0.9 * (1 - clamp(away - 0.5, 0.0, 1.0))
-                    )
-                else:
-                    ink = 0.0 if strip.light else 1.0
-                    blend(strip, row, column, (ink, ink, ink), 0.2 * (1 - min(away, 1.0)))
+                ink, alpha = 0.0, style.GROOVE_OPACITY * (1 - clamp(away - 0.5))
+                if stops[0, 3] != 1:
+                    ink, alpha = 1.0 - strip.light, style.CONTOUR_OPACITY * (1 - min(away, 1.0))
+                blend(strip, row, column, (ink, ink, ink), alpha)
 
 
 @kernel

@@ -7,9 +7,10 @@ import numpy as np
 from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.validation import Floats
 from jostle.render.canvas import HOME, Camera, Strip, blend, clamp, covered, themed
-from jostle.view.layers import MARGIN, Lines
+from jostle.view import style
+from jostle.view.layers import Lines
 
-_NEAREST = MARGIN * HOME / 200
+_NEAREST = style.MARGIN * HOME * style.NEAR_PLANE
 
 
 def segments(lines: Lines, camera: Camera) -> Floats:
@@ -17,7 +18,7 @@ def segments(lines: Lines, camera: Camera) -> Floats:
     seen, count = camera.relative(lines.position), lines.position.shape[1]
     steps = np.linalg.norm(np.diff(seen, axis=1), axis=2)
     along = np.cumsum(np.pad(steps, ((0, 0), (1, 0))), axis=1)
-    fade = np.linspace(0, 1, count) ** 1.1 if lines.style == "trail" else np.ones(count)
+    fade = np.linspace(0, 1, count) ** (style.TRAIL_FADE if lines.style == "trail" else 0)
     ends = np.dstack([seen, np.broadcast_to(lines.opacity * fade, along.shape), along])
     pairs = np.stack([ends[:, :-1], ends[:, 1:]], axis=2)
     if lines.leap:
@@ -70,7 +71,7 @@ def lines(strip: Strip, pairs: Floats, color: Floats, reach: float, dash: float)
                     share, off = (x * dx + y * dy) / length**2, abs(x * dy - y * dx) / length
                     if not 0 <= share < 1 or off > reach + 0.5:
                         continue
-                    if dash == 0 or (a[4] + share * (b[4] - a[4])) / dash % 1 <= 0.55:
+                    if dash == 0 or (a[4] + share * (b[4] - a[4])) / dash % 1 <= style.DASH_SHARE:
                         alpha = clamp(reach + 0.5 - off) * (a[3] + share * (b[3] - a[3]))
                         blend(strip, row, column, paint, alpha)
 
@@ -84,13 +85,17 @@ def arrows(strip: Strip, tails: Floats, tips: Floats, color: Floats) -> None:
         size = math.sqrt(dx * dx + dy * dy)
         if not (size >= 1 and min(a[2], b[2]) > 0):
             continue
-        head, shaft = min(11 * strip.pixel, 0.45 * size), min(0.9 * strip.pixel, 0.06 * size)
-        left, top, right, bottom = _around(strip, a, b, 0.42 * head + 1)
+        head, slope = (
+            min(style.HEAD_LENGTH * strip.pixel, style.HEAD_SHARE * size),
+            style.HEAD_SLOPE,
+        )
+        shaft = min(style.SHAFT_HALF_WIDTH * strip.pixel, style.SHAFT_SHARE * size)
+        left, top, right, bottom = _around(strip, a, b, slope * head + 1)
         for row in range(top, bottom):
-            first, end = _columns_near(a, b, row, 0.42 * head + 1, left, right)
+            first, end = _columns_near(a, b, row, slope * head + 1, left, right)
             for column in range(first, end):
                 x, y = column + 0.5 - a[0], row + 0.5 - a[1]
                 to_tip, off = size - (x * dx + y * dy) / size, abs(x * dy - y * dx) / size
                 if 0 <= to_tip <= size:
-                    half = 0.42 * to_tip if to_tip < head else shaft
+                    half = slope * to_tip if to_tip < head else shaft
                     blend(strip, row, column, paint, clamp(half + 0.5 - off))

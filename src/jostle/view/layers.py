@@ -6,7 +6,6 @@ from typing import Literal
 from jostle.core.parameters import Parameters, parameter
 from jostle.core.validation import Floats, Integers
 
-MARGIN = 1.16  # The camera takes in so many of a view's radii, along the picture's shorter side.
 # Ink is spheres on a wash of their own colours. A ring goes round a point, to mark it.
 PointStyle = Literal["sphere", "ink", "glow", "ring"]
 

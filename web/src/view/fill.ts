@@ -10,8 +10,7 @@ import type {
   SurfaceLayer,
 } from "../protocol.ts";
 import type { Batch } from "./batch.ts";
-
-const MOST_HAZES = 3500;
+import { MOST_HAZES, TRAIL_FADE } from "./style.ts";
 
 export type Drawn = Exclude<Picture["layers"][number], LabelsLayer>;
 
@@ -62,7 +61,7 @@ function fillLines(batch: Batch, layer: LinesLayer, frame: Decoded): void {
       items[8 * i + 4 + k] = color[3 * line + k];
       step += (position[3 * i + k] - position[3 * i + k - 3]) ** 2;
     }
-    const opacity = layer.style === "trail" && last ? (place / last) ** 1.1 : 1;
+    const opacity = layer.style === "trail" && last ? (place / last) ** TRAIL_FADE : 1;
     items[8 * i + 3] = place === last ? -opacity : opacity;
     if (place && layer.leap && step > layer.leap ** 2) items[8 * i - 5] = -1;
     items[8 * i + 7] = along = place ? along + Math.sqrt(step) : 0;

@@ -6,11 +6,9 @@ import { Batch } from "./batch.ts";
 import { type Drawn, fill } from "./fill.ts";
 import { arrows, lines, points } from "./shaders.ts";
 import { bars, rocks, surface } from "./solids.ts";
+import { DASH_PERIOD, FIELD_OF_VIEW, NEAR_PLANE, NOMINAL_SIZE, SIZE_POWER } from "./style.ts";
 
 const shaders = { arrows, lines, points, bars, rocks, surface };
-
-const FIELD_OF_VIEW = 30;
-const NOMINAL_SIZE = 800; // Sizes in pixels are for a picture this high.
 
 /** Draws frames on a canvas. The lab's view and the gallery's pictures both use it. */
 export class Painter {
@@ -41,7 +39,7 @@ export class Painter {
     this.size.set(width, height);
     this.#renderer.setDrawingBufferSize(width, height, density);
     this.#renderer.getDrawingBufferSize(this.#shared.viewport.value);
-    this.#shared.pixel.value = density * (Math.min(width, height) / NOMINAL_SIZE) ** 0.65;
+    this.#shared.pixel.value = density * (Math.min(width, height) / NOMINAL_SIZE) ** SIZE_POWER;
     this.#shared.density.value = density;
     this.camera.aspect = width / height;
     this.camera.zoom = Math.min(this.camera.aspect, 1);
@@ -92,12 +90,12 @@ export class Painter {
   render(coasted = 0): void {
     this.#shared.coasted.value = coasted;
     const distance = this.camera.position.distanceTo(this.target);
-    this.camera.near = distance / 200;
+    this.camera.near = distance * NEAR_PLANE;
     this.camera.far = distance * 2000;
     this.camera.updateProjectionMatrix();
     this.#shared.light.value = light.peek();
     // In powers of two, so that dashes don't crawl during a zoom.
-    const dash = 2 ** Math.round(Math.log2(10 * this.pixelLength));
+    const dash = 2 ** Math.round(Math.log2(DASH_PERIOD * this.pixelLength));
     for (const batch of this.#dashed) batch.set({ dash });
     for (const { mesh: { material } } of this.#batches) {
       // Glows add up as on a screen: toward white, but never clipping to it.

@@ -1,9 +1,11 @@
 // Each item is a quad of six vertices, which reads its two texels from `items` by its number.
 // Colours are premultiplied by alpha.
 
+import { CONSTANTS } from "./style.ts";
+
 export const ROW = 2048;
 
-export const VERTEX = /* glsl */ `
+export const VERTEX = CONSTANTS + /* glsl */ `
 uniform highp sampler2D items;
 uniform vec2 viewport; // device pixels
 uniform float pixel; // device pixels in a nominal one
@@ -21,15 +23,18 @@ vec2 onScreen(vec4 p) { return 0.5 * viewport * p.xy / p.w; }
 const vec4 HIDDEN = vec4(2.0, 2.0, 2.0, 1.0);
 `;
 
-export const FRAGMENT = /* glsl */ `
+export const FRAGMENT = CONSTANTS + /* glsl */ `
 uniform float opacity;
 uniform bool light;
 in vec2 local;
 in vec4 tint;
 out vec4 color;
 
-// Colours made for a dark sky are too pale for a white one.
-vec3 themed(vec3 c) { return light ? 0.86 * pow(c, vec3(1.35)) : c; }
+vec3 themed(vec3 c) { return light ? LIGHT_GAIN * pow(c, vec3(LIGHT_GAMMA)) : c; }
+vec3 shaded(vec3 body, vec3 normal, vec3 lamp, vec3 halfway, vec4 finish) {
+  float diffuse = max(dot(normal, lamp), 0.0), shine = pow(max(dot(normal, halfway), 0.0), finish.w);
+  return body * (finish.x + finish.y * diffuse) + finish.z * shine;
+}
 `;
 
 export const points = {
@@ -49,13 +54,12 @@ void main() {
   item -= item < washed ? 0 : washed;
   vec4 place = texel(2 * item), look = texel(2 * item + 1);
   vec4 p = project(place.xyz);
-  float nearness = clamp(pow(home / p.w, glow ? 0.45 : 0.25), 0.55, 2.5);
+  float nearness = clamp(pow(home / p.w, glow ? 0.45 : 0.25), FARTHEST, NEAREST);
   float wanted = max(look.w * pixel * nearness, place.w * projectionMatrix[1][1] * 0.5 * viewport.y / p.w);
-  wanted = wanted * (1.0 + 4.5 * wash) + (ring ? 3.0 * pixel : 0.0);
-  // What is too small to sample is drawn larger and fainter.
-  radius = max(wanted, glow ? 1.5 : 0.9);
+  wanted = wanted * mix(1.0, WASH_RADIUS, wash) + (ring ? RING_GAP * pixel : 0.0);
+  radius = max(wanted, glow ? LEAST_GLOW : LEAST_SPHERE);
   tint = vec4(look.rgb, wanted * wanted / (radius * radius));
-  haze = glow && item % hazeEvery == 0 ? 20.0 * pixel * nearness : 0.0;
+  haze = glow && item % hazeEvery == 0 ? HAZE_RADIUS * pixel * nearness : 0.0;
   local = corner() * max(radius + (glow ? 0.0 : ring ? 1.0 + pixel : 1.0), haze);
   gl_Position = p.w > 0.0 ? shifted(p, local) : HIDDEN;
 }`,
@@ -71,16 +75,16 @@ uniform int washed;
 void main() {
   float r = length(local) / radius;
   if (ring) {
-    color = clamp(0.7 * pixel + 0.5 - abs(r - 1.0) * radius, 0.0, 1.0) * vec4(themed(tint.rgb), 1.0);
+    color = clamp(RING_HALF_WIDTH * pixel + 0.5 - abs(r - 1.0) * radius, 0.0, 1.0) * vec4(themed(tint.rgb), 1.0);
     return;
   }
   if (glow) {
     float edge = max(1.0 - r * r, 0.0);
-    float amount = opacity * tint.a * edge * edge / (1.0 + 4.0 * r * r);
-    if (haze > 0.0) amount += 0.055 * pow(max(1.0 - dot(local, local) / (haze * haze), 0.0), 3.0);
+    float amount = opacity * tint.a * edge * edge / (1.0 + GLOW_FALLOFF * r * r);
+    if (haze > 0.0) amount += HAZE_OPACITY * pow(max(1.0 - dot(local, local) / (haze * haze), 0.0), 3.0);
     float strength = max(max(tint.r, tint.g), max(tint.b, 1e-3));
     // On white, light becomes ink of the same hue.
-    vec3 ink = 0.5 * pow(tint.rgb / strength, vec3(2.2));
+    vec3 ink = GLOW_INK * pow(tint.rgb / strength, vec3(INK_GAMMA));
     color = light ? amount * strength * vec4(ink, 1.0) : amount * vec4(tint.rgb, 0.0);
     return;
   }
@@ -88,22 +92,21 @@ void main() {
   if (washed > 0) {
     // The eye sees a thin dye more strongly than its share, on black and on white alike.
     float strength = max(max(body.r, body.g), max(body.b, 1e-3));
-    vec3 hue = pow(body / strength, vec3(1.35));
-    float thickness = light ? 1.0 - pow(1.0 - strength, 2.2) : pow(strength, 0.56);
-    body = unlit = light ? mix(vec3(1.0), 0.94 * hue, thickness * sqrt(thickness)) : thickness * hue;
+    vec3 hue = pow(body / strength, vec3(LIGHT_GAMMA));
+    float thickness = light ? 1.0 - pow(1.0 - strength, INK_GAMMA) : pow(strength, DYE_GAMMA);
+    body = unlit = light ? mix(vec3(1.0), DYE_GAIN * hue, thickness * sqrt(thickness)) : thickness * hue;
   }
   if (wash > 0.5) {
-    color = pow(max(1.0 - r * r, 0.0), 1.5) * vec4((light ? 0.96 : 0.84) * body, 1.0);
+    color = pow(max(1.0 - r * r, 0.0), 1.5) * vec4((light ? WASH_ON_LIGHT : WASH_ON_DARK) * body, 1.0);
     return;
   }
   float cover = clamp((1.0 - r) * radius + 0.5, 0.0, 1.0);
   if (cover < 0.1) discard;
   vec3 normal = vec3(local / radius, sqrt(max(1.0 - r * r, 0.0)));
-  float diffuse = max(dot(normal, vec3(-0.4, 0.5, 0.77)), 0.0);
-  float shine = pow(max(dot(normal, vec3(-0.27, 0.34, 0.9)), 0.0), 28.0);
-  vec3 lit = body * (0.42 + 0.66 * diffuse) + 0.3 * shine;
+  vec3 lit = shaded(body, normal, SPHERE_LIGHT, SPHERE_HALFWAY, SPHERE_FINISH);
+  vec2 radii = washed > 0 ? SHADED_INK_RADII : SHADED_RADII;
   float alpha = opacity * tint.a * cover;
-  color = alpha * vec4(mix(unlit, lit, smoothstep(washed > 0 ? 2.5 : 1.0, washed > 0 ? 9.0 : 5.0, radius)), 1.0);
+  color = alpha * vec4(mix(unlit, lit, smoothstep(radii.x, radii.y, radius)), 1.0);
 }`,
 };
 
@@ -126,7 +129,7 @@ void main() {
 
   vec2 side = corner(), heading = normalize(onScreen(b) - onScreen(a) + 1e-9);
   vec4 look = texel(2 * item + (side.x < 0.0 ? 1 : 3));
-  float reach = 0.5 * width * max(pixel, 0.8 * density);
+  float reach = 0.5 * width * max(pixel, LEAST_LINE * density);
   local = vec2(reach, side.y * (reach + 1.0));
   tint = vec4(look.rgb, abs(side.x < 0.0 ? from.w : to.w));
   along = look.w;
@@ -137,7 +140,7 @@ uniform float dash; // the length of a dash and its gap, or 0
 in float along;
 
 void main() {
-  if (dash > 0.0 && fract(along / dash) > 0.55) discard;
+  if (dash > 0.0 && fract(along / dash) > DASH_SHARE) discard;
   float cover = clamp(local.x + 0.5 - abs(local.y), 0.0, 1.0);
   color = opacity * tint.a * cover * vec4(themed(tint.rgb), 1.0);
 }`,
@@ -154,8 +157,8 @@ void main() {
   vec2 span = onScreen(tip) - onScreen(tail);
   float size = length(span);
   if (min(tail.w, tip.w) <= 0.0 || size < 1.0) { gl_Position = HIDDEN; return; }
-  shape = vec3(size, min(11.0 * pixel, 0.45 * size), min(0.9 * pixel, 0.06 * size));
-  local = vec2(corner().x < 0.0 ? 0.0 : size, corner().y * (0.42 * shape.y + 1.0));
+  shape = vec3(size, min(HEAD_LENGTH * pixel, HEAD_SHARE * size), min(SHAFT_HALF_WIDTH * pixel, SHAFT_SHARE * size));
+  local = vec2(corner().x < 0.0 ? 0.0 : size, corner().y * (HEAD_SLOPE * shape.y + 1.0));
   tint = vec4(paint, 1.0);
   gl_Position = shifted(tail, (local.x * span + local.y * vec2(-span.y, span.x)) / size);
 }`,
@@ -164,7 +167,7 @@ in vec3 shape;
 
 void main() {
   float toTip = shape.x - local.x;
-  float halfWidth = toTip < shape.y ? 0.42 * toTip : shape.z;
+  float halfWidth = toTip < shape.y ? HEAD_SLOPE * toTip : shape.z;
   color = clamp(halfWidth + 0.5 - abs(local.y), 0.0, 1.0) * vec4(themed(tint.rgb), 1.0);
 }`,
 };

@@ -47,17 +47,15 @@ void main() {
   vec3 paint = shade.rgb;
   if (lit) {
     vec3 facing = normalize(gl_FrontFacing ? upward : -upward);
-    float diffuse = max(dot(facing, vec3(-0.55, 0.65, 0.52)), 0.0);
-    float shine = pow(max(dot(facing, vec3(-0.31, 0.37, 0.87)), 0.0), 40.0);
-    paint = paint * (0.3 + 0.78 * diffuse) + 0.22 * shine;
+    paint = shaded(paint, facing, SURFACE_LIGHT, SURFACE_HALFWAY, SURFACE_FINISH);
   }
   color = shade.a * vec4(paint, 1.0);
   if (contours > 0.0 && local.y > 0.99 && slope > 0.0) {
     float level = local.x * (contours + 1.0);
     float away = abs(level - clamp(round(level), 1.0, contours)) / (slope * (contours + 1.0));
     // On a solid surface they are dark grooves; on a veil, faint lines.
-    if (colormap[0].a == 1.0) color.rgb *= mix(0.1, 1.0, clamp(away - 0.5, 0.0, 1.0));
-    else color = mix(color, vec4(vec3(light ? 0.0 : 1.0), 1.0), 0.2 * (1.0 - min(away, 1.0)));
+    if (colormap[0].a == 1.0) color.rgb *= mix(1.0 - GROOVE_OPACITY, 1.0, clamp(away - 0.5, 0.0, 1.0));
+    else color = mix(color, vec4(vec3(light ? 0.0 : 1.0), 1.0), CONTOUR_OPACITY * (1.0 - min(away, 1.0)));
   }
 }`,
 };
@@ -73,15 +71,15 @@ flat out vec3 rock; // its shape, its radius in pixels, and its brightness
 void main() {
   vec4 place = texel(2 * (gl_VertexID / 6)), motion = texel(2 * (gl_VertexID / 6) + 1);
   vec3 p = place.xyz + coasted * motion.xyz;
-  float side = max(viewport.x, viewport.y), wanted = side * place.w / p.z, radius = max(wanted, 0.6);
+  float side = max(viewport.x, viewport.y), wanted = side * place.w / p.z, radius = max(wanted, LEAST_ROCK);
   rock = vec3(motion.w, radius, wanted * wanted / (radius * radius));
 
-  vec3 axis = normalize(fract(motion.w * vec3(17.3, 59.1, 131.7)) - 0.499);
-  float angle = 40.0 * motion.w + (time + coasted) * (0.3 + 1.2 * fract(motion.w * 211.0));
+  vec3 axis = normalize(fract(motion.w * AXIS_HASH) - 0.499);
+  float angle = ANGLE_HASH * motion.w + (time + coasted) * (ROCK_SPIN.x + ROCK_SPIN.y * fract(motion.w * SPIN_HASH));
   mat3 crossing = mat3(0.0, axis.z, -axis.y, -axis.z, 0.0, axis.x, axis.y, -axis.x, 0.0);
   turn = mat3(1.0) + sin(angle) * crossing + (1.0 - cos(angle)) * crossing * crossing;
 
-  local = corner() * 1.45;
+  local = corner() * ROCK_REACH;
   vec2 pixels = side * p.xy / p.z + local * radius;
   gl_Position = p.z > 0.0 ? vec4(2.0 * pixels / viewport, 0.99 - 1.98 / (1.0 + p.z), 1.0) : HIDDEN;
 }`,
@@ -90,35 +88,30 @@ uniform bool shining;
 flat in mat3 turn;
 flat in vec3 rock;
 
-const vec3 FACES[10] = vec3[](
-  vec3(0.577, 0.577, 0.577), vec3(-0.577, 0.577, 0.577), vec3(0.577, -0.577, 0.577),
-  vec3(0.577, 0.577, -0.577), vec3(0.0, 0.357, 0.934), vec3(0.0, -0.357, 0.934),
-  vec3(0.934, 0.0, 0.357), vec3(0.934, 0.0, -0.357), vec3(0.357, 0.934, 0.0), vec3(-0.357, 0.934, 0.0)
-);
-
 void main() {
   float r = length(local), cover = clamp((1.0 - r) * rock.y + 0.5, 0.0, 1.0);
-  vec3 paint = mix(vec3(0.72, 0.56, 0.43), vec3(0.58, 0.61, 0.68), fract(rock.x * 37.0));
+  vec3 paint = mix(ROCK_TINTS[0], ROCK_TINTS[1], fract(rock.x * TINT_HASH));
   if (shining) {
-    paint = mix(vec3(1.0, 0.72, 0.35), vec3(1.0, 0.96, 0.82), fract(rock.x * 37.0));
-    paint = themed(paint) * (0.72 + 0.28 * sqrt(max(1.0 - r * r, 0.0)));
-  } else if (rock.y < 2.0) {
-    paint *= 0.62;
+    paint = mix(STAR_TINTS[0], STAR_TINTS[1], fract(rock.x * TINT_HASH));
+    paint = themed(paint) * (1.0 - LIMB_DARKENING + LIMB_DARKENING * sqrt(max(1.0 - r * r, 0.0)));
+  } else if (rock.y < FACETED_RADIUS) {
+    paint *= FAR_ROCK_SHADE;
   } else {
     vec3 from = turn * vec3(local, 0.0), sight = turn[2], face = sight;
     float front = 9.0, back = -9.0;
     for (int k = 0; k < 10; k++) {
-      float rate = dot(FACES[k], sight), side = rate < 0.0 ? -1.0 : 1.0;
-      vec2 depth = 0.66 + 0.36 * fract(rock.x * (vec2(97.1, 413.7) + 29.3 * float(k)));
-      vec2 hits = (vec2(depth.x, -depth.y) - dot(FACES[k], from)) / (rate + side * 1e-5);
-      if (max(hits.x, hits.y) < front) { front = max(hits.x, hits.y); face = side * FACES[k]; }
+      float rate = dot(ROCK_FACES[k], sight), side = rate < 0.0 ? -1.0 : 1.0;
+      vec2 depth = FACE_DEPTH.x + FACE_DEPTH.y * fract(rock.x * (DEPTH_HASH.xy + DEPTH_HASH.z * float(k)));
+      vec2 hits = (vec2(depth.x, -depth.y) - dot(ROCK_FACES[k], from)) / (rate + side * 1e-5);
+      if (max(hits.x, hits.y) < front) { front = max(hits.x, hits.y); face = side * ROCK_FACES[k]; }
       back = max(back, min(hits.x, hits.y));
     }
-    cover = clamp(0.4 * (front - back) * rock.y, 0.0, 1.0);
+    cover = clamp(ROCK_EDGE * (front - back) * rock.y, 0.0, 1.0);
     vec3 spot = from + front * sight;
-    float grain = sin(9.0 * spot.x + 3.0 * sin(7.0 * spot.y)) * sin(11.0 * spot.z + 3.0 * sin(8.0 * spot.x));
-    vec3 normal = normalize(face + 0.45 * spot) * turn;
-    paint *= (0.12 + 1.05 * max(dot(normal, vec3(-0.6, 0.55, 0.58)), 0.0)) * (1.0 + 0.07 * grain);
+    vec4 wave = GRAIN_WAVES * spot.xyzx;
+    float grain = sin(wave.x + GRAIN_WARP * sin(wave.y)) * sin(wave.z + GRAIN_WARP * sin(wave.w));
+    vec3 normal = normalize(face + ROCK_ROUNDING * spot) * turn;
+    paint *= (ROCK_FINISH.x + ROCK_FINISH.y * max(dot(normal, ROCK_LIGHT), 0.0)) * (1.0 + ROCK_GRAIN * grain);
   }
   if (cover < 0.15) discard;
   color = cover * rock.z * vec4(paint, 1.0);

@@ -7,8 +7,8 @@ import type { Decoded } from "../frames.ts";
 import type { Look, UseTool } from "../protocol.ts";
 import { drawLabels, type Placed } from "./labels.ts";
 import { Painter } from "./painter.ts";
+import { MARGIN } from "./style.ts";
 
-const MARGIN = 1.16; // leaves room for the title and the transport
 const LONGEST_COAST = 0.25; // seconds that rocks fly on without a new frame
 const PICK_PIXELS = 14;
 const REPORT_MS = 80; // between reports of the camera's place

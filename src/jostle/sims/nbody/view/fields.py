@@ -14,8 +14,9 @@ from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.view import field_lines
 from jostle.sims.nbody.view.selection import places, to_picture, to_world
 from jostle.view import colormaps
-from jostle.view.layers import MARGIN, Arrows, Labels, Layer, Legend, Lines, Scene, Surface
+from jostle.view.layers import Arrows, Labels, Layer, Legend, Lines, Scene, Surface
 from jostle.view.stage import Stage
+from jostle.view.style import MARGIN
 
 _SHADES = 8
 _CONTOURS = 23
