@@ -22,9 +22,8 @@ from jostle.sims.gas.parameters import GasParameters
 from jostle.sims.gas.particles import Particles, kinetic_energy
 from jostle.sims.gas.setup import overlaps
 from jostle.sims.gas.state import State, World, mean_fluid
+from jostle.sims.gas.theory import TIGHTEST
 
-# Beyond these a squeezed gas may jam, and its collisions then have no end.
-TIGHTEST = {2: 0.80, 3: 0.58}
 _EVENTS_IN_A_CALL = 100_000  # so that Ctrl-C is heard
 _LEAST_EVENTS_IN_A_BATCH = 40_000
 _EVENTS_FOR_A_TICK = 200  # what its bookkeeping costs

@@ -7,6 +7,8 @@ import numpy as np
 
 from jostle.core.validation import Floats
 
+# Beyond these a squeezed gas may jam, and its collisions then have no end.
+TIGHTEST = {2: 0.80, 3: 0.58}
 BALL = {2: math.pi, 3: 4 * math.pi / 3}  # the volume of one of radius 1
 DENSEST = {2: math.pi / math.sqrt(12), 3: math.pi / math.sqrt(18)}
 

@@ -6,11 +6,10 @@ import numpy as np
 
 from jostle.core.errors import InputError
 from jostle.core.validation import Floats, require_memory
-from jostle.sims.gas.dynamics import TIGHTEST
 from jostle.sims.gas.particles import BYTES_FOR_A_PARTICLE, Particles
 from jostle.sims.gas.setup import lattice, overlaps
 from jostle.sims.gas.state import State
-from jostle.sims.gas.theory import BALL
+from jostle.sims.gas.theory import BALL, TIGHTEST
 
 _YIELDING = 3.0  # The gas within this many of a drop's radii makes way for it.
 
