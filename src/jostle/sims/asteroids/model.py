@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike, NDArray
 from jostle.core.errors import InputError
 from jostle.core.quantities import Measurement, StateArray
 from jostle.core.simulation import ArrayAttribute, Columns, Simulation
-from jostle.core.storage import Arrays
+from jostle.core.storage import Arrays, Keys
 from jostle.core.validation import Floats, per_particle, require_memory, stored
 from jostle.sims.asteroids import dynamics
 from jostle.sims.asteroids.dynamics import State
 from jostle.sims.asteroids.parameters import AsteroidsParameters
 
+_KEYS = Keys("start since traits generation time hits strikes")
 _BYTES_FOR_A_ROCK = 500
 _STEERING = 0.3  # of the speed, sideways
 
@@ -108,13 +109,9 @@ class Asteroids(Simulation[AsteroidsParameters, State]):
         return state
 
     def _pack(self, state: State) -> Arrays:
-        arrays = {
-            name: np.asarray(getattr(state, name))
-            for name in ("start", "since", "traits", "generation", "time", "hits")
-        }
         # A rock that never leaves is stored as leaving at -1.
         until = np.where(np.isinf(state.until), -1, state.until)
-        return arrays | {"position": self.position, "until": until, "strikes": state.strikes}
+        return _KEYS.pack(state) | {"position": self.position, "until": until}
 
     @classmethod
     def _unpack(cls, parameters: AsteroidsParameters, arrays: Arrays) -> State:

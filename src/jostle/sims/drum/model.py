@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from jostle.core.errors import InputError, unknown
 from jostle.core.quantities import Conserved, Measurement, StateArray
 from jostle.core.simulation import ArrayAttribute, Columns, Simulation
-from jostle.core.storage import Arrays
+from jostle.core.storage import Arrays, Keys
 from jostle.core.validation import Flags, Floats, per_particle, require_memory, span, stored
 from jostle.sims.drum import dynamics
 from jostle.sims.drum.analysis import outlines, sound
@@ -20,7 +20,7 @@ from jostle.sims.drum.state import Lattice, State
 
 _BYTES_FOR_A_MASS = 600
 _LARGEST = 1e100
-_CLOCK = ("known_at", "time", "began", "phase")
+_CLOCK = Keys("known_at time began phase steps count")
 
 
 class Drum(Simulation[DrumParameters, State]):
@@ -188,9 +188,7 @@ class Drum(Simulation[DrumParameters, State]):
         displacement, velocity = np.moveaxis(state.motion, 1, -1)
         arrays = {"displacement": displacement, "velocity": velocity, "outline": state.lattice.free}
         arrays |= {"string": np.array(state.lattice.string), "known": state.known}
-        return arrays | {
-            name: np.array(getattr(state, name)) for name in (*_CLOCK, "steps", "count")
-        }
+        return arrays | _CLOCK.pack(state)
 
     @classmethod
     def _unpack(cls, parameters: DrumParameters, arrays: Arrays) -> State:
@@ -200,8 +198,7 @@ class Drum(Simulation[DrumParameters, State]):
         lattice = Lattice(
             parameters, _checked_outline(arrays["outline"], shape), bool(stored(arrays, "string"))
         )
-        clock: dict[str, Any] = {name: stored(arrays, name) for name in _CLOCK}
-        clock |= {name: int(stored(arrays, name, least=0)) for name in ("steps", "count")}
+        clock = _CLOCK.unpack(arrays, like=State)
         return State(lattice, stored(arrays, "known", 2, 3, *shape), **clock).prepared()
 
 

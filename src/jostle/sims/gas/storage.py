@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from jostle.core.errors import InputError
-from jostle.core.storage import Arrays
+from jostle.core.storage import Arrays, Keys
 from jostle.core.validation import stored
 from jostle.sims.gas import dynamics
 from jostle.sims.gas.analysis import sampling
@@ -21,25 +21,27 @@ from jostle.sims.gas.particles import MOST_SPECIES, Particles
 from jostle.sims.gas.setup import overlaps
 from jostle.sims.gas.state import State, World
 
+_STATE = Keys("position velocity radius mass color species time steps ticks")
+_WORLD, _EVENTS = Keys("names began tick window"), Keys("images bonds links tally counters")
+_AVERAGES = Keys(
+    "origin profile recent window_origin halfway diffusions window_ticks first_profile path"
+)
+_BLOCKED, _BLOCKS = Keys("pressure transport"), Keys("marks stride waited")
+
 
 def pack(state: State) -> Arrays:
     world, gas = state.world, state.gas
-    shown = ("position", "velocity", "radius", "mass", "color", "species", "time", "steps", "ticks")
-    arrays = {name: getattr(state, name) for name in shown}
-    arrays |= {name: getattr(world, name) for name in ("names", "began", "tick", "window")}
-    arrays |= {
+    arrays = _STATE.pack(state) | _WORLD.pack(world) | _EVENTS.pack(gas, "events.")
+    arrays |= _AVERAGES.pack(state.averages, "averages.")
+    for key, field in _BLOCKED.items():
+        arrays |= _BLOCKS.pack(getattr(state.averages, field), f"averages.{key}.")
+    return arrays | {
         "box": world.grid.box[: state.dim],
         "cells": world.grid.shape,
-        "piston": (state.walls.length, state.walls.since),
+        "piston": np.array([state.walls.length, state.walls.since]),
         "events.last": gas.motion[:, : SINCE + 1],
         "events.due": gas.due[len(state) :],
     }
-    for name in ("images", "bonds", "links", "tally", "counters"):
-        arrays[f"events.{name}"] = getattr(gas, name)
-    for name, value in vars(state.averages).items():
-        parts = vars(value) if isinstance(value, Blocks) else {"": value}
-        arrays |= {f"averages.{name}.{part}".rstrip("."): item for part, item in parts.items()}
-    return {name: np.asarray(value) for name, value in arrays.items()}
 
 
 class _Checked:
@@ -97,8 +99,8 @@ def _moving(read: _Checked, particles: Particles, world: World) -> Moving:
 def _averages(read: _Checked, state: State) -> State:
     blank = sampling.begin(state)
     fields: dict[str, Any] = {}
-    for name, example in vars(blank).items():
-        key = f"averages.{name}"
+    for key, name in (_AVERAGES | _BLOCKED).items():
+        key, example = f"averages.{key}", getattr(blank, name)
         if isinstance(example, Blocks):
             marks = read.floats(f"{key}.marks", -1, example.marks.shape[1])
             read.require(key, len(marks) > 0)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from jostle.core.errors import InputError, SimulationError
 from jostle.core.quantities import Column, Conserved, Measurement, StateArray
 from jostle.core.simulation import ArrayAttribute, Columns, Simulation
-from jostle.core.storage import Arrays
+from jostle.core.storage import Arrays, Keys
 from jostle.core.validation import Floats, numeric, read_only, stored
 from jostle.sims.heat import setup, theory
 from jostle.sims.heat.engine import spectral
@@ -20,8 +20,8 @@ from jostle.sims.heat.state import HISTORY_BINS, Body, State, downsampled, rebin
 
 Field = ArrayLike | Callable[..., float]
 
-_MATERIAL = ("conductivity", "capacity", "source")
-_CLOCK = ("time", "began", "earlier", "entered", "dt")
+_MATERIAL = Keys("conductivity capacity source")
+_CLOCK = Keys("time began earlier entered dt steps count")
 
 
 class Heat(Simulation[HeatParameters, State]):
@@ -213,10 +213,8 @@ class Heat(Simulation[HeatParameters, State]):
     def _pack(self, state: State) -> Arrays:
         row = slice(None) if state.body.plate else 0
         arrays = {"temperature": state.u[:, row], "first": state.first, "history": state.history}
-        arrays |= {name: getattr(state.body, name)[:, row] for name in _MATERIAL}
-        return arrays | {
-            name: np.array(getattr(state, name)) for name in (*_CLOCK, "steps", "count")
-        }
+        arrays |= {name: array[:, row] for name, array in _MATERIAL.pack(state.body).items()}
+        return arrays | _CLOCK.pack(state)
 
     @classmethod
     def _unpack(cls, parameters: HeatParameters, arrays: Arrays) -> State:
@@ -231,11 +229,8 @@ class Heat(Simulation[HeatParameters, State]):
         )
         if not len(history):
             raise InputError("history must have at least one row.")
-        clock = {name: stored(arrays, name) for name in _CLOCK}
-        counts = {name: int(stored(arrays, name, least=0)) for name in ("steps", "count")}
-        return State(
-            Body(parameters, k, c, s, len(shape) == 2), u, first, history, **clock | counts
-        )
+        clock = _CLOCK.unpack(arrays, like=State)
+        return State(Body(parameters, k, c, s, len(shape) == 2), u, first, history, **clock)
 
 
 def _changed(old: HeatParameters, changes: Mapping[str, Any], now: float) -> HeatParameters:
