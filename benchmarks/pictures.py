@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 import jostle
 from benchmarks.timing import Ratio, race
-from jostle.files.reels import staged
+from jostle.files.films import staged
 from jostle.render.picture import picture
 
 COUNT = 100_000

@@ -29,7 +29,7 @@ export type Hover = {
   point: [number, number, number] | null;
 };
 
-export type Look = {
+export type MoveCamera = {
   type: "look";
   target: [number, number, number];
   reach: number;
@@ -87,7 +87,7 @@ export type Wind = {
   moments: number;
 };
 
-export type Command = Simple | SetSpeed | Seek | Wind | SetValue | Pick | Act | Edit | Look | Hover | Export | UseTool | Choose | Steer;
+export type Command = Simple | SetSpeed | Seek | Wind | SetValue | Pick | Act | Edit | MoveCamera | Hover | Export | UseTool | Choose | Steer;
 
 export type Action = {
   name: string;
@@ -295,7 +295,7 @@ export type LinesLayer = {
   style: "solid" | "dashed" | "trail";
   width: number;
   opacity: number;
-  leap: number;
+  longest_segment: number;
   above: boolean;
   points: number;
   position: Span;
@@ -393,14 +393,14 @@ export type Card = {
   drawn: boolean;
 };
 
-export type Shelf = {
+export type GallerySection = {
   title: string;
   summary: string;
   cards: Array<Card>;
 };
 
 export type Catalogue = {
-  shelves: Array<Shelf>;
+  sections: Array<GallerySection>;
 };
 
 export type Visit = {

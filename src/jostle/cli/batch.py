@@ -21,7 +21,7 @@ from jostle.core.simulation import AnySimulation
 from jostle.core.validation import span
 from jostle.files import formats
 from jostle.files.atomic import replacing
-from jostle.files.reels import Cue, follow, open_reel, staged
+from jostle.files.films import Cue, follow, open_film, staged
 from jostle.files.rows import titled
 from jostle.render.look import Look
 
@@ -62,7 +62,7 @@ class Job:
         check_outputs(self.written, self.source)
 
 
-class _Run:
+class _Runner:
     move_bar: Callable[[], bool]
 
     def __init__(self, job: Job, sim: AnySimulation) -> None:
@@ -71,10 +71,10 @@ class _Run:
         self.checkpointed = time.monotonic()
         holds = {path: formats.to_write(path, sim).holds for path in job.outputs}
         self.finals = [path for path in holds if holds[path] == "state"]
-        self.reels = [path for path in holds if holds[path] != "state"]
+        self.films = [path for path in holds if holds[path] != "state"]
         self.look = Look.of({k: v for k, v in job.look.items() if k in Look.model_fields})
-        self.stage = staged(sim, job.look)[0] if self.reels else None
-        if self.stage and all(holds[path] == "trajectory" for path in self.reels):
+        self.stage = staged(sim, job.look)[0] if self.films else None
+        if self.stage and all(holds[path] == "trajectory" for path in self.films):
             self.stage.display = None  # It needs no trails.
 
     def go(self, files: ExitStack) -> None:
@@ -82,7 +82,7 @@ class _Run:
         cues: list[Cue] = [(np.array([job.until]), lambda: None)]
         if stage:
             cues += [
-                open_reel(files, stage, self.look, p, job.until, job.every) for p in self.reels
+                open_film(files, stage, self.look, p, job.until, job.every) for p in self.films
             ]
         if job.measurements:
             every = job.every or (job.until - self.start) / 100 or 1.0
@@ -142,7 +142,7 @@ def run_job(job: Job) -> None:
     existing = [path for path in job.written if path.exists()]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
-    run, began = _Run(job, sim), time.monotonic()
+    run, began = _Runner(job, sim), time.monotonic()
     try:
         bar = progress("Running", sim, job.until, brief=True)
         with bar as run.move_bar, on_compile(say_compiling), ExitStack() as files:
@@ -150,7 +150,7 @@ def run_job(job: Job) -> None:
             try:
                 run.go(files)
             except (KeyboardInterrupt, SimulationError):
-                if not set(run.reels) & set(existing):
+                if not set(run.films) & set(existing):
                     files.close()  # The frames so far are kept, but never in place of a whole film.
                 raise
     except KeyboardInterrupt:

@@ -211,7 +211,7 @@ class Simulation(ABC, Generic[P, S]):
         takes ``size``, ``fps``, ``theme`` and ``captions``, any field of the `View`, such as
         ``tilt``, and any of the lab's display settings, such as ``color_by``.
         """
-        from jostle.files.reels import film
+        from jostle.files.films import film
 
         film(self, path, duration, every, look)
 

@@ -61,10 +61,10 @@ def save(sim: AnySimulation, path: str | PathLike[str], look: Mapping[str, Any] 
     if kind.holds == "state":
         kind.code.write(sim, file)
         return
-    from jostle.files.reels import staged
+    from jostle.files.films import staged
 
     stage, chosen = staged(sim, look)
-    with kind.code.reel(stage, file, chosen) as add_frame:
+    with kind.code.writing(stage, file, chosen) as add_frame:
         add_frame()
 
 

@@ -15,7 +15,7 @@ from jostle.view.stage import AnyStage
 
 
 @contextmanager
-def reel(stage: AnyStage, path: Path, look: Look) -> Iterator[Callable[[], object]]:
+def writing(stage: AnyStage, path: Path, look: Look) -> Iterator[Callable[[], object]]:
     if look.fps > 50:
         raise InputError(
             "Browsers play a .gif at up to 50 frames a second. Lower fps, or use .mp4."

@@ -11,12 +11,12 @@ from gsd import hoomd
 from jostle.core.errors import InputError
 from jostle.core.simulation import AnySimulation
 from jostle.files.atomic import replacing
-from jostle.files.particles import Frame
+from jostle.files.particles import ParticleData
 from jostle.view.stage import AnyStage
 
 
 def _snapshot(sim: AnySimulation) -> Any:
-    frame, snapshot = Frame.of(sim), hoomd.Frame()
+    frame, snapshot = ParticleData.of(sim), hoomd.Frame()
     # Its box is about the origin, and must hold every particle.
     centre, sides = np.zeros(3), np.full(3, 2.5 * abs(frame.position).max(initial=0) or 1.0)
     if cell := sim.cell:
@@ -38,6 +38,6 @@ def _snapshot(sim: AnySimulation) -> Any:
 
 
 @contextmanager
-def reel(stage: AnyStage, path: Path, _: object) -> Iterator[Callable[[], object]]:
+def writing(stage: AnyStage, path: Path, _: object) -> Iterator[Callable[[], object]]:
     with replacing(path) as file, hoomd.open(file.name, "w") as trajectory:
         yield lambda: trajectory.append(_snapshot(stage.sim))

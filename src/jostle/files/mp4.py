@@ -15,7 +15,7 @@ _BT709 = 1
 
 
 @contextmanager
-def reel(stage: AnyStage, path: Path, look: Look) -> Iterator[Callable[[], object]]:
+def writing(stage: AnyStage, path: Path, look: Look) -> Iterator[Callable[[], object]]:
     av = need("av", "video", "An .mp4")
     if look.size[0] % 2 or look.size[1] % 2:
         raise InputError("An .mp4's width and height must be even.")

@@ -83,7 +83,7 @@ class _Physics(_Model):
     randomNoiseConstant: float = 0
 
 
-class _Export(_Model):
+class _ExportFile(_Model):
     version: str = "1.2.2"
     name: str = ""
     cycles: int = Field(default=0, ge=0, lt=2**53)
@@ -126,7 +126,7 @@ def _parameters(physics: _Physics) -> dict[str, Any]:
     return values | exact | {"nuclear_law": laws.tabulated(law, tuple(physics.forceMap))}
 
 
-def _view(export: _Export, x: Floats) -> View:
+def _view(export: _ExportFile, x: Floats) -> View:
     fields: dict[str, Any] = {"title": export.name[:200], "display": {"trails": len(x) <= 12}}
     pace = _STEPS_A_SECOND * export.physics.timeStep
     fields |= {"speed": pace, "trail": 3 * pace}
@@ -146,7 +146,7 @@ def _view(export: _Export, x: Floats) -> View:
     return View(**fields)
 
 
-def _parsed(text: str) -> _Export:
+def _parsed(text: str) -> _ExportFile:
     try:
         content = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -160,7 +160,7 @@ def _parsed(text: str) -> _Export:
     if not isinstance(content, dict) or "physics" not in content:
         raise InputError("This is not an export of particle.js: it has no 'physics'.")
     try:
-        export = _Export.model_validate(content)
+        export = _ExportFile.model_validate(content)
     except ValidationError as error:
         raise invalid(error) from None
     if export.version.partition(".")[0] not in ("0", "1"):
@@ -283,7 +283,7 @@ def write(sim: AnySimulation, path: Path) -> None:
     }
     tilt, turn = math.radians(view.tilt), math.radians(view.turn)
     sight = [math.sin(tilt) * math.sin(turn), -math.sin(tilt) * math.cos(turn), math.cos(tilt)]
-    export = _Export(
+    export = _ExportFile(
         name=view.title or (sim.origin.preset.notes.title if sim.origin else "jostle"),
         cycles=round(sim.time / dt),
         mode2D=bodies.dim == 2,

@@ -9,7 +9,7 @@ from jostle.core.validation import Floats, Integers, in_3d
 
 
 @dataclass(frozen=True)
-class Frame:
+class ParticleData:
     dim: int
     position: Floats  # (N, 3)
     velocity: Floats
@@ -19,7 +19,7 @@ class Frame:
     others: Columns  # such as mass, charge and radius, where there are any
 
     @classmethod
-    def of(cls, sim: AnySimulation) -> "Frame":
+    def of(cls, sim: AnySimulation) -> "ParticleData":
         table = sim.table()
         axes = [axis for axis in "xyz" if axis in table]
         x, v = (in_3d(np.column_stack([table[p + axis] for axis in axes])) for p in ("", "v"))

@@ -11,7 +11,7 @@ from jostle.view.stage import AnyStage
 
 
 @contextmanager
-def reel(stage: AnyStage, path: Path, look: Look) -> Iterator[Callable[[], object]]:
+def writing(stage: AnyStage, path: Path, look: Look) -> Iterator[Callable[[], object]]:
     def write() -> None:
         with replacing(path) as file:
             picture(stage, look).save(file, "png")

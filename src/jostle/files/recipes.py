@@ -40,14 +40,14 @@ def of(sim: AnySimulation) -> dict[str, Any] | None:
     """What `jostle.preset` takes to make exactly this state, if anything does."""
     if sim.origin is None or sim.time > 0:
         return None
-    recipe, twin = _rebuilt(sim)
+    recipe, rebuilt = _rebuilt(sim)
     try:
-        twin.set(
+        rebuilt.set(
             **{k: v for k, v in recipe.items() if k not in sim.origin.preset.setup.model_fields}
         )
     except InputError:
         return None
-    ours, theirs = sim.pack(), twin.pack()
+    ours, theirs = sim.pack(), rebuilt.pack()
     same = ours.keys() == theirs.keys() and all(np.array_equal(ours[k], theirs[k]) for k in ours)
     return recipe if same else None
 

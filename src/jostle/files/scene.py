@@ -19,7 +19,7 @@ FORMAT = 1
 _TABLES = (".csv", ".tsv", ".xlsx")
 
 
-class _Scene(BaseModel):
+class _SceneFile(BaseModel):
     format: int = FORMAT
     title: str = ""
     preset: str | None = None
@@ -37,7 +37,7 @@ class _Scene(BaseModel):
         return self.table
 
 
-def _parsed(path: Path) -> _Scene:
+def _parsed(path: Path) -> _SceneFile:
     try:
         content = tomllib.loads(decoded(path.read_bytes()))
     except (ValueError, RecursionError) as error:
@@ -47,11 +47,11 @@ def _parsed(path: Path) -> _Scene:
     if isinstance(content.get("format"), int) and content["format"] > FORMAT:
         raise InputError(f"It is in format {content['format']}. Upgrade jostle to read it.")
     for key in content:
-        if key not in _Scene.model_fields:
-            hint = unknown("key", key, _Scene.model_fields)
+        if key not in _SceneFile.model_fields:
+            hint = unknown("key", key, _SceneFile.model_fields)
             raise InputError(f"{hint} Parameters go under [parameters].")
     try:
-        return _Scene.model_validate(content)
+        return _SceneFile.model_validate(content)
     except ValidationError as error:
         raise invalid(error) from None
 
@@ -63,7 +63,7 @@ def companions(path: Path) -> dict[str, bytes]:
 
 
 def _start(
-    scene: _Scene, values: Mapping[str, Any], folder: Path, received: Mapping[str, bytes] | None
+    scene: _SceneFile, values: Mapping[str, Any], folder: Path, received: Mapping[str, bytes] | None
 ) -> AnySimulation:
     known = sims.simulations()
     kind = (scene.simulation or "").lower().replace("-", "")

@@ -9,14 +9,14 @@ import numpy as np
 
 from jostle.core.simulation import AnySimulation
 from jostle.files.atomic import replacing
-from jostle.files.particles import Frame
+from jostle.files.particles import ParticleData
 from jostle.view.stage import AnyStage
 
 _NAMES = {"mass": "masses", "charge": "initial_charges", "radius": "radius"}
 
 
 def _text(sim: AnySimulation) -> str:
-    frame = Frame.of(sim)
+    frame = ParticleData.of(sim)
     # X is the symbol for what is no element.
     properties = "species:S:1:pos:R:3:velo:R:3:id:I:1:type:I:1"
     columns = [*frame.position.T.tolist(), *frame.velocity.T.tolist()]
@@ -40,6 +40,6 @@ def _text(sim: AnySimulation) -> str:
 
 
 @contextmanager
-def reel(stage: AnyStage, path: Path, _: object) -> Iterator[Callable[[], object]]:
+def writing(stage: AnyStage, path: Path, _: object) -> Iterator[Callable[[], object]]:
     with replacing(path) as file:
         yield lambda: file.write(_text(stage.sim).encode())

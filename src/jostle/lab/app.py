@@ -40,7 +40,7 @@ def catalogue() -> protocol.Catalogue:
     ]
     return protocol.Catalogue(
         [
-            protocol.Shelf(
+            protocol.GallerySection(
                 plugin.presenter.notes.title,
                 plugin.presenter.notes.summary,
                 [card for card in cards if card.name.startswith(f"{kind}/")],

@@ -112,7 +112,7 @@ def run_lab(sim: AnySimulation | None, port: int | None, *, browse: bool) -> Non
 
 def _warm_up() -> None:
     """Load or compile the kernels, and draw the gallery, before the class comes."""
-    from jostle.files.reels import staged
+    from jostle.files.films import staged
     from jostle.render.picture import picture
 
     for plugin in sims.plugins().values():

@@ -12,7 +12,7 @@ from jostle.core.errors import InputError
 from jostle.core.extras import need
 from jostle.core.progress import in_notebook
 from jostle.core.simulation import AnySimulation
-from jostle.files.reels import staged
+from jostle.files.films import staged
 from jostle.render.picture import picture
 
 if TYPE_CHECKING:

@@ -44,7 +44,7 @@ def _page() -> str:
     )
 
 
-class _Sync:
+class _NotebookSync:
     """Keeps a view and the user's simulation in step.
 
     Mere playing leaves the simulation alone, so that a notebook gives the same results however
@@ -96,7 +96,7 @@ class LiveView(anywidget.AnyWidget):
         elif kind in ("open", "close") and view in self._drivers:
             self._drivers.pop(view).close()
         if kind == "open":
-            opening = Opening(self._sim.copy, sync=_Sync(self._sim))
+            opening = Opening(self._sim.copy, sync=_NotebookSync(self._sim))
             self._drivers[view] = Driver(opening, _LIMITS)
             self._drivers[view].attach(partial(self._send_to, view))
         if driver := self._drivers.get(view):

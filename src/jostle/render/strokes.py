@@ -21,8 +21,8 @@ def segments(lines: Lines, camera: Camera) -> Floats:
     fade = np.linspace(0, 1, count) ** (style.TRAIL_FADE if lines.style == "trail" else 0)
     ends = np.dstack([seen, np.broadcast_to(lines.opacity * fade, along.shape), along])
     pairs = np.stack([ends[:, :-1], ends[:, 1:]], axis=2)
-    if lines.leap:
-        pairs[steps * camera.radius > lines.leap, :, 3] = 0
+    if lines.longest_segment:
+        pairs[steps * camera.radius > lines.longest_segment, :, 3] = 0
     for end in (0, 1):  # Cut off what is behind the camera.
         behind = (pairs[:, :, end, 2] < _NEAREST) & (pairs[:, :, 1 - end, 2] >= _NEAREST)
         cut, kept = pairs[behind, end], pairs[behind, 1 - end]

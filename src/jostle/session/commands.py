@@ -26,7 +26,7 @@ def execute(playback: Playback, command: Command) -> list[protocol.Message | byt
     match command:
         case protocol.SetValue():
             playback.set(command.name, command.value)
-        case protocol.Look():
+        case protocol.MoveCamera():
             playback.look(command)
         case protocol.Hover():
             playback.pointer = None if command.point is None else playback.placed(command.point)

@@ -70,7 +70,12 @@ class FrameEncoder:
                 ids = None if layer.ids is None else self._put(layer.ids, "<i4")
                 return protocol.PointsLayer("points", layer.style, layer.opacity, data, ids)
             case Lines():
-                look = layer.style, layer.width, layer.opacity, layer.leap / self._view.radius
+                look = (
+                    layer.style,
+                    layer.width,
+                    layer.opacity,
+                    layer.longest_segment / self._view.radius,
+                )
                 spans = self._put(position), self._put(layer.color)
                 return protocol.LinesLayer("lines", *look, layer.above, position.shape[1], *spans)
             case Arrows():

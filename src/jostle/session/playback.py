@@ -224,7 +224,7 @@ class Playback(AnyStage):
     def let_go(self) -> None:
         self.dragging, self.held = None, False
 
-    def look(self, camera: protocol.Look) -> None:
+    def look(self, camera: protocol.MoveCamera) -> None:
         self.aspect, center = camera.aspect, tuple(self.placed(camera.target).tolist())
         moved = {"center": center, "radius": self.view.radius * camera.reach}
         if not self.view.flat:

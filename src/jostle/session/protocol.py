@@ -76,7 +76,7 @@ class Edit:
 
 
 @dataclass(frozen=True)
-class Look:
+class MoveCamera:
     """Where the camera is."""
 
     type: Literal["look"]
@@ -145,7 +145,7 @@ Command = (
     | Pick
     | Act
     | Edit
-    | Look
+    | MoveCamera
     | Hover
     | Export
     | UseTool
@@ -251,7 +251,7 @@ class LinesLayer:
     style: Literal["solid", "dashed", "trail"]
     width: float
     opacity: float
-    leap: float
+    longest_segment: float
     above: bool
     points: int  # on each line
     position: Span
@@ -352,7 +352,7 @@ class Card:
 
 
 @dataclass(frozen=True)
-class Shelf:
+class GallerySection:
     title: str
     summary: str
     cards: list[Card]
@@ -360,7 +360,7 @@ class Shelf:
 
 @dataclass(frozen=True)
 class Catalogue:
-    shelves: list[Shelf]
+    sections: list[GallerySection]
 
 
 COMMANDS: TypeAdapter[Command] = TypeAdapter(Annotated[Command, Field(discriminator="type")])

@@ -48,7 +48,7 @@ def _write_the_past(playback: Playback, path: Path) -> None:
     earlier = [
         past.sim for past in playback.timeline.snapshots if past.sim.time < playback.sim.time
     ]
-    with formats.to_write(path, playback.sim).code.reel(stage, path, None) as add_frame:
+    with formats.to_write(path, playback.sim).code.writing(stage, path, None) as add_frame:
         for stage.sim in (*earlier, playback.sim):
             add_frame()
 

@@ -32,7 +32,7 @@ class Lines:
     style: Literal["solid", "dashed", "trail"] = "solid"
     width: float = 1.5
     opacity: float = 1.0
-    leap: float = 0.0  # if above 0, a longer segment is left out
+    longest_segment: float = 0.0  # if above 0, a longer segment is left out
     above: bool = False  # drawn over the points, not under them
 
 
@@ -123,7 +123,7 @@ class Tracks:
     ids: Integers
     position: Floats
     color: Floats
-    leap: float = 0.0  # if above 0, a longer move is a jump, as round a periodic box
+    longest_segment: float = 0.0  # if above 0, a longer move is a jump, as round a periodic box
     above: bool = False
 
 

@@ -53,6 +53,6 @@ class Trails:
             "trail",
             2.4 if few else 1.5,
             0.95 if few else 0.8,
-            tracks.leap,
+            tracks.longest_segment,
             tracks.above,
         )

@@ -35,13 +35,13 @@ function PresetCard({ card, still }: { card: Card; still?: Decoded }) {
 }
 
 export function Gallery({ onFiles }: { onFiles(path: string, files: File[]): void }) {
-  const catalogue = useSignal<Catalogue>({ shelves: [] });
+  const catalogue = useSignal<Catalogue>({ sections: [] });
   const stills = useSignal<Record<string, Decoded>>({});
   const progress = useSignal("");
 
   async function load() {
     catalogue.value = await (await fetch("/api/catalogue")).json();
-    const cards = catalogue.value.shelves.flatMap((shelf) => shelf.cards);
+    const cards = catalogue.value.sections.flatMap((section) => section.cards);
     // One at a time, so that opening a preset doesn't wait behind all of them.
     for (const card of cards.toSorted((a, b) => +b.drawn - +a.drawn)) {
       if (!card.drawn) progress.value = "Compiling, and drawing the pictures (first start only)";
@@ -64,14 +64,14 @@ export function Gallery({ onFiles }: { onFiles(path: string, files: File[]): voi
     <Page title="Gallery" status={<>{progress.value && <span class="spinner" />}{progress}</>}>
       <DropZone
         hint="Drop to open"
-        onFiles={(files) => onFiles(catalogue.value.shelves[0].cards[0].name, files)}
+        onFiles={(files) => onFiles(catalogue.value.sections[0].cards[0].name, files)}
       />
-      {catalogue.value.shelves.map((shelf) => (
-        <section key={shelf.title}>
-          <h2>{shelf.title}</h2>
-          <p class="quiet">{shelf.summary}</p>
+      {catalogue.value.sections.map((section) => (
+        <section key={section.title}>
+          <h2>{section.title}</h2>
+          <p class="quiet">{section.summary}</p>
           <div class="cards">
-            {shelf.cards.map((card) => (
+            {section.cards.map((card) => (
               <PresetCard key={card.name} card={card} still={stills.value[card.name]} />
             ))}
           </div>

@@ -63,7 +63,7 @@ function fillLines(batch: Batch, layer: LinesLayer, frame: Decoded): void {
     }
     const opacity = layer.style === "trail" && last ? (place / last) ** TRAIL_FADE : 1;
     items[8 * i + 3] = place === last ? -opacity : opacity;
-    if (place && layer.leap && step > layer.leap ** 2) items[8 * i - 5] = -1;
+    if (place && layer.longest_segment && step > layer.longest_segment ** 2) items[8 * i - 5] = -1;
     items[8 * i + 7] = along = place ? along + Math.sqrt(step) : 0;
   }
   batch.set({ opacity: layer.opacity, width: layer.width, dash: 0 });

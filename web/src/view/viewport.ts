@@ -4,7 +4,7 @@ import * as THREE from "three";
 // @ts-types="@types/three/examples/jsm/controls/OrbitControls.d.ts"
 import { OrbitControls } from "three/examples/jsm/controls/OrbitControls.js";
 import type { Decoded } from "../frames.ts";
-import type { Look, UseTool } from "../protocol.ts";
+import type { MoveCamera, UseTool } from "../protocol.ts";
 import { drawLabels, type Placed } from "./labels.ts";
 import { Painter } from "./painter.ts";
 import { MARGIN } from "./style.ts";
@@ -19,7 +19,7 @@ export type Point = [number, number, number];
 export class Viewport {
   /** The simulation's length that one CSS pixel spans. */
   readonly pixelLength = signal(0);
-  onMove?: (camera: Omit<Look, "type">) => void;
+  onMove?: (camera: Omit<MoveCamera, "type">) => void;
   #watchers = new Set<(labels: Placed[]) => void>();
   #reported = "";
   #reporting = false;

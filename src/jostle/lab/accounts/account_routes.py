@@ -89,9 +89,12 @@ async def change_password(
 async def delete(
     form: forms.Confirmation, request: Request, response: Response, site: Here, user: Member
 ) -> None:
-    from jostle.lab.accounts.experiments import Shelf
+    from jostle.lab.accounts.experiments import ExperimentStore
 
-    owned = {one.id for one in await asyncio.to_thread(Shelf(site.database, user, site.limits).all)}
+    owned = {
+        one.id
+        for one in await asyncio.to_thread(ExperimentStore(site.database, user, site.limits).all)
+    }
     await _slowly(site, request, lambda p, address: p.delete(user, form.password, address))
     site.sessions.end_those(
         lambda principal: (

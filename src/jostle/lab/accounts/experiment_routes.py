@@ -18,16 +18,18 @@ from jostle.session.session import Opening
 from jostle.view.stage import AnyStage, Stage
 
 if TYPE_CHECKING:
-    from jostle.lab.accounts.experiments import Shelf
+    from jostle.lab.accounts.experiments import ExperimentStore
     from jostle.lab.accounts.tables import Experiment
 
 router = APIRouter(prefix="/api/experiments")
 
 
-def _shelf(site: Site, user: int) -> Shelf:
-    from jostle.lab.accounts.experiments import Shelf  # SQLAlchemy would slow the lab's start.
+def _store(site: Site, user: int) -> ExperimentStore:
+    from jostle.lab.accounts.experiments import (
+        ExperimentStore,  # SQLAlchemy would slow the lab's start.
+    )
 
-    return Shelf(site.database, user, site.limits)
+    return ExperimentStore(site.database, user, site.limits)
 
 
 def _summary(kept: Experiment) -> forms.Saved:
@@ -48,7 +50,7 @@ def _opening(kept: Experiment) -> Opening:
 
 def by_owner(site: Site, key: str, user: int) -> Opening:
     try:
-        return _opening(_shelf(site, user).whole(key))
+        return _opening(_store(site, user).whole(key))
     except forms.MissingError as error:
         raise InputError(error.detail) from None
 
@@ -78,7 +80,7 @@ def _thumbnail(stage: AnyStage) -> bytes:
 
 @router.get("")
 def listing(site: Here, user: Member) -> list[forms.Saved]:
-    return [_summary(kept) for kept in _shelf(site, user).all()]
+    return [_summary(kept) for kept in _store(site, user).all()]
 
 
 @router.post("", status_code=201)
@@ -93,19 +95,19 @@ async def save(form: forms.Saving, site: Here, user: Member) -> forms.Saved:
         stage = Stage(sim, sim.view)
         stage.trails = trails
         content = files.encoded(".npz", sim.save), _thumbnail(stage)
-        return _shelf(site, user).save(form.title, form.notes, *content, form.replaces)
+        return _store(site, user).save(form.title, form.notes, *content, form.replaces)
 
     return _summary(await site.saving.run(keep))
 
 
 @router.get("/{key}/thumbnail")
 def thumbnail(key: str, site: Here, user: Member) -> Response:
-    return Response(_shelf(site, user).thumbnail(key), media_type="image/jpeg")
+    return Response(_store(site, user).thumbnail(key), media_type="image/jpeg")
 
 
 @router.get("/{key}/state")
 def download(key: str, site: Here, user: Member) -> Response:
-    kept = _shelf(site, user).whole(key)
+    kept = _store(site, user).whole(key)
     named = {
         "content-disposition": f"attachment; filename*=UTF-8''{quote(kept.title, safe='')}.npz"
     }
@@ -114,19 +116,19 @@ def download(key: str, site: Here, user: Member) -> Response:
 
 @router.patch("/{key}")
 def describe(key: str, form: forms.Description, site: Here, user: Member) -> forms.Saved:
-    return _summary(_shelf(site, user).describe(key, form.title, form.notes))
+    return _summary(_store(site, user).describe(key, form.title, form.notes))
 
 
 @router.post("/{key}/duplicate", status_code=201)
 async def duplicate(key: str, site: Here, user: Member) -> forms.Saved:
-    return _summary(await site.saving.run(lambda: _shelf(site, user).duplicate(key)))
+    return _summary(await site.saving.run(lambda: _store(site, user).duplicate(key)))
 
 
 @router.put("/{key}/link")
 def share(key: str, site: Here, user: Member) -> forms.Saved:
     if site.people is None:
         raise HTTPException(404, "Links are for a class server: see jostle serve.")
-    return _summary(_shelf(site, user).share(key, True))
+    return _summary(_store(site, user).share(key, True))
 
 
 def _end_guests(site: Site, key: str) -> None:
@@ -138,12 +140,12 @@ def _end_guests(site: Site, key: str) -> None:
 
 @router.delete("/{key}/link")
 async def revoke(key: str, site: Here, user: Member) -> forms.Saved:
-    kept = await asyncio.to_thread(lambda: _shelf(site, user).share(key, False))
+    kept = await asyncio.to_thread(lambda: _store(site, user).share(key, False))
     _end_guests(site, key)
     return _summary(kept)
 
 
 @router.delete("/{key}", status_code=204)
 async def delete(key: str, site: Here, user: Member) -> None:
-    await asyncio.to_thread(lambda: _shelf(site, user).delete(key))
+    await asyncio.to_thread(lambda: _store(site, user).delete(key))
     _end_guests(site, key)

@@ -31,7 +31,7 @@ def by_link(database: Database, link: str) -> Experiment:
         return _one(session, link, Experiment.link == link, whole=True)
 
 
-class Shelf:
+class ExperimentStore:
     """One user's experiments."""
 
     def __init__(self, database: Database, user: int, limits: Limits) -> None:

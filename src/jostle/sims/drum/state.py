@@ -62,7 +62,7 @@ class Lattice:
 
 
 @dataclass(frozen=True)
-class Origin:
+class InitialModes:
     """Shared by all the moments that are found from one edit, and transformed only when one is."""
 
     motion: Floats
@@ -88,7 +88,7 @@ class State:
     began: float = 0.0  # the last edit
     count: int = 0  # steps since then
     phase: float = 0.0  # of the drive, at `began`
-    origin: Origin | None = None  # where time leaps
+    origin: InitialModes | None = None  # where time leaps
 
     @property
     def drive_phase(self) -> float:
@@ -105,11 +105,11 @@ class State:
         later = np.zeros_like(start)
         moving = np.flatnonzero(start.any(axis=(0, 2, 3)))
 
-        def ring(k: int) -> None:
+        def free_response(k: int) -> None:
             axis = moving[k]
-            later[:, axis] = modes.ring(start[:, axis], squares[axis], p.damping, elapsed)
+            later[:, axis] = modes.free_response(start[:, axis], squares[axis], p.damping, elapsed)
 
-        pool.run(ring, len(moving))
+        pool.run(free_response, len(moving))
         if p.drive:
             force = (
                 p.drive
@@ -154,7 +154,7 @@ class State:
 
     def prepared(self) -> State:
         leaps = self.lattice.whole and self.lattice.parameters.method == "exact"
-        return replace(self, origin=Origin(self.known)) if leaps else self
+        return replace(self, origin=InitialModes(self.known)) if leaps else self
 
     @property
     def acceleration(self) -> Floats:

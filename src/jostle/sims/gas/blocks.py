@@ -30,7 +30,7 @@ class Blocks:
     stride: int = 1
     waited: int = 0
 
-    def ticked(self, totals: Floats) -> "Blocks":
+    def with_sample(self, totals: Floats) -> "Blocks":
         if self.waited + 1 < self.stride:
             return Blocks(self.marks, self.stride, self.waited + 1)
         marks = np.vstack([self.marks, totals])

@@ -15,7 +15,7 @@ from jostle.sims.gas.engine import layout
 from jostle.sims.gas.engine.bonds import MOST_BONDS
 from jostle.sims.gas.engine.events import run_events
 from jostle.sims.gas.engine.impacts import add_kinetic
-from jostle.sims.gas.engine.layout import LEVEL, SINCE, WELL, Indices, Moving, V, Walls
+from jostle.sims.gas.engine.layout import LEVEL, SINCE, WELL, EventArrays, Indices, V, Walls
 from jostle.sims.gas.engine.neighbours import find_bonds
 from jostle.sims.gas.engine.predict import catch_up_all, predict_all
 from jostle.sims.gas.parameters import GasParameters
@@ -108,7 +108,7 @@ def start(particles: Particles, p: GasParameters, before: State | None, *, check
     add_kinetic(tally, time, particles.kinetic() - tally[layout.KINETIC])
     tree = np.zeros(2 * count, dtype=np.int64), np.zeros(2 * count, dtype=np.int32)
     own = particles.motion, particles.traits, particles.images
-    gas = Moving(*own, bonds, links, after, heads, *tree, tally, counters)
+    gas = EventArrays(*own, bonds, links, after, heads, *tree, tally, counters)
     walls = walls_at(time, length, particles.box[0], p)
     predict_all(gas, grid, walls, polarity, found, time)
 
@@ -121,7 +121,7 @@ def start(particles: Particles, p: GasParameters, before: State | None, *, check
     return replace(state, averages=sampling.begin(state, particles.origin, pressure))
 
 
-def _hold_temperature(gas: Moving, world: World, time: float) -> None:
+def _hold_temperature(gas: EventArrays, world: World, time: float) -> None:
     kinetic = kinetic_energy(gas.motion, gas.traits)
     wanted = world.parameters.temperature * world.grid.dim * len(gas.motion) / 2
     if kinetic > 0:

@@ -15,9 +15,9 @@ from jostle.sims.gas.engine.layout import (
     MASS,
     RADIUS,
     SINCE,
+    EventArrays,
     Grid,
     Indices,
-    Moving,
     V,
     Walls,
 )
@@ -59,7 +59,7 @@ class Averages:
 class State:
     world: World
     walls: Walls
-    gas: Moving
+    gas: EventArrays
     averages: Averages
     time: float
     steps: int
@@ -139,7 +139,7 @@ class State:
         """The integral of the pressure over time: from the walls, or else from the virial."""
         tally = self.gas.tally
         if not self.world.grid.periodic[0]:
-            return float(tally[layout.SQUEEZE])
+            return float(tally[layout.WALL_IMPULSE])
         since = self.time - tally[layout.KINETIC_SINCE]
         kinetic = tally[layout.KINETIC_SUM] + tally[layout.KINETIC] * since
         return float((2 * kinetic + tally[layout.VIRIAL]) / (self.dim * self.box.prod()))

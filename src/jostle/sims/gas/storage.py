@@ -14,8 +14,8 @@ from jostle.sims.gas.blocks import Blocks
 from jostle.sims.gas.engine import grid as grids
 from jostle.sims.gas.engine import layout
 from jostle.sims.gas.engine.bonds import MOST_BONDS
-from jostle.sims.gas.engine.layout import CELL, KIND, LEVEL, PARTNER, SINCE, Moving
-from jostle.sims.gas.engine.schedule import play_tournament
+from jostle.sims.gas.engine.layout import CELL, KIND, LEVEL, PARTNER, SINCE, EventArrays
+from jostle.sims.gas.engine.schedule import build_tournament
 from jostle.sims.gas.parameters import GasParameters
 from jostle.sims.gas.particles import MOST_SPECIES, Particles
 from jostle.sims.gas.setup import overlaps
@@ -67,7 +67,7 @@ class _Checked:
             raise InputError(f"Its array {name!r} doesn't fit the rest.")
 
 
-def _moving(read: _Checked, particles: Particles, world: World) -> Moving:
+def _event_arrays(read: _Checked, particles: Particles, world: World) -> EventArrays:
     count, grid = len(particles), world.grid
     links = read.integers("events.links", np.int32, count, 8)
     kind, partner, level = links[:, KIND], links[:, PARTNER], links[:, LEVEL]
@@ -86,14 +86,14 @@ def _moving(read: _Checked, particles: Particles, world: World) -> Moving:
     due = np.tile(read.integers("events.due", np.int64, count), 2)
     read.require("events.due", due.view(np.float64) >= read.floats("time"))
     winner = np.zeros(2 * count, dtype=np.int32)
-    play_tournament(due, winner)
+    build_tournament(due, winner)
     particles.motion[:, : SINCE + 1] = read.floats("events.last", count, 4)
     _, heads, after, _ = overlaps.listed(grid, links)
     images = read.integers("events.images", np.int32, count, 3)
     tally = read.floats("events.tally", layout.TALLIES)
     counters = read.integers("events.counters", np.int64, 2)
     own = particles.motion, particles.traits, images, bonds, links
-    return Moving(*own, after, heads, due, winner, tally, counters)
+    return EventArrays(*own, after, heads, due, winner, tally, counters)
 
 
 def _averages(read: _Checked, state: State) -> State:
@@ -138,4 +138,6 @@ def unpack(p: GasParameters, arrays: Arrays) -> State:
     walls = dynamics.walls_at(since, length, box[0], p)
     unmeasured: Any = None
     clock = read.floats("time", least=0), read.integers("steps", int), read.integers("ticks", int)
-    return _averages(read, State(world, walls, _moving(read, particles, world), unmeasured, *clock))
+    return _averages(
+        read, State(world, walls, _event_arrays(read, particles, world), unmeasured, *clock)
+    )

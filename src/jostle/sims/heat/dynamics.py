@@ -17,14 +17,14 @@ from jostle.core.validation import Floats
 from jostle.sims.heat.engine import spectral
 from jostle.sims.heat.engine.implicit import backward_euler
 from jostle.sims.heat.parameters import LARGEST, SIDES
-from jostle.sims.heat.state import HISTORY_ROWS, Body, State, downsampled
+from jostle.sims.heat.state import HISTORY_ROWS, Medium, State, downsampled
 
 _FOURTH_ORDER = (-1 / 6, 4, -27 / 2, 32 / 3)
 _THIRD_ORDER = (0, 2, -9, 8)
 _CELLS_IN_A_BATCH = 3_000_000
 
 
-def _material(body: Body) -> tuple[Floats, Floats, Floats, Floats]:
+def _material(body: Medium) -> tuple[Floats, Floats, Floats, Floats]:
     return *body.faces, 1 / body.capacity, body.source
 
 
@@ -79,7 +79,7 @@ def _adaptive_step(state: State, h: float) -> State:
     )
 
 
-def _first_step(body: Body) -> float:
+def _first_step(body: Medium) -> float:
     # Splitting a plate can't tell a long step from a good one, so it starts at a cell's own time.
     quickest = (sum(faces.max(initial=0) for faces in body.faces) / body.capacity.min()) or 1.0
     h = 0.1 / quickest if body.plate else 0.003 * body.natural_time

@@ -16,7 +16,7 @@ from jostle.core.validation import Floats, numeric, read_only, stored
 from jostle.sims.heat import setup, theory
 from jostle.sims.heat.engine import spectral
 from jostle.sims.heat.parameters import SIDES, HeatParameters, tabulated
-from jostle.sims.heat.state import HISTORY_BINS, Body, State, downsampled, rebinned
+from jostle.sims.heat.state import HISTORY_BINS, Medium, State, downsampled, rebinned
 
 Field = ArrayLike | Callable[..., float]
 
@@ -86,7 +86,7 @@ class Heat(Simulation[HeatParameters, State]):
             "source": source,
         }
         u, k, c, s = (setup.field(v, name, shape, p.length / p.cells) for name, v in given.items())
-        super().__init__(p, _begun(Body(p, k, c, s, len(shape) == 2), u, None))
+        super().__init__(p, _begun(Medium(p, k, c, s, len(shape) == 2), u, None))
 
     @property
     def x(self) -> Floats:
@@ -131,9 +131,9 @@ class Heat(Simulation[HeatParameters, State]):
                 stretch = (u.shape[1] / len(u)) / (shape[1] / shape[0]) if body.plate else 1.0
                 k, u, c, s = 1 / resistance, held / c, c * stretch, s * stretch
         material = (np.ascontiguousarray(a) for a in (k, c, s))
-        self._go_on(Body(p, next(material), next(material), next(material), body.plate), u)
+        self._go_on(Medium(p, next(material), next(material), next(material), body.plate), u)
 
-    def _go_on(self, body: Body, u: Floats) -> None:
+    def _go_on(self, body: Medium, u: Floats) -> None:
         self._commit(body.parameters, _begun(body, np.ascontiguousarray(u), self.state))
 
     def _array(self, name: str) -> NDArray[Any]:
@@ -230,7 +230,7 @@ class Heat(Simulation[HeatParameters, State]):
         if not len(history):
             raise InputError("history must have at least one row.")
         clock = _CLOCK.unpack(arrays, like=State)
-        return State(Body(parameters, k, c, s, len(shape) == 2), u, first, history, **clock)
+        return State(Medium(parameters, k, c, s, len(shape) == 2), u, first, history, **clock)
 
 
 def _changed(old: HeatParameters, changes: Mapping[str, Any], now: float) -> HeatParameters:
@@ -251,7 +251,7 @@ def _changed(old: HeatParameters, changes: Mapping[str, Any], now: float) -> Hea
     )
 
 
-def _begun(body: Body, u: Floats, before: State | None) -> State:
+def _begun(body: Medium, u: Floats, before: State | None) -> State:
     p = body.parameters
     if not body.plate and (p.bottom, p.top) != ("insulated", "insulated"):
         raise InputError(

@@ -40,7 +40,7 @@ def rebinned(values: Floats, count: int, axis: int = 0) -> Floats:
 
 
 @dataclass(frozen=True)
-class Body:
+class Medium:
     """All that stays the same from one edit to the next."""
 
     parameters: HeatParameters
@@ -108,7 +108,7 @@ class Body:
 
 @dataclass(frozen=True)
 class State:
-    body: Body
+    body: Medium
     u: Floats
     first: Floats  # `u` at the last edit
     history: Floats  # rows of a time and then a coarse profile, for the space-time map

@@ -14,7 +14,7 @@ from jostle.core.validation import Floats, Integers
 _LEAF = 8
 
 
-class BoxTree(NamedTuple):
+class BoundingVolumes(NamedTuple):
     """Node k has children 2k + 1 and 2k + 2. A box is its low corner, then its high one."""
 
     order: Integers  # the boxes' indices, leaf by leaf
@@ -65,17 +65,17 @@ def _grow(boxes: Floats, centres: Floats, order: Integers, bounds: Floats, spans
             spans[left + 1, 0], spans[left + 1, 1] = middle, end
 
 
-def build(boxes: Floats) -> BoxTree:
+def build(boxes: Floats) -> BoundingVolumes:
     nodes = (2 << (max(len(boxes) - 1, 0) // _LEAF).bit_length()) - 1
     order = np.arange(len(boxes), dtype=np.int64)
     bounds, spans = np.empty((nodes, 6)), np.empty((nodes, 2), dtype=np.int64)
     spans[0] = 0, len(boxes)
     _grow(boxes, np.ascontiguousarray((boxes[:, :3] + boxes[:, 3:]).T), order, bounds, spans)
-    return BoxTree(order, boxes[order], bounds, spans)
+    return BoundingVolumes(order, boxes[order], bounds, spans)
 
 
 @kernel
-def _meet(a: Floats, i: int, b: Floats, j: int) -> bool:
+def _overlap(a: Floats, i: int, b: Floats, j: int) -> bool:
     along_x = (a[i, 0] <= b[j, 3]) & (b[j, 0] <= a[i, 3])
     along_y = (a[i, 1] <= b[j, 4]) & (b[j, 1] <= a[i, 4])
     along_z = (a[i, 2] <= b[j, 5]) & (b[j, 2] <= a[i, 5])
@@ -83,18 +83,18 @@ def _meet(a: Floats, i: int, b: Floats, j: int) -> bool:
 
 
 @kernel
-def overlapping(tree: BoxTree, queries: Floats, i: int, found: Integers) -> int:
+def overlapping(tree: BoundingVolumes, queries: Floats, i: int, found: Integers) -> int:
     """Fill `found` with the indices of the boxes that meet ``queries[i]``; return how many."""
     order, boxes, bounds, spans = tree
     count = node = 0
     while True:
-        if _meet(bounds, node, queries, i):
+        if _overlap(bounds, node, queries, i):
             if 2 * node + 1 < len(spans):
                 node = 2 * node + 1
                 continue
             for place in range(spans[node, 0], spans[node, 1]):
                 found[count] = order[place]
-                count += _meet(boxes, place, queries, i)
+                count += _overlap(boxes, place, queries, i)
         # Climb out of finished right branches, then cross to the next one.
         while node > 0 and node % 2 == 0:
             node = (node - 1) // 2

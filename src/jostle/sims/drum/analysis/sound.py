@@ -55,8 +55,10 @@ def samples(state: State, seconds: float, pitch: float) -> Floats:
 
     # Within a block, each mode's velocity is linear in its state at the block's start.
     count = round(seconds * SAMPLE_RATE)
-    q, p = modes.ring(start, squares, damping, tick * np.arange(0.0, count, _BLOCK)[:, None])
-    cosine, sine = modes.swing(squares, damping, tick * np.arange(float(_BLOCK))[:, None])
+    q, p = modes.free_response(
+        start, squares, damping, tick * np.arange(0.0, count, _BLOCK)[:, None]
+    )
+    cosine, sine = modes.propagator(squares, damping, tick * np.arange(float(_BLOCK))[:, None])
     wave: Floats = (p @ cosine.T - (damping / 2 * p + squares * q) @ sine.T).ravel()[:count]
     wave *= np.minimum(np.arange(count)[::-1] / (_FADE * SAMPLE_RATE), 1)
     return 0.9 * wave / (float(abs(wave).max(initial=0)) or 1.0)

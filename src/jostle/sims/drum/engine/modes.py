@@ -48,7 +48,7 @@ def shapes_at(shape: tuple[int, ...], point: tuple[int, int]) -> Floats:
     return shapes
 
 
-def swing(squares: Floats, damping: float, t: float | Floats) -> tuple[Floats, Floats]:
+def propagator(squares: Floats, damping: float, t: float | Floats) -> tuple[Floats, Floats]:
     """e^(−γt/2) times cos Ωt and sin(Ωt) / Ω, where Ω² = ω² − γ²/4 may have either sign."""
     half = damping / 2
     omega = np.sqrt(abs(squares - half * half))
@@ -64,9 +64,9 @@ def swing(squares: Floats, damping: float, t: float | Floats) -> tuple[Floats, F
     return cosine, np.where(omega == 0, t * fading, sine)
 
 
-def ring(start: Floats, squares: Floats, damping: float, t: float | Floats) -> Floats:
+def free_response(start: Floats, squares: Floats, damping: float, t: float | Floats) -> Floats:
     """Amplitude and rate, `t` after `start`."""
-    (q, p), (cosine, sine), half = start, swing(squares, damping, t), damping / 2
+    (q, p), (cosine, sine), half = start, propagator(squares, damping, t), damping / 2
     return np.stack(
         [cosine * q + sine * (p + half * q), cosine * p - sine * (half * p + squares * q)]
     )
@@ -82,6 +82,6 @@ def forced(squares: Floats, damping: float, frequency: float, t: float) -> Compl
     gap = (near - drive) * t
     with np.errstate(invalid="ignore"):
         beating = t * np.exp(drive * t) * np.where(gap == 0, 1, np.expm1(gap) / gap)
-    sine = swing(squares, damping, t)[1]
+    sine = propagator(squares, damping, t)[1]
     amplitude = (beating - sine) / (drive - far)
     return np.stack([amplitude, drive * amplitude + sine])

@@ -163,12 +163,12 @@ def tick(state: State, largest: int) -> Averages:
     place += state.gas.images[largest] * state.world.grid.box
     new = replace(
         old,
-        pressure=old.pressure.ticked(np.array(now)),
+        pressure=old.pressure.with_sample(np.array(now)),
         recent=np.vstack([old.recent[-_RECENT_TICKS:], [*now, *right]]),
         path=np.vstack([old.path[1 - _PATH_TICKS :], place[: state.dim]]),
     )
     if driven:
         profile += old.profile
-        transport = old.transport.ticked(_transport_totals(state, profile))
+        transport = old.transport.with_sample(_transport_totals(state, profile))
         new = replace(new, profile=profile, transport=transport)
     return new if walls.slide or walls.speed else _follow_diffusion(state, new)

@@ -3,7 +3,7 @@
 from jostle.core.compiled import lean_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.sims.gas.engine.grid import enter, leave
-from jostle.sims.gas.engine.impacts import hit_wall, meet
+from jostle.sims.gas.engine.impacts import collide, hit_wall
 from jostle.sims.gas.engine.layout import (
     CELL,
     COLLISION,
@@ -15,8 +15,8 @@ from jostle.sims.gas.engine.layout import (
     PARTNER,
     SEEN,
     WALL,
+    EventArrays,
     Grid,
-    Moving,
     V,
     Walls,
 )
@@ -26,7 +26,7 @@ from jostle.sims.gas.engine.schedule import first_time, reschedule
 
 
 @lean_kernel
-def _cross(gas: Moving, grid: Grid, i: int, side: int) -> None:
+def _cross(gas: EventArrays, grid: Grid, i: int, side: int) -> None:
     k, step = side // 2, 2 * (side % 2) - 1
     count = grid.shape[gas.links[i, LEVEL], k]
     leave(grid, gas.links, gas.heads, gas.after, i)
@@ -40,7 +40,7 @@ def _cross(gas: Moving, grid: Grid, i: int, side: int) -> None:
 
 @lean_kernel
 def run_events(
-    gas: Moving,
+    gas: EventArrays,
     grid: Grid,
     walls: Walls,
     polarity: Floats | None,
@@ -61,7 +61,7 @@ def run_events(
             if links[partner, COUNT] == links[i, SEEN]:
                 j = partner
                 catch_up(gas.motion, j, now)
-                meet(gas, grid, polarity, i, j, kind, now)
+                collide(gas, grid, polarity, i, j, kind, now)
                 links[i, COUNT] += 1
                 links[j, COUNT] += 1
         elif kind == CROSSING:

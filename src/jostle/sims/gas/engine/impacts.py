@@ -19,13 +19,13 @@ from jostle.sims.gas.engine.layout import (
     KINETIC_SUM,
     MASS,
     RADIUS,
-    SQUEEZE,
     VIRIAL,
     WALL_DRAG,
     WALL_HEAT,
+    WALL_IMPULSE,
     WORK,
+    EventArrays,
     Grid,
-    Moving,
     V,
     Walls,
 )
@@ -40,7 +40,7 @@ def add_kinetic(tally: Floats, now: float, gain: float) -> None:
 
 
 @lean_kernel
-def apart(motion: Floats, grid: Grid, i: int, j: int, k: int) -> float:
+def minimum_image(motion: Floats, grid: Grid, i: int, j: int, k: int) -> float:
     """From i to the nearest image of j, along axis k."""
     d = motion[j, k] - motion[i, k]
     if grid.periodic[k] and abs(d) > grid.box[k] / 2:
@@ -49,7 +49,7 @@ def apart(motion: Floats, grid: Grid, i: int, j: int, k: int) -> float:
 
 
 @lean_kernel
-def _blend(gas: Moving, i: int, j: int) -> None:
+def _blend(gas: EventArrays, i: int, j: int) -> None:
     motion, traits = gas.motion, gas.traits
     alike = (motion[i, RADIUS] == motion[j, RADIUS]) & (traits[i, MASS] == traits[j, MASS])
     for k in range(COLOR, COLOR + 3):
@@ -59,12 +59,16 @@ def _blend(gas: Moving, i: int, j: int) -> None:
 
 
 @lean_kernel
-def meet(
-    gas: Moving, grid: Grid, polarity: Floats | None, i: int, j: int, kind: int, now: float
+def collide(
+    gas: EventArrays, grid: Grid, polarity: Floats | None, i: int, j: int, kind: int, now: float
 ) -> None:
     """The impulse along the line of centres. The depth of a well is polarity[i] polarity[j]."""
     motion, mass_i, mass_j = gas.motion, gas.traits[i, MASS], gas.traits[j, MASS]
-    d = apart(motion, grid, i, j, 0), apart(motion, grid, i, j, 1), apart(motion, grid, i, j, 2)
+    d = (
+        minimum_image(motion, grid, i, j, 0),
+        minimum_image(motion, grid, i, j, 1),
+        minimum_image(motion, grid, i, j, 2),
+    )
     b = r2 = u2 = 0.0
     for k in range(3):
         u = motion[j, V + k] - motion[i, V + k]
@@ -118,7 +122,7 @@ def wall_area(grid: Grid, length: float) -> float:
 
 
 @lean_kernel
-def hit_wall(gas: Moving, grid: Grid, walls: Walls, i: int, side: int, now: float) -> None:
+def hit_wall(gas: EventArrays, grid: Grid, walls: Walls, i: int, side: int, now: float) -> None:
     motion, tally, mass = gas.motion, gas.tally, gas.traits[i, MASS]
     k, inward = side // 2, -1.0 if side % 2 else 1.0
     before = motion[i, V], motion[i, V + 1], motion[i, V + 2]
@@ -136,7 +140,7 @@ def hit_wall(gas: Moving, grid: Grid, walls: Walls, i: int, side: int, now: floa
         motion[i, V + k] = 2 * speed - before[k]
 
     length = walls.length + walls.speed * (now - walls.since)
-    tally[SQUEEZE] += mass * abs(motion[i, V + k] - before[k]) / wall_area(grid, length)
+    tally[WALL_IMPULSE] += mass * abs(motion[i, V + k] - before[k]) / wall_area(grid, length)
     if side < 2 and (temperature >= 0 or speed != 0):
         gain = 0.0
         for axis in range(3):

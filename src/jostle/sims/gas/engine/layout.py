@@ -17,8 +17,8 @@ MASS, COLOR = 0, 1
 KIND, PARTNER, SEEN, COUNT, CELL, LEVEL = 0, 1, 2, 3, 4, 7
 # Kinds of event. The partner of a crossing or a wall is 2 × axis, plus 1 for the upper side.
 LOOK_AGAIN, CROSSING, WALL, DIVIDER, COLLISION, CAPTURE, ESCAPE = range(7)
-# Entries of `tally`. SQUEEZE is the impulse on the walls over their area.
-KINETIC, KINETIC_SINCE, KINETIC_SUM, VIRIAL, SQUEEZE, WORK, HEAT = range(7)
+# Entries of `tally`. WALL_IMPULSE is for a unit of their area.
+KINETIC, KINETIC_SINCE, KINETIC_SUM, VIRIAL, WALL_IMPULSE, WORK, HEAT = range(7)
 WALL_HEAT, WALL_DRAG, TALLIES = 7, 9, 11  # each for the left wall, then the right
 # Entries of `counters`.
 COLLISIONS, DRAWS = range(2)
@@ -53,7 +53,7 @@ class Walls(NamedTuple):
     slide: float  # the right wall's velocity along y; the left's is the opposite
 
 
-class Moving(NamedTuple):
+class EventArrays(NamedTuple):
     """All that events change. A particle's position is as of its own last event."""
 
     motion: Floats
@@ -68,7 +68,7 @@ class Moving(NamedTuple):
     tally: Floats
     counters: Integers
 
-    def copy(self) -> "Moving":
+    def copy(self) -> "EventArrays":
         """In one block, which can have huge pages, with each array starting on a cache line."""
         room = np.empty(sum(array.nbytes + 64 for array in self), dtype=np.uint8)
         copies: list[Any] = []
@@ -77,4 +77,4 @@ class Moving(NamedTuple):
             copies.append(room[start : start + array.nbytes].view(array.dtype).reshape(array.shape))
             copies[-1][...] = array
             start += -(-array.nbytes // 64) * 64
-        return Moving(*copies)
+        return EventArrays(*copies)

@@ -8,7 +8,7 @@ from jostle.core.compiled import lean_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.sims.gas.engine.bonds import set_bond
 from jostle.sims.gas.engine.grid import IMAGE_BITS, gather
-from jostle.sims.gas.engine.impacts import apart
+from jostle.sims.gas.engine.impacts import minimum_image
 from jostle.sims.gas.engine.layout import RADIUS, WELL, Grid, Indices
 
 ROUNDING = 1e-7  # An overlap of this share of the distance of contact is none.
@@ -32,9 +32,9 @@ def _pair(
     """The neighbour, the way to it, and that distance over the distance of contact."""
     grid, j = cells[0], cells[3][entry] >> IMAGE_BITS
     dx, dy, dz = (
-        apart(motion, grid, i, j, 0),
-        apart(motion, grid, i, j, 1),
-        apart(motion, grid, i, j, 2),
+        minimum_image(motion, grid, i, j, 0),
+        minimum_image(motion, grid, i, j, 1),
+        minimum_image(motion, grid, i, j, 2),
     )
     return (
         j,

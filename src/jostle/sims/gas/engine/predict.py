@@ -25,12 +25,12 @@ from jostle.sims.gas.engine.layout import (
     SINCE,
     WALL,
     WELL,
+    EventArrays,
     Grid,
-    Moving,
     V,
     Walls,
 )
-from jostle.sims.gas.engine.schedule import as_bits, play_tournament
+from jostle.sims.gas.engine.schedule import as_bits, build_tournament
 
 _EDGE = 1e-6  # Within this share of a well's edge, the list of bonds tells the side.
 _GRAZE = 1e-24  # An approach this slight, squared, would be lost in rounding and recur for ever.
@@ -46,7 +46,7 @@ def catch_up(motion: Floats, i: int, now: float) -> None:
 
 @lean_kernel
 def _next_boundary(
-    gas: Moving, grid: Grid, walls: Walls, i: int, now: float
+    gas: EventArrays, grid: Grid, walls: Walls, i: int, now: float
 ) -> tuple[float, int, int]:
     """The wait until it leaves its cell or meets a wall, and that event's kind and side."""
     motion, level, radius = gas.motion, gas.links[i, LEVEL], gas.motion[i, RADIUS]
@@ -97,7 +97,7 @@ def _relative(
 
 @lean_kernel
 def predict(
-    gas: Moving,
+    gas: EventArrays,
     grid: Grid,
     walls: Walls,
     polarity: Floats | None,
@@ -164,9 +164,9 @@ def catch_up_all(motion: Floats, now: float) -> None:
 
 @lean_kernel
 def predict_all(
-    gas: Moving, grid: Grid, walls: Walls, polarity: Floats | None, found: Integers, now: float
+    gas: EventArrays, grid: Grid, walls: Walls, polarity: Floats | None, found: Integers, now: float
 ) -> None:
     count = len(gas.motion)
     for i in range(count):
         gas.due[count + i] = as_bits(predict(gas, grid, walls, polarity, found, i, now))
-    play_tournament(gas.due, gas.winner)
+    build_tournament(gas.due, gas.winner)

@@ -4,19 +4,19 @@ import numpy as np
 
 from jostle.core.compiled import lean_kernel, prefetch
 from jostle.sims.gas.engine.grid import cell_of
-from jostle.sims.gas.engine.layout import COLLISION, KIND, LEVEL, PARTNER, Grid, Moving
+from jostle.sims.gas.engine.layout import COLLISION, KIND, LEVEL, PARTNER, EventArrays, Grid
 
 LARGE = 25_000  # particles; beyond about this, they outgrow the processor's cache
 _BRANCHES = 16
 
 
 @lean_kernel
-def _partner(gas: Moving, i: int) -> int:
+def _partner(gas: EventArrays, i: int) -> int:
     return int(gas.links[i, PARTNER]) if gas.links[i, KIND] >= COLLISION else i
 
 
 @lean_kernel
-def _fetch_neighbours(gas: Moving, grid: Grid, i: int) -> None:
+def _fetch_neighbours(gas: EventArrays, grid: Grid, i: int) -> None:
     level = gas.links[i, LEVEL]
     along_y, along_z = grid.shape[level, 0], grid.shape[level, 0] * grid.shape[level, 1]
     cell, last = cell_of(grid, gas.links, i), len(gas.heads) - 1
@@ -29,7 +29,7 @@ def _fetch_neighbours(gas: Moving, grid: Grid, i: int) -> None:
 
 
 @lean_kernel
-def fetch_ahead(gas: Moving, grid: Grid, i: int, coming: tuple[int, int]) -> tuple[int, int]:
+def fetch_ahead(gas: EventArrays, grid: Grid, i: int, coming: tuple[int, int]) -> tuple[int, int]:
     """After i is rescheduled, start loading what the next few events will need.
 
     The new leader of i's branch of the tournament is among them. It and the two found before

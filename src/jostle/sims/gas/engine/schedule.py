@@ -36,7 +36,7 @@ def reschedule(due: Integers, winner: Indices, i: int, time: float) -> None:
 
 
 @lean_kernel
-def play_tournament(due: Integers, winner: Indices) -> None:
+def build_tournament(due: Integers, winner: Indices) -> None:
     """Fill the tree from its leaves."""
     count = len(due) // 2
     for i in range(count):

@@ -11,7 +11,7 @@ from jostle.sims.gas.setup import lattice, overlaps
 from jostle.sims.gas.state import State
 from jostle.sims.gas.theory import BALL, TIGHTEST
 
-_YIELDING = 3.0  # The gas within this many of a drop's radii makes way for it.
+_DISPLACED_RADII = 3.0  # The gas within this many of a drop's radii makes way for it.
 
 
 def _from(centre: Floats, particles: Particles, state: State) -> Floats:
@@ -59,7 +59,7 @@ def drop(
 
     d = _from(centre, particles, state)
     r = np.maximum(np.linalg.norm(d, axis=1), 1e-9 * extent)
-    pushed = (extent**dim + r**dim * (1 - _YIELDING**-dim)) ** (1 / dim)
+    pushed = (extent**dim + r**dim * (1 - _DISPLACED_RADII**-dim)) ** (1 / dim)
     shift = d * (beside * np.maximum(pushed / r - 1, 0))[:, None]
     if divider >= 0:
         x = particles.position[:, 0]

@@ -11,14 +11,14 @@ from jostle.core.validation import Floats
 
 
 @kernel
-def _factor(faces: Floats, yielding: Floats, h: float) -> Floats:
+def _factor(faces: Floats, inverse_capacity: Floats, h: float) -> Floats:
     """The inverse pivots, from sums of positive terms, so that a long step cancels nothing."""
     inverse = np.empty(faces.shape)
     for line in range(len(faces)):
         behind = 0.0
         for f in range(faces.shape[1]):
             resistance = 1 / (h * faces[line, f]) + behind
-            ahead = yielding[line, f] if f < yielding.shape[1] else 0.0
+            ahead = inverse_capacity[line, f] if f < inverse_capacity.shape[1] else 0.0
             inverse[line, f] = 1 / (resistance + ahead)
             behind = ahead / (1 + ahead / resistance)
     return inverse
@@ -28,7 +28,7 @@ def _factor(faces: Floats, yielding: Floats, h: float) -> Floats:
 def _solve(
     u: Floats,
     change: Floats,
-    yielding: Floats,
+    inverse_capacity: Floats,
     inverse: Floats,
     low: float,
     high: float,
@@ -42,15 +42,15 @@ def _solve(
             drop = (before - u[line, f]) + (change_before - change[line, f])
             passed[f] = (drop + carried) * inverse[line, f]
             carried, before, change_before = (
-                passed[f] * yielding[line, f],
+                passed[f] * inverse_capacity[line, f],
                 u[line, f],
                 change[line, f],
             )
         onward = ((before - high) + change_before + carried) * inverse[line, count]
         entered -= onward
         for f in range(count - 1, -1, -1):
-            here = passed[f] + yielding[line, f] * inverse[line, f] * onward
-            change[line, f] += (here - onward) * yielding[line, f]
+            here = passed[f] + inverse_capacity[line, f] * inverse[line, f] * onward
+            change[line, f] += (here - onward) * inverse_capacity[line, f]
             onward = here
         entered += onward
     return entered
@@ -61,7 +61,7 @@ def _explicit(
     u: Floats,
     change: Floats,
     faces: Floats,
-    yielding: Floats,
+    inverse_capacity: Floats,
     h: float,
     low: float,
     high: float,
@@ -74,7 +74,7 @@ def _explicit(
         for f in range(count):
             after = u[line, f + 1] + change[line, f + 1] if f + 1 < count else high
             onward = faces[line, f + 1] * (u[line, f] + change[line, f] - after)
-            gain[line, f] = h * (inward - onward) * yielding[line, f]
+            gain[line, f] = h * (inward - onward) * inverse_capacity[line, f]
             inward = onward
 
 
@@ -94,22 +94,27 @@ def backward_euler(
     each step goes on as far again, which makes it Crank–Nicolson's step of 2h; it then
     changes `u` itself, so that the result doesn't depend on where a batch ends.
     """
-    along_x, along_y, yielding, source = material
+    along_x, along_y, inverse_capacity, source = material
     plate, passed = len(along_y) > 0, np.empty(max(u.shape))
-    across, down = _factor(along_x, yielding.T, h), _factor(along_y, yielding, h)
+    across, down = _factor(along_x, inverse_capacity.T, h), _factor(along_y, inverse_capacity, h)
     gain, weight = np.zeros(u.shape), 1.0 + reflect
-    flat, gains, warming, sources = change.ravel(), gain.ravel(), yielding.ravel(), source.ravel()
+    flat, gains, warming, sources = (
+        change.ravel(),
+        gain.ravel(),
+        inverse_capacity.ravel(),
+        source.ravel(),
+    )
     for step in range(len(ends)):
         left, right, bottom, top = ends[step, 0], ends[step, 1], ends[step, 2], ends[step, 3]
         if plate:
-            _explicit(u, change, along_y, yielding, h, bottom, top, gain)
+            _explicit(u, change, along_y, inverse_capacity, h, bottom, top, gain)
         for k in range(len(flat)):
             flat[k] += gains[k] + h * sources[k] * warming[k]
-        entered += weight * _solve(u.T, change.T, yielding.T, across, left, right, passed)
+        entered += weight * _solve(u.T, change.T, inverse_capacity.T, across, left, right, passed)
         if plate:
             for k in range(len(flat)):
                 flat[k] -= gains[k]
-            entered += weight * _solve(u, change, yielding, down, bottom, top, passed)
+            entered += weight * _solve(u, change, inverse_capacity, down, bottom, top, passed)
         if reflect:
             own = u.ravel()
             for k in range(len(flat)):

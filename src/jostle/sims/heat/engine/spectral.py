@@ -6,12 +6,12 @@ A sine or cosine transform makes its cells' equations diagonal, so each wave jus
 import numpy as np
 
 from jostle.core.validation import Floats
-from jostle.sims.heat.state import HISTORY_BINS, Body, State, rebinned
+from jostle.sims.heat.state import HISTORY_BINS, Medium, State, rebinned
 
 _ROWS = 100
 
 
-def applies(body: Body) -> bool:
+def applies(body: Medium) -> bool:
     p = body.parameters
     plain = all(isinstance(end, float | str) for end in (p.left, p.right))
     changing = p.swing or p.left_transfer or p.right_transfer or body.plate or body.source.any()
@@ -19,7 +19,7 @@ def applies(body: Body) -> bool:
     return p.method == "auto" and plain and uniform and not changing
 
 
-def _faded(body: Body, start: Floats, elapsed: Floats) -> Floats:
+def _decayed(body: Medium, start: Floats, elapsed: Floats) -> Floats:
     """A row for each of the `elapsed` times."""
     from scipy import fft
 
@@ -40,7 +40,7 @@ def _faded(body: Body, start: Floats, elapsed: Floats) -> Floats:
 def at(state: State, time: float) -> tuple[Floats, float]:
     """The temperatures at `time`, and what has entered by the ends, as `State` counts it."""
     body, p = state.body, state.body.parameters
-    u = _faded(body, state.first[:, 0], np.array([time - state.began])).T
+    u = _decayed(body, state.first[:, 0], np.array([time - state.began])).T
     sealed = p.left == p.right == "insulated"
     return u, 0.0 if sealed else float((body.capacity * (u - state.first)).sum())
 
@@ -53,6 +53,6 @@ def past(state: State) -> Floats:
         times = np.linspace(state.began, state.time, int(_ROWS * share) + 2)[1:-1]
         start = rebinned(state.first[:, 0], min(len(state.first), HISTORY_BINS))
         if len(times):
-            profiles = rebinned(_faded(state.body, start, times - state.began), HISTORY_BINS, 1)
+            profiles = rebinned(_decayed(state.body, start, times - state.began), HISTORY_BINS, 1)
             rows.insert(1, np.column_stack([times, profiles]))
     return np.vstack(rows)

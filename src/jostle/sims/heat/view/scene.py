@@ -10,7 +10,7 @@ from jostle.core.parameters import Parameters, Slider, parameter
 from jostle.core.validation import Floats
 from jostle.sims.heat import theory
 from jostle.sims.heat.engine import spectral
-from jostle.sims.heat.state import Body, State, rebinned
+from jostle.sims.heat.state import Medium, State, rebinned
 from jostle.view import colormaps
 from jostle.view.layers import Bars, Labels, Layer, Legend, Lines, Scene, Surface
 
@@ -129,7 +129,7 @@ def _space_time(state: State, low: float, high: float) -> list[Layer]:
     ]
 
 
-def _borders(body: Body) -> Floats:
+def _borders(body: Medium) -> Floats:
     """The faces between unlike materials."""
     kind = body.conductivity + 1j * body.capacity
     across, along = (np.argwhere(np.diff(kind, axis=k) != 0) + 1.0 for k in (0, 1))

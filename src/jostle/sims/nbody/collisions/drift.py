@@ -53,7 +53,7 @@ def _swept_boxes(
 
 @kernel
 def _list_contacts(
-    tree: bvh.BoxTree, boxes: Floats, colliders: Colliders, contacts: Integers
+    tree: bvh.BoundingVolumes, boxes: Floats, colliders: Colliders, contacts: Integers
 ) -> int:
     """Fill `contacts` with what may touch; return how many, or -1 if they don't fit."""
     radius, fixed, pairs = colliders.radius, colliders.fixed, colliders.bodies_touch

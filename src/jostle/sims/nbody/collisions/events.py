@@ -95,7 +95,7 @@ def run_events(
             put(path, 1, times(left, u))
             put(path, 2, times(left * left / 2, b))
             distance = geometry.touching_distance(radius, wall_size, i, j)
-            t = geometry.first_touch(path, j, distance, merging)
+            t = geometry.time_of_impact(path, j, distance, merging)
             if t == geometry.NEVER or bounces[c] > _JAMMED:
                 continue
             t *= left
@@ -103,7 +103,7 @@ def run_events(
                 size = geometry.contact_size(radius, wall_size, i, j)
                 _, normal, curvature = geometry.gap(j, plus(p, t, plus(u, t / 2, b)), distance)
                 approach = -dot(normal, plus(u, t, b))
-                press = geometry.pressing(normal, curvature, plus(u, t, b), b)
+                press = geometry.closing_acceleration(normal, curvature, plus(u, t, b), b)
                 if approach <= 0 or approach <= min(press * h, 2 * press * HOP * size / approach):
                     contact_rate2 = max(contact_rate2, press / size)
                     continue

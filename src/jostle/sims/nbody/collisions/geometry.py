@@ -45,13 +45,13 @@ def gap(j: int, p: Vec, distance: float) -> tuple[float, Vec, float]:
 
 
 @kernel
-def pressing(normal: Vec, curvature: float, v: Vec, a: Vec) -> float:
+def closing_acceleration(normal: Vec, curvature: float, v: Vec, a: Vec) -> float:
     """The acceleration with which the gap closes."""
     return -dot(a, normal) - curvature * (dot(v, v) - dot(v, normal) ** 2)
 
 
 @kernel
-def first_touch(path: Floats, j: int, distance: float, any_overlap: bool) -> float:
+def time_of_impact(path: Floats, j: int, distance: float, any_overlap: bool) -> float:
     """The first t from 0 to 1 when the relative path Σ path[k] t^k closes the gap, else NEVER.
 
     Each advance is as long as a bound on the acceleration proves safe, so no contact is

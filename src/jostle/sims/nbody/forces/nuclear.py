@@ -35,7 +35,7 @@ def _gather(
     points: Floats,
     boxes: Floats,
     chosen: Integers,
-    tree: bvh.BoxTree,
+    tree: bvh.BoundingVolumes,
     sources: Floats,
     before: Floats,
     charge: Floats,

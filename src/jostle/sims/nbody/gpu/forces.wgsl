@@ -3,7 +3,7 @@
 
 const TAU = 6.283185307;
 
-fn pull(source: vec4f, low: vec4f, at: Wide, response: vec2f) -> vec3f {
+fn pair_force(source: vec4f, low: vec4f, at: Wide, response: vec2f) -> vec3f {
     let d = (source.xyz - at.high) + (low.xyz - at.low);
     let inverse = inverseSqrt(fma(d.x, d.x, fma(d.y, d.y, fma(d.z, d.z, job.softening2))));
     var w = source.w;
@@ -33,10 +33,10 @@ fn far(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lan
         var part_a = vec3f();
         var part_b = vec3f();
         for (var k = 0u; k < GROUP; k += 2) {
-            part_a += pull(tile[k], tile_low[k], at_a, response_a);
-            part_b += pull(tile[k], tile_low[k], at_b, response_b);
-            part_a += pull(tile[k + 1], tile_low[k + 1], at_a, response_a);
-            part_b += pull(tile[k + 1], tile_low[k + 1], at_b, response_b);
+            part_a += pair_force(tile[k], tile_low[k], at_a, response_a);
+            part_b += pair_force(tile[k], tile_low[k], at_b, response_b);
+            part_a += pair_force(tile[k + 1], tile_low[k + 1], at_a, response_a);
+            part_b += pair_force(tile[k + 1], tile_low[k + 1], at_b, response_b);
         }
         sum_a += part_a;
         sum_b += part_b;

@@ -91,15 +91,15 @@ fn survey(@builtin(local_invocation_index) lane: u32) {
     largest = vec4f();
     for (var i = lane; i < job.count; i += GROUP) {
         let speed = length(velocity_from_first(i) - drift);
-        let pull = length(job.far_gain * now[i].far);
-        added.x += (speed + job.h * pull) / n;
+        let strength = length(job.far_gain * now[i].far);
+        added.x += (speed + job.h * strength) / n;
         var slowing = bodies[i].friction;
         if job.quadratic != 0 {
             let push = length(latest(i)) + length(bodies[i].drive);
             slowing = 2 * slowing * length(now[i].v) + sqrt(slowing * push);
         }
         let external_rate = max(slowing, length(bodies[i].gyration));
-        largest = max(largest, vec4f(pull, speed, external_rate, job.near_gain * now[i].stiffness));
+        largest = max(largest, vec4f(strength, speed, external_rate, job.near_gain * now[i].stiffness));
     }
     let second = reduce(lane, added, largest);
 

@@ -60,11 +60,11 @@ class Scaling:
             )
 
         falloff = self.length ** (1 if p.falloff == "1/r" else 2)
-        self._falling = payload.G * _peak(b.mass) / falloff * b.gravity_response
+        self._gravity = payload.G * _peak(b.mass) / falloff * b.gravity_response
         self._electric = -payload.k_e * _peak(b.charge) / falloff * b.charge * b.inverse_inertia
         self._binding = p.k_n * _peak(b.nuclear_charge) * b.nuclear_charge * b.inverse_inertia
         # The accelerations that a 1 stands for in the sums over pairs.
-        self.far = max(_peak(self._falling), _peak(self._electric))
+        self.far = max(_peak(self._gravity), _peak(self._electric))
         self.near = _peak(self._binding) * bool(len(payload.nucleons))
         push = max(self.far, self.near, *(_peak(payload.external[k]) for k in ("uniform", "drive")))
         self.speed = _peak(v) + math.sqrt(push * self.length) or self.length
@@ -86,7 +86,7 @@ class Scaling:
             "charge": _unit(b.charge),
             "nuclear": _unit(b.nuclear_charge),
             "fixed": b.fixed,
-            "gravity_response": self._falling / (self.far or 1.0),
+            "gravity_response": self._gravity / (self.far or 1.0),
             "electric": self._electric / (self.far or 1.0),
             "binding": self._binding / (self.near or 1.0),
         }

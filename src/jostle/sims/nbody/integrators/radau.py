@@ -13,7 +13,7 @@ from jostle.sims.nbody.forces import accelerate, accelerate_moving, rate
 from jostle.sims.nbody.forces.compiled import Compiled
 from jostle.sims.nbody.integrators.adaptive_leapfrog import STEPS_AFTER_RESTING
 from jostle.sims.nbody.integrators.integrator import Integrator, StalledError
-from jostle.sims.nbody.integrators.radau_series import Workspace, predict, solve, workspace
+from jostle.sims.nbody.integrators.radau_series import SeriesWorkspace, predict, solve, workspace
 from jostle.sims.nbody.integrators.step_control import CEILING, STALLED, crossing_time
 from jostle.sims.nbody.state import Motion, State
 from jostle.sims.nbody.system import System
@@ -44,7 +44,7 @@ def _first_contact(
     v: Floats,
     compensation: Floats,
     h: float,
-    work: Workspace,
+    work: SeriesWorkspace,
     colliders: Colliders,
     contacts: Integers,
 ) -> tuple[float, int]:
@@ -70,7 +70,7 @@ def _first_contact(
         put(path, 0, p)
         for power in range(1, 10):
             put(path, power, between(terms[power], i, j))
-        t = geometry.first_touch(path, j, distance, colliders.merge and j >= 0)
+        t = geometry.time_of_impact(path, j, distance, colliders.merge and j >= 0)
         if t < first:
             first, which = t, c
     return first, which
@@ -86,7 +86,7 @@ def _collide(
     approach = -dot(normal, between(v, i, j))
     dissipated = geometry.bounce(v, colliders, i, j, normal, max(approach, 0.0))
     rebound = dot(normal, between(v, i, j))
-    press = geometry.pressing(normal, curvature, between(v, i, j), between(a, i, j))
+    press = geometry.closing_acceleration(normal, curvature, between(v, i, j), between(a, i, j))
     size = geometry.contact_size(colliders.radius, colliders.wall_size, i, j)
     return approach > 0, dissipated, approach <= 0 or rebound**2 < 2 * press * _LOWEST_BOUNCE * size
 
@@ -99,7 +99,7 @@ def _too_rough(
     h: float,
     forces: Compiled,
     rough: tuple[float, float],
-    work: Workspace,
+    work: SeriesWorkspace,
 ) -> bool:
     """Whether a force jumped within the step: the series then misses the true end value."""
     a0, a, b = work.a0, work.a, work.b

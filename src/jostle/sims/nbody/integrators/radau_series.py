@@ -59,7 +59,7 @@ _CONVERGED = 1e-13  # The sweep after one that changes so little would change on
 _MOST_SWEEPS = 16
 
 
-class Workspace(NamedTuple):
+class SeriesWorkspace(NamedTuple):
     """Room for a step. Rows of `g`, `b` and `mean` are components; the others are (N, 3)."""
 
     a0: Floats
@@ -72,10 +72,10 @@ class Workspace(NamedTuple):
 
 
 @kernel
-def workspace(count: int) -> Workspace:
+def workspace(count: int) -> SeriesWorkspace:
     each, g = np.zeros((4, count, 3)), np.zeros((3 * count + 1, 7))
     b, mean = np.zeros((3 * count, 7)), np.zeros(3 * count)
-    return Workspace(each[0], each[1], each[2], each[3], g, b, mean)
+    return SeriesWorkspace(each[0], each[1], each[2], each[3], g, b, mean)
 
 
 @lean_kernel
@@ -120,7 +120,7 @@ def solve(
     h: float,
     power0: float,
     forces: Compiled,
-    work: Workspace,
+    work: SeriesWorkspace,
 ) -> float:
     """Refine the guess in ``work.g`` until it fits, and return the energy dissipated in the step.
 

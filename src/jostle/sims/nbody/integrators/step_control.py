@@ -62,11 +62,11 @@ def _changes(
         usual += (norm(plus(row(v, i), -1.0, drift)) + h * norm(row(after, i))) / n
     angle2 = change = peak = fastest = 0.0
     for i in range(n):
-        speed, pull = norm(plus(row(v, i), -1.0, drift)), norm(row(after, i))
+        speed, a = norm(plus(row(v, i), -1.0, drift)), norm(row(after, i))
         jerk = norm(plus(row(after, i), -1.0, row(before, i)))
         if jerk > 0:
-            angle2 = max(angle2, h * jerk / max(speed + h * pull, usual))
-        change, peak, fastest = max(change, jerk), max(peak, pull), max(fastest, speed)
+            angle2 = max(angle2, h * jerk / max(speed + h * a, usual))
+        change, peak, fastest = max(change, jerk), max(peak, a), max(fastest, speed)
     return math.sqrt(angle2), change, peak, fastest
 
 

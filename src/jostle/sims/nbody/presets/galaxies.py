@@ -50,7 +50,7 @@ class GalaxiesSetup(RandomSetup):
     )
 
 
-def _pull(r: Floats) -> Floats:
+def _radial_acceleration(r: Floats) -> Floats:
     """The inward acceleration of the smooth galaxy."""
     halo = _HALO / (r**2 + _HALO_SCALE**2 + _SOFTENING**2) ** 1.5
     return r * (_CORE / (r**2 + _SOFTENING**2) ** 1.5 + halo)
@@ -62,7 +62,7 @@ def _halo(rng: np.random.Generator) -> tuple[Floats, Floats]:
     r = _HALO_SCALE * plummer_radii(rng, half, _HALO_SHARE)
     grid = np.linspace(0, 1.3 * r.max(), 400)
     density = (1 + (grid / _HALO_SCALE) ** 2) ** -2.5
-    pressure = np.cumsum((density * _pull(grid))[::-1])[::-1] * grid[1]
+    pressure = np.cumsum((density * _radial_acceleration(grid))[::-1])[::-1] * grid[1]
     spread = np.sqrt(np.interp(r, grid, pressure / density))
     x = r[:, None] * directions(rng, half)
     v = spread[:, None] * np.clip(rng.normal(size=(half, 3)), -2, 2)
@@ -74,7 +74,7 @@ def _disc(rng: np.random.Generator, count: int, rim: str) -> tuple[Floats, Float
     r = 0.01 + rng.gamma(2, 0.5, count) % _DISC_EDGE
     arm = np.pi * rng.integers(2, size=count) - 2.2 * np.log(r) + rng.normal(0, 0.36, count)
     angle = np.where(rng.random(count) < 0.6, arm, rng.uniform(0, 2 * np.pi, count))
-    cos, sin, speed = np.cos(angle), np.sin(angle), np.sqrt(r * _pull(r))
+    cos, sin, speed = np.cos(angle), np.sin(angle), np.sqrt(r * _radial_acceleration(r))
     x = np.stack([r * cos, r * sin, rng.normal(0, 0.025, count)], axis=1)
     v = np.stack([-speed * sin, speed * cos, np.zeros(count)], axis=1)
     v += rng.normal(0, 0.025, v.shape)

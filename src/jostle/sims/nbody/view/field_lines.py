@@ -17,7 +17,7 @@ MOST_SOURCES = 3000
 _POINTS = 260
 
 
-class Sources(NamedTuple):
+class FieldSources(NamedTuple):
     """The field is the sum of strength d / r³, or strength V(s) d / r, plus the outside's."""
 
     r: Floats  # (3, N)
@@ -31,7 +31,7 @@ class Sources(NamedTuple):
 
 
 @pair_kernel
-def _field(sources: Sources, p: Vec) -> tuple[Vec, float]:
+def _field(sources: FieldSources, p: Vec) -> tuple[Vec, float]:
     """The field at p, and the distance to the nearest source."""
     r, q, eps2, flat, nuclear, law, uniform, spin2 = sources
     fx, fy, fz = uniform[0] + spin2 * p[0], uniform[1] + spin2 * p[1], uniform[2]
@@ -51,7 +51,7 @@ def _field(sources: Sources, p: Vec) -> tuple[Vec, float]:
 
 @kernel
 def _trace(
-    sources: Sources, seed: Floats, sense: float, near: float, size: float, line: Floats
+    sources: FieldSources, seed: Floats, sense: float, near: float, size: float, line: Floats
 ) -> bool:
     """Follow the field by midpoint steps. Says whether the line came to an end."""
     p, heading, ended = (seed[0], seed[1], seed[2]), (0.0, 0.0, 0.0), False
@@ -71,14 +71,14 @@ def _trace(
 
 
 @kernel
-def _ambient(sources: Sources, chosen: Integers) -> Floats:
+def _ambient(sources: FieldSources, chosen: Integers) -> Floats:
     fields = np.empty((len(chosen), 3))
     for k in range(len(chosen)):
         put(fields, k, _field(sources, row(sources.r.T, chosen[k]))[0])
     return fields
 
 
-def _seeds(sources: Sources, dim: int, near: float) -> tuple[Floats, Floats]:
+def _seeds(sources: FieldSources, dim: int, near: float) -> tuple[Floats, Floats]:
     """Where lines begin, and whether each runs with the field or against it."""
     weight, count = abs(sources.strength), 56 if dim == 2 else 110
     # Rounded for each kind of source apart, so that a symmetric scene gets symmetric lines.
@@ -102,7 +102,7 @@ def _seeds(sources: Sources, dim: int, near: float) -> tuple[Floats, Floats]:
     return np.concatenate(seeds), np.concatenate(senses)
 
 
-def traced(sources: Sources, dim: int, size: float, grid: Floats) -> Floats:
+def traced(sources: FieldSources, dim: int, size: float, grid: Floats) -> Floats:
     """(K, P, 3), each running with the field. `size` is the view's; `grid` has spare seeds."""
     near = min(size / 60, sources.law.cutoff / 10 if sources.nuclear else math.inf)
     seeds, senses = _seeds(sources, dim, near)

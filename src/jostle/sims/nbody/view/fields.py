@@ -137,7 +137,7 @@ def _lines(stage: Stage[NBody]) -> list[Layer] | None:
     rows = np.flatnonzero(strength)
     if len(rows) > field_lines.MOST_SOURCES:
         return None
-    sources = field_lines.Sources(
+    sources = field_lines.FieldSources(
         np.ascontiguousarray(places(stage, rows).T),
         strength[rows],
         p.softening**2,

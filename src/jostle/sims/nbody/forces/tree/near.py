@@ -21,7 +21,9 @@ SOFTENING2, FLAT, UNIT, LOGS, LEAST = range(5)
 
 
 @pair_kernel
-def _add_pull(tile: Reals, count: int, at: Reals, flat: bool, logs: bool, out: Floats) -> None:
+def _particle_to_particle(
+    tile: Reals, count: int, at: Reals, flat: bool, logs: bool, out: Floats
+) -> None:
     """`at` is the point, ε² and 0, in the tile's own precision."""
     x, y, z, q = tile[0], tile[1], tile[2], tile[3]
     xi, yi, zi, eps2, zero = at[0], at[1], at[2], at[3], at[4]
@@ -89,7 +91,7 @@ def add_near(
             # A body has no potential energy with itself.
             own = own_place + i if own_first <= i < own_end else TILE
             strength, tile[3, own] = tile[3, own], 0
-            _add_pull(tile, count, at, law[FLAT] > 0, law[LOGS] > 0, out[i])
+            _particle_to_particle(tile, count, at, law[FLAT] > 0, law[LOGS] > 0, out[i])
             tile[3, own] = strength
 
 
@@ -106,5 +108,5 @@ def exact_field(points: Floats, bodies: Floats, q: Floats, eps2: float, flat: bo
             tile[3, j] = q[first + j]
         for i in range(len(points)):
             at[0], at[1], at[2] = points[i, 0], points[i, 1], points[i, 2]
-            _add_pull(tile, count, at, flat, False, out[i])
+            _particle_to_particle(tile, count, at, flat, False, out[i])
     return out[:, 1:]

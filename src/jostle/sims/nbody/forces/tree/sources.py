@@ -34,7 +34,7 @@ _particle_to_multipole = unrolled(expansions.particle_to_multipole)
 _multipole_to_multipole = unrolled(expansions.multipole_to_multipole)
 
 
-class Sources(NamedTuple):
+class Multipoles(NamedTuple):
     shape: Shape
     strength: Floats  # of each body, in the tree's order
     moments: Reals  # M_n / radius^|n| of each cell, and of the blank
@@ -56,7 +56,7 @@ def _expand(
     cells: Integers,
     nodes: Floats,
     links: Links,
-    sources: Sources,
+    sources: Multipoles,
     work: tuple[Floats, Floats, Floats],
 ) -> None:
     (shape, strength, moments, power), (M, norms, squares) = sources, work
@@ -84,10 +84,10 @@ def _expand(
         power[cell] = math.sqrt(largest + _CHANCE * squares[cell])
 
 
-def expand(tree: Tree, strength: Floats, dim: int, order: int, real: Any) -> Sources:
+def expand(tree: Tree, strength: Floats, dim: int, order: int, real: Any) -> Multipoles:
     norms, count = _norms(dim, order), len(tree.links)
     size = count + 1, norms.shape[1]
-    sources = Sources(shape_of(dim, order), strength, np.zeros(size, real), np.empty(count))
+    sources = Multipoles(shape_of(dim, order), strength, np.zeros(size, real), np.empty(count))
     work = np.zeros(size), norms, np.zeros(count)
     tree.climb(lambda cells: _expand(cells, tree.nodes, tree.links, sources, work))
     return sources
@@ -114,7 +114,7 @@ def _guess(
             out[i, 1], out[i, 2], out[i, 3] = gx, gy, gz
 
 
-def guess_field(tree: Tree, sources: Sources, law: Floats, out: Floats) -> None:
+def guess_field(tree: Tree, sources: Multipoles, law: Floats, out: Floats) -> None:
     """Give each group of bodies the field of blurred net charges: the right size, roughly."""
     links = tree.links
     small = links[:, END] - links[:, FIRST] <= _GROUP
@@ -127,7 +127,12 @@ def guess_field(tree: Tree, sources: Sources, law: Floats, out: Floats) -> None:
 
 @kernel
 def load(
-    cells: Integers, nodes: Floats, links: Links, sources: Sources, response: Floats, size: Floats
+    cells: Integers,
+    nodes: Floats,
+    links: Links,
+    sources: Multipoles,
+    response: Floats,
+    size: Floats,
 ) -> None:
     """Give the nodes their strength, and the sum over their bodies of (response / |a|)²."""
     base = len(links) + 1

@@ -28,7 +28,7 @@ from jostle.sims.nbody.forces.tree.near import (
     SOFTENING2,
     exact_field,
 )
-from jostle.sims.nbody.forces.tree.walk import Job, walk
+from jostle.sims.nbody.forces.tree.walk import WalkArrays, walk
 
 _FLOOR = 0.01  # of the median |a|: smaller accelerations count as this large
 # So many bodies are checked; the sum passes if their error is within this share of the tolerance.
@@ -137,12 +137,12 @@ class _Sum:
         self.expand(self.plan.order, np.float32)
         for charge, out in zip(self.sources, self.fields, strict=True):
             sources.guess_field(self.tree, charge, self.law, out)
-        self.size_up()
+        self.estimate_errors()
 
     def expand(self, order: int, real: Any) -> None:
         self.sources = [sources.expand(self.tree, q, self.dim, order, real) for q in self.strengths]
 
-    def size_up(self) -> None:
+    def estimate_errors(self) -> None:
         """Find each body's |a|, floored, and the square of its likely error."""
         arrays = self.sizes, self.errors_squared
         pool.each(
@@ -162,12 +162,12 @@ class _Sum:
         for c, (shape, _, moments, _) in enumerate(self.sources):
             self.load(c)
             tree, out = self.tree, self.fields[c]
-            job = Job(shape, tree.nodes, tree.links, moments, self.law, allowance, out)
+            job = WalkArrays(shape, tree.nodes, tree.links, moments, self.law, allowance, out)
             walk(tree, job, real, task)
 
-    def shortfall(self, tolerance: float) -> float | None:
+    def excess_error(self, tolerance: float) -> float | None:
         """The rms relative error over `tolerance`, or None if it passes."""
-        self.size_up()
+        self.estimate_errors()
         likely, ratios = np.cumsum(self.errors_squared / self.sizes**2), []
         if likely[-1] == 0:
             return None
@@ -189,12 +189,12 @@ class _Sum:
             jump_correction += response[chosen, None] * (field[chosen, 1:4] - np.sum(exact, axis=0))
         return jump_correction
 
-    def meet(self, tolerance: float, single: bool) -> None:
+    def sum_to_tolerance(self, tolerance: float, single: bool) -> None:
         allowance, task = self.plan.allowance, _BODIES_FOR_A_TASK
         for attempt in range(_MOST_TRIES):
             assumed = self.sizes.copy()
             self.run(allowance, single and attempt == 0, task)
-            over = self.shortfall(tolerance)
+            over = self.excess_error(tolerance)
             if over is None:
                 return
             # A large miss comes of too high a guess at |a|, which the next try no longer needs.
@@ -215,7 +215,7 @@ def accelerations(
     a = np.zeros((len(x), 3))
     if any(charge.response.any() for charge in charges):
         total = _Sum(x, dim, charges, law, tolerance)
-        total.meet(tolerance, single)
+        total.sum_to_tolerance(tolerance, single)
         unit = total.unit / total.length ** (1 if law.flat else 2)
         fixed, order = (total.fields, total.responses), total.tree.order
         pool.each(lambda part: _deliver(*fixed, part.start, part.stop, order, unit, a), total.parts)

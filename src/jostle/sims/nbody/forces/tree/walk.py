@@ -57,7 +57,7 @@ _QUEUE, _CELLS, _BODIES, _NEAR, _KEPT = range(5)
 _ERROR_SQUARED, _OWN = -2, -1
 
 
-class Job(NamedTuple):
+class WalkArrays(NamedTuple):
     shape: Shape
     nodes: Floats
     links: Links
@@ -80,8 +80,8 @@ class Workspace(NamedTuple):
 
 
 @lean_kernel
-def _sort_out(
-    job: Job, target: int, lists: Nodes, start: int, top: int
+def _interaction_lists(
+    job: WalkArrays, target: int, lists: Nodes, start: int, top: int
 ) -> tuple[int, int, int, int, float]:
     """Open the kept nodes from `start` to `top` as far as `target` needs.
 
@@ -149,7 +149,7 @@ def _sort_out(
 
 
 @lean_kernel
-def _add_logs(job: Job, target: int, far: Nodes, out: Floats) -> None:
+def _add_logs(job: WalkArrays, target: int, far: Nodes, out: Floats) -> None:
     """The potential of net charges in a flat world, which forces can do without."""
     _, nodes, links, moments, law, _, _ = job
     for node in far:
@@ -174,7 +174,9 @@ def _add_lanes(work: Workspace, law: Floats, count: int, out: Floats) -> None:
 
 
 @lean_kernel
-def _finish_leaf(job: Job, leaf: int, local: Floats, work: Workspace, start: int, top: int) -> bool:
+def _finish_leaf(
+    job: WalkArrays, leaf: int, local: Floats, work: Workspace, start: int, top: int
+) -> bool:
     """Hand its expansion to each body, and let them meet the kept nodes one by one."""
     shape, nodes, links, M, law, _, out = job
     lists, base = work.lists, len(links) + 1
@@ -185,7 +187,7 @@ def _finish_leaf(job: Job, leaf: int, local: Floats, work: Workspace, start: int
         out[i, POTENTIAL] -= nodes[body, STRENGTH] * local[_OWN]
         if top == start or nodes[body, SENSITIVITY] == 0:
             continue
-        cells, _, nearby, kept, error_squared = _sort_out(job, body, lists, start, top)
+        cells, _, nearby, kept, error_squared = _interaction_lists(job, body, lists, start, top)
         if kept < 0:
             return False
         for k in range(0, cells, LANES):
@@ -201,7 +203,7 @@ def _finish_leaf(job: Job, leaf: int, local: Floats, work: Workspace, start: int
 
 
 @lean_kernel
-def _descend(job: Job, root: int, parent: int, last: int, work: Workspace) -> bool:
+def _descend(job: WalkArrays, root: int, parent: int, last: int, work: Workspace) -> bool:
     """Visit the cells from `root` down to number `last`. Says whether the lists had room."""
     shape, nodes, links, M, law, _, out = job
     lists, tops, L, radial, _, lanes, tile = work
@@ -212,7 +214,9 @@ def _descend(job: Job, root: int, parent: int, last: int, work: Workspace) -> bo
             continue
         level = links[cell, DEPTH] - links[root, DEPTH] + 1
         start, top, local = tops[level - 1, 0], tops[level - 1, 1], L[level]
-        cells, bodies, nearby, kept, error_squared = _sort_out(job, cell, lists, start, top)
+        cells, bodies, nearby, kept, error_squared = _interaction_lists(
+            job, cell, lists, start, top
+        )
         if kept < 0:
             return False
         tops[level, 0], tops[level, 1], tops[level, 2] = top, kept, cell
@@ -249,14 +253,14 @@ def _descend(job: Job, root: int, parent: int, last: int, work: Workspace) -> bo
     return True
 
 
-class _Visit(NamedTuple):
+class _Subtree(NamedTuple):
     cell: int
     parent: int
     kept: Nodes
     local: Floats
 
 
-def walk(tree: Tree, job: Job, real: Any, bodies_for_a_task: int) -> None:
+def walk(tree: Tree, job: WalkArrays, real: Any, bodies_for_a_task: int) -> None:
     """Fill `job.out` for each body that is sensitive. `real` is the type of near pairs' sums."""
     links = tree.links
     dim, order = map(len, job.shape)
@@ -264,7 +268,7 @@ def walk(tree: Tree, job: Job, real: Any, bodies_for_a_task: int) -> None:
     radial = np.array(expansions.radial_factors(order, job.law[FLAT] > 0), job.moments.dtype)
     size, levels = len(degrees), int(links[:, DEPTH].max()) + 2
 
-    def visit(task: _Visit, whole: bool) -> list[_Visit]:
+    def visit(task: _Subtree, whole: bool) -> list[_Subtree]:
         cell, room = task.cell, max(_FIRST_ROOM, 4 * len(task.kept))
         while True:
             work = Workspace(
@@ -285,14 +289,14 @@ def walk(tree: Tree, job: Job, real: Any, bodies_for_a_task: int) -> None:
         if whole:
             return []
         kept, local = work.lists[_KEPT, slice(*work.tops[1, :2])].copy(), work.locals[1].copy()
-        return [_Visit(child, cell, kept, local) for child in (int(links[cell, LEFT]), cell - 1)]
+        return [_Subtree(child, cell, kept, local) for child in (int(links[cell, LEFT]), cell - 1)]
 
-    def bodies(task: _Visit) -> int:
+    def bodies(task: _Subtree) -> int:
         return int(links[task.cell, END] - links[task.cell, FIRST])
 
     root = len(links) - 1
-    wave = [_Visit(root, root, np.array([root], np.uint32), np.zeros(size + 2))]
-    small: list[_Visit] = []
+    wave = [_Subtree(root, root, np.array([root], np.uint32), np.zeros(size + 2))]
+    small: list[_Subtree] = []
     while wave := [task for task in wave if tree.nodes[task.cell, SENSITIVITY] > 0]:
         small += [task for task in wave if bodies(task) <= bodies_for_a_task]
         large = [task for task in wave if bodies(task) > bodies_for_a_task]

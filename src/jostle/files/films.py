@@ -34,13 +34,13 @@ def staged(sim: AnySimulation, options: Mapping[str, Any]) -> tuple[AnyStage, Lo
     return stage, look
 
 
-def open_reel(
+def open_film(
     files: ExitStack, stage: AnyStage, look: Look, path: Path, end: float, every: float | None
 ) -> Cue:
     """Open a file on `files`, for a run to `end`."""
     kind, start = formats.to_write(path, stage.sim), stage.sim.time
     if kind.holds == "picture":
-        return np.array([end]), files.enter_context(kind.code.reel(stage, path, look))
+        return np.array([end]), files.enter_context(kind.code.writing(stage, path, look))
     usual = stage.view.speed / look.fps if kind.holds == "film" else (end - start) / 100 or 1.0
     every = usual if every is None else span(every, "every", allow_zero=False)
     if (frames := (end - start) / every) > _MOST_FRAMES:
@@ -49,7 +49,7 @@ def open_reel(
             "Give a longer time between frames."
         )
     return sample_times(start, end, every, 8), files.enter_context(
-        kind.code.reel(stage, path, look)
+        kind.code.writing(stage, path, look)
     )
 
 
@@ -80,5 +80,5 @@ def film(
     if holds == "trajectory":
         stage.display = None  # It needs no trails.
     with ExitStack() as files, progress("Filming", sim, end) as on_batch:
-        cue = open_reel(files, stage, look, file, end, every)
+        cue = open_film(files, stage, look, file, end, every)
         follow([cue], lambda time: stage.advance_to(time, on_batch=on_batch))
