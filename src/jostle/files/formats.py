@@ -15,7 +15,7 @@ _MB = 1_000_000
 
 @dataclass(frozen=True)
 class Format:
-    """Its module has ``write(sim, path)`` or ``writing(stage, path, look)``, and perhaps ``read``."""
+    """Its module has ``write(sim, path)`` or ``writing(stage, path, look)``; maybe ``read``."""
 
     module: str
     label: str

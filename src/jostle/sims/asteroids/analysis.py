@@ -1,4 +1,4 @@
-"""How much of the sky the rocks cover, and how much theory says that they should."""
+"""How much of the sky the rocks cover, and 1 − e^(−τ), as in the Beer–Lambert law."""
 
 import numpy as np
 

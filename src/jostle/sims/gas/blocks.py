@@ -1,4 +1,4 @@
-"""Error bars for averages over time."""
+"""Error bars by block averaging (Flyvbjerg and Petersen 1989) and the jackknife."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

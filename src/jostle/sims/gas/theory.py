@@ -1,4 +1,4 @@
-"""What theory expects of equal hard discs and spheres. Boltzmann's constant is 1."""
+"""Enskog's kinetic theory (Chapman and Cowling 1970; for discs, Gass 1971), with k_B = 1."""
 
 import math
 from dataclasses import dataclass, replace

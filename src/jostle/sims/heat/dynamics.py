@@ -1,6 +1,6 @@
-"""Carries a rod or a plate forward.
+"""Carries a rod or a plate forward, by Richardson extrapolation (Deuflhard 1985) if need be.
 
-Where it can't leap, ``auto`` takes each step as 1, 2, 3 and 4 backward Euler steps, and
+Without a spectral solution, ``auto`` takes each step as 1, 2, 3 and 4 backward Euler steps, and
 extrapolates them to a step of zero. That is of fourth order, damps what is rough instead of
 ringing, and gives its own error.
 """

@@ -1,4 +1,4 @@
-"""Exact solutions for a rod."""
+"""Exact solutions for a rod, by Fourier series (Carslaw and Jaeger 1959)."""
 
 import numpy as np
 

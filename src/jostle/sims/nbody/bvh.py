@@ -1,4 +1,4 @@
-"""Finds the boxes that overlap a box.
+"""A bounding volume hierarchy of axis-aligned boxes (Ericson 2005), to find which overlap.
 
 A balanced tree of bounding boxes has no cell size to choose, so one giant, one fast or one
 distant body costs the others nothing.

@@ -1,4 +1,4 @@
-"""Two bodies as if they were alone: Kepler's problem, under gravity and Coulomb's force."""
+"""Kepler's problem (Murray and Dermott 1999), for two bodies under gravity and Coulomb's force."""
 
 import math
 from dataclasses import dataclass

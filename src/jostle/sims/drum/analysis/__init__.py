@@ -1,0 +1,1 @@
+"""A drum's modes and its sound."""

@@ -1,4 +1,4 @@
-"""Drums of other shapes, and their lowest modes."""
+"""Drums of other shapes, and their lowest modes by shift-invert Lanczos iteration (1950)."""
 
 from functools import lru_cache
 from typing import Any

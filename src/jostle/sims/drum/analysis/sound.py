@@ -1,4 +1,4 @@
-"""What a listener at the driven point hears, and how strongly that point answers a drive."""
+"""The sound at the driven point, and its response to a drive, by modal superposition."""
 
 import numpy as np
 

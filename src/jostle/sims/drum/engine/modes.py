@@ -1,4 +1,4 @@
-"""The normal modes of a whole lattice, each a damped oscillator with an exact solution."""
+"""Normal modes of a whole lattice, each an exactly solved damped oscillator (Rayleigh 1877)."""
 
 import numpy as np
 from numpy.typing import NDArray

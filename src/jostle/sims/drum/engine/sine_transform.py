@@ -1,4 +1,4 @@
-"""The sine transform of a square lattice, as products of matrices.
+"""The discrete sine transform (DST-I; Strang 1999) of a square lattice, as matrix products.
 
 At the usual sizes n + 1 is often prime, as 257 is, and matrices then beat the FFT. They are
 multiplied here because a BLAS rounds differently on different numbers of threads.

@@ -1,4 +1,7 @@
-"""Steps of the lattice. Its arrays have a border of wall here: (axis, x + 2, y + 2)."""
+"""Steps of the lattice: classical Runge–Kutta (1901), velocity Verlet, and Taylor's series.
+
+Its arrays have a border of wall here: (axis, x + 2, y + 2).
+"""
 
 import math
 

@@ -1,0 +1,1 @@
+"""How the drum is shown and handled."""

@@ -1,4 +1,4 @@
-"""The gas's measurements, and the coefficients that follow from them."""
+"""The pressure, and the coefficients in Einstein's, Fourier's and Newton's laws of transport."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The list of pairs that are inside their wells.
+"""The list of pairs that are inside their square wells.
 
 Distance tells the same, except just at a well's edge, where every bond is made and broken.
 """

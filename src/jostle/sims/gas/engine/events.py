@@ -1,4 +1,4 @@
-"""The loop from event to event."""
+"""The event-driven loop, with one pending event for each particle (Lubachevsky 1991)."""
 
 from jostle.core.compiled import lean_kernel
 from jostle.core.validation import Floats, Integers

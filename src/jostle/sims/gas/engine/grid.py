@@ -1,4 +1,4 @@
-"""Finds a particle's neighbours through cell lists."""
+"""Neighbour search by cell lists, in a hierarchical grid (compare Ogarko and Luding 2012)."""
 
 import math
 from itertools import product

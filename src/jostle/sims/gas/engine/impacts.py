@@ -1,4 +1,4 @@
-"""What a collision, a well's edge or a wall does to the particles that meet it."""
+"""Collision rules: hard cores, square wells, and thermal walls (Tehver and others 1998)."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""Passes over all close pairs at one instant: overlaps, bonds and crystal order."""
+"""Close pairs at one instant: overlaps, bonds, and the order ψ₆ (Nelson and Halperin 1979)."""
 
 import math
 

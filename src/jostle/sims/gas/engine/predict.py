@@ -1,4 +1,4 @@
-"""Works out the next thing that will happen to a particle."""
+"""Event prediction: a collision's time is a root of a quadratic (Alder and Wainwright 1959)."""
 
 import math
 

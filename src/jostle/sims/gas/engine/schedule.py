@@ -1,4 +1,4 @@
-"""Which event comes next: a tournament tree over one pending event for each particle.
+"""The event queue: a tournament tree over the particles (Marín, Risso and Cordero 1993).
 
 Unlike a calendar queue it has no bucket width to choose, so neither a gas at rest nor a
 lattice full of simultaneous events slows it. Ties go to the left, so they are settled by index.

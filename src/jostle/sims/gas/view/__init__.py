@@ -1,0 +1,1 @@
+"""How the gas is shown and handled."""

@@ -1,0 +1,1 @@
+"""Solutions of the heat equation: spectral, or by implicit steps."""

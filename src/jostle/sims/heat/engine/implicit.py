@@ -1,7 +1,7 @@
-"""Implicit steps by finite volumes. Arrays are (line, cell) or (line, face) for the axis in hand.
+"""Backward Euler by finite volumes; on a plate, by ADI (Douglas and Rachford 1956).
 
-The tridiagonal system is solved for the heat that passes each face. What one cell loses its
-neighbour then gains, however the solve rounds.
+The Thomas algorithm solves for the heat that passes each face. What one cell loses its neighbour
+then gains, however the solve rounds. Arrays are (line, cell) or (line, face) for the axis in hand.
 """
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""A rod of one material with steady, plain ends needs no steps.
+"""The spectral solution (Strang 1999): one material with steady, plain ends needs no steps.
 
 A sine or cosine transform makes its cells' equations diagonal, so each wave just fades.
 """
@@ -46,7 +46,7 @@ def at(state: State, time: float) -> tuple[Floats, float]:
 
 
 def past(state: State) -> Floats:
-    """`State.history` up to now, with the rows that a leap passes over."""
+    """`State.history` up to now, with the rows that it passes over."""
     rows = [state.history, state.snapshot()[None]]
     if applies(state.body) and state.time > state.began:
         share = (state.time - state.began) / state.time

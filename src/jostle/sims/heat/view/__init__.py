@@ -1,0 +1,1 @@
+"""How a rod or a plate is shown and handled."""

@@ -1,4 +1,4 @@
-"""The drift of a leapfrog step, through whatever collisions lie along it."""
+"""The leapfrog's drift, with continuous collision detection over swept boxes (Ericson 2005)."""
 
 from typing import NamedTuple
 

@@ -1,6 +1,6 @@
-"""Collisions in the order that they happen, while each body flies on a parabola.
+"""Event-driven collisions within a step, while each body moves on a parabola.
 
-With its acceleration held, a body's drifted is exact and an elastic impulse keeps the energy,
+With its acceleration held, a body's path is exact and an elastic impulse keeps the energy,
 wherever in the step it falls.
 """
 

@@ -1,4 +1,4 @@
-"""Holds up bodies that rest or slide on each other, as RATTLE does for constraints."""
+"""Holds up bodies that rest or slide on each other, as RATTLE (Andersen 1983) does constraints."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The law of gravity and of Coulomb's force, with Plummer's softening: R² = r² + ε².
+"""The law of gravity and of Coulomb's force, with Plummer's (1911) softening: R² = r² + ε².
 
 `c` is the product of the constant and the two charges, and is positive for attraction. `flat`
 chooses the law of a flat world. As None, it drops that branch at compile time.

@@ -1,1 +1,1 @@
-"""The direct sum and the leapfrog on a graphics card, through wgpu."""
+"""The tiled direct sum (Nyland, Harris and Prins 2007) and the leapfrog on a GPU, by wgpu."""

@@ -1,4 +1,4 @@
-"""The adaptive integrator for few bodies: Gauss–Radau steps that end on each collision."""
+"""Adaptive Gauss–Radau steps, as in IAS15 (Rein and Spiegel 2015), that end on each collision."""
 
 from dataclasses import dataclass
 

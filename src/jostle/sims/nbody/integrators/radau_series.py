@@ -1,4 +1,4 @@
-"""One step of Everhart's Gauss–Radau method of order 15.
+"""One step of the Gauss–Radau predictor–corrector of order 15 (Everhart 1985).
 
 Over a step, the acceleration is a polynomial of degree 7 in the share t of the step. In Newton's
 form it is a0 + Σ g_k t (t − t_1)…(t − t_k); as a power series, a0 + Σ b_k t^(k+1).

@@ -1,1 +1,1 @@
-"""Gravity and Coulomb's force in O(N), by fast multipoles over a dual tree walk."""
+"""The fast multipole method (Greengard and Rokhlin 1987; Dehnen 2002), in O(N)."""

@@ -1,4 +1,4 @@
-"""Taylor expansions of the softened potential g = 1/R (or −log R), with R² = r² + ε².
+"""Cartesian multipole expansions (Dehnen 2002) of g = 1/R or −log R, with R² = r² + ε².
 
 With n and k for tuples of powers, one for each axis:
 

@@ -1,4 +1,4 @@
-"""Sorts bodies along Morton's curve, a few bits at a time.
+"""A radix sort of bodies along the Z-order curve (Morton 1966), a few bits at a time.
 
 Each crowded box is measured afresh before it is divided, so no key runs out of bits, however
 far away one body is.

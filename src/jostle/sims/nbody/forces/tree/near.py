@@ -1,4 +1,4 @@
-"""The exact sum over bodies that are too near for an expansion."""
+"""The near field: direct summation over bodies that are too close for an expansion."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -1,4 +1,4 @@
-"""One kind of charge on a tree: its multipoles, and a first guess at its field."""
+"""The upward pass: one kind of charge's multipoles, and a first guess at its field."""
 
 import math
 from functools import cache

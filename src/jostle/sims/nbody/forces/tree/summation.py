@@ -1,4 +1,4 @@
-"""Sums over a tree, to a stated error.
+"""Sums by the fast multipole method, to a stated error (Dehnen 2014).
 
 As in Dehnen's method, a pair of cells is expanded if its likely error is small against a first
 guess at the accelerations. The result is then checked against exact sums for a few bodies,

@@ -1,4 +1,4 @@
-"""The dual tree walk: each pair of nodes is expanded, opened, or summed body by body.
+"""The dual tree walk (Dehnen 2002): each pair of nodes is expanded, opened, or summed directly.
 
 Both directions of a pair meet the same fate, so momentum is kept. Each is worked out by its own
 target, so threads share nothing and the result doesn't depend on their number.
