@@ -50,6 +50,25 @@ def parameter(
     return field
 
 
+@dataclass(frozen=True)
+class Group:
+    """Declares the parameters under one heading. The help of each is its field's docstring."""
+
+    heading: str | None
+
+    def __call__(
+        self, default: Any, label: str, slider: Slider | None = None, unit: str = "", **rest: Any
+    ) -> Any:
+        return parameter(default, label, "", unit=unit, slider=slider, group=self.heading, **rest)
+
+
+GENERAL, START, VIEW, HIDDEN = Group("General"), Group("Start"), Group("View"), Group(None)
+
+
+def log(low: float, high: float) -> Slider:
+    return Slider(low, high, "log")
+
+
 def presentation(field: FieldInfo) -> Presentation:
     return next(item for item in field.metadata if isinstance(item, Presentation))
 

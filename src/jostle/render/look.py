@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field
 
-from jostle.core.parameters import Parameters, parameter
+from jostle.core.parameters import GENERAL, Parameters
 from jostle.view.style import THEMES
 
 
@@ -27,12 +27,14 @@ def _two_sides(value: Any) -> Any:
 
 
 class Look(Parameters):
-    size: Annotated[tuple[_Side, _Side], BeforeValidator(_two_sides)] = parameter(
-        (1280, 720), "Size", "The width and the height, in pixels."
-    )
-    fps: int = parameter(30, "Frame rate", "Frames in each second of a film.", ge=1, le=240)
-    theme: Literal["dark", "light"] = parameter("dark", "Theme", "The lab's dark or light one.")
-    captions: bool = parameter(True, "Captions", "The title, the time, the scale and the legends.")
+    size: Annotated[tuple[_Side, _Side], BeforeValidator(_two_sides)] = GENERAL((1280, 720), "Size")
+    """The width and the height, in pixels."""
+    fps: int = GENERAL(30, "Frame rate", ge=1, le=240)
+    """Frames in each second of a film."""
+    theme: Literal["dark", "light"] = GENERAL("dark", "Theme")
+    """The lab's dark or light one."""
+    captions: bool = GENERAL(True, "Captions")
+    """The title, the time, the scale and the legends."""
 
     @property
     def colors(self) -> Theme:

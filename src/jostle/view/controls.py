@@ -1,7 +1,11 @@
 """Turns declared parameters into descriptions of the lab's controls."""
 
+import ast
+import inspect
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
+from textwrap import dedent
 from typing import Any, Literal
 
 import numpy as np
@@ -51,6 +55,20 @@ def _schemas(model: type[Parameters]) -> Any:
     return model.model_json_schema()["properties"]
 
 
+@cache
+def _docstrings(owner: Any) -> dict[str, str]:
+    """Of its fields. Pydantic can read these too, but does so on import, which slows each start."""
+    found = {name: text for base in owner.__bases__ for name, text in _docstrings(base).items()}
+    if Parameters in owner.__mro__[1:] and not all(
+        f.description for f in owner.model_fields.values()
+    ):
+        definition: Any = ast.parse(dedent(inspect.getsource(owner))).body[0]
+        for field, after in pairwise(definition.body):
+            if isinstance(field, ast.AnnAssign) and isinstance(after, ast.Expr):
+                found[ast.unparse(field.target)] = " ".join(ast.literal_eval(after.value).split())
+    return found
+
+
 def describe(values: Parameters, units: Units) -> list[Control]:
     """A control for each parameter that has one, with sliders that reach `values`."""
     schemas = _schemas(type(values))
@@ -66,7 +84,7 @@ def describe(values: Parameters, units: Units) -> list[Control]:
             Control(
                 name=name,
                 label=declared.title or name,
-                help=declared.description or "",
+                help=declared.description or _docstrings(type(values)).get(name, ""),
                 unit=units.label(shown.unit),
                 group=shown.group,
                 kind=_KINDS[schema["type"]],

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from jostle.core.parameters import Parameters, parameter
+from jostle.core.parameters import VIEW, Parameters
 from jostle.core.validation import Floats, Integers
 
 # Ink is spheres on a wash of their own colours. A ring goes round a point, to mark it.
@@ -130,4 +130,5 @@ class Tracks:
 class TrailDisplay(Parameters):
     """The base for the display of a simulation that has tracks."""
 
-    trails: bool = parameter(True, "Trails", "Draw the recent path of each body.", group="View")
+    trails: bool = VIEW(True, "Trails")
+    """Draw the recent path of each body."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from jostle.core.errors import unknown
-from jostle.core.parameters import Parameters, parameter
+from jostle.core.parameters import HIDDEN, START, Parameters
 
 if TYPE_CHECKING:
     from jostle.core.simulation import AnySimulation
@@ -18,11 +18,13 @@ if TYPE_CHECKING:
 class Setup(Parameters):
     """Parameters that shape a preset's start. Changing one builds it anew."""
 
-    seed: int = parameter(0, "Seed", "Picks the random start.", group=None, ge=0)
+    seed: int = HIDDEN(0, "Seed", ge=0)
+    """Picks the random start."""
 
 
 class RandomSetup(Setup):
-    seed: int = parameter(0, "Seed", "Picks the random start.", group="Start", ge=0)
+    seed: int = START(0, "Seed", ge=0)
+    """Picks the random start."""
 
 
 @dataclass(frozen=True)

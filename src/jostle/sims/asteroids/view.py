@@ -6,7 +6,7 @@ import numpy as np
 
 from jostle.core import colors
 from jostle.core.framing import View
-from jostle.core.parameters import Parameters, parameter
+from jostle.core.parameters import VIEW, Parameters
 from jostle.sims.asteroids.model import Asteroids
 from jostle.view.charts import Figure, TimeChart, Trace
 from jostle.view.layers import Labels, Layer, Lines, Points, Rocks, Scene
@@ -16,10 +16,10 @@ from jostle.view.stage import Stage
 
 
 class AsteroidsDisplay(Parameters):
-    shining: bool = parameter(False, "Draw them as stars", "As in Olbers' paradox.", group="View")
-    sight: bool = parameter(
-        False, "Sight", "Mark the ship's course, and count its hits.", group="View"
-    )
+    shining: bool = VIEW(False, "Draw them as stars")
+    """As in Olbers' paradox."""
+    sight: bool = VIEW(False, "Sight")
+    """Mark the ship's course, and count its hits."""
 
 
 @cache

@@ -4,7 +4,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from jostle.core.parameters import Parameters, Slider, parameter
+from jostle.core.parameters import HIDDEN, Group, Parameters, Slider, log, parameter
+
+_HEAT, _WALLS, _BONDS = Group("Heat"), Group("Walls"), Group("Bonds")
 
 
 def _wall_temperature(side: str) -> Any:
@@ -21,70 +23,30 @@ def _wall_temperature(side: str) -> Any:
 
 
 class GasParameters(Parameters):
-    temperature: float = parameter(
-        1.0,
-        "Temperature",
-        "Setting it scales every velocity at once. The thermostat holds it here.",
-        unit="{energy}",
-        slider=Slider(0.1, 10, "log"),
-        group="Heat",
-        ge=0,
-    )
-    thermostat: bool = parameter(
-        False, "Thermostat", "Scales the velocities back to the temperature.", group="Heat"
-    )
-    boundary: Literal["walls", "periodic", "channel"] = parameter(
-        "walls",
-        "Boundary",
-        "A channel has walls left and right, and is periodic along them.",
-        group="Walls",
-    )
-    divider: bool = parameter(False, "Divider", "A wall across the middle.", group="Walls")
-    piston: float = parameter(
-        1.0,
-        "Piston",
-        "Where the right wall goes, as a share of the box's length.",
-        slider=Slider(0.2, 1),
-        group="Walls",
-        gt=0,
-        le=1,
-    )
-    piston_speed: float = parameter(
-        0.3,
-        "Piston's speed",
-        "Well below the speed of sound, the gas stays in equilibrium.",
-        unit="{length}/{time}",
-        slider=Slider(0.02, 5, "log"),
-        group="Walls",
-        gt=0,
-    )
+    temperature: float = _HEAT(1.0, "Temperature", log(0.1, 10), "{energy}", ge=0)
+    """Setting it scales every velocity at once. The thermostat holds it here."""
+    thermostat: bool = _HEAT(False, "Thermostat")
+    """Scales the velocities back to the temperature."""
+    boundary: Literal["walls", "periodic", "channel"] = _WALLS("walls", "Boundary")
+    """A channel has walls left and right, and is periodic along them."""
+    divider: bool = _WALLS(False, "Divider")
+    """A wall across the middle."""
+    piston: float = _WALLS(1.0, "Piston", Slider(0.2, 1), gt=0, le=1)
+    """Where the right wall goes, as a share of the box's length."""
+    piston_speed: float = _WALLS(0.3, "Piston's speed", log(0.02, 5), "{length}/{time}", gt=0)
+    """Well below the speed of sound, the gas stays in equilibrium."""
     left_temperature: float | None = _wall_temperature("Left")
     right_temperature: float | None = _wall_temperature("Right")
-    wall_speed: float = parameter(
-        0.0,
-        "Sliding speed",
-        "How fast a channel's two walls slide past each other.",
-        unit="{length}/{time}",
-        slider=Slider(0, 4),
-        group="Walls",
+    wall_speed: float = _WALLS(0.0, "Sliding speed", Slider(0, 4), "{length}/{time}")
+    """How fast a channel's two walls slide past each other."""
+    polarity: tuple[Annotated[float, Field(ge=0, le=1)], ...] = _BONDS(
+        (0.0,), "Polarity of", Slider(0, 1)
     )
-    polarity: tuple[Annotated[float, Field(ge=0, le=1)], ...] = parameter(
-        (0.0,),
-        "Polarity of",
-        "Two particles bond in proportion to the product of their polarities.",
-        slider=Slider(0, 1),
-        group="Bonds",
-    )
-    bond_strength: float = parameter(
-        1.0,
-        "Bond strength",
-        "The energy of a bond between two fully polar particles.",
-        unit="{energy}",
-        slider=Slider(0.1, 10, "log"),
-        group="Bonds",
-        ge=0,
-    )
-    seed: int = parameter(0, "Seed", "For heated walls and new dye.", group=None, ge=0)
+    """Two particles bond in proportion to the product of their polarities."""
+    bond_strength: float = _BONDS(1.0, "Bond strength", log(0.1, 10), "{energy}", ge=0)
+    """The energy of a bond between two fully polar particles."""
+    seed: int = HIDDEN(0, "Seed", ge=0)
+    """For heated walls and new dye."""
 
     @field_validator("polarity", mode="before")
     @classmethod

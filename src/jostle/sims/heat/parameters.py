@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BeforeValidator, model_validator
 
 from jostle.core.errors import InputError
-from jostle.core.parameters import Parameters, Slider, parameter
+from jostle.core.parameters import HIDDEN, Group, Parameters, Slider, log, parameter
 
 SIDES = ("left", "right", "bottom", "top")
 LARGEST = 1e100
@@ -34,6 +34,7 @@ def _checked_end(value: Any) -> Any:
 End = Annotated[
     float | Literal["insulated"] | tuple[tuple[float, float], ...], BeforeValidator(_checked_end)
 ]
+_MATERIAL, _ENDS, _NUMERICS = Group("Material"), Group("Ends"), Group("Numerics")
 
 
 def tabulated(side: str, function: Callable[[float], float], start: float, end: float) -> list[Any]:
@@ -67,19 +68,12 @@ def _transfer(side: str) -> Any:
 
 
 class HeatParameters(Parameters):
-    diffusivity: float = parameter(
-        1.0,
-        "Diffusivity",
-        "The conductivity over the heat capacity, before each cell's own factors.",
-        unit="{length}²/{time}",
-        slider=Slider(0.01, 100, "log"),
-        group="Material",
-        ge=0,
-        le=1e30,
+    diffusivity: float = _MATERIAL(
+        1.0, "Diffusivity", log(0.01, 100), "{length}²/{time}", ge=0, le=1e30
     )
-    length: float = parameter(
-        1.0, "Length", "Along x.", unit="{length}", group=None, ge=1e-30, le=1e30
-    )
+    """The conductivity over the heat capacity, before each cell's own factors."""
+    length: float = HIDDEN(1.0, "Length", unit="{length}", ge=1e-30, le=1e30)
+    """Along x."""
     left: End = _end("Left")
     right: End = _end("Right")
     bottom: End = _end("Bottom")
@@ -88,59 +82,22 @@ class HeatParameters(Parameters):
     right_transfer: float | None = _transfer("Right")
     bottom_transfer: float | None = _transfer("Bottom")
     top_transfer: float | None = _transfer("Top")
-    swing: float = parameter(
-        0.0,
-        "Left end's swing",
-        "Adds this times sin(2πt / period) to its temperature.",
-        slider=Slider(0, 0.5),
-        group="Ends",
-    )
-    period: float = parameter(
-        0.1,
-        "Swing's period",
-        "The time of one swing.",
-        unit="{time}",
-        slider=Slider(0.01, 1, "log"),
-        group="Ends",
-        gt=0,
-    )
-    cells: int = parameter(
-        200,
-        "Cells",
-        "Sets the cell size, and keeps the heat.",
-        slider=Slider(4, 1000, "log"),
-        group="Numerics",
-        ge=1,
-    )
-    method: Literal["auto", "crank-nicolson"] = parameter(
-        "auto",
-        "Method",
-        "Auto is right for any step. Plain Crank–Nicolson rings on rough data.",
-        group="Numerics",
-    )
-    dt: float | None = parameter(
-        None,
-        "Time step",
-        "Crank–Nicolson's step. For auto, only the length of one Step.",
-        unit="{time}",
-        slider=Slider(1e-6, 1, "log"),
-        group="Numerics",
-        gt=0,
-    )
-    tolerance: float = parameter(
-        1e-8,
-        "Tolerance",
-        "Of each inner step, as a share of the range of temperatures.",
-        group=None,
-        ge=1e-11,
-        le=1e-2,
-    )
-    tabulated_until: dict[str, float] = parameter(
-        {}, "Tabulated until", "Where the table of each end's function runs out.", group=None
-    )
-    horizon: float = parameter(
-        10.0, "Horizon", "How far ahead an end's function of time is tabulated.", group=None, gt=0
-    )
+    swing: float = _ENDS(0.0, "Left end's swing", Slider(0, 0.5))
+    """Adds this times sin(2πt / period) to its temperature."""
+    period: float = _ENDS(0.1, "Swing's period", log(0.01, 1), "{time}", gt=0)
+    """The time of one swing."""
+    cells: int = _NUMERICS(200, "Cells", log(4, 1000), ge=1)
+    """Sets the cell size, and keeps the heat."""
+    method: Literal["auto", "crank-nicolson"] = _NUMERICS("auto", "Method")
+    """Auto is right for any step. Plain Crank–Nicolson rings on rough data."""
+    dt: float | None = _NUMERICS(None, "Time step", log(1e-6, 1), "{time}", gt=0)
+    """Crank–Nicolson's step. For auto, only the length of one Step."""
+    tolerance: float = HIDDEN(1e-8, "Tolerance", ge=1e-11, le=1e-2)
+    """Of each inner step, as a share of the range of temperatures."""
+    tabulated_until: dict[str, float] = HIDDEN({}, "Tabulated until")
+    """Where the table of each end's function runs out."""
+    horizon: float = HIDDEN(10.0, "Horizon", gt=0)
+    """How far ahead an end's function of time is tabulated."""
 
     @model_validator(mode="after")
     def _a_swing_needs_a_temperature(self) -> Self:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 import numpy as np
 from pydantic import BeforeValidator, field_validator, model_validator
 
-from jostle.core.parameters import Parameters, Slider, Vector, parameter
+from jostle.core.parameters import HIDDEN, Group, Parameters, Slider, Vector, log
 from jostle.core.units import UNITS, UnitsName
 
 LawName = Literal["sine", "hooke", "yukawa", "lennard-jones"]
@@ -17,6 +17,8 @@ ExactLaw = Literal[
     "forceMap1", "forceMap2", "lennardJones",
 ]  # fmt: skip
 CORRECTIONS = "From particle.js"
+_FORCES, _NUCLEAR, _COLLISIONS = Group("Forces"), Group("Nuclear force"), Group("Collisions")
+_OUTSIDE, _NUMERICS, _CORRECTIONS = Group("Surroundings"), Group("Numerics"), Group(CORRECTIONS)
 
 
 def _tabulated(law: Any) -> Any:
@@ -55,247 +57,89 @@ def _sample(law: Any, s: float) -> float:
 
 
 class NBodyParameters(Parameters):
-    G: float = parameter(
-        1.0,
-        "Gravity G",
-        "The strength of gravity. 0 switches it off.",
-        unit="{length}³/({mass}·{time}²)",
-        slider=Slider(0.01, 100, "log"),
-        group="Forces",
+    G: float = _FORCES(1.0, "Gravity G", log(0.01, 100), "{length}³/({mass}·{time}²)")
+    """The strength of gravity. 0 switches it off."""
+    k_e: float = _FORCES(
+        1.0, "Coulomb constant", log(0.01, 100), "{mass}·{length}³/({time}·{charge})²"
     )
-    k_e: float = parameter(
-        1.0,
-        "Coulomb constant",
-        "The strength of the electric force. 0 switches it off.",
-        unit="{mass}·{length}³/({time}·{charge})²",
-        slider=Slider(0.01, 100, "log"),
-        group="Forces",
+    """The strength of the electric force. 0 switches it off."""
+    softening: float = _FORCES(0.0, "Softening", log(0.001, 1), "{length}", ge=0)
+    """Gravity and the electric force stop growing within about this distance."""
+    falloff: Literal["1/r²", "1/r"] = _FORCES("1/r²", "Falloff")
+    """How gravity and the electric force weaken. 1/r is the law of a flat world."""
+    k_n: float = _NUCLEAR(1.0, "Nuclear strength", log(0.01, 100), "{mass}·{length}/{time}²")
+    """The strength of the short-range force between nuclear charges."""
+    nuclear_range: float = _NUCLEAR(1.0, "Nuclear range", log(0.1, 10), "{length}", gt=0)
+    """The distance beyond which the nuclear force is zero."""
+    nuclear_law: Annotated[LawName | tuple[float, ...], BeforeValidator(_tabulated)] = _NUCLEAR(
+        "sine", "Nuclear law"
     )
-    softening: float = parameter(
-        0.0,
-        "Softening",
-        "Gravity and the electric force stop growing within about this distance.",
-        unit="{length}",
-        slider=Slider(0.001, 1, "log"),
-        group="Forces",
-        ge=0,
+    """The shape of the nuclear force within its range."""
+    on_contact: Literal["bounce", "merge", "pass"] = _COLLISIONS("bounce", "On contact")
+    """What bodies with a radius do when they touch."""
+    restitution: float = _COLLISIONS(1.0, "Restitution", Slider(0, 1), ge=0, le=1)
+    """The share of the approach speed that a bounce gives back."""
+    boundary: Literal["none", "box", "sphere"] = _COLLISIONS("none", "Boundary")
+    """A wall around the origin."""
+    boundary_size: float = _COLLISIONS(10.0, "Boundary size", log(1, 100), "{length}", gt=0)
+    """The box's half-width, or the sphere's radius."""
+    boundary_restitution: float = _COLLISIONS(1.0, "Wall restitution", Slider(0, 1), ge=0, le=1)
+    """The share of the approach speed that the wall gives back."""
+    drag: float = _OUTSIDE(0.0, "Drag", log(0.001, 10), "{mass}/{time}", ge=0)
+    """The constant c of a force −c v, or −c v |v| under the quadratic law."""
+    drag_law: Literal["linear", "quadratic"] = _OUTSIDE("linear", "Drag law")
+    """How drag grows with speed."""
+    g: Vector = _OUTSIDE((0.0, 0.0, 0.0), "Uniform gravity", Slider(-10, 10), "{length}/{time}²")
+    """An outside field in which every free body falls."""
+    E: Vector = _OUTSIDE(
+        (0.0, 0.0, 0.0), "Electric field", Slider(-1, 1), "{mass}·{length}/({time}²·{charge})"
     )
-    falloff: Literal["1/r²", "1/r"] = parameter(
-        "1/r²",
-        "Falloff",
-        "How gravity and the electric force weaken. 1/r is the law of a flat world.",
-        group="Forces",
+    """A uniform outside field."""
+    E_frequency: float = _OUTSIDE(0.0, "Field frequency", Slider(0, 3), "rad/{time}", ge=0)
+    """The electric field alternates as cos ωt at this angular frequency. 0 holds it steady."""
+    B: Vector = _OUTSIDE(
+        (0.0, 0.0, 0.0), "Magnetic field", Slider(-3, 3), "{mass}/({time}·{charge})"
     )
-    k_n: float = parameter(
-        1.0,
-        "Nuclear strength",
-        "The strength of the short-range force between nuclear charges.",
-        unit="{mass}·{length}/{time}²",
-        slider=Slider(0.01, 100, "log"),
-        group="Nuclear force",
-    )
-    nuclear_range: float = parameter(
-        1.0,
-        "Nuclear range",
-        "The distance beyond which the nuclear force is zero.",
-        unit="{length}",
-        slider=Slider(0.1, 10, "log"),
-        group="Nuclear force",
-        gt=0,
-    )
-    nuclear_law: Annotated[LawName | tuple[float, ...], BeforeValidator(_tabulated)] = parameter(
-        "sine",
-        "Nuclear law",
-        "The shape of the nuclear force within its range.",
-        group="Nuclear force",
-    )
-    on_contact: Literal["bounce", "merge", "pass"] = parameter(
-        "bounce",
-        "On contact",
-        "What bodies with a radius do when they touch.",
-        group="Collisions",
-    )
-    restitution: float = parameter(
-        1.0,
-        "Restitution",
-        "The share of the approach speed that a bounce gives back.",
-        slider=Slider(0, 1),
-        group="Collisions",
-        ge=0,
-        le=1,
-    )
-    boundary: Literal["none", "box", "sphere"] = parameter(
-        "none", "Boundary", "A wall around the origin.", group="Collisions"
-    )
-    boundary_size: float = parameter(
-        10.0,
-        "Boundary size",
-        "The box's half-width, or the sphere's radius.",
-        unit="{length}",
-        slider=Slider(1, 100, "log"),
-        group="Collisions",
-        gt=0,
-    )
-    boundary_restitution: float = parameter(
-        1.0,
-        "Wall restitution",
-        "The share of the approach speed that the wall gives back.",
-        slider=Slider(0, 1),
-        group="Collisions",
-        ge=0,
-        le=1,
-    )
-    drag: float = parameter(
-        0.0,
-        "Drag",
-        "The constant c of a force −c v, or −c v |v| under the quadratic law.",
-        unit="{mass}/{time}",
-        slider=Slider(0.001, 10, "log"),
-        group="Surroundings",
-        ge=0,
-    )
-    drag_law: Literal["linear", "quadratic"] = parameter(
-        "linear", "Drag law", "How drag grows with speed.", group="Surroundings"
-    )
-    g: Vector = parameter(
-        (0.0, 0.0, 0.0),
-        "Uniform gravity",
-        "An outside field in which every free body falls.",
-        unit="{length}/{time}²",
-        slider=Slider(-10, 10),
-        group="Surroundings",
-    )
-    E: Vector = parameter(
-        (0.0, 0.0, 0.0),
-        "Electric field",
-        "A uniform outside field.",
-        unit="{mass}·{length}/({time}²·{charge})",
-        slider=Slider(-1, 1),
-        group="Surroundings",
-    )
-    E_frequency: float = parameter(
-        0.0,
-        "Field frequency",
-        "The electric field alternates as cos ωt at this angular frequency. 0 holds it steady.",
-        unit="rad/{time}",
-        slider=Slider(0, 3),
-        group="Surroundings",
-        ge=0,
-    )
-    B: Vector = parameter(
-        (0.0, 0.0, 0.0),
-        "Magnetic field",
-        "A uniform outside field. In 2D it points along z.",
-        unit="{mass}/({time}·{charge})",
-        slider=Slider(-3, 3),
-        group="Surroundings",
-    )
-    dt: float | None = parameter(
-        None,
-        "Time step",
-        "A leapfrog at exactly this step. On auto, the step adapts to the motion.",
-        unit="{time}",
-        slider=Slider(1e-4, 1, "log"),
-        group="Numerics",
-        gt=0,
-    )
-    step_angle: float = parameter(
-        0.02,
-        "Step angle",
-        "About how far the quickest orbit turns in one step of the adaptive leapfrog.",
-        unit="rad",
-        slider=Slider(0.002, 0.3, "log"),
-        group="Numerics",
-        ge=1e-4,
-        le=0.5,
-    )
-    precision: Literal["double", "single"] | None = parameter(
-        None,
-        "Precision",
-        "The arithmetic of the sum over pairs of many bodies. Single is twice as fast.",
-        group="Numerics",
-    )
-    units: UnitsName = parameter(
-        "own", "Units", "Sets G and k_e, and labels the lab and the results.", group=None
-    )
-    method: Literal["auto", "direct", "tree"] = parameter(
-        "auto",
-        "Method",
-        "Gravity and the electric force are summed over every pair, or over a tree of cells.",
-        group="Numerics",
-    )
-    tolerance: float = parameter(
-        1e-3,
-        "Tree tolerance",
-        "A bound on the tree's relative force error, as a root mean square over the bodies.",
-        slider=Slider(1e-5, 1e-2, "log"),
-        group="Numerics",
-        ge=1e-5,
-        le=1e-2,
-    )
-    device: Literal["cpu", "gpu", "auto"] = parameter(
-        "cpu",
-        "Device",
-        "On auto, a graphics card takes the sizes at which it is the faster.",
-        group="Numerics",
-    )
+    """A uniform outside field. In 2D it points along z."""
+    dt: float | None = _NUMERICS(None, "Time step", log(1e-4, 1), "{time}", gt=0)
+    """A leapfrog at exactly this step. On auto, the step adapts to the motion."""
+    step_angle: float = _NUMERICS(0.02, "Step angle", log(0.002, 0.3), "rad", ge=1e-4, le=0.5)
+    """About how far the quickest orbit turns in one step of the adaptive leapfrog."""
+    precision: Literal["double", "single"] | None = _NUMERICS(None, "Precision")
+    """The arithmetic of the sum over pairs of many bodies. Single is twice as fast."""
+    units: UnitsName = HIDDEN("own", "Units")
+    """Sets G and k_e, and labels the lab and the results."""
+    method: Literal["auto", "direct", "tree"] = _NUMERICS("auto", "Method")
+    """Gravity and the electric force are summed over every pair, or over a tree of cells."""
+    tolerance: float = _NUMERICS(1e-3, "Tree tolerance", log(1e-5, 1e-2), ge=1e-5, le=1e-2)
+    """A bound on the tree's relative force error, as a root mean square over the bodies."""
+    device: Literal["cpu", "gpu", "auto"] = _NUMERICS("cpu", "Device")
+    """On auto, a graphics card takes the sizes at which it is the faster."""
 
-    contact_distance: float = parameter(
-        0.0,
-        "Contact distance",
-        "A pair closer than this exerts no force.",
-        unit="{length}",
-        group=CORRECTIONS,
-        ge=0,
+    contact_distance: float = _CORRECTIONS(0.0, "Contact distance", unit="{length}", ge=0)
+    """A pair closer than this exerts no force."""
+    speed_limit: float | None = _CORRECTIONS(
+        None, "Speed limit c", unit="{length}/{time}", blank="none", gt=0
     )
-    speed_limit: float | None = parameter(
-        None,
-        "Speed limit c",
-        "Speeds are capped at this.",
-        unit="{length}/{time}",
-        group=CORRECTIONS,
-        blank="none",
-        gt=0,
-    )
-    lorentz: bool = parameter(
-        False, "Lorentz factor", "Divide each force by √(1 − v²/c²).", group=CORRECTIONS
-    )
-    post_newtonian: bool = parameter(
-        False, "Post-Newtonian gravity", "Correct gravity by terms in 1/c².", group=CORRECTIONS
-    )
-    fine_structure: float = parameter(
-        0.0,
-        "Fine structure",
-        "The electric force is multiplied by 1 + this / r.",
-        unit="{length}",
-        group=CORRECTIONS,
-    )
-    color_strength: float = parameter(
-        0.0,
-        "Colour force",
-        "Within the nuclear range, like colour charges repel and unlike ones attract.",
-        unit="{mass}·{length}/{time}²",
-        group=CORRECTIONS,
-    )
-    noise: float = parameter(
-        0.0,
-        "Noise",
-        "At each step, a random force in x and y, within ± half of this.",
-        unit="{mass}·{length}/{time}²",
-        group=CORRECTIONS,
-        ge=0,
-    )
-    massless_fall: bool = parameter(
-        True,
-        "Massless bodies fall",
-        "Whether a body with an inertia but no mass feels the gravity of others.",
-        group=CORRECTIONS,
-    )
-    seed: int = parameter(0, "Seed", "Picks the noise.", group=None, ge=0)
-    exact_law: ExactLaw | None = parameter(
-        None, "Exact law", "The formula that nuclear_law is a table of.", group=None
-    )
-    force_map: tuple[float, ...] = parameter((), "Force map", "Its coefficients.", group=None)
+    """Speeds are capped at this."""
+    lorentz: bool = _CORRECTIONS(False, "Lorentz factor")
+    """Divide each force by √(1 − v²/c²)."""
+    post_newtonian: bool = _CORRECTIONS(False, "Post-Newtonian gravity")
+    """Correct gravity by terms in 1/c²."""
+    fine_structure: float = _CORRECTIONS(0.0, "Fine structure", unit="{length}")
+    """The electric force is multiplied by 1 + this / r."""
+    color_strength: float = _CORRECTIONS(0.0, "Colour force", unit="{mass}·{length}/{time}²")
+    """Within the nuclear range, like colour charges repel and unlike ones attract."""
+    noise: float = _CORRECTIONS(0.0, "Noise", unit="{mass}·{length}/{time}²", ge=0)
+    """At each step, a random force in x and y, within ± half of this."""
+    massless_fall: bool = _CORRECTIONS(True, "Massless bodies fall")
+    """Whether a body with an inertia but no mass feels the gravity of others."""
+    seed: int = HIDDEN(0, "Seed", ge=0)
+    """Picks the noise."""
+    exact_law: ExactLaw | None = HIDDEN(None, "Exact law")
+    """The formula that nuclear_law is a table of."""
+    force_map: tuple[float, ...] = HIDDEN((), "Force map")
+    """Its coefficients."""
 
     @property
     def corrected(self) -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 
 from jostle.core import colors
 from jostle.core.framing import View
-from jostle.core.parameters import Parameters, Slider, parameter
+from jostle.core.parameters import VIEW, Group, Parameters, Slider
 from jostle.core.validation import Flags, Floats
 from jostle.sims.drum.analysis import outlines
 from jostle.sims.drum.parameters import Axis
@@ -16,40 +16,26 @@ _MOST_BALLS = 20  # along a side
 _MOST_POINTS = 260
 _BALL = 0.17
 _SKIN = colormaps.mapped(np.linspace(-1, 1, 255), -0.8, 0.8, colormaps.DIVERGING)
+_MODES = Group("Modes")
 
 
 class DrumDisplay(Parameters):
-    velocity_arrows: bool = parameter(False, "Velocity arrows", "On a small lattice.", group="View")
-    acceleration_arrows: bool = parameter(
-        False, "Acceleration arrows", "On a small lattice.", group="View"
-    )
-    rest_circles: bool = parameter(
-        True, "Rest positions", "Dashed circles, on a small lattice.", group="View"
-    )
-    nodal_lines: bool = parameter(
-        False, "Nodal lines", "Where a large drum is level with its rim.", group="View"
-    )
-    mode_axis: Axis = parameter(
-        "z", "Modes along", "The direction of motion in the grid of modes.", group="Modes"
-    )
-    mode_amplitude: float = parameter(
-        0.15,
-        "Mode's amplitude",
-        "For the next mode that you click, as a share of the drum's half-width.",
-        slider=Slider(0, 0.5),
-        group="Modes",
-    )
-    mode_phase: float = parameter(
-        0.0,
-        "Mode's phase",
-        "At 0° it starts at rest, and at 90° it starts level.",
-        unit="°",
-        slider=Slider(-180, 180),
-        group="Modes",
-    )
-    add_modes: bool = parameter(
-        False, "Add to the motion", "Otherwise a clicked mode replaces it.", group="Modes"
-    )
+    velocity_arrows: bool = VIEW(False, "Velocity arrows")
+    """On a small lattice."""
+    acceleration_arrows: bool = VIEW(False, "Acceleration arrows")
+    """On a small lattice."""
+    rest_circles: bool = VIEW(True, "Rest positions")
+    """Dashed circles, on a small lattice."""
+    nodal_lines: bool = VIEW(False, "Nodal lines")
+    """Where a large drum is level with its rim."""
+    mode_axis: Axis = _MODES("z", "Modes along")
+    """The direction of motion in the grid of modes."""
+    mode_amplitude: float = _MODES(0.15, "Mode's amplitude", Slider(0, 0.5))
+    """For the next mode that you click, as a share of the drum's half-width."""
+    mode_phase: float = _MODES(0.0, "Mode's phase", Slider(-180, 180), "°")
+    """At 0° it starts at rest, and at 90° it starts level."""
+    add_modes: bool = _MODES(False, "Add to the motion")
+    """Otherwise a clicked mode replaces it."""
 
 
 def rest_places(state: State) -> Floats:

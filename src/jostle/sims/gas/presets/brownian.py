@@ -4,7 +4,7 @@ import numpy as np
 
 from jostle.core import colors
 from jostle.core.framing import View
-from jostle.core.parameters import Slider, parameter
+from jostle.core.parameters import START, Slider
 from jostle.core.validation import Floats
 from jostle.sims.gas.model import Gas
 from jostle.sims.gas.presets.common import count
@@ -14,14 +14,8 @@ from jostle.view.presets import Notes, Preset, RandomSetup
 
 class GrainSetup(RandomSetup):
     count: int = count(2000)
-    size: float = parameter(
-        10.0,
-        "Size of the grain",
-        "Its radius over a molecule's. Both have the same density.",
-        slider=Slider(1, 15),
-        group="Start",
-        ge=1,
-    )
+    size: float = START(10.0, "Size of the grain", Slider(1, 15), ge=1)
+    """Its radius over a molecule's. Both have the same density."""
 
 
 def _build(setup: GrainSetup) -> Gas:

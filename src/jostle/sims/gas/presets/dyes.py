@@ -6,7 +6,7 @@ import numpy as np
 
 from jostle.core import colors
 from jostle.core.framing import View
-from jostle.core.parameters import Slider, parameter
+from jostle.core.parameters import START, Slider
 from jostle.core.validation import Floats
 from jostle.sims.gas.model import Gas
 from jostle.sims.gas.presets.common import count, relabelled
@@ -22,15 +22,8 @@ class DyeSetup(RandomSetup):
 
 
 class DropSetup(DyeSetup):
-    throw: float = parameter(
-        3.0,
-        "Speed of the drop",
-        "At 0 it only diffuses.",
-        unit="{length}/{time}",
-        slider=Slider(0, 5),
-        group="Start",
-        ge=0,
-    )
+    throw: float = START(3.0, "Speed of the drop", Slider(0, 5), "{length}/{time}", ge=0)
+    """At 0 it only diffuses."""
 
 
 def _swirl(offset: Floats, size: float, velocity: Floats) -> Floats:

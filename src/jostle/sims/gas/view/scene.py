@@ -8,7 +8,7 @@ import numpy as np
 
 from jostle.core import colors
 from jostle.core.framing import View
-from jostle.core.parameters import Slider, parameter
+from jostle.core.parameters import VIEW, Group, Slider, log
 from jostle.core.validation import Floats, in_3d
 from jostle.sims.gas.state import State
 from jostle.view import colormaps
@@ -24,44 +24,26 @@ DYES = {
 }
 _MOST_BONDS = 30_000
 _GLOW = 2.6  # in radii
+_DYE = Group("Dye")
 
 
 class GasDisplay(TrailDisplay):
-    color_by: Literal["colour", "species", "speed", "flow", "order"] = parameter(
-        "colour",
-        "Colour by",
-        "Colours blend at each collision; a species never changes. Order shows 2D crystals.",
-        group="View",
+    color_by: Literal["colour", "species", "speed", "flow", "order"] = VIEW("colour", "Colour by")
+    """Colours blend at each collision; a species never changes. Order shows 2D crystals."""
+    look: Literal["spheres", "ink", "glows"] = VIEW("spheres", "Look")
+    """Spheres at their true size, the same on a wash of their colours, or points of light."""
+    bonds: bool = VIEW(True, "Bonds")
+    """Draw a line for each bond."""
+    tagged: int | None = VIEW(None, "Tagged particle", blank="none", ge=0)
+    """Its path is drawn. With no tool in hand, click a particle to tag it."""
+    dye_color: Literal["magenta", "yellow", "cyan", "orange", "green", "violet"] = _DYE(
+        "yellow", "Dye's colour"
     )
-    look: Literal["spheres", "ink", "glows"] = parameter(
-        "spheres",
-        "Look",
-        "Spheres at their true size, the same on a wash of their colours, or points of light.",
-        group="View",
-    )
-    bonds: bool = parameter(True, "Bonds", "Draw a line for each bond.", group="View")
-    tagged: int | None = parameter(
-        None,
-        "Tagged particle",
-        "Its path is drawn. With no tool in hand, click a particle to tag it.",
-        group="View",
-        blank="none",
-        ge=0,
-    )
-    dye_color: Literal["magenta", "yellow", "cyan", "orange", "green", "violet"] = parameter(
-        "yellow", "Dye's colour", "For the next drop.", group="Dye"
-    )
-    dye_size: float = parameter(
-        1.0,
-        "Dye's size",
-        "The radius of the next drop's particles, over that of the gas's.",
-        slider=Slider(0.5, 10, "log"),
-        group="Dye",
-        ge=0.25,
-    )
-    dye_polarity: float = parameter(
-        0.0, "Dye's polarity", "For the next drop.", slider=Slider(0, 1), group="Dye", ge=0, le=1
-    )
+    """For the next drop."""
+    dye_size: float = _DYE(1.0, "Dye's size", log(0.5, 10), ge=0.25)
+    """The radius of the next drop's particles, over that of the gas's."""
+    dye_polarity: float = _DYE(0.0, "Dye's polarity", Slider(0, 1), ge=0, le=1)
+    """For the next drop."""
 
 
 def default_view(state: State) -> View:

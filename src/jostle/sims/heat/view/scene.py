@@ -6,7 +6,7 @@ import numpy as np
 
 from jostle.core import colors
 from jostle.core.framing import View
-from jostle.core.parameters import Parameters, Slider, parameter
+from jostle.core.parameters import Group, Parameters, Slider, log
 from jostle.core.validation import Floats
 from jostle.sims.heat import theory
 from jostle.sims.heat.engine import spectral
@@ -24,31 +24,19 @@ MATERIALS = {
     "insulator": (0.01, 1.0),
     "store": (1.0, 10.0),
 }
+_BRUSH = Group("Brush")
 
 
 class HeatDisplay(Parameters):
-    brush_temperature: float = parameter(
-        1.0,
-        "Brush's temperature",
-        "On a plate, as a share of the colour bar.",
-        slider=Slider(0, 1),
-        group="Brush",
+    brush_temperature: float = _BRUSH(1.0, "Brush's temperature", Slider(0, 1))
+    """On a plate, as a share of the colour bar."""
+    brush_material: Literal["plain", "conductor", "insulator", "store"] = _BRUSH(
+        "insulator", "Brush's material"
     )
-    brush_material: Literal["plain", "conductor", "insulator", "store"] = parameter(
-        "insulator",
-        "Brush's material",
-        "A conductor has 20 times the conductivity, an insulator a hundredth; "
-        "a store has 10 times the capacity.",
-        group="Brush",
-    )
-    brush_size: float = parameter(
-        0.03,
-        "Brush's radius",
-        "As a share of the length.",
-        slider=Slider(0.01, 0.2, "log"),
-        group="Brush",
-        gt=0,
-    )
+    """A conductor has 20 times the conductivity, an insulator a hundredth; a store has 10 times the
+    capacity."""
+    brush_size: float = _BRUSH(0.03, "Brush's radius", log(0.01, 0.2), gt=0)
+    """As a share of the length."""
 
 
 def default_view(state: State) -> View:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from jostle.core.framing import View
-from jostle.core.parameters import Slider, parameter
+from jostle.core.parameters import START, log
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import generator, in_plane, intact
 from jostle.view.charts import Plot, TimeChart, Trace, curve
@@ -11,14 +11,8 @@ from jostle.view.presets import Notes, Preset, RandomSetup
 
 
 class AccretionSetup(RandomSetup):
-    count: int = parameter(
-        600,
-        "Planetesimals",
-        "How many bodies the disc starts with.",
-        slider=Slider(50, 3000, "log"),
-        group="Start",
-        ge=1,
-    )
+    count: int = START(600, "Planetesimals", log(50, 3000), ge=1)
+    """How many bodies the disc starts with."""
 
 
 def _build(setup: AccretionSetup) -> NBody:

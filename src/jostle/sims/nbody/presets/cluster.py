@@ -4,7 +4,7 @@ import numpy as np
 
 from jostle.core import colors
 from jostle.core.framing import View
-from jostle.core.parameters import Slider, parameter
+from jostle.core.parameters import START, Slider, log
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import directions, generator, plummer_radii
 from jostle.view.charts import Plot, TimeChart, Trace, curve
@@ -14,22 +14,10 @@ _SCALE = 3 * np.pi / 16
 
 
 class ClusterSetup(RandomSetup):
-    count: int = parameter(
-        1000,
-        "Stars",
-        "How many stars share the cluster's mass.",
-        slider=Slider(100, 100_000, "log"),
-        group="Start",
-        ge=2,
-    )
-    warmth: float = parameter(
-        1.0,
-        "Starting speeds",
-        "As a share of those that hold the cluster steady.",
-        slider=Slider(0, 1.5),
-        group="Start",
-        ge=0,
-    )
+    count: int = START(1000, "Stars", log(100, 100_000), ge=2)
+    """How many stars share the cluster's mass."""
+    warmth: float = START(1.0, "Starting speeds", Slider(0, 1.5), ge=0)
+    """As a share of those that hold the cluster steady."""
 
 
 def _build(setup: ClusterSetup) -> NBody:

@@ -4,7 +4,7 @@ import numpy as np
 
 from jostle.core import colors
 from jostle.core.framing import View
-from jostle.core.parameters import Slider, parameter
+from jostle.core.parameters import START, Slider
 from jostle.core.validation import Floats
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.lagrange import lagrange_points
@@ -18,15 +18,8 @@ _PLATE, _CHARGES = 4.0, 28  # the length of a plate, and the charges along it
 
 
 class DipoleSetup(Setup):
-    apart: float = parameter(
-        1.0,
-        "Separation",
-        "The distance between the two charges.",
-        unit="{length}",
-        slider=Slider(0.2, 2.5),
-        group="Start",
-        ge=0.01,
-    )
+    apart: float = START(1.0, "Separation", Slider(0.2, 2.5), "{length}", ge=0.01)
+    """The distance between the two charges."""
 
 
 def _dipole(setup: DipoleSetup) -> NBody:
@@ -95,15 +88,8 @@ DIPOLE = Preset(
 
 
 class CapacitorSetup(Setup):
-    gap: float = parameter(
-        1.2,
-        "Gap",
-        "The distance between the plates.",
-        unit="{length}",
-        slider=Slider(0.4, 3),
-        group="Start",
-        ge=0.2,
-    )
+    gap: float = START(1.2, "Gap", Slider(0.4, 3), "{length}", ge=0.2)
+    """The distance between the plates."""
 
 
 def _capacitor(setup: CapacitorSetup) -> NBody:
@@ -176,15 +162,8 @@ CAPACITOR = Preset(
 
 
 class RocheSetup(RandomSetup):
-    share: float = parameter(
-        0.25,
-        "Companion's share of the mass",
-        "At 0.5 the two stars are twins.",
-        slider=Slider(0.02, 0.5),
-        group="Start",
-        ge=0.001,
-        le=0.5,
-    )
+    share: float = START(0.25, "Companion's share of the mass", Slider(0.02, 0.5), ge=0.001, le=0.5)
+    """At 0.5 the two stars are twins."""
 
 
 def _roche(setup: RocheSetup) -> NBody:

@@ -6,7 +6,7 @@ import numpy as np
 
 from jostle.core import colors
 from jostle.core.framing import View
-from jostle.core.parameters import Slider, parameter
+from jostle.core.parameters import START, Slider, log
 from jostle.core.validation import Floats
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import directions, generator, intact, plummer_radii, turn
@@ -22,32 +22,12 @@ _TOTAL = 2 * (_CORE + _HALO * _HALO_SHARE)
 
 
 class GalaxiesSetup(RandomSetup):
-    count: int = parameter(
-        30_000,
-        "Stars",
-        "How many stars the two discs have between them.",
-        slider=Slider(1000, 1_000_000, "log"),
-        group="Start",
-        ge=0,
-    )
-    closest: float = parameter(
-        1.5,
-        "Closest approach",
-        "How near the two would pass if they were points.",
-        unit="{length}",
-        slider=Slider(0.5, 5),
-        group="Start",
-        ge=0.1,
-        le=7,
-    )
-    tilt: float = parameter(
-        50.0,
-        "Tilt of the second disc",
-        "At 0° it spins the way that the two orbit; at 180°, against it.",
-        unit="°",
-        slider=Slider(0, 180),
-        group="Start",
-    )
+    count: int = START(30_000, "Stars", log(1000, 1_000_000), ge=0)
+    """How many stars the two discs have between them."""
+    closest: float = START(1.5, "Closest approach", Slider(0.5, 5), "{length}", ge=0.1, le=7)
+    """How near the two would pass if they were points."""
+    tilt: float = START(50.0, "Tilt of the second disc", Slider(0, 180), "°")
+    """At 0° it spins the way that the two orbit; at 180°, against it."""
 
 
 def _radial_acceleration(r: Floats) -> Floats:

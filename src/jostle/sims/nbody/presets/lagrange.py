@@ -4,7 +4,7 @@ import numpy as np
 
 from jostle.core import colors
 from jostle.core.framing import View
-from jostle.core.parameters import Slider, parameter
+from jostle.core.parameters import START, log
 from jostle.core.validation import Floats
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import generator, in_plane, theory_lines
@@ -18,15 +18,8 @@ _PROBE_OFFSET = 3.0  # degrees beyond L4: small enough for the linear theory
 
 
 class LagrangeSetup(RandomSetup):
-    share: float = parameter(
-        0.003,
-        "Planet's share of the mass",
-        "Jupiter's is 0.001. Above 0.0385, L4 and L5 are unstable.",
-        slider=Slider(1e-4, 0.2, "log"),
-        group="Start",
-        gt=0,
-        le=0.5,
-    )
+    share: float = START(0.003, "Planet's share of the mass", log(1e-4, 0.2), gt=0, le=0.5)
+    """Jupiter's is 0.001. Above 0.0385, L4 and L5 are unstable."""
 
 
 def lagrange_points(share: float) -> Floats:

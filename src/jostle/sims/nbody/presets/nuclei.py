@@ -4,7 +4,7 @@ import numpy as np
 
 from jostle.core import colors
 from jostle.core.framing import View
-from jostle.core.parameters import Slider, parameter
+from jostle.core.parameters import START, log
 from jostle.sims.nbody.arrangements import lattice_ball
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import generator
@@ -15,15 +15,8 @@ _BOND = 0.4 * 2 ** (1 / 6)  # the bottom of the Lennard-Jones well, in s
 
 
 class NucleiSetup(RandomSetup):
-    count: int = parameter(
-        200,
-        "Nucleons",
-        "Half are protons, and half neutrons.",
-        slider=Slider(20, 1000, "log"),
-        group="Start",
-        ge=2,
-        le=5000,
-    )
+    count: int = START(200, "Nucleons", log(20, 1000), ge=2, le=5000)
+    """Half are protons, and half neutrons."""
 
 
 def _build(setup: NucleiSetup) -> NBody:

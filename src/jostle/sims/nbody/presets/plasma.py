@@ -3,7 +3,7 @@
 import numpy as np
 
 from jostle.core.framing import View
-from jostle.core.parameters import Slider, parameter
+from jostle.core.parameters import START, Slider
 from jostle.sims.nbody.arrangements import lattice_ball
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import generator
@@ -15,13 +15,8 @@ _SOFTENING = 0.12
 
 
 class PlasmaSetup(RandomSetup):
-    shift: float = parameter(
-        0.2,
-        "Starting shift",
-        "How far the electrons are pulled aside, as a share of the ball's radius.",
-        slider=Slider(0, 1),
-        group="Start",
-    )
+    shift: float = START(0.2, "Starting shift", Slider(0, 1))
+    """How far the electrons are pulled aside, as a share of the ball's radius."""
 
 
 def _build(setup: PlasmaSetup) -> NBody:

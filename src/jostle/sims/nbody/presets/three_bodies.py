@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from jostle.core.framing import View
-from jostle.core.parameters import Slider, parameter
+from jostle.core.parameters import START, log
 from jostle.core.validation import Floats
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import in_plane, intact, theory_lines
@@ -16,15 +16,8 @@ EIGHT_PERIOD = 6.32591398
 
 
 class NudgeSetup(Setup):
-    nudge: float = parameter(
-        0.0,
-        "Nudge",
-        "Moves the first body this far along x at the start.",
-        unit="{length}",
-        slider=Slider(1e-6, 0.3, "log"),
-        group="Start",
-        ge=0,
-    )
+    nudge: float = START(0.0, "Nudge", log(1e-6, 0.3), "{length}", ge=0)
+    """Moves the first body this far along x at the start."""
 
 
 def _figure_eight(setup: NudgeSetup) -> NBody:

@@ -1,84 +1,68 @@
 """What a viewer chooses: how bodies and fields are shown, the tools, and their settings."""
 
-from typing import Any, Literal
+from typing import Literal
 
-from jostle.core.parameters import Slider, parameter
+from jostle.core.parameters import VIEW, Group, log
 from jostle.sims.nbody.arrangements import Shape
 from jostle.view.layers import TrailDisplay
 from jostle.view.tools import Tool
 
-_NEW = "New bodies"
-
-
-def _toggle(default: bool, label: str, help: str, group: str = "View") -> Any:
-    return parameter(default, label, help, group=group)
-
-
-def _own(label: str, help: str, unit: str = "", **more: Any) -> Any:
-    return parameter(None, label, help, unit=unit, group=_NEW, **more)
+_FIELD, _NEW = Group("Field"), Group("New bodies")
 
 
 class NBodyDisplay(TrailDisplay):
-    color_by: Literal["body", "speed", "mass", "charge"] = parameter(
-        "body", "Colour by", "What the colour of each body shows.", group="View"
-    )
-    follow: str = parameter(
-        "nothing",
-        "Follow",
-        "What the camera stays on.",
-        group="View",
-        pattern=r"^(nothing|centre|[0-9]{1,15})$",
-    )
-    velocity_arrows: bool = _toggle(False, "Velocity arrows", "Draw each body's velocity.")
-    force_arrows: bool = _toggle(False, "Force arrows", "Draw the total force on each body.")
-    names: bool = _toggle(True, "Names", "Label the bodies that have a name.")
-    axes: bool = _toggle(False, "Axes", "Draw the axes, with a scale.")
-    look: Literal["spheres", "glows"] = parameter(
-        "spheres", "Look", "Shaded spheres, or points of light.", group="View"
-    )
+    color_by: Literal["body", "speed", "mass", "charge"] = VIEW("body", "Colour by")
+    """What the colour of each body shows."""
+    follow: str = VIEW("nothing", "Follow", pattern=r"^(nothing|centre|[0-9]{1,15})$")
+    """What the camera stays on."""
+    velocity_arrows: bool = VIEW(False, "Velocity arrows")
+    """Draw each body's velocity."""
+    force_arrows: bool = VIEW(False, "Force arrows")
+    """Draw the total force on each body."""
+    names: bool = VIEW(True, "Names")
+    """Label the bodies that have a name."""
+    axes: bool = VIEW(False, "Axes")
+    """Draw the axes, with a scale."""
+    look: Literal["spheres", "glows"] = VIEW("spheres", "Look")
+    """Shaded spheres, or points of light."""
 
-    field: Literal["none", "gravity", "electric", "nuclear"] = parameter(
-        "none", "Field", "The field to show. The pointer probes it.", group="Field"
-    )
-    field_arrows: bool = _toggle(True, "Field arrows", "Show it as arrows on a grid.", "Field")
-    field_lines: bool = _toggle(False, "Field lines", "Show it as lines.", "Field")
-    field_map: bool = _toggle(False, "Potential map", "Show its potential, with contours.", "Field")
+    field: Literal["none", "gravity", "electric", "nuclear"] = _FIELD("none", "Field")
+    """The field to show. The pointer probes it."""
+    field_arrows: bool = _FIELD(True, "Field arrows")
+    """Show it as arrows on a grid."""
+    field_lines: bool = _FIELD(False, "Field lines")
+    """Show it as lines."""
+    field_map: bool = _FIELD(False, "Potential map")
+    """Show its potential, with contours."""
 
-    new_count: int = parameter(
-        60,
-        "Count",
-        "How many bodies the brush makes.",
-        slider=Slider(1, 5000, "log"),
-        group=_NEW,
-        ge=1,
-    )
-    new_shape: Shape = parameter("disc", "Shape", "How the brush arranges them.", group=_NEW)
-    new_mass: float | None = _own("Mass", "On auto, it suits the scene.", "{mass}", ge=0)
-    new_mass_to: float | None = _own(
-        "Mass, up to", "Masses are drawn evenly from the range.", "{mass}", blank="same", ge=0
-    )
-    new_charge: float = parameter(0.0, "Charge", "Of each new body.", unit="{charge}", group=_NEW)
-    new_charge_to: float | None = _own(
-        "Charge, up to", "Charges are drawn evenly from the range.", "{charge}", blank="same"
-    )
-    new_nuclear: float = parameter(0.0, "Nuclear charge", "Of each new body.", group=_NEW)
-    new_nuclear_to: float | None = _own(
-        "Nuclear charge, up to", "They are drawn evenly from the range.", blank="same"
-    )
-    new_radius: float | None = _own("Radius", "On auto, it suits the scene.", "{length}", ge=0)
-    new_vx: float = parameter(
-        0.0, "Velocity x", "Shared by all.", unit="{length}/{time}", group=_NEW
-    )
-    new_vy: float = parameter(
-        0.0, "Velocity y", "Shared by all.", unit="{length}/{time}", group=_NEW
-    )
-    new_spin: float = parameter(
-        0.0, "Spin", "The shape turns about z at this rate.", unit="rad/{time}", group=_NEW
-    )
-    new_spread: float = parameter(
-        0.0, "Random speed", "Along each axis.", unit="{length}/{time}", group=_NEW, ge=0
-    )
-    new_fixed: bool = _toggle(False, "Fixed", "Whether new bodies are held in place.", _NEW)
+    new_count: int = _NEW(60, "Count", log(1, 5000), ge=1)
+    """How many bodies the brush makes."""
+    new_shape: Shape = _NEW("disc", "Shape")
+    """How the brush arranges them."""
+    new_mass: float | None = _NEW(None, "Mass", unit="{mass}", ge=0)
+    """On auto, it suits the scene."""
+    new_mass_to: float | None = _NEW(None, "Mass, up to", unit="{mass}", blank="same", ge=0)
+    """Masses are drawn evenly from the range."""
+    new_charge: float = _NEW(0.0, "Charge", unit="{charge}")
+    """Of each new body."""
+    new_charge_to: float | None = _NEW(None, "Charge, up to", unit="{charge}", blank="same")
+    """Charges are drawn evenly from the range."""
+    new_nuclear: float = _NEW(0.0, "Nuclear charge")
+    """Of each new body."""
+    new_nuclear_to: float | None = _NEW(None, "Nuclear charge, up to", blank="same")
+    """They are drawn evenly from the range."""
+    new_radius: float | None = _NEW(None, "Radius", unit="{length}", ge=0)
+    """On auto, it suits the scene."""
+    new_vx: float = _NEW(0.0, "Velocity x", unit="{length}/{time}")
+    """Shared by all."""
+    new_vy: float = _NEW(0.0, "Velocity y", unit="{length}/{time}")
+    """Shared by all."""
+    new_spin: float = _NEW(0.0, "Spin", unit="rad/{time}")
+    """The shape turns about z at this rate."""
+    new_spread: float = _NEW(0.0, "Random speed", unit="{length}/{time}", ge=0)
+    """Along each axis."""
+    new_fixed: bool = _NEW(False, "Fixed")
+    """Whether new bodies are held in place."""
 
 
 _ONE = ("new_mass", "new_charge", "new_nuclear", "new_radius")

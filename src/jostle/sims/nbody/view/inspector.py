@@ -9,7 +9,7 @@ import numpy as np
 
 from jostle.core import colors
 from jostle.core.errors import InputError
-from jostle.core.parameters import Parameters, parameter
+from jostle.core.parameters import GENERAL, Parameters, parameter
 from jostle.core.validation import Integers
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.view.scene import body_colors
@@ -35,24 +35,32 @@ _ELEMENTS = {
 
 
 class _Properties(Parameters):
-    name: str = parameter("", "Name", "Shown beside the body.")
-    color: str = parameter("", "Colour", "Shown when bodies are coloured by body.")
-    mass: float = parameter(0, "Mass", "At 0, it falls but pulls on nothing.", unit="{mass}")
-    radius: float = parameter(
-        0, "Radius", "Bodies touch at the sum of their radii.", unit="{length}"
-    )
-    charge: float = parameter(0, "Charge", "Like charges repel.", unit="{charge}")
-    nuclear_charge: float = parameter(0, "Nuclear", "Its charge for the short-range force.")
+    name: str = GENERAL("", "Name")
+    """Shown beside the body."""
+    color: str = GENERAL("", "Colour")
+    """Shown when bodies are coloured by body."""
+    mass: float = GENERAL(0, "Mass", unit="{mass}")
+    """At 0, it falls but pulls on nothing."""
+    radius: float = GENERAL(0, "Radius", unit="{length}")
+    """Bodies touch at the sum of their radii."""
+    charge: float = GENERAL(0, "Charge", unit="{charge}")
+    """Like charges repel."""
+    nuclear_charge: float = GENERAL(0, "Nuclear")
+    """Its charge for the short-range force."""
     x: float = parameter(0, "x", _PLACE, unit="{length}")
     vx: float = parameter(0, "vx", _PLACE, unit=_SPEED)
     y: float = parameter(0, "y", _PLACE, unit="{length}")
     vy: float = parameter(0, "vy", _PLACE, unit=_SPEED)
     z: float = parameter(0, "z", _PLACE, unit="{length}")
     vz: float = parameter(0, "vz", _PLACE, unit=_SPEED)
-    inertia: float = parameter(0, "Inertia", "Enter 0 to have it follow the mass.", unit="{mass}")
-    fixed: bool = parameter(False, "Fixed", "It exerts forces and never moves.")
-    color_charge: float = parameter(0, "Colour charge", "0, or a colour from 1 to 3.")
-    drawn_radius: float = parameter(0, "Drawn", "The radius to draw it with.", unit="{length}")
+    inertia: float = GENERAL(0, "Inertia", unit="{mass}")
+    """Enter 0 to have it follow the mass."""
+    fixed: bool = GENERAL(False, "Fixed")
+    """It exerts forces and never moves."""
+    color_charge: float = GENERAL(0, "Colour charge")
+    """0, or a colour from 1 to 3."""
+    drawn_radius: float = GENERAL(0, "Drawn", unit="{length}")
+    """The radius to draw it with."""
 
 
 def _values(sim: NBody, rows: Integers, totals: dict[str, Any]) -> dict[str, Any]:
