@@ -69,8 +69,7 @@ class Site:
 
 
 async def _site(connection: HTTPConnection) -> Site:
-    site: Site = connection.app.state.site
-    return site
+    return connection.app.state.site
 
 
 Here = Annotated[Site, Depends(_site)]

@@ -52,10 +52,8 @@ class _Painter:
         if layer.style == "ring":
             return [lambda strip: points.rings(strip, at, size, color)]
         washed = layer.style == "ink" and self.flat
-        color, look = (
-            points.inked(color, self.light) if washed else color,
-            (float(layer.opacity), washed, not self.flat),
-        )
+        color = points.inked(color, self.light) if washed else color
+        look = (float(layer.opacity), washed, not self.flat)
         wash: list[Stroke] = [lambda strip: points.washes(strip, at, size, color)] * washed
         return [*wash, lambda strip: points.spheres(strip, at, size, color, look)]
 
@@ -74,10 +72,8 @@ class _Painter:
                 ends = camera.project(layer.position), camera.project(layer.position + layer.vector)
                 return [lambda strip: strokes.arrows(strip, *ends, _plain(layer.color))]
             case Surface():
-                grid, paint = (
-                    solids.vertices(layer, camera),
-                    solids.paint_of(layer, not self.flat, canvas.density),
-                )
+                grid = solids.vertices(layer, camera)
+                paint = solids.paint_of(layer, not self.flat, canvas.density)
                 return [lambda strip: solids.surface(strip, grid, paint)]
             case Bars():
                 one, other = (camera.project(in_3d(layer.corners[:, k : k + 2])) for k in (0, 2))

@@ -37,10 +37,8 @@ def _facet(faces: Floats, turn: Floats, x: float, y: float) -> tuple[float, floa
     for k in range(10):
         rate = faces[k, 2]
         side, start = math.copysign(1.0, rate), faces[k, 0] * x + faces[k, 1] * y
-        one, other = (
-            (faces[k, 3] - start) / (rate + side * 1e-5),
-            (-faces[k, 4] - start) / (rate + side * 1e-5),
-        )
+        one = (faces[k, 3] - start) / (rate + side * 1e-5)
+        other = (-faces[k, 4] - start) / (rate + side * 1e-5)
         if max(one, other) < front:
             front, seen, toward = max(one, other), k, side
         back = max(back, min(one, other))

@@ -85,10 +85,8 @@ def arrows(strip: Strip, tails: Floats, tips: Floats, color: Floats) -> None:
         size = math.sqrt(dx * dx + dy * dy)
         if not (size >= 1 and min(a[2], b[2]) > 0):
             continue
-        head, slope = (
-            min(style.HEAD_LENGTH * strip.pixel, style.HEAD_SHARE * size),
-            style.HEAD_SLOPE,
-        )
+        head = min(style.HEAD_LENGTH * strip.pixel, style.HEAD_SHARE * size)
+        slope = style.HEAD_SLOPE
         shaft = min(style.SHAFT_HALF_WIDTH * strip.pixel, style.SHAFT_SHARE * size)
         left, top, right, bottom = _around(strip, a, b, slope * head + 1)
         for row in range(top, bottom):

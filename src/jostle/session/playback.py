@@ -198,8 +198,7 @@ class Playback(AnyStage):
         """From the page's coordinates, which are in view radii."""
         if abs(np.array(points)).max() > 1e9:
             raise InputError("That point is too far outside the view.")
-        placed: Floats = np.array(points) * self.view.radius + self.view.center
-        return placed
+        return np.array(points) * self.view.radius + self.view.center
 
     def use(self, drag: protocol.UseTool) -> None:
         tools = {tool.name: tool for tool in self.presenter.tools}

@@ -70,11 +70,9 @@ def status(playback: Playback, playing: bool, speed: float) -> protocol.Status:
 
 def reading(playback: Playback) -> protocol.Reading:
     sim, preset, label = playback.sim, playback.preset, playback.sim.units.label
-    presenter, values, own_plots = (
-        playback.presenter,
-        sim.measure(),
-        preset.plots(sim) if preset else [],
-    )
+    presenter = playback.presenter
+    values = sim.measure()
+    own_plots = preset.plots(sim) if preset else []
     values |= presenter.probes(sim, values) | (preset.probes(sim) if preset else {})
     plots = [
         replace(plot, x_label=label(plot.x_label), y_label=label(plot.y_label))

@@ -28,10 +28,7 @@ def _from_oklch(lightness: Floats, chroma: ArrayLike, degrees: Floats) -> Floats
     hue = np.radians(degrees)
     lab = np.stack([lightness, chroma * np.cos(hue), chroma * np.sin(hue)], axis=1)
     linear = np.clip((lab @ _LAB_TO_CONES.T) ** 3 @ _CONES_TO_LINEAR.T, 0, 1)
-    encoded: Floats = np.where(
-        linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055
-    )
-    return encoded
+    return np.where(linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
 
 
 _SHARE = np.linspace(0, 1, 255, dtype=np.float64)
@@ -48,8 +45,7 @@ DIVERGING = _from_oklch(
 
 def mapped(values: Floats, low: float, high: float, colormap: Floats) -> Floats:
     share = (values - low) / (high - low) if high > low else np.full(len(values), 0.5)
-    color: Floats = colormap[np.rint(np.clip(share, 0, 1) * (len(colormap) - 1)).astype(int)]
-    return color
+    return colormap[np.rint(np.clip(share, 0, 1) * (len(colormap) - 1)).astype(int)]
 
 
 def stops(colormap: Floats) -> Floats:

@@ -40,13 +40,11 @@ class Gesture:
 
     @property
     def start(self) -> Floats:
-        first: Floats = self.path[0]
-        return first
+        return self.path[0]
 
     @property
     def end(self) -> Floats:
-        last: Floats = self.path[-1]
-        return last
+        return self.path[-1]
 
     @property
     def length(self) -> float:
@@ -56,23 +54,17 @@ class Gesture:
         """Where the lines of sight meet the plane z = `height`."""
         sight = self.path - self.eye
         rise = np.where(sight[:, 2] == 0, -1e-9, sight[:, 2])
-        points: Floats = self.eye + sight * ((height - self.eye[2]) / rise)[:, None]
-        return points
+        return self.eye + sight * ((height - self.eye[2]) / rise)[:, None]
 
     def _depth(self, points: Floats) -> Floats:
-        depth: Floats = ((self.eye - points) @ self.axes[2]) / (
-            (self.eye - self.start) @ self.axes[2]
-        )
-        return depth
+        return ((self.eye - points) @ self.axes[2]) / ((self.eye - self.start) @ self.axes[2])
 
     def on_screen(self, points: Floats) -> Floats:
         """How far right of the start, and above it, each point shows. Behind the eye, NaN."""
         depth = self._depth(points)[:, None]
         seen = self.eye + (points - self.eye) / np.where(depth > 0, depth, np.nan)
-        across: Floats = (seen - self.start) @ self.axes[:2].T
-        return across
+        return (seen - self.start) @ self.axes[:2].T
 
     def carrying(self, point: Floats) -> Floats:
         """The move that keeps `point` under the hand, at its own distance from the eye."""
-        move: Floats = (self.end - self.start) * self._depth(point)
-        return move
+        return (self.end - self.start) * self._depth(point)

@@ -47,11 +47,9 @@ def time_left(p: AsteroidsParameters, start: Floats, v: Floats) -> tuple[Floats,
             a, b, c = 0.0 * gap, closing, gap - radius
             if p.fog:
                 far, grown = 2 * p.depth - distance, p.depth - distance
-                a, b, c = (
-                    closing * p.speed,
-                    closing * far + (gap - 2 * radius) * p.speed,
-                    gap * far - 2 * radius * grown,
-                )
+                a = closing * p.speed
+                b = closing * far + (gap - 2 * radius) * p.speed
+                c = gap * far - 2 * radius * grown
             wait = -2 * c / (b + np.sqrt(b * b - 4 * a * c))
             left = np.fmin(left, np.where(c > 0, 0, np.where(wait > 0, wait, np.inf)))
         miss = np.hypot(*(start[:, :2] + arrival[:, None] * v[:, :2]).T)
@@ -121,10 +119,8 @@ def scattered(p: AsteroidsParameters, before: State | None) -> State:
     distance = p.depth * np.cbrt(1 - chances(p.seed, rocks, generation, 1, first=5)[:, 0])
     start, traits = _new_rocks(p, rocks, generation, distance)
     if before and kept:
-        start, traits = (
-            np.vstack([before.position[:kept], start]),
-            np.vstack([before.traits[:kept], traits]),
-        )
+        start = np.vstack([before.position[:kept], start])
+        traits = np.vstack([before.traits[:kept], traits])
         generation = np.append(before.generation[:kept], generation)
     return launched(p, start, traits, generation, before)
 

@@ -51,8 +51,7 @@ class Asteroids(Simulation[AsteroidsParameters, State]):
     @property
     def velocity(self) -> Floats:
         """Relative to the ship."""
-        velocity: Floats = self.state.velocity * np.array([1.0, 1, -1])
-        return velocity
+        return self.state.velocity * np.array([1.0, 1, -1])
 
     def project(self) -> Floats:
         """Each rock's screen X, screen Y and size, which is its diameter."""
@@ -73,8 +72,7 @@ class Asteroids(Simulation[AsteroidsParameters, State]):
         self.set(steer_x=reach * right, steer_y=reach * up)
 
     def _array(self, name: str) -> NDArray[Any]:
-        position: Floats = self.state.position * [1, 1, -1] + [0, 0, 1]
-        return position
+        return self.state.position * [1, 1, -1] + [0, 0, 1]
 
     def _assign(self, name: str, value: ArrayLike) -> None:
         state, p = self.state, self.parameters

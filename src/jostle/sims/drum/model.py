@@ -57,10 +57,8 @@ class Drum(Simulation[DrumParameters, State]):
     def __init__(self, n: int, *, outline: str | ArrayLike = "square", **parameters: Any) -> None:
         if not isinstance(n, Integral) or n < 1:
             raise InputError(f"n must be a whole number from 1; got {n!r}.")
-        string, chosen = (
-            isinstance(outline, str) and outline == "string",
-            DrumParameters.of(parameters),
-        )
+        string = isinstance(outline, str) and outline == "string"
+        chosen = DrumParameters.of(parameters)
         shape = int(n), 1 if string else int(n)
         require_memory(
             shape[0] * shape[1] * _BYTES_FOR_A_MASS, f"{shape[0]:,} × {shape[1]:,} masses"
@@ -144,8 +142,7 @@ class Drum(Simulation[DrumParameters, State]):
     def _array(self, name: str) -> NDArray[Any]:
         if name == "outline":
             return self.state.lattice.free
-        field: Floats = np.moveaxis(getattr(self.state, name), 0, -1)
-        return field
+        return np.moveaxis(getattr(self.state, name), 0, -1)
 
     def _assign(self, name: str, value: ArrayLike) -> None:
         lattice, motion = self.state.lattice, self.state.motion

@@ -24,10 +24,8 @@ class StringSetup(Setup):
 
 
 def _string(setup: StringSetup) -> Drum:
-    drum, x = (
-        Drum(setup.n, outline="string", tension=0.9),
-        np.arange(1, setup.n + 1) / (setup.n + 1),
-    )
+    drum = Drum(setup.n, outline="string", tension=0.9)
+    x = np.arange(1, setup.n + 1) / (setup.n + 1)
     drum.displacement = np.outer(np.interp(x, [0, 0.28, 1], [0, setup.n / 6, 0]), [0, 0, 1])[
         :, None
     ]

@@ -30,16 +30,14 @@ class Lattice:
     def springs(self) -> Floats:
         """For motion along each axis, the stiffness of the bonds along x and along y."""
         k, t = self.parameters.stiffness, self.parameters.tension
-        springs: Floats = k * np.array([[1 - t, t], [t, 1 - t], [t, t]]) * [1, not self.string]
-        return springs
+        return k * np.array([[1 - t, t], [t, 1 - t], [t, t]]) * [1, not self.string]
 
     @cached_property
     def squared_frequencies(self) -> Floats:
         """Of the whole lattice's modes. An outline's lie within their range."""
         a, b = (modes.second_difference(count) for count in self.free.shape)
         along_x, along_y = self.springs.T[:, :, None, None]
-        squares: Floats = along_x * a[:, None] + along_y * b
-        return squares
+        return along_x * a[:, None] + along_y * b
 
     @cached_property
     def point(self) -> tuple[int, int]:
@@ -52,8 +50,7 @@ class Lattice:
     def bump(self, centre: Floats, width: float) -> Floats:
         """1 at `centre`, falling off as a Gaussian. The masses stand at 1, 2, 3 and so on."""
         away = np.moveaxis(np.indices(self.free.shape), 0, -1) + 1.0 - centre
-        shape: Floats = np.exp(-(away[..., : 2 - self.string] ** 2).sum(axis=-1) / (2 * width**2))
-        return shape
+        return np.exp(-(away[..., : 2 - self.string] ** 2).sum(axis=-1) / (2 * width**2))
 
     def potential(self, u: Floats) -> float:
         walled = np.pad(u, ((0, 0), (1, 1), (1, 1)))
@@ -123,8 +120,7 @@ class State:
 
     def _found(self, part: int) -> Floats:
         leapt = self.origin is not None and self.time != self.known_at
-        found: Floats = modes.transform(self.by_mode[part]) if leapt else self.known[part]
-        return found
+        return modes.transform(self.by_mode[part]) if leapt else self.known[part]
 
     @cached_property
     def displacement(self) -> Floats:

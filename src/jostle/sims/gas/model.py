@@ -219,8 +219,7 @@ class Gas(Simulation[GasParameters, State]):
         self._commit(new, state)
 
     def _array(self, name: str) -> NDArray[Any]:
-        array: NDArray[Any] = getattr(self.state, name)
-        return array
+        return getattr(self.state, name)
 
     def _assign(self, name: str, value: ArrayLike) -> None:
         particles = self.state.particles()

@@ -89,8 +89,7 @@ class Fluid:
         x = np.cumsum(
             [0, *(replace(self, packing=p, temperature=t).conductivity for p, t in layers)]
         )
-        steady: Floats = np.interp(share, x / x[-1], temperatures)
-        return steady
+        return np.interp(share, x / x[-1], temperatures)
 
     def squeezed(self, packing: float) -> "Fluid":
         """After a slow change of volume without heat: d ln T = (2 / dim) Z d ln packing."""
@@ -104,8 +103,7 @@ def maxwell(speed: Floats, dim: int, mass: float, temperature: float) -> Floats:
     spread = math.sqrt(temperature / mass)
     u = speed / spread
     shape = u if dim == 2 else math.sqrt(2 / math.pi) * u * u
-    density: Floats = shape * np.exp(-u * u / 2) / spread
-    return density
+    return shape * np.exp(-u * u / 2) / spread
 
 
 def diffused(profile: Floats, length: float, spread: float, periodic: bool) -> Floats:

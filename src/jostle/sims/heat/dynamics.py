@@ -50,10 +50,8 @@ def _adaptive_step(state: State, h: float) -> State:
         change, error, entered = np.zeros_like(state.u), np.zeros_like(state.u), 0.0
         for parts, (fourth, third) in enumerate(zip(_FOURTH_ORDER, _THIRD_ORDER, strict=True), 1):
             pool.check_cancelled()
-            ends, rough = (
-                body.ends(state.time + h * np.arange(1, parts + 1) / parts),
-                np.zeros_like(change),
-            )
+            ends = body.ends(state.time + h * np.arange(1, parts + 1) / parts)
+            rough = np.zeros_like(change)
             entered += fourth * backward_euler(
                 state.u, material, h / parts, ends, False, rough, 0.0
             )

@@ -223,10 +223,8 @@ class Heat(Simulation[HeatParameters, State]):
         u, k, c, s = (
             setup.field(arrays[name], name, shape, 1) for name in ("temperature", *_MATERIAL)
         )
-        first, history = (
-            stored(arrays, "first", *u.shape),
-            stored(arrays, "history", -1, HISTORY_BINS + 1),
-        )
+        first = stored(arrays, "first", *u.shape)
+        history = stored(arrays, "history", -1, HISTORY_BINS + 1)
         if not len(history):
             raise InputError("history must have at least one row.")
         clock = _CLOCK.unpack(arrays, like=State)

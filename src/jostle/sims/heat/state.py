@@ -18,8 +18,7 @@ def downsampled(history: Floats, now: float) -> Floats:
     if len(history) <= 2 * HISTORY_ROWS:
         return history
     firsts = np.unique(history[:-1, 0] * HISTORY_ROWS // now, return_index=True)[1]
-    kept: Floats = history[np.append(firsts, -1)]
-    return kept
+    return history[np.append(firsts, -1)]
 
 
 def rebinned(values: Floats, count: int, axis: int = 0) -> Floats:
@@ -29,8 +28,7 @@ def rebinned(values: Floats, count: int, axis: int = 0) -> Floats:
         return values
     if old % count == 0:
         shape = (*values.shape[:axis], count, -1, *values.shape[axis + 1 :])
-        means: Floats = values.reshape(shape).mean(axis=axis + 1)
-        return means
+        return values.reshape(shape).mean(axis=axis + 1)
     # In units of 1 / (old × count), where every edge is a whole number.
     edges = np.sort(np.append(np.arange(old + 1) * count, np.arange(count) * old), kind="stable")
     edges = edges[np.diff(edges, prepend=-1) > 0]
@@ -135,8 +133,7 @@ class State:
         """Rightward, through each face of a rod."""
         left, right = self.body.ends(np.array([self.time]))[0, :2]
         drops = -np.diff(self.u[:, 0], prepend=left, append=right)
-        flux: Floats = drops * self.body.faces[0][0] * self.body.cell
-        return flux
+        return drops * self.body.faces[0][0] * self.body.cell
 
     def snapshot(self) -> Floats:
         """A row for `history`."""

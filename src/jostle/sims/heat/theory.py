@@ -63,8 +63,7 @@ def series(state: State, x: Floats) -> Floats | None:
     )
     amounts = (((start - level)[:, None] * shapes).sum(axis=0) - slope * ends) / weights
     fading = amounts * np.exp(-spread * wave**2)
-    exact: Floats = level + slope * x + (np.sin(np.outer(x, wave) + phase) * fading).sum(axis=1)
-    return exact
+    return level + slope * x + (np.sin(np.outer(x, wave) + phase) * fading).sum(axis=1)
 
 
 def steady(state: State) -> Floats | None:
@@ -78,12 +77,10 @@ def steady(state: State) -> Floats | None:
     resistance = np.append(0, np.cumsum(body.cell / k))
     drop = np.append(0, np.cumsum((made[1:] + made[:-1]) / 2 * body.cell / k))
     if np.isinf(before):
-        sealed: Floats = right + made[-1] * after + drop[-1] - drop
-        return sealed
+        return right + made[-1] * after + drop[-1] - drop
     inflow = (
         -made[-1]
         if np.isinf(after)
         else (left - right - drop[-1] - made[-1] * after) / (before + resistance[-1] + after)
     )
-    profile: Floats = left - inflow * (before + resistance) - drop
-    return profile
+    return left - inflow * (before + resistance) - drop

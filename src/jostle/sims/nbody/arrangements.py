@@ -19,8 +19,7 @@ def lattice_ball(count: int, dim: int, radius: float) -> Floats:
     reach = int(radius / spacing) + 2
     sites = np.indices((2 * reach,) * dim).reshape(dim, -1).T - (reach - 0.5)
     nearest = np.argsort((sites**2).sum(axis=1), kind="stable")[:count]
-    ball: Floats = sites[nearest] * spacing
-    return ball
+    return sites[nearest] * spacing
 
 
 def arranged(shape: str, count: int, dim: int) -> Floats:

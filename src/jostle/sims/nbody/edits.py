@@ -309,8 +309,7 @@ class Editable(Simulation[NBodyParameters, State]):
         if name in ("position", "velocity"):
             motion: Floats = getattr(self.state, name)
             return motion[:, : self.dim]
-        array: NDArray[Any] = getattr(self.state.bodies, name)
-        return array
+        return getattr(self.state.bodies, name)
 
     def _assign(self, name: str, value: ArrayLike) -> None:
         if name == "position":

@@ -212,10 +212,8 @@ class NBody(Editable):
         timed = self.time and (self.parameters.E_frequency or self.view.spin)
         if timed or not 0 < len(self.mass) <= _MOST_WRITTEN_OUT:
             return None
-        arrays, plain = (
-            self._arrays(),
-            checked_arrays(as_stored(DEFAULTS | {"position": [[0, 0]]}))[0],
-        )
+        arrays = self._arrays()
+        plain = checked_arrays(as_stored(DEFAULTS | {"position": [[0, 0]]}))[0]
         usual = plain.arrays() | {"position": np.nan, "velocity": 0}
         return {
             name.removeprefix("own_"): array.tolist()

@@ -55,8 +55,7 @@ def circular_velocity(state: State, body: int, about: int | None) -> Floats:
     rate = math.sqrt(mu / (soft2 if p.falloff == "1/r" else soft2**1.5))
     # One at rest has no sense of turning to keep, though it seems to from a moving centre.
     moving = (state.velocity[body] - state.velocity[about]) * state.velocity[body].any()
-    velocity: Floats = state.velocity[about] + rate * np.cross(_normal(r, moving), r)
-    return velocity
+    return state.velocity[about] + rate * np.cross(_normal(r, moving), r)
 
 
 @dataclass(frozen=True)
@@ -72,8 +71,7 @@ class Conic:
     def points(self, anomalies: Floats) -> Floats:
         """From the focus."""
         r = self.p / (1 + self.e * np.cos(anomalies))
-        points: Floats = (r * np.array([np.cos(anomalies), np.sin(anomalies)])).T @ self.axes[:2]
-        return points
+        return (r * np.array([np.cos(anomalies), np.sin(anomalies)])).T @ self.axes[:2]
 
     def elements(self) -> dict[str, float]:
         toward, _, normal = self.axes

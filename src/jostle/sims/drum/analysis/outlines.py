@@ -15,8 +15,7 @@ _MOST_FOR_A_DENSE_SOLVER = 400
 def round_outline(count: int) -> Flags:
     # A staircase's wall stands about a third of a spacing beyond the circle that cut it.
     x = np.arange(count) - (count - 1) / 2
-    inside: Flags = np.hypot(x[:, None], x) < count / 2 + 0.15
-    return inside
+    return np.hypot(x[:, None], x) < count / 2 + 0.15
 
 
 def within(polygon: Floats, count: int) -> Flags:

@@ -29,8 +29,7 @@ def amplitudes(state: State, axis: int) -> Floats:
     if state.lattice.whole:
         return state.by_mode[:, axis].reshape(2, -1)
     shapes = outlines.lowest_modes(state.lattice, axis, OUTLINE_MODES)[1]
-    projected: Floats = np.einsum("kxy,mxy->km", state.motion[:, axis], shapes)
-    return projected
+    return np.einsum("kxy,mxy->km", state.motion[:, axis], shapes)
 
 
 def response(lattice: Lattice, frequencies: Floats) -> Floats:
@@ -38,8 +37,7 @@ def response(lattice: Lattice, frequencies: Floats) -> Floats:
     p, (squares, there) = lattice.parameters, at_the_point(lattice)
     with np.errstate(all="ignore"):
         sums = [(there**2 / (squares - w * w + 1j * p.damping * w)).sum() for w in frequencies]
-    amplitude: Floats = np.abs(p.drive * np.array(sums))
-    return amplitude
+    return np.abs(p.drive * np.array(sums))
 
 
 def samples(state: State, seconds: float, pitch: float) -> Floats:

@@ -12,8 +12,7 @@ _BY_MATRICES = range(100, 500)
 
 def second_difference(count: int) -> Floats:
     """Its eigenvalues, less their sign, between two walls."""
-    values: Floats = 4 * np.sin(np.arange(1, count + 1) * np.pi / (2 * count + 2)) ** 2
-    return values
+    return 4 * np.sin(np.arange(1, count + 1) * np.pi / (2 * count + 2)) ** 2
 
 
 def _transformed(field: Floats) -> Floats:
@@ -44,8 +43,7 @@ def shapes_at(shape: tuple[int, ...], point: tuple[int, int]) -> Floats:
         np.sqrt(2 / (count + 1)) * np.sin(np.arange(1, count + 1) * np.pi * (k + 1) / (count + 1))
         for count, k in zip(shape, point, strict=True)
     ]
-    shapes: Floats = np.outer(*along)
-    return shapes
+    return np.outer(*along)
 
 
 def propagator(squares: Floats, damping: float, t: float | Floats) -> tuple[Floats, Floats]:

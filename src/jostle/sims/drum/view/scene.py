@@ -124,8 +124,7 @@ def _toward_a_smooth_rim(free: Flags) -> Floats:
     level, *slopes = (gaussian_filter(1.0 * free, 1.6, order) for order in (0, (1, 0), (0, 1)))
     slope = np.stack(slopes, axis=-1)
     steepness = np.maximum(np.linalg.norm(slope, axis=-1, keepdims=True), 0.05)
-    step: Floats = np.clip((0.33 - level[..., None]) / steepness, -1, 1.5) * slope / steepness
-    return step
+    return np.clip((0.33 - level[..., None]) / steepness, -1, 1.5) * slope / steepness
 
 
 def _skin(state: State, display: DrumDisplay, view: View) -> tuple[list[Layer], list[Legend]]:

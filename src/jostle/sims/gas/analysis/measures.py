@@ -21,8 +21,7 @@ _INNER = slice(BINS // 5, BINS - BINS // 5)
 
 
 def bin_centres(state: State, bins: int = BINS) -> Floats:
-    centres: Floats = (np.arange(bins) + 0.5) * state.box[0] / bins
-    return centres
+    return (np.arange(bins) + 0.5) * state.box[0] / bins
 
 
 def profiles(sums: Floats, dim: int) -> tuple[Floats, Floats]:

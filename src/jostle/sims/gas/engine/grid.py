@@ -17,8 +17,7 @@ IMAGE_MASK = (1 << IMAGE_BITS) - 1
 
 def levels_of(reach: Floats) -> Indices:
     raw = (np.log(reach / reach.min(initial=np.inf)) / math.log(_LEVEL_RATIO)).astype(np.int32)
-    ranks: Indices = (np.cumsum(np.bincount(raw) > 0, dtype=np.int32) - 1)[raw]
-    return ranks
+    return (np.cumsum(np.bincount(raw) > 0, dtype=np.int32) - 1)[raw]
 
 
 def most_cells(count: int) -> int:

@@ -31,11 +31,9 @@ def _pair(
 ) -> tuple[int, float, float, float, float]:
     """The neighbour, the way to it, and that distance over the distance of contact."""
     grid, j = cells[0], cells[3][entry] >> IMAGE_BITS
-    dx, dy, dz = (
-        minimum_image(motion, grid, i, j, 0),
-        minimum_image(motion, grid, i, j, 1),
-        minimum_image(motion, grid, i, j, 2),
-    )
+    dx = minimum_image(motion, grid, i, j, 0)
+    dy = minimum_image(motion, grid, i, j, 1)
+    dz = minimum_image(motion, grid, i, j, 2)
     return (
         j,
         dx,

@@ -30,8 +30,7 @@ def _swirl(offset: Floats, size: float, velocity: Floats) -> Floats:
     """A pair of vortices that moves along `velocity`, and squeezes the gas nowhere."""
     d = offset / size
     d2 = (d**2).sum(axis=1, keepdims=True)
-    flow: Floats = np.exp(-d2) * (velocity * (1 - 2 * d2) + 2 * d * (d @ velocity)[:, None])
-    return flow
+    return np.exp(-d2) * (velocity * (1 - 2 * d2) + 2 * d * (d @ velocity)[:, None])
 
 
 def _dyed(gas: Gas, drops: dict[str, tuple[Floats, float, Any]], water: Floats) -> Gas:

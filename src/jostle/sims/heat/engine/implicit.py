@@ -41,11 +41,9 @@ def _solve(
         for f in range(count):
             drop = (before - u[line, f]) + (change_before - change[line, f])
             passed[f] = (drop + carried) * inverse[line, f]
-            carried, before, change_before = (
-                passed[f] * inverse_capacity[line, f],
-                u[line, f],
-                change[line, f],
-            )
+            carried = passed[f] * inverse_capacity[line, f]
+            before = u[line, f]
+            change_before = change[line, f]
         onward = ((before - high) + change_before + carried) * inverse[line, count]
         entered -= onward
         for f in range(count - 1, -1, -1):
@@ -98,12 +96,10 @@ def backward_euler(
     plate, passed = len(along_y) > 0, np.empty(max(u.shape))
     across, down = _factor(along_x, inverse_capacity.T, h), _factor(along_y, inverse_capacity, h)
     gain, weight = np.zeros(u.shape), 1.0 + reflect
-    flat, gains, warming, sources = (
-        change.ravel(),
-        gain.ravel(),
-        inverse_capacity.ravel(),
-        source.ravel(),
-    )
+    flat = change.ravel()
+    gains = gain.ravel()
+    warming = inverse_capacity.ravel()
+    sources = source.ravel()
     for step in range(len(ends)):
         left, right, bottom, top = ends[step, 0], ends[step, 1], ends[step, 2], ends[step, 3]
         if plate:

@@ -33,8 +33,7 @@ def _decayed(body: Medium, start: Floats, elapsed: Floats) -> Floats:
     spread = p.diffusivity * body.conductivity[0, 0] / body.capacity[0, 0] * (count / p.length) ** 2
     rates = 4 * spread * np.sin((np.arange(count) + len(held) / 2) * (np.pi / (2 * count))) ** 2
     fading = np.exp(-np.minimum(np.outer(elapsed, rates), 700))
-    later: Floats = steady + back(waves * fading, 4 if len(held) == 1 else 2)
-    return later
+    return steady + back(waves * fading, 4 if len(held) == 1 else 2)
 
 
 def at(state: State, time: float) -> tuple[Floats, float]:

@@ -65,10 +65,8 @@ def default_view(state: State) -> View:
 def shown_range(state: State, view: View) -> tuple[float, float]:
     """The view's own, widened in quarters to hold what has been there."""
     low, high = view.scales["low"], view.scales["high"]
-    seen, quarter = (
-        np.append(state.history[:, 1:], [state.u.min(), state.u.max()]),
-        (high - low) / 4,
-    )
+    seen = np.append(state.history[:, 1:], [state.u.min(), state.u.max()])
+    quarter = (high - low) / 4
     below, above = (
         np.ceil(max(excess / quarter - 0.02, 0)) for excess in (low - seen.min(), seen.max() - high)
     )
@@ -103,10 +101,8 @@ def _grey(lines: Floats, width: float = 1.2, opacity: float = 0.7) -> Lines:
 def _space_time(state: State, low: float, high: float) -> list[Layer]:
     size, rows = state.body.parameters.length, spectral.past(state)
     share = 1 - rows[:, 0] / state.time if state.time else np.linspace(1, 0, len(rows))
-    x, y = (
-        np.linspace(0, size, rows.shape[1] - 1),
-        size * (_MAP_TOP + share * (_MAP_BOTTOM - _MAP_TOP)),
-    )
+    x = np.linspace(0, size, rows.shape[1] - 1)
+    y = size * (_MAP_TOP + share * (_MAP_BOTTOM - _MAP_TOP))
     return [
         Surface(_points(x, y[:, None]), (rows[:, 1:] - low) / (high - low), colormaps.GLOWING),
         Labels(
@@ -150,10 +146,8 @@ def _rod(state: State, view: View, low: float, high: float) -> tuple[list[Layer]
     gap = 0.06 * edges[1] * (len(u) <= 60)
     heights = np.maximum((u - low) / (high - low), 0.004) * top
     bars = np.stack([edges[:-1] + gap, 0 * u, edges[1:] - gap, heights], axis=1)
-    quarters, borders = (
-        np.linspace(0, 1, 5),
-        _borders(state.body)[:50] * [1, top / state.body.cell, 1],
-    )
+    quarters = np.linspace(0, 1, 5)
+    borders = _borders(state.body)[:50] * [1, top / state.body.cell, 1]
     layers: list[Layer] = [
         Bars(bars, colormaps.mapped(u, low - 0.08 * (high - low), high, colormaps.GLOWING)),
         _ends(state, low, high, top),

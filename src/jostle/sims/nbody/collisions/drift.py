@@ -142,11 +142,9 @@ def drift_with_collisions(
         sunk = resolve_resting_contacts(x0, x, v, colliders, contacts, flown) if flown > 0 else 0.0
         work = (a * (x - x0) - (v - v0) * (v + v0) / 2).sum(axis=1)
         dissipated += float((bodies.inertia * work).sum())
-        left, collisions, contact_rate2 = (
-            left - flown,
-            collisions + count,
-            max(contact_rate2, gentle, sunk),
-        )
+        left = left - flown
+        collisions = collisions + count
+        contact_rate2 = max(contact_rate2, gentle, sunk)
 
         first = np.flatnonzero(joined > np.arange(len(x)))
         if len(first):

@@ -209,8 +209,7 @@ def pair_forces(
         for first in range(0, n, width):
             pool.run(columns_from(first), lanes)
         scale = strongest / length ** (1 if law.flat else 2)
-        force: Floats = totals.sum(axis=0, dtype=np.float64).T * scale
-        return force
+        return totals.sum(axis=0, dtype=np.float64).T * scale
 
     return _either_precision(compute, single)
 

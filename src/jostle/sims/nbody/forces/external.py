@@ -152,5 +152,4 @@ class External(Term):
         return np.array(fields.get(kind, (0.0, 0.0, 0.0)))
 
     def potential(self, kind: str, points: Floats, x: Floats, time: float) -> Floats:
-        potential: Floats = -(points * self.field(kind, points, x, time)).sum(axis=1)
-        return potential
+        return -(points * self.field(kind, points, x, time)).sum(axis=1)

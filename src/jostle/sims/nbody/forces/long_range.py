@@ -93,10 +93,7 @@ class LongRange(Term):
     def _probe(self, method: str, kind: str, points: Floats, x: Floats) -> Floats:
         chosen = np.flatnonzero(strength := self.strengths(kind))
         solve = getattr(solver_choice.for_points(self.sources, len(points), len(chosen)), method)
-        found: Floats = solve(
-            points, x[chosen], strength[chosen], self.sources.falloff._replace(core=0)
-        )
-        return found
+        return solve(points, x[chosen], strength[chosen], self.sources.falloff._replace(core=0))
 
     def field(self, kind: str, points: Floats, x: Floats, time: float) -> Floats:
         return self._probe("field", kind, points, x)

@@ -131,10 +131,8 @@ def _rate(own: NucleonPairs, x: Floats, offset: Floats, v: Floats, a: Floats) ->
     for p in range(len(own.ends)):
         i, j = own.ends[p, 0], own.ends[p, 1]
         s, u = norm(separation(x, offset, i, j)) / cutoff, between(v, i, j)
-        room, binding = (
-            cutoff * (max(s - 1, 0.0) + 0.2),
-            abs(own.coupling[p, 0]) + abs(own.coupling[p, 1]),
-        )
+        room = cutoff * (max(s - 1, 0.0) + 0.2)
+        binding = abs(own.coupling[p, 0]) + abs(own.coupling[p, 1])
         frequency2 = binding * stiffness(own.law, s) / cutoff
         quickest2 = max(
             quickest2, dot(u, u) / (room * room), norm(between(a, i, j)) / room, frequency2
@@ -156,10 +154,8 @@ class Nuclear(Term):
         self.law = self.field_law.exactly(p.exact_law, p.force_map)._replace(core=core)
 
     def record(self) -> NucleonPairs:
-        n, ends = (
-            self.bodies.nuclear_charge,
-            self.exerting[np.transpose(np.triu_indices(len(self.exerting), 1))],
-        )
+        n = self.bodies.nuclear_charge
+        ends = self.exerting[np.transpose(np.triu_indices(len(self.exerting), 1))]
         binding = self.parameters.k_n * n[ends[:, :1]] * n[ends[:, 1:]]
         coupling = binding * self.bodies.inverse_inertia[ends]
         acting = coupling.any(axis=1)

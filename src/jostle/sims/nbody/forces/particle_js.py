@@ -106,8 +106,7 @@ class LorentzFactor(Term):
         self.active, self.c = p.lorentz, p.speed_limit or np.inf
 
     def gain(self, v: Floats) -> Floats:
-        factor: Floats = np.maximum(1 - (v * v).sum(axis=1)[:, None] / self.c**2, 1e-3) ** -0.5
-        return factor
+        return np.maximum(1 - (v * v).sum(axis=1)[:, None] / self.c**2, 1e-3) ** -0.5
 
 
 class Noise(Term):

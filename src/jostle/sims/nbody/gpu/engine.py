@@ -101,11 +101,9 @@ class Gpu:
         with self.adapter.turn():
             if not isinstance(start, Resident):
                 start = self._place(*start)
-            program, frequency, colliders = (
-                start.program,
-                self.payload.external["frequency"],
-                self.payload.colliders,
-            )
+            program = start.program
+            frequency = self.payload.external["frequency"]
+            colliders = self.payload.colliders
             job, scaling, count = program.job, program.scaling, program.count
             job["h"] = h / scaling.time
             job["opening_phase"] = math.cos(frequency * time)

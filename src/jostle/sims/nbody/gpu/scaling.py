@@ -134,5 +134,4 @@ class Scaling:
 
 
 def _joined(motion: Records, name: str) -> Floats:
-    whole: Floats = motion[name].astype(np.float64) + motion[f"{name}_low"]
-    return whole
+    return motion[name].astype(np.float64) + motion[f"{name}_low"]

@@ -50,10 +50,8 @@ def step(state: State, a: Floats, h: float) -> Step:
             system.bodies, system.colliders, system.dim, state.position, v, a, h
         )
         bodies, x, v, a, hits, log, taken, contact_rate2 = drifted
-        system, dissipated = (
-            system if bodies is state.bodies else System(bodies, p, system.dim),
-            dissipated + taken,
-        )
+        system = system if bodies is state.bodies else System(bodies, p, system.dim)
+        dissipated = dissipated + taken
     else:
         x, hits, log, contact_rate2 = np.empty_like(v), 0, np.empty((0, 6)), 0.0
         drift(state.position, v, a, h, x)

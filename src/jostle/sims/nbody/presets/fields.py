@@ -197,8 +197,7 @@ def _roche(setup: RocheSetup) -> NBody:
 
 
 def _effective(share: float, z: np.typing.NDArray[np.complexfloating]) -> Floats:
-    potential: Floats = -(1 - share) / abs(z + share) - share / abs(z - 1 + share) - abs(z) ** 2 / 2
-    return potential
+    return -(1 - share) / abs(z + share) - share / abs(z - 1 + share) - abs(z) ** 2 / 2
 
 
 def _lobes(sim: NBody) -> list[Layer]:

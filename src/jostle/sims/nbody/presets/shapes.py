@@ -24,14 +24,12 @@ def intact(count: int, dim: int | None = None) -> Callable[[NBody], bool]:
 
 def directions(rng: np.random.Generator, count: int, dim: int = 3) -> Floats:
     vectors = rng.normal(size=(count, dim))
-    units: Floats = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-    return units
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
 def plummer_radii(rng: np.random.Generator, count: int, share: float) -> Floats:
     """Radii in a Plummer sphere of scale 1, within the given inner share of its mass."""
-    radii: Floats = (rng.uniform(1e-9, share, count) ** (-2 / 3) - 1) ** -0.5
-    return radii
+    return (rng.uniform(1e-9, share, count) ** (-2 / 3) - 1) ** -0.5
 
 
 def turn(degrees: float, axis: int) -> Floats:

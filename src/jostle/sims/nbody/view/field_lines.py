@@ -118,5 +118,4 @@ def traced(sources: FieldSources, dim: int, size: float, grid: Floats) -> Floats
     lines[backward] = lines[backward, ::-1]
     # One that leads back to a source has been drawn from there.
     twice = backward & np.array(ended, dtype=bool) & (sources.strength < 0).any()
-    once: Floats = lines[~twice | sources.nuclear]
-    return once
+    return lines[~twice | sources.nuclear]

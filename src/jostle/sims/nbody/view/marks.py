@@ -64,8 +64,7 @@ def _true_anomalies(e: float, mean: Floats) -> Floats:
         over = (x - e * np.sin(x) if e < 1 else e * np.sinh(x) - x) > mean
         low, high = np.where(over, low, x), np.where(over, x, high)
     across, along = (np.sin(x / 2), np.cos(x / 2)) if e < 1 else (np.tanh(x / 2), 1.0)
-    angles: Floats = 2 * np.arctan2(math.sqrt(1 + e) * across, math.sqrt(abs(1 - e)) * along)
-    return angles
+    return 2 * np.arctan2(math.sqrt(1 + e) * across, math.sqrt(abs(1 - e)) * along)
 
 
 def _orbit(stage: Stage[NBody], row: int) -> list[Layer]:

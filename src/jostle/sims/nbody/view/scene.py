@@ -44,8 +44,7 @@ def turned_about_z(vectors: Floats, angle: float) -> Floats:
     if angle == 0:
         return vectors
     cos, sin = math.cos(angle), math.sin(angle)
-    turned: Floats = vectors @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
-    return turned
+    return vectors @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
 
 
 def _pushes(state: State) -> tuple[Floats, str]:
@@ -79,10 +78,8 @@ def default_view(state: State) -> View:
         center = np.zeros(3)
         radius = p.boundary_size * (1.15 if system.dim == 2 or p.boundary == "sphere" else 1.8)
     radius = radius or 1.0
-    speed, push = (
-        _usual(state.velocity),
-        _usual(system.forces.accelerations(x, state.velocity, state.time)),
-    )
+    speed = _usual(state.velocity)
+    push = _usual(system.forces.accelerations(x, state.velocity, state.time))
     speed = max(speed, math.sqrt(push * radius) / 2)
     crossing = radius / speed if speed else 1.0
     return View(

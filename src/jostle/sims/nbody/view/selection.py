@@ -13,8 +13,7 @@ def rows_with(stage: Stage[NBody], ids: Integers) -> Integers:
     present = stage.sim.ids
     rows = np.searchsorted(present, ids)
     inside = rows < len(present)
-    found: Integers = rows[inside][present[rows[inside]] == ids[inside]]
-    return found
+    return rows[inside][present[rows[inside]] == ids[inside]]
 
 
 def rows_of(stage: Stage[NBody]) -> Integers:
@@ -38,8 +37,7 @@ def places(stage: Stage[NBody], rows: Integers | slice) -> Floats:
 
 
 def _carried(stage: Stage[NBody], place: Floats) -> Floats:
-    arrow: Floats = stage.view.spin * np.array([-place[1], place[0], 0])
-    return arrow
+    return stage.view.spin * np.array([-place[1], place[0], 0])
 
 
 def arrow_of(stage: Stage[NBody], row: int) -> Floats:
