@@ -27,7 +27,7 @@ from jostle.view.layers import (
 )
 from jostle.view.plugin import Plugin
 from jostle.view.presenter import Presenter
-from jostle.view.presets import Notes, Preset, RandomSetup, Setup
+from jostle.view.presets import Notes, Preset, RandomSetup, Setup, preset
 from jostle.view.stage import Stage
 from jostle.view.tools import Gesture, Tool
 
@@ -38,5 +38,6 @@ __all__ = [
     "Plugin", "Points", "Presenter", "Preset", "RandomSetup", "Scene", "Setup", "Simulation",
     "SimulationError", "Slider", "Stage", "StateArray", "Surface", "TimeChart", "Tool", "Trace",
     "Tracks", "TrailDisplay", "UnavailableError", "Vector", "View", "colormaps", "colors", "curve",
-    "kernel", "pair_kernel", "parameter", "per_particle", "pool", "require_memory", "stored",
+    "kernel", "pair_kernel", "parameter", "per_particle", "pool", "preset",
+    "require_memory", "stored",
 ]  # fmt: skip

@@ -31,7 +31,7 @@ class Presenter(ABC, Generic[Sim]):
     return. The others change nothing. docs/extending.md has the whole contract.
     """
 
-    notes: ClassVar[Notes]
+    notes: ClassVar[Notes]  # by default, from its docstring
     gallery_order: ClassVar[int] = 100
     display_model: ClassVar[type[Parameters]] = Parameters  # a viewer's choices; `stage.display`
     charts: ClassVar[tuple[TimeChart, ...]] = ()
@@ -39,6 +39,11 @@ class Presenter(ABC, Generic[Sim]):
     audible: ClassVar[bool] = False  # whether it has a `sound`
     steerable: ClassVar[bool] = False  # whether the arrow keys and a held finger `steer` it
     includes: ClassVar[bool] = False  # whether it can `include` a file's contents
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if cls.__doc__ and "notes" not in vars(cls):
+            cls.notes = Notes.of(cls)
 
     @abstractmethod
     def default_view(self, sim: Sim) -> View:

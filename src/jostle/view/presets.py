@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_type_hints
 
 from jostle.core.errors import unknown
 from jostle.core.parameters import HIDDEN, START, Parameters
@@ -36,6 +37,14 @@ class Notes:
     explanation: str
     equations: list[str]  # TeX
     tries: list[str]
+
+    @classmethod
+    def of(cls, documented: Any) -> Notes:
+        """From a docstring: a title, a line of summary, the explanation, $ TeX and - tries."""
+        title, summary, rest = f"{documented.__doc__ or ''}\n\n".split("\n", 2)
+        explanation, *items = (" ".join(each.split()) for each in re.split(r"\n *(?=[$-] )", rest))
+        equations, tries = ([item[2:] for item in items if item[0] == mark] for mark in "$-")
+        return cls(title or documented.__name__, summary.strip(), explanation, equations, tries)
 
 
 def _nothing(sim: Any) -> list[Any]:
@@ -70,6 +79,13 @@ class Preset:
         sim.origin = Origin(self, setup)
         sim.set(**{name: values[name] for name in values if name not in own})
         return sim
+
+
+def preset(name: str, **rest: Any) -> Callable[[Callable[[Any], AnySimulation]], Preset]:
+    """Makes a `Preset` of a function, with its argument's type as the setup, and its `Notes.of`."""
+    return lambda build: Preset(
+        name, Notes.of(build), build, get_type_hints(build)["setup"], **rest
+    )
 
 
 @dataclass(frozen=True)

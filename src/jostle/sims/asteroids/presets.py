@@ -7,7 +7,7 @@ import numpy as np
 from jostle.core.framing import View
 from jostle.sims.asteroids.model import Asteroids
 from jostle.view.charts import Plot, TimeChart, Trace, curve
-from jostle.view.presets import Notes, Preset, RandomSetup
+from jostle.view.presets import RandomSetup, preset
 
 
 def _field(setup: RandomSetup, view: View, **parameters: Any) -> Asteroids:
@@ -16,24 +16,20 @@ def _field(setup: RandomSetup, view: View, **parameters: Any) -> Asteroids:
     return sim
 
 
-FIELD = Preset(
-    "asteroids/field",
-    Notes(
-        "An asteroid field",
-        "Rocks grow out of the fog, and tumble past.",
-        "Every rock flies straight at a steady speed. Dividing by its distance is all that "
-        "makes it creep, swell and then rush past. The second term of its size lets it grow "
-        "from nothing at the far end, where a new one is put for each that leaves the view.",
-        [r"X=\frac12+\frac{x}{1-z}", r"\text{size}=s\,\Big(\frac1{1-z}-\frac1{1+z}\Big)"],
-        [
-            "Steer, and see the near rocks slide past the far ones: parallax.",
-            "Press F for the full screen.",
-        ],
-    ),
-    lambda setup: _field(setup, View(), n=500, rock_size=0.016, speed=0.12),
-    RandomSetup,
-    poster_time=1,
-)
+@preset("asteroids/field", poster_time=1)
+def field(setup: RandomSetup) -> Asteroids:
+    r"""An asteroid field
+    Rocks grow out of the fog, and tumble past.
+
+    Every rock flies straight at a steady speed. Dividing by its distance is all that makes it
+    creep, swell and then rush past. The second term of its size lets it grow from nothing at the
+    far end, where a new one is put for each that leaves the view.
+    $ X=\frac12+\frac{x}{1-z}
+    $ \text{size}=s\,\Big(\frac1{1-z}-\frac1{1+z}\Big)
+    - Steer, and see the near rocks slide past the far ones: parallax.
+    - Press F for the full screen.
+    """
+    return _field(setup, View(), n=500, rock_size=0.016, speed=0.12)
 
 
 def _hits_expected(sim: Asteroids) -> dict[str, float]:
@@ -42,29 +38,8 @@ def _hits_expected(sim: Asteroids) -> dict[str, float]:
     return {"hits_theory": sim.measure()["replaced"] * np.pi * (p.rock_size / 2 / p.depth) ** 2}
 
 
-DODGE = Preset(
+@preset(
     "asteroids/dodge",
-    Notes(
-        "Dodge the rocks",
-        "A rock that holds its bearing and grows is going to hit you.",
-        "Sailors know the rule: a constant bearing means a collision. A rock that will miss "
-        "slides outward, and one that will hit only swells. A ship that doesn't steer is hit in "
-        "proportion to the volume that it sweeps, which the dashed line shows.",
-        [r"\text{hits}=n\,\sigma\,v\,t,\qquad\sigma=\pi s^2/4"],
-        [
-            "Steer, and stay below the dashed line.",
-            "Double the size. Hits come four times as often.",
-        ],
-    ),
-    lambda setup: _field(
-        setup,
-        View(display={"sight": True}, featured=("speed", "n", "rock_size")),
-        n=130,
-        rock_size=0.07,
-        speed=0.25,
-        drift=0,
-    ),
-    RandomSetup,
     poster_time=2,
     probes=_hits_expected,
     charts=(
@@ -75,23 +50,39 @@ DODGE = Preset(
         ),
     ),
 )
+def dodge(setup: RandomSetup) -> Asteroids:
+    r"""Dodge the rocks
+    A rock that holds its bearing and grows is going to hit you.
 
-SWARM = Preset(
-    "asteroids/swarm",
-    Notes(
-        "A hundred thousand rocks",
-        "Through the ice of a planet's ring.",
-        "So many that they make a haze. The share of the sky that they hide depends on their "
-        "number times their area, so grinding a rock to dust makes it hide far more.",
-        [r"\text{covered}=1-e^{-\tau},\qquad\tau=\int n\,\sigma\,dz"],
-        [
-            "Double the size, or quadruple the count: the sky darkens just the same.",
-            "Add sideways drift, and it becomes a blizzard.",
-        ],
-    ),
-    lambda setup: _field(setup, View(), n=100_000, rock_size=0.0015, speed=0.05, drift=0.002),
-    RandomSetup,
-)
+    Sailors know the rule: a constant bearing means a collision. A rock that will miss slides
+    outward, and one that will hit only swells. A ship that doesn't steer is hit in proportion to
+    the volume that it sweeps, which the dashed line shows.
+    $ \text{hits}=n\,\sigma\,v\,t,\qquad\sigma=\pi s^2/4
+    - Steer, and stay below the dashed line.
+    - Double the size. Hits come four times as often.
+    """
+    return _field(
+        setup,
+        View(display={"sight": True}, featured=("speed", "n", "rock_size")),
+        n=130,
+        rock_size=0.07,
+        speed=0.25,
+        drift=0,
+    )
+
+
+@preset("asteroids/swarm")
+def swarm(setup: RandomSetup) -> Asteroids:
+    r"""A hundred thousand rocks
+    Through the ice of a planet's ring.
+
+    So many that they make a haze. The share of the sky that they hide depends on their number times
+    their area, so grinding a rock to dust makes it hide far more.
+    $ \text{covered}=1-e^{-\tau},\qquad\tau=\int n\,\sigma\,dz
+    - Double the size, or quadruple the count: the sky darkens just the same.
+    - Add sideways drift, and it becomes a blizzard.
+    """
+    return _field(setup, View(), n=100_000, rock_size=0.0015, speed=0.05, drift=0.002)
 
 
 def _by_depth(sim: Asteroids) -> list[Plot]:
@@ -115,22 +106,19 @@ def _by_depth(sim: Asteroids) -> list[Plot]:
     ]
 
 
-OLBERS = Preset(
-    "asteroids/olbers",
-    Notes(
-        "Olbers' paradox",
-        "In an endless sea of stars, the night would be as bright as the Sun.",
-        "A shell twice as far holds four times the stars, each a quarter the area, so every "
-        "shell covers the same share of the sky. With enough shells, every line of sight ends "
-        "on a star. Our night is dark because the universe is young: light from the far shells "
-        "has not had time to reach us.",
-        [r"\text{covered}=1-e^{-\tau},\qquad\tau=n\,\sigma\,D"],
-        [
-            "Deepen the field to 10, which is 100,000 stars, and the dark closes up.",
-            "Make it shallow, as a young universe is.",
-        ],
-    ),
-    lambda setup: _field(
+@preset("asteroids/olbers", plots=_by_depth)
+def olbers(setup: RandomSetup) -> Asteroids:
+    r"""Olbers' paradox
+    In an endless sea of stars, the night would be as bright as the Sun.
+
+    A shell twice as far holds four times the stars, each a quarter the area, so every shell covers
+    the same share of the sky. With enough shells, every line of sight ends on a star. Our night is
+    dark because the universe is young: light from the far shells has not had time to reach us.
+    $ \text{covered}=1-e^{-\tau},\qquad\tau=n\,\sigma\,D
+    - Deepen the field to 10, which is 100,000 stars, and the dark closes up.
+    - Make it shallow, as a young universe is.
+    """
+    return _field(
         setup,
         View(display={"shining": True}, featured=("depth", "fog", "rock_size", "speed")),
         n=100,
@@ -139,9 +127,7 @@ OLBERS = Preset(
         fog=False,
         speed=0.1,
         drift=0,
-    ),
-    RandomSetup,
-    plots=_by_depth,
-)
+    )
 
-PRESETS = [FIELD, DODGE, SWARM, OLBERS]
+
+PRESETS = [field, dodge, swarm, olbers]

@@ -11,7 +11,6 @@ from jostle.sims.asteroids.model import Asteroids
 from jostle.view.charts import Figure, TimeChart, Trace
 from jostle.view.layers import Labels, Layer, Lines, Points, Rocks, Scene
 from jostle.view.presenter import Presenter
-from jostle.view.presets import Notes
 from jostle.view.stage import Stage
 
 
@@ -35,17 +34,17 @@ def _stars() -> Points:
 
 
 class AsteroidsPresenter(Presenter[Asteroids]):
+    r"""Asteroids
+    Perspective, parallax and a dark sky, from the bow of a ship.
+
+    Every rock flies straight at a steady speed. Dividing by its distance is all that makes it
+    creep, swell and then rush past.
+    $ X=\frac12+\frac{x}{1-z}
+    - Steer with the arrow keys.
+    - Press F for the full screen.
+    """
+
     gallery_order = 5
-    notes = Notes(
-        title="Asteroids",
-        summary="Perspective, parallax and a dark sky, from the bow of a ship.",
-        explanation=(
-            "Every rock flies straight at a steady speed. Dividing by its distance is all that "
-            "makes it creep, swell and then rush past."
-        ),
-        equations=[r"X=\frac12+\frac{x}{1-z}"],
-        tries=["Steer with the arrow keys.", "Press F for the full screen."],
-    )
     display_model = AsteroidsDisplay
     charts = (
         TimeChart(

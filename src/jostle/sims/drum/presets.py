@@ -11,7 +11,7 @@ from jostle.sims.drum.analysis import outlines, sound
 from jostle.sims.drum.model import Drum
 from jostle.sims.drum.parameters import DrumParameters
 from jostle.view.charts import Plot, TimeChart, Trace, curve
-from jostle.view.presets import Notes, Preset, Setup
+from jostle.view.presets import Setup, preset
 
 
 def _size(default: int, most: int) -> Any:
@@ -21,19 +21,6 @@ def _size(default: int, most: int) -> Any:
 
 class StringSetup(Setup):
     n: int = _size(24, 200)
-
-
-def _string(setup: StringSetup) -> Drum:
-    drum = Drum(setup.n, outline="string", tension=0.9)
-    x = np.arange(1, setup.n + 1) / (setup.n + 1)
-    drum.displacement = np.outer(np.interp(x, [0, 0.28, 1], [0, setup.n / 6, 0]), [0, 0, 1])[
-        :, None
-    ]
-    drum.view = View(
-        tool="lift",
-        featured=("n", "stiffness", "damping", "velocity_arrows", "acceleration_arrows"),
-    )
-    return drum
 
 
 def _ratios(drum: Drum, ideal: Any, label: str) -> list[Plot]:
@@ -50,33 +37,49 @@ def _ratios(drum: Drum, ideal: Any, label: str) -> list[Plot]:
     ]
 
 
-STRING = Preset(
-    "drum/string",
-    Notes(
-        "A plucked string",
-        "One row of masses: the step before the drum.",
-        "The pluck's corner splits in two, and each half runs to a wall and back. The same "
-        "motion is a sum of sine-shaped modes. Their frequencies are nearly whole multiples of "
-        "the lowest, which is why a string sounds a clear note. The highest fall short, because "
-        "this string is made of beads.",
-        [r"\omega_p=2\sqrt{kT}\,\sin\frac{p\pi}{2(n+1)}"],
-        [
-            "Click a mode to see it alone, then listen.",
-            "Add masses. The corner keeps its shape for longer.",
-        ],
-    ),
-    _string,
-    StringSetup,
-    poster_time=6,
-    plots=lambda drum: _ratios(drum, np.arange(1, 21), "ideal string"),
+@preset(
+    "drum/string", poster_time=6, plots=lambda drum: _ratios(drum, np.arange(1, 21), "ideal string")
 )
+def string(setup: StringSetup) -> Drum:
+    r"""A plucked string
+    One row of masses: the step before the drum.
+
+    The pluck's corner splits in two, and each half runs to a wall and back. The same motion is a
+    sum of sine-shaped modes. Their frequencies are nearly whole multiples of the lowest, which is
+    why a string sounds a clear note. The highest fall short, because this string is made of beads.
+    $ \omega_p=2\sqrt{kT}\,\sin\frac{p\pi}{2(n+1)}
+    - Click a mode to see it alone, then listen.
+    - Add masses. The corner keeps its shape for longer.
+    """
+    drum = Drum(setup.n, outline="string", tension=0.9)
+    x = np.arange(1, setup.n + 1) / (setup.n + 1)
+    drum.displacement = np.outer(np.interp(x, [0, 0.28, 1], [0, setup.n / 6, 0]), [0, 0, 1])[
+        :, None
+    ]
+    drum.view = View(
+        tool="lift",
+        featured=("n", "stiffness", "damping", "velocity_arrows", "acceleration_arrows"),
+    )
+    return drum
 
 
 class LatticeSetup(Setup):
     n: int = _size(4, 20)
 
 
-def _lattice(setup: LatticeSetup) -> Drum:
+@preset("drum/lattice", poster_time=2.6)
+def lattice(setup: LatticeSetup) -> Drum:
+    r"""Balls and springs
+    A small lattice to pull apart, and three ways to step it.
+
+    With no tension the bonds are springs, and each row and column slides alone. With tension they
+    resist sideways motion too, and the lattice can swing out of its plane. Runge–Kutta slowly loses
+    energy; Verlet's wobbles but never drifts; the exact method has no step at all.
+    $ U=\tfrac k2\sum_\text{bonds}\big[(1-T)\,u_\parallel^2+T\,u_\perp^2\big]
+    - Raise the time step to 0.6 and watch the energy. Then try Verlet.
+    - Raise it until the run stops, and compare the two methods' limits.
+    - Pause, drag several balls out of place, and play.
+    """
     drum = Drum(setup.n, method="rk4")
     start = np.zeros((setup.n, setup.n, 3))
     start[0, 0], start[-2, -1] = (0.35, 0.2, 0), (-0.2, -0.15, 0.8)
@@ -91,33 +94,22 @@ def _lattice(setup: LatticeSetup) -> Drum:
     return drum
 
 
-LATTICE = Preset(
-    "drum/lattice",
-    Notes(
-        "Balls and springs",
-        "A small lattice to pull apart, and three ways to step it.",
-        "With no tension the bonds are springs, and each row and column slides alone. With "
-        "tension they resist sideways motion too, and the lattice can swing out of its plane. "
-        "Runge–Kutta slowly loses energy; Verlet's wobbles but never drifts; the exact method "
-        "has no step at all.",
-        [r"U=\tfrac k2\sum_\text{bonds}\big[(1-T)\,u_\parallel^2+T\,u_\perp^2\big]"],
-        [
-            "Raise the time step to 0.6 and watch the energy. Then try Verlet.",
-            "Raise it until the run stops, and compare the two methods' limits.",
-            "Pause, drag several balls out of place, and play.",
-        ],
-    ),
-    _lattice,
-    LatticeSetup,
-    poster_time=2.6,
-)
-
-
 class HeadSetup(Setup):
     n: int = _size(256, 400)
 
 
-def _head(setup: HeadSetup) -> Drum:
+@preset("drum/struck", poster_time=150)
+def head(setup: HeadSetup) -> Drum:
+    r"""A struck drumhead
+    A ring spreads over 65,536 masses, and echoes from the walls.
+
+    The wave travels at a speed that the tension sets, and turns upside down at each wall. Unlike a
+    pulse on a string, it leaves a wake behind it: in two dimensions, no echo is ever quite over.
+    Every frame is exact, since each mode's motion has a formula.
+    $ \omega_{pq}^2=4kT\Big[\sin^2\frac{p\pi}{2n+2}+\sin^2\frac{q\pi}{2n+2}\Big]
+    - Strike it again. The rings pass through each other.
+    - Set the damping to 0.001, and listen.
+    """
     drum = Drum(setup.n, tension=1)
     drum.strike(0.36, 0.42, speed=8, width=0.014)
     drum.view = View(
@@ -127,26 +119,6 @@ def _head(setup: HeadSetup) -> Drum:
         featured=("n", "stiffness", "damping"),
     )
     return drum
-
-
-HEAD = Preset(
-    "drum/struck",
-    Notes(
-        "A struck drumhead",
-        "A ring spreads over 65,536 masses, and echoes from the walls.",
-        "The wave travels at a speed that the tension sets, and turns upside down at each wall. "
-        "Unlike a pulse on a string, it leaves a wake behind it: in two dimensions, no echo is "
-        "ever quite over. Every frame is exact, since each mode's motion has a formula.",
-        [r"\omega_{pq}^2=4kT\Big[\sin^2\frac{p\pi}{2n+2}+\sin^2\frac{q\pi}{2n+2}\Big]"],
-        [
-            "Strike it again. The rings pass through each other.",
-            "Set the damping to 0.001, and listen.",
-        ],
-    ),
-    _head,
-    HeadSetup,
-    poster_time=150,
-)
 
 
 class ShapeSetup(Setup):
@@ -173,34 +145,19 @@ def _bessel(drum: Drum) -> list[Plot]:
     return _ratios(drum, np.sort(zeros)[:24], "zeros of Bessel's functions")
 
 
-ROUND = Preset(
-    "drum/round",
-    Notes(
-        "A round drum",
-        "Its overtones follow the zeros of Bessel's functions.",
-        "The dark nodal lines stand still: circles and diameters, in every combination. The "
-        "frequencies are not multiples of the lowest, as a string's are, so a drum gives a "
-        "thud and not a note. The modes are found from the lattice itself, and their ratios "
-        "approach Bessel's as it gets finer.",
-        [r"\omega_{mn}=\frac{c}{R}\,j_{mn},\qquad J_m(j_{mn})=0"],
-        [
-            "Click through the modes, and count their circles and diameters.",
-            "Strike it in the middle, then near the rim, and listen.",
-        ],
-    ),
-    lambda setup: _with_a_mode(Drum(setup.n, outline="round", tension=1), 13),
-    ShapeSetup,
-    plots=_bessel,
-)
+@preset("drum/round", plots=_bessel)
+def circular(setup: ShapeSetup) -> Drum:
+    r"""A round drum
+    Its overtones follow the zeros of Bessel's functions.
 
-
-def _shaped(setup: ShapeSetup) -> Drum:
-    turn = np.linspace(0, 2 * np.pi, 120, endpoint=False)
-    reach = 0.39 + 0.075 * np.cos(3 * turn + 0.5) + 0.035 * np.sin(2 * turn)
-    loop = (setup.n + 1) * (0.5 + reach * np.array([np.cos(turn), np.sin(turn)])).T
-    drum = _with_a_mode(Drum(setup.n, outline=outlines.within(loop, setup.n), tension=1), 9)
-    drum.view = drum.view.model_copy(update={"tool": "outline", "tilt": 38})
-    return drum
+    The dark nodal lines stand still: circles and diameters, in every combination. The frequencies
+    are not multiples of the lowest, as a string's are, so a drum gives a thud and not a note. The
+    modes are found from the lattice itself, and their ratios approach Bessel's as it gets finer.
+    $ \omega_{mn}=\frac{c}{R}\,j_{mn},\qquad J_m(j_{mn})=0
+    - Click through the modes, and count their circles and diameters.
+    - Strike it in the middle, then near the rim, and listen.
+    """
+    return _with_a_mode(Drum(setup.n, outline="round", tension=1), 13)
 
 
 def _weyl(drum: Drum) -> list[Plot]:
@@ -218,34 +175,23 @@ def _weyl(drum: Drum) -> list[Plot]:
     return [Plot("Modes up to a frequency", "Frequency (rad/{time})", "Count", curves)]
 
 
-SHAPED = Preset(
-    "drum/any-shape",
-    Notes(
-        "A drum of any shape",
-        "Draw an outline, and see and hear its own modes.",
-        "Each outline has its own modes and nodal lines. Yet how many lie below a given "
-        "frequency depends almost only on the area and the perimeter, as Weyl found. So you "
-        "can hear the size of a drum, though not always its shape.",
-        [r"N(\kappa)\approx\frac{A\kappa^2-L\kappa}{4\pi}"],
-        [
-            "Draw a loop, then click its modes.",
-            "Draw two bulbs with a narrow neck. The modes come in pairs.",
-        ],
-    ),
-    _shaped,
-    ShapeSetup,
-    plots=_weyl,
-)
+@preset("drum/any-shape", plots=_weyl)
+def shaped(setup: ShapeSetup) -> Drum:
+    r"""A drum of any shape
+    Draw an outline, and see and hear its own modes.
 
-
-def _driven(setup: Setup) -> Drum:
-    drum = Drum(24, tension=1, damping=0.012, drive=1.2)
-    drum.set(drive_frequency=round(drum.frequency(1, 2), 3))
-    drum.view = View(
-        speed=16,
-        scales={"height": 3, "frequency": 0.18},
-        featured=("drive_frequency", "drive", "damping", "point_x", "point_y"),
-    )
+    Each outline has its own modes and nodal lines. Yet how many lie below a given frequency depends
+    almost only on the area and the perimeter, as Weyl found. So you can hear the size of a drum,
+    though not always its shape.
+    $ N(\kappa)\approx\frac{A\kappa^2-L\kappa}{4\pi}
+    - Draw a loop, then click its modes.
+    - Draw two bulbs with a narrow neck. The modes come in pairs.
+    """
+    turn = np.linspace(0, 2 * np.pi, 120, endpoint=False)
+    reach = 0.39 + 0.075 * np.cos(3 * turn + 0.5) + 0.035 * np.sin(2 * turn)
+    loop = (setup.n + 1) * (0.5 + reach * np.array([np.cos(turn), np.sin(turn)])).T
+    drum = _with_a_mode(Drum(setup.n, outline=outlines.within(loop, setup.n), tension=1), 9)
+    drum.view = drum.view.model_copy(update={"tool": "outline", "tilt": 38})
     return drum
 
 
@@ -295,21 +241,8 @@ def _building_up(drum: Drum) -> dict[str, float]:
     return {"amplitude": driven_amplitude(drum), "steady_amplitude": float(steady[0])}
 
 
-RESONANCE = Preset(
+@preset(
     "drum/resonance",
-    Notes(
-        "Resonance",
-        "A small push at the right frequency builds a large swing.",
-        "A force wags the yellow point. Near a mode's own frequency each push adds to the "
-        "last, until the damping takes as much as the force gives. The curve has a peak for "
-        "each mode, unless the point lies on one of its nodal lines.",
-        [r"A=\Big|\sum_m\frac{F\,\phi_m^2}{\omega_m^2-\omega^2+i\gamma\omega}\Big|"],
-        [
-            "Tune to 0.178, the lowest mode, and then between two peaks.",
-            "Move the point to the middle, 0.5 and 0.5. Most of the peaks shrink.",
-        ],
-    ),
-    _driven,
     poster_time=305,
     plots=_resonance,
     probes=_building_up,
@@ -321,5 +254,25 @@ RESONANCE = Preset(
         ),
     ),
 )
+def resonance(setup: Setup) -> Drum:
+    r"""Resonance
+    A small push at the right frequency builds a large swing.
 
-PRESETS = [STRING, LATTICE, HEAD, ROUND, SHAPED, RESONANCE]
+    A force wags the yellow point. Near a mode's own frequency each push adds to the last, until the
+    damping takes as much as the force gives. The curve has a peak for each mode, unless the point
+    lies on one of its nodal lines.
+    $ A=\Big|\sum_m\frac{F\,\phi_m^2}{\omega_m^2-\omega^2+i\gamma\omega}\Big|
+    - Tune to 0.178, the lowest mode, and then between two peaks.
+    - Move the point to the middle, 0.5 and 0.5. Most of the peaks shrink.
+    """
+    drum = Drum(24, tension=1, damping=0.012, drive=1.2)
+    drum.set(drive_frequency=round(drum.frequency(1, 2), 3))
+    drum.view = View(
+        speed=16,
+        scales={"height": 3, "frequency": 0.18},
+        featured=("drive_frequency", "drive", "damping", "point_x", "point_y"),
+    )
+    return drum
+
+
+PRESETS = [string, lattice, head, circular, shaped, resonance]

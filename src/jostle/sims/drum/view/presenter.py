@@ -13,7 +13,6 @@ from jostle.sims.drum.view import gestures, scene
 from jostle.view.charts import Gauges, TimeChart, Trace
 from jostle.view.layers import Scene
 from jostle.view.presenter import Presenter
-from jostle.view.presets import Notes
 from jostle.view.stage import Stage
 from jostle.view.tools import Gesture
 
@@ -28,17 +27,17 @@ def _tiles(lattice: Lattice) -> list[tuple[int, int]]:
 
 
 class DrumPresenter(Presenter[Drum]):
+    r"""Drum
+    Masses on springs, from one string to a whole drumhead.
+
+    Each mass is pulled toward its neighbours. However tangled the motion looks, it is a sum of
+    normal modes, each of which swings alone at its own frequency.
+    $ \ddot z=-\gamma\dot z+kT\,(D_xz+D_yz)
+    - Strike it, and listen.
+    - Click a tile in the grid of modes.
+    """
+
     gallery_order = 3
-    notes = Notes(
-        title="Drum",
-        summary="Masses on springs, from one string to a whole drumhead.",
-        explanation=(
-            "Each mass is pulled toward its neighbours. However tangled the motion looks, it is "
-            "a sum of normal modes, each of which swings alone at its own frequency."
-        ),
-        equations=[r"\ddot z=-\gamma\dot z+kT\,(D_xz+D_yz)"],
-        tries=["Strike it, and listen.", "Click a tile in the grid of modes."],
-    )
     display_model = scene.DrumDisplay
     charts = (
         TimeChart(

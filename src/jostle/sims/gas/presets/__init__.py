@@ -3,15 +3,15 @@
 from jostle.sims.gas.presets import brownian, dyes, equilibrium, solvent, transport
 
 PRESETS = [
-    dyes.DROP,
-    dyes.THREE,
-    dyes.IN_3D,
-    brownian.PRESET,
-    transport.FICK,
-    transport.FOURIER,
-    transport.SHEAR,
-    equilibrium.ADIABATIC,
-    equilibrium.MAXWELL,
-    solvent.PRESET,
-    equilibrium.FREEZING,
+    dyes.drop,
+    dyes.three,
+    dyes.in_3d,
+    brownian.experiment,
+    transport.fick,
+    transport.fourier,
+    transport.shear,
+    equilibrium.adiabatic,
+    equilibrium.maxwell,
+    solvent.experiment,
+    equilibrium.freezing,
 ]

@@ -12,7 +12,7 @@ from jostle.sims.gas.model import Gas
 from jostle.sims.gas.presets.common import count, relabelled
 from jostle.sims.gas.view import charts
 from jostle.view.charts import TimeChart, Trace
-from jostle.view.presets import Notes, Preset, RandomSetup
+from jostle.view.presets import RandomSetup, preset
 
 _WATER = colors.from_hex("#02071a")[0]
 
@@ -46,23 +46,6 @@ def _dyed(gas: Gas, drops: dict[str, tuple[Floats, float, Any]], water: Floats) 
     return relabelled(gas, species, color)
 
 
-def _drop(setup: DropSetup) -> Gas:
-    gas = Gas.fill(setup.count, 0.42, mass=1, aspect=1.2, seed=setup.seed)
-    height, falling = gas.box[1], np.array([0, -setup.throw])
-    # The drop starts behind the vortices, which draw it out into a stem and a cap.
-    swirl = _swirl(gas.position - gas.box * [0.5, 0.62], 0.24 * height, falling)
-    gas.velocity = gas.velocity + swirl
-    shades = "#ffff60", "#ffc400", "#ff2a4d", "#e01fff"
-    sim = _dyed(gas, {"dye": (gas.box * [0.5, 0.73], 0.21 * height, shades)}, _WATER)
-    sim.view = View(
-        speed=8,
-        display={"look": "ink", "dye_color": "cyan"},
-        tool="drop",
-        featured=("temperature", "throw", "dye_color", "dye_size", "look"),
-    )
-    return sim
-
-
 def _width(sim: Gas) -> dict[str, float]:
     """The dye's mean squared distance from its centre, which diffusion raises by 2 dim D t."""
     state, dye = sim.state, sim.species == sim.species_names.index("dye")
@@ -81,31 +64,50 @@ _WIDTH = TimeChart(
     from_zero=True,
 )
 
-DROP = Preset(
-    "gas/dye-drop",
-    Notes(
-        "A drop of dye",
-        "Twenty thousand bouncing discs curl and spread like ink in water.",
-        "Nothing here is a fluid. Each disc flies straight until it hits another, and the two "
-        "blend their colours. Yet the falling drop rolls up into a pair of vortices, as ink "
-        "does, until viscosity stills them and diffusion takes over. Blended colour spreads "
-        "faster than the dye's own particles, which the charts follow.",
-        [r"\langle r^2\rangle=\langle r^2\rangle_0+4Dt"],
-        [
-            "Click to drop more dye. Then take the stirrer, and drag through it.",
-            "Set the drop's speed to 0. The spread then follows the dashed line.",
-            "Switch the look to spheres, and zoom in until you see the collisions.",
-        ],
-    ),
-    _drop,
-    DropSetup,
-    poster_time=50,
-    probes=_width,
-    charts=(_WIDTH, charts.MIXING),
-)
+
+@preset("gas/dye-drop", poster_time=50, probes=_width, charts=(_WIDTH, charts.MIXING))
+def drop(setup: DropSetup) -> Gas:
+    r"""A drop of dye
+    Twenty thousand bouncing discs curl and spread like ink in water.
+
+    Nothing here is a fluid. Each disc flies straight until it hits another, and the two blend their
+    colours. Yet the falling drop rolls up into a pair of vortices, as ink does, until viscosity
+    stills them and diffusion takes over. Blended colour spreads faster than the dye's own
+    particles, which the charts follow.
+    $ \langle r^2\rangle=\langle r^2\rangle_0+4Dt
+    - Click to drop more dye. Then take the stirrer, and drag through it.
+    - Set the drop's speed to 0. The spread then follows the dashed line.
+    - Switch the look to spheres, and zoom in until you see the collisions.
+    """
+    gas = Gas.fill(setup.count, 0.42, mass=1, aspect=1.2, seed=setup.seed)
+    height, falling = gas.box[1], np.array([0, -setup.throw])
+    # The drop starts behind the vortices, which draw it out into a stem and a cap.
+    swirl = _swirl(gas.position - gas.box * [0.5, 0.62], 0.24 * height, falling)
+    gas.velocity = gas.velocity + swirl
+    shades = "#ffff60", "#ffc400", "#ff2a4d", "#e01fff"
+    sim = _dyed(gas, {"dye": (gas.box * [0.5, 0.73], 0.21 * height, shades)}, _WATER)
+    sim.view = View(
+        speed=8,
+        display={"look": "ink", "dye_color": "cyan"},
+        tool="drop",
+        featured=("temperature", "throw", "dye_color", "dye_size", "look"),
+    )
+    return sim
 
 
-def _three(setup: DyeSetup) -> Gas:
+@preset("gas/three-dyes", poster_time=50, charts=(charts.MIXING,))
+def three(setup: DyeSetup) -> Gas:
+    r"""Three dyes
+    Yellow, cyan and magenta swirl together, and never come apart.
+
+    When two particles collide, each takes the mean of their colours, so new colours appear where
+    the dyes meet. Each particle also has a species, which never changes. The entropy of mixing
+    counts the ways to arrange the species within small patches of the box. It rises until all the
+    patches are alike.
+    $ S=-\sum_\text{patches}\ \sum_s n_s\ln\frac{n_s}{n}
+    - Stir. It mixes nothing by itself, but makes thin layers that diffuse quickly.
+    - Colour by species, to see that the particles lag behind the colours.
+    """
     gas = Gas.fill(setup.count, 0.35, mass=1, aspect=1.2, seed=setup.seed)
     size, drops = 0.2 * gas.box[1], {}
     for k, (name, shade) in enumerate(
@@ -127,29 +129,18 @@ def _three(setup: DyeSetup) -> Gas:
     return sim
 
 
-THREE = Preset(
-    "gas/three-dyes",
-    Notes(
-        "Three dyes",
-        "Yellow, cyan and magenta swirl together, and never come apart.",
-        "When two particles collide, each takes the mean of their colours, so new colours "
-        "appear where the dyes meet. Each particle also has a species, which never changes. "
-        "The entropy of mixing counts the ways to arrange the species within small patches of "
-        "the box. It rises until all the patches are alike.",
-        [r"S=-\sum_\text{patches}\ \sum_s n_s\ln\frac{n_s}{n}"],
-        [
-            "Stir. It mixes nothing by itself, but makes thin layers that diffuse quickly.",
-            "Colour by species, to see that the particles lag behind the colours.",
-        ],
-    ),
-    _three,
-    DyeSetup,
-    poster_time=50,
-    charts=(charts.MIXING,),
-)
+@preset("gas/dye-3d", poster_time=4, probes=_width, charts=(_WIDTH, charts.MIXING))
+def in_3d(setup: DyeSetup) -> Gas:
+    r"""Dye in 3D
+    A ball of dye fades into a box of hard spheres.
 
-
-def _in_3d(setup: DyeSetup) -> Gas:
+    Each sphere takes a random walk, and the squares of its steps add up. So the cloud's mean
+    squared radius grows in proportion to time: twice as far takes four times as long. The dashed
+    line uses Enskog's value of D, and holds until the dye nears the walls.
+    $ \langle r^2\rangle=\langle r^2\rangle_0+6Dt
+    - Drag to look around it.
+    - Quadruple the temperature. D doubles.
+    """
     gas = Gas.fill(setup.count, 0.15, dim=3, mass=1, seed=setup.seed)
     drops = {"dye": (gas.box / 2, 0.24 * gas.box[0], ("#ffe14a", "#ff5a2a", "#ff1f9c"))}
     sim = _dyed(gas, drops, 0.5 * _WATER)
@@ -159,22 +150,3 @@ def _in_3d(setup: DyeSetup) -> Gas:
         featured=("temperature", "dye_color", "color_by", "count"),
     )
     return sim
-
-
-IN_3D = Preset(
-    "gas/dye-3d",
-    Notes(
-        "Dye in 3D",
-        "A ball of dye fades into a box of hard spheres.",
-        "Each sphere takes a random walk, and the squares of its steps add up. So the cloud's "
-        "mean squared radius grows in proportion to time: twice as far takes four times as "
-        "long. The dashed line uses Enskog's value of D, and holds until the dye nears the walls.",
-        [r"\langle r^2\rangle=\langle r^2\rangle_0+6Dt"],
-        ["Drag to look around it.", "Quadruple the temperature. D doubles."],
-    ),
-    _in_3d,
-    DyeSetup,
-    poster_time=4,
-    probes=_width,
-    charts=(_WIDTH, charts.MIXING),
-)

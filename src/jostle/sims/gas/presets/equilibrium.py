@@ -8,27 +8,13 @@ from jostle.core.framing import View
 from jostle.sims.gas.model import Gas
 from jostle.sims.gas.presets.common import count, relabelled
 from jostle.view.charts import TimeChart, Trace
-from jostle.view.presets import Notes, Preset, RandomSetup
+from jostle.view.presets import RandomSetup, preset
 
 _THIN = 0.1
 
 
 class PistonSetup(RandomSetup):
     count: int = count(3000)
-
-
-def _adiabatic(setup: PistonSetup) -> Gas:
-    sim = Gas.fill(
-        setup.count, _THIN, mass=1, aspect=1.22, seed=setup.seed, piston=0.4, piston_speed=0.2
-    )
-    sim.view = View(
-        speed=45,
-        display={"color_by": "speed"},
-        scales={"speed": 1.5},
-        tool="piston",
-        featured=("piston", "piston_speed", "thermostat", "temperature"),
-    )
-    return sim
 
 
 def _adiabat(sim: Gas) -> dict[str, float]:
@@ -43,23 +29,9 @@ def _adiabat(sim: Gas) -> dict[str, float]:
 
 _VOLUME = Trace("volume", "Volume (L²)")
 
-ADIABATIC = Preset(
+
+@preset(
     "gas/adiabatic",
-    Notes(
-        "Adiabatic compression",
-        "A piston's work becomes heat, one bounce at a time.",
-        "A particle that meets the advancing piston comes back faster, so the gas warms and "
-        "its pressure climbs more steeply than Boyle's law says. The dashed curves allow for "
-        "the room that the discs take up. Squeezed slowly, the gas gives all the work back.",
-        [r"dU=-P\,dV", r"TV\approx\text{constant (thin, 2D)}"],
-        [
-            "Drag the piston back out. The chart retraces its path.",
-            "Do it at top speed. Now the gas ends up hotter than it began.",
-            "Switch on the thermostat and reset, to follow the isotherm.",
-        ],
-    ),
-    _adiabatic,
-    PistonSetup,
     poster_time=350,
     probes=_adiabat,
     charts=(
@@ -81,21 +53,34 @@ ADIABATIC = Preset(
         ),
     ),
 )
+def adiabatic(setup: PistonSetup) -> Gas:
+    r"""Adiabatic compression
+    A piston's work becomes heat, one bounce at a time.
+
+    A particle that meets the advancing piston comes back faster, so the gas warms and its pressure
+    climbs more steeply than Boyle's law says. The dashed curves allow for the room that the discs
+    take up. Squeezed slowly, the gas gives all the work back.
+    $ dU=-P\,dV
+    $ TV\approx\text{constant (thin, 2D)}
+    - Drag the piston back out. The chart retraces its path.
+    - Do it at top speed. Now the gas ends up hotter than it began.
+    - Switch on the thermostat and reset, to follow the isotherm.
+    """
+    sim = Gas.fill(
+        setup.count, _THIN, mass=1, aspect=1.22, seed=setup.seed, piston=0.4, piston_speed=0.2
+    )
+    sim.view = View(
+        speed=45,
+        display={"color_by": "speed"},
+        scales={"speed": 1.5},
+        tool="piston",
+        featured=("piston", "piston_speed", "thermostat", "temperature"),
+    )
+    return sim
 
 
 class MaxwellSetup(RandomSetup):
     count: int = count(5000)
-
-
-def _maxwell(setup: MaxwellSetup) -> Gas:
-    sim = Gas.fill(setup.count, 0.2, mass=1, aspect=1.22, seed=setup.seed)
-    sim.velocity = np.sqrt(2) * sim.velocity / np.linalg.norm(sim.velocity, axis=1, keepdims=True)
-    sim.view = View(
-        speed=0.8,
-        display={"color_by": "speed"},
-        featured=("temperature", "count", "color_by"),
-    )
-    return sim
 
 
 def _fourth_moment(sim: Gas) -> dict[str, float]:
@@ -106,22 +91,8 @@ def _fourth_moment(sim: Gas) -> dict[str, float]:
     }
 
 
-MAXWELL = Preset(
+@preset(
     "gas/maxwell",
-    Notes(
-        "Relaxing to Maxwell",
-        "All start at one speed. A few collisions each, and they have Maxwell's.",
-        "Every collision shares out the pair's energy anew. Of all the ways to share it among "
-        "so many, almost all look like Maxwell's distribution, so the gas gets there from any "
-        "start, and stays.",
-        [r"f(v)=\frac{mv}{T}\,e^{-mv^2/2T}"],
-        [
-            "Reset while paused, and step. Each step is about one collision for each particle.",
-            "Change the temperature. The curve stretches, and keeps its shape.",
-        ],
-    ),
-    _maxwell,
-    MaxwellSetup,
     poster_time=3,
     probes=_fourth_moment,
     charts=(
@@ -132,22 +103,28 @@ MAXWELL = Preset(
         ),
     ),
 )
+def maxwell(setup: MaxwellSetup) -> Gas:
+    r"""Relaxing to Maxwell
+    All start at one speed. A few collisions each, and they have Maxwell's.
+
+    Every collision shares out the pair's energy anew. Of all the ways to share it among so many,
+    almost all look like Maxwell's distribution, so the gas gets there from any start, and stays.
+    $ f(v)=\frac{mv}{T}\,e^{-mv^2/2T}
+    - Reset while paused, and step. Each step is about one collision for each particle.
+    - Change the temperature. The curve stretches, and keeps its shape.
+    """
+    sim = Gas.fill(setup.count, 0.2, mass=1, aspect=1.22, seed=setup.seed)
+    sim.velocity = np.sqrt(2) * sim.velocity / np.linalg.norm(sim.velocity, axis=1, keepdims=True)
+    sim.view = View(
+        speed=0.8,
+        display={"color_by": "speed"},
+        featured=("temperature", "count", "color_by"),
+    )
+    return sim
 
 
 class FreezingSetup(RandomSetup):
     count: int = count(1500)
-
-
-def _freezing(setup: FreezingSetup) -> Gas:
-    melting = Gas.fill(setup.count, 0.56, mass=1, aspect=1.22, seed=setup.seed)
-    melting.advance(10)  # It is filled on a lattice.
-    sim = relabelled(melting, 0, temperature=1, thermostat=True, piston=0.72, piston_speed=0.045)
-    sim.view = View(
-        speed=25,
-        display={"color_by": "order"},
-        featured=("piston", "piston_speed", "temperature", "color_by"),
-    )
-    return sim
 
 
 def _order(sim: Gas) -> dict[str, float]:
@@ -158,22 +135,9 @@ def _order(sim: Gas) -> dict[str, float]:
 
 _PACKING = Trace("packing", "Packing")
 
-FREEZING = Preset(
+
+@preset(
     "gas/freezing",
-    Notes(
-        "Freezing",
-        "With no attraction at all, crowded discs still form a crystal.",
-        "Past a packing of about 0.7, each disc has more room to rattle in a lattice than in a "
-        "jumble, so order has the higher entropy. The pressure then falls below the fluid's "
-        "dashed curve. The colour shows how nearly each disc's neighbours make a hexagon.",
-        [r"\frac{PV}{NT}=\frac{1+\varphi^2/8}{(1-\varphi)^2}\quad\text{(fluid)}"],
-        [
-            "Heat it. Hard discs don't melt: only the packing matters.",
-            "Draw the piston back, and watch where it melts first.",
-        ],
-    ),
-    _freezing,
-    FreezingSetup,
     poster_time=250,
     probes=_order,
     charts=(
@@ -187,3 +151,23 @@ FREEZING = Preset(
         TimeChart("Crystal order", "Order", [Trace("order", "mean")], against=_PACKING),
     ),
 )
+def freezing(setup: FreezingSetup) -> Gas:
+    r"""Freezing
+    With no attraction at all, crowded discs still form a crystal.
+
+    Past a packing of about 0.7, each disc has more room to rattle in a lattice than in a jumble, so
+    order has the higher entropy. The pressure then falls below the fluid's dashed curve. The colour
+    shows how nearly each disc's neighbours make a hexagon.
+    $ \frac{PV}{NT}=\frac{1+\varphi^2/8}{(1-\varphi)^2}\quad\text{(fluid)}
+    - Heat it. Hard discs don't melt: only the packing matters.
+    - Draw the piston back, and watch where it melts first.
+    """
+    melting = Gas.fill(setup.count, 0.56, mass=1, aspect=1.22, seed=setup.seed)
+    melting.advance(10)  # It is filled on a lattice.
+    sim = relabelled(melting, 0, temperature=1, thermostat=True, piston=0.72, piston_speed=0.045)
+    sim.view = View(
+        speed=25,
+        display={"color_by": "order"},
+        featured=("piston", "piston_speed", "temperature", "color_by"),
+    )
+    return sim

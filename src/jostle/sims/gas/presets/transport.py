@@ -9,26 +9,12 @@ from jostle.sims.gas.presets.common import count, packing, relabelled
 from jostle.sims.gas.view import charts
 from jostle.view.charts import TimeChart, Trace
 from jostle.view.layers import Arrows, Layer
-from jostle.view.presets import Notes, Preset, RandomSetup
+from jostle.view.presets import RandomSetup, preset
 
 
 class FickSetup(RandomSetup):
     count: int = count(8000)
     packing: float = packing(0.15)
-
-
-def _fick(setup: FickSetup) -> Gas:
-    gas = Gas.fill(setup.count, setup.packing, mass=1, aspect=1.22, seed=setup.seed, divider=True)
-    order = np.argsort(gas.position[:, 0] > gas.box[0] / 2, kind="stable")
-    gas.position = gas.position[order]
-    species = np.where(gas.position[:, 0] < gas.box[0] / 2, "blue", "orange")
-    sim = relabelled(gas, species, divider=False, temperature=1)
-    sim.view = View(
-        speed=60,
-        display={"color_by": "species"},
-        featured=("divider", "temperature", "packing"),
-    )
-    return sim
 
 
 def _crossed(sim: Gas) -> dict[str, float]:
@@ -39,26 +25,8 @@ def _crossed(sim: Gas) -> dict[str, float]:
     return {"solved_right": float(solved[half:].sum() * volume), "solved_flux": float(flux)}
 
 
-FICK = Preset(
+@preset(
     "gas/fick",
-    Notes(
-        "Fick's law",
-        "The divider is lifted, and random walks even out two gases.",
-        "No particle seeks the other side. But more blue ones stand left of any line than "
-        "right of it, so more cross it rightward. The dashed curves solve the diffusion "
-        "equation, with the D that the particles' own displacements give. Nothing in them is "
-        "fitted to the profile.",
-        [
-            r"J=-D\,\frac{\partial c}{\partial x}",
-            r"\frac{\partial c}{\partial t}=D\,\frac{\partial^2c}{\partial x^2}",
-        ],
-        [
-            "Lower the divider, and each side evens out alone. Reset, and lift it yourself.",
-            "Double the packing. Shorter flights make a smaller D.",
-        ],
-    ),
-    _fick,
-    FickSetup,
     poster_time=350,
     plots=lambda sim: [charts.concentration(sim, 0)],
     probes=_crossed,
@@ -81,6 +49,29 @@ FICK = Preset(
         charts.MIXING,
     ),
 )
+def fick(setup: FickSetup) -> Gas:
+    r"""Fick's law
+    The divider is lifted, and random walks even out two gases.
+
+    No particle seeks the other side. But more blue ones stand left of any line than right of it, so
+    more cross it rightward. The dashed curves solve the diffusion equation, with the D that the
+    particles' own displacements give. Nothing in them is fitted to the profile.
+    $ J=-D\,\frac{\partial c}{\partial x}
+    $ \frac{\partial c}{\partial t}=D\,\frac{\partial^2c}{\partial x^2}
+    - Lower the divider, and each side evens out alone. Reset, and lift it yourself.
+    - Double the packing. Shorter flights make a smaller D.
+    """
+    gas = Gas.fill(setup.count, setup.packing, mass=1, aspect=1.22, seed=setup.seed, divider=True)
+    order = np.argsort(gas.position[:, 0] > gas.box[0] / 2, kind="stable")
+    gas.position = gas.position[order]
+    species = np.where(gas.position[:, 0] < gas.box[0] / 2, "blue", "orange")
+    sim = relabelled(gas, species, divider=False, temperature=1)
+    sim.view = View(
+        speed=60,
+        display={"color_by": "species"},
+        featured=("divider", "temperature", "packing"),
+    )
+    return sim
 
 
 class ChannelSetup(RandomSetup):
@@ -100,7 +91,24 @@ def _channel(setup: ChannelSetup, temperature: float) -> Gas:
     )
 
 
-def _fourier(setup: ChannelSetup) -> Gas:
+@preset(
+    "gas/fourier",
+    poster_time=400,
+    plots=lambda sim: [charts.temperature_profile(sim)],
+    charts=(TimeChart("Heat flux", "Flux", [Trace("heat_flux", "measured")], from_zero=True),),
+)
+def fourier(setup: ChannelSetup) -> Gas:
+    r"""Fourier's law
+    Heat flows from a hot wall to a cold one, collision by collision.
+
+    Each wall sends particles back with the speeds of its own temperature, and counts the energy
+    that this costs. Once the flow is steady, that heat flux over the slope of the temperature is
+    the conductivity. The profile bends because a hotter gas conducts better, and it jumps a little
+    at each wall.
+    $ q=-\kappa\,\frac{\partial T}{\partial x}
+    - Make the walls nearly equal. The flux falls, but the conductivity stays.
+    - Thin the gas until particles fly from wall to wall. The jumps take over.
+    """
     sim = _channel(setup, 1.3)
     sim.set(left_temperature=2.5, right_temperature=0.5)
     sim.view = View(
@@ -112,38 +120,6 @@ def _fourier(setup: ChannelSetup) -> Gas:
     return sim
 
 
-FOURIER = Preset(
-    "gas/fourier",
-    Notes(
-        "Fourier's law",
-        "Heat flows from a hot wall to a cold one, collision by collision.",
-        "Each wall sends particles back with the speeds of its own temperature, and counts the "
-        "energy that this costs. Once the flow is steady, that heat flux over the slope of the "
-        "temperature is the conductivity. The profile bends because a hotter gas conducts "
-        "better, and it jumps a little at each wall.",
-        [r"q=-\kappa\,\frac{\partial T}{\partial x}"],
-        [
-            "Make the walls nearly equal. The flux falls, but the conductivity stays.",
-            "Thin the gas until particles fly from wall to wall. The jumps take over.",
-        ],
-    ),
-    _fourier,
-    ChannelSetup,
-    poster_time=400,
-    plots=lambda sim: [charts.temperature_profile(sim)],
-    charts=(TimeChart("Heat flux", "Flux", [Trace("heat_flux", "measured")], from_zero=True),),
-)
-
-
-def _shear(setup: ChannelSetup) -> Gas:
-    sim = _channel(setup, 1)
-    sim.set(wall_speed=3.0)
-    sim.view = View(
-        speed=60, display={"color_by": "flow"}, featured=("wall_speed", "packing", "color_by")
-    )
-    return sim
-
-
 def _flow_arrows(sim: Gas) -> list[Layer]:
     measured = charts.flow_profile(sim).curves[0]
     x, flow = np.array(measured.x), np.nan_to_num(measured.y)
@@ -151,24 +127,26 @@ def _flow_arrows(sim: Gas) -> list[Layer]:
     return [Arrows(tails, np.outer(flow, [0, sim.box[1] / 5, 0]), colors.YELLOW, above=True)]
 
 
-SHEAR = Preset(
+@preset(
     "gas/shear-flow",
-    Notes(
-        "Shear flow",
-        "Two sliding walls drag the gas between them.",
-        "Particles leave each wall with its motion, and hand that on to their neighbours, until "
-        "the flow changes evenly from one wall to the other. The drag on the walls over the "
-        "slope of the flow is the viscosity. The work of the walls warms the middle, and leaves "
-        "again through them as heat.",
-        [r"\tau=\eta\,\frac{\partial u_y}{\partial x}"],
-        [
-            "Halve the sliding speed. The drag halves, and the viscosity stays.",
-            "Halve a low packing. As Maxwell found, the viscosity hardly changes.",
-        ],
-    ),
-    _shear,
-    ChannelSetup,
     poster_time=250,
     overlay=_flow_arrows,
     plots=lambda sim: [charts.flow_profile(sim), charts.temperature_profile(sim)],
 )
+def shear(setup: ChannelSetup) -> Gas:
+    r"""Shear flow
+    Two sliding walls drag the gas between them.
+
+    Particles leave each wall with its motion, and hand that on to their neighbours, until the flow
+    changes evenly from one wall to the other. The drag on the walls over the slope of the flow is
+    the viscosity. The work of the walls warms the middle, and leaves again through them as heat.
+    $ \tau=\eta\,\frac{\partial u_y}{\partial x}
+    - Halve the sliding speed. The drag halves, and the viscosity stays.
+    - Halve a low packing. As Maxwell found, the viscosity hardly changes.
+    """
+    sim = _channel(setup, 1)
+    sim.set(wall_speed=3.0)
+    sim.view = View(
+        speed=60, display={"color_by": "flow"}, featured=("wall_speed", "packing", "color_by")
+    )
+    return sim

@@ -12,23 +12,22 @@ from jostle.view.charts import Figure, Plot
 from jostle.view.controls import Control, Part
 from jostle.view.layers import Scene, Tracks
 from jostle.view.presenter import Presenter
-from jostle.view.presets import Notes
 from jostle.view.stage import Stage
 from jostle.view.tools import Gesture, Tool
 
 
 class GasPresenter(Presenter[Gas]):
+    r"""Gas
+    Hard discs and spheres, from whose collisions the laws of heat and flow emerge.
+
+    The particles fly straight until they touch, and then bounce without loss. Pressure, temperature
+    and diffusion are measured from that motion alone.
+    $ \tfrac12 m\langle v^2\rangle=\tfrac{\dim}{2}\,T
+    - Drop some dye, and stir it.
+    - Click a particle to see its path.
+    """
+
     gallery_order = 2
-    notes = Notes(
-        title="Gas",
-        summary="Hard discs and spheres, from whose collisions the laws of heat and flow emerge.",
-        explanation=(
-            "The particles fly straight until they touch, and then bounce without loss. "
-            "Pressure, temperature and diffusion are measured from that motion alone."
-        ),
-        equations=[r"\tfrac12 m\langle v^2\rangle=\tfrac{\dim}{2}\,T"],
-        tries=["Drop some dye, and stir it.", "Click a particle to see its path."],
-    )
     display_model = GasDisplay
     charts = (charts.PRESSURE, charts.ENERGY)
     tools = (

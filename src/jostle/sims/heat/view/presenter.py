@@ -9,23 +9,22 @@ from jostle.view.charts import Plot, TimeChart, Trace, curve
 from jostle.view.controls import Control
 from jostle.view.layers import Scene
 from jostle.view.presenter import Presenter
-from jostle.view.presets import Notes
 from jostle.view.stage import Stage
 from jostle.view.tools import Gesture
 
 
 class HeatPresenter(Presenter[Heat]):
+    r"""Heat
+    Temperature evens out along a rod or across a plate.
+
+    Heat flows down the slope of the temperature, so peaks sink and hollows fill, the sharpest
+    first. Under a rod's bars, the map shows its whole past.
+    $ C\,\frac{\partial u}{\partial t}=\nabla\cdot(k\nabla u)+S
+    - Drag to draw the temperature.
+    - Hold one end at a temperature.
+    """
+
     gallery_order = 4
-    notes = Notes(
-        title="Heat",
-        summary="Temperature evens out along a rod or across a plate.",
-        explanation=(
-            "Heat flows down the slope of the temperature, so peaks sink and hollows fill, the "
-            "sharpest first. Under a rod's bars, the map shows its whole past."
-        ),
-        equations=[r"C\,\frac{\partial u}{\partial t}=\nabla\cdot(k\nabla u)+S"],
-        tries=["Drag to draw the temperature.", "Hold one end at a temperature."],
-    )
     display_model = scene.HeatDisplay
     charts = (
         TimeChart(

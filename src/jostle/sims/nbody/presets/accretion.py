@@ -7,7 +7,7 @@ from jostle.core.parameters import START, log
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import generator, in_plane, intact
 from jostle.view.charts import Plot, TimeChart, Trace, curve
-from jostle.view.presets import Notes, Preset, RandomSetup
+from jostle.view.presets import RandomSetup, preset
 
 
 class AccretionSetup(RandomSetup):
@@ -15,7 +15,36 @@ class AccretionSetup(RandomSetup):
     """How many bodies the disc starts with."""
 
 
-def _build(setup: AccretionSetup) -> NBody:
+def _rotation(sim: NBody) -> list[Plot]:
+    every = len(sim.mass) // 150 + 1
+    x, v = (a[1::every] - a[0] for a in (sim.position, sim.velocity))
+    r = np.linspace(0.4, 1.9, 40)
+    distance, speed = np.linalg.norm(x, axis=1), np.linalg.norm(v, axis=1)
+    curves = [
+        curve("bodies", distance, speed, "dots"),
+        curve("√(GM/r)", r, np.sqrt(abs(sim.parameters.G) / r), "theory"),
+    ]
+    return [Plot("Speed and distance", "Distance ({length})", "Speed ({length}/{time})", curves)]
+
+
+@preset(
+    "nbody/accretion",
+    poster_time=3,
+    plots=_rotation,
+    applies=intact(1),
+    charts=(TimeChart("Bodies left", "Count", [Trace("bodies", "bodies")], from_zero=True),),
+)
+def experiment(setup: AccretionSetup) -> NBody:
+    r"""Planets forming
+    Hundreds of small bodies collide, stick, and grow into a few.
+
+    Inner bodies overtake outer ones, and those that touch merge, keeping their mass and momentum. A
+    larger body sweeps a wider lane and pulls harder, so the large grow fastest. The bodies are far
+    larger than real ones, to fit millions of years into a minute.
+    $ \mathbf v=\frac{m_1\mathbf v_1+m_2\mathbf v_2}{m_1+m_2}
+    - Let them bounce, with a restitution of 0.3. You get a ring, like Saturn's.
+    - Colour by mass, and follow the largest.
+    """
     rng, count = generator(setup.seed, setup.count), setup.count
     # The golden angle spreads them evenly, so that none start in contact.
     r = np.sqrt(np.linspace(0.55**2, 1.6**2, count))
@@ -40,39 +69,3 @@ def _build(setup: AccretionSetup) -> NBody:
         featured=("count", "on_contact", "restitution", "color_by", "trails"),
     )
     return sim
-
-
-def _rotation(sim: NBody) -> list[Plot]:
-    every = len(sim.mass) // 150 + 1
-    x, v = (a[1::every] - a[0] for a in (sim.position, sim.velocity))
-    r = np.linspace(0.4, 1.9, 40)
-    distance, speed = np.linalg.norm(x, axis=1), np.linalg.norm(v, axis=1)
-    curves = [
-        curve("bodies", distance, speed, "dots"),
-        curve("√(GM/r)", r, np.sqrt(abs(sim.parameters.G) / r), "theory"),
-    ]
-    return [Plot("Speed and distance", "Distance ({length})", "Speed ({length}/{time})", curves)]
-
-
-PRESET = Preset(
-    "nbody/accretion",
-    Notes(
-        "Planets forming",
-        "Hundreds of small bodies collide, stick, and grow into a few.",
-        "Inner bodies overtake outer ones, and those that touch merge, keeping their mass and "
-        "momentum. A larger body sweeps a wider lane and pulls harder, so the large grow "
-        "fastest. The bodies are far larger than real ones, to fit millions of years into a "
-        "minute.",
-        [r"\mathbf v=\frac{m_1\mathbf v_1+m_2\mathbf v_2}{m_1+m_2}"],
-        [
-            "Let them bounce, with a restitution of 0.3. You get a ring, like Saturn's.",
-            "Colour by mass, and follow the largest.",
-        ],
-    ),
-    _build,
-    AccretionSetup,
-    poster_time=3,
-    plots=_rotation,
-    applies=intact(1),
-    charts=(TimeChart("Bodies left", "Count", [Trace("bodies", "bodies")], from_zero=True),),
-)

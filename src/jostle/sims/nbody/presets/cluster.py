@@ -8,7 +8,7 @@ from jostle.core.parameters import START, Slider, log
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import directions, generator, plummer_radii
 from jostle.view.charts import Plot, TimeChart, Trace, curve
-from jostle.view.presets import Notes, Preset, RandomSetup
+from jostle.view.presets import RandomSetup, preset
 
 _SCALE = 3 * np.pi / 16
 
@@ -20,7 +20,50 @@ class ClusterSetup(RandomSetup):
     """As a share of those that hold the cluster steady."""
 
 
-def _build(setup: ClusterSetup) -> NBody:
+def _profile(sim: NBody) -> list[Plot]:
+    distance = np.linalg.norm(sim.position - np.median(sim.position, axis=0), axis=1)
+    r = np.linspace(0, 3, 61)
+    within = np.append(0, np.cumsum(np.histogram(distance, r, weights=sim.mass)[0]))
+    plummer = r**3 / (r**2 + _SCALE**2) ** 1.5
+    curves = [
+        curve("measured", r, within, "line"),
+        curve("Plummer", r, plummer, "theory"),
+    ]
+    return [Plot("Mass within a radius", "Radius ({length})", "Mass ({mass})", curves)]
+
+
+def _virial(sim: NBody) -> dict[str, float]:
+    now = sim.measure()
+    ratio = {"virial": -2 * now["kinetic"] / now["potential"]} if now["potential"] else {}
+    return ratio | {"steady_virial": 1.0}
+
+
+@preset(
+    "nbody/star-cluster",
+    plots=_profile,
+    probes=_virial,
+    applies=lambda sim: len(sim.mass) > 0,
+    charts=(
+        TimeChart(
+            "Virial ratio",
+            "2K / −U",
+            [Trace("virial", "measured"), Trace("steady_virial", "steady", True)],
+            from_zero=True,
+        ),
+    ),
+)
+def experiment(setup: ClusterSetup) -> NBody:
+    r"""A star cluster
+    Every star moves, and yet the swarm keeps its shape.
+
+    The stars are drawn from Plummer's model of a globular cluster, in which their motion just
+    balances their gravity. In any such steady swarm the kinetic energy is half the size of the
+    potential energy: the virial theorem, by which astronomers weigh clusters.
+    $ M(r)=\frac{M r^3}{(r^2+a^2)^{3/2}}
+    $ 2K=-U
+    - Start with no speed. It collapses, rebounds, and finds the virial balance again.
+    - Halve G. Then 2K = −2U, and the cluster is no longer bound.
+    """
     rng, count = generator(setup.seed, setup.count), setup.count
     r = _SCALE * plummer_radii(rng, count, 0.999)
     # The speed over the speed of escape, q, has the density q² (1 − q²)^(7/2).
@@ -47,51 +90,3 @@ def _build(setup: ClusterSetup) -> NBody:
         featured=("count", "warmth", "G", "color_by", "trails"),
     )
     return sim
-
-
-def _profile(sim: NBody) -> list[Plot]:
-    distance = np.linalg.norm(sim.position - np.median(sim.position, axis=0), axis=1)
-    r = np.linspace(0, 3, 61)
-    within = np.append(0, np.cumsum(np.histogram(distance, r, weights=sim.mass)[0]))
-    plummer = r**3 / (r**2 + _SCALE**2) ** 1.5
-    curves = [
-        curve("measured", r, within, "line"),
-        curve("Plummer", r, plummer, "theory"),
-    ]
-    return [Plot("Mass within a radius", "Radius ({length})", "Mass ({mass})", curves)]
-
-
-def _virial(sim: NBody) -> dict[str, float]:
-    now = sim.measure()
-    ratio = {"virial": -2 * now["kinetic"] / now["potential"]} if now["potential"] else {}
-    return ratio | {"steady_virial": 1.0}
-
-
-PRESET = Preset(
-    "nbody/star-cluster",
-    Notes(
-        "A star cluster",
-        "Every star moves, and yet the swarm keeps its shape.",
-        "The stars are drawn from Plummer's model of a globular cluster, in which their motion "
-        "just balances their gravity. In any such steady swarm the kinetic energy is half the "
-        "size of the potential energy: the virial theorem, by which astronomers weigh clusters.",
-        [r"M(r)=\frac{M r^3}{(r^2+a^2)^{3/2}}", r"2K=-U"],
-        [
-            "Start with no speed. It collapses, rebounds, and finds the virial balance again.",
-            "Halve G. Then 2K = −2U, and the cluster is no longer bound.",
-        ],
-    ),
-    _build,
-    ClusterSetup,
-    plots=_profile,
-    probes=_virial,
-    applies=lambda sim: len(sim.mass) > 0,
-    charts=(
-        TimeChart(
-            "Virial ratio",
-            "2K / −U",
-            [Trace("virial", "measured"), Trace("steady_virial", "steady", True)],
-            from_zero=True,
-        ),
-    ),
-)

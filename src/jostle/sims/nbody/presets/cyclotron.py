@@ -6,12 +6,45 @@ from jostle.core.framing import View
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import intact
 from jostle.view.charts import TimeChart, Trace
-from jostle.view.presets import Notes, Preset, Setup
+from jostle.view.presets import Setup, preset
 
 _IONS = ("in tune", "15% heavier", "20% lighter")
 
 
-def _build(setup: Setup) -> NBody:
+def _speeds(sim: NBody) -> dict[str, float]:
+    speeds = {f"speed_{k}": float(np.linalg.norm(v)) for k, v in enumerate(sim.velocity[:3])}
+    return speeds | {"resonant_speed": float(np.linalg.norm(sim.parameters.E)) * sim.time / 2}
+
+
+@preset(
+    "nbody/cyclotron",
+    poster_time=56,
+    probes=_speeds,
+    applies=intact(3),
+    charts=(
+        TimeChart(
+            "Speeds",
+            "Speed ({length}/{time})",
+            [
+                *(Trace(f"speed_{k}", label) for k, label in enumerate(_IONS)),
+                Trace("resonant_speed", "qEt/2m", True),
+            ],
+        ),
+    ),
+)
+def experiment(setup: Setup) -> NBody:
+    r"""A cyclotron
+    An ion pushed in time with its circling spirals ever outward.
+
+    A magnetic field bends an ion into a circle, and each lap takes the same time however fast it
+    goes. So an electric field that alternates at that one frequency pushes it forward on every lap.
+    A heavier or a lighter ion falls out of step, and gives back what it gained. Here the electric
+    field fills the whole chamber, not just a gap.
+    $ \omega_c=\frac{qB}{m}
+    $ v\approx\frac{qE}{2m}\,t
+    - Tune the frequency to 0.87, to pick out the heavier ion.
+    - Set the frequency to 0. In steady crossed fields, all three drift at E/B.
+    """
     # With k_e = 0 the ions ignore each other, as in separate runs of the machine.
     sim = NBody(
         np.zeros((3, 2)),
@@ -34,40 +67,3 @@ def _build(setup: Setup) -> NBody:
         featured=("E_frequency", "B", "E", "velocity_arrows", "force_arrows"),
     )
     return sim
-
-
-def _speeds(sim: NBody) -> dict[str, float]:
-    speeds = {f"speed_{k}": float(np.linalg.norm(v)) for k, v in enumerate(sim.velocity[:3])}
-    return speeds | {"resonant_speed": float(np.linalg.norm(sim.parameters.E)) * sim.time / 2}
-
-
-PRESET = Preset(
-    "nbody/cyclotron",
-    Notes(
-        "A cyclotron",
-        "An ion pushed in time with its circling spirals ever outward.",
-        "A magnetic field bends an ion into a circle, and each lap takes the same time however "
-        "fast it goes. So an electric field that alternates at that one frequency pushes it "
-        "forward on every lap. A heavier or a lighter ion falls out of step, and gives back "
-        "what it gained. Here the electric field fills the whole chamber, not just a gap.",
-        [r"\omega_c=\frac{qB}{m}", r"v\approx\frac{qE}{2m}\,t"],
-        [
-            "Tune the frequency to 0.87, to pick out the heavier ion.",
-            "Set the frequency to 0. In steady crossed fields, all three drift at E/B.",
-        ],
-    ),
-    _build,
-    poster_time=56,
-    probes=_speeds,
-    applies=intact(3),
-    charts=(
-        TimeChart(
-            "Speeds",
-            "Speed ({length}/{time})",
-            [
-                *(Trace(f"speed_{k}", label) for k, label in enumerate(_IONS)),
-                Trace("resonant_speed", "qEt/2m", True),
-            ],
-        ),
-    ),
-)

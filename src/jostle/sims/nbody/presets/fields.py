@@ -11,7 +11,7 @@ from jostle.sims.nbody.presets.lagrange import lagrange_points
 from jostle.sims.nbody.presets.shapes import generator, in_plane, intact, theory_lines
 from jostle.view.charts import Plot, curve
 from jostle.view.layers import Labels, Layer, Points
-from jostle.view.presets import Notes, Preset, RandomSetup, Setup
+from jostle.view.presets import RandomSetup, Setup, preset
 
 _WAYS = ("field_lines", "field_arrows", "field_map")
 _PLATE, _CHARGES = 4.0, 28  # the length of a plate, and the charges along it
@@ -22,7 +22,32 @@ class DipoleSetup(Setup):
     """The distance between the two charges."""
 
 
-def _dipole(setup: DipoleSetup) -> NBody:
+def _along_the_axis(sim: NBody) -> list[Plot]:
+    x, middle = sim.position[:2], sim.position[:2].mean(axis=0)
+    apart = float(np.linalg.norm(x[1] - x[0]))
+    r = apart * np.geomspace(0.7, 8, 16)
+    field = sim.subset([0, 1]).field(middle + r[:, None] * (x[1] - x[0]) / apart, "electric")
+    moment = abs(sim.charge[0] - sim.charge[1]) / 2 * apart
+    curves = [
+        curve("measured", r, np.linalg.norm(field, axis=1), "dots"),
+        curve("2kp/r³", r, 2 * abs(sim.parameters.k_e) * moment / r**3, "theory"),
+    ]
+    return [Plot("Field along the axis", "Distance ({length})", "Field", curves, log=True)]
+
+
+@preset("nbody/dipole", poster_time=2.5, plots=_along_the_axis, applies=intact(2))
+def dipole(setup: DipoleSetup) -> NBody:
+    r"""An electric dipole
+    Field lines run from plus to minus, across the contours of the potential.
+
+    From far away, two opposite charges nearly cancel, and what is left of their field falls as the
+    cube of the distance. Lines cross contours at right angles, and crowd where the field is strong.
+    The test charge is pushed along the lines but, having inertia, doesn't follow them.
+    $ E_\text{axis}\approx\frac{2kp}{r^3},\quad p=qd
+    - Move the pointer over the field to probe it.
+    - Click a charge, and make both positive. Where is the field zero?
+    - Switch to 3D, and drag to look around.
+    """
     # A test charge let go at rest on the equator of a point dipole swings on a semicircle.
     sim = NBody(
         [[-setup.apart / 2, 0], [setup.apart / 2, 0], [0, 1.5]],
@@ -50,49 +75,39 @@ def _dipole(setup: DipoleSetup) -> NBody:
     return sim
 
 
-def _along_the_axis(sim: NBody) -> list[Plot]:
-    x, middle = sim.position[:2], sim.position[:2].mean(axis=0)
-    apart = float(np.linalg.norm(x[1] - x[0]))
-    r = apart * np.geomspace(0.7, 8, 16)
-    field = sim.subset([0, 1]).field(middle + r[:, None] * (x[1] - x[0]) / apart, "electric")
-    moment = abs(sim.charge[0] - sim.charge[1]) / 2 * apart
-    curves = [
-        curve("measured", r, np.linalg.norm(field, axis=1), "dots"),
-        curve("2kp/r³", r, 2 * abs(sim.parameters.k_e) * moment / r**3, "theory"),
-    ]
-    return [Plot("Field along the axis", "Distance ({length})", "Field", curves, log=True)]
-
-
-DIPOLE = Preset(
-    "nbody/dipole",
-    Notes(
-        "An electric dipole",
-        "Field lines run from plus to minus, across the contours of the potential.",
-        "From far away, two opposite charges nearly cancel, and what is left of their field falls "
-        "as the cube of the distance. Lines cross contours at right angles, and crowd where the "
-        "field is strong. The test charge is pushed along the lines but, having inertia, "
-        "doesn't follow them.",
-        [r"E_\text{axis}\approx\frac{2kp}{r^3},\quad p=qd"],
-        [
-            "Move the pointer over the field to probe it.",
-            "Click a charge, and make both positive. Where is the field zero?",
-            "Switch to 3D, and drag to look around.",
-        ],
-    ),
-    _dipole,
-    DipoleSetup,
-    poster_time=2.5,
-    plots=_along_the_axis,
-    applies=intact(2),
-)
-
-
 class CapacitorSetup(Setup):
     gap: float = START(1.2, "Gap", Slider(0.4, 3), "{length}", ge=0.2)
     """The distance between the plates."""
 
 
-def _capacitor(setup: CapacitorSetup) -> NBody:
+def _between_the_plates(sim: NBody) -> list[Plot]:
+    x, half = np.linspace(-3.2, 3.2, 81), sim.setup.gap / 2
+    field = sim.subset(np.arange(2 * _CHARGES)).field(np.outer(x, [1, 0]), "electric")
+    # Each plate's field is proportional to the angle that it fills.
+    angle = np.arctan((x + _PLATE / 2) / half) - np.arctan((x - _PLATE / 2) / half)
+    k = sim.parameters.k_e
+    curves = [
+        curve("measured", x[::2], -field[::2, 1], "dots"),
+        curve("finite plates", x, k * angle / np.pi, "theory"),
+        curve("endless plates", [-_PLATE / 2, _PLATE / 2], [k, k], "theory"),
+    ]
+    return [Plot("Field along the middle", "x ({length})", "Field", curves, from_zero=True)]
+
+
+@preset(
+    "nbody/capacitor", poster_time=2.2, plots=_between_the_plates, applies=intact(2 * _CHARGES, 2)
+)
+def capacitor(setup: CapacitorSetup) -> NBody:
+    r"""A capacitor
+    Between two charged plates the field is nearly uniform. At the ends it bulges.
+
+    Each dot is a long charged wire seen end on, so its field falls as 1/r. Between the plates their
+    fields add, and outside they nearly cancel. The electron falls toward the positive plate on a
+    parabola, as in an oscilloscope's tube.
+    $ E=2\pi k\lambda\,\frac{\theta}{\pi}\quad(\theta\text{: the angle a plate fills})
+    - Narrow the gap. The field comes closer to that of endless plates.
+    - Choose Throw, give the body a small charge, and aim it between the plates.
+    """
     along = _PLATE * ((np.arange(_CHARGES) + 0.5) / _CHARGES - 0.5)
     plates = in_plane(np.append(along + 0.5j * setup.gap, along - 0.5j * setup.gap))[:, :2]
     sign = np.repeat([1, -1], _CHARGES)
@@ -125,75 +140,9 @@ def _capacitor(setup: CapacitorSetup) -> NBody:
     return sim
 
 
-def _between_the_plates(sim: NBody) -> list[Plot]:
-    x, half = np.linspace(-3.2, 3.2, 81), sim.setup.gap / 2
-    field = sim.subset(np.arange(2 * _CHARGES)).field(np.outer(x, [1, 0]), "electric")
-    # Each plate's field is proportional to the angle that it fills.
-    angle = np.arctan((x + _PLATE / 2) / half) - np.arctan((x - _PLATE / 2) / half)
-    k = sim.parameters.k_e
-    curves = [
-        curve("measured", x[::2], -field[::2, 1], "dots"),
-        curve("finite plates", x, k * angle / np.pi, "theory"),
-        curve("endless plates", [-_PLATE / 2, _PLATE / 2], [k, k], "theory"),
-    ]
-    return [Plot("Field along the middle", "x ({length})", "Field", curves, from_zero=True)]
-
-
-CAPACITOR = Preset(
-    "nbody/capacitor",
-    Notes(
-        "A capacitor",
-        "Between two charged plates the field is nearly uniform. At the ends it bulges.",
-        "Each dot is a long charged wire seen end on, so its field falls as 1/r. Between the "
-        "plates their fields add, and outside they nearly cancel. The electron falls toward the "
-        "positive plate on a parabola, as in an oscilloscope's tube.",
-        [r"E=2\pi k\lambda\,\frac{\theta}{\pi}\quad(\theta\text{: the angle a plate fills})"],
-        [
-            "Narrow the gap. The field comes closer to that of endless plates.",
-            "Choose Throw, give the body a small charge, and aim it between the plates.",
-        ],
-    ),
-    _capacitor,
-    CapacitorSetup,
-    poster_time=2.2,
-    plots=_between_the_plates,
-    applies=intact(2 * _CHARGES, 2),
-)
-
-
 class RocheSetup(RandomSetup):
     share: float = START(0.25, "Companion's share of the mass", Slider(0.02, 0.5), ge=0.001, le=0.5)
     """At 0.5 the two stars are twins."""
-
-
-def _roche(setup: RocheSetup) -> NBody:
-    rng, share, count = generator(setup.seed, 0), setup.share, 40
-    stars = np.array([-share, 1 - share])
-    # Gas that has just spilt through L1, nearly at rest in the turning frame.
-    gas = (
-        lagrange_points(share)[0, 0]
-        - np.geomspace(0.003, 0.05, count)
-        + 1j * rng.normal(0, 0.004, count)
-    )
-    z = np.append(stars, gas)
-    sim = NBody(
-        in_plane(z)[:, :2],
-        in_plane(1j * z)[:, :2],
-        np.append([1 - share, share], np.zeros(count)),
-        radius=np.append([0.025, 0.06], np.zeros(count)),
-        color=["#cfe2ff", "#ff9a55", *["#fff0c8"] * count],
-        on_contact="merge",
-    )
-    sim.view = View(
-        center=(0, 0, 0),
-        radius=1.35,
-        spin=1,
-        speed=0.5,
-        trail=0.5,
-        display={"field": "gravity", "field_arrows": False, "field_map": True},
-        featured=("share", *_WAYS),
-    )
-    return sim
 
 
 def _effective(share: float, z: np.typing.NDArray[np.complexfloating]) -> Floats:
@@ -230,25 +179,45 @@ def _along_the_line(sim: NBody) -> list[Plot]:
     return [Plot("Potential through both stars", "x ({length})", "Potential", curves)]
 
 
-ROCHE = Preset(
-    "nbody/roche-lobes",
-    Notes(
-        "Roche lobes",
-        "Each star of a binary has a well of its own. Gas spills over the pass between them.",
-        "The view turns with the stars, and the map shows gravity and the centrifugal force "
-        "together. The contour through L1 is a figure of eight: the two Roche lobes. A star that "
-        "swells to fill its lobe spills gas through L1. Coriolis's force turns the stream aside, "
-        "so that it circles the other star.",
-        [r"\Phi=-\frac{Gm_1}{r_1}-\frac{Gm_2}{r_2}-\tfrac12\Omega^2 r^2"],
-        [
-            "Make the companion lighter. Its lobe shrinks, and L1 and L2 close in.",
-            "Probe L1 to L5. The field is zero at each.",
-        ],
-    ),
-    _roche,
-    RocheSetup,
-    poster_time=1.3,
-    overlay=_lobes,
-    plots=_along_the_line,
-    applies=intact(2),
+@preset(
+    "nbody/roche-lobes", poster_time=1.3, overlay=_lobes, plots=_along_the_line, applies=intact(2)
 )
+def roche(setup: RocheSetup) -> NBody:
+    r"""Roche lobes
+    Each star of a binary has a well of its own. Gas spills over the pass between them.
+
+    The view turns with the stars, and the map shows gravity and the centrifugal force together. The
+    contour through L1 is a figure of eight: the two Roche lobes. A star that swells to fill its
+    lobe spills gas through L1. Coriolis's force turns the stream aside, so that it circles the
+    other star.
+    $ \Phi=-\frac{Gm_1}{r_1}-\frac{Gm_2}{r_2}-\tfrac12\Omega^2 r^2
+    - Make the companion lighter. Its lobe shrinks, and L1 and L2 close in.
+    - Probe L1 to L5. The field is zero at each.
+    """
+    rng, share, count = generator(setup.seed, 0), setup.share, 40
+    stars = np.array([-share, 1 - share])
+    # Gas that has just spilt through L1, nearly at rest in the turning frame.
+    gas = (
+        lagrange_points(share)[0, 0]
+        - np.geomspace(0.003, 0.05, count)
+        + 1j * rng.normal(0, 0.004, count)
+    )
+    z = np.append(stars, gas)
+    sim = NBody(
+        in_plane(z)[:, :2],
+        in_plane(1j * z)[:, :2],
+        np.append([1 - share, share], np.zeros(count)),
+        radius=np.append([0.025, 0.06], np.zeros(count)),
+        color=["#cfe2ff", "#ff9a55", *["#fff0c8"] * count],
+        on_contact="merge",
+    )
+    sim.view = View(
+        center=(0, 0, 0),
+        radius=1.35,
+        spin=1,
+        speed=0.5,
+        trail=0.5,
+        display={"field": "gravity", "field_arrows": False, "field_map": True},
+        featured=("share", *_WAYS),
+    )
+    return sim

@@ -11,7 +11,7 @@ from jostle.core.validation import Floats
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import directions, generator, intact, plummer_radii, turn
 from jostle.view.charts import TimeChart, Trace
-from jostle.view.presets import Notes, Preset, RandomSetup
+from jostle.view.presets import RandomSetup, preset
 
 _CORE, _HALO, _HALO_SCALE, _HALO_SHARE = 0.25, 1.25, 1.4, 0.8
 _HALO_BODIES = 350
@@ -71,7 +71,42 @@ def _parabola(closest: float, time: float) -> complex:
     return complex(closest * (1 + 2j * np.sinh(np.arcsinh(1.5 * mean) / 3)) ** 2)
 
 
-def _build(setup: GalaxiesSetup) -> NBody:
+def _separation(sim: NBody) -> dict[str, float]:
+    return {
+        "separation": float(np.linalg.norm(sim.position[0] - sim.position[1])),
+        "kepler_separation": abs(_parabola(sim.setup.closest, sim.time)),
+    }
+
+
+@preset(
+    "nbody/galaxies",
+    poster_time=12.5,
+    probes=_separation,
+    applies=intact(2),
+    charts=(
+        TimeChart(
+            "Distance between the cores",
+            "Distance ({length})",
+            [
+                Trace("separation", "measured"),
+                Trace("kepler_separation", "point masses, G = 1", True),
+            ],
+        ),
+    ),
+)
+def experiment(setup: GalaxiesSetup) -> NBody:
+    r"""Colliding galaxies
+    Tides pull two discs into tails and a bridge, and then they merge.
+
+    Each galaxy is a heavy core, a halo of dark matter, and a disc of stars too light to pull on
+    anything. The near side of a disc is pulled harder than the far side, which draws out a bridge
+    and a tail. Two point masses on this orbit would part for ever; these stir each other's halos,
+    lose the energy of their orbit, and fall back together.
+    $ \ddot{\mathbf x}_i=\sum_j\frac{G m_j\,\mathbf d_{ij}}{(r_{ij}^2+\varepsilon^2)^{3/2}}
+    - Tilt the second disc to 180°. Spinning against the orbit, it grows almost no tail.
+    - Widen the closest approach. How long does the merger take now?
+    - Drag to look at the tails from the side.
+    """
     rng = generator(setup.seed, setup.count)
     apart = _parabola(setup.closest, 0)
     closing = (_parabola(setup.closest, 1e-4) - _parabola(setup.closest, -1e-4)) / 2e-4
@@ -105,44 +140,3 @@ def _build(setup: GalaxiesSetup) -> NBody:
         featured=("count", "closest", "tilt", "G", "color_by"),
     )
     return sim
-
-
-def _separation(sim: NBody) -> dict[str, float]:
-    return {
-        "separation": float(np.linalg.norm(sim.position[0] - sim.position[1])),
-        "kepler_separation": abs(_parabola(sim.setup.closest, sim.time)),
-    }
-
-
-PRESET = Preset(
-    "nbody/galaxies",
-    Notes(
-        "Colliding galaxies",
-        "Tides pull two discs into tails and a bridge, and then they merge.",
-        "Each galaxy is a heavy core, a halo of dark matter, and a disc of stars too light to "
-        "pull on anything. The near side of a disc is pulled harder than the far side, which "
-        "draws out a bridge and a tail. Two point masses on this orbit would part for ever; "
-        "these stir each other's halos, lose the energy of their orbit, and fall back together.",
-        [r"\ddot{\mathbf x}_i=\sum_j\frac{G m_j\,\mathbf d_{ij}}{(r_{ij}^2+\varepsilon^2)^{3/2}}"],
-        [
-            "Tilt the second disc to 180°. Spinning against the orbit, it grows almost no tail.",
-            "Widen the closest approach. How long does the merger take now?",
-            "Drag to look at the tails from the side.",
-        ],
-    ),
-    _build,
-    GalaxiesSetup,
-    poster_time=12.5,
-    probes=_separation,
-    applies=intact(2),
-    charts=(
-        TimeChart(
-            "Distance between the cores",
-            "Distance ({length})",
-            [
-                Trace("separation", "measured"),
-                Trace("kepler_separation", "point masses, G = 1", True),
-            ],
-        ),
-    ),
-)

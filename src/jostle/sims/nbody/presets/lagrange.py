@@ -11,7 +11,7 @@ from jostle.sims.nbody.presets.shapes import generator, in_plane, theory_lines
 from jostle.sims.nbody.view.scene import ring
 from jostle.view.charts import TimeChart, Trace
 from jostle.view.layers import Labels, Layer, Points
-from jostle.view.presets import Notes, Preset, RandomSetup
+from jostle.view.presets import RandomSetup, preset
 
 _ASTEROIDS = 70
 _PROBE_OFFSET = 3.0  # degrees beyond L4: small enough for the linear theory
@@ -32,34 +32,6 @@ def lagrange_points(share: float) -> Floats:
         outward = x > pulls + share * (x - planet) / abs(x - planet) ** 3
         low, high = np.where(outward, low, x), np.where(outward, x, high)
     return in_plane([*low, *(star + np.exp(sign * 1j * np.pi / 3) for sign in (1, -1))])
-
-
-def _build(setup: LagrangeSetup) -> NBody:
-    rng, share = generator(setup.seed, _ASTEROIDS), setup.share
-    side = np.resize([1, -1], _ASTEROIDS)
-    lead = np.append(60 + _PROBE_OFFSET, rng.uniform(33, 110, _ASTEROIDS - 1))
-    z = np.append([-share, 1 - share], -share + np.exp(1j * np.radians(side * lead)))
-    count = len(z)
-    color = np.vstack([colors.YELLOW, colors.ORANGE, colors.PALETTE[np.where(side > 0, 0, 3)]])
-    color[2] = colors.GREEN
-    sim = NBody(
-        in_plane(z)[:, :2],
-        in_plane(1j * z)[:, :2],
-        np.append([1 - share, share], np.zeros(_ASTEROIDS)),
-        radius=np.append([0.08, 0.03], np.zeros(_ASTEROIDS)),
-        name=["", "Planet", *[""] * (count - 2)],
-        color=color,
-        on_contact="merge",
-    )
-    sim.view = View(
-        center=(0, 0, 0),
-        radius=1.17,
-        spin=1,
-        speed=10,
-        trail=22,
-        featured=("share", "trails", "force_arrows", "drag"),
-    )
-    return sim
 
 
 def _share(sim: NBody) -> float:
@@ -87,23 +59,8 @@ def _libration(sim: NBody) -> dict[str, float]:
     return values
 
 
-PRESET = Preset(
+@preset(
     "nbody/lagrange-points",
-    Notes(
-        "Lagrange points",
-        "Trojan asteroids circle two empty points on a planet's orbit.",
-        "The view turns with the planet, so that it seems to stand still. At five points, the "
-        "two pulls give just the acceleration that an orbit of the same period needs. L4 and "
-        "L5, 60° ahead and behind, are stable: asteroids near them trace tadpoles, as thousands "
-        "do beside Jupiter. The chart follows the green one.",
-        [r"\omega^2=\tfrac12\Big(1-\sqrt{1-27\mu(1-\mu)}\Big)\,\Omega^2"],
-        [
-            "Raise the planet's share of the mass. The tadpoles fatten and quicken.",
-            "Go past 0.0385, where the square root turns imaginary.",
-        ],
-    ),
-    _build,
-    LagrangeSetup,
     poster_time=45,
     overlay=_overlay,
     probes=_libration,
@@ -115,3 +72,40 @@ PRESET = Preset(
         ),
     ),
 )
+def experiment(setup: LagrangeSetup) -> NBody:
+    r"""Lagrange points
+    Trojan asteroids circle two empty points on a planet's orbit.
+
+    The view turns with the planet, so that it seems to stand still. At five points, the two pulls
+    give just the acceleration that an orbit of the same period needs. L4 and L5, 60° ahead and
+    behind, are stable: asteroids near them trace tadpoles, as thousands do beside Jupiter. The
+    chart follows the green one.
+    $ \omega^2=\tfrac12\Big(1-\sqrt{1-27\mu(1-\mu)}\Big)\,\Omega^2
+    - Raise the planet's share of the mass. The tadpoles fatten and quicken.
+    - Go past 0.0385, where the square root turns imaginary.
+    """
+    rng, share = generator(setup.seed, _ASTEROIDS), setup.share
+    side = np.resize([1, -1], _ASTEROIDS)
+    lead = np.append(60 + _PROBE_OFFSET, rng.uniform(33, 110, _ASTEROIDS - 1))
+    z = np.append([-share, 1 - share], -share + np.exp(1j * np.radians(side * lead)))
+    count = len(z)
+    color = np.vstack([colors.YELLOW, colors.ORANGE, colors.PALETTE[np.where(side > 0, 0, 3)]])
+    color[2] = colors.GREEN
+    sim = NBody(
+        in_plane(z)[:, :2],
+        in_plane(1j * z)[:, :2],
+        np.append([1 - share, share], np.zeros(_ASTEROIDS)),
+        radius=np.append([0.08, 0.03], np.zeros(_ASTEROIDS)),
+        name=["", "Planet", *[""] * (count - 2)],
+        color=color,
+        on_contact="merge",
+    )
+    sim.view = View(
+        center=(0, 0, 0),
+        radius=1.17,
+        spin=1,
+        speed=10,
+        trail=22,
+        featured=("share", "trails", "force_arrows", "drag"),
+    )
+    return sim

@@ -8,7 +8,7 @@ from jostle.sims.nbody.arrangements import lattice_ball
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import generator
 from jostle.view.charts import TimeChart, Trace
-from jostle.view.presets import Notes, Preset, RandomSetup
+from jostle.view.presets import RandomSetup, preset
 
 _IONS, _ELECTRONS = 912, 280
 _SOFTENING = 0.12
@@ -19,7 +19,40 @@ class PlasmaSetup(RandomSetup):
     """How far the electrons are pulled aside, as a share of the ball's radius."""
 
 
-def _build(setup: PlasmaSetup) -> NBody:
+def _slosh(sim: NBody) -> dict[str, float]:
+    frequency = np.sqrt(abs(sim.parameters.k_e) / (1 + sim.parameters.softening**2) ** 1.5)
+    return {
+        "shift": float(sim.position[sim.charge < 0, 0].mean()),
+        "harmonic_shift": float(sim.setup.shift * np.cos(frequency * sim.time)),
+    }
+
+
+@preset(
+    "nbody/plasma",
+    poster_time=6.3,
+    probes=_slosh,
+    applies=lambda sim: bool((sim.charge < 0).any()),
+    charts=(
+        TimeChart(
+            "Centre of the electrons",
+            "x ({length})",
+            [Trace("shift", "measured"), Trace("harmonic_shift", "cos ωt", True)],
+        ),
+    ),
+)
+def experiment(setup: PlasmaSetup) -> NBody:
+    r"""A plasma oscillation
+    Electrons, pulled aside from their ions, ring at one frequency.
+
+    The ions are too heavy to move. Within their ball the field grows in proportion to the distance
+    from the centre, like a spring's force, so the whole cloud of electrons swings at a frequency
+    set by the density alone. The same ringing gives gold nanoparticles their colour. It slowly dies
+    as collisions turn it into heat.
+    $ \omega_p^2=\frac{4\pi k_e n q^2}{m}
+    $ \omega=\frac{\omega_p}{\sqrt3}
+    - Shift the electrons out of the ball. The force is no longer a spring's.
+    - Add a magnetic field along z, and the swing turns like Foucault's pendulum.
+    """
     rng = generator(setup.seed, _IONS + _ELECTRONS)
     ions = lattice_ball(_IONS, 3, 1)
     # As dense as the ions, so that the plasma is neutral wherever the electrons are.
@@ -47,41 +80,3 @@ def _build(setup: PlasmaSetup) -> NBody:
         featured=("shift", "k_e", "B", "color_by"),
     )
     return sim
-
-
-def _slosh(sim: NBody) -> dict[str, float]:
-    frequency = np.sqrt(abs(sim.parameters.k_e) / (1 + sim.parameters.softening**2) ** 1.5)
-    return {
-        "shift": float(sim.position[sim.charge < 0, 0].mean()),
-        "harmonic_shift": float(sim.setup.shift * np.cos(frequency * sim.time)),
-    }
-
-
-PRESET = Preset(
-    "nbody/plasma",
-    Notes(
-        "A plasma oscillation",
-        "Electrons, pulled aside from their ions, ring at one frequency.",
-        "The ions are too heavy to move. Within their ball the field grows in proportion to the "
-        "distance from the centre, like a spring's force, so the whole cloud of electrons swings "
-        "at a frequency set by the density alone. The same ringing gives gold nanoparticles "
-        "their colour. It slowly dies as collisions turn it into heat.",
-        [r"\omega_p^2=\frac{4\pi k_e n q^2}{m}", r"\omega=\frac{\omega_p}{\sqrt3}"],
-        [
-            "Shift the electrons out of the ball. The force is no longer a spring's.",
-            "Add a magnetic field along z, and the swing turns like Foucault's pendulum.",
-        ],
-    ),
-    _build,
-    PlasmaSetup,
-    poster_time=6.3,
-    probes=_slosh,
-    applies=lambda sim: bool((sim.charge < 0).any()),
-    charts=(
-        TimeChart(
-            "Centre of the electrons",
-            "x ({length})",
-            [Trace("shift", "measured"), Trace("harmonic_shift", "cos ωt", True)],
-        ),
-    ),
-)

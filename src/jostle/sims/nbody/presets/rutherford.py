@@ -12,7 +12,7 @@ from jostle.sims.nbody.presets.shapes import generator, in_plane, intact, theory
 from jostle.view import colormaps
 from jostle.view.charts import Plot, curve
 from jostle.view.layers import Layer
-from jostle.view.presets import Notes, Preset, RandomSetup
+from jostle.view.presets import RandomSetup, preset
 
 _ALPHAS = 80
 _WIDEST = 7.0
@@ -29,36 +29,6 @@ def _hyperbola(impact: Floats, anomaly: Floats) -> tuple[Floats, Floats]:
     rate = _STRENGTH * np.sinh(anomaly) - 1j * impact * np.cosh(anomaly)
     velocity = rate / (_STRENGTH * (e * np.cosh(anomaly) + 1))
     return in_plane(heading * position), in_plane(heading * velocity)
-
-
-def _build(setup: RandomSetup) -> NBody:
-    rng = generator(setup.seed, _ALPHAS)
-    even = np.linspace(-1, 1, _ALPHAS)
-    impact = rng.permutation(_WIDEST * even * (0.3 + 0.7 * abs(even)))
-    distance = np.linspace(9, 110, _ALPHAS)
-    x, v = _hyperbola(impact, -np.arccosh((distance - _STRENGTH) / np.hypot(_STRENGTH, impact)))
-    tint = colormaps.mapped(-(abs(impact) ** 0.5), -1.3 * _WIDEST**0.5, 0, colormaps.SEQUENTIAL)
-    sim = NBody(
-        np.vstack([[0, 0], x[:, :2]]),
-        np.vstack([[0, 0], v[:, :2]]),
-        mass=np.append(49.25, np.ones(_ALPHAS)),
-        charge=np.append(_STRENGTH / _ALPHA_CHARGE, np.full(_ALPHAS, _ALPHA_CHARGE)),
-        radius=np.append(0.3, np.full(_ALPHAS, 0.13)),
-        fixed=np.arange(_ALPHAS + 1) == 0,
-        name=["Nucleus", *[""] * _ALPHAS],
-        color=np.vstack([colors.ORANGE, tint]),
-        G=0,
-        on_contact="pass",
-    )
-    sim.view = View(
-        center=(0, 0, 0),
-        radius=10,
-        speed=6,
-        trail=26,
-        pause_at=124,
-        featured=("k_e", "softening", "force_arrows", "trails"),
-    )
-    return sim
 
 
 def _strength(sim: NBody) -> float:
@@ -90,26 +60,42 @@ def _angles(sim: NBody) -> list[Plot]:
     return [Plot("Scattering angle", "Impact parameter ({length})", "Angle (°)", curves)]
 
 
-PRESET = Preset(
-    "nbody/rutherford",
-    Notes(
-        "Rutherford scattering",
-        "Most alpha particles pass a nucleus. A few come straight back.",
-        "A beam of positive charges meets a small, heavy, positive nucleus. Each follows a "
-        "hyperbola, and the closer its aim, the further it turns. From the few that bounced "
-        "back off gold foil, Rutherford concluded in 1911 that an atom's charge sits in a "
-        "tiny core.",
-        [r"\tan\frac\theta2=\frac{k_e\,q\,Q}{m v^2\,b}"],
-        [
-            "Set the softening to 2, which smears the charge out as in Thomson's atom. "
-            "Nothing comes back.",
-            "Raise the Coulomb constant, as for a heavier element.",
-        ],
-    ),
-    _build,
-    RandomSetup,
-    poster_time=50,
-    overlay=_overlay,
-    plots=_angles,
-    applies=intact(1, 2),
-)
+@preset("nbody/rutherford", poster_time=50, overlay=_overlay, plots=_angles, applies=intact(1, 2))
+def experiment(setup: RandomSetup) -> NBody:
+    r"""Rutherford scattering
+    Most alpha particles pass a nucleus. A few come straight back.
+
+    A beam of positive charges meets a small, heavy, positive nucleus. Each follows a hyperbola, and
+    the closer its aim, the further it turns. From the few that bounced back off gold foil,
+    Rutherford concluded in 1911 that an atom's charge sits in a tiny core.
+    $ \tan\frac\theta2=\frac{k_e\,q\,Q}{m v^2\,b}
+    - Set the softening to 2, which smears the charge out as in Thomson's atom. Nothing comes back.
+    - Raise the Coulomb constant, as for a heavier element.
+    """
+    rng = generator(setup.seed, _ALPHAS)
+    even = np.linspace(-1, 1, _ALPHAS)
+    impact = rng.permutation(_WIDEST * even * (0.3 + 0.7 * abs(even)))
+    distance = np.linspace(9, 110, _ALPHAS)
+    x, v = _hyperbola(impact, -np.arccosh((distance - _STRENGTH) / np.hypot(_STRENGTH, impact)))
+    tint = colormaps.mapped(-(abs(impact) ** 0.5), -1.3 * _WIDEST**0.5, 0, colormaps.SEQUENTIAL)
+    sim = NBody(
+        np.vstack([[0, 0], x[:, :2]]),
+        np.vstack([[0, 0], v[:, :2]]),
+        mass=np.append(49.25, np.ones(_ALPHAS)),
+        charge=np.append(_STRENGTH / _ALPHA_CHARGE, np.full(_ALPHAS, _ALPHA_CHARGE)),
+        radius=np.append(0.3, np.full(_ALPHAS, 0.13)),
+        fixed=np.arange(_ALPHAS + 1) == 0,
+        name=["Nucleus", *[""] * _ALPHAS],
+        color=np.vstack([colors.ORANGE, tint]),
+        G=0,
+        on_contact="pass",
+    )
+    sim.view = View(
+        center=(0, 0, 0),
+        radius=10,
+        speed=6,
+        trail=26,
+        pause_at=124,
+        featured=("k_e", "softening", "force_arrows", "trails"),
+    )
+    return sim

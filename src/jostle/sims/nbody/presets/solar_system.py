@@ -16,7 +16,7 @@ from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import in_plane, intact, theory_lines, turn
 from jostle.view.charts import Plot, curve
 from jostle.view.layers import Layer
-from jostle.view.presets import Notes, Preset, Setup
+from jostle.view.presets import Setup, preset
 
 
 class Planet(NamedTuple):
@@ -52,7 +52,47 @@ PLANETS = {
 _COLORS = "#ffd45e #b3a79a #ecc98a #4f9df0 #e2683c #dba979 #e3cf94 #8fdbe0 #5f7df2"
 
 
-def _build(setup: Setup) -> NBody:
+@cache
+def _ellipses() -> Floats:
+    return np.stack(
+        [planet.in_space(np.linspace(0, 2 * np.pi, 361)) for planet in PLANETS.values()]
+    )
+
+
+def _overlay(sim: NBody) -> list[Layer]:
+    return [theory_lines(_ellipses() + sim.position[0], 0.55)]
+
+
+def _speeds(sim: NBody) -> list[Plot]:
+    distance, speed = (np.linalg.norm(a[1:] - a[0], axis=1) for a in (sim.position, sim.velocity))
+    r = np.geomspace(0.25, 40, 30)
+    circular = np.sqrt(abs(sim.parameters.G) * sim.mass[0] / r)
+    curves = [
+        curve("planets", distance, speed, "dots"),
+        curve("√(GM/r)", r, circular, "theory"),
+    ]
+    return [
+        Plot("Speed and distance", "Distance ({length})", "Speed ({length}/{time})", curves, True)
+    ]
+
+
+@preset(
+    "nbody/solar-system", poster_time=1.1, overlay=_overlay, plots=_speeds, applies=intact(1, 3)
+)
+def experiment(setup: Setup) -> NBody:
+    r"""The solar system
+    Eight planets from their published orbits, each pulling on the others.
+
+    Time 0 is 1 January 2000. The dashed ellipses are the published orbits (E. M. Standish,
+    “Keplerian Elements for Approximate Positions of the Major Planets”, JPL). The planets know
+    nothing of them: they only fall toward the Sun and each other. Distances are to scale, and sizes
+    are not.
+    $ v^2=GM\Big(\frac2r-\frac1a\Big)
+    $ T^2=\frac{4\pi^2a^3}{GM}
+    - Zoom out to find Neptune, and raise the speed.
+    - Follow the Earth, and watch Mars draw near and fall behind.
+    - Halve G. The planets then have just about the speed of escape.
+    """
     x, v, mass = [np.zeros(3)], [np.zeros(3)], [1.0]
     for planet in PLANETS.values():
         anomaly = mean = np.radians(planet.mean_longitude - planet.perihelion_longitude)
@@ -80,51 +120,3 @@ def _build(setup: Setup) -> NBody:
         featured=("G", "follow", "velocity_arrows", "force_arrows", "dt"),
     )
     return sim
-
-
-@cache
-def _ellipses() -> Floats:
-    return np.stack(
-        [planet.in_space(np.linspace(0, 2 * np.pi, 361)) for planet in PLANETS.values()]
-    )
-
-
-def _overlay(sim: NBody) -> list[Layer]:
-    return [theory_lines(_ellipses() + sim.position[0], 0.55)]
-
-
-def _speeds(sim: NBody) -> list[Plot]:
-    distance, speed = (np.linalg.norm(a[1:] - a[0], axis=1) for a in (sim.position, sim.velocity))
-    r = np.geomspace(0.25, 40, 30)
-    circular = np.sqrt(abs(sim.parameters.G) * sim.mass[0] / r)
-    curves = [
-        curve("planets", distance, speed, "dots"),
-        curve("√(GM/r)", r, circular, "theory"),
-    ]
-    return [
-        Plot("Speed and distance", "Distance ({length})", "Speed ({length}/{time})", curves, True)
-    ]
-
-
-PRESET = Preset(
-    "nbody/solar-system",
-    Notes(
-        "The solar system",
-        "Eight planets from their published orbits, each pulling on the others.",
-        "Time 0 is 1 January 2000. The dashed ellipses are the published orbits (E. M. Standish, "
-        "“Keplerian Elements for Approximate Positions of the Major Planets”, JPL). The planets "
-        "know nothing of them: they only fall toward the Sun and each other. Distances are to "
-        "scale, and sizes are not.",
-        [r"v^2=GM\Big(\frac2r-\frac1a\Big)", r"T^2=\frac{4\pi^2a^3}{GM}"],
-        [
-            "Zoom out to find Neptune, and raise the speed.",
-            "Follow the Earth, and watch Mars draw near and fall behind.",
-            "Halve G. The planets then have just about the speed of escape.",
-        ],
-    ),
-    _build,
-    poster_time=1.1,
-    overlay=_overlay,
-    plots=_speeds,
-    applies=intact(1, 3),
-)

@@ -10,7 +10,7 @@ from jostle.core.validation import Floats
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import in_plane, intact, theory_lines
 from jostle.view.charts import TimeChart, Trace
-from jostle.view.presets import Notes, Preset, Setup
+from jostle.view.presets import Setup, preset
 
 EIGHT_PERIOD = 6.32591398
 
@@ -18,20 +18,6 @@ EIGHT_PERIOD = 6.32591398
 class NudgeSetup(Setup):
     nudge: float = START(0.0, "Nudge", log(1e-6, 0.3), "{length}", ge=0)
     """Moves the first body this far along x at the start."""
-
-
-def _figure_eight(setup: NudgeSetup) -> NBody:
-    x, v = np.array([0.97000436, -0.24308753]), np.array([-0.93240737, -0.86473146])
-    nudge = np.array([setup.nudge, 0])
-    sim = NBody([x + nudge, -x, 0 * x], [-v / 2, -v / 2, v])
-    sim.view = View(
-        center=(0, 0, 0),
-        radius=1.15,
-        speed=1.2,
-        trail=1.9,
-        featured=("nudge", "G", "velocity_arrows", "force_arrows", "dt"),
-    )
-    return sim
 
 
 @cache
@@ -49,38 +35,31 @@ def least_action_eight() -> Floats:
     return in_plane(np.append(path, path[0]))
 
 
-FIGURE_EIGHT = Preset(
+@preset(
     "nbody/figure-eight",
-    Notes(
-        "The figure-eight",
-        "Three equal masses chase each other along one curve.",
-        "Cris Moore found this orbit in 1993, and Chenciner and Montgomery proved that it "
-        "exists. The dashed curve is the closed path of least action; the bodies follow it by "
-        "Newton's law alone. Almost every orbit of three equal masses flies apart, but this "
-        "one is stable.",
-        [r"\mathbf x_k(t)=\mathbf x_0\big(t+kT/3\big),\quad T=6.3259"],
-        [
-            "Nudge it a little, then a lot. Where does it break?",
-            "Show the force arrows. On the body at the crossing, the two pulls cancel.",
-        ],
-    ),
-    _figure_eight,
-    NudgeSetup,
     poster_time=2.6,
     overlay=lambda sim: [theory_lines(least_action_eight()[None])],
 )
+def figure_eight(setup: NudgeSetup) -> NBody:
+    r"""The figure-eight
+    Three equal masses chase each other along one curve.
 
-
-def _pythagorean(setup: NudgeSetup) -> NBody:
-    corners = np.array([[1 + setup.nudge, 3], [-2, -1], [1, -1]])
-    sim = NBody(corners, mass=[3, 4, 5], name=["3", "4", "5"])
+    Cris Moore found this orbit in 1993, and Chenciner and Montgomery proved that it exists. The
+    dashed curve is the closed path of least action; the bodies follow it by Newton's law alone.
+    Almost every orbit of three equal masses flies apart, but this one is stable.
+    $ \mathbf x_k(t)=\mathbf x_0\big(t+kT/3\big),\quad T=6.3259
+    - Nudge it a little, then a lot. Where does it break?
+    - Show the force arrows. On the body at the crossing, the two pulls cancel.
+    """
+    x, v = np.array([0.97000436, -0.24308753]), np.array([-0.93240737, -0.86473146])
+    nudge = np.array([setup.nudge, 0])
+    sim = NBody([x + nudge, -x, 0 * x], [-v / 2, -v / 2, v])
     sim.view = View(
-        center=(0, 0.5, 0),
-        radius=3.8,
-        speed=2.0,
-        trail=7,
-        pause_at=66,
-        featured=("nudge", "dt", "softening", "velocity_arrows", "force_arrows"),
+        center=(0, 0, 0),
+        radius=1.15,
+        speed=1.2,
+        trail=1.9,
+        featured=("nudge", "G", "velocity_arrows", "force_arrows", "dt"),
     )
     return sim
 
@@ -91,23 +70,8 @@ def _distances(sim: NBody) -> dict[str, float]:
     return {name: float(np.linalg.norm(x[i] - x[j])) for name, (i, j) in pairs.items()}
 
 
-PYTHAGOREAN = Preset(
+@preset(
     "nbody/pythagorean",
-    Notes(
-        "The Pythagorean problem",
-        "Masses of 3, 4 and 5 fall from rest into chaos, until one is thrown out.",
-        "Burrau posed it in 1913: three masses at rest on the corners of a 3–4–5 triangle. They "
-        "miss each other by as little as a ten-thousandth of its size, and near time 60 the "
-        "lightest is flung away while the others leave as a pair. The step shrinks by itself "
-        "for each close pass, so the energy holds.",
-        [r"E=-\frac{3\cdot4}{5}-\frac{3\cdot5}{4}-\frac{4\cdot5}{3}=-12.8167"],
-        [
-            "Nudge it by 0.001. Is the same body thrown out?",
-            "Fix the time step at 0.001, and watch the energy at the first close pass.",
-        ],
-    ),
-    _pythagorean,
-    NudgeSetup,
     poster_time=7,
     probes=_distances,
     applies=intact(3),
@@ -119,3 +83,26 @@ PYTHAGOREAN = Preset(
         ),
     ),
 )
+def pythagorean(setup: NudgeSetup) -> NBody:
+    r"""The Pythagorean problem
+    Masses of 3, 4 and 5 fall from rest into chaos, until one is thrown out.
+
+    Burrau posed it in 1913: three masses at rest on the corners of a 3–4–5 triangle. They miss each
+    other by as little as a ten-thousandth of its size, and near time 60 the lightest is flung away
+    while the others leave as a pair. The step shrinks by itself for each close pass, so the energy
+    holds.
+    $ E=-\frac{3\cdot4}{5}-\frac{3\cdot5}{4}-\frac{4\cdot5}{3}=-12.8167
+    - Nudge it by 0.001. Is the same body thrown out?
+    - Fix the time step at 0.001, and watch the energy at the first close pass.
+    """
+    corners = np.array([[1 + setup.nudge, 3], [-2, -1], [1, -1]])
+    sim = NBody(corners, mass=[3, 4, 5], name=["3", "4", "5"])
+    sim.view = View(
+        center=(0, 0.5, 0),
+        radius=3.8,
+        speed=2.0,
+        trail=7,
+        pause_at=66,
+        featured=("nudge", "dt", "softening", "velocity_arrows", "force_arrows"),
+    )
+    return sim

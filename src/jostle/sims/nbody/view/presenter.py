@@ -18,7 +18,6 @@ from jostle.view.controls import Control
 from jostle.view.inspector import Action, Inspector
 from jostle.view.layers import Scene, Tracks
 from jostle.view.presenter import Presenter
-from jostle.view.presets import Notes
 from jostle.view.stage import Stage
 from jostle.view.tools import Gesture
 
@@ -27,23 +26,17 @@ _MOST_SET_IN_ORBIT = 5000
 
 
 class NBodyPresenter(Presenter[NBody]):
+    r"""N-body
+    Stars, planets, charges and nuclei, each pulled by all the others.
+
+    Every body feels gravity and the electric force from every other, and a nuclear force from those
+    within its range. Bodies with a radius bounce or merge.
+    $ \mathbf F_{ij}=\Big[\frac{G m_i m_j-k_e q_i q_j}{r^2}+k_n n_i n_j V(s)\Big]\hat{\mathbf d}
+    - Click a body to see its orbit and edit it.
+    - Choose a long time step, and watch the energy drift.
+    """
+
     gallery_order = 1
-    notes = Notes(
-        title="N-body",
-        summary="Stars, planets, charges and nuclei, each pulled by all the others.",
-        explanation=(
-            "Every body feels gravity and the electric force from every other, and a nuclear "
-            "force from those within its range. Bodies with a radius bounce or merge."
-        ),
-        equations=[
-            r"\mathbf F_{ij}=\Big[\frac{G m_i m_j-k_e q_i q_j}{r^2}+k_n n_i n_j V(s)\Big]"
-            r"\hat{\mathbf d}"
-        ],
-        tries=[
-            "Click a body to see its orbit and edit it.",
-            "Choose a long time step, and watch the energy drift.",
-        ],
-    )
     display_model = NBodyDisplay
     charts = (
         TimeChart(
