@@ -17,7 +17,7 @@ import dataclasses, jostle, jostle_spring as base
 from jostle.extend import Plugin
 class Other(base.Spring):
     kind = {!r}
-presets = [dataclasses.replace(base.SWING, name={!r})]
+presets = [dataclasses.replace(base.swing, name={!r})]
 PLUGIN = Plugin(Other, base.SpringPresenter, presets)
 """
 BROKEN = {
@@ -102,7 +102,7 @@ def test_it_plays_in_the_lab(installed):
     with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as lab:
         try:
             with websocket(lab.stdout.readline().split()[4], "spring/swing") as link:
-                assert receive(link, "opened")["notes"]["title"] == "Spring"
+                assert receive(link, "opened")["notes"]["title"] == "A swinging mass"
                 send(link, "ready")
                 assert receive(link, "frame")["picture"]["layers"]
         finally:

@@ -75,9 +75,10 @@ class SpringDisplay(jx.Parameters):
 
 
 class SpringPresenter(jx.Presenter[Spring]):
-    notes = jx.Notes(
-        "Spring", "A mass on a spring.", "It is pulled back.", [r"\ddot x=-kx"], ["Raise k."]
-    )
+    """Spring
+    A mass on a spring.
+    """
+
     display_model = SpringDisplay
 
     def default_view(self, sim: Spring) -> jx.View:
@@ -88,17 +89,25 @@ class SpringPresenter(jx.Presenter[Spring]):
         return jx.Scene([jx.Points(place, jx.colors.PALETTE[:1], radius, np.ones(1))], [])
 
 
-SWING = jx.Preset(
+TRACES = [jx.Trace("x", "measured"), jx.Trace("exact", "cos ωt", theory=True)]
+
+
+@jx.preset(
     "spring/swing",
-    SpringPresenter.notes,
-    lambda setup: Spring(),
     probes=lambda sim: {"exact": math.cos(math.sqrt(sim.parameters.k) * sim.time)},
-    charts=(
-        jx.TimeChart(
-            "Stretch", "x", [jx.Trace("x", "measured"), jx.Trace("exact", "cos ωt", True)]
-        ),
-    ),
+    charts=(jx.TimeChart("Stretch", "x", TRACES),),
 )
+def swing(setup: jx.Setup) -> Spring:
+    r"""A swinging mass
+    Stretched and let go, it keeps time.
+
+    The spring pulls in proportion to its stretch, so every swing takes as long as the last.
+    $ \ddot x=-kx
+    - Make the spring four times as stiff.
+    """
+    return Spring()
+
+
 CHECKS = jx.Checks()
 
 
@@ -109,4 +118,4 @@ def half_a_period() -> tuple[float, float]:
     return -1, spring.measure()["x"]
 
 
-PLUGIN = jx.Plugin(Spring, SpringPresenter, [SWING], CHECKS)
+PLUGIN = jx.Plugin(Spring, SpringPresenter, [swing], CHECKS)

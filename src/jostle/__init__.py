@@ -19,21 +19,9 @@ if TYPE_CHECKING:
     from jostle.sweeps import sweep
 
 __all__ = [
-    "Asteroids",
-    "Drum",
-    "Gas",
-    "Heat",
-    "InputError",
-    "NBody",
-    "Simulation",
-    "SimulationError",
-    "View",
-    "load",
-    "preset",
-    "presets",
-    "set_threads",
-    "sweep",
-]
+    "Asteroids", "Drum", "Gas", "Heat", "InputError", "NBody", "Simulation", "SimulationError",
+    "View", "load", "preset", "presets", "set_threads", "sweep",
+]  # fmt: skip
 
 # Imported on first use, so that the command line starts quickly.
 _HOMES = {

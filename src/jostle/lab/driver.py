@@ -68,7 +68,10 @@ class Driver:
             self._scheduler.dispatch()
 
     def refuse(self, reason: str) -> None:
-        self._tell(protocol.as_text(protocol.Notice("notice", "refused", reason)))
+        self._say(protocol.Notice("notice", "refused", reason))
+
+    def _say(self, message: protocol.Message) -> None:
+        self._tell(protocol.as_text(message))
 
     def _tell(self, *messages: str | bytes) -> None:
         for message in messages:
@@ -97,9 +100,7 @@ class Driver:
         with (
             suppress(pool.Cancelled),
             pool.cancel_when(self._cancelled),
-            on_compile(
-                lambda on: self._tell(protocol.as_text(protocol.Compiling("compiling", on)))
-            ),
+            on_compile(lambda active: self._say(protocol.Compiling("compiling", active))),
         ):
             while self._wait():
                 with self._scheduler.turn(self._ticket) if self._scheduler else nullcontext():
@@ -108,6 +109,5 @@ class Driver:
                     self._tell(*self.session.handle(commands))
                     messages, frame = self.session.frame() if self._send else ([], None)
                     with self._wake:  # A page that has just come is greeted before any frame.
-                        self._tell(
-                            *messages, *[frame] if frame and not self._inbox.connecting else []
-                        )
+                        ready = [frame] if frame and not self._inbox.connecting else []
+                        self._tell(*messages, *ready)

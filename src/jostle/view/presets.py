@@ -5,15 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, get_type_hints
+from typing import Any, get_type_hints
 
 from jostle.core.errors import unknown
 from jostle.core.parameters import HIDDEN, START, Parameters
-
-if TYPE_CHECKING:
-    from jostle.core.simulation import AnySimulation
-    from jostle.view.charts import Plot, TimeChart
-    from jostle.view.layers import Layer
+from jostle.core.simulation import AnySimulation
+from jostle.view.charts import Plot, TimeChart
+from jostle.view.layers import Layer
 
 
 class Setup(Parameters):

@@ -25,9 +25,7 @@ router = APIRouter(prefix="/api/experiments")
 
 
 def _store(site: Site, user: int) -> ExperimentStore:
-    from jostle.lab.accounts.experiments import (
-        ExperimentStore,  # SQLAlchemy would slow the lab's start.
-    )
+    from jostle.lab.accounts.experiments import ExperimentStore  # SQLAlchemy is slow to import.
 
     return ExperimentStore(site.database, user, site.limits)
 
