@@ -50,7 +50,7 @@ SABOTAGE = [
     ("nbody", "forces.tree.summation:accelerations", 0.5),
     ("gas", "analysis.measures:pressure", 0.5),
     ("drum", "state:Lattice.springs", 2),
-    ("heat", "state:Body.conductances", 0.5),  # a halved diffusivity
+    ("heat", "state:Medium.conductances", 0.5),  # a halved diffusivity
     ("asteroids", "dynamics:State.radius", 2),
 ]
 

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from support import wait_until
 
 import jostle
-from jostle.render.look import MoveCamera
+from jostle.render.look import Look
 from jostle.render.picture import picture as rendered
 from jostle.session.playback import Playback
 
@@ -129,7 +129,7 @@ def test_pictures_look_like_the_lab(lab, experiment, name):
     page.add_style_tag(content=".labels { display: none }")
     stage = Playback(jostle.preset(name))
     stage.aspect = 752 / 720
-    drawn = np.asarray(rendered(stage, MoveCamera(size=(752, 720), captions=False))).astype(int)
+    drawn = np.asarray(rendered(stage, Look(size=(752, 720), captions=False))).astype(int)
 
     def blurred(image):
         return image.reshape(90, 8, 94, 8, 3).mean(axis=(1, 3)) - [5, 7, 13]

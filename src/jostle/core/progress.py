@@ -33,7 +33,7 @@ def bar(label: str, total: float, brief: bool = False) -> Any:
         leave=not brief,
         miniters=0,
         ncols=80,
-        bar_format="{desc} {percentage:3.0f}% |{bar}| {elapsed}, {remaining} left",
+        bar_format="{desc} {percentage:3.0f}% |{bar}| {elapsed}, {remaining} left{postfix}",
     )
 
 
@@ -46,7 +46,7 @@ def progress(
     with bar(label, 1000, brief) as shown:
 
         def on_batch() -> bool:
-            shown.desc = f"{label}, time {sim.time:.5g}"
+            shown.postfix = f"time {sim.time:.5g}"
             shown.update(int(1000 * (sim.time - start) / (end - start or 1)) - shown.n)
             return False
 

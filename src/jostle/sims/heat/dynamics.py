@@ -24,14 +24,14 @@ _THIRD_ORDER = (0, 2, -9, 8)
 _CELLS_IN_A_BATCH = 3_000_000
 
 
-def _material(body: Medium) -> tuple[Floats, Floats, Floats, Floats]:
-    return *body.faces, 1 / body.capacity, body.source
+def _material(medium: Medium) -> tuple[Floats, Floats, Floats, Floats]:
+    return *medium.faces, 1 / medium.capacity, medium.source
 
 
 def _range(state: State) -> float:
     """What an error is small against: the range of temperatures, until that has died away."""
-    p = state.body.parameters
-    ends = state.body.ends(np.array([state.time]))[0]
+    p = state.medium.parameters
+    ends = state.medium.ends(np.array([state.time]))[0]
     held = [t for t, side in zip(ends, SIDES, strict=True) if getattr(p, side) != "insulated"]
     values = [state.u.min(), state.u.max(), *held]
     floors = 1e-5 * np.ptp(state.first), 1e-13 / p.tolerance * max(map(abs, values))
@@ -39,10 +39,10 @@ def _range(state: State) -> float:
 
 
 def _adaptive_step(state: State, h: float) -> State:
-    body, p, material, scale = (
-        state.body,
-        state.body.parameters,
-        _material(state.body),
+    medium, p, material, scale = (
+        state.medium,
+        state.medium.parameters,
+        _material(state.medium),
         _range(state),
     )
     wanted = h
@@ -50,7 +50,7 @@ def _adaptive_step(state: State, h: float) -> State:
         change, error, entered = np.zeros_like(state.u), np.zeros_like(state.u), 0.0
         for parts, (fourth, third) in enumerate(zip(_FOURTH_ORDER, _THIRD_ORDER, strict=True), 1):
             pool.check_cancelled()
-            ends = body.ends(state.time + h * np.arange(1, parts + 1) / parts)
+            ends = medium.ends(state.time + h * np.arange(1, parts + 1) / parts)
             rough = np.zeros_like(change)
             entered += fourth * backward_euler(
                 state.u, material, h / parts, ends, False, rough, 0.0
@@ -65,7 +65,7 @@ def _adaptive_step(state: State, h: float) -> State:
         if excess <= 1:
             break
         h *= factor
-    onward = min(h * factor, p.period / 4 if p.swing else 1e6 * body.natural_time)
+    onward = min(h * factor, p.period / 4 if p.swing else 1e6 * medium.natural_time)
     time, steps = state.time + h, state.steps + 1
     return replace(
         state,
@@ -77,17 +77,19 @@ def _adaptive_step(state: State, h: float) -> State:
     )
 
 
-def _first_step(body: Medium) -> float:
+def _first_step(medium: Medium) -> float:
     # Splitting a plate can't tell a long step from a good one, so it starts at a cell's own time.
-    quickest = (sum(faces.max(initial=0) for faces in body.faces) / body.capacity.min()) or 1.0
-    h = 0.1 / quickest if body.plate else 0.003 * body.natural_time
-    return float(min(h, body.parameters.period / 20 if body.parameters.swing else h))
+    quickest = (sum(faces.max(initial=0) for faces in medium.faces) / medium.capacity.min()) or 1.0
+    h = 0.1 / quickest if medium.plate else 0.003 * medium.natural_time
+    return float(min(h, medium.parameters.period / 20 if medium.parameters.swing else h))
 
 
 def _crank_nicolson(state: State, h: float, start: float, first: int, count: int) -> State:
-    body, u = state.body, state.u.copy()
-    ends = body.ends(start + h * (np.arange(first, first + count) + 0.5))
-    entered = backward_euler(u, _material(body), h / 2, ends, True, np.zeros_like(u), state.entered)
+    medium, u = state.medium, state.u.copy()
+    ends = medium.ends(start + h * (np.arange(first, first + count) + 0.5))
+    entered = backward_euler(
+        u, _material(medium), h / 2, ends, True, np.zeros_like(u), state.entered
+    )
     return replace(state, u=u, entered=entered, time=start + h * (first + count))
 
 
@@ -110,16 +112,16 @@ def _check(state: State) -> State:
 
 
 def forward(state: State, limit: float, most: int) -> State | None:
-    body, p = state.body, state.body.parameters
-    if spectral.applies(body):
+    medium, p = state.medium, state.medium.parameters
+    if spectral.applies(medium):
         return None
     if p.method == "auto":
-        corner = body.next_corner(state.time + rounding(state.time))
-        h = min(state.dt or _first_step(body), corner - state.time)
+        corner = medium.next_corner(state.time + rounding(state.time))
+        h = min(state.dt or _first_step(medium), corner - state.time)
         if state.time + h > limit:
             return None
         return _remembered(_check(_adaptive_step(state, h)))
-    h = p.dt or body.natural_time / 1000
+    h = p.dt or medium.natural_time / 1000
     reach = (limit + rounding(limit) - state.began) / h - state.count
     to_a_row = math.ceil((_next_row(state) - state.began) / h) - state.count
     count = math.floor(
@@ -132,12 +134,12 @@ def forward(state: State, limit: float, most: int) -> State | None:
 
 
 def side_step(state: State, time: float) -> State:
-    if spectral.applies(state.body):
+    if spectral.applies(state.medium):
         u, entered = spectral.at(state, time)
         return replace(state, u=u, entered=entered, time=time)
     while time - state.time > rounding(time):
         left = time - state.time
-        if state.body.parameters.method == "auto":
+        if state.medium.parameters.method == "auto":
             state = _adaptive_step(state, min(left, state.dt or left))
         else:
             state = _crank_nicolson(state, left, state.time, 0, 1)

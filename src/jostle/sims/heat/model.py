@@ -91,16 +91,16 @@ class Heat(Simulation[HeatParameters, State]):
     @property
     def x(self) -> Floats:
         """The cells' centres."""
-        return read_only((np.arange(self.parameters.cells) + 0.5) * self.state.body.cell)
+        return read_only((np.arange(self.parameters.cells) + 0.5) * self.state.medium.cell)
 
     @property
     def y(self) -> Floats:
-        return read_only((np.arange(self.state.u.shape[1]) + 0.5) * self.state.body.cell)
+        return read_only((np.arange(self.state.u.shape[1]) + 0.5) * self.state.medium.cell)
 
     @property
     def flux(self) -> Floats:
         """The heat flux along a rod, at the faces of its cells from x = 0 to the length."""
-        if self.state.body.plate:
+        if self.state.medium.plate:
             raise InputError("flux is for a rod.")
         return self.state.flux
 
@@ -115,12 +115,16 @@ class Heat(Simulation[HeatParameters, State]):
 
     def set(self, **parameters: Any) -> None:
         """Change parameters from this moment on. A change of `cells` keeps the heat."""
-        p, body, u = _changed(self.parameters, parameters, self.time), self.state.body, self.state.u
+        p, medium, u = (
+            _changed(self.parameters, parameters, self.time),
+            self.state.medium,
+            self.state.u,
+        )
         if p == self.parameters:
             return
-        k, c, s = body.conductivity, body.capacity, body.source
+        k, c, s = medium.conductivity, medium.capacity, medium.source
         if p.cells != len(u):
-            shape = p.cells, max(round(u.shape[1] * p.cells / len(u)), 1) if body.plate else 1
+            shape = p.cells, max(round(u.shape[1] * p.cells / len(u)), 1) if medium.plate else 1
             setup.check_size(shape)
             with np.errstate(divide="ignore"):
                 # Layers in a row add their resistances.
@@ -128,28 +132,28 @@ class Heat(Simulation[HeatParameters, State]):
                     rebinned(rebinned(a, shape[0]), shape[1], 1) for a in (1 / k, c * u, c, s)
                 )
                 # A plate's height is a whole number of cells, so it may change a little.
-                stretch = (u.shape[1] / len(u)) / (shape[1] / shape[0]) if body.plate else 1.0
+                stretch = (u.shape[1] / len(u)) / (shape[1] / shape[0]) if medium.plate else 1.0
                 k, u, c, s = 1 / resistance, held / c, c * stretch, s * stretch
         material = (np.ascontiguousarray(a) for a in (k, c, s))
-        self._go_on(Medium(p, next(material), next(material), next(material), body.plate), u)
+        self._go_on(Medium(p, next(material), next(material), next(material), medium.plate), u)
 
-    def _go_on(self, body: Medium, u: Floats) -> None:
-        self._commit(body.parameters, _begun(body, np.ascontiguousarray(u), self.state))
+    def _go_on(self, medium: Medium, u: Floats) -> None:
+        self._commit(medium.parameters, _begun(medium, np.ascontiguousarray(u), self.state))
 
     def _array(self, name: str) -> NDArray[Any]:
-        array: Floats = self.state.u if name == "temperature" else getattr(self.state.body, name)
-        return array if self.state.body.plate else array[:, 0]
+        array: Floats = self.state.u if name == "temperature" else getattr(self.state.medium, name)
+        return array if self.state.medium.plate else array[:, 0]
 
     def _assign(self, name: str, value: ArrayLike) -> None:
-        body, array = (
-            self.state.body,
-            setup.field(value, name, self.temperature.shape, self.state.body.cell),
+        medium, array = (
+            self.state.medium,
+            setup.field(value, name, self.temperature.shape, self.state.medium.cell),
         )
         if name == "temperature":
-            self._go_on(body, array)
+            self._go_on(medium, array)
         else:
             changes: dict[str, Any] = {name: array}
-            self._go_on(replace(body, **changes), self.state.u)
+            self._go_on(replace(medium, **changes), self.state.u)
 
     def measure(self) -> dict[str, float]:
         state, u = self.state, self.state.u
@@ -158,13 +162,13 @@ class Heat(Simulation[HeatParameters, State]):
 
     def conserved(self) -> Conserved:
         state = self.state
-        scale = float((state.body.capacity * abs(state.u)).sum()) * state.body.cell_volume
+        scale = float((state.medium.capacity * abs(state.u)).sum()) * state.medium.cell_volume
         return Conserved(
             "Heat", "heat", state.heat - state.supplied, max(scale, abs(state.supplied))
         )
 
     def table(self) -> Columns:
-        centres = (np.indices(self.temperature.shape) + 0.5) * self.state.body.cell
+        centres = (np.indices(self.temperature.shape) + 0.5) * self.state.medium.cell
         table: Columns = {axis: values.ravel() for axis, values in zip("xy", centres, strict=False)}
         table["temperature"] = self.temperature.ravel()
         for name, plain in zip(_MATERIAL, (1, 1, 0), strict=True):
@@ -183,10 +187,10 @@ class Heat(Simulation[HeatParameters, State]):
     def step(self, n: int = 1) -> None:
         if (
             self.parameters.dt is None
-            and spectral.applies(self.state.body)
+            and spectral.applies(self.state.medium)
             and isinstance(n, Integral)
         ):
-            self.advance(int(n) * (self.state.body.natural_time / 1000))
+            self.advance(int(n) * (self.state.medium.natural_time / 1000))
         else:
             super().step(n)
 
@@ -211,9 +215,9 @@ class Heat(Simulation[HeatParameters, State]):
         return dynamics.side_step(state, time)
 
     def _pack(self, state: State) -> Arrays:
-        row = slice(None) if state.body.plate else 0
+        row = slice(None) if state.medium.plate else 0
         arrays = {"temperature": state.u[:, row], "first": state.first, "history": state.history}
-        arrays |= {name: array[:, row] for name, array in _MATERIAL.pack(state.body).items()}
+        arrays |= {name: array[:, row] for name, array in _MATERIAL.pack(state.medium).items()}
         return arrays | _CLOCK.pack(state)
 
     @classmethod
@@ -249,19 +253,19 @@ def _changed(old: HeatParameters, changes: Mapping[str, Any], now: float) -> Hea
     )
 
 
-def _begun(body: Medium, u: Floats, before: State | None) -> State:
-    p = body.parameters
-    if not body.plate and (p.bottom, p.top) != ("insulated", "insulated"):
+def _begun(medium: Medium, u: Floats, before: State | None) -> State:
+    p = medium.parameters
+    if not medium.plate and (p.bottom, p.top) != ("insulated", "insulated"):
         raise InputError(
             "A rod has no bottom or top. Give a 2D initial array, or rows, for a plate."
         )
-    state = State(body, u, u, np.empty((0, HISTORY_BINS + 1)))
+    state = State(medium, u, u, np.empty((0, HISTORY_BINS + 1)))
     if before is not None:
         # Many edits at one instant, as in drawing, leave one row from before and one from after.
         past = spectral.past(before)
         rows = np.vstack([past[past[:, 0] < before.time * (1 - 1e-3)], past[-1]])
         rows = downsampled(rows, before.time) if before.time else rows[:0]
         state = State(
-            body, u, u, rows, before.time, before.time, before.supplied, steps=before.steps
+            medium, u, u, rows, before.time, before.time, before.supplied, steps=before.steps
         )
     return replace(state, history=np.vstack([state.history, state.snapshot()]))

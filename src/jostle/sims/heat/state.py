@@ -106,7 +106,7 @@ class Medium:
 
 @dataclass(frozen=True)
 class State:
-    body: Medium
+    medium: Medium
     u: Floats
     first: Floats  # `u` at the last edit
     history: Floats  # rows of a time and then a coarse profile, for the space-time map
@@ -120,20 +120,20 @@ class State:
 
     @property
     def heat(self) -> float:
-        return float((self.body.capacity * self.u).sum()) * self.body.cell_volume
+        return float((self.medium.capacity * self.u).sum()) * self.medium.cell_volume
 
     @property
     def supplied(self) -> float:
         """The heat that has come in by the ends and the sources."""
-        made = float(self.body.source.sum()) * (self.time - self.began)
-        return self.earlier + (self.entered + made) * self.body.cell_volume
+        made = float(self.medium.source.sum()) * (self.time - self.began)
+        return self.earlier + (self.entered + made) * self.medium.cell_volume
 
     @property
     def flux(self) -> Floats:
         """Rightward, through each face of a rod."""
-        left, right = self.body.ends(np.array([self.time]))[0, :2]
+        left, right = self.medium.ends(np.array([self.time]))[0, :2]
         drops = -np.diff(self.u[:, 0], prepend=left, append=right)
-        return drops * self.body.faces[0][0] * self.body.cell
+        return drops * self.medium.faces[0][0] * self.medium.cell
 
     def snapshot(self) -> Floats:
         """A row for `history`."""

@@ -21,27 +21,27 @@ def _lengths(p: HeatParameters, conductivity: float) -> list[float]:
 
 
 def _steady_ends(state: State) -> bool:
-    p = state.body.parameters
+    p = state.medium.parameters
     return not (
-        state.body.plate or p.swing or isinstance(p.left, tuple) or isinstance(p.right, tuple)
+        state.medium.plate or p.swing or isinstance(p.left, tuple) or isinstance(p.right, tuple)
     )
 
 
 def series(state: State, x: Floats) -> Floats | None:
     """Fourier's series from the profile at the last edit, for one material with steady ends."""
-    body, p = state.body, state.body.parameters
-    uniform = not (np.ptp(body.conductivity) or np.ptp(body.capacity) or body.source.any())
-    k, size, elapsed = p.diffusivity * body.conductivity[0, 0], p.length, state.time - state.began
+    medium, p = state.medium, state.medium.parameters
+    uniform = not (np.ptp(medium.conductivity) or np.ptp(medium.capacity) or medium.source.any())
+    k, size, elapsed = p.diffusivity * medium.conductivity[0, 0], p.length, state.time - state.began
     if not (_steady_ends(state) and uniform and k > 0):
         return None
     start = rebinned(state.first[:, 0], min(len(state.first), _FINEST))
-    cell, spread = size / len(start), k / body.capacity[0, 0] * elapsed
+    cell, spread = size / len(start), k / medium.capacity[0, 0] * elapsed
     centres = (np.arange(len(start)) + 0.5) * cell
     terms = int(size / np.pi * np.sqrt(25 / spread)) + 2 if spread > 0 else _MOST_TERMS + 1
     if terms > _MOST_TERMS:
         return np.interp(x, centres, start)  # Nothing has yet moved by a thousandth of the length.
 
-    (before, after), (left, right) = _lengths(p, k), body.ends(np.zeros(1))[0, :2]
+    (before, after), (left, right) = _lengths(p, k), medium.ends(np.zeros(1))[0, :2]
     if np.isinf(before) or np.isinf(after):
         level, slope = start.mean() if before == after else right if np.isinf(before) else left, 0.0
     else:
@@ -68,14 +68,14 @@ def series(state: State, x: Floats) -> Floats | None:
 
 def steady(state: State) -> Floats | None:
     """At the faces: where any layers and sources end up, by integrating the flux twice."""
-    body, p = state.body, state.body.parameters
-    k, (before, after) = p.diffusivity * body.conductivity[:, 0], _lengths(p, 1.0)
+    medium, p = state.medium, state.medium.parameters
+    k, (before, after) = p.diffusivity * medium.conductivity[:, 0], _lengths(p, 1.0)
     if not _steady_ends(state) or k.min() == 0 or before == after == np.inf:
         return None
-    left, right = body.ends(np.zeros(1))[0, :2]
-    made = np.append(0, np.cumsum(body.source[:, 0])) * body.cell
-    resistance = np.append(0, np.cumsum(body.cell / k))
-    drop = np.append(0, np.cumsum((made[1:] + made[:-1]) / 2 * body.cell / k))
+    left, right = medium.ends(np.zeros(1))[0, :2]
+    made = np.append(0, np.cumsum(medium.source[:, 0])) * medium.cell
+    resistance = np.append(0, np.cumsum(medium.cell / k))
+    drop = np.append(0, np.cumsum((made[1:] + made[:-1]) / 2 * medium.cell / k))
     if np.isinf(before):
         return right + made[-1] * after + drop[-1] - drop
     inflow = (

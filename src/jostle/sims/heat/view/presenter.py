@@ -40,14 +40,14 @@ class HeatPresenter(Presenter[Heat]):
         return scene.default_view(sim.state)
 
     def controls(self, sim: Heat) -> list[Control]:
-        unused = () if sim.state.body.plate else ("bottom", "top")
+        unused = () if sim.state.medium.plate else ("bottom", "top")
         return [control for control in super().controls(sim) if not control.name.startswith(unused)]
 
     def scene(self, stage: Stage[Heat]) -> Scene:
         return scene.draw(stage.sim.state, stage.view)
 
     def plots(self, sim: Heat) -> list[Plot]:
-        if sim.state.body.plate:
+        if sim.state.medium.plate:
             return []
         x, every = np.linspace(0, sim.parameters.length, len(sim.x) + 1), len(sim.x) // 400 + 1
         flux = curve("measured", x[::every], sim.flux[::every], "line")
@@ -55,14 +55,14 @@ class HeatPresenter(Presenter[Heat]):
 
     def use(self, stage: Stage[Heat], tool: str, gesture: Gesture) -> None:
         sim, display, path = stage.sim, stage.display, gesture.path[:, :2]
-        state, body = sim.state, sim.state.body
-        if tool == "heat" and not body.plate:
+        state, medium = sim.state, sim.state.medium
+        if tool == "heat" and not medium.plate:
             drawn = scene.temperature_at(path[:, 1], state, stage.view)
-            sim.temperature = gestures.profile(state.u, body.cell, path[:, 0], drawn)[:, 0]
+            sim.temperature = gestures.profile(state.u, medium.cell, path[:, 0], drawn)[:, 0]
             return
-        flat = path if body.plate else path * [1, 0] + [0, body.cell / 2]
+        flat = path if medium.plate else path * [1, 0] + [0, medium.cell / 2]
         radius = display.brush_size * sim.parameters.length
-        under = gestures.swept(state.u.shape, body.cell, flat, radius).reshape(sim.capacity.shape)
+        under = gestures.swept(state.u.shape, medium.cell, flat, radius).reshape(sim.capacity.shape)
         if tool == "heat":
             low, high = scene.shown_range(state, stage.view)
             painted = low + display.brush_temperature * (high - low)

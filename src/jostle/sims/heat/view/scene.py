@@ -40,22 +40,24 @@ class HeatDisplay(Parameters):
 
 
 def default_view(state: State) -> View:
-    body, p = state.body, state.body.parameters
+    medium, p = state.medium, state.medium.parameters
     held = [
         u
-        for (_, u), end in zip(body.schedules, (p.left, p.right, p.bottom, p.top), strict=True)
+        for (_, u), end in zip(medium.schedules, (p.left, p.right, p.bottom, p.top), strict=True)
         if end != "insulated"
     ]
     values = np.concatenate([[state.u.min(), state.u.max()], *held])
     low, high = values.min() - abs(p.swing), values.max() + abs(p.swing)
     if low == high or (0 <= low <= high <= 1 and high > 0.3):
         low, high = min(low, 0), max(high, 1)
-    height = state.u.shape[1] * body.cell if body.plate else (_BARS_TOP + _MAP_BOTTOM) * p.length
+    height = (
+        state.u.shape[1] * medium.cell if medium.plate else (_BARS_TOP + _MAP_BOTTOM) * p.length
+    )
     return View(
-        center=(p.length * (0.5 if body.plate else 0.47), height / 2, 0),
+        center=(p.length * (0.5 if medium.plate else 0.47), height / 2, 0),
         radius=max(0.56 * p.length, 0.55 * height),  # with room for the tools and the legend
         locked=True,
-        speed=body.natural_time / 200,
+        speed=medium.natural_time / 200,
         scales={"low": float(low), "high": float(high)},
         tool="heat",
         featured=("left", "right", "diffusivity", "cells", "dt"),
@@ -75,7 +77,7 @@ def shown_range(state: State, view: View) -> tuple[float, float]:
 
 def temperature_at(height: Floats, state: State, view: View) -> Floats:
     low, high = shown_range(state, view)
-    return low + (high - low) * np.clip(height / (_BARS_TOP * state.body.parameters.length), 0, 1)
+    return low + (high - low) * np.clip(height / (_BARS_TOP * state.medium.parameters.length), 0, 1)
 
 
 def _points(x: Floats | float, y: Floats | float) -> Floats:
@@ -87,7 +89,7 @@ def line(state: State, view: View, x: Floats, temperature: Floats) -> Lines:
     low, high = shown_range(state, view)
     share = np.clip((temperature - low) / (high - low), 0, 1.1)
     return Lines(
-        _points(x, share * _BARS_TOP * state.body.parameters.length)[None],
+        _points(x, share * _BARS_TOP * state.medium.parameters.length)[None],
         _THEORY[None],
         "dashed",
         2.6,
@@ -99,7 +101,7 @@ def _grey(lines: Floats, width: float = 1.2, opacity: float = 0.7) -> Lines:
 
 
 def _space_time(state: State, low: float, high: float) -> list[Layer]:
-    size, rows = state.body.parameters.length, spectral.past(state)
+    size, rows = state.medium.parameters.length, spectral.past(state)
     share = 1 - rows[:, 0] / state.time if state.time else np.linspace(1, 0, len(rows))
     x = np.linspace(0, size, rows.shape[1] - 1)
     y = size * (_MAP_TOP + share * (_MAP_BOTTOM - _MAP_TOP))
@@ -113,20 +115,23 @@ def _space_time(state: State, low: float, high: float) -> list[Layer]:
     ]
 
 
-def _borders(body: Medium) -> Floats:
+def _borders(medium: Medium) -> Floats:
     """The faces between unlike materials."""
-    kind = body.conductivity + 1j * body.capacity
+    kind = medium.conductivity + 1j * medium.capacity
     across, along = (np.argwhere(np.diff(kind, axis=k) != 0) + 1.0 for k in (0, 1))
     ends = np.concatenate(
         [np.stack([across - [0, 1], across], 1), np.stack([along - [1, 0], along], 1)]
     )
-    return _points(*np.moveaxis(ends * body.cell, -1, 0))
+    return _points(*np.moveaxis(ends * medium.cell, -1, 0))
 
 
 def _ends(state: State, low: float, high: float, top: float) -> Bars:
     """A held end is a strip at its temperature, and an insulated one is grey."""
-    p, size = state.body.parameters, state.body.parameters.length
-    thick, sides = 0.014 * size, (p.left, p.right, p.bottom, p.top)[: 4 if state.body.plate else 2]
+    p, size = state.medium.parameters, state.medium.parameters.length
+    thick, sides = (
+        0.014 * size,
+        (p.left, p.right, p.bottom, p.top)[: 4 if state.medium.plate else 2],
+    )
     corners = [
         (-thick, 0, 0, top),
         (size, 0, size + thick, top),
@@ -134,20 +139,20 @@ def _ends(state: State, low: float, high: float, top: float) -> Bars:
         (0, top, size, top + thick),
     ]
     color = colormaps.mapped(
-        state.body.ends(np.array([state.time]))[0], low, high, colormaps.GLOWING
+        state.medium.ends(np.array([state.time]))[0], low, high, colormaps.GLOWING
     )
     color[: len(sides)][[side == "insulated" for side in sides]] = 0.75 * colors.GREY
     return Bars(np.array(corners[: len(sides)]), color[: len(sides)])
 
 
 def _rod(state: State, view: View, low: float, high: float) -> tuple[list[Layer], list[Legend]]:
-    size, u = state.body.parameters.length, rebinned(state.u[:, 0], min(len(state.u), _MOST_BARS))
+    size, u = state.medium.parameters.length, rebinned(state.u[:, 0], min(len(state.u), _MOST_BARS))
     top, edges = _BARS_TOP * size, np.linspace(0, size, len(u) + 1)
     gap = 0.06 * edges[1] * (len(u) <= 60)
     heights = np.maximum((u - low) / (high - low), 0.004) * top
     bars = np.stack([edges[:-1] + gap, 0 * u, edges[1:] - gap, heights], axis=1)
     quarters = np.linspace(0, 1, 5)
-    borders = _borders(state.body)[:50] * [1, top / state.body.cell, 1]
+    borders = _borders(state.medium)[:50] * [1, top / state.medium.cell, 1]
     layers: list[Layer] = [
         Bars(bars, colormaps.mapped(u, low - 0.08 * (high - low), high, colormaps.GLOWING)),
         _ends(state, low, high, top),
@@ -178,19 +183,19 @@ def _rod(state: State, view: View, low: float, high: float) -> tuple[list[Layer]
 
 
 def _plate(state: State, low: float, high: float) -> list[Layer]:
-    u, body = state.u, state.body
+    u, medium = state.u, state.medium
     for axis in (0, 1):
         u = rebinned(u, min(u.shape[axis], _MOST_POINTS), axis)
-    width, height = np.array(state.u.shape) * body.cell
+    width, height = np.array(state.u.shape) * medium.cell
     x, y = (np.clip((np.arange(-1, n + 1) + 0.5) / n, 0, 1) for n in u.shape)
     value = (np.pad(u, 1, mode="edge") - low) / (high - low)
     plate = Surface(_points(width * x[:, None], height * y), value, colormaps.GLOWING)
-    return [plate, _ends(state, low, high, height), _grey(_borders(body)[:20_000], 1.6, 1)]
+    return [plate, _ends(state, low, high, height), _grey(_borders(medium)[:20_000], 1.6, 1)]
 
 
 def draw(state: State, view: View) -> Scene:
     low, high = shown_range(state, view)
     layers, keys = (
-        (_plate(state, low, high), []) if state.body.plate else _rod(state, view, low, high)
+        (_plate(state, low, high), []) if state.medium.plate else _rod(state, view, low, high)
     )
     return Scene(layers, [*keys, colormaps.bar("Temperature", low, high, colormaps.GLOWING)])
