@@ -3,6 +3,7 @@
 import secrets
 import threading
 import time
+import weakref
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import replace
@@ -27,7 +28,8 @@ class Driver:
     ) -> None:
         self.id = secrets.token_urlsafe(16)
         opening = replace(opening, id=self.id)
-        self.session = Session(opening, time.perf_counter, limits, self._interrupted)
+        me = weakref.proxy(self)  # A cycle would keep a closed session's memory until a collection.
+        self.session = Session(opening, time.perf_counter, limits, lambda: me._interrupted())
         self._scheduler, self._ticket, self._wake = scheduler, Ticket(), threading.Condition()
         self._inbox, self._closed = Inbox(), False  # These, and `_send`, are under `_wake`.
         self._send: Send | None = None
