@@ -211,3 +211,32 @@ def test_ctrl_c_leaves_a_state_on_the_unbroken_run(name):
     sim.advance_to(end)
     unbroken.advance_to(end)
     assert_identical(sim, unbroken)
+
+
+def ring(count):
+    angle = 2 * np.pi * np.arange(count) / count
+    return np.stack([np.cos(angle), np.sin(angle)], axis=1)
+
+
+@pytest.mark.parametrize(("length", "mass", "units"), [(1, 1, "own"), (1e11, 1e30, "si")])
+@pytest.mark.parametrize(("count", "method"), [(2, "auto"), (2, "tree"), (200, "auto")])
+def test_a_softened_ring_falls_through_its_centre(count, method, length, mass, units):
+    sim = NBody(
+        length / 10 * ring(count), mass=mass / count, softening=length, method=method, units=units
+    )
+    chords = np.sin(np.pi * np.arange(count) / count) ** 2
+
+    def slope(_, y):
+        return y[1], -y[0] * (2 * chords / (1 + 4 * chords * y[0] ** 2) ** 1.5).mean()
+
+    radius = solve_ivp(slope, (0, 3), [0.1, 0], rtol=1e-10, atol=1e-12).y[0, -1]
+    sim.advance(3 * (length**3 / (sim.parameters.G * mass)) ** 0.5)
+    assert radius < 0
+    assert_close(sim.position / length, radius * ring(count), atol=1e-4)
+
+
+@pytest.mark.parametrize("method", ["auto", "tree"])
+def test_free_bodies_pass_through_one_point(method):
+    sim = NBody(ring(200) / 10, -0.3 * ring(200), G=0, method=method)
+    sim.advance(10)
+    assert_close(sim.position, -2.9 * ring(200), atol=1e-12)

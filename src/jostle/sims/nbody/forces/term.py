@@ -41,6 +41,7 @@ class Term:
 
     active = False  # whether it moves any of these bodies; if not, it is only asked for its field
     smooth = True  # whether the adaptive leapfrog sizes its steps by this force's change
+    anchors = False  # whether it varies from place to place, as if fixed bodies exerted it
     moving = False  # whether it has `moving_accelerations`
     conservative = True  # whether its `energy`, and what `half_kick` returns, balance the books
     cutoff = math.inf  # a distance that no step may leap

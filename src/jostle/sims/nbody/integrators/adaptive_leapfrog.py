@@ -8,6 +8,7 @@ import math
 from dataclasses import replace
 
 from jostle.core.validation import Floats
+from jostle.sims.nbody.integrators import step_control
 from jostle.sims.nbody.integrators.integrator import StalledError
 from jostle.sims.nbody.integrators.leapfrog import FixedLeapfrog, LeapfrogHistory
 from jostle.sims.nbody.integrators.step_control import STALLED, StepDiagnostics, crossing_time
@@ -59,6 +60,8 @@ class AdaptiveLeapfrog(FixedLeapfrog):
             h = max(target / rate, h / 10) if math.isfinite(rate) else h / 10
 
         ideal_dt = diagnostics.crossing / _crowding(after.system)
+        if not after.system.colliders.wall_size:
+            ideal_dt = max(ideal_dt, step_control.LEAST_CROSSING * history.longest)
         if rate > 0:
             ideal_dt = min(ideal_dt, target / rate)
         # A fast body is hardly bent by a distant one, but must not leap past it.

@@ -11,6 +11,7 @@ from jostle.sims.nbody.collisions import geometry
 from jostle.sims.nbody.collisions.colliders import Colliders
 from jostle.sims.nbody.forces import accelerate, accelerate_moving, rate
 from jostle.sims.nbody.forces.compiled import Compiled
+from jostle.sims.nbody.integrators import step_control
 from jostle.sims.nbody.integrators.adaptive_leapfrog import STEPS_AFTER_RESTING
 from jostle.sims.nbody.integrators.integrator import Integrator, StalledError
 from jostle.sims.nbody.integrators.radau_series import SeriesWorkspace, predict, solve, workspace
@@ -147,7 +148,8 @@ def _integrate(
         ideal_dt = _STEP / rate(forces, x, offset, v, a0)
         power = accelerate_moving(forces, x, offset, v, time, a0) if forces.moving else 0.0
         if ideal_dt == np.inf or wall_size > 0:
-            ideal_dt = min(ideal_dt, crossing_time(x, v, a0, wall_size, time))
+            least = 0.0 if wall_size > 0 else step_control.LEAST_CROSSING * clock[_LONGEST]
+            ideal_dt = min(ideal_dt, max(crossing_time(x, v, a0, wall_size, time), least))
         if clock[_CEILING] == 0:
             clock[_CEILING] = CEILING * ideal_dt
         ideal_dt = min(ideal_dt, clock[_CEILING])

@@ -13,6 +13,8 @@ from jostle.sims.nbody.vectors import between, norm, plus, row
 STALLED = 1e-14
 # Bodies that fly apart allow ever longer steps. This many times the first keeps them finite.
 CEILING = 1e12
+# A group may shrink to a point. This share of the longest step so far carries it through.
+LEAST_CROSSING = 1e-6
 
 
 class StepDiagnostics(NamedTuple):
@@ -75,7 +77,8 @@ def diagnose(
 ) -> StepDiagnostics:
     """`before` is the smooth acceleration that the step began with."""
     system, x, v = after.system, after.position, after.velocity
-    changes = _changes(v, before, forces.smooth, h, bool(system.bodies.fixed.any()))
+    anchored = system.bodies.fixed.any() or any(term.anchors for term in system.forces.active)
+    changes = _changes(v, before, forces.smooth, h, bool(anchored))
     rate = max(term.moving_rate(v, forces.total) for term in system.forces.active)
     crossing = crossing_time(x, v, forces.total, system.colliders.wall_size, after.time)
     return StepDiagnostics(*changes, rate, forces.max_frequency, crossing, contact_rate2)
