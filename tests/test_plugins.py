@@ -132,3 +132,21 @@ def test_broken_plug_ins_are_named_and_stop_nothing(installed):
         assert BROKEN[name][1] in line
     done = command(*"run gas/maxwell --until 0.01 -o gas.png".split())
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_a_display_that_has_no_source_file_gets_its_controls():
+    helps = python(
+        "from jostle import extend as jx\n"
+        "from jostle.core.units import UNITS\n"
+        "from jostle.view.controls import describe\n"
+        "class Display(jx.TrailDisplay): size: float = jx.parameter(1.0, 'Size', 'Of it.')\n"
+        "for control in describe(Display(), UNITS['own']): print(control.help)"
+    ).splitlines()
+    assert helps[-1] == "Of it."
+    assert all(helps)
+
+
+def test_all_loads_without_docstrings_and_the_cached_list_stays_whole(tmp_path):
+    env = os.environ | {"JOSTLE_CACHE": str(tmp_path)}
+    assert "gas/maxwell" in command("list", env=env | {"PYTHONOPTIMIZE": "2"}).stdout
+    assert "All start at one speed." in command("list", env=env).stdout

@@ -16,6 +16,7 @@ def _listing() -> bytes:
 def listing() -> str:
     # Looking for the group's name is far quicker than loading importlib.metadata.
     declared = (file for place in sys.path for file in Path(place).glob("*-info/entry_points.txt"))
-    if any(b"[jostle.simulations]" in file.read_bytes() for file in declared):
+    stripped = sys.flags.optimize > 1  # The summaries are docstrings.
+    if stripped or any(b"[jostle.simulations]" in file.read_bytes() for file in declared):
         return _listing().decode()
     return cached(cache_folder() / "lists" / source_fingerprint(), _listing).decode()

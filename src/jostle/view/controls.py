@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -58,10 +59,9 @@ def _schemas(model: type[Parameters]) -> Any:
 @cache
 def _docstrings(owner: Any) -> dict[str, str]:
     """Of its fields. Pydantic can read these too, but does so on import, which slows each start."""
-    found = {name: text for base in owner.__bases__ for name, text in _docstrings(base).items()}
-    if Parameters in owner.__mro__[1:] and not all(
-        f.description for f in owner.model_fields.values()
-    ):
+    bases = [base for base in owner.__bases__ if issubclass(base, Parameters)]
+    found = {name: text for base in bases for name, text in _docstrings(base).items()}
+    with suppress(OSError, TypeError):  # A class that was typed at a prompt has no source.
         definition: Any = ast.parse(dedent(inspect.getsource(owner))).body[0]
         for field, after in pairwise(definition.body):
             if isinstance(field, ast.AnnAssign) and isinstance(after, ast.Expr):

@@ -8,7 +8,7 @@ from typing import Any
 from jostle.core.checks import Check
 from jostle.core.simulation import AnySimulation
 from jostle.view.presenter import Presenter, presenter_of
-from jostle.view.presets import Notes, Preset
+from jostle.view.presets import Preset
 
 _PAGES = "account api experiments gallery shared shown static ws".split()  # of the lab
 
@@ -28,8 +28,6 @@ class Plugin:
             raise ValueError(f"{kind!r} can't be a kind: use a lower-case word of your own")
         if {preset.name.partition("/")[:2] for preset in self.presets} != {(kind, "/")}:
             raise ValueError(f"it needs presets, each with a name that starts with {kind}/")
-        if not isinstance(getattr(presenter, "notes", None), Notes):
-            raise TypeError("its presenter needs `notes`")
         if self.simulation in presenter_of.registry and self.simulation.__module__[:7] == "jostle.":
             raise ValueError(f"{self.simulation.__name__} has its presenter. Subclass it first")
         presenter_of.register(self.simulation, lambda sim: presenter)

@@ -42,7 +42,7 @@ class Presenter(ABC, Generic[Sim]):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        if cls.__doc__ and "notes" not in vars(cls):
+        if "notes" not in vars(cls) and (cls.__doc__ or not hasattr(cls, "notes")):
             cls.notes = Notes.of(cls)
 
     @abstractmethod
