@@ -150,3 +150,12 @@ def test_all_loads_without_docstrings_and_the_cached_list_stays_whole(tmp_path):
     env = os.environ | {"JOSTLE_CACHE": str(tmp_path)}
     assert "gas/maxwell" in command("list", env=env | {"PYTHONOPTIMIZE": "2"}).stdout
     assert "All start at one speed." in command("list", env=env).stdout
+
+
+def test_the_springs_theory_is_shown_only_while_it_holds(installed):
+    shown = python(
+        "import jostle; sim = jostle.preset('spring/swing', k=4); sim.advance(1)\n"
+        "print(sim.origin.preset.applies(sim)); sim.set(k=1)\n"
+        "print(sim.origin.preset.applies(sim))"
+    )
+    assert shown.split() == ["True", "False"]

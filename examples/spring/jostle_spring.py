@@ -20,9 +20,10 @@ class State:
     v: float = 0.0
     time: float = 0.0
     steps: int = 0
+    disturbed: bool = False  # by an edit, after which cos ωt is no longer its theory
 
 
-KEYS = jx.Keys("x v time steps")
+KEYS = jx.Keys("x v time steps disturbed")
 
 
 class Spring(jx.Simulation[SpringParameters, State]):
@@ -53,7 +54,7 @@ class Spring(jx.Simulation[SpringParameters, State]):
     def _side_step(self, state: State, time: float) -> State:
         h, k = time - state.time, self.parameters.k
         x = state.x + h * (state.v - h / 2 * k * state.x)
-        return State(x, state.v - h / 2 * k * (state.x + x), time, state.steps)
+        return replace(state, x=x, v=state.v - h / 2 * k * (state.x + x), time=time)
 
     def _array(self, name: str) -> jx.Floats:
         return np.array(self.state.x)
@@ -61,6 +62,9 @@ class Spring(jx.Simulation[SpringParameters, State]):
     def _assign(self, name: str, value: Any) -> None:
         x = float(jx.per_particle(value, name, ()))
         self._commit(self.parameters, replace(self.state, x=x))
+
+    def _commit(self, parameters: SpringParameters, state: State) -> None:
+        super()._commit(parameters, replace(state, disturbed=state.time > 0 or state.x != 1))
 
     def _pack(self, state: State) -> jx.Arrays:
         return KEYS.pack(state)
@@ -95,6 +99,7 @@ TRACES = [jx.Trace("x", "measured"), jx.Trace("exact", "cos ωt", theory=True)]
 @jx.preset(
     "spring/swing",
     probes=lambda sim: {"exact": math.cos(math.sqrt(sim.parameters.k) * sim.time)},
+    applies=lambda sim: not sim.state.disturbed,
     charts=(jx.TimeChart("Stretch", "x", TRACES),),
 )
 def swing(setup: jx.Setup) -> Spring:
@@ -103,7 +108,7 @@ def swing(setup: jx.Setup) -> Spring:
 
     The spring pulls in proportion to its stretch, so every swing takes as long as the last.
     $ \ddot x=-kx
-    - Make the spring four times as stiff.
+    - Make the spring four times as stiff, and reset.
     """
     return Spring()
 
