@@ -43,16 +43,17 @@ def record(
 
     # Particles that have merged away read NaN; the others keep their rows by id.
     first_ids = sim.ids
+    rows: Any = ...
     history = {name: np.full((len(times), *array.shape), np.nan) for name, array in first.items()}
     measured: dict[str, Floats] = defaultdict(lambda: np.full(len(times), np.nan))
     with progress("Recording", sim, times[-1]) as on_batch:
-        for index, time in enumerate(times):
+        for index, time in enumerate(times.tolist()):
             sim.advance_to(time, pause=on_batch)
             on_batch()
             for name, value in sim.measure().items():
                 measured[name][index] = value
-            ids = sim.ids
-            rows = ... if first_ids is None or ids is None else np.searchsorted(first_ids, ids)
+            if first_ids is not None and (ids := sim.ids) is not None and len(ids) < len(first_ids):
+                rows = np.searchsorted(first_ids, ids)
             for name, array in history.items():
                 array[index, rows] = getattr(sim, name)
 

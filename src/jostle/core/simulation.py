@@ -122,6 +122,11 @@ class Simulation(ABC, Generic[P, S]):
         return ""
 
     @property
+    def integrator(self) -> str:
+        """In words, the method that takes its steps now, where there is a choice."""
+        return ""
+
+    @property
     def ids(self) -> Integers | None:
         """Where particles can vanish, the rising numbers that the others keep."""
         return None

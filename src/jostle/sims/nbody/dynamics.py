@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from jostle.core import pool
+from jostle.core.compiled import kernel
 from jostle.core.errors import InputError, SimulationError
 from jostle.core.simulation import rounding
 from jostle.core.validation import Floats, in_3d
@@ -40,26 +41,35 @@ def start(bodies: Bodies, x: Floats, v: Floats, p: NBodyParameters) -> State:
                 f"where the force between them is infinite. {remedy}."
             )
     v = np.where(bodies.fixed[:, None], 0.0, v) if bodies.fixed.any() else v
-    return State(system, Motion(x, v))
+    state = State(system, Motion(x, v))
+    choose(state)
+    return state
+
+
+@kernel
+def _in_range(x: Floats, v: Floats) -> bool:
+    within = True
+    for i in range(len(x)):
+        for k in range(3):
+            within &= (abs(x[i, k]) <= LARGEST) & (abs(v[i, k]) <= LARGEST)
+    return within
 
 
 def forward(state: State, limit: float, most: int, clip: bool = False) -> State | None:
     integrator = choose(state)
     try:
         with np.errstate(all="ignore"):
-            if state.history is None:
+            if not isinstance(state.history, integrator.history):
                 return replace(state, history=integrator.start(state))
             later = integrator.advance(state, limit, most, clip)
     except StalledError:
         raise _why_stalled(state) from None
     if later is None:
         return None
-    if not later.motion.in_range():
+    motion = later.motion
+    if not (_in_range(*motion) if isinstance(motion, Motion) else motion.in_range()):
         raise _overflow(state)
-    # Where the rule now chooses another method, that starts its own history.
-    return (
-        later if isinstance(later.history, choose(later).history) else replace(later, history=None)
-    )
+    return later
 
 
 def side_step(state: State, time: float) -> State:
@@ -68,6 +78,8 @@ def side_step(state: State, time: float) -> State:
         later = forward(state, time, 1000, clip=True)
         assert later is not None
         state = later
+    if state.time == time and state.history is None:
+        return state
     return replace(state, time=time, history=None)
 
 

@@ -133,6 +133,17 @@ class NBody(Editable):
         return self.state.system.forces[LongRange].solver.name
 
     @property
+    def integrator(self) -> str:
+        from jostle.sims.nbody.integrators import choose
+
+        return choose(self._run.inner).name
+
+    @property
+    def _steps_by_dt(self) -> bool:
+        # Gauss–Radau ends a step on each collision.
+        return self.parameters.integrator != "radau" or not self.state.system.colliders.active
+
+    @property
     def units(self) -> Units:
         return UNITS[self.parameters.units]
 
@@ -174,29 +185,17 @@ class NBody(Editable):
         return in_3d(per_particle(rows, "points", rows.shape)), given.shape
 
     def measure(self) -> dict[str, float]:
-        state = self.state
-        kinetic = state.bodies.kinetic_energy(state.velocity)
-        weighty = self.inertia > 0
-        momenta = (self.inertia[:, None] * state.velocity)[weighty]
-        spin = np.cross(state.position[weighty], momenta).sum(axis=0)
-        values = {
-            "kinetic": kinetic,
-            "potential": state.potential,
-            "energy": kinetic + state.potential,
-            "dissipated": state.dissipated,
-            **{f"momentum_{k}": p for k, p in zip(_AXES[: self.dim], momenta.sum(0), strict=False)},
-            **{f"angular_momentum_{_AXES[k]}": spin[k] for k in ((2,), (0, 1, 2))[self.dim - 2]},
-            "angular_momentum": spin[2] if self.dim == 2 else np.linalg.norm(spin),
-            "collisions": state.collisions,
-            "bodies": len(state.position),
-        }
-        return {name: float(value) for name, value in values.items()}
+        from jostle.sims.nbody.totals import measurements
+
+        return measurements(self.state)
 
     def conserved(self) -> Conserved | None:
+        from jostle.sims.nbody.totals import kinetic_energy
+
         state = self.state
         if not all(term.conservative for term in state.system.forces.active):
             return None
-        kinetic = state.bodies.kinetic_energy(state.velocity)
+        kinetic = kinetic_energy(state)
         scale = max(kinetic, abs(state.potential), abs(state.dissipated))
         return Conserved("Energy", "energy", kinetic + state.potential + state.dissipated, scale)
 

@@ -11,6 +11,7 @@ from jostle.core.units import UNITS, UnitsName
 
 LawName = Literal["sine", "hooke", "yukawa", "lennard-jones"]
 LAW_NAMES: tuple[LawName, ...] = get_args(LawName)
+IntegratorName = Literal["auto", "radau", "wisdom-holman", "hermite", "leapfrog", "rk4", "euler"]
 TABLE_SIZE = 4097
 ExactLaw = Literal[
     "potential0", "potential1", "potential2", "potential3", "potential4",
@@ -101,8 +102,10 @@ class NBodyParameters(Parameters):
         (0.0, 0.0, 0.0), "Magnetic field", Slider(-3, 3), "{mass}/({time}·{charge})"
     )
     """A uniform outside field. In 2D it points along z."""
+    integrator: IntegratorName = _NUMERICS("auto", "Integrator")
+    """The method that carries the bodies through time. On auto, it suits the scene."""
     dt: float | None = _NUMERICS(None, "Time step", log(1e-4, 1), "{time}", gt=0)
-    """A leapfrog at exactly this step. On auto, the step adapts to the motion."""
+    """The integrator's step, or with none named, the leapfrog's. On auto, it suits the motion."""
     step_angle: float = _NUMERICS(0.02, "Step angle", log(0.002, 0.3), "rad", ge=1e-4, le=0.5)
     """About how far the quickest orbit turns in one step of the adaptive leapfrog."""
     precision: Literal["double", "single"] | None = _NUMERICS(None, "Precision")

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jostle.core.validation import Floats
-from jostle.sims.nbody.bodies import Bodies, in_range
+from jostle.sims.nbody.bodies import Bodies
 
 if TYPE_CHECKING:
     from jostle.sims.nbody.gpu.engine import Resident
@@ -17,9 +17,6 @@ if TYPE_CHECKING:
 class Motion(NamedTuple):
     position: Floats  # (N, 3)
     velocity: Floats
-
-    def in_range(self) -> bool:
-        return in_range(*self)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from jostle.core.storage import Arrays, Keys
 from jostle.sims.nbody import dynamics
 from jostle.sims.nbody.bodies import RARE, checked_arrays
-from jostle.sims.nbody.integrators import choose
+from jostle.sims.nbody.integrators import KEEPERS
 from jostle.sims.nbody.parameters import NBodyParameters
 from jostle.sims.nbody.state import State
 
@@ -17,12 +17,17 @@ def pack(state: State) -> Arrays:
     dim = state.system.dim
     arrays = {"position": state.position[:, :dim], "velocity": state.velocity[:, :dim]}
     arrays |= {k: a for k, a in _BODIES.pack(state.bodies).items() if k not in RARE or a.any()}
-    history = {} if state.history is None else choose(state).pack(state.history)
-    return arrays | _COUNTS.pack(state) | history
+    for keeper in KEEPERS:
+        if isinstance(state.history, keeper.history):
+            arrays |= keeper.pack(state.history)
+    return arrays | _COUNTS.pack(state)
 
 
 def unpack(parameters: NBodyParameters, arrays: Arrays) -> State:
     values = {_BODIES.get(key, key): array for key, array in arrays.items()}
     state = dynamics.start(*checked_arrays(values), parameters)
     state = replace(state, **_COUNTS.unpack(arrays, state))
-    return replace(state, history=choose(state).unpack(arrays, len(state.bodies)))
+    for keeper in KEEPERS:
+        if any(key.startswith(keeper.prefix) for key in arrays):
+            return replace(state, history=keeper.unpack(arrays, state))
+    return state

@@ -63,3 +63,11 @@ def between(array: Floats, i: int, j: int) -> Vec:
 def separation(x: Floats, offset: Floats, i: int, j: int) -> Vec:
     """From body j to body i at x + offset. A close pair keeps its digits far from the origin."""
     return plus(between(x, i, j), 1.0, between(offset, i, j))
+
+
+@lean_kernel
+def two_sum(a: float, b: float) -> tuple[float, float]:
+    """The rounded sum, and the digits that it had no room for (Knuth)."""
+    total = a + b
+    b_part = total - a
+    return total, (a - (total - b_part)) + (b - b_part)

@@ -11,11 +11,13 @@ from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.forces import solver_choice
 from jostle.sims.nbody.forces.direct import DirectSum
-from jostle.sims.nbody.forces.pair_law import LEAST_R2, pair_force
+from jostle.sims.nbody.forces.pair_law import LEAST_R2, pair_energy, pair_force
 from jostle.sims.nbody.forces.solver import Solver, Sources
 from jostle.sims.nbody.forces.term import NOBODY, Contribution, Term
 from jostle.sims.nbody.parameters import NBodyParameters
 from jostle.sims.nbody.vectors import add, between, dot, norm, separation
+
+_MOST_LISTED = 40  # bodies whose energy is quicker pair by pair than by a solver
 
 
 class PairList(NamedTuple):
@@ -50,6 +52,15 @@ def _rate(own: PairList, x: Floats, offset: Floats, v: Floats, a: Floats) -> flo
     return math.sqrt(quickest2)
 
 
+@lean_kernel
+def _energy(x: Floats, ends: Integers, strength: Floats, softening2: float, flat: bool) -> float:
+    energy = 0.0
+    for p in range(len(ends)):
+        d = between(x, ends[p, 0], ends[p, 1])
+        energy += pair_energy(strength[p], dot(d, d) + softening2, flat)
+    return energy
+
+
 class LongRange(Term):
     active = True
     kernels = {"accelerate": _accelerate, "rate": _rate}
@@ -75,8 +86,19 @@ class LongRange(Term):
     def evaluate(self, x: Floats, v: Floats, before: Floats | None) -> Contribution:
         return Contribution(self.solver.accelerations(x))
 
+    @cached_property
+    def _listed(self) -> tuple[Integers, Floats, float, bool]:
+        b, s = self.bodies, self.sources
+        i, j = b.pairs_with(self.exerting)
+        gravity = np.where(b.mass[i] != 0, b.mass[i] * b.weight[j], b.weight[i] * b.mass[j])
+        strength = s.G * gravity - s.k_e * b.charge[i] * b.charge[j]
+        ends, acting = np.stack([i, j], axis=1), strength != 0
+        return ends[acting], strength[acting], s.falloff.softening**2 + LEAST_R2, s.falloff.flat
+
     def energy(self, x: Floats) -> float:
         b, s = self.bodies, self.sources
+        if len(x) <= _MOST_LISTED and not self.parameters.corrected:
+            return _energy(x, *self._listed)
         energy = solver_choice.for_energy(s).energy(x)
         if len(weighty := s.tracers[b.weight[s.tracers] > 0]):
             solver = solver_choice.for_points(s, len(weighty), len(s.massive))

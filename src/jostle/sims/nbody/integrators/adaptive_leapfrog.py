@@ -11,13 +11,17 @@ from jostle.core.validation import Floats
 from jostle.sims.nbody.integrators import step_control
 from jostle.sims.nbody.integrators.integrator import StalledError
 from jostle.sims.nbody.integrators.leapfrog import FixedLeapfrog, LeapfrogHistory
-from jostle.sims.nbody.integrators.step_control import STALLED, StepDiagnostics, crossing_time
+from jostle.sims.nbody.integrators.step_control import (
+    STALLED,
+    STEPS_AFTER_RESTING,
+    StepDiagnostics,
+    crossing_time,
+)
 from jostle.sims.nbody.state import State
 from jostle.sims.nbody.system import System
 
 _GROWTH = 2.0
 _REJECT = 2.0  # times the step that, in hindsight, was called for
-STEPS_AFTER_RESTING = 8
 
 
 def _rate(system: System, diagnostics: StepDiagnostics, h: float) -> float:
@@ -37,6 +41,8 @@ def _crowding(system: System) -> float:
 
 
 class AdaptiveLeapfrog(FixedLeapfrog):
+    name, adaptive = "leapfrog, adaptive", True
+
     def _first_step(self, state: State, a: Floats) -> float:
         # Well short of any encounter; the step doubles from here until it meets its limit.
         system, x = state.system, state.position

@@ -4,21 +4,67 @@ from abc import ABC, abstractmethod
 from typing import ClassVar, Generic, TypeVar
 
 from jostle.core.storage import Arrays, Keys
+from jostle.sims.nbody.forces.nuclear import Nuclear
 from jostle.sims.nbody.state import State
+from jostle.sims.nbody.system import System
 
 History = TypeVar("History")
+_MOST_PAIRS = 10_000_000
+# Up to here, Gauss–Radau costs about what the methods for many bodies would.
+_MOST_FEW_PAIRS = 10_000
+_MOST_FEW_BODIES = 2_000
+# It takes dozens of steps to cross each jump of a nuclear law, and crowds cross many.
+_MOST_FEW_NUCLEONS = 12
 
 
 class StalledError(Exception):
     """The step has shrunk to nothing."""
 
 
+def on_the_direct_sum(system: System) -> str | None:
+    """The refusal of a method that has its own sum over pairs."""
+    p = system.parameters
+    if p.corrected:
+        return "can't take particle.js's corrections"
+    if p.method == "tree":
+        return "sums over every pair, and can't use the tree"
+    return "runs on the CPU only" if p.device == "gpu" else None
+
+
+def _pairs(system: System) -> int:
+    solid = int((system.bodies.radius > 0).sum()) * system.colliders.bodies_touch
+    return len(system.bodies) * max(solid, *(len(t.exerting) for t in system.forces.active))
+
+
+def pair_by_pair(system: System) -> str | None:
+    """The refusal of a method that calls the terms' kernels."""
+    forces = system.forces
+    if _pairs(system) > _MOST_PAIRS:
+        return f"takes at most {_MOST_PAIRS:,} for bodies × those with mass, charge or radius"
+    lacking = [type(term).__name__ for term in forces.active if not term.kernels]
+    return on_the_direct_sum(system) or (f"can't take the force {lacking[0]}" if lacking else None)
+
+
+def few(system: System) -> bool:
+    return (
+        len(system.bodies) <= _MOST_FEW_BODIES
+        and _pairs(system) <= _MOST_FEW_PAIRS
+        and len(system.forces[Nuclear].exerting) <= _MOST_FEW_NUCLEONS
+        and not pair_by_pair(system)
+    )
+
+
 class Integrator(ABC, Generic[History]):
     """It keeps nothing itself. What one step hands to the next is its history, in the state."""
 
+    name: ClassVar[str]  # for `sim.integrator`
     history: type[History]
     prefix: ClassVar[str]  # of its history's keys in a saved state
     keys: ClassVar[Keys]
+
+    def refusal(self, system: System) -> str | None:
+        """Why it can't take this system, in words that follow its name."""
+        return None
 
     @abstractmethod
     def blank(self, count: int) -> History:
@@ -38,7 +84,5 @@ class Integrator(ABC, Generic[History]):
     def pack(self, history: History) -> Arrays:
         return self.keys.pack(history, self.prefix)
 
-    def unpack(self, arrays: Arrays, count: int) -> History | None:
-        if not any(key.startswith(self.prefix) for key in arrays):
-            return None
-        return self.history(**self.keys.unpack(arrays, self.blank(count), self.prefix))
+    def unpack(self, arrays: Arrays, state: State) -> History:
+        return self.history(**self.keys.unpack(arrays, self.blank(len(state.bodies)), self.prefix))

@@ -1,13 +1,11 @@
 """The leapfrog at the user's fixed step: symplectic, and of second order (Verlet 1967)."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from jostle.core.compiled import kernel
-from jostle.core.simulation import rounding
 from jostle.core.storage import Arrays, Keys
 from jostle.core.validation import Floats
 from jostle.sims.nbody.bodies import in_range
@@ -32,7 +30,7 @@ class LeapfrogHistory:
     longest: float = 0.0
     ceiling: float = 0.0
     peak: float = 0.0  # the largest smooth acceleration of late
-    origin: float = 0.0  # With a fixed step, the time is origin + count dt: no sum to drift.
+    origin: float = 0.0  # see `whole_steps`
     count: int = 0
 
 
@@ -43,7 +41,8 @@ class Trial(NamedTuple):
 
 
 class FixedLeapfrog(Integrator[LeapfrogHistory]):
-    history, prefix = LeapfrogHistory, "leapfrog."
+    name, history, prefix = "leapfrog", LeapfrogHistory, "leapfrog."
+    adaptive = False
     keys = Keys(
         "acceleration dt longest ceiling peak origin count", long_range="smooth", wish="ideal_dt"
     )
@@ -51,12 +50,12 @@ class FixedLeapfrog(Integrator[LeapfrogHistory]):
     def blank(self, count: int) -> LeapfrogHistory:
         return LeapfrogHistory(np.zeros((count, 3)), np.zeros((count, 3)))
 
-    def unpack(self, arrays: Arrays, count: int) -> LeapfrogHistory | None:
+    def unpack(self, arrays: Arrays, state: State) -> LeapfrogHistory:
         if "leapfrog.dt" in arrays and "leapfrog.acceleration" not in arrays:  # The GPU had them.
             return LeapfrogHistory(
                 None, None, **self.keys.unpack(arrays, LeapfrogHistory(None, None), self.prefix)
             )
-        return super().unpack(arrays, count)
+        return super().unpack(arrays, state)
 
     def _first_step(self, state: State, a: Floats) -> float:
         return state.system.parameters.dt or 0.0
@@ -77,9 +76,9 @@ class FixedLeapfrog(Integrator[LeapfrogHistory]):
             return Trial(done[0], (None, None), done[1])
         if a is None or before is None:
             a, _, _, before = system.forces.evaluate(state.position, state.velocity)
-        after, forces, contact_rate2 = verlet.step(state, a, h)
+        after, forces, contact_rate2, _ = verlet.step(state, a, h, self.adaptive)
         merged, diagnostics = after.system is not system, None
-        if system.parameters.dt is None:
+        if self.adaptive:
             # A merger changes the forces on others at once, however short the step.
             diagnostics = step_control.diagnose(
                 after, forces, forces.smooth if merged else before, h, contact_rate2
@@ -100,9 +99,7 @@ class FixedLeapfrog(Integrator[LeapfrogHistory]):
             history, h, most = replace(history, origin=state.time, count=0), limit - state.time, 1
             state = replace(state, history=history)
         else:
-            most = math.floor(
-                min((limit + rounding(limit) - history.origin) / h - history.count, most)
-            )
+            most = step_control.whole_steps(history.origin, history.count, h, limit, most)
         if most <= 0:
             return None
         after, a = self._steps(state, h, most)

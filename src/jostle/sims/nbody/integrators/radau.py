@@ -1,212 +1,42 @@
-"""Adaptive Gauss–Radau steps, as in IAS15 (Rein and Spiegel 2015), that end on each collision."""
+"""Gauss–Radau for few bodies: of order 15, and accurate to rounding.
 
-from dataclasses import dataclass
+Near a time that is asked for, steps are taken ahead and kept, so that a loop of short advances
+only evaluates their polynomials.
+"""
+
+import math
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import kernel
+from jostle.core.simulation import rounding
 from jostle.core.storage import Keys
-from jostle.core.validation import Floats, Integers
-from jostle.sims.nbody.collisions import geometry
-from jostle.sims.nbody.collisions.colliders import Colliders
-from jostle.sims.nbody.forces import accelerate, accelerate_moving, rate
-from jostle.sims.nbody.forces.compiled import Compiled
-from jostle.sims.nbody.integrators import step_control
-from jostle.sims.nbody.integrators.adaptive_leapfrog import STEPS_AFTER_RESTING
-from jostle.sims.nbody.integrators.integrator import Integrator, StalledError
-from jostle.sims.nbody.integrators.radau_series import SeriesWorkspace, predict, solve, workspace
-from jostle.sims.nbody.integrators.step_control import CEILING, STALLED, crossing_time
+from jostle.core.validation import Floats
+from jostle.sims.nbody.integrators import radau_steps
+from jostle.sims.nbody.integrators.integrator import Integrator, StalledError, pair_by_pair
+from jostle.sims.nbody.integrators.radau_path import DISSIPATED, Path, motion_at
+from jostle.sims.nbody.integrators.radau_steps import Bounds, Progress
+from jostle.sims.nbody.integrators.step_control import STEPS_AFTER_RESTING
 from jostle.sims.nbody.state import Motion, State
 from jostle.sims.nbody.system import System
-from jostle.sims.nbody.vectors import between, dot, norm, put, row, separation, times
 
-_STEP = 0.17  # of the shortest time scale; the error of the series is then below rounding
-_GROWTH = 4.0
-_LOWEST_BOUNCE = 1e-6  # of a contact's size; anything lower is a body coming to rest
-_MOST_SHORT_STEPS = 400
 _WORK_FOR_A_BATCH = 60_000  # bodies and pairs, times steps
-_STEPS_AFTER_CHATTER = 1000  # of the leapfrog
-
-_GOING, _MERGED, _RESTING, _CHATTERING, _STALLED = range(5)
-_TIME, _TIME_COMPENSATION, _LAST, _LONGEST, _CEILING, _DISSIPATED = range(6)
-_STEPS, _COLLISIONS, _SHORT_STEPS = range(3)
+_WORK_AHEAD = 400
+_LEAPFROG_STEPS = {radau_steps.RESTING: STEPS_AFTER_RESTING, radau_steps.CHATTERING: 1000}
 
 
-@kernel
-def _two_sum(a: float, b: float) -> tuple[float, float]:
-    total = a + b
-    b_part = total - a
-    return total, (a - (total - b_part)) + (b - b_part)
+class Ahead(NamedTuple):
+    """Steps that have been worked out before the run has taken them."""
+
+    path: Path
+    kept: Progress  # before each
+    spans: list[list[float]]  # of each: its start, that sum's compensation, and its length
+    last: State  # after them all
 
 
-@kernel
-def _first_contact(
-    x: Floats,
-    v: Floats,
-    compensation: Floats,
-    h: float,
-    work: SeriesWorkspace,
-    colliders: Colliders,
-    contacts: Integers,
-) -> tuple[float, int]:
-    """The share of the step at which the first contact comes, and which it is."""
-    a0, b, radius = work.a0, work.b, colliders.radius
-    terms, reach, path = np.empty((10, len(x), 3)), np.zeros(len(x)), np.empty((10, 3))
-    for i in range(len(x)):
-        put(terms[1], i, times(h, row(v, i)))
-        put(terms[2], i, times(h * h / 2, row(a0, i)))
-        for power in range(3, 10):
-            for k in range(3):
-                terms[power, i, k] = h * h * b[3 * i + k, power - 3] / (power * (power - 1))
-        for power in range(1, 10):
-            reach[i] += norm(row(terms[power], i))
-
-    first, which = geometry.NEVER, -1
-    for c in range(len(contacts)):
-        i, j = contacts[c, 0], contacts[c, 1]
-        p = separation(x, compensation[0], i, j)
-        distance = geometry.touching_distance(radius, colliders.wall_size, i, j)
-        if geometry.gap(j, p, distance)[0] > reach[i] + (reach[j] if j >= 0 else 0.0):
-            continue
-        put(path, 0, p)
-        for power in range(1, 10):
-            put(path, power, between(terms[power], i, j))
-        t = geometry.time_of_impact(path, j, distance, colliders.merge and j >= 0)
-        if t < first:
-            first, which = t, c
-    return first, which
-
-
-@kernel
-def _collide(
-    x: Floats, v: Floats, compensation: Floats, a: Floats, colliders: Colliders, i: int, j: int
-) -> tuple[bool, float, bool]:
-    """Returns whether they bounced, the energy dissipated, and whether they now rest."""
-    distance = geometry.touching_distance(colliders.radius, colliders.wall_size, i, j)
-    _, normal, curvature = geometry.gap(j, separation(x, compensation[0], i, j), distance)
-    approach = -dot(normal, between(v, i, j))
-    dissipated = geometry.bounce(v, colliders, i, j, normal, max(approach, 0.0))
-    rebound = dot(normal, between(v, i, j))
-    press = geometry.closing_acceleration(normal, curvature, between(v, i, j), between(a, i, j))
-    size = geometry.contact_size(colliders.radius, colliders.wall_size, i, j)
-    return approach > 0, dissipated, approach <= 0 or rebound**2 < 2 * press * _LOWEST_BOUNCE * size
-
-
-@kernel
-def _too_rough(
-    x: Floats,
-    v: Floats,
-    end: float,
-    h: float,
-    forces: Compiled,
-    rough: tuple[float, float],
-    work: SeriesWorkspace,
-) -> bool:
-    """Whether a force jumped within the step: the series then misses the true end value."""
-    a0, a, b = work.a0, work.a, work.b
-    accelerate(forces, x, work.dx, a)
-    u = np.empty(v.shape)
-    for i in range(len(x)):
-        for k in range(3):
-            u[i, k] = v[i, k] + work.u[i, k]
-    accelerate_moving(forces, x, work.dx, u, end, a)
-    miss, speed = 0.0, rough[1]
-    for i in range(len(x)):
-        speed = max(speed, norm(row(u, i)) + h * norm(row(a0, i)))
-        for k in range(3):
-            series = a0[i, k]
-            for power in range(7):
-                series += b[3 * i + k, power]
-            miss = max(miss, abs(series - a[i, k]))
-    return bool(h * miss > rough[0] * speed)
-
-
-@kernel
-def _integrate(
-    x: Floats,
-    v: Floats,
-    compensation: Floats,
-    series: Floats,
-    clock: Floats,
-    counts: Integers,
-    forces: Compiled,
-    colliders: Colliders | None,
-    contacts: Integers,
-    rough: tuple[float, float] | None,
-    bounds: tuple[float, bool, int, float],
-) -> tuple[int, int]:
-    """Step in place. Returns why it stopped, and the contact concerned.
-
-    `colliders` is None when nothing can touch, and `rough` when no term has a `discontinuity`.
-    """
-    (limit, clip, most, wall_size), work = bounds, workspace(len(x))
-    a0, dx, u, g, b = work.a0, work.dx, work.u, work.g, work.b
-    offset, taken = compensation[0], 0
-    while True:
-        time, last = clock[_TIME], clock[_LAST]
-        accelerate(forces, x, offset, a0)
-        ideal_dt = _STEP / rate(forces, x, offset, v, a0)
-        power = accelerate_moving(forces, x, offset, v, time, a0) if forces.moving else 0.0
-        if ideal_dt == np.inf or wall_size > 0:
-            least = 0.0 if wall_size > 0 else step_control.LEAST_CROSSING * clock[_LONGEST]
-            ideal_dt = min(ideal_dt, max(crossing_time(x, v, a0, wall_size, time), least))
-        if clock[_CEILING] == 0:
-            clock[_CEILING] = CEILING * ideal_dt
-        ideal_dt = min(ideal_dt, clock[_CEILING])
-        if not ideal_dt > STALLED * clock[_LONGEST]:
-            return _STALLED, -1
-        h = min(ideal_dt, _GROWTH * last) if rough is not None and last > 0 else ideal_dt
-        left = (limit - time) - clock[_TIME_COMPENSATION]
-        # A step that would pass the limit is still tried where a contact may cut it short.
-        if taken == most or time >= limit or (h > left and not clip and colliders is None):
-            return _GOING, -1
-
-        h, which = min(h, left) if clip else h, -1
-        predict(series, h / last if h < 2 * _GROWTH * last else 0.0, True, g)
-        while True:
-            dissipated = solve(x, v, compensation, time, h, power, forces, work)
-            share = 1.0
-            if rough is not None and _too_rough(x, v, time + h, h, forces, rough, work):
-                share, which = 0.3, -1
-            elif colliders is not None and which < 0:
-                share, which = _first_contact(x, v, compensation, h, work, colliders, contacts)
-            if share >= 1:
-                break
-            h *= share
-            predict(b, share if which >= 0 else 0.0, False, g)
-        if h > left:
-            return _GOING, -1
-
-        for i in range(len(x)):
-            for k in range(3):
-                x[i, k], compensation[0, i, k] = _two_sum(x[i, k], dx[i, k])
-                v[i, k], compensation[1, i, k] = _two_sum(v[i, k], u[i, k])
-                for power_index in range(7):
-                    series[3 * i + k, power_index] = b[3 * i + k, power_index]
-        clock[_TIME], clock[_TIME_COMPENSATION] = _two_sum(time, h + clock[_TIME_COMPENSATION])
-        if clip and h == left:
-            clock[_TIME], clock[_TIME_COMPENSATION] = limit, 0.0
-        clock[_LAST], clock[_LONGEST] = h if which < 0 else 0.0, max(clock[_LONGEST], h)
-        clock[_DISSIPATED] += dissipated
-        counts[_STEPS] += 1
-        counts[_SHORT_STEPS] = counts[_SHORT_STEPS] + 1 if h < 1e-4 * ideal_dt else 0
-        taken += 1
-
-        if colliders is not None and which >= 0:
-            i, j = contacts[which, 0], contacts[which, 1]
-            if colliders.merge and j >= 0:
-                counts[_COLLISIONS] += 1
-                return _MERGED, which
-            bounced, dissipated, resting = _collide(x, v, compensation, work.a, colliders, i, j)
-            counts[_COLLISIONS] += bounced and j >= 0
-            clock[_DISSIPATED] += dissipated
-            if resting:
-                return _RESTING, which
-        if counts[_SHORT_STEPS] > _MOST_SHORT_STEPS:
-            return _CHATTERING, -1
-
-
-@dataclass(frozen=True)
+@dataclass
 class RadauHistory:
     compensation: Floats  # the digits of position and velocity that their sums have no room for
     series: Floats  # the last step's acceleration, as a polynomial in its time
@@ -215,10 +45,68 @@ class RadauHistory:
     ceiling: float = 0.0
     time_compensation: float = 0.0
     short_steps: int = 0  # steps in a row that were cut very short
+    ahead: tuple[Ahead, int] | None = None  # a cache: the coming steps, from this place on
+
+
+def _state(
+    system: System, motion: Floats, series: Floats, *numbers: Floats, left: int = 0
+) -> State:
+    time, time_compensation, last, longest, ceiling, dissipated = numbers[0].tolist()
+    steps, collisions, short_steps = numbers[1].tolist()
+    history = RadauHistory(
+        motion[2:], series, last, longest, ceiling, time_compensation, short_steps
+    )
+    moved = Motion(motion[0], motion[1])
+    return State(system, moved, time, steps, collisions, dissipated, left, history)
+
+
+def _take(state: State, limit: float, most: int, keep: bool) -> tuple[State | None, Path, Progress]:
+    system, history, forces = state.system, state.history, state.system.forces
+    lengths = history.last, history.longest, history.ceiling
+    now = Progress(
+        np.array([state.position, state.velocity, *history.compensation]),
+        history.series.copy(),
+        np.array([state.time, history.time_compensation, *lengths, state.dissipated]),
+        np.array([state.steps, state.collisions, history.short_steps], dtype=np.int64),
+    )
+    path = Path.empty(most * keep, len(system.bodies))
+    kept = Progress._make(np.empty((most * keep, *part.shape), part.dtype) for part in now)
+    contacts, colliders = system.all_contacts, system.colliders
+    outcome, which = radau_steps.integrate(
+        *(now, forces.compiled, colliders if colliders.active else None, contacts),
+        *(forces.discontinuity, Bounds(limit, most, colliders.wall_size, _dt(system)), path, kept),
+    )
+    later = _state(system, *now, left=_LEAPFROG_STEPS.get(outcome, 0))
+    if later.steps == state.steps:
+        if outcome == radau_steps.STUCK:
+            raise StalledError
+        return None, path, kept
+    if outcome == radau_steps.MERGED:
+        x, v = later.position, later.velocity
+        bodies, (x1, v1) = system.bodies.merged(contacts[which : which + 1], system.dim, [x, v])
+        fewer = System(bodies, system.parameters, system.dim)
+        dissipated = later.dissipated + (system.energy(x, v) - fewer.energy(x1, v1))
+        later = State(fewer, Motion(x1, v1), later.time, later.steps, later.collisions, dissipated)
+    return later, path, kept
+
+
+def _dt(system: System) -> float:
+    p = system.parameters
+    return p.dt if p.dt and p.integrator == "radau" else 0.0
+
+
+def look_ahead(state: State, most: int) -> tuple[Ahead, int]:
+    """At least one of the coming steps, and the place of the first."""
+    if state.history.ahead is None:
+        last, path, kept = _take(state, math.inf, most, True)
+        assert last is not None
+        path = Path._make(part[: last.steps - state.steps] for part in path)
+        state.history.ahead = Ahead(path, kept, path.spans[:, :DISSIPATED].tolist(), last), 0
+    return state.history.ahead
 
 
 class GaussRadau(Integrator[RadauHistory]):
-    history, prefix = RadauHistory, "radau."
+    name, history, prefix = "Gauss–Radau", RadauHistory, "radau."
     keys = Keys(
         "series last longest ceiling",
         carry="compensation",
@@ -226,37 +114,41 @@ class GaussRadau(Integrator[RadauHistory]):
         strain="short_steps",
     )
 
+    def refusal(self, system: System) -> str | None:
+        return pair_by_pair(system)
+
     def blank(self, count: int) -> RadauHistory:
         return RadauHistory(np.zeros((2, count, 3)), np.zeros((3 * count, 7)))
 
     def advance(self, state: State, limit: float, most: int, clip: bool) -> State | None:
-        system, history, forces = state.system, state.history, state.system.forces
-        x, v = state.position.copy(), state.velocity.copy()
-        compensation, series = history.compensation.copy(), history.series.copy()
-        lengths = history.last, history.longest, history.ceiling
-        clock = np.array([state.time, history.time_compensation, *lengths, state.dissipated])
-        counts = np.array([state.steps, state.collisions, history.short_steps], dtype=np.int64)
-        contacts, colliders = system.all_contacts, system.colliders
-        batch = _WORK_FOR_A_BATCH // (forces.few_body_cost + len(contacts)) + 1
-        outcome, which = _integrate(
-            *(x, v, compensation, series, clock, counts),
-            *(forces.compiled, colliders if colliders.active else None, contacts),
-            forces.discontinuity,
-            (limit, clip, min(most, batch), colliders.wall_size),
-        )
-        time, time_compensation, last, longest, ceiling, dissipated = clock.tolist()
-        steps, collisions, short_steps = counts.tolist()
-        if outcome == _STALLED and steps == state.steps:
-            raise StalledError
-        if steps == state.steps:
+        system, history = state.system, state.history
+        end = limit + rounding(limit) if _dt(system) else limit
+        if state.time >= limit:
             return None
-        if outcome == _MERGED:
-            bodies, (x1, v1) = system.bodies.merged(contacts[which : which + 1], system.dim, [x, v])
-            fewer = System(bodies, system.parameters, system.dim)
-            dissipated += system.energy(x, v) - fewer.energy(x1, v1)
-            return State(fewer, Motion(x1, v1), time, steps, collisions, dissipated)
-        history = RadauHistory(
-            compensation, series, last, longest, ceiling, time_compensation, short_steps
-        )
-        left = {_RESTING: STEPS_AFTER_RESTING, _CHATTERING: _STEPS_AFTER_CHATTER}.get(outcome, 0)
-        return State(system, Motion(x, v), time, steps, collisions, dissipated, left, history)
+        if history.ahead is None:
+            cost = system.forces.few_body_cost + len(system.all_contacts)
+            near = _WORK_AHEAD // cost + 1
+            if limit - state.time > 2 * near * (history.last or history.longest):
+                batch = min(most, _WORK_FOR_A_BATCH // cost + 1)
+                if later := _take(state, end, batch, False)[0]:
+                    return later
+            look_ahead(state, near)
+        ahead, first = history.ahead
+        place = first
+        for start, compensation, h in ahead.spans[first : first + min(most, len(ahead.spans))]:
+            if start >= end or h > (end - start) - compensation:
+                break
+            place += 1
+        if place == len(ahead.spans):
+            # A history of its own, or each state would keep all the later ones alive.
+            return replace(ahead.last, history=copy(ahead.last.history))
+        if place > first:
+            later = _state(system, *(part[place] for part in ahead.kept))
+            later.history.ahead = ahead, place
+            return later
+        if not clip:
+            return None
+        motion = np.empty((2, len(state.position), 3))
+        dissipated = motion_at(*ahead.path, place, limit, motion)
+        counts = state.steps + 1, state.collisions, dissipated
+        return State(system, Motion(motion[0], motion[1]), limit, *counts)

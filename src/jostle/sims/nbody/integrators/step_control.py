@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from jostle.core.compiled import kernel
+from jostle.core.simulation import rounding
 from jostle.core.validation import Floats
 from jostle.sims.nbody.forces import Evaluation
 from jostle.sims.nbody.state import State
@@ -15,6 +16,8 @@ STALLED = 1e-14
 CEILING = 1e12
 # A group may shrink to a point. This share of the longest step so far carries it through.
 LEAST_CROSSING = 1e-6
+# Only the leapfrog holds bodies that rest on each other. It goes on for so long after the last.
+STEPS_AFTER_RESTING = 8
 
 
 class StepDiagnostics(NamedTuple):
@@ -28,6 +31,11 @@ class StepDiagnostics(NamedTuple):
     max_frequency: float  # the highest angular frequency of the nuclear force
     crossing: float  # see `crossing_time`
     contact_rate2: float = 0.0  # see `Drift`
+
+
+def whole_steps(origin: float, count: int, h: float, limit: float, most: int) -> int:
+    """How many more fixed steps fit. The time is origin + count h, so there is no sum to drift."""
+    return math.floor(min((limit + rounding(limit) - origin) / h - count, most))
 
 
 @kernel

@@ -21,6 +21,7 @@ class Step(NamedTuple):
     after: State
     forces: Evaluation
     contact_rate2: float  # see `Drift`
+    touched: bool
 
 
 @lean_kernel
@@ -40,7 +41,8 @@ def kick(v: Floats, before: Floats, after: Floats, h: float) -> None:
             v[i, k] += h / 2 * (after[i, k] - before[i, k])
 
 
-def step(state: State, a: Floats, h: float) -> Step:
+def step(state: State, a: Floats, h: float, adaptive: bool = False) -> Step:
+    """A fixed step is the textbook's. An `adaptive` one allows for forces that jump."""
     system, v, p = state.system, state.velocity.copy(), state.system.parameters
     dissipated = state.dissipated + system.forces.half_kick(
         v, HalfStep(True, state.time, h, state.steps, a)
@@ -56,7 +58,7 @@ def step(state: State, a: Floats, h: float) -> Step:
         x, hits, log, contact_rate2 = np.empty_like(v), 0, np.empty((0, 6)), 0.0
         drift(state.position, v, a, h, x)
     merged, time = system is not state.system, state.time + h
-    forces = system.forces.evaluate(x, v, state.position if p.dt is None and not merged else None)
+    forces = system.forces.evaluate(x, v, state.position if adaptive and not merged else None)
     if len(log):
         change = np.zeros_like(v)
         closing_kick(forces.total - a, h, log, system.colliders, change)
@@ -73,4 +75,4 @@ def step(state: State, a: Floats, h: float) -> Step:
             - system.energy(x, v)
         )
     after = State(system, Motion(x, v), time, state.steps + 1, state.collisions + hits, dissipated)
-    return Step(after, forces, contact_rate2)
+    return Step(after, forces, contact_rate2, bool(len(log) or hits or contact_rate2))

@@ -69,7 +69,7 @@ def _through_a_still_crowd(stage: Stage[NBody], row: int, times: Floats) -> list
     a, points = state.system.forces.evaluate(state.position, state.velocity).total, []
     for _ in times:
         points.append(state.position[0])
-        state, (a, *_), _ = verlet.step(state, a, float(times[1] - times[0]))
+        state, (a, *_), *_ = verlet.step(state, a, float(times[1] - times[0]))
     return points
 
 

@@ -1,0 +1,76 @@
+"""Dense output: the polynomials that Gauss–Radau steps follow, which give any time between ends."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from jostle.core.compiled import kernel, lean_kernel
+from jostle.core.validation import Floats
+from jostle.sims.nbody.integrators.radau_series import TO_POWERS, SeriesWorkspace
+
+DEGREE = 9
+ORIGIN = DEGREE + 1
+START, START_COMPENSATION, LENGTH, DISSIPATED = range(4)
+
+
+class Path(NamedTuple):
+    """At the share s of a step h long, a body is at c[ORIGIN] + c[0] + h Σ c[k] s^k, k from 1."""
+
+    coefficients: Floats  # (steps, ORIGIN + 1, N, 3)
+    spans: Floats  # (steps, ...): then, from DISSIPATED on, that energy as a polynomial in s
+
+    @classmethod
+    def empty(cls, steps: int, count: int) -> "Path":
+        return cls(np.empty((steps, ORIGIN + 1, count, 3)), np.empty((steps, DISSIPATED + DEGREE)))
+
+
+@lean_kernel
+def fill_powers(v: Floats, h: float, work: SeriesWorkspace, c: Floats) -> None:
+    for i in range(len(v)):
+        for k in range(3):
+            c[1, i, k], c[2, i, k] = v[i, k], h / 2 * work.a0[i, k]
+            for power in range(3, DEGREE + 1):
+                c[power, i, k] = h * work.b[3 * i + k, power - 3] / (power * (power - 1))
+
+
+@lean_kernel
+def fill_losses(before: float, power0: float, work: SeriesWorkspace, span: Floats) -> None:
+    h = span[LENGTH]
+    span[DISSIPATED], span[DISSIPATED + 1] = before, h * power0
+    for k in range(7):
+        total = 0.0
+        for m in range(k, 7):
+            total += TO_POWERS[k, m] * work.g[-1, m]
+        span[DISSIPATED + 2 + k] = h * total / (k + 2)
+
+
+@lean_kernel
+def displacement(c: Floats, h: float, s: float, i: int, k: int) -> float:
+    """From c[ORIGIN]."""
+    total = 0.0
+    for power in range(DEGREE, 0, -1):
+        total = s * (total + c[power, i, k])
+    return float(c[0, i, k] + h * total)
+
+
+@lean_kernel
+def velocity(c: Floats, s: float, i: int, k: int) -> float:
+    total = 0.0
+    for power in range(DEGREE, 0, -1):
+        total = s * total + power * c[power, i, k]
+    return total
+
+
+@kernel
+def motion_at(coefficients: Floats, spans: Floats, step: int, time: float, out: Floats) -> float:
+    """Fill `out` with positions and velocities, and return the energy dissipated so far."""
+    c, span = coefficients[step], spans[step]
+    s = ((time - span[START]) - span[START_COMPENSATION]) / span[LENGTH]
+    for i in range(c.shape[1]):
+        for k in range(3):
+            out[0, i, k] = c[ORIGIN, i, k] + displacement(c, span[LENGTH], s, i, k)
+            out[1, i, k] = velocity(c, s, i, k)
+    dissipated = 0.0
+    for power in range(DEGREE - 1, -1, -1):
+        dissipated = s * dissipated + span[DISSIPATED + power]
+    return dissipated

@@ -1,0 +1,240 @@
+"""Adaptive Gauss–Radau steps, as in IAS15 (Rein and Spiegel 2015), that end on each collision."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from jostle.core.compiled import kernel, lean_kernel
+from jostle.core.validation import Floats, Integers
+from jostle.sims.nbody.collisions import geometry
+from jostle.sims.nbody.collisions.colliders import Colliders
+from jostle.sims.nbody.forces import accelerate, accelerate_moving, rate
+from jostle.sims.nbody.forces.compiled import Compiled
+from jostle.sims.nbody.integrators import step_control
+from jostle.sims.nbody.integrators.radau_path import (
+    DEGREE,
+    LENGTH,
+    ORIGIN,
+    START,
+    START_COMPENSATION,
+    Path,
+    fill_losses,
+    fill_powers,
+)
+from jostle.sims.nbody.integrators.radau_series import SeriesWorkspace, predict, solve, workspace
+from jostle.sims.nbody.integrators.step_control import CEILING, STALLED, crossing_time
+from jostle.sims.nbody.vectors import between, dot, norm, put, row, separation, times, two_sum
+
+_STEP = 0.17  # of the shortest time scale; the error of the series is then below rounding
+_GROWTH = 4.0
+_LOWEST_BOUNCE = 1e-6  # of a contact's size; anything lower is a body coming to rest
+_MOST_SHORT_STEPS = 400
+
+GOING, MERGED, RESTING, CHATTERING, STUCK = range(5)
+_TIME, _TIME_COMPENSATION, _LAST, _LONGEST, _CEILING, _DISSIPATED = range(6)
+_STEPS, _COLLISIONS, _SHORT_STEPS = range(3)
+
+
+class Progress(NamedTuple):
+    """All that steps change. Where it is kept for each of several, each array has one more axis."""
+
+    motion: Floats  # (4, N, 3): positions, velocities, and their compensations
+    series: Floats
+    clock: Floats
+    counts: Integers
+
+
+class Bounds(NamedTuple):
+    limit: float
+    most: int
+    wall_size: float
+    dt: float  # 0 where the step adapts
+
+
+@lean_kernel
+def _keep(now: Progress, kept: Progress, place: int) -> None:
+    for i in range(now.motion.size):
+        kept.motion[place].flat[i] = now.motion.flat[i]
+    for i in range(now.series.size):
+        kept.series[place].flat[i] = now.series.flat[i]
+    for i in range(len(now.clock)):
+        kept.clock[place, i] = now.clock[i]
+    for i in range(len(now.counts)):
+        kept.counts[place, i] = now.counts[i]
+
+
+@kernel
+def _first_contact(
+    x: Floats,
+    v: Floats,
+    compensation: Floats,
+    h: float,
+    work: SeriesWorkspace,
+    colliders: Colliders,
+    contacts: Integers,
+) -> tuple[float, int]:
+    """The share of the step at which the first contact comes, and which it is."""
+    radius, reach = colliders.radius, np.zeros(len(x))
+    terms, path = np.empty((DEGREE + 1, len(x), 3)), np.empty((DEGREE + 1, 3))
+    fill_powers(v, h, work, terms)
+    for i in range(len(x)):
+        for power in range(1, DEGREE + 1):
+            reach[i] += h * norm(row(terms[power], i))
+
+    first, which = geometry.NEVER, -1
+    for c in range(len(contacts)):
+        i, j = contacts[c, 0], contacts[c, 1]
+        p = separation(x, compensation[0], i, j)
+        distance = geometry.touching_distance(radius, colliders.wall_size, i, j)
+        if geometry.gap(j, p, distance)[0] > reach[i] + (reach[j] if j >= 0 else 0.0):
+            continue
+        put(path, 0, p)
+        for power in range(1, DEGREE + 1):
+            put(path, power, times(h, between(terms[power], i, j)))
+        t = geometry.time_of_impact(path, j, distance, colliders.merge and j >= 0)
+        if t < first:
+            first, which = t, c
+    return first, which
+
+
+@kernel
+def _collide(
+    x: Floats, v: Floats, compensation: Floats, a: Floats, colliders: Colliders, i: int, j: int
+) -> tuple[bool, float, bool]:
+    """Returns whether they bounced, the energy dissipated, and whether they now rest."""
+    distance = geometry.touching_distance(colliders.radius, colliders.wall_size, i, j)
+    _, normal, curvature = geometry.gap(j, separation(x, compensation[0], i, j), distance)
+    approach = -dot(normal, between(v, i, j))
+    dissipated = geometry.bounce(v, colliders, i, j, normal, max(approach, 0.0))
+    rebound = dot(normal, between(v, i, j))
+    press = geometry.closing_acceleration(normal, curvature, between(v, i, j), between(a, i, j))
+    size = geometry.contact_size(colliders.radius, colliders.wall_size, i, j)
+    return approach > 0, dissipated, approach <= 0 or rebound**2 < 2 * press * _LOWEST_BOUNCE * size
+
+
+@kernel
+def _too_rough(
+    x: Floats,
+    v: Floats,
+    end: float,
+    h: float,
+    forces: Compiled,
+    rough: tuple[float, float],
+    work: SeriesWorkspace,
+) -> bool:
+    """Whether a force jumped within the step: the series then misses the true end value."""
+    a0, a, b = work.a0, work.a, work.b
+    accelerate(forces, x, work.dx, a)
+    u = np.empty(v.shape)
+    for i in range(len(x)):
+        for k in range(3):
+            u[i, k] = v[i, k] + work.u[i, k]
+    accelerate_moving(forces, x, work.dx, u, end, a)
+    miss, speed = 0.0, rough[1]
+    for i in range(len(x)):
+        speed = max(speed, norm(row(u, i)) + h * norm(row(a0, i)))
+        for k in range(3):
+            series = a0[i, k]
+            for power in range(7):
+                series += b[3 * i + k, power]
+            miss = max(miss, abs(series - a[i, k]))
+    return bool(h * miss > rough[0] * speed)
+
+
+@kernel
+def integrate(
+    now: Progress,
+    forces: Compiled,
+    colliders: Colliders | None,
+    contacts: Integers,
+    rough: tuple[float, float] | None,
+    bounds: Bounds,
+    path: Path,
+    kept: Progress,
+) -> tuple[int, int]:
+    """Step in place. Returns why it stopped, and the contact concerned.
+
+    `colliders` is None when nothing can touch, and `rough` when no term has a `discontinuity`.
+    If `path` has room, each step is written there, and what it began with in `kept`.
+    """
+    (limit, most, wall_size, dt), (motion, series, clock, counts) = bounds, now
+    x, v, compensation, work = motion[0], motion[1], motion[2:], workspace(motion.shape[1])
+    a0, dx, u, g, b = work.a0, work.dx, work.u, work.g, work.b
+    offset, taken = compensation[0], 0
+    while True:
+        time, last = clock[_TIME], clock[_LAST]
+        if taken == most:
+            return GOING, -1
+        accelerate(forces, x, offset, a0)
+        ideal_dt = _STEP / rate(forces, x, offset, v, a0)
+        power = accelerate_moving(forces, x, offset, v, time, a0) if forces.moving else 0.0
+        if ideal_dt == np.inf or wall_size > 0:
+            least = 0.0 if wall_size > 0 else step_control.LEAST_CROSSING * clock[_LONGEST]
+            ideal_dt = min(ideal_dt, max(crossing_time(x, v, a0, wall_size, time), least))
+        if clock[_CEILING] == 0:
+            clock[_CEILING] = CEILING * ideal_dt
+        ideal_dt = min(ideal_dt, clock[_CEILING])
+        if dt > 0:
+            ideal_dt = dt
+        if not ideal_dt > STALLED * clock[_LONGEST]:
+            return STUCK, -1
+        h = (
+            min(ideal_dt, _GROWTH * last)
+            if rough is not None and last > 0 and dt == 0
+            else ideal_dt
+        )
+        left = (limit - time) - clock[_TIME_COMPENSATION]
+        # A step that would pass the limit is still tried where a contact may cut it short.
+        if time >= limit or (h > left and colliders is None):
+            return GOING, -1
+
+        which = -1
+        predict(series, h / last if h < 2 * _GROWTH * last else 0.0, True, g)
+        while True:
+            dissipated = solve(x, v, compensation, time, h, power, forces, work)
+            share = 1.0
+            if rough is not None and dt == 0 and _too_rough(x, v, time + h, h, forces, rough, work):
+                share, which = 0.3, -1
+            elif colliders is not None and which < 0:
+                share, which = _first_contact(x, v, compensation, h, work, colliders, contacts)
+            if share >= 1:
+                break
+            h *= share
+            predict(b, share if which >= 0 else 0.0, False, g)
+        if h > left:
+            return GOING, -1
+
+        if len(path.spans):
+            c, span = path.coefficients[taken], path.spans[taken]
+            span[START], span[START_COMPENSATION], span[LENGTH] = time, clock[_TIME_COMPENSATION], h
+            fill_powers(v, h, work, c)
+            fill_losses(clock[_DISSIPATED], power, work, span)
+            for i in range(len(x)):
+                put(c[0], i, row(offset, i))
+                put(c[ORIGIN], i, row(x, i))
+            _keep(now, kept, taken)
+        for i in range(len(x)):
+            for k in range(3):
+                x[i, k], compensation[0, i, k] = two_sum(x[i, k], dx[i, k])
+                v[i, k], compensation[1, i, k] = two_sum(v[i, k], u[i, k])
+                for power_index in range(7):
+                    series[3 * i + k, power_index] = b[3 * i + k, power_index]
+        clock[_TIME], clock[_TIME_COMPENSATION] = two_sum(time, h + clock[_TIME_COMPENSATION])
+        clock[_LAST], clock[_LONGEST] = h if which < 0 else 0.0, max(clock[_LONGEST], h)
+        clock[_DISSIPATED] += dissipated
+        counts[_STEPS] += 1
+        counts[_SHORT_STEPS] = counts[_SHORT_STEPS] + 1 if h < 1e-4 * ideal_dt else 0
+        taken += 1
+
+        if colliders is not None and which >= 0:
+            i, j = contacts[which, 0], contacts[which, 1]
+            if colliders.merge and j >= 0:
+                counts[_COLLISIONS] += 1
+                return MERGED, which
+            bounced, dissipated, resting = _collide(x, v, compensation, work.a, colliders, i, j)
+            counts[_COLLISIONS] += bounced and j >= 0
+            clock[_DISSIPATED] += dissipated
+            if resting:
+                return RESTING, which
+        if counts[_SHORT_STEPS] > _MOST_SHORT_STEPS:
+            return CHATTERING, -1
