@@ -125,7 +125,7 @@ def test_collisions_and_walls(dim, boundary, restitution, monkeypatch):
     gpu, cpu = both(x, v, mass, 0, 0, 0.3, fixed, G=0, restitution=restitution, dt=0.05, **walls)
     cpu.advance(0.3)
     monkeypatch.delattr(
-        "jostle.sims.nbody.integrators.verlet.drift_with_collisions"
+        "jostle.sims.nbody.integrators.leapfrog.verlet.drift_with_collisions"
     )  # The CPU may not help.
     gpu.advance(0.3)
     assert cpu.measure()["collisions"] > 50

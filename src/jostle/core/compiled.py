@@ -38,6 +38,14 @@ def lean_kernel(function: F) -> F:
     return _compile(function, fastmath=False, forceinline=True, _nrt=False)
 
 
+def vector_kernel(function: F) -> F:
+    """For a loop that allocates nothing and sums nothing across its turns, and so vectorises.
+
+    Multiplications and additions may fuse, but keep their order, and NaN stays.
+    """
+    return _compile(function, fastmath={"contract"}, _nrt=False)
+
+
 def formula(function: F) -> F:
     """An expression that becomes part of each kernel that calls it, with that one's arithmetic."""
     return _compile(function, inline="always")

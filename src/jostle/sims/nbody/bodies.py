@@ -78,6 +78,9 @@ class Bodies:
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {field: getattr(self, field) for field in self.__dataclass_fields__}
 
+    def subset(self, rows: Integers) -> "Bodies":
+        return Bodies(**{name: array[rows] for name, array in self.arrays().items()})
+
     @cached_property
     def inertia(self) -> Floats:
         return np.where(self.own_inertia > 0, self.own_inertia, self.mass)

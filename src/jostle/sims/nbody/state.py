@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from jostle.core.validation import Floats
+import numpy as np
+
+from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.bodies import Bodies
 
 if TYPE_CHECKING:
@@ -41,6 +43,23 @@ class State:
     @property
     def velocity(self) -> Floats:
         return self.motion.velocity
+
+    def subset(self, rows: Integers) -> State:
+        """Those bodies alone, with the same clock and counts."""
+        motion = Motion(self.position[rows], self.velocity[rows])
+        return replace(self, system=self.system.subset(rows), motion=motion, history=None)
+
+    def joined(self, other: State) -> State:
+        """With the other's bodies back in their places among these."""
+        order, own = np.argsort(np.append(self.bodies.ids, other.bodies.ids)), self.system
+
+        def both(mine: Any, theirs: Any) -> Any:
+            return np.concatenate([mine, theirs])[order]
+
+        arrays = map(both, self.bodies.arrays().values(), other.bodies.arrays().values())
+        system = type(own)(Bodies(*arrays), own.parameters, own.dim)
+        motion = Motion(both(self.position, other.position), both(self.velocity, other.velocity))
+        return replace(self, system=system, motion=motion, history=None)
 
     @cached_property
     def potential(self) -> float:

@@ -4,33 +4,44 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from jostle.core.errors import InputError
-from jostle.sims.nbody.integrators.adaptive_leapfrog import AdaptiveLeapfrog
 from jostle.sims.nbody.integrators.integrator import Integrator, few
-from jostle.sims.nbody.integrators.leapfrog import BatchedLeapfrog, FixedLeapfrog
-from jostle.sims.nbody.integrators.radau import GaussRadau
+from jostle.sims.nbody.integrators.leapfrog.adaptive import AdaptiveLeapfrog
+from jostle.sims.nbody.integrators.leapfrog.fixed import BatchedLeapfrog, FixedLeapfrog
+from jostle.sims.nbody.integrators.radau.method import GaussRadau
+from jostle.sims.nbody.integrators.radau.with_tracers import RadauWithTracers, separable
 from jostle.sims.nbody.integrators.runge_kutta import Euler, RungeKutta
 from jostle.sims.nbody.state import State
 from jostle.sims.nbody.system import System
 
+_MOST_TRACERS_IN_STEP = 16  # So few are quicker to take along with the rest.
 _NAMED: dict[str, Integrator[Any]] = {
     "radau": GaussRadau(),
     "rk4": RungeKutta(),
     "euler": Euler(),
 }
 # Each kind of history has one keeper, which stores it whichever method is now in use.
-KEEPERS: list[Integrator[Any]] = [FixedLeapfrog(), GaussRadau(), RungeKutta()]
+KEEPERS: list[Integrator[Any]] = [FixedLeapfrog(), GaussRadau(), RungeKutta(), RadauWithTracers()]
 _CHOSEN: WeakKeyDictionary[System, Integrator[Any]] = WeakKeyDictionary()  # asked at every batch
 
 
 def _for_system(system: System) -> Integrator[Any]:
     p = system.parameters
-    if named := _NAMED.get(p.integrator):
+    apart = p.dt is None and len(system.tracers) > _MOST_TRACERS_IN_STEP and separable(system)
+    if (
+        named := RadauWithTracers()
+        if apart and p.integrator == "radau"
+        else _NAMED.get(p.integrator)
+    ):
         if reason := named.refusal(system):
             raise InputError(f"The integrator {p.integrator!r} {reason}. Set integrator to 'auto'.")
         return named
     if p.dt is not None:
         return BatchedLeapfrog() if few(system) and not system.colliders.active else FixedLeapfrog()
-    return GaussRadau() if few(system) and p.integrator == "auto" else AdaptiveLeapfrog()
+    if p.integrator == "leapfrog":
+        return AdaptiveLeapfrog()
+    if apart and few(system.without_tracers):
+        return RadauWithTracers()
+    return GaussRadau() if few(system) else AdaptiveLeapfrog()
 
 
 def choose(state: State) -> Integrator[Any]:

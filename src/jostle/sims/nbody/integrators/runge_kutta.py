@@ -11,8 +11,8 @@ from jostle.core.validation import Floats
 from jostle.sims.nbody.bodies import in_range
 from jostle.sims.nbody.forces import accelerate, accelerate_moving, rate
 from jostle.sims.nbody.forces.compiled import Compiled
-from jostle.sims.nbody.integrators import verlet
 from jostle.sims.nbody.integrators.integrator import Integrator, StalledError, pair_by_pair
+from jostle.sims.nbody.integrators.leapfrog import verlet
 from jostle.sims.nbody.integrators.step_control import CEILING, STALLED, crossing_time, whole_steps
 from jostle.sims.nbody.state import Motion, State
 from jostle.sims.nbody.system import System

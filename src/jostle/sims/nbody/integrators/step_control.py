@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from jostle.core.compiled import kernel
 from jostle.core.simulation import rounding
 from jostle.core.validation import Floats
@@ -18,6 +20,8 @@ CEILING = 1e12
 LEAST_CROSSING = 1e-6
 # Only the leapfrog holds bodies that rest on each other. It goes on for so long after the last.
 STEPS_AFTER_RESTING = 8
+UNLIMITED = 1e200  # the ideal step of a body that nothing hurries
+_SPANS = 2 ** (np.arange(-1, 48) / 6)
 
 
 class StepDiagnostics(NamedTuple):
@@ -31,6 +35,19 @@ class StepDiagnostics(NamedTuple):
     max_frequency: float  # the highest angular frequency of the nuclear force
     crossing: float  # see `crossing_time`
     contact_rate2: float = 0.0  # see `Drift`
+
+
+def cheapest_span(ideal: Floats, at_all: float) -> float:
+    """A span for bodies that each take it in a power of two of steps, no longer than their ideal.
+
+    A span costs as much as `at_all` more steps for each. Of those that cost about the least, it is
+    the shortest: a time that is asked for is reached from the start of its span.
+    """
+    sample = ideal[:: len(ideal) // 256 + 1]
+    spans = np.sort(sample)[len(sample) // 50] * _SPANS
+    steps = 2.0 ** np.ceil(np.log2(np.maximum(spans[:, None] / sample, 1)))
+    cost = (steps.mean(axis=1) + at_all) / spans
+    return float(spans[np.argmax(cost <= 1.1 * cost.min())])
 
 
 def whole_steps(origin: float, count: int, h: float, limit: float, most: int) -> int:

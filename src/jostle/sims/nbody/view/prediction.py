@@ -11,7 +11,7 @@ from jostle.sims.nbody.forces.external import External
 from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.forces.pair_law import Falloff
 from jostle.sims.nbody.forces.term import Contribution, Term
-from jostle.sims.nbody.integrators import verlet
+from jostle.sims.nbody.integrators.leapfrog import verlet
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.state import State
 from jostle.sims.nbody.view.scene import turned_about_z

@@ -11,10 +11,11 @@ from jostle.core.validation import Floats
 from jostle.sims.nbody.bodies import in_range
 from jostle.sims.nbody.forces import accelerate, half_kick
 from jostle.sims.nbody.forces.compiled import Compiled
-from jostle.sims.nbody.integrators import gpu_verlet, step_control, verlet
+from jostle.sims.nbody.integrators import step_control
 from jostle.sims.nbody.integrators.integrator import Integrator
+from jostle.sims.nbody.integrators.leapfrog import gpu_verlet, verlet
+from jostle.sims.nbody.integrators.leapfrog.verlet import drift, kick
 from jostle.sims.nbody.integrators.step_control import CEILING, StepDiagnostics
-from jostle.sims.nbody.integrators.verlet import drift, kick
 from jostle.sims.nbody.state import Motion, State
 from jostle.sims.nbody.vectors import put, row
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from jostle.core.validation import Floats
 from jostle.sims.nbody.integrators import step_control
 from jostle.sims.nbody.integrators.integrator import StalledError
-from jostle.sims.nbody.integrators.leapfrog import FixedLeapfrog, LeapfrogHistory
+from jostle.sims.nbody.integrators.leapfrog.fixed import FixedLeapfrog, LeapfrogHistory
 from jostle.sims.nbody.integrators.step_control import (
     STALLED,
     STEPS_AFTER_RESTING,

@@ -14,17 +14,17 @@ import numpy as np
 from jostle.core.simulation import rounding
 from jostle.core.storage import Keys
 from jostle.core.validation import Floats
-from jostle.sims.nbody.integrators import radau_steps
 from jostle.sims.nbody.integrators.integrator import Integrator, StalledError, pair_by_pair
-from jostle.sims.nbody.integrators.radau_path import DISSIPATED, Path, motion_at
-from jostle.sims.nbody.integrators.radau_steps import Bounds, Progress
+from jostle.sims.nbody.integrators.radau import steps
+from jostle.sims.nbody.integrators.radau.path import DISSIPATED, Path, motion_at
+from jostle.sims.nbody.integrators.radau.steps import Bounds, Progress
 from jostle.sims.nbody.integrators.step_control import STEPS_AFTER_RESTING
 from jostle.sims.nbody.state import Motion, State
 from jostle.sims.nbody.system import System
 
 _WORK_FOR_A_BATCH = 60_000  # bodies and pairs, times steps
 _WORK_AHEAD = 400
-_LEAPFROG_STEPS = {radau_steps.RESTING: STEPS_AFTER_RESTING, radau_steps.CHATTERING: 1000}
+_LEAPFROG_STEPS = {steps.RESTING: STEPS_AFTER_RESTING, steps.CHATTERING: 1000}
 
 
 class Ahead(NamedTuple):
@@ -52,12 +52,12 @@ def _state(
     system: System, motion: Floats, series: Floats, *numbers: Floats, left: int = 0
 ) -> State:
     time, time_compensation, last, longest, ceiling, dissipated = numbers[0].tolist()
-    steps, collisions, short_steps = numbers[1].tolist()
+    count, collisions, short_steps = numbers[1].tolist()
     history = RadauHistory(
         motion[2:], series, last, longest, ceiling, time_compensation, short_steps
     )
     moved = Motion(motion[0], motion[1])
-    return State(system, moved, time, steps, collisions, dissipated, left, history)
+    return State(system, moved, time, count, collisions, dissipated, left, history)
 
 
 def _take(state: State, limit: float, most: int, keep: bool) -> tuple[State | None, Path, Progress]:
@@ -72,16 +72,16 @@ def _take(state: State, limit: float, most: int, keep: bool) -> tuple[State | No
     path = Path.empty(most * keep, len(system.bodies))
     kept = Progress._make(np.empty((most * keep, *part.shape), part.dtype) for part in now)
     contacts, colliders = system.all_contacts, system.colliders
-    outcome, which = radau_steps.integrate(
+    outcome, which = steps.integrate(
         *(now, forces.compiled, colliders if colliders.active else None, contacts),
         *(forces.discontinuity, Bounds(limit, most, colliders.wall_size, _dt(system)), path, kept),
     )
     later = _state(system, *now, left=_LEAPFROG_STEPS.get(outcome, 0))
     if later.steps == state.steps:
-        if outcome == radau_steps.STUCK:
+        if outcome == steps.STUCK:
             raise StalledError
         return None, path, kept
-    if outcome == radau_steps.MERGED:
+    if outcome == steps.MERGED:
         x, v = later.position, later.velocity
         bodies, (x1, v1) = system.bodies.merged(contacts[which : which + 1], system.dim, [x, v])
         fewer = System(bodies, system.parameters, system.dim)
@@ -95,14 +95,24 @@ def _dt(system: System) -> float:
     return p.dt if p.dt and p.integrator == "radau" else 0.0
 
 
-def look_ahead(state: State, most: int) -> tuple[Ahead, int]:
-    """At least one of the coming steps, and the place of the first."""
-    if state.history.ahead is None:
-        last, path, kept = _take(state, math.inf, most, True)
-        assert last is not None
-        path = Path._make(part[: last.steps - state.steps] for part in path)
-        state.history.ahead = Ahead(path, kept, path.spans[:, :DISSIPATED].tolist(), last), 0
-    return state.history.ahead
+def look_ahead(state: State, most: int, until: float = math.inf) -> Ahead:
+    """Up to `most` steps, as far as the first that passes `until` or ends on a contact."""
+    last, path, kept = _take(state, until, most, True)
+    assert last is not None
+    path = Path._make(part[: last.steps - state.steps] for part in path)
+    return Ahead(path, kept, path.spans[:, :DISSIPATED].tolist(), last)
+
+
+def before_step(system: System, ahead: Ahead, place: int) -> State:
+    return _state(system, *(part[place] for part in ahead.kept))
+
+
+def within_step(state: State, path: Path, place: int, time: float) -> State:
+    """The side step from `state`, which is before that step."""
+    motion = np.empty((2, len(state.position), 3))
+    dissipated = motion_at(*path, place, time, motion)
+    counts = state.steps + 1, state.collisions, dissipated
+    return State(state.system, Motion(motion[0], motion[1]), time, *counts)
 
 
 class GaussRadau(Integrator[RadauHistory]):
@@ -132,7 +142,7 @@ class GaussRadau(Integrator[RadauHistory]):
                 batch = min(most, _WORK_FOR_A_BATCH // cost + 1)
                 if later := _take(state, end, batch, False)[0]:
                     return later
-            look_ahead(state, near)
+            history.ahead = look_ahead(state, near), 0
         ahead, first = history.ahead
         place = first
         for start, compensation, h in ahead.spans[first : first + min(most, len(ahead.spans))]:
@@ -143,12 +153,7 @@ class GaussRadau(Integrator[RadauHistory]):
             # A history of its own, or each state would keep all the later ones alive.
             return replace(ahead.last, history=copy(ahead.last.history))
         if place > first:
-            later = _state(system, *(part[place] for part in ahead.kept))
+            later = before_step(system, ahead, place)
             later.history.ahead = ahead, place
             return later
-        if not clip:
-            return None
-        motion = np.empty((2, len(state.position), 3))
-        dissipated = motion_at(*ahead.path, place, limit, motion)
-        counts = state.steps + 1, state.collisions, dissipated
-        return State(system, Motion(motion[0], motion[1]), limit, *counts)
+        return within_step(state, ahead.path, place, limit) if clip else None

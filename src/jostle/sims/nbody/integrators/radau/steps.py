@@ -11,7 +11,7 @@ from jostle.sims.nbody.collisions.colliders import Colliders
 from jostle.sims.nbody.forces import accelerate, accelerate_moving, rate
 from jostle.sims.nbody.forces.compiled import Compiled
 from jostle.sims.nbody.integrators import step_control
-from jostle.sims.nbody.integrators.radau_path import (
+from jostle.sims.nbody.integrators.radau.path import (
     DEGREE,
     LENGTH,
     ORIGIN,
@@ -21,7 +21,7 @@ from jostle.sims.nbody.integrators.radau_path import (
     fill_losses,
     fill_powers,
 )
-from jostle.sims.nbody.integrators.radau_series import SeriesWorkspace, predict, solve, workspace
+from jostle.sims.nbody.integrators.radau.series import SeriesWorkspace, predict, solve, workspace
 from jostle.sims.nbody.integrators.step_control import CEILING, STALLED, crossing_time
 from jostle.sims.nbody.vectors import between, dot, norm, put, row, separation, times, two_sum
 
@@ -155,12 +155,13 @@ def integrate(
     """Step in place. Returns why it stopped, and the contact concerned.
 
     `colliders` is None when nothing can touch, and `rough` when no term has a `discontinuity`.
-    If `path` has room, each step is written there, and what it began with in `kept`.
+    If `path` has room, each step is written there, and what it began with in `kept`. Then the last
+    step may pass the limit, and is the first to end on a contact.
     """
     (limit, most, wall_size, dt), (motion, series, clock, counts) = bounds, now
     x, v, compensation, work = motion[0], motion[1], motion[2:], workspace(motion.shape[1])
     a0, dx, u, g, b = work.a0, work.dx, work.u, work.g, work.b
-    offset, taken = compensation[0], 0
+    offset, taken, keeping = compensation[0], 0, len(path.spans) > 0
     while True:
         time, last = clock[_TIME], clock[_LAST]
         if taken == most:
@@ -183,7 +184,7 @@ def integrate(
             if rough is not None and last > 0 and dt == 0
             else ideal_dt
         )
-        left = (limit - time) - clock[_TIME_COMPENSATION]
+        left = np.inf if keeping else (limit - time) - clock[_TIME_COMPENSATION]
         # A step that would pass the limit is still tried where a contact may cut it short.
         if time >= limit or (h > left and colliders is None):
             return GOING, -1
@@ -204,7 +205,7 @@ def integrate(
         if h > left:
             return GOING, -1
 
-        if len(path.spans):
+        if keeping:
             c, span = path.coefficients[taken], path.spans[taken]
             span[START], span[START_COMPENSATION], span[LENGTH] = time, clock[_TIME_COMPENSATION], h
             fill_powers(v, h, work, c)
@@ -238,3 +239,5 @@ def integrate(
                 return RESTING, which
         if counts[_SHORT_STEPS] > _MOST_SHORT_STEPS:
             return CHATTERING, -1
+        if keeping and which >= 0:
+            return GOING, -1

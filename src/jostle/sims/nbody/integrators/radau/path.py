@@ -6,7 +6,7 @@ import numpy as np
 
 from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.validation import Floats
-from jostle.sims.nbody.integrators.radau_series import TO_POWERS, SeriesWorkspace
+from jostle.sims.nbody.integrators.radau.series import TO_POWERS, SeriesWorkspace
 
 DEGREE = 9
 ORIGIN = DEGREE + 1

@@ -1,0 +1,1 @@
+"""The leapfrog: at a fixed step, at an adaptive one, and on the GPU."""
