@@ -51,9 +51,6 @@ class AdamsBashforth(Integrator):
 
     history, prefix, keys = Before, "adams.", Keys("slope")
 
-    def blank(self, count):
-        return Before(np.zeros((2, count, 3)))
-
     def start(self, state):
         a = state.system.forces.accelerations(state.position, state.velocity, state.time)
         return Before(np.stack([state.velocity, a]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -21,10 +22,32 @@ class Motion(NamedTuple):
     velocity: Floats
 
 
+class Deferred:
+    """The motion of a method that keeps variables of its own, worked out only if it is read."""
+
+    def __init__(self, compute: Callable[[], Motion], in_range: bool) -> None:
+        self._compute, self._in_range = compute, in_range
+
+    @cached_property
+    def _motion(self) -> Motion:
+        return self._compute()
+
+    @property
+    def position(self) -> Floats:
+        return self._motion.position
+
+    @property
+    def velocity(self) -> Floats:
+        return self._motion.velocity
+
+    def in_range(self) -> bool:
+        return self._in_range
+
+
 @dataclass(frozen=True)
 class State:
     system: System
-    motion: Motion | Resident
+    motion: Motion | Deferred | Resident
     time: float = 0.0
     steps: int = 0
     collisions: int = 0

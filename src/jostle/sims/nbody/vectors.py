@@ -71,3 +71,32 @@ def two_sum(a: float, b: float) -> tuple[float, float]:
     total = a + b
     b_part = total - a
     return total, (a - (total - b_part)) + (b - b_part)
+
+
+@lean_kernel
+def column(array: Floats, first: int, i: int) -> Vec:
+    """From an array that has a row for each component, as vector loops like them."""
+    return array[first, i], array[first + 1, i], array[first + 2, i]
+
+
+@lean_kernel
+def put_column(array: Floats, first: int, i: int, a: Vec) -> None:
+    array[first, i], array[first + 1, i], array[first + 2, i] = a
+
+
+@lean_kernel
+def add_column(array: Floats, first: int, i: int, scale: float, a: Vec) -> None:
+    put_column(array, first, i, plus(column(array, first, i), scale, a))
+
+
+@lean_kernel
+def minus(a: Vec, b: Vec) -> Vec:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@lean_kernel
+def nearest2(d: Vec, u: Vec, span: float) -> float:
+    """The least of |d + u t|² for t from 0 to `span`."""
+    closing = -dot(d, u)
+    there = plus(d, min(closing / dot(u, u), span) if closing > 0 else 0.0, u)
+    return dot(there, there)

@@ -10,17 +10,25 @@ from jostle.sims.nbody.integrators.leapfrog.fixed import BatchedLeapfrog, FixedL
 from jostle.sims.nbody.integrators.radau.method import GaussRadau
 from jostle.sims.nbody.integrators.radau.with_tracers import RadauWithTracers, separable
 from jostle.sims.nbody.integrators.runge_kutta import Euler, RungeKutta
+from jostle.sims.nbody.integrators.wisdom_holman.method import WisdomHolman
 from jostle.sims.nbody.state import State
 from jostle.sims.nbody.system import System
 
 _MOST_TRACERS_IN_STEP = 16  # So few are quicker to take along with the rest.
 _NAMED: dict[str, Integrator[Any]] = {
     "radau": GaussRadau(),
+    "wisdom-holman": WisdomHolman(),
     "rk4": RungeKutta(),
     "euler": Euler(),
 }
 # Each kind of history has one keeper, which stores it whichever method is now in use.
-KEEPERS: list[Integrator[Any]] = [FixedLeapfrog(), GaussRadau(), RungeKutta(), RadauWithTracers()]
+KEEPERS: list[Integrator[Any]] = [
+    FixedLeapfrog(),
+    GaussRadau(),
+    RungeKutta(),
+    RadauWithTracers(),
+    WisdomHolman(),
+]
 _CHOSEN: WeakKeyDictionary[System, Integrator[Any]] = WeakKeyDictionary()  # asked at every batch
 
 

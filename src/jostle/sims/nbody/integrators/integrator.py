@@ -67,11 +67,12 @@ class Integrator(ABC, Generic[History]):
         return None
 
     @abstractmethod
-    def blank(self, count: int) -> History:
-        """One with the shapes and types that `count` bodies need."""
-
     def start(self, state: State) -> History:
-        return self.blank(len(state.bodies))
+        """The history before the first step."""
+
+    def blank(self, state: State) -> History:
+        """One with the shapes and types that a stored one must have."""
+        return self.start(state)
 
     @abstractmethod
     def advance(self, state: State, limit: float, most: int, clip: bool) -> State | None:
@@ -85,4 +86,4 @@ class Integrator(ABC, Generic[History]):
         return self.keys.pack(history, self.prefix)
 
     def unpack(self, arrays: Arrays, state: State) -> History:
-        return self.history(**self.keys.unpack(arrays, self.blank(len(state.bodies)), self.prefix))
+        return self.history(**self.keys.unpack(arrays, self.blank(state), self.prefix))

@@ -86,9 +86,6 @@ class RungeKutta(Integrator[RungeKuttaHistory]):
     def refusal(self, system: System) -> str | None:
         return pair_by_pair(system)
 
-    def blank(self, count: int) -> RungeKuttaHistory:
-        return RungeKuttaHistory()
-
     def start(self, state: State) -> RungeKuttaHistory:
         return RungeKuttaHistory(state.time)
 

@@ -48,8 +48,8 @@ class FixedLeapfrog(Integrator[LeapfrogHistory]):
         "acceleration dt longest ceiling peak origin count", long_range="smooth", wish="ideal_dt"
     )
 
-    def blank(self, count: int) -> LeapfrogHistory:
-        return LeapfrogHistory(np.zeros((count, 3)), np.zeros((count, 3)))
+    def blank(self, state: State) -> LeapfrogHistory:
+        return LeapfrogHistory(state.position, state.position)
 
     def unpack(self, arrays: Arrays, state: State) -> LeapfrogHistory:
         if "leapfrog.dt" in arrays and "leapfrog.acceleration" not in arrays:  # The GPU had them.

@@ -127,7 +127,8 @@ class GaussRadau(Integrator[RadauHistory]):
     def refusal(self, system: System) -> str | None:
         return pair_by_pair(system)
 
-    def blank(self, count: int) -> RadauHistory:
+    def start(self, state: State) -> RadauHistory:
+        count = len(state.bodies)
         return RadauHistory(np.zeros((2, count, 3)), np.zeros((3 * count, 7)))
 
     def advance(self, state: State, limit: float, most: int, clip: bool) -> State | None:

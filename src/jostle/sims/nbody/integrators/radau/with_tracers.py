@@ -14,7 +14,7 @@ from jostle.core.storage import Arrays, Keys
 from jostle.core.validation import Floats
 from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.integrators import step_control, tracer_steps
-from jostle.sims.nbody.integrators.contacts import carry
+from jostle.sims.nbody.integrators.contacts import with_impacts
 from jostle.sims.nbody.integrators.integrator import Integrator, StalledError, pair_by_pair
 from jostle.sims.nbody.integrators.radau.method import (
     GaussRadau,
@@ -86,15 +86,6 @@ def _next_span(state: State, own: Tracers, longest: float) -> float:
     return span if span < step_control.UNLIMITED / 2 else max(1.0, state.time / 1000)
 
 
-def _with_impacts(before: State, after: State, rows: np.typing.NDArray[np.int64]) -> State:
-    """Those tracers take the span again, together with the leaders."""
-    joint = carry(before.subset(np.union1d(before.system.leaders, rows)), after.time)
-    theirs = np.isin(joint.bodies.ids, before.bodies.ids[rows])
-    others = after.subset(np.flatnonzero(~np.isin(after.bodies.ids, before.bodies.ids[rows])))
-    whole = others.joined(joint.subset(np.flatnonzero(theirs)))
-    return replace(whole, collisions=max(joint.collisions, after.collisions))
-
-
 class RadauWithTracers(Integrator[TracerHistory]):
     name, history, prefix = (
         "Gauss–Radau, and individual steps for tracers",
@@ -106,14 +97,14 @@ class RadauWithTracers(Integrator[TracerHistory]):
     def refusal(self, system: System) -> str | None:
         return pair_by_pair(system.without_tracers)
 
-    def blank(self, count: int) -> TracerHistory:
-        return TracerHistory(None, np.zeros((2, count, 3)), np.full(count, step_control.UNLIMITED))
-
     def start(self, state: State) -> TracerHistory:
         system, rows = state.system, state.system.leaders
         motion = Motion(state.position[rows], state.velocity[rows])
         leaders = replace(state, system=system.without_tracers, motion=motion, collisions=0)
-        history = self.blank(len(system.tracers))
+        count = len(system.tracers)
+        history = TracerHistory(
+            None, np.zeros((2, count, 3)), np.full(count, step_control.UNLIMITED)
+        )
         span = _next_span(state, self._tracers(state, history), 0.0)
         leaders = replace(leaders, history=_RADAU.start(leaders))
         return replace(history, leaders=leaders, span=span)
@@ -180,7 +171,7 @@ class RadauWithTracers(Integrator[TracerHistory]):
         else:
             x[system.leaders], v[system.leaders] = shown.position, shown.velocity
         if len(touching := np.flatnonzero(own.ticks == tracer_steps.TOUCHING)):
-            later = _with_impacts(state, later, system.tracers[touching])
+            later = with_impacts(state, later, system.tracers[touching])
             own.motion[2:, touching], own.ideal[touching] = 0, given[1]
             left = np.isin(system.bodies.ids[system.tracers], later.bodies.ids)
             own = Tracers(own.motion[:, left], own.ideal[left], own.ticks[left])

@@ -1,0 +1,197 @@
+"""A close group's own motion, which a method for many bodies hands over for one of its steps."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from jostle.core.compiled import kernel, lean_kernel, vector_kernel
+from jostle.core.validation import Floats, Integers
+from jostle.sims.nbody.forces.pair_law import LEAST_R2, pair_force
+from jostle.sims.nbody.integrators import extrapolation
+from jostle.sims.nbody.integrators.extrapolation import A0, CARRY, DV, DX, OFFSET, PARTS, A, V, X
+from jostle.sims.nbody.laws import Law, profile, stiffness
+from jostle.sims.nbody.vectors import (
+    Vec,
+    add_column,
+    column,
+    dot,
+    minus,
+    nearest2,
+    norm,
+    plus,
+    put_column,
+    row,
+    times,
+    two_sum,
+)
+
+DONE, TOUCHING, STUCK, TOO_LONG = range(4)
+# A row of `pairs`: the long-range and the nuclear coupling at each end, the radius of the
+# changeover (0 for none), and the distance of contact.
+COUPLING, NUCLEAR, ZONE, CONTACT = 0, 2, 4, 5
+NO_LAW = Law.of("sine", 1.0)
+_STEP = 0.3  # of the shortest time scale, which keeps a step's error near rounding
+_SHORTEST = 1e-17  # of the whole duration
+
+
+class Group(NamedTuple):
+    ends: Integers  # (P, 2)
+    pairs: Floats
+    softening2: float
+    flat: bool
+    law: Law
+    centre: float  # G M of a mass at the origin
+    # Tides, on members whose centre of mass is the origin. Each perturber has a column after
+    # theirs, for how far their spread turns it from the path that a point mass would give it.
+    strength: Floats  # G m of each member
+    perturbers: Floats  # (M, 5, 3): a cubic in time, and then G m and the response to gravity
+
+
+@kernel
+def untroubled(
+    ends: Integers, pairs: Floats, softening2: float, flat: bool, law: Law, centre: float
+) -> Group:
+    """A group with no perturbers."""
+    return Group(ends, pairs, softening2, flat, law, centre, np.empty(0), np.empty((0, 5, 3)))
+
+
+@lean_kernel
+def within_zone(r: float, zone: float) -> float:
+    """The share of a pair's force that is the group's: all close in, and none from `zone` out."""
+    y = min(max((zone - r) / (0.9 * zone), 0.0), 1.0)
+    return y * y * y * (10 + y * (6 * y - 15))
+
+
+@lean_kernel
+def _between(room: Floats, i: int, j: int) -> Vec:
+    x, offset = room[X], room[OFFSET]
+    whole = minus(column(x, 0, j), column(x, 0, i))
+    return plus(whole, 1.0, minus(column(offset, 0, j), column(offset, 0, i)))
+
+
+@lean_kernel
+def _where(room: Floats, i: int) -> Vec:
+    return plus(column(room[X], 0, i), 1.0, column(room[OFFSET], 0, i))
+
+
+@lean_kernel
+def _field(d: Vec, group: Group) -> Vec:
+    return times(pair_force(1.0, dot(d, d) + group.softening2, group.flat), d)
+
+
+@vector_kernel
+def pull(group: Group, time: float, room: Floats) -> None:
+    a, pairs, members = room[A], group.pairs, len(group.strength)
+    for i in range(room.shape[2]):
+        x = _where(room, i)
+        put_column(
+            a, 0, i, times(-group.centre, _field(x, group)) if group.centre else (0.0, 0.0, 0.0)
+        )
+    for p in range(len(group.ends)):
+        i, j = group.ends[p, 0], group.ends[p, 1]
+        d = _between(room, i, j)
+        w = pair_force(1.0, dot(d, d) + group.softening2 + LEAST_R2, group.flat)
+        if pairs[p, ZONE]:
+            w *= within_zone(norm(d), pairs[p, ZONE])
+        first, second = pairs[p, COUPLING] * w, pairs[p, COUPLING + 1] * w
+        if (pairs[p, NUCLEAR] or pairs[p, NUCLEAR + 1]) and dot(d, d) > 0:
+            w = profile(group.law, norm(d) / group.law.cutoff) / norm(d)
+            first, second = first + pairs[p, NUCLEAR] * w, second + pairs[p, NUCLEAR + 1] * w
+        add_column(a, 0, i, first, d)
+        add_column(a, 0, j, -second, d)
+    for p in range(len(group.perturbers)):
+        c = group.perturbers[p]
+        path = plus(row(c, 0), time, plus(row(c, 1), time, plus(row(c, 2), time, row(c, 3))))
+        whole, there = _field(path, group), plus(path, 1.0, _where(room, members + p))
+        for i in range(members):
+            tide = minus(_field(minus(there, _where(room, i)), group), whole)
+            add_column(a, 0, i, c[4, 0], tide)
+            add_column(a, 0, members + p, -group.strength[i] * c[4, 1], tide)
+
+
+_step = extrapolation.stepper(pull)
+
+
+@lean_kernel
+def _ideal_step(group: Group, room: Floats) -> float:
+    rate2, v, pairs = 0.0, room[V], group.pairs
+    for i in range(room.shape[2] if group.centre else 0):
+        x, u = _where(room, i), column(v, 0, i)
+        rate2 = max(rate2, max(dot(u, u), group.centre / norm(x)) / dot(x, x))
+    for p in range(len(group.ends)):
+        i, j = group.ends[p, 0], group.ends[p, 1]
+        d, u = _between(room, i, j), minus(column(v, 0, j), column(v, 0, i))
+        R2 = dot(d, d) + group.softening2
+        mu = abs(pairs[p, COUPLING]) + abs(pairs[p, COUPLING + 1])
+        own = max(dot(u, u), mu if group.flat else mu / math.sqrt(R2)) / R2
+        rate2 = max(rate2, own if mu else 0.0)
+        binding = abs(pairs[p, NUCLEAR]) + abs(pairs[p, NUCLEAR + 1])
+        if binding > 0:
+            slope = stiffness(group.law, norm(d) / group.law.cutoff) / group.law.cutoff
+            rate2 = max(rate2, dot(u, u) / dot(d, d), binding * slope / 2)
+    return _STEP / math.sqrt(rate2)
+
+
+@lean_kernel
+def _may_touch(group: Group, room: Floats, h: float) -> bool:
+    for p in range(len(group.ends)):
+        distance = group.pairs[p, CONTACT]
+        if distance > 0:
+            i, j = group.ends[p, 0], group.ends[p, 1]
+            d, u = _between(room, i, j), minus(column(room[V], 0, j), column(room[V], 0, i))
+            bend = h * h * norm(minus(column(room[A0], 0, j), column(room[A0], 0, i)))
+            if nearest2(d, u, h) < (distance + bend) ** 2:
+                return True
+    return False
+
+
+@kernel
+def room_for(count: int) -> Floats:
+    """The caller fills X and V."""
+    return np.zeros((PARTS, 3, count))
+
+
+@vector_kernel
+def evolve(group: Group, room: Floats, start: float, duration: float, most: int) -> tuple[int, int]:
+    """Returns how it ended, and the steps taken."""
+    time = slack = 0.0
+    for taken in range(most):
+        for k in range(3):
+            for i in range(room.shape[2]):
+                room[OFFSET, k, i] = room[CARRY, k, i]
+        pull(group, start + time, room)
+        left = (duration - time) - slack
+        h = min(_ideal_step(group, room), left)
+        if not h > _SHORTEST * duration and h != left:
+            return STUCK, taken
+        for k in range(3):
+            for i in range(room.shape[2]):
+                room[A0, k, i] = room[A, k, i]
+        if _may_touch(group, room, h):
+            return TOUCHING, taken
+        _step(group, start + time, h, room)
+        for k in range(3):
+            for i in range(room.shape[2]):
+                room[X, k, i], room[CARRY, k, i] = two_sum(room[X, k, i], room[DX, k, i])
+                room[V, k, i] += room[DV, k, i]
+        if h == left:
+            return DONE, taken + 1
+        time, slack = two_sum(time, h + slack)
+    return TOO_LONG, most
+
+
+@kernel
+def connected(count: int, ends: Integers) -> Integers:
+    """For each of `count` bodies, the first of those that the pairs link it to (union–find)."""
+    first = np.arange(count)
+    for p in range(len(ends)):
+        i, j = ends[p, 0], ends[p, 1]
+        while first[i] != i:
+            first[i] = i = first[first[i]]
+        while first[j] != j:
+            first[j] = j = first[first[j]]
+        first[max(i, j)] = min(i, j)
+    for i in range(count):
+        first[i] = first[first[i]]
+    return first

@@ -1,0 +1,1 @@
+"""The Wisdom–Holman map, for planets and tracers about one dominant mass."""

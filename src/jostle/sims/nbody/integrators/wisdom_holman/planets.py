@@ -1,0 +1,302 @@
+"""The map for bodies with mass, in democratic heliocentric coordinates (Duncan and others 1998).
+
+Positions are from the central body, and velocities are in the frame of the centre of mass. Exact
+Kepler drifts alternate with kicks from the other planets, and with the jump that the central
+body's own motion makes. A close pair's force passes smoothly from the kick to the drift
+(Chambers 1999), where it is integrated at adaptive steps.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from jostle.core.compiled import kernel, lean_kernel, pair_kernel
+from jostle.core.validation import Floats, Integers
+from jostle.sims.nbody.forces.pair_law import pair_force
+from jostle.sims.nbody.integrators import few_body, kepler
+from jostle.sims.nbody.integrators.extrapolation import V, X
+from jostle.sims.nbody.laws import Law
+from jostle.sims.nbody.vectors import (
+    Vec,
+    add_column,
+    column,
+    cross,
+    dot,
+    minus,
+    nearest2,
+    norm,
+    plus,
+    put_column,
+    times,
+)
+
+POSITION, VELOCITY, ACCELERATION = 0, 3, 6  # the first rows of each, in `motion` and in a knot
+_REACH, _NEAR, _KEPLER = 3, 4, 5  # rows of `work`, after the kick's accelerations
+_ROWS = _KEPLER + kepler.ROOM
+_WORK_OF_AN_ADAPTIVE_STEP = 200  # for each body, in pairs
+_MOST_ADAPTIVE_STEPS = 1_000_000
+
+
+class Planets(NamedTuple):
+    strength: Floats  # G m
+    recoil: Floats  # The jump's velocity is Σ recoil v.
+    zone: Floats  # A pair's changeover begins at the sum of theirs.
+    radius: Floats  # 0 where nothing touches
+    mu: float
+    central_radius: float
+
+
+@pair_kernel
+def _attract(motion: Floats, strength: Floats, work: Floats) -> None:
+    """The planets' pull on each other. _NEAR is below 0 for one with a later one within reach."""
+    x, y, z, reach = motion[0], motion[1], motion[2], work[_REACH]
+    ax, ay, az = work[0], work[1], work[2]
+    n = np.uint64(len(x))
+    for i in range(n):
+        ax[i] = ay[i] = az[i] = 0.0
+    for i in range(n):
+        xi, yi, zi, own, mine = x[i], y[i], z[i], strength[i], reach[i]
+        sx = sy = sz = near = 0.0
+        for j in range(i + np.uint64(1), n):
+            dx, dy, dz = x[j] - xi, y[j] - yi, z[j] - zi
+            r2 = dx * dx + dy * dy + dz * dz
+            w, near = pair_force(1.0, r2, None), near - (r2 < (mine + reach[j]) ** 2)
+            sx, sy, sz = (
+                sx + strength[j] * w * dx,
+                sy + strength[j] * w * dy,
+                sz + strength[j] * w * dz,
+            )
+            ax[j] -= own * w * dx
+            ay[j] -= own * w * dy
+            az[j] -= own * w * dz
+        ax[i] += sx
+        ay[i] += sy
+        az[i] += sz
+        work[_NEAR, i] = near
+
+
+@lean_kernel
+def _accelerate(own: Planets, motion: Floats, h: float, work: Floats) -> None:
+    """The kick's accelerations, and who may come within a zone in a drift of `h`."""
+    for i in range(np.uint64(len(own.zone))):
+        work[_REACH, i] = own.zone[i] + 1.3 * h * norm(column(motion, VELOCITY, i))
+    _attract(motion, own.strength, work)
+
+
+@lean_kernel
+def _leave_out_zones(own: Planets, motion: Floats, work: Floats) -> None:
+    for i in range(len(own.zone)):
+        for j in range(i + 1, len(own.zone) if work[_NEAR, i] < 0 else 0):
+            d, zone = (
+                minus(column(motion, POSITION, j), column(motion, POSITION, i)),
+                own.zone[i] + own.zone[j],
+            )
+            if dot(d, d) < zone * zone:
+                w = pair_force(few_body.within_zone(norm(d), zone), dot(d, d), None)
+                add_column(work, 0, i, -own.strength[j] * w, d)
+                add_column(work, 0, j, own.strength[i] * w, d)
+
+
+@lean_kernel
+def _kick(motion: Floats, t: float, work: Floats) -> None:
+    for i in range(np.uint64(motion.shape[1])):
+        add_column(motion, VELOCITY, i, t, column(work, 0, i))
+
+
+@lean_kernel
+def _recoil(own: Planets, motion: Floats) -> Vec:
+    u = (0.0, 0.0, 0.0)
+    for i in range(np.uint64(len(own.zone))):
+        u = plus(u, own.recoil[i], column(motion, VELOCITY, i))
+    return u
+
+
+@lean_kernel
+def _jump(motion: Floats, by: Vec) -> None:
+    for i in range(np.uint64(motion.shape[1])):
+        add_column(motion, POSITION, i, 1.0, by)
+
+
+@pair_kernel
+def _mend_jump(motion: Floats, recoil: Floats, u: Vec, scale: float) -> Vec:
+    """Cancel the jump's error of second order in the masses, which no corrector can.
+
+    As in Rowlands's (1991) modified kick, it is the flow of −h² Σ m (u·∇)²Φ / 24, and `scale` is
+    μ h³ / 24. This changes the velocities, and returns what all the positions should change by.
+    """
+    x, y, z, vx, vy, vz = motion[0], motion[1], motion[2], motion[3], motion[4], motion[5]
+    u2, sx, sy, sz = u[0] * u[0] + u[1] * u[1] + u[2] * u[2], 0.0, 0.0, 0.0
+    for i in range(np.uint64(len(x))):
+        inverse2 = 1 / (x[i] * x[i] + y[i] * y[i] + z[i] * z[i])
+        w, s = (
+            scale * inverse2 * math.sqrt(inverse2),
+            (u[0] * x[i] + u[1] * y[i] + u[2] * z[i]) * inverse2,
+        )
+        out, along = w * (15 * s * s - 3 * u2 * inverse2), -6 * w * s
+        vx[i] += out * x[i] + along * u[0]
+        vy[i] += out * y[i] + along * u[1]
+        vz[i] += out * z[i] + along * u[2]
+        w *= 2 * recoil[i]
+        sx, sy, sz = (
+            sx + w * (3 * s * x[i] - u[0]),
+            sy + w * (3 * s * y[i] - u[1]),
+            sz + w * (3 * s * z[i] - u[2]),
+        )
+    return sx, sy, sz
+
+
+@lean_kernel
+def grazes(x: Vec, v: Vec, mu: float, h: float, radius: float) -> bool:
+    """Whether a Kepler drift of about `h` might bring a body within `radius` of the centre."""
+    if radius == 0 or norm(x) > radius + 2 * h * (norm(v) + h * mu / dot(x, x)):
+        return False
+    spin2 = dot(cross(x, v), cross(x, v))
+    e = math.sqrt(max(1 + spin2 * (dot(v, v) - 2 * mu / norm(x)) / (mu * mu), 0.0))
+    return spin2 / (mu * (1 + e)) < 1.1 * radius
+
+
+@lean_kernel
+def _plunging(own: Planets, motion: Floats, h: float) -> bool:
+    """Whether one may hit the central body, or is near a periapsis too brief for the jumps."""
+    found = False
+    for i in range(np.uint64(len(own.zone))):
+        x, v = column(motion, POSITION, i), column(motion, VELOCITY, i)
+        fast = dot(v, v) ** 2 * dot(x, x) > (1.5 * own.mu) ** 2
+        found |= fast & (dot(x, x) < 16 * h * h * dot(v, v)) & (len(own.zone) > 1)
+    for i in range(len(own.zone) if own.central_radius or own.radius.any() else 0):
+        x, v = column(motion, POSITION, i), column(motion, VELOCITY, i)
+        found |= grazes(x, v, own.mu, h, own.central_radius + own.radius[i])
+    return found
+
+
+@lean_kernel
+def _close_pairs(own: Planets, motion: Floats, h: float, work: Floats, ends: Integers) -> int:
+    """Those that may come within their zone in this step. Some may not fit in `ends`."""
+    count = 0
+    for i in range(len(own.zone)):
+        for j in range(i + 1, len(own.zone) if work[_NEAR, i] < 0 else 0):
+            x = column(motion, POSITION, i)
+            d = minus(column(motion, POSITION, j), x)
+            if dot(d, d) < (work[_REACH, i] + work[_REACH, j]) ** 2:
+                u = minus(column(motion, VELOCITY, j), column(motion, VELOCITY, i))
+                bend = min(pair_force(own.mu, dot(x, x), None) * h * h * norm(d), 0.1 * h * norm(u))
+                if nearest2(d, u, h) < (own.zone[i] + own.zone[j] + bend) ** 2:
+                    ends[count % len(ends), 0], ends[count % len(ends), 1] = i, j
+                    count += 1
+    return count
+
+
+@kernel
+def _drift_through_encounters(
+    own: Planets, motion: Floats, h: float, ends: Integers, law: Law, spare: Floats
+) -> tuple[bool, int]:
+    """Returns whether it could be done, and the work."""
+    before, first, work = motion.copy(), few_body.connected(len(own.zone), ends), 0
+    kepler.drift_all(motion, own.mu, h, spare)
+    place = np.empty(len(first), np.int64)
+    for leader in range(len(first)):
+        chosen = (
+            np.flatnonzero(first[ends[:, 0]] == leader)
+            if first[leader] == leader and (first[leader + 1 :] == leader).any()
+            else place[:0]
+        )
+        if len(chosen) == 0:
+            continue
+        members = np.flatnonzero(first == leader)
+        room = few_body.room_for(len(members))
+        for k, i in enumerate(members):
+            place[i] = k
+            put_column(room[X], 0, k, column(before, POSITION, i))
+            put_column(room[V], 0, k, column(before, VELOCITY, i))
+        local, pairs = np.empty((len(chosen), 2), np.int64), np.zeros((len(chosen), 6))
+        for p in range(len(chosen)):
+            i, j = ends[chosen[p], 0], ends[chosen[p], 1]
+            local[p, 0], local[p, 1] = place[i], place[j]
+            pairs[p, few_body.COUPLING], pairs[p, few_body.COUPLING + 1] = (
+                own.strength[j],
+                own.strength[i],
+            )
+            pairs[p, few_body.ZONE] = own.zone[i] + own.zone[j]
+            pairs[p, few_body.CONTACT] = own.radius[i] + own.radius[j]
+        group = few_body.untroubled(local, pairs, 0.0, False, law, own.mu)
+        outcome, steps = few_body.evolve(group, room, 0.0, h, _MOST_ADAPTIVE_STEPS)
+        if outcome != few_body.DONE:
+            return False, work
+        for k, i in enumerate(members):
+            put_column(motion, POSITION, i, column(room[X], 0, k))
+            put_column(motion, VELOCITY, i, column(room[V], 0, k))
+        work += _WORK_OF_AN_ADAPTIVE_STEP * steps * len(members)
+    return True, work
+
+
+@lean_kernel
+def _note(own: Planets, motion: Floats, work: Floats, knot: Floats) -> None:
+    for i in range(len(own.zone)):
+        put_column(knot, POSITION, i, column(motion, POSITION, i))
+        put_column(knot, ACCELERATION, i, column(work, 0, i))
+
+
+@kernel
+def steps(
+    own: Planets, motion: Floats, h: float, most: int, budget: int, law: Law, knots: Floats
+) -> tuple[int, bool]:
+    """Step in place. Returns how many times, and whether the next is one that the map can't take.
+
+    If `knots` has room, it gets the planets at each step's ends, as seen from the central body,
+    with their pull on each other.
+    """
+    n = len(own.zone)
+    work, ends, before = np.zeros((_ROWS, n)), np.empty((16, 2), np.int64), np.empty(motion.shape)
+    for taken in range(most + 1):
+        _accelerate(own, motion, h, work)
+        if len(knots):
+            _note(own, motion, work, knots[taken])
+        _leave_out_zones(own, motion, work)
+        if taken:
+            _kick(motion, h / 2, work)
+        if len(knots):
+            u = _recoil(own, motion)
+            for i in range(n):
+                put_column(knots[taken], VELOCITY, i, plus(column(motion, VELOCITY, i), 1.0, u))
+        if taken == most or budget < 0:
+            break
+        if _plunging(own, motion, h):
+            return taken, True
+        count = _close_pairs(own, motion, h, work, ends)
+        if count > len(ends):
+            ends = np.empty((2 * count, 2), np.int64)
+            _close_pairs(own, motion, h, work, ends)
+        for i in range(motion.size if count else 0):
+            before.flat[i] = motion.flat[i]
+        _kick(motion, h / 2, work)
+        u = _recoil(own, motion)
+        mend = _mend_jump(motion, own.recoil, u, own.mu * h * h * h / 24)
+        _jump(motion, plus(mend, h / 2, _recoil(own, motion)))
+        if count:
+            done, cost = _drift_through_encounters(
+                own, motion, h, ends[:count], law, work[_KEPLER:]
+            )
+            if not done:
+                for i in range(motion.size):
+                    motion.flat[i] = before.flat[i]
+                return taken, True
+            budget -= cost
+        else:
+            kepler.drift_all(motion, own.mu, h, work[_KEPLER:])
+        _jump(motion, times(h / 2, _recoil(own, motion)))
+    return taken, False
+
+
+@kernel
+def correct(own: Planets, motion: Floats, h: float, stages: Floats) -> None:
+    """Drift to each time in the first row of `stages`, and kick for the time in the second."""
+    work, time = np.zeros((_ROWS, len(own.zone))), 0.0
+    for k in range(stages.shape[1]):
+        kepler.drift_all(motion, own.mu, h * stages[0, k] - time, work[_KEPLER:])
+        time = h * stages[0, k]
+        _accelerate(own, motion, 0.0, work)
+        _leave_out_zones(own, motion, work)
+        _kick(motion, h * stages[1, k], work)
+        _jump(motion, times(h * stages[1, k], _recoil(own, motion)))
+    kepler.drift_all(motion, own.mu, -time, work[_KEPLER:])
