@@ -30,6 +30,11 @@ def pair_kernel(function: F) -> F:
     return _compile(function, fastmath=True)
 
 
+def pair_term(function: F) -> F:
+    """A part of a `pair_kernel`'s loop: inlined, and allocating nothing."""
+    return _compile(function, fastmath=True, forceinline=True, _nrt=False)
+
+
 def lean_kernel(function: F) -> F:
     """As `kernel`, for a hot loop that allocates nothing and is split into many functions.
 
@@ -68,6 +73,20 @@ def _prefetch(_: Any, array: Any, row: Any) -> tuple[Any, Any]:
 
 # Within a kernel, prefetch(array, row) starts loading that row. Any row is safe to ask for.
 prefetch = cast(Callable[[Any, Any], None], intrinsic(_prefetch))
+
+
+def _larger(_: Any, a: Any, b: Any) -> tuple[Any, Any]:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * 2)
+        return builder.call(
+            builder.module.declare_intrinsic("llvm.maxnum", [ir.DoubleType()], kind), arguments
+        )
+
+    return numba.float64(numba.float64, numba.float64), generate
+
+
+# Within a `pair_kernel`, a running maximum vectorises by this, where by `max` it doesn't.
+larger = cast(Callable[[float, float], float], intrinsic(_larger))
 
 
 class _Watcher(event.Listener):

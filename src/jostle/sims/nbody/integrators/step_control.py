@@ -20,6 +20,8 @@ CEILING = 1e12
 LEAST_CROSSING = 1e-6
 # Only the leapfrog holds bodies that rest on each other. It goes on for so long after the last.
 STEPS_AFTER_RESTING = 8
+# Among many bodies it takes collisions too, and goes on for as long as they come this often.
+STEPS_AFTER_CONTACT = 32
 UNLIMITED = 1e200  # the ideal step of a body that nothing hurries
 _SPANS = 2 ** (np.arange(-1, 48) / 6)
 

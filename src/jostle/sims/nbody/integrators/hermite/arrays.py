@@ -1,0 +1,115 @@
+"""What the Hermite scheme keeps of each body, and its prediction to other times."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jostle.core.compiled import lean_kernel, vector_kernel
+from jostle.core.validation import Flags, Floats, Integers
+from jostle.sims.nbody.vectors import Vec, column, minus, plus, two_sum
+
+# Rows of `own`, which has a column for each body. X + CARRY is its position at the time SINCE.
+X, CARRY, V, A, JERK, SNAP, CRACKLE = range(0, 21, 3)
+SINCE, STEP, STRENGTH, SIZE = range(21, 25)  # STRENGTH is G m, or a whole group's
+# The share of A, JERK and SNAP that is from beyond its neighbours, as it was at FAR_SINCE.
+FAR, FAR_SINCE, FAR_DUE, REACH2 = 25, 34, 35, 36
+LOCAL_X, LOCAL_V, ROWS = 37, 40, 43  # a member of a group, from their centre of mass
+# Rows of `links`: its group's leader, or −1; steps until it looks for one; its neighbours.
+LEADER, WAIT, COUNT = range(3)
+# The time is ORIGIN + EPOCHS EPOCH + NOW. CONTACT is the length of a step in which two may touch.
+ORIGIN, EPOCHS, EPOCH, NOW, CEILING, CONTACT = range(6)
+# Rows of `now`, as predicted for the time STAMP. The position is X + OFFSET.
+OFFSET, VELOCITY, ACCELERATION, STAMP = 0, 3, 6, 9
+# A row of `found` begins with A, JERK and SNAP, for which the far share was extrapolated. If that
+# has now been summed anew, then come what the extrapolation missed, and how long it had run.
+MISSED, FAR_SPAN, RATE2, FAR_RATE2, ELAPSED, FOUND = 9, 18, 19, 20, 21, 22
+
+
+class Scene(NamedTuple):
+    """Bodies are in this order: those that exert a force, other solid ones, and the rest."""
+
+    strength: Floats  # G m
+    charge: Floats  # −k_e q
+    response: Floats  # (2, N): to each of those
+    uniform: Floats  # (3, N): the acceleration from outside
+    radius: Floats  # 0 where nothing can touch
+    ordinary: Flags  # free, uncharged, and with inertia equal to mass
+    voting: Flags  # whether its step has a say in the longest one
+    lightness: Floats  # A heavy body counts as a neighbour from further away.
+    sources: int
+    solids: int
+    softening2: float
+    flat: bool
+    eta: float  # the step, in the shortest time scale
+    dt: float  # 0 where steps adapt
+    bodies_touch: bool  # see `Colliders`
+    walls: int
+    wall_size: float
+
+
+class Arrays(NamedTuple):
+    """`own` and `now` are in Fortran's order, so that a body's numbers lie together."""
+
+    own: Floats
+    links: Integers
+    neighbours: NDArray[np.int32]  # (N, most), each row rising
+    clock: Floats
+    now: Floats  # The rest is only room.
+    wide: Floats  # X, the rows of `now`, and STRENGTH, of the solid bodies, for vector loops
+    next_times: Floats
+    due: Integers
+    found: Floats
+
+
+@vector_kernel
+def predict(own: Floats, i: int, time: float, now: Floats) -> None:
+    t = time - own[SINCE, i]
+    t2, t3, t4, t5 = t * 0.5, t * (1 / 3), t * 0.25, t * 0.2
+    for k in range(3):
+        v, a, j, s, c = (
+            own[V + k, i],
+            own[A + k, i],
+            own[JERK + k, i],
+            own[SNAP + k, i],
+            own[CRACKLE + k, i],
+        )
+        now[OFFSET + k, i] = own[CARRY + k, i] + t * (v + t2 * (a + t3 * (j + t4 * (s + t5 * c))))
+        now[VELOCITY + k, i] = v + t * (a + t2 * (j + t3 * (s + t4 * c)))
+        now[ACCELERATION + k, i] = a + t * (j + t2 * (s + t3 * c))
+    now[STAMP, i] = time
+
+
+@vector_kernel
+def predict_all(arrays: Arrays, time: float, count: int) -> None:
+    """The first `count`, which take in the solid ones."""
+    own, now, wide = arrays.own, arrays.now, arrays.wide
+    for i in range(np.uint64(count)):
+        predict(own, i, time, now)
+        if i < wide.shape[1]:
+            for k in range(3):
+                wide[k, i] = own[X + k, i]
+            for k in range(9):
+                wide[3 + k, i] = now[k, i]
+            wide[12, i] = own[STRENGTH, i]
+
+
+@lean_kernel
+def relative(own: Floats, now: Floats, i: int, j: int) -> tuple[Vec, Vec]:
+    """The predicted position and velocity of j, from i."""
+    d = minus(column(own, X, j), column(own, X, i))
+    d = plus(d, 1.0, minus(column(now, OFFSET, j), column(now, OFFSET, i)))
+    return d, minus(column(now, VELOCITY, j), column(now, VELOCITY, i))
+
+
+@lean_kernel
+def standing(links: Integers, j: int) -> bool:
+    """Whether it is seen by others: on its own, or as its group's centre of mass."""
+    return bool((links[LEADER, j] < 0) | (links[LEADER, j] == j))
+
+
+@lean_kernel
+def nudge(own: Floats, i: int, dx: Vec, dv: Vec) -> None:
+    for k in range(3):
+        own[X + k, i], own[CARRY + k, i] = two_sum(own[X + k, i], own[CARRY + k, i] + dx[k])
+        own[V + k, i] += dv[k]

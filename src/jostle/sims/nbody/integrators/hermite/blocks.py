@@ -1,0 +1,280 @@
+"""Block steps (Makino and Aarseth 1992) of sixth order (Nitadori and Makino 2008).
+
+Each body's step is the epoch over a power of two. Those that are due are predicted, with all that
+they must see, and corrected. Times count from the epoch's start, so they are always exact.
+"""
+
+import math
+
+import numpy as np
+
+from jostle.core.compiled import kernel, larger, lean_kernel, pair_kernel, vector_kernel
+from jostle.core.validation import Floats, Integers
+from jostle.sims.nbody.integrators.hermite.arrays import (
+    CARRY,
+    CEILING,
+    CONTACT,
+    COUNT,
+    CRACKLE,
+    ELAPSED,
+    EPOCH,
+    EPOCHS,
+    FAR,
+    FAR_DUE,
+    FAR_RATE2,
+    FAR_SINCE,
+    FAR_SPAN,
+    JERK,
+    LEADER,
+    MISSED,
+    NOW,
+    ORIGIN,
+    RATE2,
+    SINCE,
+    SNAP,
+    STAMP,
+    STEP,
+    STRENGTH,
+    WAIT,
+    A,
+    Arrays,
+    Scene,
+    V,
+    X,
+    predict,
+    predict_all,
+    relative,
+    standing,
+)
+from jostle.sims.nbody.integrators.hermite.forces import FALL2, evaluate
+from jostle.sims.nbody.integrators.hermite.touching import may_touch, time_clear_of_others
+from jostle.sims.nbody.vectors import column, dot, minus, norm, two_sum
+
+# Why `run` has returned. A block that is OPEN has been predicted, and is the caller's to finish.
+ENDED, OPEN, LOOKING, TOUCHING, STUCK = range(5)
+_SHORTEST = 2.0**-51  # of the epoch
+_SHARED = 25_000  # pairs in a block that is worth sharing among threads
+_AARSETH = 0.6  # of `eta`
+_FAR_ETA = 0.65  # of `eta`
+# Steps between sums of the far force. What its extrapolation missed must be made up before an
+# encounter has changed the body's course.
+_MOST_NEAR_STEPS = 16
+_BETWEEN_LOOKS = 16
+
+
+@lean_kernel
+def _gains(h: float, a: float, da: float, j: float, dj: float, s: float) -> tuple[float, float]:
+    """In position, less h v, and in velocity. Of the ends' values, a, j and s are sums."""
+    dv = h * (a / 2 + h * (h * s / 120 - dj / 10))
+    return h * (dv / 2 + h * (h * j / 120 - da / 10)), dv
+
+
+@lean_kernel
+def correct(own: Floats, i: int, time: float, found: Floats) -> None:
+    h = found[ELAPSED] = time - own[SINCE, i]
+    for k in range(3):
+        a0, j0, s0 = own[A + k, i], own[JERK + k, i], own[SNAP + k, i]
+        a1, j1, s1 = found[k], found[3 + k], found[6 + k]
+        dx, dv = _gains(h, a1 + a0, a1 - a0, j1 + j0, j1 - j0, s1 + s0)
+        if h > 0:
+            own[CRACKLE + k, i] = (
+                (60 * (a1 - a0) / h - (24 * j0 + 36 * j1)) / h + (9 * s1 - 3 * s0)
+            ) / h
+        if found[FAR_SPAN] >= 0:
+            a, j, s = found[MISSED + k], found[MISSED + 3 + k], found[MISSED + 6 + k]
+            missed_x, missed_v = _gains(found[FAR_SPAN], a, a, j, j, s)
+            dx, dv, a1, j1, s1 = dx + missed_x, dv + missed_v, a1 + a, j1 + j, s1 + s
+        moved = h * own[V + k, i] + (own[CARRY + k, i] + dx)
+        own[X + k, i], own[CARRY + k, i] = two_sum(own[X + k, i], moved)
+        own[V + k, i] += dv
+        own[A + k, i], own[JERK + k, i], own[SNAP + k, i] = a1, j1, s1
+    own[SINCE, i] = time
+
+
+@lean_kernel
+def _ideal_step(eta: float, rate2: float, a: float, j: float, s: float, c: float) -> float:
+    """By its pairs, and then by Aarseth's criterion, which rounding mustn't be let to run away."""
+    by_pairs = eta / math.sqrt(rate2)
+    if s == 0:
+        return by_pairs
+    aarseth = _AARSETH * eta * math.sqrt((a / s + (j / s) ** 2) / (j / s * (c / s) + 1))
+    return min(by_pairs, max(aarseth, by_pairs / 8))
+
+
+@lean_kernel
+def block_step(clock: Floats, ideal: float) -> float:
+    """The longest that is no more than `ideal` and fits the time, or 0 if there is none."""
+    step = clock[EPOCH]
+    while step > ideal or clock[NOW] != step * math.floor(clock[NOW] / step):
+        step /= 2
+        if step < _SHORTEST * clock[EPOCH]:
+            return 0.0
+    return float(step)
+
+
+@lean_kernel
+def _round_time(clock: Floats, within: float) -> float:
+    """A coming time that many others will share, no further on than `within`."""
+    if clock[NOW] + within >= clock[EPOCH]:
+        return float(clock[EPOCH])
+    grain = clock[EPOCH] * 2.0 ** (math.frexp(within / clock[EPOCH])[1] - 2)
+    return grain * math.floor((clock[NOW] + within) / grain)
+
+
+@vector_kernel
+def _plan(
+    scene: Scene, arrays: Arrays, i: int, found: Floats, longest: float, caution: float
+) -> None:
+    """Choose its next step, and its next sum of the far force."""
+    own, clock, renewed = arrays.own, arrays.clock, found[FAR_SPAN] >= 0
+    if scene.dt:
+        own[STEP, i] = own[FAR_DUE, i] = scene.dt
+    else:
+        a = norm(minus(column(own, A, i), column(scene.uniform, 0, i)))
+        if renewed:
+            j, s, span = (
+                norm(column(own, FAR + 3, i)),
+                norm(column(own, FAR + 6, i)),
+                found[FAR_SPAN],
+            )
+            c = math.sqrt(found[MISSED + 6] ** 2 + found[MISSED + 7] ** 2 + found[MISSED + 8] ** 2)
+            ideal = _ideal_step(
+                _FAR_ETA * scene.eta, found[FAR_RATE2], a, j, s, c / span if span else 0.0
+            )
+            own[FAR_DUE, i] = _round_time(clock, ideal)
+        j, s, c = (
+            norm(column(own, JERK, i)),
+            norm(column(own, SNAP, i)),
+            norm(column(own, CRACKLE, i)),
+        )
+        ideal = caution * _ideal_step(scene.eta, found[RATE2], a, j, s, c)
+        step = own[STEP, i] = block_step(clock, min(ideal, longest, own[FAR_DUE, i] - clock[NOW]))
+        latest = own[FAR_SINCE, i] + _MOST_NEAR_STEPS * ideal / caution
+        if latest < own[FAR_DUE, i]:
+            own[FAR_DUE, i] = max(
+                _round_time(clock, max(latest - clock[NOW], step)), clock[NOW] + step
+            )
+    touching = may_touch(scene, arrays, i)
+    if renewed and scene.bodies_touch:
+        clear = time_clear_of_others(scene, arrays, i, own[FAR_DUE, i] - clock[NOW])
+        touching |= clear == 0
+        if 0 < clear < own[FAR_DUE, i] - clock[NOW]:
+            own[FAR_DUE, i] = max(_round_time(clock, clear), clock[NOW] + own[STEP, i])
+    if touching:
+        clock[CONTACT] = max(clock[CONTACT], own[STEP, i])
+    arrays.next_times[i] = clock[NOW] + own[STEP, i]
+
+
+@lean_kernel
+def _closely_bound(scene: Scene, arrays: Arrays, i: int) -> bool:
+    own = arrays.own
+    for k in range(arrays.links[COUNT, i]):
+        j = np.int64(arrays.neighbours[i, k])
+        d, u = relative(own, arrays.now, i, j)
+        mu, r2 = own[STRENGTH, i] + own[STRENGTH, j], dot(d, d)
+        quick = (FALL2 * mu * (8 * own[STEP, i] / scene.eta) ** 2) ** 2 > r2**3
+        if quick and own[STRENGTH, j] > 0 and dot(u, u) ** 2 * r2 < 4 * mu * mu:
+            return True
+    return False
+
+
+@lean_kernel
+def _turn_epoch(scene: Scene, arrays: Arrays) -> None:
+    own, clock, votes = arrays.own, arrays.clock, 0
+    clock[NOW], clock[EPOCHS] = 0.0, clock[EPOCHS] + 1
+    for i in range(len(scene.voting)):
+        own[SINCE, i] = own[FAR_SINCE, i] = 0.0
+        arrays.now[STAMP, i] = -1.0
+        if scene.voting[i] and standing(arrays.links, i):
+            votes += 1 if own[STEP, i] >= clock[EPOCH] / 16 else -1
+    if votes > 0 and scene.dt == 0 and clock[EPOCH] < clock[CEILING]:
+        clock[ORIGIN] += clock[EPOCHS] * clock[EPOCH]
+        clock[EPOCHS], clock[EPOCH] = 0, 2 * clock[EPOCH]
+
+
+@kernel
+def correct_all(arrays: Arrays, time: float, rows: Integers, found: Floats) -> None:
+    for place, i in enumerate(rows):
+        correct(arrays.own, i, time, found[place])
+        arrays.now[STAMP, i] = -1.0
+
+
+@kernel
+def finish(scene: Scene, arrays: Arrays, count: int) -> int:
+    """Correct those that are due, and plan their next steps."""
+    own, links, due, outcome = arrays.own, arrays.links, arrays.due[:count], ENDED
+    correct_all(arrays, arrays.clock[NOW], due, arrays.found)
+    if arrays.clock[NOW] == arrays.clock[EPOCH]:
+        _turn_epoch(scene, arrays)
+    for i in due:
+        predict(own, i, arrays.clock[NOW], arrays.now)
+    for place, i in enumerate(due):
+        _plan(scene, arrays, i, arrays.found[place], 2 * own[STEP, i], 1.0)
+        if scene.ordinary[i] and links[LEADER, i] < 0 and scene.dt == 0:
+            links[WAIT, i] = links[WAIT, i] - 1 if links[WAIT, i] > 0 else _BETWEEN_LOOKS
+            if links[WAIT, i] == 0 and _closely_bound(scene, arrays, i):
+                links[WAIT, i], outcome = -1, LOOKING
+    return outcome
+
+
+@kernel
+def begin(scene: Scene, arrays: Arrays, rows: Integers, found: Floats) -> None:
+    """Give those bodies first steps, which are short since their crackle isn't known."""
+    for place, i in enumerate(rows):
+        _plan(scene, arrays, i, found[place], np.inf, 0.25)
+
+
+@pair_kernel
+def _least(values: Floats) -> float:
+    negated = -1e300
+    for i in range(np.uint64(len(values))):
+        negated = larger(negated, -values[i])
+    return -negated
+
+
+@lean_kernel
+def _open_block(scene: Scene, arrays: Arrays, time: float) -> tuple[int, int, bool]:
+    """List and predict those that are due. Returns how many, their pairs, and if a group is one."""
+    own, links, now, due = arrays.own, arrays.links, arrays.now, arrays.due
+    count = near = far = grouped = 0
+    for i in range(np.uint64(len(due))):
+        if arrays.next_times[i] == time:
+            due[count], count, near = i, count + 1, near + links[COUNT, i]
+            far, grouped = far + (time >= own[FAR_DUE, i]), grouped + (links[LEADER, i] >= 0)
+    everyone = far > 0 or near > scene.solids
+    if everyone:
+        predict_all(arrays, time, scene.solids)
+    for place in range(count):
+        i = due[place]
+        for k in range(-1, 0 if everyone else links[COUNT, i]):
+            j = np.int64(arrays.neighbours[i, k]) if k >= 0 else i
+            if now[STAMP, j] != time:
+                predict(own, j, time, now)
+    return count, 20 * count + 2 * near + (far + 2 * everyone) * scene.sources, grouped > 0
+
+
+@kernel
+def run(
+    scene: Scene, arrays: Arrays, limit: float, most: int, budget: int
+) -> tuple[int, int, int, int]:
+    """Take block steps. Returns why it stopped, how many it began, the last's size, the work."""
+    own, clock, taken, count, work = arrays.own, arrays.clock, 0, 0, 0
+    for i in range(own.shape[1]):
+        arrays.next_times[i], arrays.now[STAMP, i] = own[SINCE, i] + own[STEP, i], -1.0
+    while taken < most and work < budget:
+        if clock[CONTACT] > 0:
+            return TOUCHING, taken, count, work
+        time = _least(arrays.next_times)
+        if time <= clock[NOW]:
+            return STUCK, taken, count, work
+        if clock[ORIGIN] + clock[EPOCHS] * clock[EPOCH] + time > limit:
+            break
+        clock[NOW] = time
+        count, pairs, grouped = _open_block(scene, arrays, time)
+        taken, work = taken + 1, work + pairs + own.shape[1] // 10
+        if grouped or pairs > _SHARED:
+            return OPEN, taken, count, work
+        evaluate(scene, arrays, time, arrays.due[:count], arrays.found)
+        if finish(scene, arrays, count) == LOOKING:
+            return LOOKING, taken, count, work
+    return ENDED, taken, count, work

@@ -1,0 +1,181 @@
+"""Acceleration, jerk and snap, by the neighbour scheme of Ahmad and Cohen (1973).
+
+A body's neighbours are summed at each of its steps. The rest change slowly, so their force is
+extrapolated, and summed anew only at every few.
+"""
+
+import math
+
+import numpy as np
+
+from jostle.core.compiled import larger, pair_kernel, pair_term
+from jostle.core.validation import Floats, Integers
+from jostle.sims.nbody.integrators.hermite.arrays import (
+    ACCELERATION,
+    COUNT,
+    FAR,
+    FAR_DUE,
+    FAR_RATE2,
+    FAR_SINCE,
+    FAR_SPAN,
+    MISSED,
+    OFFSET,
+    RATE2,
+    REACH2,
+    STRENGTH,
+    VELOCITY,
+    Arrays,
+    Scene,
+    X,
+    relative,
+)
+from jostle.sims.nbody.vectors import Vec, column, dot, minus, plus
+
+# An orbit adds up its errors where a flyby doesn't, so free fall counts as this much quicker.
+FALL2 = 30.0
+Sums = tuple[float, ...]  # A, JERK and SNAP; the quickest pair's rate², and the tide
+_NOTHING = (0.0,) * 11
+
+
+@pair_term
+def _with_pair(
+    s: Sums, d: Vec, u: Vec, b: Vec, c: float, mine: float, R2: float, flat: bool
+) -> Sums:
+    """Add c d / Rⁿ and its rates, for a separation d with the rates u and b."""
+    n, inverse2 = 2.0 if flat else 3.0, 1 / R2
+    power = inverse2 if flat else inverse2 * math.sqrt(inverse2)
+    w, u2 = c * power, u[0] * u[0] + u[1] * u[1] + u[2] * u[2]
+    alpha = n * inverse2 * (d[0] * u[0] + d[1] * u[1] + d[2] * u[2])
+    gamma = (n + 2) / n * alpha * alpha - n * inverse2 * (
+        u2 + d[0] * b[0] + d[1] * b[1] + d[2] * b[2]
+    )
+    once, twice, bend = w * alpha, 2 * w * alpha, w * gamma
+    return (
+        s[0] + w * d[0], s[1] + w * d[1], s[2] + w * d[2],
+        s[3] + w * u[0] - once * d[0], s[4] + w * u[1] - once * d[1], s[5] + w * u[2] - once * d[2],
+        s[6] + w * b[0] - twice * u[0] + bend * d[0],
+        s[7] + w * b[1] - twice * u[1] + bend * d[1],
+        s[8] + w * b[2] - twice * u[2] + bend * d[2],
+        larger(s[9], u2 * inverse2 + FALL2 * (abs(c) + mine) * power),
+        s[10] + w,
+    )  # fmt: skip
+
+
+@pair_term
+def _with_body(
+    s: Sums, scene: Scene, own: Floats, now: Floats, i: int, j: int, sign: float
+) -> Sums:
+    c = scene.response[0, i] * own[STRENGTH, j] + scene.response[1, i] * scene.charge[j]
+    if c == 0:
+        return s
+    d, u = relative(own, now, i, j)
+    b = minus(column(now, ACCELERATION, j), column(now, ACCELERATION, i))
+    R2 = scene.softening2 + dot(d, d)
+    return _with_pair(s, d, u, b, sign * c, abs(own[STRENGTH, i]), R2, scene.flat)
+
+
+@pair_kernel
+def _distances(scene: Scene, arrays: Arrays, i: int, out: Floats) -> None:
+    """The squares of those to the sources, shortened for the heavy ones."""
+    wide, lightness = arrays.wide, scene.lightness
+    x, y, z = plus(column(arrays.own, X, i), 1.0, column(arrays.now, OFFSET, i))
+    for j in range(np.uint64(len(out))):
+        dx, dy, dz = (
+            wide[0, j] + wide[3, j] - x,
+            wide[1, j] + wide[4, j] - y,
+            wide[2, j] + wide[5, j] - z,
+        )
+        out[j] = lightness[j] * (dx * dx + dy * dy + dz * dz)
+
+
+@pair_term
+def _far_sums(scene: Scene, arrays: Arrays, i: int, c: Floats, flat: bool) -> Sums:
+    wide, now, s, eps2 = arrays.wide, arrays.now, _NOTHING, scene.softening2
+    x, offset = column(arrays.own, X, i), column(now, OFFSET, i)
+    v, a, mine = (
+        column(now, VELOCITY, i),
+        column(now, ACCELERATION, i),
+        abs(arrays.own[STRENGTH, i]),
+    )
+    for j in range(np.uint64(len(c))):
+        dx = (wide[0, j] - x[0]) + (wide[3, j] - offset[0])
+        dy = (wide[1, j] - x[1]) + (wide[4, j] - offset[1])
+        dz = (wide[2, j] - x[2]) + (wide[5, j] - offset[2])
+        u = wide[6, j] - v[0], wide[7, j] - v[1], wide[8, j] - v[2]
+        b = wide[9, j] - a[0], wide[10, j] - a[1], wide[11, j] - a[2]
+        R2 = eps2 + dx * dx + dy * dy + dz * dz
+        s = _with_pair(s, (dx, dy, dz), u, b, c[j], mine, R2 if c[j] != 0 else 1e300, flat)
+    return s
+
+
+@pair_kernel
+def _renew(
+    scene: Scene, arrays: Arrays, i: int, room: Floats, fresh: Integers, out: Floats
+) -> None:
+    """Choose the neighbours anew, and sum the rest."""
+    own, now, listed = arrays.own, arrays.now, arrays.neighbours[i]
+    _distances(scene, arrays, i, room)
+    while True:
+        count, reach2 = 0, own[REACH2, i]
+        for j in range(len(room)):
+            if room[j] < reach2 and j != i and arrays.wide[12, j] ** 2 + scene.charge[j] ** 2 > 0:
+                fresh[count], count = j, count + 1
+        if count <= len(listed):
+            break
+        own[REACH2, i] = np.partition(room[fresh[:count]], len(listed) // 2)[len(listed) // 2]
+    if len(listed) < len(room):  # It aims at half of the room.
+        own[REACH2, i] *= min((len(listed) / 2 / (count + 0.5)) ** 0.5, 1.5)
+
+    falls, charged = scene.response[0, i], scene.response[1, i]
+    for j in range(np.uint64(len(room))):
+        room[j] = falls * arrays.wide[12, j] + charged * scene.charge[j]
+    room[fresh[:count]], room[i : i + 1] = 0.0, 0.0
+    far = (
+        _far_sums(scene, arrays, i, room, True)
+        if scene.flat
+        else _far_sums(scene, arrays, i, room, False)
+    )
+
+    # The extrapolation was for those that were far before.
+    moved, old, new, before = _NOTHING, 0, 0, arrays.links[COUNT, i]
+    while old < before or new < count:
+        was, comes = (
+            listed[old] if old < before else len(room),
+            fresh[new] if new < count else len(room),
+        )
+        if was != comes:
+            moved = _with_body(
+                moved, scene, own, now, i, min(was, comes), 1.0 if comes < was else -1.0
+            )
+        old, new = old + (was <= comes), new + (comes <= was)
+    for k in range(count):
+        listed[k] = fresh[k]
+    arrays.links[COUNT, i] = count
+    for k in range(9):
+        out[MISSED + k], own[FAR + k, i] = far[k] + moved[k] - out[MISSED + k], far[k]
+    out[RATE2], out[FAR_RATE2] = max(out[RATE2], moved[9]), far[9] + 2 * abs(far[10])
+
+
+@pair_kernel
+def evaluate(scene: Scene, arrays: Arrays, time: float, due: Integers, found: Floats) -> None:
+    """They and their neighbours have been predicted; all the sources, if one's FAR_DUE has come."""
+    own, now = arrays.own, arrays.now
+    room, fresh = np.empty(scene.sources), np.empty(scene.sources, np.int64)
+    for place in range(len(due)):
+        i, out, near = due[place], found[place], _NOTHING
+        for k in range(arrays.links[COUNT, i]):
+            near = _with_body(near, scene, own, now, i, np.int64(arrays.neighbours[i, k]), 1.0)
+        t = time - own[FAR_SINCE, i]
+        for k in range(3):
+            a, j, s = own[FAR + k, i], own[FAR + 3 + k, i], own[FAR + 6 + k, i]
+            out[MISSED + k], out[MISSED + 3 + k], out[MISSED + 6 + k] = (
+                a + t * (j + t / 2 * s),
+                j + t * s,
+                s,
+            )
+        for k in range(9):
+            out[k] = near[k] + out[MISSED + k] + (scene.uniform[k, i] if k < 3 else 0.0)
+        out[RATE2], out[FAR_SPAN] = near[9] + 2 * abs(near[10]), -1.0
+        if time >= own[FAR_DUE, i]:
+            _renew(scene, arrays, i, room, fresh, out)
+            out[FAR_SPAN], own[FAR_SINCE, i] = t, time

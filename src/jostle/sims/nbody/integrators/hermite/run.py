@@ -1,0 +1,154 @@
+"""A working copy of the Hermite scheme's state, and all that its kernel leaves to Python."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jostle.core import pool
+from jostle.core.validation import Floats, Integers
+from jostle.sims.nbody.integrators.few_body import NO_LAW
+from jostle.sims.nbody.integrators.hermite import blocks, forces, groups
+from jostle.sims.nbody.integrators.hermite.arrays import (
+    CARRY,
+    CRACKLE,
+    ELAPSED,
+    FAR_DUE,
+    FAR_SINCE,
+    FOUND,
+    LEADER,
+    LOCAL_V,
+    LOCAL_X,
+    NOW,
+    SINCE,
+    STAMP,
+    WAIT,
+    Arrays,
+    Scene,
+    V,
+    X,
+    predict_all,
+)
+from jostle.sims.nbody.integrators.integrator import StalledError
+
+_PAIRS_FOR_A_TASK = 12_000, 3_000_000  # at least, and at most
+_AFTER_A_VAIN_LOOK = 64  # steps
+
+
+@dataclass(frozen=True)
+class HermiteHistory:
+    """See `Arrays`."""
+
+    own: Floats
+    links: Integers
+    neighbours: NDArray[np.int32]
+    clock: Floats
+
+
+class Run:
+    def __init__(self, scene: Scene, kept: HermiteHistory) -> None:
+        self.scene, n = scene, kept.own.shape[1]
+        self.own, self.links, self.clock = kept.own.copy("F"), kept.links.copy(), kept.clock.copy()
+        self.history = HermiteHistory(self.own, self.links, kept.neighbours.copy(), self.clock)
+        room = np.empty((STAMP + 1, n), order="F"), np.empty((13, scene.solids)), np.empty(n)
+        self.arrays = Arrays(
+            *(self.own, self.links, self.history.neighbours, self.clock, *room),
+            *(np.empty(n, np.int64), np.empty((n, FOUND))),
+        )
+
+    def predict(self, time: float) -> None:
+        predict_all(self.arrays, time, self.own.shape[1])
+
+    def evaluate(self, time: float, rows: Integers, found: Floats) -> None:
+        (least, most), arrays = _PAIRS_FOR_A_TASK, self.arrays
+        pairs = np.count_nonzero(self.own[FAR_DUE, rows] <= time) * self.scene.sources
+        pairs += len(rows) * arrays.neighbours.shape[1]
+        size = len(rows) // max(min(pairs // least, 8), pairs // most, 1) + 1
+
+        def task(k: int) -> None:
+            part = slice(k * size, (k + 1) * size)
+            forces.evaluate(self.scene, arrays, time, rows[part], found[part])
+
+        pool.run(task, (len(rows) - 1) // size + 1)
+
+    def bring(self, rows: Integers, time: float) -> Floats:
+        """Correct those bodies at a time that need not be their own. Returns what was found."""
+        found = np.empty((len(rows), FOUND))
+        self.predict(time)
+        self.evaluate(time, rows, found)
+        blocks.correct_all(self.arrays, time, rows, found)
+        return found
+
+    def renew(self, rows: Integers) -> Floats:
+        """Bring them to the present, with the far force summed anew."""
+        self.own[FAR_DUE, rows] = 0
+        return self.bring(rows, self.clock[NOW])
+
+    def derive(self, rows: Integers) -> Floats:
+        """Begin anew for bodies at the present. The snap needs the accelerations, hence twice."""
+        self.own[CRACKLE : CRACKLE + 3, rows] = 0
+        self.own[FAR_SINCE, rows] = self.clock[NOW]
+        self.renew(rows)
+        found = self.renew(rows)
+        self.predict(self.clock[NOW])
+        return found
+
+    def finish_block(self, count: int) -> None:
+        scene, arrays, due = self.scene, self.arrays, self.arrays.due[:count]
+        self.evaluate(self.clock[NOW], due, arrays.found)
+        looking = blocks.finish(scene, arrays, count) == blocks.LOOKING
+        if self.links[LEADER, due].max() >= 0:
+            self.predict(self.clock[NOW])
+            for leader in groups.after_block(scene, arrays, count, NO_LAW).tolist():
+                if leader < 0:
+                    raise StalledError
+                others = self._settle(groups.members_of(self.links, leader))
+                self._restart(groups.dissolve(scene, self.own, self.links, leader), others)
+        if looking:
+            self.form_groups()
+
+    def _settle(self, members: Integers) -> Integers:
+        """Bring up those for whom a change in this group would move a pull from near to far."""
+        others = groups.seeing_in_part(self.arrays, members)
+        found = self.renew(others)
+        for place in np.flatnonzero(self.links[LEADER, others] >= 0):
+            self.predict(time := self.clock[NOW])
+            groups.catch_up(
+                self.scene, self.arrays, others[place], time, found[place, ELAPSED], NO_LAW
+            )
+        return others
+
+    def _restart(self, *parts: Integers) -> None:
+        rows = np.concatenate(parts)
+        blocks.begin(self.scene, self.arrays, rows, self.derive(rows))
+        for leader in rows[self.links[LEADER, rows] >= 0].tolist():
+            groups.holds(self.scene, self.arrays, leader)
+
+    def form_groups(self) -> None:
+        self.predict(self.clock[NOW])
+        for i in np.flatnonzero(self.links[WAIT] < 0).tolist():
+            self.links[WAIT, i] = _AFTER_A_VAIN_LOOK
+            if self.links[LEADER, i] < 0 and len(
+                members := groups.find(self.scene, self.arrays, i)
+            ):
+                others = self._settle(members)
+                self.renew(members)
+                self.predict(self.clock[NOW])
+                groups.form(self.scene, self.arrays, members)
+                self._restart(members[:1], others)
+
+    def motion_at(self, time: float) -> tuple[Floats, Floats]:
+        """Bring all the bodies to a `time` before the next block. This spoils the run."""
+        own, leader = self.own, self.links[LEADER]
+        rows = np.where(leader < 0, np.arange(len(leader)), leader)
+        late = np.flatnonzero((rows == np.arange(len(rows))) & (own[SINCE] < time))
+        own[FAR_DUE] = 0 if self.scene.dt else np.inf
+        found = self.bring(late, time)
+        if len(places := np.flatnonzero(leader[late] >= 0)):
+            self.predict(time)
+        for place in places.tolist():
+            groups.catch_up(
+                self.scene, self.arrays, late[place], time, found[place, ELAPSED], NO_LAW
+            )
+        x = own[X : X + 3, rows] + (own[CARRY : CARRY + 3, rows] + own[LOCAL_X:LOCAL_V])
+        return x.T, (own[V : V + 3, rows] + own[LOCAL_V:]).T
