@@ -8,7 +8,7 @@ import numpy as np
 from jostle.core.compiled import kernel, lean_kernel, vector_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.forces.pair_law import LEAST_R2, pair_force
-from jostle.sims.nbody.integrators import extrapolation
+from jostle.sims.nbody.integrators import extrapolation, kepler
 from jostle.sims.nbody.integrators.extrapolation import A0, CARRY, DV, DX, OFFSET, PARTS, A, V, X
 from jostle.sims.nbody.laws import Law, profile, stiffness
 from jostle.sims.nbody.vectors import (
@@ -32,6 +32,7 @@ DONE, TOUCHING, STUCK, TOO_LONG = range(4)
 COUPLING, NUCLEAR, ZONE, CONTACT = 0, 2, 4, 5
 NO_LAW = Law.of("sine", 1.0)
 _STEP = 0.3  # of the shortest time scale, which keeps a step's error near rounding
+_STEPS_FOR_A_RADIAN = 8.618 / (2 * math.pi)  # far from any resonance with the orbit
 _SHORTEST = 1e-17  # of the whole duration
 
 
@@ -114,22 +115,28 @@ _step = extrapolation.stepper(pull)
 
 
 @lean_kernel
+def _rate2(d: Vec, u: Vec, R2: float, fall2: float) -> float:
+    """A plunge counts for more, as its singularity lies straight ahead in time."""
+    return (dot(u, u) + 3 * dot(d, u) ** 2 / R2) / R2 + fall2
+
+
+@lean_kernel
 def _ideal_step(group: Group, room: Floats) -> float:
     rate2, v, pairs = 0.0, room[V], group.pairs
     for i in range(room.shape[2] if group.centre else 0):
         x, u = _where(room, i), column(v, 0, i)
-        rate2 = max(rate2, max(dot(u, u), group.centre / norm(x)) / dot(x, x))
+        rate2 = max(rate2, _rate2(x, u, dot(x, x), group.centre / norm(x) ** 3))
     for p in range(len(group.ends)):
         i, j = group.ends[p, 0], group.ends[p, 1]
         d, u = _between(room, i, j), minus(column(v, 0, j), column(v, 0, i))
         R2 = dot(d, d) + group.softening2
         mu = abs(pairs[p, COUPLING]) + abs(pairs[p, COUPLING + 1])
-        own = max(dot(u, u), mu if group.flat else mu / math.sqrt(R2)) / R2
+        own = _rate2(d, u, R2, (mu if group.flat else mu / math.sqrt(R2)) / R2)
         rate2 = max(rate2, own if mu else 0.0)
         binding = abs(pairs[p, NUCLEAR]) + abs(pairs[p, NUCLEAR + 1])
         if binding > 0:
             slope = stiffness(group.law, norm(d) / group.law.cutoff) / group.law.cutoff
-            rate2 = max(rate2, dot(u, u) / dot(d, d), binding * slope / 2)
+            rate2 = max(rate2, _rate2(d, u, dot(d, d), binding * slope / 2))
     return _STEP / math.sqrt(rate2)
 
 
@@ -179,6 +186,38 @@ def evolve(group: Group, room: Floats, start: float, duration: float, most: int)
             return DONE, taken + 1
         time, slack = two_sum(time, h + slack)
     return TOO_LONG, most
+
+
+@vector_kernel
+def evolve_binary(tides: Group, room: Floats, start: float, duration: float) -> None:
+    """For two members under weak tides: Kepler drifts, and kicks at Gauss's two nodes.
+
+    This is SABA2 of Laskar and Robutel (2001). `tides` has no pairs.
+    """
+    x, v, m = room[X], room[V], tides.strength
+    d, u = minus(column(x, 0, 1), column(x, 0, 0)), minus(column(v, 0, 1), column(v, 0, 0))
+    mu, centre, motion = m[0] + m[1], (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
+    turned = duration * math.sqrt(max(2 / norm(d) - dot(u, u) / mu, 0.0) ** 3 * mu)
+    kicks = 2 * (int(turned * _STEPS_FOR_A_RADIAN) + 1) if len(tides.perturbers) else 0
+    time, h = 0.0, 2 * duration / max(kicks, 1)
+    for k in range(kicks + 1):
+        node = h * (k // 2 + 0.5 + (k % 2 - 0.5) / math.sqrt(3)) if k < kicks else duration
+        d, u = kepler.drift(d, u, mu, node - time)
+        centre = plus(centre, node - time, motion)
+        for i in range(2, room.shape[2]):
+            add_column(x, 0, i, node - time, column(v, 0, i))
+        put_column(x, 0, 0, plus(centre, -m[1] / mu, d))
+        put_column(x, 0, 1, plus(centre, m[0] / mu, d))
+        if k < kicks:
+            time = node
+            pull(tides, start + time, room)
+            first, second = column(room[A], 0, 0), column(room[A], 0, 1)
+            u = plus(u, h / 2, minus(second, first))
+            motion = plus(plus(motion, h / 2 * m[0] / mu, first), h / 2 * m[1] / mu, second)
+            for i in range(2, room.shape[2]):
+                add_column(v, 0, i, h / 2, column(room[A], 0, i))
+    put_column(v, 0, 0, plus(motion, -m[1] / mu, u))
+    put_column(v, 0, 1, plus(motion, m[0] / mu, u))
 
 
 @kernel

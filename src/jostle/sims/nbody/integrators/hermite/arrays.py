@@ -15,15 +15,16 @@ SINCE, STEP, STRENGTH, SIZE = range(21, 25)  # STRENGTH is G m, or a whole group
 # The share of A, JERK and SNAP that is from beyond its neighbours, as it was at FAR_SINCE.
 FAR, FAR_SINCE, FAR_DUE, REACH2 = 25, 34, 35, 36
 LOCAL_X, LOCAL_V, ROWS = 37, 40, 43  # a member of a group, from their centre of mass
-# Rows of `links`: its group's leader, or −1; steps until it looks for one; its neighbours.
-LEADER, WAIT, COUNT = range(3)
+# Rows of `links`: its group's leader, or −1; steps until it looks for one; how many neighbours it
+# has; and the one that hurries it most, or −1.
+LEADER, WAIT, COUNT, PARTNER = range(4)
 # The time is ORIGIN + EPOCHS EPOCH + NOW. CONTACT is the length of a step in which two may touch.
 ORIGIN, EPOCHS, EPOCH, NOW, CEILING, CONTACT = range(6)
 # Rows of `now`, as predicted for the time STAMP. The position is X + OFFSET.
 OFFSET, VELOCITY, ACCELERATION, STAMP = 0, 3, 6, 9
 # A row of `found` begins with A, JERK and SNAP, for which the far share was extrapolated. If that
 # has now been summed anew, then come what the extrapolation missed, and how long it had run.
-MISSED, FAR_SPAN, RATE2, FAR_RATE2, ELAPSED, FOUND = 9, 18, 19, 20, 21, 22
+MISSED, FAR_SPAN, RATE2, FAR_RATE2, ELAPSED, QUICKEST, FOUND = 9, *range(18, 24)
 
 
 class Scene(NamedTuple):
@@ -56,7 +57,7 @@ class Arrays(NamedTuple):
     neighbours: NDArray[np.int32]  # (N, most), each row rising
     clock: Floats
     now: Floats  # The rest is only room.
-    wide: Floats  # X, the rows of `now`, and STRENGTH, of the solid bodies, for vector loops
+    wide: Floats  # X, the rows of `now`, STRENGTH and STEP, of the solid bodies, for vector loops
     next_times: Floats
     due: Integers
     found: Floats
@@ -91,7 +92,7 @@ def predict_all(arrays: Arrays, time: float, count: int) -> None:
                 wide[k, i] = own[X + k, i]
             for k in range(9):
                 wide[3 + k, i] = now[k, i]
-            wide[12, i] = own[STRENGTH, i]
+            wide[12, i], wide[13, i] = own[STRENGTH, i], own[STEP, i]
 
 
 @lean_kernel

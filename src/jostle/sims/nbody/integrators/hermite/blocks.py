@@ -29,6 +29,8 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
     MISSED,
     NOW,
     ORIGIN,
+    PARTNER,
+    QUICKEST,
     RATE2,
     SINCE,
     SNAP,
@@ -59,6 +61,7 @@ _FAR_ETA = 0.65  # of `eta`
 # Steps between sums of the far force. What its extrapolation missed must be made up before an
 # encounter has changed the body's course.
 _MOST_NEAR_STEPS = 16
+_BOUND = 0.65  # of the step, for a binary: its errors add up, and it may hold much of the energy
 _BETWEEN_LOOKS = 16
 
 
@@ -121,6 +124,25 @@ def _round_time(clock: Floats, within: float) -> float:
     return grain * math.floor((clock[NOW] + within) / grain)
 
 
+@lean_kernel
+def _care(scene: Scene, arrays: Arrays, i: int, j: int) -> float:
+    """Note its partner, and return a factor on its step, which is small deep in a narrow orbit.
+
+    An error there is a share of the potential energy, which is far above the orbit's own.
+    """
+    own = arrays.own
+    paired = j >= 0 and scene.ordinary[i] and scene.ordinary[j]
+    arrays.links[PARTNER, i] = j if paired and i < scene.sources else -1
+    if j < 0 or scene.flat:
+        return 1.0
+    d, u = relative(own, arrays.now, i, j)
+    mu = scene.response[0, i] * own[STRENGTH, j] + scene.response[1, i] * scene.charge[j]
+    mu += scene.response[0, j] * own[STRENGTH, i] + scene.response[1, j] * scene.charge[i]
+    binding = 1 - dot(u, u) * math.sqrt(dot(d, d) + scene.softening2) / (2 * mu) if mu > 0 else -1.0
+    depth = math.sqrt(math.sqrt(math.sqrt(min(max(2 * abs(binding), 1e-7), 1.0))))
+    return depth * (_BOUND if binding > 0 and own[STRENGTH, j] < 1e3 * own[STRENGTH, i] else 1.0)
+
+
 @vector_kernel
 def _plan(
     scene: Scene, arrays: Arrays, i: int, found: Floats, longest: float, caution: float
@@ -147,7 +169,9 @@ def _plan(
             norm(column(own, SNAP, i)),
             norm(column(own, CRACKLE, i)),
         )
-        ideal = caution * _ideal_step(scene.eta, found[RATE2], a, j, s, c)
+        ideal = caution * _ideal_step(
+            scene.eta * _care(scene, arrays, i, int(found[QUICKEST])), found[RATE2], a, j, s, c
+        )
         step = own[STEP, i] = block_step(clock, min(ideal, longest, own[FAR_DUE, i] - clock[NOW]))
         latest = own[FAR_SINCE, i] + _MOST_NEAR_STEPS * ideal / caution
         if latest < own[FAR_DUE, i]:
@@ -248,8 +272,9 @@ def _open_block(scene: Scene, arrays: Arrays, time: float) -> tuple[int, int, bo
         i = due[place]
         for k in range(-1, 0 if everyone else links[COUNT, i]):
             j = np.int64(arrays.neighbours[i, k]) if k >= 0 else i
-            if now[STAMP, j] != time:
-                predict(own, j, time, now)
+            for other in (j, links[PARTNER, j]):
+                if other >= 0 and now[STAMP, other] != time:
+                    predict(own, other, time, now)
     return count, 20 * count + 2 * near + (far + 2 * everyone) * scene.sources, grouped > 0
 
 

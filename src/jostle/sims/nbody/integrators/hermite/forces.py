@@ -20,8 +20,11 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
     FAR_SPAN,
     MISSED,
     OFFSET,
+    PARTNER,
+    QUICKEST,
     RATE2,
     REACH2,
+    STEP,
     STRENGTH,
     VELOCITY,
     Arrays,
@@ -33,6 +36,7 @@ from jostle.sims.nbody.vectors import Vec, column, dot, minus, plus
 
 # An orbit adds up its errors where a flyby doesn't, so free fall counts as this much quicker.
 FALL2 = 30.0
+_UNRESOLVED = 1 / 40  # a source's step over that of the body that it pulls
 Sums = tuple[float, ...]  # A, JERK and SNAP; the quickest pair's rate², and the tide
 _NOTHING = (0.0,) * 11
 
@@ -63,13 +67,21 @@ def _with_pair(
 
 @pair_term
 def _with_body(
-    s: Sums, scene: Scene, own: Floats, now: Floats, i: int, j: int, sign: float
+    s: Sums, scene: Scene, arrays: Arrays, i: int, j: int, sign: float, h: float
 ) -> Sums:
+    """For a step or span `h` of body i."""
+    own, now, links = arrays.own, arrays.now, arrays.links
     c = scene.response[0, i] * own[STRENGTH, j] + scene.response[1, i] * scene.charge[j]
     if c == 0:
         return s
     d, u = relative(own, now, i, j)
     b = minus(column(now, ACCELERATION, j), column(now, ACCELERATION, i))
+    k = links[PARTNER, j]
+    if own[STEP, j] < _UNRESOLVED * h and k >= 0 and k != i and links[PARTNER, k] == j:
+        # The rates of a pair's whirl say nothing of a long step, so take their centre of mass's.
+        share = own[STRENGTH, k] / (own[STRENGTH, j] + own[STRENGTH, k])
+        u = plus(u, share, minus(column(now, VELOCITY, k), column(now, VELOCITY, j)))
+        b = plus(b, share, minus(column(now, ACCELERATION, k), column(now, ACCELERATION, j)))
     R2 = scene.softening2 + dot(d, d)
     return _with_pair(s, d, u, b, sign * c, abs(own[STRENGTH, i]), R2, scene.flat)
 
@@ -89,8 +101,8 @@ def _distances(scene: Scene, arrays: Arrays, i: int, out: Floats) -> None:
 
 
 @pair_term
-def _far_sums(scene: Scene, arrays: Arrays, i: int, c: Floats, flat: bool) -> Sums:
-    wide, now, s, eps2 = arrays.wide, arrays.now, _NOTHING, scene.softening2
+def _far_sums(s: Sums, scene: Scene, arrays: Arrays, i: int, c: Floats, flat: bool) -> Sums:
+    wide, now, eps2 = arrays.wide, arrays.now, scene.softening2
     x, offset = column(arrays.own, X, i), column(now, OFFSET, i)
     v, a, mine = (
         column(now, VELOCITY, i),
@@ -110,10 +122,10 @@ def _far_sums(scene: Scene, arrays: Arrays, i: int, c: Floats, flat: bool) -> Su
 
 @pair_kernel
 def _renew(
-    scene: Scene, arrays: Arrays, i: int, room: Floats, fresh: Integers, out: Floats
+    scene: Scene, arrays: Arrays, i: int, span: float, room: Floats, fresh: Integers, out: Floats
 ) -> None:
     """Choose the neighbours anew, and sum the rest."""
-    own, now, listed = arrays.own, arrays.now, arrays.neighbours[i]
+    own, listed = arrays.own, arrays.neighbours[i]
     _distances(scene, arrays, i, room)
     while True:
         count, reach2 = 0, own[REACH2, i]
@@ -129,11 +141,14 @@ def _renew(
     falls, charged = scene.response[0, i], scene.response[1, i]
     for j in range(np.uint64(len(room))):
         room[j] = falls * arrays.wide[12, j] + charged * scene.charge[j]
-    room[fresh[:count]], room[i : i + 1] = 0.0, 0.0
+    room[fresh[:count]], room[i : i + 1], quick = 0.0, 0.0, _NOTHING
+    for j in range(len(room)):
+        if arrays.wide[13, j] < _UNRESOLVED * span and room[j] != 0:
+            quick, room[j] = _with_body(quick, scene, arrays, i, j, 1.0, span), 0.0
     far = (
-        _far_sums(scene, arrays, i, room, True)
+        _far_sums(quick, scene, arrays, i, room, True)
         if scene.flat
-        else _far_sums(scene, arrays, i, room, False)
+        else _far_sums(quick, scene, arrays, i, room, False)
     )
 
     # The extrapolation was for those that were far before.
@@ -145,7 +160,7 @@ def _renew(
         )
         if was != comes:
             moved = _with_body(
-                moved, scene, own, now, i, min(was, comes), 1.0 if comes < was else -1.0
+                moved, scene, arrays, i, min(was, comes), 1.0 if comes < was else -1.0, span
             )
         old, new = old + (was <= comes), new + (comes <= was)
     for k in range(count):
@@ -159,23 +174,26 @@ def _renew(
 @pair_kernel
 def evaluate(scene: Scene, arrays: Arrays, time: float, due: Integers, found: Floats) -> None:
     """They and their neighbours have been predicted; all the sources, if one's FAR_DUE has come."""
-    own, now = arrays.own, arrays.now
+    own = arrays.own
     room, fresh = np.empty(scene.sources), np.empty(scene.sources, np.int64)
     for place in range(len(due)):
         i, out, near = due[place], found[place], _NOTHING
+        out[QUICKEST] = -1
         for k in range(arrays.links[COUNT, i]):
-            near = _with_body(near, scene, own, now, i, np.int64(arrays.neighbours[i, k]), 1.0)
+            j, quickest = np.int64(arrays.neighbours[i, k]), near[9]
+            near = _with_body(near, scene, arrays, i, j, 1.0, own[STEP, i])
+            out[QUICKEST] = j if near[9] > quickest else out[QUICKEST]
         t = time - own[FAR_SINCE, i]
         for k in range(3):
-            a, j, s = own[FAR + k, i], own[FAR + 3 + k, i], own[FAR + 6 + k, i]
+            a, jerk, s = own[FAR + k, i], own[FAR + 3 + k, i], own[FAR + 6 + k, i]
             out[MISSED + k], out[MISSED + 3 + k], out[MISSED + 6 + k] = (
-                a + t * (j + t / 2 * s),
-                j + t * s,
+                a + t * (jerk + t / 2 * s),
+                jerk + t * s,
                 s,
             )
         for k in range(9):
             out[k] = near[k] + out[MISSED + k] + (scene.uniform[k, i] if k < 3 else 0.0)
         out[RATE2], out[FAR_SPAN] = near[9] + 2 * abs(near[10]), -1.0
         if time >= own[FAR_DUE, i]:
-            _renew(scene, arrays, i, room, fresh, out)
+            _renew(scene, arrays, i, t, room, fresh, out)
             out[FAR_SPAN], own[FAR_SINCE, i] = t, time

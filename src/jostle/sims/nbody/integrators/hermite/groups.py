@@ -1,8 +1,8 @@
 """Hard binaries and tight groups, which the other bodies see as one (compare Aarseth 2003).
 
 The heaviest member's column stands for the centre of mass. At the end of each of its steps, the
-members catch up: by Kepler's solution if they are an untroubled pair, and else by `few_body`,
-under the tides of their perturbers, which get the reaction.
+members catch up: by Kepler's solution if they are a pair, and else at adaptive steps. They feel
+the tides of their perturbers, which get the reaction.
 """
 
 import math
@@ -11,7 +11,7 @@ import numpy as np
 
 from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.validation import Floats, Integers
-from jostle.sims.nbody.integrators import extrapolation, few_body, kepler
+from jostle.sims.nbody.integrators import extrapolation, few_body
 from jostle.sims.nbody.integrators.hermite.arrays import (
     ACCELERATION,
     COUNT,
@@ -21,6 +21,7 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
     LOCAL_V,
     LOCAL_X,
     NOW,
+    PARTNER,
     SINCE,
     SIZE,
     SNAP,
@@ -60,6 +61,7 @@ _MOST_MEMBERS = 12
 _STRONGEST_TIDE, _NEAREST = (1e-4, 1e-3), (20.0, 10.0)  # the latter in the group's size
 # Weaker tides are left out. That of a far heavier body is steady, and so adds up.
 _WEAKEST_TIDE, _WEAKEST_STEADY_TIDE, _FAR_HEAVIER = 1e-6, 1e-10, 100.0
+_WEAK_TIDE = 2e-5  # Up to this, kicks will do for a pair.
 _WEAKEST_QUADRUPOLE = 1e-5  # of a perturber's acceleration
 _MOST_TURNING = 5000.0  # radians that the quickest pair may turn in a step, unless by Kepler
 _ANY_NUMBER = 2**62
@@ -171,6 +173,7 @@ def form(scene: Scene, arrays: Arrays, members: Integers) -> None:
         put_column(own, LOCAL_X, i, row(x, k))
         put_column(own, LOCAL_V, i, row(v, k))
         arrays.links[LEADER, i], own[STRENGTH, i], own[STEP, i] = leader, 0.0, ABSORBED
+        arrays.links[PARTNER, i] = -1
     nudge(own, leader, place, motion)
     own[STRENGTH, leader], own[SIZE, leader] = (
         scene.strength[members].sum(),
@@ -224,16 +227,11 @@ def _perturbers(scene: Scene, arrays: Arrays, members: Integers, h: float) -> In
 
 
 @kernel
-def _perturbed(
-    scene: Scene,
-    arrays: Arrays,
-    members: Integers,
-    others: Integers,
-    time: float,
-    h: float,
-    law: Law,
-) -> bool:
-    own, now, leader, n = arrays.own, arrays.now, members[0], len(members)
+def catch_up(scene: Scene, arrays: Arrays, leader: int, time: float, h: float, law: Law) -> bool:
+    """Bring the members on by `h`, to `time`. Says False if two have hit head-on."""
+    members = members_of(arrays.links, leader)
+    others = _perturbers(scene, arrays, members, h)
+    own, now, n = arrays.own, arrays.now, len(members)
     m, paths = scene.strength[members], np.zeros((len(others), 5, 3))
     ends, pairs = np.empty((n * (n - 1) // 2, 2), np.int64), np.zeros((n * (n - 1) // 2, 6))
     room, p = few_body.room_for(n + len(others)), 0
@@ -244,8 +242,10 @@ def _perturbed(
             ends[p, 0], ends[p, 1] = i, j
             pairs[p, few_body.COUPLING], pairs[p, few_body.COUPLING + 1] = m[j], m[i]
             p += m[i] + m[j] > 0
+    tide = 0.0
     for k, j in enumerate(others):
         d, u = relative(own, now, leader, j)
+        tide += 2 * abs(own[STRENGTH, j]) / norm(d) ** 3
         jerk = plus(column(own, JERK, j), time - own[SINCE, j], column(own, SNAP, j))
         put(paths[k], 0, d)
         put(paths[k], 1, u)
@@ -256,8 +256,11 @@ def _perturbed(
         )
         put(paths[k], 3, times(1 / 6, minus(jerk, column(own, JERK, leader))))
         paths[k, 4, 0], paths[k, 4, 1] = own[STRENGTH, j], scene.response[0, j]
+    p *= n > 2 or scene.softening2 > 0 or tide * own[SIZE, leader] ** 3 > _WEAK_TIDE * m.sum()
     group = few_body.Group(ends[:p], pairs[:p], scene.softening2, False, law, 0.0, m, paths)
-    if few_body.evolve(group, room, -h, h, np.int64(_ANY_NUMBER))[0] != few_body.DONE:
+    if p == 0:
+        few_body.evolve_binary(group, room, -h, h)
+    elif few_body.evolve(group, room, -h, h, np.int64(_ANY_NUMBER))[0] != few_body.DONE:
         return False
 
     x, v, dx, dv = room[extrapolation.X], room[extrapolation.V], (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
@@ -277,26 +280,6 @@ def _perturbed(
 
 
 @kernel
-def catch_up(scene: Scene, arrays: Arrays, leader: int, time: float, h: float, law: Law) -> bool:
-    """Bring the members on by `h`, to `time`. Says False if two have hit head-on."""
-    own, members = arrays.own, members_of(arrays.links, leader)
-    others = _perturbers(scene, arrays, members, h)
-    if len(members) > 2 or len(others) or scene.softening2:
-        return _perturbed(scene, arrays, members, others, time, h, law)
-    other, mass = members[1], own[STRENGTH, leader]
-    d = minus(column(own, LOCAL_X, other), column(own, LOCAL_X, leader))
-    u = minus(column(own, LOCAL_V, other), column(own, LOCAL_V, leader))
-    d, u = kepler.drift(d, u, mass, h)
-    for i, share in (
-        (members[0], -scene.strength[other] / mass),
-        (other, scene.strength[leader] / mass),
-    ):
-        put_column(own, LOCAL_X, i, times(share, d))
-        put_column(own, LOCAL_V, i, times(share, u))
-    return True
-
-
-@kernel
 def holds(scene: Scene, arrays: Arrays, leader: int) -> bool:
     """Whether the group can last through its leader's coming step, which this may shorten."""
     own, members, still = arrays.own, members_of(arrays.links, leader), (0.0, 0.0, 0.0)
@@ -309,6 +292,8 @@ def holds(scene: Scene, arrays: Arrays, leader: int) -> bool:
     if not _isolated(size, own[STRENGTH, leader], nearest, tide, 1):
         return False
     own[SIZE, leader], longest = size, own[STEP, leader]
+    for j in _perturbers(scene, arrays, members, -longest):  # Its path must be smooth for so long.
+        longest = min(longest, 2 * own[STEP, j] if own[STRENGTH, j] else np.inf)
     if len(members) > 2:  # One may be thrown out at any moment.
         longest = min(longest, 0.05 * nearest * math.sqrt(size / own[STRENGTH, leader]))
     if len(members) > 2 or scene.softening2:

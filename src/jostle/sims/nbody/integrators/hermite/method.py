@@ -27,6 +27,7 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
     LEADER,
     NOW,
     ORIGIN,
+    PARTNER,
     RATE2,
     REACH2,
     ROWS,
@@ -47,10 +48,14 @@ from jostle.sims.nbody.integrators.integrator import (
 from jostle.sims.nbody.state import Deferred, Motion, State
 from jostle.sims.nbody.system import System
 
-_ETA = 0.4  # at the default step_angle. The error goes as its sixth power.
 _WORK_FOR_A_BATCH = 6_000_000  # pairs
 _WORK_IN_PYTHON = 10_000  # what a return from the kernel costs
 _SCENES: WeakKeyDictionary[System, tuple[Scene, Integers]] = WeakKeyDictionary()
+
+
+def _eta(step_angle: float, sources: int) -> float:
+    """The error goes as its sixth power. Fewer bodies cost less, and meet more strongly."""
+    return 0.4 * (step_angle / 0.02) ** (1 / 3) * min(max(sources, 100) / 2000, 1) ** (1 / 6)
 
 
 def _lightness(strength: Floats) -> Floats:
@@ -83,7 +88,7 @@ def _scene(system: System) -> tuple[Scene, Integers]:
         *(ordinary[order], (voting if voting.any() else ~voting)[order]),
         _lightness(abs(s.G * b.mass)[s.exerting]),
         *(len(s.exerting), len(s.exerting) + len(solid), s.falloff.softening**2, s.falloff.flat),
-        *(_ETA * (p.step_angle / 0.02) ** (1 / 3), p.dt or 0.0),
+        *(_eta(p.step_angle, len(s.exerting)), p.dt or 0.0),
         *(colliders.bodies_touch, colliders.walls, colliders.wall_size),
     )
     return _SCENES.setdefault(system, (scene, order))
@@ -114,8 +119,8 @@ class Hermite(Integrator[HermiteHistory]):
 
     def blank(self, state: State) -> HermiteHistory:
         count, sources = len(state.bodies), _scene(state.system)[0].sources
-        own, links = np.zeros((ROWS, count)), np.zeros((3, count), np.int64)
-        own[REACH2], links[LEADER], links[WAIT] = 1e300, -1, 1
+        own, links = np.zeros((ROWS, count)), np.zeros((4, count), np.int64)
+        own[REACH2], links[[LEADER, PARTNER]], links[WAIT] = 1e300, -1, 1
         width = min(sources, 16 + math.isqrt(sources))
         return HermiteHistory(own, links, np.zeros((count, width), np.int32), np.zeros(6))
 
@@ -126,6 +131,7 @@ class Hermite(Integrator[HermiteHistory]):
         listed, sources = history.neighbours, _scene(state.system)[0].sources
         ranges = (
             (leader + 1, len(leader)),
+            (history.links[PARTNER] + 1, sources),
             (history.links[COUNT], listed.shape[1]),
             (listed, sources - 1),
         )
