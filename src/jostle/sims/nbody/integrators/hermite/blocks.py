@@ -4,11 +4,9 @@ Each body's step is the epoch over a power of two. Those that are due are predic
 they must see, and corrected. Times count from the epoch's start, so they are always exact.
 """
 
-import math
-
 import numpy as np
 
-from jostle.core.compiled import kernel, larger, lean_kernel, pair_kernel, vector_kernel
+from jostle.core.compiled import kernel, larger, lean_kernel, pair_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.integrators.hermite.arrays import (
     CARRY,
@@ -19,9 +17,7 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
     ELAPSED,
     EPOCH,
     EPOCHS,
-    FAR,
     FAR_DUE,
-    FAR_RATE2,
     FAR_SINCE,
     FAR_SPAN,
     JERK,
@@ -30,8 +26,6 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
     NOW,
     ORIGIN,
     PARTNER,
-    QUICKEST,
-    RATE2,
     SINCE,
     SNAP,
     STAMP,
@@ -49,19 +43,12 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
     standing,
 )
 from jostle.sims.nbody.integrators.hermite.forces import FALL2, evaluate
-from jostle.sims.nbody.integrators.hermite.touching import may_touch, time_clear_of_others
-from jostle.sims.nbody.vectors import column, dot, minus, norm, two_sum
+from jostle.sims.nbody.integrators.hermite.planning import plan
+from jostle.sims.nbody.vectors import dot, two_sum
 
 # Why `run` has returned. A block that is OPEN has been predicted, and is the caller's to finish.
 ENDED, OPEN, LOOKING, TOUCHING, STUCK = range(5)
-_SHORTEST = 2.0**-51  # of the epoch
 _SHARED = 25_000  # pairs in a block that is worth sharing among threads
-_AARSETH = 0.6  # of `eta`
-_FAR_ETA = 0.65  # of `eta`
-# Steps between sums of the far force. What its extrapolation missed must be made up before an
-# encounter has changed the body's course.
-_MOST_NEAR_STEPS = 16
-_BOUND = 0.65  # of the step, for a binary: its errors add up, and it may hold much of the energy
 _BETWEEN_LOOKS = 16
 
 
@@ -92,101 +79,6 @@ def correct(own: Floats, i: int, time: float, found: Floats) -> None:
         own[V + k, i] += dv
         own[A + k, i], own[JERK + k, i], own[SNAP + k, i] = a1, j1, s1
     own[SINCE, i] = time
-
-
-@lean_kernel
-def _ideal_step(eta: float, rate2: float, a: float, j: float, s: float, c: float) -> float:
-    """By its pairs, and then by Aarseth's criterion, which rounding mustn't be let to run away."""
-    by_pairs = eta / math.sqrt(rate2)
-    if s == 0:
-        return by_pairs
-    aarseth = _AARSETH * eta * math.sqrt((a / s + (j / s) ** 2) / (j / s * (c / s) + 1))
-    return min(by_pairs, max(aarseth, by_pairs / 8))
-
-
-@lean_kernel
-def block_step(clock: Floats, ideal: float) -> float:
-    """The longest that is no more than `ideal` and fits the time, or 0 if there is none."""
-    step = clock[EPOCH]
-    while step > ideal or clock[NOW] != step * math.floor(clock[NOW] / step):
-        step /= 2
-        if step < _SHORTEST * clock[EPOCH]:
-            return 0.0
-    return float(step)
-
-
-@lean_kernel
-def _round_time(clock: Floats, within: float) -> float:
-    """A coming time that many others will share, no further on than `within`."""
-    if clock[NOW] + within >= clock[EPOCH]:
-        return float(clock[EPOCH])
-    grain = clock[EPOCH] * 2.0 ** (math.frexp(within / clock[EPOCH])[1] - 2)
-    return grain * math.floor((clock[NOW] + within) / grain)
-
-
-@lean_kernel
-def _care(scene: Scene, arrays: Arrays, i: int, j: int) -> float:
-    """Note its partner, and return a factor on its step, which is small deep in a narrow orbit.
-
-    An error there is a share of the potential energy, which is far above the orbit's own.
-    """
-    own = arrays.own
-    paired = j >= 0 and scene.ordinary[i] and scene.ordinary[j]
-    arrays.links[PARTNER, i] = j if paired and i < scene.sources else -1
-    if j < 0 or scene.flat:
-        return 1.0
-    d, u = relative(own, arrays.now, i, j)
-    mu = scene.response[0, i] * own[STRENGTH, j] + scene.response[1, i] * scene.charge[j]
-    mu += scene.response[0, j] * own[STRENGTH, i] + scene.response[1, j] * scene.charge[i]
-    binding = 1 - dot(u, u) * math.sqrt(dot(d, d) + scene.softening2) / (2 * mu) if mu > 0 else -1.0
-    depth = math.sqrt(math.sqrt(math.sqrt(min(max(2 * abs(binding), 1e-7), 1.0))))
-    return depth * (_BOUND if binding > 0 and own[STRENGTH, j] < 1e3 * own[STRENGTH, i] else 1.0)
-
-
-@vector_kernel
-def _plan(
-    scene: Scene, arrays: Arrays, i: int, found: Floats, longest: float, caution: float
-) -> None:
-    """Choose its next step, and its next sum of the far force."""
-    own, clock, renewed = arrays.own, arrays.clock, found[FAR_SPAN] >= 0
-    if scene.dt:
-        own[STEP, i] = own[FAR_DUE, i] = scene.dt
-    else:
-        a = norm(minus(column(own, A, i), column(scene.uniform, 0, i)))
-        if renewed:
-            j, s, span = (
-                norm(column(own, FAR + 3, i)),
-                norm(column(own, FAR + 6, i)),
-                found[FAR_SPAN],
-            )
-            c = math.sqrt(found[MISSED + 6] ** 2 + found[MISSED + 7] ** 2 + found[MISSED + 8] ** 2)
-            ideal = _ideal_step(
-                _FAR_ETA * scene.eta, found[FAR_RATE2], a, j, s, c / span if span else 0.0
-            )
-            own[FAR_DUE, i] = _round_time(clock, ideal)
-        j, s, c = (
-            norm(column(own, JERK, i)),
-            norm(column(own, SNAP, i)),
-            norm(column(own, CRACKLE, i)),
-        )
-        ideal = caution * _ideal_step(
-            scene.eta * _care(scene, arrays, i, int(found[QUICKEST])), found[RATE2], a, j, s, c
-        )
-        step = own[STEP, i] = block_step(clock, min(ideal, longest, own[FAR_DUE, i] - clock[NOW]))
-        latest = own[FAR_SINCE, i] + _MOST_NEAR_STEPS * ideal / caution
-        if latest < own[FAR_DUE, i]:
-            own[FAR_DUE, i] = max(
-                _round_time(clock, max(latest - clock[NOW], step)), clock[NOW] + step
-            )
-    touching = may_touch(scene, arrays, i)
-    if renewed and scene.bodies_touch:
-        clear = time_clear_of_others(scene, arrays, i, own[FAR_DUE, i] - clock[NOW])
-        touching |= clear == 0
-        if 0 < clear < own[FAR_DUE, i] - clock[NOW]:
-            own[FAR_DUE, i] = max(_round_time(clock, clear), clock[NOW] + own[STEP, i])
-    if touching:
-        clock[CONTACT] = max(clock[CONTACT], own[STEP, i])
-    arrays.next_times[i] = clock[NOW] + own[STEP, i]
 
 
 @lean_kernel
@@ -233,7 +125,7 @@ def finish(scene: Scene, arrays: Arrays, count: int) -> int:
     for i in due:
         predict(own, i, arrays.clock[NOW], arrays.now)
     for place, i in enumerate(due):
-        _plan(scene, arrays, i, arrays.found[place], 2 * own[STEP, i], 1.0)
+        plan(scene, arrays, i, arrays.found[place], 2 * own[STEP, i], 1.0)
         if scene.ordinary[i] and links[LEADER, i] < 0 and scene.dt == 0:
             links[WAIT, i] = links[WAIT, i] - 1 if links[WAIT, i] > 0 else _BETWEEN_LOOKS
             if links[WAIT, i] == 0 and _closely_bound(scene, arrays, i):
@@ -245,7 +137,7 @@ def finish(scene: Scene, arrays: Arrays, count: int) -> int:
 def begin(scene: Scene, arrays: Arrays, rows: Integers, found: Floats) -> None:
     """Give those bodies first steps, which are short since their crackle isn't known."""
     for place, i in enumerate(rows):
-        _plan(scene, arrays, i, found[place], np.inf, 0.25)
+        plan(scene, arrays, i, found[place], np.inf, 0.25)
 
 
 @pair_kernel

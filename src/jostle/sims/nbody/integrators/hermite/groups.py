@@ -35,8 +35,8 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
     relative,
     standing,
 )
-from jostle.sims.nbody.integrators.hermite.blocks import block_step
 from jostle.sims.nbody.integrators.hermite.forces import FALL2
+from jostle.sims.nbody.integrators.hermite.planning import WEAKEST_QUADRUPOLE, block_step
 from jostle.sims.nbody.laws import Law
 from jostle.sims.nbody.vectors import (
     Vec,
@@ -62,7 +62,6 @@ _STRONGEST_TIDE, _NEAREST = (1e-4, 1e-3), (20.0, 10.0)  # the latter in the grou
 # Weaker tides are left out. That of a far heavier body is steady, and so adds up.
 _WEAKEST_TIDE, _WEAKEST_STEADY_TIDE, _FAR_HEAVIER = 1e-6, 1e-10, 100.0
 _WEAK_TIDE = 2e-5  # Up to this, kicks will do for a pair.
-_WEAKEST_QUADRUPOLE = 1e-5  # of a perturber's acceleration
 _MOST_TURNING = 5000.0  # radians that the quickest pair may turn in a step, unless by Kepler
 _ANY_NUMBER = 2**62
 
@@ -218,7 +217,7 @@ def _perturbers(scene: Scene, arrays: Arrays, members: Integers, h: float) -> In
         weakest = _WEAKEST_STEADY_TIDE if strength > _FAR_HEAVIER * mass else _WEAKEST_TIDE
         r2, a = dot(d, d), column(own, A, j)
         tidal = (2 * strength / (weakest * mass)) ** 2 > (r2 / (size * size)) ** 3
-        turned = (scene.response[0, j] * quadrupole / (_WEAKEST_QUADRUPOLE * r2 * r2)) ** 2 > dot(
+        turned = (scene.response[0, j] * quadrupole / (WEAKEST_QUADRUPOLE * r2 * r2)) ** 2 > dot(
             a, a
         )
         chosen[count] = j

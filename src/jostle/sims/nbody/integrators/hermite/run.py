@@ -32,7 +32,7 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
 from jostle.sims.nbody.integrators.integrator import StalledError
 
 _PAIRS_FOR_A_TASK = 12_000, 3_000_000  # at least, and at most
-_AFTER_A_VAIN_LOOK = 64  # steps
+_AFTER_A_VAIN_LOOK = 200  # steps
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,9 @@ class Run:
         (least, most), arrays = _PAIRS_FOR_A_TASK, self.arrays
         pairs = np.count_nonzero(self.own[FAR_DUE, rows] <= time) * self.scene.sources
         pairs += len(rows) * arrays.neighbours.shape[1]
+        if pairs < 2 * least:
+            forces.evaluate(self.scene, arrays, time, rows, found)
+            return
         size = len(rows) // max(min(pairs // least, 8), pairs // most, 1) + 1
 
         def task(k: int) -> None:
