@@ -32,11 +32,11 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
     X,
     relative,
 )
-from jostle.sims.nbody.vectors import Vec, column, dot, minus, plus
+from jostle.sims.nbody.vectors import Vec, column, dot, minus, norm, plus
 
 # An orbit adds up its errors where a flyby doesn't, so free fall counts as this much quicker.
 FALL2 = 30.0
-_UNRESOLVED = 1 / 40  # a source's step over that of the body that it pulls
+_UNRESOLVED = 1 / 200  # a source's step over that of the body that it pulls
 Sums = tuple[float, ...]  # A, JERK and SNAP; the quickest pair's rate², and the tide
 _NOTHING = (0.0,) * 11
 
@@ -79,8 +79,9 @@ def _with_body(
     k = links[PARTNER, j]
     if own[STEP, j] < _UNRESOLVED * h and k >= 0 and k != i and links[PARTNER, k] == j:
         # The rates of a pair's whirl say nothing of a long step, so take their centre of mass's.
-        share = own[STRENGTH, k] / (own[STRENGTH, j] + own[STRENGTH, k])
-        u = plus(u, share, minus(column(now, VELOCITY, k), column(now, VELOCITY, j)))
+        (width, whirl), mu = relative(own, now, j, k), own[STRENGTH, j] + own[STRENGTH, k]
+        share = own[STRENGTH, k] / mu if dot(whirl, whirl) * norm(width) < 3 * mu else 0.0
+        u = plus(u, share, whirl)
         b = plus(b, share, minus(column(now, ACCELERATION, k), column(now, ACCELERATION, j)))
     R2 = scene.softening2 + dot(d, d)
     return _with_pair(s, d, u, b, sign * c, abs(own[STRENGTH, i]), R2, scene.flat)
