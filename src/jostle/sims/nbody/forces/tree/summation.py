@@ -15,9 +15,10 @@ from jostle.core import pool
 from jostle.core.compiled import kernel
 from jostle.core.validation import Flags, Floats, Integers
 from jostle.sims.nbody.bodies import in_range
+from jostle.sims.nbody.forces import direct
 from jostle.sims.nbody.forces.direct import LEAST as LEAST_IN
 from jostle.sims.nbody.forces.pair_law import LEAST_R2, Falloff
-from jostle.sims.nbody.forces.solver import Solver
+from jostle.sims.nbody.forces.solver import Solver, dominant
 from jostle.sims.nbody.forces.tree import cells, morton, sources
 from jostle.sims.nbody.forces.tree.near import (
     ERROR_SQUARED,
@@ -222,6 +223,23 @@ def accelerations(
     return a
 
 
+def _with_dominant_directly(
+    x: Floats, dim: int, charges: Sequence[Charge], law: Falloff, tolerance: float, single: bool
+) -> Floats:
+    """As `accelerations`. A thousandth of the Sun's pull would be too coarse for a moon."""
+    heavy = np.unique(np.concatenate([dominant(charge.strength) for charge in charges]))
+    if len(heavy) in (0, len(x)):
+        return accelerations(x, dim, charges, law, tolerance, single)
+    light = np.ones(len(x))
+    light[heavy] = 0
+    rest = [Charge(light * q, light * response) for q, response in charges if (light * q).any()]
+    a = accelerations(x, dim, rest, law, tolerance, single)
+    for q, response in charges:
+        a += (light * response)[:, None] * direct.field(x, x[heavy], q[heavy], law, False)
+        a[heavy] += response[heavy, None] * direct.field(x[heavy], x, q, law, False)
+    return a
+
+
 def potentials(
     x: Floats, dim: int, strength: Floats, wanted: Flags, law: Falloff, tolerance: float
 ) -> Floats:
@@ -246,7 +264,8 @@ class TreeSum(Solver):
         s, b = self.sources, self.sources.bodies
         charges = [Charge(s.G * b.mass, b.gravity_response)] if s.G else []
         charges += [Charge(-s.k_e * b.charge, b.charge * b.inverse_inertia)] if s.k_e else []
-        return accelerations(x, s.dim, charges, s.falloff, s.parameters.tolerance, s.single)
+        given = x, s.dim, charges, s.falloff, s.parameters.tolerance, s.single
+        return _with_dominant_directly(*given)
 
     def energy(self, x: Floats) -> float:
         s, b, energy = self.sources, self.sources.bodies, 0.0
@@ -259,7 +278,7 @@ class TreeSum(Solver):
     def field(self, points: Floats, x: Floats, strength: Floats, law: Falloff) -> Floats:
         s, q = self.sources, np.append(np.zeros(len(points)), strength)
         given = np.vstack([points, x]), s.dim, [Charge(q, 1.0 * (q == 0))], law
-        return accelerations(*given, s.parameters.tolerance, s.single)[: len(points)]
+        return _with_dominant_directly(*given, s.parameters.tolerance, s.single)[: len(points)]
 
     def potential(self, points: Floats, x: Floats, strength: Floats, law: Falloff) -> Floats:
         s, q = self.sources, np.append(np.zeros(len(points)), strength)
