@@ -24,6 +24,7 @@ class Law(NamedTuple):
     core: float = -1.0  # the s up to which there is no force
     formula: int = -1  # the `ExactLaw` that gives V, where the table is only a sample of it
     coefficients: Floats = np.empty(0)
+    zone: float = 0.0  # the s within which the adaptive leapfrog leaves a pair to finer steps
 
     @classmethod
     def of(cls, law: str | tuple[float, ...], cutoff: float) -> "Law":

@@ -12,7 +12,7 @@ from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.forces import solver_choice
 from jostle.sims.nbody.forces.direct import DirectSum
 from jostle.sims.nbody.forces.pair_law import LEAST_R2, pair_energy, pair_force
-from jostle.sims.nbody.forces.solver import Solver, Sources
+from jostle.sims.nbody.forces.solver import Solver, Sources, dominant
 from jostle.sims.nbody.forces.term import NOBODY, Contribution, Term
 from jostle.sims.nbody.parameters import NBodyParameters
 from jostle.sims.nbody.vectors import add, between, dot, norm, separation
@@ -74,12 +74,28 @@ class LongRange(Term):
     def solver(self) -> Solver:
         return solver_choice.for_accelerations(self.sources)
 
-    def record(self) -> PairList:
+    @cached_property
+    def dominant(self) -> Integers:
+        return dominant(self.sources.G * self.bodies.mass)
+
+    @cached_property
+    def strongest_coupling(self) -> Floats:
+        """For each body, a bound on the summed `coupling` of a pair in which it is the stronger."""
         b, s = self.bodies, self.sources
-        ends = np.stack(b.pairs_with(self.exerting), axis=1)
+        falls, charged = (
+            abs(r).max(initial=0) for r in (b.gravity_response, b.charge * b.inverse_inertia)
+        )
+        return 2 * (abs(s.G * b.mass) * falls + abs(s.k_e * b.charge) * charged)
+
+    def coupling(self, ends: Integers) -> Floats:
+        b, s = self.bodies, self.sources
         electric = s.k_e * b.charge[ends[:, :1]] * b.charge[ends[:, 1:]]
-        coupling = s.G * b.mass[ends[:, ::-1]] * b.gravity_response[ends]
-        coupling -= electric * b.inverse_inertia[ends]
+        gravity = s.G * b.mass[ends[:, ::-1]] * b.gravity_response[ends]
+        return gravity - electric * b.inverse_inertia[ends]
+
+    def record(self) -> PairList:
+        ends, s = np.stack(self.bodies.pairs_with(self.exerting), axis=1), self.sources
+        coupling = self.coupling(ends)
         acting = coupling.any(axis=1)
         return PairList(ends[acting], coupling[acting], s.falloff.softening**2, s.falloff.flat)
 

@@ -18,6 +18,7 @@ from jostle.sims.nbody.vectors import add, between, dot, norm, plus, row, separa
 
 _POINTS_FOR_A_TASK = 256
 _PAIRS_FOR_A_TASK = 4_000_000  # should all be in range; keeps Ctrl-C prompt
+_ZONE = 0.5
 _LEAST_MOVE = 1e-7  # in s; below it the difference of two wells is rounding
 
 
@@ -56,7 +57,7 @@ def _gather(
             r = norm(d)
             s = r / cutoff
             V = profile(law, s)
-            slope = stiffness(law, s)
+            slope = stiffness(law, max(s, law.zone / 2))
             stiff[i] += abs(charge[j]) * slope / cutoff
             if with_energy:
                 energy[i] += charge[j] * cutoff * well(law, s)
@@ -67,7 +68,7 @@ def _gather(
                 s0 = norm(plus(row(before, j), -1.0, row(before, i))) / cutoff
                 V0, moved = profile(law, s0), abs(s - s0)
                 jumped = (s < 1) != (s0 < 1) or abs(V - V0) > 4 * slope * moved
-                if jumped and moved > _LEAST_MOVE:
+                if jumped and moved > _LEAST_MOVE and min(s, s0) > law.zone:
                     mean = (well(law, s) - well(law, s0)) / (s - s0)
                     add(jump_correction, i, charge[j] * (mean - (V + V0) / 2) / r, d)
 
@@ -152,12 +153,21 @@ class Nuclear(Term):
         self.field_law = Law.of(p.nuclear_law, p.nuclear_range)
         core = p.contact_distance / p.nuclear_range or -1.0
         self.law = self.field_law.exactly(p.exact_law, p.force_map)._replace(core=core)
+        # Under a law like Yukawa's, pairs fall ever deeper and quicker.
+        inner, outer = (
+            (profile(self.law, s) for s in (_ZONE / 20, _ZONE / 2)) if self.active else (0, 0)
+        )
+        if abs(inner) > 10 * abs(outer) and p.k_n * inner > 0 and not p.corrected:
+            self.law = self.law._replace(zone=_ZONE)
+
+    def coupling(self, ends: Integers) -> Floats:
+        n = self.bodies.nuclear_charge
+        binding = self.parameters.k_n * n[ends[:, :1]] * n[ends[:, 1:]]
+        return binding * self.bodies.inverse_inertia[ends]
 
     def record(self) -> NucleonPairs:
-        n = self.bodies.nuclear_charge
         ends = self.exerting[np.transpose(np.triu_indices(len(self.exerting), 1))]
-        binding = self.parameters.k_n * n[ends[:, :1]] * n[ends[:, 1:]]
-        coupling = binding * self.bodies.inverse_inertia[ends]
+        coupling = self.coupling(ends)
         acting = coupling.any(axis=1)
         return NucleonPairs(ends[acting], coupling[acting], self.law)
 

@@ -7,11 +7,13 @@ import numpy as np
 
 from jostle.core.errors import InputError
 from jostle.sims.nbody.forces.direct import DirectSum
+from jostle.sims.nbody.forces.external import External
 from jostle.sims.nbody.forces.gpu_sum import GpuSum
 from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.integrators.hermite.method import Hermite
 from jostle.sims.nbody.integrators.integrator import Integrator, few
 from jostle.sims.nbody.integrators.leapfrog.adaptive import AdaptiveLeapfrog
+from jostle.sims.nbody.integrators.leapfrog.blocks import BlockLeapfrog
 from jostle.sims.nbody.integrators.leapfrog.fixed import BatchedLeapfrog, FixedLeapfrog
 from jostle.sims.nbody.integrators.radau.method import GaussRadau
 from jostle.sims.nbody.integrators.radau.with_tracers import RadauWithTracers, separable
@@ -37,19 +39,24 @@ KEEPERS: list[Integrator[Any]] = [
     RadauWithTracers(),
     WisdomHolman(),
     Hermite(),
+    BlockLeapfrog(),
 ]
 _CHOSEN: WeakKeyDictionary[System, Integrator[Any]] = WeakKeyDictionary()  # asked at every batch
 
 
-def _suits_hermite(system: System) -> bool:
-    """Single precision asks for speed above accuracy, and the tree and the GPU give no jerks."""
-    s, colliders = system.forces[LongRange].sources, system.colliders
+def _for_many(system: System, named_leapfrog: bool) -> Integrator[Any]:
+    p, forces, colliders = system.parameters, system.forces, system.colliders
+    gravity, external = forces[LongRange], forces[External]
+    plain = set(forces.active) <= {gravity, external} and not external.moving and not p.corrected
+    if not plain or len(gravity.exerting) == 0 or isinstance(gravity.solver, GpuSum):
+        return AdaptiveLeapfrog()
+    # Single precision asks for speed above accuracy, and the tree gives no jerks.
+    leaders = system.without_tracers if len(system.tracers) else system
+    direct = isinstance(leaders.forces[LongRange].solver, DirectSum) and p.method != "tree"
     solid = np.count_nonzero(system.bodies.radius) * colliders.bodies_touch
-    if s.single or len(s.exerting) == 0 or solid > _MOST_SOLID or Hermite().refusal(system):
-        return False
-    solver = system.forces[LongRange].solver
-    leaders = system.without_tracers.forces[LongRange].solver if len(system.tracers) else solver
-    return not isinstance(solver, GpuSum) and type(leaders) is DirectSum
+    if direct and p.precision != "single" and solid <= _MOST_SOLID and not named_leapfrog:
+        return Hermite()
+    return AdaptiveLeapfrog() if colliders.active else BlockLeapfrog()
 
 
 def _for_system(system: System) -> Integrator[Any]:
@@ -66,12 +73,10 @@ def _for_system(system: System) -> Integrator[Any]:
     if p.dt is not None:
         return BatchedLeapfrog() if few(system) and not system.colliders.active else FixedLeapfrog()
     if p.integrator == "leapfrog":
-        return AdaptiveLeapfrog()
+        return AdaptiveLeapfrog() if few(system) else _for_many(system, True)
     if apart and few(system.without_tracers):
         return RadauWithTracers()
-    if few(system):
-        return GaussRadau()
-    return Hermite() if _suits_hermite(system) else AdaptiveLeapfrog()
+    return GaussRadau() if few(system) else _for_many(system, False)
 
 
 def choose(state: State) -> Integrator[Any]:

@@ -13,13 +13,17 @@ from jostle.sims.nbody.integrators.extrapolation import A0, CARRY, DV, DX, OFFSE
 from jostle.sims.nbody.laws import Law, profile, stiffness
 from jostle.sims.nbody.vectors import (
     Vec,
+    add,
     add_column,
+    between,
     column,
+    cross,
     dot,
     minus,
     nearest2,
     norm,
     plus,
+    put,
     put_column,
     row,
     times,
@@ -81,9 +85,22 @@ def _field(d: Vec, group: Group) -> Vec:
     return times(pair_force(1.0, dot(d, d) + group.softening2, group.flat), d)
 
 
+@lean_kernel
+def attraction(group: Group, p: int, d: Vec) -> tuple[float, float]:
+    """The ends of pair p accelerate toward each other at these times their separation d."""
+    pair = group.pairs[p]
+    w = pair_force(1.0, dot(d, d) + group.softening2 + LEAST_R2, group.flat)
+    first, second = pair[COUPLING] * w, pair[COUPLING + 1] * w
+    if (pair[NUCLEAR] or pair[NUCLEAR + 1]) and dot(d, d) > 0:
+        w = profile(group.law, norm(d) / group.law.cutoff) / norm(d)
+        first, second = first + pair[NUCLEAR] * w, second + pair[NUCLEAR + 1] * w
+    share = within_zone(norm(d), pair[ZONE]) if pair[ZONE] else 1.0
+    return share * first, share * second
+
+
 @vector_kernel
 def pull(group: Group, time: float, room: Floats) -> None:
-    a, pairs, members = room[A], group.pairs, len(group.strength)
+    a, members = room[A], len(group.strength)
     for i in range(room.shape[2]):
         x = _where(room, i)
         put_column(
@@ -92,13 +109,7 @@ def pull(group: Group, time: float, room: Floats) -> None:
     for p in range(len(group.ends)):
         i, j = group.ends[p, 0], group.ends[p, 1]
         d = _between(room, i, j)
-        w = pair_force(1.0, dot(d, d) + group.softening2 + LEAST_R2, group.flat)
-        if pairs[p, ZONE]:
-            w *= within_zone(norm(d), pairs[p, ZONE])
-        first, second = pairs[p, COUPLING] * w, pairs[p, COUPLING + 1] * w
-        if (pairs[p, NUCLEAR] or pairs[p, NUCLEAR + 1]) and dot(d, d) > 0:
-            w = profile(group.law, norm(d) / group.law.cutoff) / norm(d)
-            first, second = first + pairs[p, NUCLEAR] * w, second + pairs[p, NUCLEAR + 1] * w
+        first, second = attraction(group, p, d)
         add_column(a, 0, i, first, d)
         add_column(a, 0, j, -second, d)
     for p in range(len(group.perturbers)):
@@ -234,3 +245,61 @@ def connected(count: int, ends: Integers) -> Integers:
     for i in range(count):
         first[i] = first[first[i]]
     return first
+
+
+@kernel
+def _drift_pair(pair: Floats, x: Floats, v: Floats, i: int, j: int, h: float) -> bool:
+    """By Kepler's solution, if that is their motion and it doesn't run them into each other."""
+    d, u, mu = between(x, j, i), between(v, j, i), pair[COUPLING] + pair[COUPLING + 1]
+    latus = dot(cross(d, u), cross(d, u)) / mu
+    if (
+        pair[ZONE]
+        or min(pair[COUPLING], pair[COUPLING + 1]) < 0
+        or not latus > max(3 * pair[CONTACT], 1e-12 * norm(d))
+    ):
+        return False
+    if dot(u, u) * norm(d) > 4 * mu and pair[CONTACT]:
+        return False
+    moved, turned = kepler.drift(d, u, mu, h)
+    for k, share in ((i, -pair[COUPLING] / mu), (j, pair[COUPLING + 1] / mu)):
+        add(x, k, 1.0, plus(times(h, row(v, k)), share, minus(moved, plus(d, h, u))))
+        add(v, k, share, minus(turned, u))
+    return True
+
+
+@kernel
+def drift_linked(links: Group, x: Floats, v: Floats, h: float, most: int) -> tuple[int, int]:
+    """Move each set that the `links` join, in place. Returns how it ended, and the work."""
+    first, place, work = connected(len(x), links.ends)[links.ends[:, 0]], np.full(len(x), -1), 0
+    order, members, begin = np.argsort(first, kind="mergesort"), np.empty(len(x), np.int64), 0
+    for end in range(1, len(order) + 1):
+        if end < len(order) and first[order[end]] == first[order[begin]]:
+            continue
+        ends, pairs, begin, count = (
+            links.ends[order[begin:end]],
+            links.pairs[order[begin:end]],
+            end,
+            0,
+        )
+        kepler_pair = len(ends) == 1 and not (links.softening2 or links.flat or links.centre)
+        if kepler_pair and _drift_pair(pairs[0], x, v, ends[0, 0], ends[0, 1], h):
+            continue
+        for p in range(len(ends)):
+            for side in range(2):
+                if place[ends[p, side]] < 0:
+                    members[count], place[ends[p, side]] = ends[p, side], count
+                    count += 1
+                ends[p, side] = place[ends[p, side]]
+        room = room_for(count)
+        for k in range(count):
+            put_column(room[X], 0, k, row(x, members[k]))
+            put_column(room[V], 0, k, row(v, members[k]))
+        group = untroubled(ends, pairs, links.softening2, links.flat, links.law, links.centre)
+        outcome, steps = evolve(group, room, 0.0, h, most)
+        if outcome != DONE:
+            return outcome, work
+        for k in range(count):
+            put(x, members[k], column(room[X], 0, k))
+            put(v, members[k], column(room[V], 0, k))
+        work += steps * len(ends)
+    return DONE, work

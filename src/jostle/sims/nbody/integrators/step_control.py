@@ -39,7 +39,7 @@ class StepDiagnostics(NamedTuple):
     contact_rate2: float = 0.0  # see `Drift`
 
 
-def cheapest_span(ideal: Floats, at_all: float) -> float:
+def cheapest_span(ideal: Floats, at_all: float, nested: bool = False) -> float:
     """A span for bodies that each take it in a power of two of steps, no longer than their ideal.
 
     A span costs as much as `at_all` more steps for each. Of those that cost about the least, it is
@@ -48,6 +48,8 @@ def cheapest_span(ideal: Floats, at_all: float) -> float:
     sample = ideal[:: len(ideal) // 256 + 1]
     spans = np.sort(sample)[len(sample) // 50] * _SPANS
     steps = 2.0 ** np.ceil(np.log2(np.maximum(spans[:, None] / sample, 1)))
+    if nested:  # A body is also summed with those of each slower rung.
+        steps += steps - 1 + np.log2(steps)
     cost = (steps.mean(axis=1) + at_all) / spans
     return float(spans[np.argmax(cost <= 1.1 * cost.min())])
 

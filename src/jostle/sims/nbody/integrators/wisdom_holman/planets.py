@@ -15,7 +15,6 @@ from jostle.core.compiled import kernel, lean_kernel, pair_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.forces.pair_law import pair_force
 from jostle.sims.nbody.integrators import few_body, kepler
-from jostle.sims.nbody.integrators.extrapolation import V, X
 from jostle.sims.nbody.laws import Law
 from jostle.sims.nbody.vectors import (
     Vec,
@@ -28,13 +27,14 @@ from jostle.sims.nbody.vectors import (
     norm,
     plus,
     put_column,
+    row,
     times,
 )
 
 POSITION, VELOCITY, ACCELERATION = 0, 3, 6  # the first rows of each, in `motion` and in a knot
 _REACH, _NEAR, _KEPLER = 3, 4, 5  # rows of `work`, after the kick's accelerations
 _ROWS = _KEPLER + kepler.ROOM
-_WORK_OF_AN_ADAPTIVE_STEP = 200  # for each body, in pairs
+_WORK_OF_AN_ADAPTIVE_STEP = 400  # for each pair, in pairs of the kick
 _MOST_ADAPTIVE_STEPS = 1_000_000
 
 
@@ -192,42 +192,22 @@ def _drift_through_encounters(
     own: Planets, motion: Floats, h: float, ends: Integers, law: Law, spare: Floats
 ) -> tuple[bool, int]:
     """Returns whether it could be done, and the work."""
-    before, first, work = motion.copy(), few_body.connected(len(own.zone), ends), 0
-    kepler.drift_all(motion, own.mu, h, spare)
-    place = np.empty(len(first), np.int64)
-    for leader in range(len(first)):
-        chosen = (
-            np.flatnonzero(first[ends[:, 0]] == leader)
-            if first[leader] == leader and (first[leader + 1 :] == leader).any()
-            else place[:0]
+    x, v, pairs = motion[:VELOCITY].T.copy(), motion[VELOCITY:].T.copy(), np.zeros((len(ends), 6))
+    for p in range(len(ends)):
+        i, j = ends[p, 0], ends[p, 1]
+        pairs[p, few_body.COUPLING], pairs[p, few_body.COUPLING + 1] = (
+            own.strength[j],
+            own.strength[i],
         )
-        if len(chosen) == 0:
-            continue
-        members = np.flatnonzero(first == leader)
-        room = few_body.room_for(len(members))
-        for k, i in enumerate(members):
-            place[i] = k
-            put_column(room[X], 0, k, column(before, POSITION, i))
-            put_column(room[V], 0, k, column(before, VELOCITY, i))
-        local, pairs = np.empty((len(chosen), 2), np.int64), np.zeros((len(chosen), 6))
-        for p in range(len(chosen)):
-            i, j = ends[chosen[p], 0], ends[chosen[p], 1]
-            local[p, 0], local[p, 1] = place[i], place[j]
-            pairs[p, few_body.COUPLING], pairs[p, few_body.COUPLING + 1] = (
-                own.strength[j],
-                own.strength[i],
-            )
-            pairs[p, few_body.ZONE] = own.zone[i] + own.zone[j]
-            pairs[p, few_body.CONTACT] = own.radius[i] + own.radius[j]
-        group = few_body.untroubled(local, pairs, 0.0, False, law, own.mu)
-        outcome, steps = few_body.evolve(group, room, 0.0, h, _MOST_ADAPTIVE_STEPS)
-        if outcome != few_body.DONE:
-            return False, work
-        for k, i in enumerate(members):
-            put_column(motion, POSITION, i, column(room[X], 0, k))
-            put_column(motion, VELOCITY, i, column(room[V], 0, k))
-        work += _WORK_OF_AN_ADAPTIVE_STEP * steps * len(members)
-    return True, work
+        pairs[p, few_body.ZONE] = own.zone[i] + own.zone[j]
+        pairs[p, few_body.CONTACT] = own.radius[i] + own.radius[j]
+    links = few_body.untroubled(ends, pairs, 0.0, False, law, own.mu)
+    outcome, work = few_body.drift_linked(links, x, v, h, np.int64(_MOST_ADAPTIVE_STEPS))
+    kepler.drift_all(motion, own.mu, h, spare)
+    for i in ends.flat:
+        put_column(motion, POSITION, i, row(x, i))
+        put_column(motion, VELOCITY, i, row(v, i))
+    return outcome == few_body.DONE, _WORK_OF_AN_ADAPTIVE_STEP * work
 
 
 @lean_kernel

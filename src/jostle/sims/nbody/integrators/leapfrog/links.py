@@ -1,0 +1,132 @@
+"""Pairs whose force leaves the leapfrog's kick for its drift, where it is followed exactly.
+
+So one tight pair doesn't set the step for all (compare Jänes, Pelupessy and Portegies Zwart
+2014). Linked are the pairs that are far quicker than the step, the dominant masses among
+themselves, and nucleons within the core of their law.
+"""
+
+import numpy as np
+
+from jostle.core.compiled import kernel
+from jostle.core.validation import Flags, Floats, Integers
+from jostle.sims.nbody.forces.long_range import LongRange
+from jostle.sims.nbody.forces.nuclear import Nuclear
+from jostle.sims.nbody.integrators import few_body
+from jostle.sims.nbody.integrators.few_body import CONTACT, COUPLING, NUCLEAR, ZONE, Group
+from jostle.sims.nbody.integrators.leapfrog.time_scales import Pairs, passing_within
+from jostle.sims.nbody.system import System
+from jostle.sims.nbody.vectors import add, between
+
+_MOST_IN_A_GROUP = 64  # not counting tracers
+_MOST_MOONS = 16  # bodies in bound pairs that are linked to the dominant masses, for their tides
+_HARD = 1.5  # radians in a step. Kicks can't follow a quicker orbit, so they go to its centre.
+_MOST_STEPS = 200_000
+
+
+@kernel
+def _take_out(group: Group, x: Floats, scale: float, chosen: Flags, a: Floats) -> None:
+    for p in range(len(group.ends)):
+        i, j = group.ends[p, 0], group.ends[p, 1]
+        if chosen[p]:
+            d = between(x, j, i)
+            first, second = few_body.attraction(group, p, d)
+            add(a, i, -scale * first, d)
+            add(a, j, scale * second, d)
+
+
+@kernel
+def _hosts(ends: Integers, mass: Floats) -> Integers:
+    """Each body's place among the centres of the hard pairs, which come hardest first; or −1."""
+    place, paired = np.full(len(mass), -1), np.zeros(len(mass), np.bool_)
+    for tracers in (False, True):
+        for p in range(len(ends)):
+            i, j = (ends[p, 0], ends[p, 1]) if mass[ends[p, 0]] else (ends[p, 1], ends[p, 0])
+            if (mass[j] == 0) == tracers and not paired[j] and (tracers or not paired[i]):
+                place[i] = place[j] = place[i] if paired[i] else i
+                paired[i] = paired[j] = True
+    return place
+
+
+class Links:
+    def __init__(
+        self, system: System, x: Floats, v: Floats, h: float, pairs: Pairs, wanted: Flags
+    ) -> None:
+        """Link those of the `pairs` that are `wanted`. The others are left in `unlinked`."""
+        b, gravity, nuclear = system.bodies, system.forces[LongRange], system.forces[Nuclear]
+        zone, n = nuclear.law.zone * nuclear.law.cutoff, len(x)
+        cores = (
+            passing_within(x, v, 1.1 * zone * (b.nuclear_charge != 0), h)
+            if zone
+            else pairs.ends[:0]
+        )
+        cores = cores[(b.nuclear_charge[cores] != 0).all(axis=1)]
+        heavy = gravity.dominant
+        moons = np.unique(pairs.ends[wanted & (pairs.motion > 0) & (pairs.motion * h < _HARD)])
+        moons = moons[b.mass[moons] != 0] if len(heavy) else moons[:0]
+        close = np.union1d(heavy, moons) if len(moons) <= _MOST_MOONS else heavy
+        among = np.stack(np.meshgrid(heavy, close), axis=-1).reshape(-1, 2)
+
+        def codes(ends: Integers) -> Integers:
+            return ends.min(axis=1) * n + ends.max(axis=1)
+
+        linked = np.unique(
+            codes(np.vstack([cores, pairs.ends[wanted], among[among[:, 0] != among[:, 1]]]))
+        )
+        ends = np.stack(np.divmod(linked, n), axis=1)
+        first = few_body.connected(n, ends)
+        fitting = np.bincount(first, b.inertia > 0, n)[first[ends[:, 0]]] <= _MOST_IN_A_GROUP
+        linked, ends = linked[fitting], ends[fitting]
+        taken = np.isin(codes(pairs.ends), linked)
+        self.unlinked, self.members, self.first = pairs.where(~taken), np.unique(ends), first
+
+        table, in_core = np.zeros((len(ends), 6)), np.isin(linked, codes(cores))
+        table[:, COUPLING : COUPLING + 2], table[:, ZONE] = gravity.coupling(ends), zone * in_core
+        table[:, NUCLEAR : NUCLEAR + 2] = nuclear.coupling(ends) * in_core[:, None]
+        table[:, CONTACT] = b.radius[ends].sum(axis=1) * system.colliders.bodies_touch
+        softening, flat, _ = gravity.sources.falloff
+        self.group = few_body.untroubled(ends, table, softening**2, flat, nuclear.law, 0.0)
+
+        hard = pairs.where(
+            taken & (pairs.motion * h >= _HARD) & ~np.isin(codes(pairs.ends), codes(cores))
+        )
+        plain = ~b.fixed & (b.inertia == b.mass) & (b.charge == 0) & (b.nuclear_charge == 0)
+        hard = hard.where(plain[hard.ends].all(axis=1))
+        host = _hosts(hard.ends[np.argsort(-hard.motion, kind="stable")], b.mass)
+        self._hard = np.flatnonzero(host >= 0)
+        self._host = np.unique(host[self._hard], return_inverse=True)[1]
+        mass = b.mass[self._hard]
+        self._share = mass / np.bincount(self._host, mass)[self._host]
+
+    def centred(self, values: Floats) -> Floats:
+        """With the members of each hard pair given the mean for their centre of mass."""
+        if not len(self._hard):
+            return values
+        means, values = np.zeros((len(self._hard), 3)), values.copy()
+        np.add.at(means, self._host, self._share[:, None] * values[self._hard])
+        values[self._hard] = means[self._host]
+        return values
+
+    def take_out(
+        self, x: Floats, a: Floats, scale: float = 1.0, among: Flags | None = None
+    ) -> Floats:
+        """Take the links' accelerations from `a`, in place: all, or those `among` some bodies."""
+        ends = self.group.ends
+        _take_out(
+            self.group,
+            x,
+            scale,
+            np.ones(len(ends), bool) if among is None else among[ends].all(axis=1),
+            a,
+        )
+        return a
+
+    def for_kicks(self, x: Floats, whole: Floats) -> Floats:
+        """From the accelerations by all the forces. `whole_again` is the reverse."""
+        return self.centred(self.take_out(x, whole.copy()))
+
+    def whole_again(self, x: Floats, kicks: Floats) -> Floats:
+        return self.take_out(x, kicks.copy(), -1.0)
+
+    def drift(self, x: Floats, v: Floats, h: float) -> bool:
+        """Move the members, in place. Says False if two touch, or hit head-on."""
+        return few_body.drift_linked(self.group, x, v, h, _MOST_STEPS)[0] == few_body.DONE

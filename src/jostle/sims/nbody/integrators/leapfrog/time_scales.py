@@ -1,0 +1,159 @@
+"""How quickly each body's orbit turns, from where the others are and never from its own speed."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from jostle.core import pool
+from jostle.core.compiled import kernel, pair_kernel
+from jostle.core.validation import Flags, Floats, Integers
+from jostle.sims.nbody import bvh
+from jostle.sims.nbody.forces.long_range import LongRange
+from jostle.sims.nbody.forces.tree import cells
+from jostle.sims.nbody.forces.tree.cells import END, FIRST, LEFT, RADIUS, START, Links
+from jostle.sims.nbody.system import System
+from jostle.sims.nbody.vectors import between, dot, nearest2
+
+_MOST_UNSORTED = 40_000  # pairs that are quicker to try than to search for
+_FOR_A_TASK = 4096
+FLYBY = 4.0  # A pair that isn't bound may turn this much further: its errors don't add up.
+
+
+@pair_kernel
+def _densest(
+    points: Floats, nodes: Floats, links: Links, sums: Floats, law: Floats, out: Floats
+) -> None:
+    """For each point and kind of charge, the most that a cell has of its charge over distance³."""
+    for i in range(len(points)):
+        cell, first, second = len(links) - 1, 0.0, 0.0
+        while cell >= 0:
+            dx, dy, dz = (
+                nodes[cell, 0] - points[i, 0],
+                nodes[cell, 1] - points[i, 1],
+                nodes[cell, 2] - points[i, 2],
+            )
+            d2, size2 = dx * dx + dy * dy + dz * dz, nodes[cell, RADIUS] ** 2
+            R2 = d2 + size2 / 2 + law[0]
+            weight = 1 / (R2 if law[1] else R2 * math.sqrt(R2))
+            begin, end = links[cell, FIRST], links[cell, END]
+            if end - begin >= law[2]:  # Fewer are left to the search for pairs.
+                first = max(first, weight * (sums[0, end] - sums[0, begin]))
+                second = max(second, weight * (sums[1, end] - sums[1, begin]))
+            cell = cell - 1 if d2 < 2 * size2 and links[cell, LEFT] >= 0 else links[cell, START] - 1
+        out[0, i], out[1, i] = first, second
+
+
+def ambient_rates(system: System, x: Floats) -> Floats:
+    """From the densest clump that each body is in or near (compare Zemp and others 2007)."""
+    b, s = system.bodies, system.forces[LongRange].sources
+    rows, found = s.exerting, np.zeros((2, len(x)))
+    leaf = min(max(math.isqrt(len(rows)), 16), 200)  # Smaller cells' densities are mostly chance.
+    tree = cells.build(x if len(rows) == len(x) else x[rows], 1.0, system.dim, leaf)
+    rows, sums = rows[tree.order], np.zeros((2, len(rows) + 1))
+    np.cumsum([abs(s.G * b.mass)[rows], abs(s.k_e * b.charge)[rows]], axis=1, out=sums[:, 1:])
+    fixed = (
+        tree.nodes,
+        tree.links,
+        sums,
+        np.array([s.falloff.softening**2 + 1e-200, s.falloff.flat, leaf // 3]),
+    )
+
+    def at(points: Floats) -> Floats:
+        def task(first: int) -> Floats:
+            out = np.empty((2, len(some := points[first : first + _FOR_A_TASK // 4])))
+            _densest(some, *fixed, out)
+            return out
+
+        return np.hstack(pool.each(task, range(0, len(points), _FOR_A_TASK // 4)))
+
+    leaves = np.flatnonzero(tree.links[:, LEFT] < 0)
+    found[:, rows] = np.repeat(
+        at(tree.nodes[leaves]), tree.links[leaves, END] - tree.links[leaves, FIRST], 1
+    )
+    if len(s.tracers):
+        found[:, s.tracers] = at(x[s.tracers])
+    return np.sqrt(
+        abs(b.gravity_response) * found[0] + abs(b.charge * b.inverse_inertia) * found[1]
+    )
+
+
+@kernel
+def _passing(
+    x: Floats,
+    v: Floats,
+    reach: Floats,
+    h: float,
+    rows: Integers,
+    tree: bvh.BoundingVolumes,
+    boxes: Floats,
+) -> Integers:
+    ends, count, near = np.empty((len(rows) + 8, 2), np.int64), 0, np.arange(len(x) + 1)
+    for i in rows:
+        for j in near[: bvh.overlapping(tree, boxes, i, near) if len(boxes) else len(x)]:
+            own = reach[i] > reach[j] or (reach[i] == reach[j] and i < j)
+            if own and nearest2(between(x, i, j), between(v, i, j), h) < reach[i] ** 2:
+                if count == len(ends):
+                    ends = np.concatenate((ends, ends))
+                ends[count, 0], ends[count, 1], count = i, j, count + 1
+    return ends[:count]
+
+
+def passing_within(x: Floats, v: Floats, reach: Floats, h: float) -> Integers:
+    """The pairs that come within the longer of their reaches, flying straight for `h`."""
+    rows = np.flatnonzero(reach)
+    if len(rows) <= 32 or len(rows) * len(x) <= _MOST_UNSORTED:
+        return _passing(x, v, reach, h, rows, _NO_TREE, np.empty((0, 6)))
+    end = x + h * (v - v[:: len(v) // 256 + 1].mean(axis=0))
+    paths = np.hstack([np.minimum(x, end), np.maximum(x, end)])
+    tree, boxes = bvh.build(paths), paths + reach[:, None] * np.repeat([-1, 1], 3)
+    rows = tree.order[reach[tree.order] > 0]
+    parts = [rows[first : first + _FOR_A_TASK] for first in range(0, len(rows), _FOR_A_TASK)]
+    return np.vstack(pool.each(lambda part: _passing(x, v, reach, h, part, tree, boxes), parts))
+
+
+_NO_TREE = bvh.BoundingVolumes(
+    np.empty(0, np.int64), *np.empty((2, 0, 6)), np.empty((0, 2), np.int64)
+)
+
+
+class Pairs(NamedTuple):
+    ends: Integers  # (P, 2)
+    rate: Floats  # of free fall at their closest; for a flyby, less by FLYBY
+    motion: Floats  # the mean motion if they are bound, else 0
+
+    def where(self, chosen: Flags) -> "Pairs":
+        return Pairs._make(part[chosen] for part in self)
+
+
+@kernel
+def _rates(
+    x: Floats, v: Floats, ends: Integers, coupling: Floats, h: float, eps2: float, flat: bool
+) -> Floats:
+    out = np.zeros((2, len(ends)))
+    for p in range(len(ends)):
+        d, u = between(x, ends[p, 0], ends[p, 1]), between(v, ends[p, 0], ends[p, 1])
+        mu, R2 = coupling[p, 0] + coupling[p, 1], nearest2(d, u, h) + eps2 + 1e-200
+        binding = 2 * mu / (1.0 if flat else math.sqrt(dot(d, d) + eps2)) - dot(u, u)
+        if binding > 0:
+            out[1, p] = math.sqrt(mu / (dot(d, d) + eps2)) if flat else binding**1.5 / mu
+        fall2 = (abs(coupling[p, 0]) + abs(coupling[p, 1])) / (R2 if flat else R2 * math.sqrt(R2))
+        out[0, p] = math.sqrt(fall2) / (1.0 if binding > 0 else FLYBY)
+    return out
+
+
+def quick_pairs(system: System, x: Floats, v: Floats, h: float) -> Pairs:
+    """Those that gravity or Coulomb's force would turn by more than the step angle in `h`."""
+    term, rate = system.forces[LongRange], system.parameters.step_angle / h
+    (softening, flat, core), strength = term.sources.falloff, term.strongest_coupling
+    softening, power = max(softening, core), 2 if flat else 3
+    # Softening alone often shows that no two of the crowd can be much too quick.
+    asking = strength > (FLYBY * rate) ** 2 * softening**power
+    asking[term.dominant] = True
+    reach = np.zeros(len(x))
+    reach[asking] = np.sqrt(
+        np.maximum((strength[asking] / rate**2) ** (2 / power) - softening**2, 0)
+    )
+    ends = passing_within(x, v, reach, h)
+    pairs = Pairs(ends, *_rates(x, v, ends, term.coupling(ends), h, softening**2, flat))
+    return pairs.where(pairs.rate > rate)
