@@ -19,6 +19,7 @@ from jostle.sims.nbody.forces.solver import Solver
 Reals = NDArray[Any]  # float32 or float64
 
 _TILE = 1024  # columns that stay in the first-level cache while the rows pass over them
+_STAGGER = 576  # bytes
 _MOST_LANES = 16
 _BODIES_FOR_A_LANE = 200
 _PAIRS_FOR_A_TASK = 30_000_000  # a few hundredths of a second, between looks at Ctrl-C
@@ -172,6 +173,17 @@ def blocks(count: int, pairs_each: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
+def _staggered(rows: int, count: int, real: Any) -> Reals:
+    """Zeros, in rows of at least `count` that begin at different places in a page of memory.
+
+    Else, at counts like 8,192, a body's numbers compete for one set of the cache, and the
+    processor takes a load from one row to depend on a store to another.
+    """
+    size = np.dtype(real).itemsize
+    width = count if count < 512 else count + (_STAGGER - count * size) % 4096 // size
+    return np.zeros((rows, width), real)
+
+
 def pair_forces(
     position: Floats, mass: Floats, charge: Floats, G: float, k: float, law: Falloff, single: bool
 ) -> Floats:
@@ -189,18 +201,23 @@ def pair_forces(
 
     def compute(real: Any) -> Floats:
         centre, length = _scaling(position, law.softening, real)
-        r = np.array(((position - centre) / length).T, dtype=real, order="C")
+        r = _staggered(5 + 3 * lanes, n, real)
+        r[:dim, :n], r[3, :n], r[4, :n] = (
+            ((position - centre) / length).T,
+            mass / peaks[0],
+            charge / peaks[1],
+        )
         fixed = (
             r[0],
             r[1],
             r[2] if dim == 3 else None,
-            (mass / peaks[0]).astype(real) if G else None,
-            (charge / peaks[1]).astype(real) if k else None,
+            r[3] if G else None,
+            r[4] if k else None,
             *_constants(
                 law, length, G * peaks[0] ** 2 / strongest, k * peaks[1] ** 2 / strongest, real
             ),
         )
-        totals = np.zeros((lanes, 3, n), dtype=real)
+        totals = r[5:].reshape(lanes, 3, -1)
 
         def columns_from(first: int) -> Callable[[int], None]:
             last = min(first + width, n)
@@ -209,7 +226,7 @@ def pair_forces(
         for first in range(0, n, width):
             pool.run(columns_from(first), lanes)
         scale = strongest / length ** (1 if law.flat else 2)
-        return totals.sum(axis=0, dtype=np.float64).T * scale
+        return totals.sum(axis=0, dtype=np.float64)[:, :n].T * scale
 
     return _either_precision(compute, single)
 
