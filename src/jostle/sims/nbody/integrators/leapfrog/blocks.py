@@ -23,6 +23,7 @@ from jostle.sims.nbody.state import Motion, State
 from jostle.sims.nbody.system import System
 
 _ROUNDING = math.sqrt(2)  # A body takes the rung that is nearest to its ideal step.
+_SLACK = 1.2
 _DEEPEST = 8
 _LINKED_FROM = 4, 32  # times a body's usual rate, for a bound pair and for a flyby
 _STEP_AT_ALL = 300  # what a step costs, in bodies
@@ -188,13 +189,18 @@ class BlockLeapfrog(Integrator[BlockHistory]):
             if not h > step_control.STALLED * history.longest or state.time + h == state.time:
                 raise StalledError
             ideal, links = _plan(state, h)
+            best = _best_step(state, ideal)
+            ideal *= min(max(h / best, 1), _SLACK)  # Else a chance swing moves a whole core up.
             if h <= 2**_DEEPEST * ideal.min() and (done := _step(state, h, ideal, links)):
                 break
             h /= 4
-        dt = min(_best_step(state, ideal), 2 * h, history.ceiling)
+        dt = min(best, 2 * h, history.ceiling)
         # A step that changes little is left as it is, which keeps the method symplectic.
         history = BlockHistory(
-            done[1], h if 0.87 < dt / h < 1.15 else dt, max(history.longest, h), history.ceiling
+            done[1],
+            h if 1 / _SLACK < dt / h < _SLACK else dt,
+            max(history.longest, h),
+            history.ceiling,
         )
         return replace(
             state, motion=done[0], time=state.time + h, steps=state.steps + 1, history=history

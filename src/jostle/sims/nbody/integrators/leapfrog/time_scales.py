@@ -34,7 +34,7 @@ def _densest(
                 nodes[cell, 2] - points[i, 2],
             )
             d2, size2 = dx * dx + dy * dy + dz * dz, nodes[cell, RADIUS] ** 2
-            R2 = d2 + size2 / 2 + law[0]
+            R2 = d2 + 0.6 * size2 + law[0]
             weight = 1 / (R2 if law[1] else R2 * math.sqrt(R2))
             begin, end = links[cell, FIRST], links[cell, END]
             if end - begin >= law[2]:  # Fewer are left to the search for pairs.
