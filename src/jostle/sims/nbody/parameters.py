@@ -13,6 +13,7 @@ LawName = Literal["sine", "hooke", "yukawa", "lennard-jones"]
 LAW_NAMES: tuple[LawName, ...] = get_args(LawName)
 IntegratorName = Literal["auto", "radau", "wisdom-holman", "hermite", "leapfrog", "rk4", "euler"]
 TABLE_SIZE = 4097
+LEAST_S = 1e-9  # A function is sampled this far inside its ends, where it may be infinite.
 ExactLaw = Literal[
     "potential0", "potential1", "potential2", "potential3", "potential4",
     "forceMap1", "forceMap2", "lennardJones",
@@ -30,8 +31,7 @@ def _tabulated(law: Any) -> Any:
         return law
     grid = np.linspace(0, 1, TABLE_SIZE)
     if callable(law):
-        # Just inside the ends, where a law may be infinite or already cut off.
-        values = np.array([_sample(law, s) for s in np.clip(grid, 1e-9, 1 - 1e-9).tolist()])
+        values = np.array([_sample(law, s) for s in np.clip(grid, LEAST_S, 1 - LEAST_S).tolist()])
     else:
         try:
             values = np.array(law, dtype=float)

@@ -12,13 +12,12 @@ from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody import bvh
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.forces.term import NOBODY, Contribution, Term
-from jostle.sims.nbody.laws import TABLE, Law, profile, stiffness, well
+from jostle.sims.nbody.laws import Law, profile, stiffness, well
 from jostle.sims.nbody.parameters import NBodyParameters
 from jostle.sims.nbody.vectors import add, between, dot, norm, plus, row, separation
 
 _POINTS_FOR_A_TASK = 256
 _PAIRS_FOR_A_TASK = 4_000_000  # should all be in range; keeps Ctrl-C prompt
-_ZONE = 0.5
 _LEAST_MOVE = 1e-7  # in s; below it the difference of two wells is rounding
 
 
@@ -57,7 +56,7 @@ def _gather(
             r = norm(d)
             s = r / cutoff
             V = profile(law, s)
-            slope = stiffness(law, max(s, law.zone / 2))
+            slope = stiffness(law, s)
             stiff[i] += abs(charge[j]) * slope / cutoff
             if with_energy:
                 energy[i] += charge[j] * cutoff * well(law, s)
@@ -68,7 +67,7 @@ def _gather(
                 s0 = norm(plus(row(before, j), -1.0, row(before, i))) / cutoff
                 V0, moved = profile(law, s0), abs(s - s0)
                 jumped = (s < 1) != (s0 < 1) or abs(V - V0) > 4 * slope * moved
-                if jumped and moved > _LEAST_MOVE and min(s, s0) > law.zone:
+                if jumped and moved > _LEAST_MOVE:
                     mean = (well(law, s) - well(law, s0)) / (s - s0)
                     add(jump_correction, i, charge[j] * (mean - (V + V0) / 2) / r, d)
 
@@ -154,11 +153,8 @@ class Nuclear(Term):
         core = p.contact_distance / p.nuclear_range or -1.0
         self.law = self.field_law.exactly(p.exact_law, p.force_map)._replace(core=core)
         # Under a law like Yukawa's, pairs fall ever deeper and quicker.
-        inner, outer = (
-            (profile(self.law, s) for s in (_ZONE / 20, _ZONE / 2)) if self.active else (0, 0)
-        )
-        if abs(inner) > 10 * abs(outer) and p.k_n * inner > 0 and not p.corrected:
-            self.law = self.law._replace(zone=_ZONE)
+        inner, outer = (profile(self.law, s) for s in (0.025, 0.25)) if self.active else (0, 0)
+        self.collapsing = p.k_n * inner > 10 * abs(p.k_n * outer) and not p.corrected
 
     def coupling(self, ends: Integers) -> Floats:
         n = self.bodies.nuclear_charge
@@ -173,9 +169,9 @@ class Nuclear(Term):
 
     @cached_property
     def discontinuity(self) -> tuple[float, float]:  # type: ignore[override]
-        # A table has a slight corner at every entry, which a tighter bound would creep over.
+        # A coarse table has a slight corner at every entry, which a tighter bound would creep over.
         binding = abs(self.record().coupling).sum(axis=1).max(initial=0)
-        return 1e-8 if self.law.code == TABLE else 1e-12, math.sqrt(binding * self.cutoff) / 100
+        return 1e-12 if self.law.smooth else 1e-8, math.sqrt(binding * self.cutoff) / 100
 
     def evaluate(self, x: Floats, v: Floats, before: Floats | None) -> Contribution:
         rows = self.exerting

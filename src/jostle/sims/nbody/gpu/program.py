@@ -68,7 +68,7 @@ class Program:
         self._device, self._kind = adapter.device, adapter.kind
         self._switches = bool(payload.k_e), payload.parameters.falloff == "1/r", self.touching
         members = np.concatenate([payload.sources, payload.nucleons, [0]]).astype(np.uint32)
-        table = np.pad(payload.law.table.T, ((0, 0), (0, 1))).astype(np.float32, order="C")
+        table = np.pad(payload.law.table[:3].T, ((0, 0), (0, 1))).astype(np.float32, order="C")
         self._job = self._device.create_buffer(size=self.job.nbytes, usage="UNIFORM|COPY_DST")
         self._fixed = [self._job, *map(self.upload, (scaling.bodies(), members, table))]
         self._queues = self.blank(12 * self.count if self.touching else 4)

@@ -7,6 +7,7 @@ import numpy as np
 
 from jostle.core.compiled import kernel, lean_kernel, vector_kernel
 from jostle.core.validation import Floats, Integers
+from jostle.sims.nbody.collisions import geometry
 from jostle.sims.nbody.forces.pair_law import LEAST_R2, pair_force
 from jostle.sims.nbody.integrators import extrapolation, kepler
 from jostle.sims.nbody.integrators.extrapolation import A0, CARRY, DV, DX, OFFSET, PARTS, A, V, X
@@ -37,7 +38,19 @@ COUPLING, NUCLEAR, ZONE, CONTACT = 0, 2, 4, 5
 NO_LAW = Law.of("sine", 1.0)
 _STEP = 0.3  # of the shortest time scale, which keeps a step's error near rounding
 _STEPS_FOR_A_RADIAN = 8.618 / (2 * math.pi)  # far from any resonance with the orbit
+_APPROACH, _REACHED = 0.97, 1e-6  # of the way to a wall or a jump in a step; and of its size
 _SHORTEST = 1e-17  # of the whole duration
+
+
+class Walls(NamedTuple):
+    number: int  # see `Colliders`
+    restitution: float
+    bodies: Floats  # (N, 2): how far from the middle each may go, and its inertia
+
+
+@kernel
+def no_walls() -> Walls:
+    return Walls(0, 1.0, np.empty((0, 2)))
 
 
 class Group(NamedTuple):
@@ -51,6 +64,7 @@ class Group(NamedTuple):
     # theirs, for how far their spread turns it from the path that a point mass would give it.
     strength: Floats  # G m of each member
     perturbers: Floats  # (M, 5, 3): a cubic in time, and then G m and the response to gravity
+    walls: Walls
 
 
 @kernel
@@ -58,7 +72,9 @@ def untroubled(
     ends: Integers, pairs: Floats, softening2: float, flat: bool, law: Law, centre: float
 ) -> Group:
     """A group with no perturbers."""
-    return Group(ends, pairs, softening2, flat, law, centre, np.empty(0), np.empty((0, 5, 3)))
+    return Group(
+        ends, pairs, softening2, flat, law, centre, np.empty(0), np.empty((0, 5, 3)), no_walls()
+    )
 
 
 @lean_kernel
@@ -152,6 +168,37 @@ def _ideal_step(group: Group, room: Floats) -> float:
 
 
 @lean_kernel
+def _short_of_cutoffs(group: Group, room: Floats, h: float) -> float:
+    """`h`, shortened so that only a tiny step crosses the nuclear force's jump."""
+    for p in range(len(group.ends)):
+        if group.pairs[p, NUCLEAR] or group.pairs[p, NUCLEAR + 1]:
+            i, j = group.ends[p, 0], group.ends[p, 1]
+            d, u = _between(room, i, j), minus(column(room[V], 0, j), column(room[V], 0, i))
+            gap = group.law.cutoff - norm(d)
+            time = gap * norm(d) / dot(d, u)
+            if time > 0:
+                h = min(h, time * (_APPROACH if abs(gap) > _REACHED * group.law.cutoff else 3))
+    return h
+
+
+@lean_kernel
+def _bounce_off_walls(walls: Walls, room: Floats) -> tuple[float, float]:
+    """Returns the energy lost, and a step that stops short of the next bounce."""
+    lost, h = 0.0, np.inf
+    for i in range(room.shape[2]):
+        for wall in range(walls.number):
+            code, limit = geometry.wall_code(walls.number, wall), walls.bodies[i, 0]
+            gap, normal, _ = geometry.gap(code, _where(room, i), limit)
+            approach = -dot(normal, column(room[V], 0, i))
+            if approach > 0 and gap <= _REACHED**1.5 * limit:
+                add_column(room[V], 0, i, (1 + walls.restitution) * approach, normal)
+                lost += walls.bodies[i, 1] * (1 - walls.restitution**2) * approach**2 / 2
+            elif approach > 0:
+                h = min(h, _APPROACH * gap / approach)
+    return lost, h
+
+
+@lean_kernel
 def _may_touch(group: Group, room: Floats, h: float) -> bool:
     for p in range(len(group.ends)):
         distance = group.pairs[p, CONTACT]
@@ -171,32 +218,38 @@ def room_for(count: int) -> Floats:
 
 
 @vector_kernel
-def evolve(group: Group, room: Floats, start: float, duration: float, most: int) -> tuple[int, int]:
-    """Returns how it ended, and the steps taken."""
-    time = slack = 0.0
+def evolve(
+    group: Group, room: Floats, start: float, duration: float, most: int
+) -> tuple[int, int, float]:
+    """Returns how it ended, the steps taken, and the energy lost at walls."""
+    time = slack = lost = 0.0
     for taken in range(most):
         for k in range(3):
             for i in range(room.shape[2]):
                 room[OFFSET, k, i] = room[CARRY, k, i]
         pull(group, start + time, room)
         left = (duration - time) - slack
-        h = min(_ideal_step(group, room), left)
+        loss, h = _bounce_off_walls(group.walls, room)
+        h, lost = (
+            _short_of_cutoffs(group, room, min(_ideal_step(group, room), h, left)),
+            lost + loss,
+        )
         if not h > _SHORTEST * duration and h != left:
-            return STUCK, taken
+            return STUCK, taken, lost
         for k in range(3):
             for i in range(room.shape[2]):
                 room[A0, k, i] = room[A, k, i]
         if _may_touch(group, room, h):
-            return TOUCHING, taken
+            return TOUCHING, taken, lost
         _step(group, start + time, h, room)
         for k in range(3):
             for i in range(room.shape[2]):
                 room[X, k, i], room[CARRY, k, i] = two_sum(room[X, k, i], room[DX, k, i])
                 room[V, k, i] += room[DV, k, i]
         if h == left:
-            return DONE, taken + 1
+            return DONE, taken + 1, lost
         time, slack = two_sum(time, h + slack)
-    return TOO_LONG, most
+    return TOO_LONG, most, lost
 
 
 @vector_kernel
@@ -254,6 +307,8 @@ def _drift_pair(pair: Floats, x: Floats, v: Floats, i: int, j: int, h: float) ->
     latus = dot(cross(d, u), cross(d, u)) / mu
     if (
         pair[ZONE]
+        or pair[NUCLEAR]
+        or pair[NUCLEAR + 1]
         or min(pair[COUPLING], pair[COUPLING + 1]) < 0
         or not latus > max(3 * pair[CONTACT], 1e-12 * norm(d))
     ):
@@ -268,8 +323,9 @@ def _drift_pair(pair: Floats, x: Floats, v: Floats, i: int, j: int, h: float) ->
 
 
 @kernel
-def drift_linked(links: Group, x: Floats, v: Floats, h: float, most: int) -> tuple[int, int]:
-    """Move each set that the `links` join, in place. Returns how it ended, and the work."""
+def drift_linked(links: Group, x: Floats, v: Floats, h: float, most: int) -> tuple[int, int, float]:
+    """Move each set that the `links` join, in place. Returns as `evolve` does, for all pairs."""
+    walls, lost = links.walls, 0.0
     first, place, work = connected(len(x), links.ends)[links.ends[:, 0]], np.full(len(x), -1), 0
     order, members, begin = np.argsort(first, kind="mergesort"), np.empty(len(x), np.int64), 0
     for end in range(1, len(order) + 1):
@@ -281,7 +337,9 @@ def drift_linked(links: Group, x: Floats, v: Floats, h: float, most: int) -> tup
             end,
             0,
         )
-        kepler_pair = len(ends) == 1 and not (links.softening2 or links.flat or links.centre)
+        kepler_pair = len(ends) == 1 and not (
+            links.softening2 or links.flat or links.centre or walls.number
+        )
         if kepler_pair and _drift_pair(pairs[0], x, v, ends[0, 0], ends[0, 1], h):
             continue
         for p in range(len(ends)):
@@ -295,11 +353,14 @@ def drift_linked(links: Group, x: Floats, v: Floats, h: float, most: int) -> tup
             put_column(room[X], 0, k, row(x, members[k]))
             put_column(room[V], 0, k, row(v, members[k]))
         group = untroubled(ends, pairs, links.softening2, links.flat, links.law, links.centre)
-        outcome, steps = evolve(group, room, 0.0, h, most)
+        if walls.number:
+            own = Walls(walls.number, walls.restitution, walls.bodies[members[:count]])
+            group = Group(*group[:-1], own)
+        outcome, steps, loss = evolve(group, room, 0.0, h, most)
         if outcome != DONE:
-            return outcome, work
+            return outcome, work, lost
         for k in range(count):
             put(x, members[k], column(room[X], 0, k))
             put(v, members[k], column(room[V], 0, k))
-        work += steps * len(ends)
-    return DONE, work
+        work, lost = work + steps * len(ends), lost + loss
+    return DONE, work, lost

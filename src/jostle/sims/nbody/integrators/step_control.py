@@ -102,10 +102,10 @@ def _changes(
 
 
 def diagnose(
-    after: State, forces: Evaluation, before: Floats, h: float, contact_rate2: float
+    after: State, v: Floats, forces: Evaluation, before: Floats, h: float, contact_rate2: float
 ) -> StepDiagnostics:
     """`before` is the smooth acceleration that the step began with."""
-    system, x, v = after.system, after.position, after.velocity
+    system, x = after.system, after.position
     anchored = system.bodies.fixed.any() or any(term.anchors for term in system.forces.active)
     changes = _changes(v, before, forces.smooth, h, bool(anchored))
     rate = max(term.moving_rate(v, forces.total) for term in system.forces.active)

@@ -256,7 +256,9 @@ def catch_up(scene: Scene, arrays: Arrays, leader: int, time: float, h: float, l
         put(paths[k], 3, times(1 / 6, minus(jerk, column(own, JERK, leader))))
         paths[k, 4, 0], paths[k, 4, 1] = own[STRENGTH, j], scene.response[0, j]
     p *= n > 2 or scene.softening2 > 0 or tide * own[SIZE, leader] ** 3 > _WEAK_TIDE * m.sum()
-    group = few_body.Group(ends[:p], pairs[:p], scene.softening2, False, law, 0.0, m, paths)
+    group = few_body.Group(
+        ends[:p], pairs[:p], scene.softening2, False, law, 0.0, m, paths, few_body.no_walls()
+    )
     if p == 0:
         few_body.evolve_binary(group, room, -h, h)
     elif few_body.evolve(group, room, -h, h, np.int64(_ANY_NUMBER))[0] != few_body.DONE:

@@ -7,13 +7,24 @@ errors on the way into an encounter cancel on the way out.
 import math
 from dataclasses import replace
 
+import numpy as np
+
 from jostle.core.validation import Floats
+from jostle.sims.nbody.forces.external import External
+from jostle.sims.nbody.forces.gpu_sum import GpuSum
+from jostle.sims.nbody.forces.long_range import LongRange
+from jostle.sims.nbody.forces.nuclear import Nuclear
 from jostle.sims.nbody.integrators import step_control
-from jostle.sims.nbody.integrators.integrator import StalledError
+from jostle.sims.nbody.integrators.integrator import StalledError, few
 from jostle.sims.nbody.integrators.leapfrog.fixed import FixedLeapfrog, LeapfrogHistory
+from jostle.sims.nbody.integrators.leapfrog.links import Links
+from jostle.sims.nbody.integrators.leapfrog.time_scales import ambient_rates, core_rate, quick_pairs
+from jostle.sims.nbody.integrators.leapfrog.verlet import EntangledError
 from jostle.sims.nbody.integrators.step_control import (
     STALLED,
+    STEPS_AFTER_CONTACT,
     STEPS_AFTER_RESTING,
+    UNLIMITED,
     StepDiagnostics,
     crossing_time,
 )
@@ -21,6 +32,7 @@ from jostle.sims.nbody.state import State
 from jostle.sims.nbody.system import System
 
 _GROWTH = 2.0
+_STILL = 1e-13  # of the size of things
 _REJECT = 2.0  # times the step that, in hindsight, was called for
 
 
@@ -40,6 +52,26 @@ def _crowding(system: System) -> float:
     return float(len(system.bodies) ** (1 / system.dim)) if system.colliders.active else 1.0
 
 
+def _pairs(state: State, h: float, linking: bool) -> tuple[float, Links | None]:
+    """The rate of the quickest pair that the step must follow, and those that it needn't."""
+    system, x, v = state.system, state.position, state.velocity
+    pairs, collapsing = quick_pairs(system, x, v, h, _GROWTH), system.forces[Nuclear].collapsing
+    if linking and (len(pairs.rate) or collapsing or len(system.forces[LongRange].dominant) > 1):
+        usual = ambient_rates(system, x) if len(pairs.rate) else np.zeros(len(x))
+        links = Links(system, x, v, h, pairs, usual)
+        return float(links.unlinked.rate.max(initial=0)), links if len(links.members) else None
+    return max(float(pairs.rate.max(initial=0)), core_rate(system, x, v, h)), None
+
+
+def _at_rest(before: State, after: State, h: float) -> bool:
+    """Whether contacts hold every body still, and always will."""
+    system = before.system
+    if after.system is not system or system.forces[External].alternating or system.parameters.noise:
+        return False
+    moved = max(abs(after.position - before.position).max(), h * abs(after.velocity).max())
+    return bool(moved <= _STILL * max(system.bodies.radius.max(), system.colliders.wall_size))
+
+
 class AdaptiveLeapfrog(FixedLeapfrog):
     name, adaptive = "leapfrog, adaptive", True
 
@@ -54,15 +86,30 @@ class AdaptiveLeapfrog(FixedLeapfrog):
         history, target = state.history, state.system.parameters.step_angle
         if history.dt > limit - state.time and not clip:
             return None
-        h = min(history.dt, limit - state.time)
+        h, system = min(history.dt, limit - state.time), state.system
+        if history.ideal_dt == UNLIMITED:
+            history = replace(history, dt=min(_GROWTH * history.dt, history.ceiling))
+            return replace(state, time=state.time + h, steps=state.steps + 1, history=history)
+        # Reading the GPU's positions at every step would cost more than the step.
+        by_pairs = (
+            not isinstance(system.forces[LongRange].solver, GpuSum)
+            and not system.parameters.corrected
+        )
+        linking = not few(system)
         while True:
             if not h > STALLED * history.longest or state.time + h == state.time:
                 raise StalledError
-            after, kept, diagnostics = self._attempt(state, h)
-            assert diagnostics is not None
-            rate = _rate(after.system, diagnostics, h)
+            rate, links = _pairs(state, h, linking) if by_pairs else (0.0, None)
             if h * rate <= _REJECT * target:
-                break
+                try:
+                    after, kept, diagnostics, touched = self._attempt(state, h, links)
+                except EntangledError:
+                    linking = False
+                    continue
+                assert diagnostics is not None
+                rate = max(_rate(after.system, diagnostics, h), rate)
+                if h * rate <= _REJECT * target:
+                    break
             h = max(target / rate, h / 10) if math.isfinite(rate) else h / 10
 
         ideal_dt = diagnostics.crossing / _crowding(after.system)
@@ -81,12 +128,13 @@ class AdaptiveLeapfrog(FixedLeapfrog):
         hits = after.collisions - state.collisions
         eventful = after.system is not state.system or hits > len(after.bodies) + 10
         dt = min(min(ideal_dt, h) if eventful else ideal_dt * trend, _GROWTH * h, history.ceiling)
+        left = max(state.leapfrog_steps_left - 1, 0)
+        if touched and state.leapfrog_steps_left and not few(after.system):
+            left = STEPS_AFTER_CONTACT
+        if diagnostics.contact_rate2 > 0:
+            left = max(left, STEPS_AFTER_RESTING)
+            ideal_dt = UNLIMITED if _at_rest(state, after, h) else ideal_dt
         history = LeapfrogHistory(
             *kept, dt, ideal_dt, max(history.longest, h), history.ceiling, peak
-        )
-        left = (
-            STEPS_AFTER_RESTING
-            if diagnostics.contact_rate2 > 0
-            else max(state.leapfrog_steps_left - 1, 0)
         )
         return replace(after, leapfrog_steps_left=left, history=history)

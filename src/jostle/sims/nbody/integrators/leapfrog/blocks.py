@@ -25,7 +25,6 @@ from jostle.sims.nbody.system import System
 _ROUNDING = math.sqrt(2)  # A body takes the rung that is nearest to its ideal step.
 _SLACK = 1.2
 _DEEPEST = 8
-_LINKED_FROM = 4, 32  # times a body's usual rate, for a bound pair and for a flyby
 _STEP_AT_ALL = 300  # what a step costs, in bodies
 
 
@@ -47,11 +46,8 @@ def _plan(state: State, h: float) -> tuple[Floats, Links]:
     )
     # Judged at the middle of the step, a change of rung is the same backward in time.
     rates, pairs = ambient_rates(system, x + h / 2 * v), quick_pairs(system, x, v, h)
-    usual = np.maximum(rates[pairs.ends].min(axis=1), angle / h)
-    links = Links(
-        system, x, v, h, pairs, pairs.rate > np.where(pairs.motion, *_LINKED_FROM) * usual
-    )
-    ends, rate, _ = links.unlinked
+    links = Links(system, x, v, h, pairs, np.maximum(rates, angle / h))
+    ends, rate, *_ = links.unlinked
     for side in (0, 1):
         pulled = (
             system.bodies.inertia[ends[:, 1 - side]] + system.bodies.fixed[ends[:, 1 - side]] > 0
@@ -149,7 +145,7 @@ def _step(state: State, h: float, ideal: Floats, links: Links) -> tuple[Motion, 
         before = x[members]
         x += part * v
         x[members] = before
-        if len(members) and not links.drift(x, v, part):
+        if len(members) and links.drift(x, v, part) is None:
             return None
         for field in uniform:
             v += part / 2 * field

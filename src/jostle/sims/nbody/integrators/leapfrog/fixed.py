@@ -14,6 +14,7 @@ from jostle.sims.nbody.forces.compiled import Compiled
 from jostle.sims.nbody.integrators import step_control
 from jostle.sims.nbody.integrators.integrator import Integrator
 from jostle.sims.nbody.integrators.leapfrog import gpu_verlet, verlet
+from jostle.sims.nbody.integrators.leapfrog.links import Links
 from jostle.sims.nbody.integrators.leapfrog.verlet import drift, kick
 from jostle.sims.nbody.integrators.step_control import CEILING, StepDiagnostics
 from jostle.sims.nbody.state import Motion, State
@@ -27,7 +28,7 @@ class LeapfrogHistory:
     acceleration: Floats | None  # None while the GPU has them
     smooth: Floats | None  # see `Evaluation`
     dt: float = 0.0  # the next step
-    ideal_dt: float = 0.0  # the length that the last step should have had
+    ideal_dt: float = 0.0  # what the last step should have been; UNLIMITED once all is at rest
     longest: float = 0.0
     ceiling: float = 0.0
     peak: float = 0.0  # the largest smooth acceleration of late
@@ -39,6 +40,7 @@ class Trial(NamedTuple):
     after: State
     kept: tuple[Floats | None, Floats | None]  # as `LeapfrogHistory` begins
     diagnostics: StepDiagnostics | None  # which a fixed step does without
+    touched: bool = False
 
 
 class FixedLeapfrog(Integrator[LeapfrogHistory]):
@@ -69,7 +71,7 @@ class FixedLeapfrog(Integrator[LeapfrogHistory]):
         )
         return LeapfrogHistory(a, smooth, dt, ceiling=CEILING * dt, origin=state.time)
 
-    def _attempt(self, state: State, h: float) -> Trial:
+    def _attempt(self, state: State, h: float, links: Links | None = None) -> Trial:
         system, a, before = state.system, state.history.acceleration, state.history.smooth
         gpu = gpu_verlet.device_for(system)
         # The GPU leaves a step with a merger or a resting contact to the CPU.
@@ -77,21 +79,28 @@ class FixedLeapfrog(Integrator[LeapfrogHistory]):
             return Trial(done[0], (None, None), done[1])
         if a is None or before is None:
             a, _, _, before = system.forces.evaluate(state.position, state.velocity)
-        after, forces, contact_rate2, _ = verlet.step(state, a, h, self.adaptive)
+        if links:
+            a = links.for_kicks(state.position, a)
+            before = links.long_range_alone().for_kicks(state.position, before)
+        after, forces, contact_rate2, touched, links, v = verlet.step(
+            state, a, h, self.adaptive, links
+        )
         merged, diagnostics = after.system is not system, None
         if self.adaptive:
             # A merger changes the forces on others at once, however short the step.
-            diagnostics = step_control.diagnose(
-                after, forces, forces.smooth if merged else before, h, contact_rate2
-            )
-        returning = gpu and not (merged or contact_rate2)
-        return Trial(
-            after, (None, None) if returning else (forces.total, forces.smooth), diagnostics
-        )
+            before = forces.smooth if merged else before
+            diagnostics = step_control.diagnose(after, v, forces, before, h, contact_rate2)
+        if gpu and not (merged or contact_rate2):
+            return Trial(after, (None, None), diagnostics)
+        a, smooth = forces.total, forces.smooth
+        if links:
+            a = links.whole_again(after.position, a)
+            smooth = links.long_range_alone().whole_again(after.position, smooth)
+        return Trial(after, (a, smooth), diagnostics, touched)
 
     def _steps(self, state: State, h: float, most: int) -> tuple[State, Floats | None]:
         """From one to `most` steps, and the accelerations after them."""
-        after, (a, _), _ = self._attempt(state, h)
+        after, (a, _), *_ = self._attempt(state, h)
         return after, a
 
     def advance(self, state: State, limit: float, most: int, clip: bool) -> State | None:

@@ -2,21 +2,25 @@
 
 So one tight pair doesn't set the step for all (compare Jänes, Pelupessy and Portegies Zwart
 2014). Linked are the pairs that are far quicker than the step, the dominant masses among
-themselves, and nucleons within the core of their law.
+themselves, and nucleons whose law lets them fall together.
 """
+
+from copy import copy
 
 import numpy as np
 
 from jostle.core.compiled import kernel
 from jostle.core.validation import Flags, Floats, Integers
+from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.forces.nuclear import Nuclear
 from jostle.sims.nbody.integrators import few_body
-from jostle.sims.nbody.integrators.few_body import CONTACT, COUPLING, NUCLEAR, ZONE, Group
-from jostle.sims.nbody.integrators.leapfrog.time_scales import Pairs, passing_within
+from jostle.sims.nbody.integrators.few_body import CONTACT, COUPLING, NUCLEAR, Group, Walls
+from jostle.sims.nbody.integrators.leapfrog.time_scales import Pairs, collapsing_pairs
 from jostle.sims.nbody.system import System
 from jostle.sims.nbody.vectors import add, between
 
+_LINKED_FROM = 4, 32  # times the usual rate, for a bound pair and for a flyby
 _MOST_IN_A_GROUP = 64  # not counting tracers
 _MOST_MOONS = 16  # bodies in bound pairs that are linked to the dominant masses, for their tides
 _HARD = 1.5  # radians in a step. Kicks can't follow a quicker orbit, so they go to its centre.
@@ -49,22 +53,28 @@ def _hosts(ends: Integers, mass: Floats) -> Integers:
 
 class Links:
     def __init__(
-        self, system: System, x: Floats, v: Floats, h: float, pairs: Pairs, wanted: Flags
+        self, system: System, x: Floats, v: Floats, h: float, pairs: Pairs, usual: Floats
     ) -> None:
-        """Link those of the `pairs` that are `wanted`. The others are left in `unlinked`."""
+        """Link the `pairs` that are far above their bodies' `usual` rates; see `unlinked`."""
         b, gravity, nuclear = system.bodies, system.forces[LongRange], system.forces[Nuclear]
-        zone, n = nuclear.law.zone * nuclear.law.cutoff, len(x)
-        cores = (
-            passing_within(x, v, 1.1 * zone * (b.nuclear_charge != 0), h)
-            if zone
-            else pairs.ends[:0]
-        )
-        cores = cores[(b.nuclear_charge[cores] != 0).all(axis=1)]
-        heavy = gravity.dominant
+        n, cores, self.nuclear = len(x), collapsing_pairs(system, x, v, h), nuclear.collapsing
+        above = np.where(pairs.motion, *_LINKED_FROM) * usual[pairs.ends].min(axis=1)
+        heavy, wanted = gravity.dominant, (pairs.rate > above) & (pairs.touching == 0)
         moons = np.unique(pairs.ends[wanted & (pairs.motion > 0) & (pairs.motion * h < _HARD)])
         moons = moons[b.mass[moons] != 0] if len(heavy) else moons[:0]
         close = np.union1d(heavy, moons) if len(moons) <= _MOST_MOONS else heavy
         among = np.stack(np.meshgrid(heavy, close), axis=-1).reshape(-1, 2)
+
+        self.members, self.unlinked, self._hard = (
+            np.empty(0, np.int64),
+            pairs,
+            np.empty(0, np.int64),
+        )
+        softening, flat, _ = gravity.sources.falloff
+        law = softening**2, flat, nuclear.law, 0.0
+        self.group = few_body.untroubled(cores[:0], np.empty((0, 6)), *law)
+        if len(among) < 2 and not len(cores) and not wanted.any():
+            return
 
         def codes(ends: Integers) -> Integers:
             return ends.min(axis=1) * n + ends.max(axis=1)
@@ -75,20 +85,21 @@ class Links:
         ends = np.stack(np.divmod(linked, n), axis=1)
         first = few_body.connected(n, ends)
         fitting = np.bincount(first, b.inertia > 0, n)[first[ends[:, 0]]] <= _MOST_IN_A_GROUP
-        linked, ends = linked[fitting], ends[fitting]
+        in_range = np.isin(linked, codes(cores))
+        linked, ends, in_range = (part[fitting | in_range] for part in (linked, ends, in_range))
         taken = np.isin(codes(pairs.ends), linked)
-        self.unlinked, self.members, self.first = pairs.where(~taken), np.unique(ends), first
+        self.unlinked, self.members = pairs.where(~taken), np.unique(ends)
 
-        table, in_core = np.zeros((len(ends), 6)), np.isin(linked, codes(cores))
-        table[:, COUPLING : COUPLING + 2], table[:, ZONE] = gravity.coupling(ends), zone * in_core
-        table[:, NUCLEAR : NUCLEAR + 2] = nuclear.coupling(ends) * in_core[:, None]
+        table = np.zeros((len(ends), 6))
+        table[:, COUPLING : COUPLING + 2] = gravity.coupling(ends)
+        table[:, NUCLEAR : NUCLEAR + 2] = nuclear.coupling(ends) * self.nuclear
         table[:, CONTACT] = b.radius[ends].sum(axis=1) * system.colliders.bodies_touch
-        softening, flat, _ = gravity.sources.falloff
-        self.group = few_body.untroubled(ends, table, softening**2, flat, nuclear.law, 0.0)
+        self.group = few_body.untroubled(ends, table, *law)
+        if (walls := system.colliders).walls:
+            each = np.stack([walls.wall_size - b.radius, b.inertia], axis=1)
+            self.group = self.group._replace(walls=Walls(walls.walls, walls.wall_restitution, each))
 
-        hard = pairs.where(
-            taken & (pairs.motion * h >= _HARD) & ~np.isin(codes(pairs.ends), codes(cores))
-        )
+        hard = pairs.where(taken & (pairs.motion * h >= _HARD))
         plain = ~b.fixed & (b.inertia == b.mass) & (b.charge == 0) & (b.nuclear_charge == 0)
         hard = hard.where(plain[hard.ends].all(axis=1))
         host = _hosts(hard.ends[np.argsort(-hard.motion, kind="stable")], b.mass)
@@ -96,6 +107,19 @@ class Links:
         self._host = np.unique(host[self._hard], return_inverse=True)[1]
         mass = b.mass[self._hard]
         self._share = mass / np.bincount(self._host, mass)[self._host]
+
+    def long_range_alone(self) -> "Links":
+        other, table = copy(self), self.group.pairs.copy()
+        other.group, table[:, NUCLEAR : NUCLEAR + 2] = self.group._replace(pairs=table), 0
+        return other
+
+    def after_mergers(self, before: Bodies, after: Bodies) -> "Links | None":
+        """None if a member has taken part in one."""
+        other, rows = copy(self), np.minimum(np.searchsorted(after.ids, before.ids), len(after) - 1)
+        whole = (after.ids[rows] == before.ids) & (after.inertia[rows] == before.inertia)
+        other.members, other._hard = rows[self.members], rows[self._hard]
+        other.group = self.group._replace(ends=rows[self.group.ends])
+        return other if whole[self.members].all() else None
 
     def centred(self, values: Floats) -> Floats:
         """With the members of each hard pair given the mean for their centre of mass."""
@@ -127,6 +151,7 @@ class Links:
     def whole_again(self, x: Floats, kicks: Floats) -> Floats:
         return self.take_out(x, kicks.copy(), -1.0)
 
-    def drift(self, x: Floats, v: Floats, h: float) -> bool:
-        """Move the members, in place. Says False if two touch, or hit head-on."""
-        return few_body.drift_linked(self.group, x, v, h, _MOST_STEPS)[0] == few_body.DONE
+    def drift(self, x: Floats, v: Floats, h: float) -> float | None:
+        """Move the members in place, and return the energy lost at walls; or None if two touch."""
+        outcome, _, lost = few_body.drift_linked(self.group, x, v, h, _MOST_STEPS)
+        return lost if outcome == few_body.DONE else None

@@ -10,8 +10,10 @@ from jostle.core.compiled import kernel, pair_kernel
 from jostle.core.validation import Flags, Floats, Integers
 from jostle.sims.nbody import bvh
 from jostle.sims.nbody.forces.long_range import LongRange
+from jostle.sims.nbody.forces.nuclear import Nuclear
 from jostle.sims.nbody.forces.tree import cells
 from jostle.sims.nbody.forces.tree.cells import END, FIRST, LEFT, RADIUS, START, Links
+from jostle.sims.nbody.laws import Law, stiffness
 from jostle.sims.nbody.system import System
 from jostle.sims.nbody.vectors import between, dot, nearest2
 
@@ -121,6 +123,7 @@ class Pairs(NamedTuple):
     ends: Integers  # (P, 2)
     rate: Floats  # of free fall at their closest; for a flyby, less by FLYBY
     motion: Floats  # the mean motion if they are bound, else 0
+    touching: Floats  # 1 if they may, else 0
 
     def where(self, chosen: Flags) -> "Pairs":
         return Pairs._make(part[chosen] for part in self)
@@ -128,12 +131,21 @@ class Pairs(NamedTuple):
 
 @kernel
 def _rates(
-    x: Floats, v: Floats, ends: Integers, coupling: Floats, h: float, eps2: float, flat: bool
+    x: Floats,
+    v: Floats,
+    ends: Integers,
+    coupling: Floats,
+    radius: Floats,
+    h: float,
+    eps2: float,
+    flat: bool,
 ) -> Floats:
-    out = np.zeros((2, len(ends)))
+    out = np.zeros((3, len(ends)))
     for p in range(len(ends)):
         d, u = between(x, ends[p, 0], ends[p, 1]), between(v, ends[p, 0], ends[p, 1])
-        mu, R2 = coupling[p, 0] + coupling[p, 1], nearest2(d, u, h) + eps2 + 1e-200
+        closest2, contact2 = nearest2(d, u, h), (radius[ends[p, 0]] + radius[ends[p, 1]]) ** 2
+        mu, R2 = coupling[p, 0] + coupling[p, 1], max(closest2, contact2) + eps2 + 1e-200
+        out[2, p] = closest2 < 2 * contact2
         binding = 2 * mu / (1.0 if flat else math.sqrt(dot(d, d) + eps2)) - dot(u, u)
         if binding > 0:
             out[1, p] = math.sqrt(mu / (dot(d, d) + eps2)) if flat else binding**1.5 / mu
@@ -142,18 +154,45 @@ def _rates(
     return out
 
 
-def quick_pairs(system: System, x: Floats, v: Floats, h: float) -> Pairs:
-    """Those that gravity or Coulomb's force would turn by more than the step angle in `h`."""
-    term, rate = system.forces[LongRange], system.parameters.step_angle / h
+def quick_pairs(system: System, x: Floats, v: Floats, h: float, margin: float = 1) -> Pairs:
+    """Those that gravity or Coulomb's force would turn by the step angle in `margin` h."""
+    term, rate = system.forces[LongRange], system.parameters.step_angle / h / margin
     (softening, flat, core), strength = term.sources.falloff, term.strongest_coupling
     softening, power = max(softening, core), 2 if flat else 3
     # Softening alone often shows that no two of the crowd can be much too quick.
-    asking = strength > (FLYBY * rate) ** 2 * softening**power
+    asking = strength > (FLYBY * margin * rate) ** 2 * softening**power
     asking[term.dominant] = True
     reach = np.zeros(len(x))
     reach[asking] = np.sqrt(
         np.maximum((strength[asking] / rate**2) ** (2 / power) - softening**2, 0)
     )
     ends = passing_within(x, v, reach, h)
-    pairs = Pairs(ends, *_rates(x, v, ends, term.coupling(ends), h, softening**2, flat))
+    radius = system.bodies.radius * system.colliders.bodies_touch
+    pairs = Pairs(ends, *_rates(x, v, ends, term.coupling(ends), radius, h, softening**2, flat))
     return pairs.where(pairs.rate > rate)
+
+
+def collapsing_pairs(system: System, x: Floats, v: Floats, h: float) -> Integers:
+    """The nucleons that may come within range of each other, if their law is `collapsing`."""
+    term, nucleon = system.forces[Nuclear], system.bodies.nuclear_charge != 0
+    if not term.collapsing:
+        return np.empty((0, 2), np.int64)
+    ends = passing_within(x, v, 1.2 * term.cutoff * nucleon, h)
+    return ends[nucleon[ends].all(axis=1)]
+
+
+@kernel
+def _core_rate(x: Floats, v: Floats, ends: Integers, coupling: Floats, law: Law, h: float) -> float:
+    rate2 = 0.0
+    for p in range(len(ends)):
+        d, u = between(x, ends[p, 0], ends[p, 1]), between(v, ends[p, 0], ends[p, 1])
+        s = max(math.sqrt(nearest2(d, u, h)) / law.cutoff, 1e-12)
+        binding = abs(coupling[p, 0]) + abs(coupling[p, 1])
+        rate2 = max(rate2, binding * stiffness(law, s) / law.cutoff)
+    return math.sqrt(rate2)
+
+
+def core_rate(system: System, x: Floats, v: Floats, h: float) -> float:
+    """The quickest of their rates, on the way as well as at the ends of a step."""
+    term, ends = system.forces[Nuclear], collapsing_pairs(system, x, v, h)
+    return _core_rate(x, v, ends, term.coupling(ends), term.law, h) if len(ends) else 0.0

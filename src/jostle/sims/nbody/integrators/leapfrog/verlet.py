@@ -13,8 +13,13 @@ from jostle.sims.nbody.collisions.drift import drift_with_collisions
 from jostle.sims.nbody.collisions.events import closing_kick
 from jostle.sims.nbody.forces import Evaluation
 from jostle.sims.nbody.forces.term import HalfStep
+from jostle.sims.nbody.integrators.leapfrog.links import Links
 from jostle.sims.nbody.state import Motion, State
 from jostle.sims.nbody.system import System
+
+
+class EntangledError(Exception):
+    """A linked body has touched something, so the step must be taken without links."""
 
 
 class Step(NamedTuple):
@@ -22,6 +27,8 @@ class Step(NamedTuple):
     forces: Evaluation
     contact_rate2: float  # see `Drift`
     touched: bool
+    links: Links | None
+    velocity: Floats  # without the whirl of linked bodies
 
 
 @lean_kernel
@@ -41,12 +48,24 @@ def kick(v: Floats, before: Floats, after: Floats, h: float) -> None:
             v[i, k] += h / 2 * (after[i, k] - before[i, k])
 
 
-def step(state: State, a: Floats, h: float, adaptive: bool = False) -> Step:
-    """A fixed step is the textbook's. An `adaptive` one allows for forces that jump."""
+def step(
+    state: State, a: Floats, h: float, adaptive: bool = False, links: Links | None = None
+) -> Step:
+    """A fixed step is the textbook's. An `adaptive` one allows for forces that jump.
+
+    With `links`, `a` and the forces that come back are without theirs.
+    """
     system, v, p = state.system, state.velocity.copy(), state.system.parameters
     dissipated = state.dissipated + system.forces.half_kick(
         v, HalfStep(True, state.time, h, state.steps, a)
     )
+    if links:  # They go by the chord of their true path, on which they must hit no body.
+        rows, a, true = links.members, a.copy(), Motion(state.position.copy(), v + h / 2 * a)
+        if (lost := links.drift(*true, h)) is None:
+            raise EntangledError
+        dissipated += lost
+        true = Motion(true.position[rows], true.velocity[rows])
+        v[rows], a[rows] = (true.position - state.position[rows]) / h, 0
     if system.colliders.active:
         drifted = drift_with_collisions(
             system.bodies, system.colliders, system.dim, state.position, v, a, h
@@ -58,7 +77,24 @@ def step(state: State, a: Floats, h: float, adaptive: bool = False) -> Step:
         x, hits, log, contact_rate2 = np.empty_like(v), 0, np.empty((0, 6)), 0.0
         drift(state.position, v, a, h, x)
     merged, time = system is not state.system, state.time + h
-    forces = system.forces.evaluate(x, v, state.position if adaptive and not merged else None)
+    before, chords = state.position if adaptive and not merged else None, v
+    if links:
+        chord, links = (
+            (true.position - state.position[rows]) / h,
+            links.after_mergers(state.bodies, system.bodies) if merged else links,
+        )
+        if links is None or (v[links.members] != chord).any():
+            raise EntangledError
+        chords = v.copy()
+        x[links.members], v[links.members] = true
+        forces = system.forces.evaluate(
+            centred := links.centred(x), v, None if links.nuclear else before
+        )
+        forces = forces._replace(max_frequency=0.0) if links.nuclear else forces
+        smooth = links.long_range_alone().take_out(centred, forces.smooth.copy())
+        forces = forces._replace(total=links.take_out(centred, forces.total.copy()), smooth=smooth)
+    else:
+        forces = system.forces.evaluate(x, v, before)
     if len(log):
         change = np.zeros_like(v)
         closing_kick(forces.total - a, h, log, system.colliders, change)
@@ -75,4 +111,6 @@ def step(state: State, a: Floats, h: float, adaptive: bool = False) -> Step:
             - system.energy(x, v)
         )
     after = State(system, Motion(x, v), time, state.steps + 1, state.collisions + hits, dissipated)
-    return Step(after, forces, contact_rate2, bool(len(log) or hits or contact_rate2))
+    return Step(
+        after, forces, contact_rate2, bool(len(log) or hits or contact_rate2), links, chords
+    )

@@ -202,7 +202,7 @@ def _drift_through_encounters(
         pairs[p, few_body.ZONE] = own.zone[i] + own.zone[j]
         pairs[p, few_body.CONTACT] = own.radius[i] + own.radius[j]
     links = few_body.untroubled(ends, pairs, 0.0, False, law, own.mu)
-    outcome, work = few_body.drift_linked(links, x, v, h, np.int64(_MOST_ADAPTIVE_STEPS))
+    outcome, work, _ = few_body.drift_linked(links, x, v, h, np.int64(_MOST_ADAPTIVE_STEPS))
     kepler.drift_all(motion, own.mu, h, spare)
     for i in ends.flat:
         put_column(motion, POSITION, i, row(x, i))
