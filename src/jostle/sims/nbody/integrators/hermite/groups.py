@@ -11,7 +11,10 @@ import numpy as np
 
 from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.validation import Floats, Integers
-from jostle.sims.nbody.integrators import extrapolation, few_body
+from jostle.sims.nbody.integrators import extrapolation
+from jostle.sims.nbody.integrators.few_body.binary import evolve_binary
+from jostle.sims.nbody.integrators.few_body.forces import COUPLING, Group, no_walls
+from jostle.sims.nbody.integrators.few_body.steps import DONE, evolve, room_for
 from jostle.sims.nbody.integrators.hermite.arrays import (
     ACCELERATION,
     COUNT,
@@ -233,13 +236,13 @@ def catch_up(scene: Scene, arrays: Arrays, leader: int, time: float, h: float, l
     own, now, n = arrays.own, arrays.now, len(members)
     m, paths = scene.strength[members], np.zeros((len(others), 5, 3))
     ends, pairs = np.empty((n * (n - 1) // 2, 2), np.int64), np.zeros((n * (n - 1) // 2, 6))
-    room, p = few_body.room_for(n + len(others)), 0
+    room, p = room_for(n + len(others)), 0
     for i in range(n):
         put_column(room[extrapolation.X], 0, i, column(own, LOCAL_X, members[i]))
         put_column(room[extrapolation.V], 0, i, column(own, LOCAL_V, members[i]))
         for j in range(i):
             ends[p, 0], ends[p, 1] = i, j
-            pairs[p, few_body.COUPLING], pairs[p, few_body.COUPLING + 1] = m[j], m[i]
+            pairs[p, COUPLING], pairs[p, COUPLING + 1] = m[j], m[i]
             p += m[i] + m[j] > 0
     tide = 0.0
     for k, j in enumerate(others):
@@ -256,12 +259,21 @@ def catch_up(scene: Scene, arrays: Arrays, leader: int, time: float, h: float, l
         put(paths[k], 3, times(1 / 6, minus(jerk, column(own, JERK, leader))))
         paths[k, 4, 0], paths[k, 4, 1] = own[STRENGTH, j], scene.response[0, j]
     p *= n > 2 or scene.softening2 > 0 or tide * own[SIZE, leader] ** 3 > _WEAK_TIDE * m.sum()
-    group = few_body.Group(
-        ends[:p], pairs[:p], scene.softening2, False, law, 0.0, m, paths, few_body.no_walls()
+    group = Group(
+        ends[:p],
+        pairs[:p],
+        scene.softening2,
+        False,
+        law,
+        0.0,
+        m,
+        paths,
+        no_walls(),
+        np.empty((0, 3)),
     )
     if p == 0:
-        few_body.evolve_binary(group, room, -h, h)
-    elif few_body.evolve(group, room, -h, h, np.int64(_ANY_NUMBER))[0] != few_body.DONE:
+        evolve_binary(group, room, -h, h)
+    elif evolve(group, room, -h, h, np.int64(_ANY_NUMBER))[0] != DONE:
         return False
 
     x, v, dx, dv = room[extrapolation.X], room[extrapolation.V], (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from jostle.core import pool
 from jostle.core.validation import Floats, Integers
-from jostle.sims.nbody.integrators.few_body import NO_LAW
+from jostle.sims.nbody.integrators.few_body.forces import NO_LAW
 from jostle.sims.nbody.integrators.hermite import blocks, forces, groups
 from jostle.sims.nbody.integrators.hermite.arrays import (
     CARRY,

@@ -145,7 +145,7 @@ def _step(state: State, h: float, ideal: Floats, links: Links) -> tuple[Motion, 
         before = x[members]
         x += part * v
         x[members] = before
-        if len(members) and links.drift(x, v, part) is None:
+        if len(members) and links.drift(x, v, part, x[:0]) is None:
             return None
         for field in uniform:
             v += part / 2 * field

@@ -14,8 +14,17 @@ from jostle.core.validation import Flags, Floats, Integers
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.forces.nuclear import Nuclear
-from jostle.sims.nbody.integrators import few_body
-from jostle.sims.nbody.integrators.few_body import CONTACT, COUPLING, NUCLEAR, Group, Walls
+from jostle.sims.nbody.integrators.few_body.forces import (
+    CONTACT,
+    COUPLING,
+    NUCLEAR,
+    Group,
+    Walls,
+    attraction,
+    untroubled,
+)
+from jostle.sims.nbody.integrators.few_body.linked import connected, drift_linked
+from jostle.sims.nbody.integrators.few_body.steps import DONE
 from jostle.sims.nbody.integrators.leapfrog.time_scales import Pairs, collapsing_pairs
 from jostle.sims.nbody.system import System
 from jostle.sims.nbody.vectors import add, between
@@ -33,7 +42,7 @@ def _take_out(group: Group, x: Floats, scale: float, chosen: Flags, a: Floats) -
         i, j = group.ends[p, 0], group.ends[p, 1]
         if chosen[p]:
             d = between(x, j, i)
-            first, second = few_body.attraction(group, p, d)
+            first, second = attraction(group, p, d)
             add(a, i, -scale * first, d)
             add(a, j, scale * second, d)
 
@@ -72,7 +81,7 @@ class Links:
         )
         softening, flat, _ = gravity.sources.falloff
         law = softening**2, flat, nuclear.law, 0.0
-        self.group = few_body.untroubled(cores[:0], np.empty((0, 6)), *law)
+        self.group = untroubled(cores[:0], np.empty((0, 6)), *law)
         if len(among) < 2 and not len(cores) and not wanted.any():
             return
 
@@ -83,7 +92,7 @@ class Links:
             codes(np.vstack([cores, pairs.ends[wanted], among[among[:, 0] != among[:, 1]]]))
         )
         ends = np.stack(np.divmod(linked, n), axis=1)
-        first = few_body.connected(n, ends)
+        first = connected(n, ends)
         fitting = np.bincount(first, b.inertia > 0, n)[first[ends[:, 0]]] <= _MOST_IN_A_GROUP
         in_range = np.isin(linked, codes(cores))
         linked, ends, in_range = (part[fitting | in_range] for part in (linked, ends, in_range))
@@ -94,7 +103,7 @@ class Links:
         table[:, COUPLING : COUPLING + 2] = gravity.coupling(ends)
         table[:, NUCLEAR : NUCLEAR + 2] = nuclear.coupling(ends) * self.nuclear
         table[:, CONTACT] = b.radius[ends].sum(axis=1) * system.colliders.bodies_touch
-        self.group = few_body.untroubled(ends, table, *law)
+        self.group = untroubled(ends, table, *law)
         if (walls := system.colliders).walls:
             each = np.stack([walls.wall_size - b.radius, b.inertia], axis=1)
             self.group = self.group._replace(walls=Walls(walls.walls, walls.wall_restitution, each))
@@ -151,7 +160,7 @@ class Links:
     def whole_again(self, x: Floats, kicks: Floats) -> Floats:
         return self.take_out(x, kicks.copy(), -1.0)
 
-    def drift(self, x: Floats, v: Floats, h: float) -> float | None:
+    def drift(self, x: Floats, v: Floats, h: float, held: Floats) -> float | None:
         """Move the members in place, and return the energy lost at walls; or None if two touch."""
-        outcome, _, lost = few_body.drift_linked(self.group, x, v, h, _MOST_STEPS)
-        return lost if outcome == few_body.DONE else None
+        outcome, _, lost = drift_linked(self.group._replace(held=held), x, v, h, _MOST_STEPS)
+        return lost if outcome == DONE else None

@@ -60,8 +60,10 @@ def step(
         v, HalfStep(True, state.time, h, state.steps, a)
     )
     if links:  # They go by the chord of their true path, on which they must hit no body.
-        rows, a, true = links.members, a.copy(), Motion(state.position.copy(), v + h / 2 * a)
-        if (lost := links.drift(*true, h)) is None:
+        # A kick would catch a nucleon's whirl at random, so its outside force is held instead.
+        rows, held = links.members, a if links.nuclear else a[:0]
+        a, true = a.copy(), Motion(state.position.copy(), v + (0 if len(held) else h / 2 * a))
+        if (lost := links.drift(*true, h, held)) is None:
             raise EntangledError
         dissipated += lost
         true = Motion(true.position[rows], true.velocity[rows])
@@ -87,6 +89,8 @@ def step(
             raise EntangledError
         chords = v.copy()
         x[links.members], v[links.members] = true
+        if len(held):
+            a[links.members] = held[rows]
         forces = system.forces.evaluate(
             centred := links.centred(x), v, None if links.nuclear else before
         )

@@ -13,7 +13,7 @@ from jostle.core.validation import Flags, Floats
 from jostle.sims.nbody.bodies import in_range
 from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.integrators.contacts import carry, with_impacts
-from jostle.sims.nbody.integrators.few_body import NO_LAW
+from jostle.sims.nbody.integrators.few_body.forces import NO_LAW
 from jostle.sims.nbody.integrators.integrator import Integrator, on_the_direct_sum
 from jostle.sims.nbody.integrators.step_control import whole_steps
 from jostle.sims.nbody.integrators.wisdom_holman import corrector, planets, tracers

@@ -14,7 +14,16 @@ import numpy as np
 from jostle.core.compiled import kernel, lean_kernel, pair_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.forces.pair_law import pair_force
-from jostle.sims.nbody.integrators import few_body, kepler
+from jostle.sims.nbody.integrators import kepler
+from jostle.sims.nbody.integrators.few_body.forces import (
+    CONTACT,
+    COUPLING,
+    ZONE,
+    untroubled,
+    within_zone,
+)
+from jostle.sims.nbody.integrators.few_body.linked import drift_linked
+from jostle.sims.nbody.integrators.few_body.steps import DONE
 from jostle.sims.nbody.laws import Law
 from jostle.sims.nbody.vectors import (
     Vec,
@@ -93,7 +102,7 @@ def _leave_out_zones(own: Planets, motion: Floats, work: Floats) -> None:
                 own.zone[i] + own.zone[j],
             )
             if dot(d, d) < zone * zone:
-                w = pair_force(few_body.within_zone(norm(d), zone), dot(d, d), None)
+                w = pair_force(within_zone(norm(d), zone), dot(d, d), None)
                 add_column(work, 0, i, -own.strength[j] * w, d)
                 add_column(work, 0, j, own.strength[i] * w, d)
 
@@ -195,19 +204,19 @@ def _drift_through_encounters(
     x, v, pairs = motion[:VELOCITY].T.copy(), motion[VELOCITY:].T.copy(), np.zeros((len(ends), 6))
     for p in range(len(ends)):
         i, j = ends[p, 0], ends[p, 1]
-        pairs[p, few_body.COUPLING], pairs[p, few_body.COUPLING + 1] = (
+        pairs[p, COUPLING], pairs[p, COUPLING + 1] = (
             own.strength[j],
             own.strength[i],
         )
-        pairs[p, few_body.ZONE] = own.zone[i] + own.zone[j]
-        pairs[p, few_body.CONTACT] = own.radius[i] + own.radius[j]
-    links = few_body.untroubled(ends, pairs, 0.0, False, law, own.mu)
-    outcome, work, _ = few_body.drift_linked(links, x, v, h, np.int64(_MOST_ADAPTIVE_STEPS))
+        pairs[p, ZONE] = own.zone[i] + own.zone[j]
+        pairs[p, CONTACT] = own.radius[i] + own.radius[j]
+    links = untroubled(ends, pairs, 0.0, False, law, own.mu)
+    outcome, work, _ = drift_linked(links, x, v, h, np.int64(_MOST_ADAPTIVE_STEPS))
     kepler.drift_all(motion, own.mu, h, spare)
     for i in ends.flat:
         put_column(motion, POSITION, i, row(x, i))
         put_column(motion, VELOCITY, i, row(v, i))
-    return outcome == few_body.DONE, _WORK_OF_AN_ADAPTIVE_STEP * work
+    return outcome == DONE, _WORK_OF_AN_ADAPTIVE_STEP * work
 
 
 @lean_kernel
