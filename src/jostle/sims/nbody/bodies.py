@@ -1,7 +1,7 @@
 """The properties of the bodies, which motion leaves alone."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -102,6 +102,12 @@ class Bodies:
         free: Floats = np.where(self.fixed, 0.0, 1.0)
         np.divide(self.weight, self.inertia, out=free, where=self._movable)
         return free
+
+    @cached_property
+    def freed_response(self) -> Floats:
+        """`gravity_response` and `inverse_inertia`, as they would be if no body were fixed."""
+        freed = replace(self, fixed=np.zeros(len(self), bool))
+        return np.stack([freed.gravity_response, freed.inverse_inertia])
 
     @property
     def _movable(self) -> Flags:

@@ -94,12 +94,18 @@ class Editable(Simulation[NBodyParameters, State]):
         return read_only(self.state.bodies.ids)
 
     def rows(self, which: Which) -> Integers:
-        """The indices that `which` stands for."""
+        """The indices that `which` stands for, in its own order."""
         given, count = np.atleast_1d(np.asarray(which, dtype=None)), len(self.mass)
         if given.dtype.kind == "U":
             for name in np.setdiff1d(given, self.name)[:1].tolist():
                 raise unknown("body", name, np.unique(self.name)[:100].tolist())
-            return np.flatnonzero(np.isin(self.name, given))
+            order = np.argsort(self.name, kind="stable")
+            starts, ends = (
+                np.searchsorted(self.name[order], given, side) for side in ("left", "right")
+            )
+            return np.concatenate(
+                [order[a:b] for a, b in zip(starts, ends, strict=True)] or [order[:0]]
+            )
         if given.dtype.kind == "b" and given.shape == (count,):
             return np.flatnonzero(given)
         if given.ndim != 1 or (given.size and given.dtype.kind not in "iu"):
@@ -188,7 +194,8 @@ class Editable(Simulation[NBodyParameters, State]):
 
     def clone(self, which: Which, by: ArrayLike) -> Integers:
         """Add copies, moved `by` a vector. Returns their indices."""
-        return self.include(self.subset(which), by)
+        rows = self.rows(which)
+        return self.include(self.subset(rows), by)[np.unique(rows, return_inverse=True)[1]]
 
     def edit(self, which: Which, **properties: Any) -> None:
         """Give those bodies new properties: one value for all, or one each."""
@@ -220,10 +227,10 @@ class Editable(Simulation[NBodyParameters, State]):
         self.edit(rows, velocity=-self.velocity[rows])
 
     def orbit(self, which: Which, about: Which | None = None) -> None:
-        """Put each on a circle `about` a body: by default, the one whose tide on it is greatest."""
-        rows, centre = self.rows(which), None if about is None else self._row(about)
-        v = [orbits.circular_velocity(self.state, row, centre)[: self.dim] for row in rows.tolist()]
-        self.edit(rows, velocity=np.reshape(v, (-1, self.dim)), fixed=False)
+        """Put each on a circle `about` a body: by default, the heavier one that holds it best."""
+        rows, centre = np.unique(self.rows(which)), None if about is None else self._row(about)
+        rows, v = orbits.circular_velocities(self.state, rows, centre)
+        self.edit(rows, velocity=v[:, : self.dim], fixed=False)
 
     def elements(self, which: Which, about: Which | None = None) -> dict[str, float]:
         """One body's orbit, as if it and the body `about` were alone. Angles are in degrees."""

@@ -12,50 +12,72 @@ from jostle.sims.nbody.state import State
 _NEARLY_ROUND = 1e-9
 
 
-def _attraction(state: State, body: int) -> Floats:
-    """For each other body, μ: the two fall together at μ / r²."""
+def _attraction(state: State, rows: Integers, about: Integers) -> Floats:
+    """For each pair, μ: the two fall together at μ / r²."""
     b, p = state.bodies, state.system.parameters
-    # A fixed body is about to be freed, or has the orbit that it would have if it were.
-    inverse_inertia = 1 / b.inertia[body] if b.inertia[body] else 0.0
-    gravity_response = b.weight[body] * inverse_inertia if inverse_inertia else 1.0
-    mu: Floats = p.G * (b.mass * gravity_response + b.mass[body] * b.gravity_response)
-    mu -= p.k_e * b.charge[body] * b.charge * (inverse_inertia + b.inverse_inertia)
+    falls, inverse_inertia = b.freed_response[:, rows]
+    mu: Floats = p.G * (b.mass[about] * falls + b.mass[rows] * b.gravity_response[about])
+    mu -= p.k_e * b.charge[rows] * b.charge[about] * (inverse_inertia + b.inverse_inertia[about])
     return mu
 
 
-def _partner(state: State, body: int, about: int | None) -> tuple[int, float]:
-    b, mu = state.bodies, _attraction(state, body)
-    distance = np.linalg.norm(state.position - state.position[body], axis=1)
+def _partners(
+    state: State, rows: Integers, about: int | None, moving: bool
+) -> tuple[Integers, Integers, Floats]:
+    """Those of `rows` that have something to orbit, what that is, and μ."""
+    b = state.bodies
     if about is None:
-        fit = (mu > 0) & (distance > 0) & (b.fixed | (b.inertia >= b.inertia[body]))
-        if not fit.any():
-            raise InputError(f"No heavier body attracts body {b.label(body)}, so it has no orbit.")
-        about = int(np.flatnonzero(fit)[np.argmax(mu[fit] / distance[fit] ** 3)])
-    if not (mu[about] > 0 and distance[about] > 0):
-        raise InputError(f"Body {b.label(about)} doesn't attract body {b.label(body)}.")
-    return about, float(mu[about])
+        from jostle.sims.nbody.primaries import primaries  # It has kernels.
+
+        found = primaries(state, rows, moving)
+        if len(rows) and (found < 0).all():
+            raise InputError(
+                f"No heavier body attracts body {b.label(rows[0])}, so it has no orbit."
+            )
+        rows, found = rows[found >= 0], found[found >= 0]
+    else:
+        found = np.full(len(rows), about)
+    mu, apart = (
+        _attraction(state, rows, found),
+        (state.position[rows] != state.position[found]).any(axis=1),
+    )
+    for k in np.flatnonzero(~((mu > 0) & apart))[:1]:
+        raise InputError(f"Body {b.label(found[k])} doesn't attract body {b.label(rows[k])}.")
+    return rows, found, mu
 
 
-def _unit(vector: Floats) -> Floats:
-    return vector / float(np.linalg.norm(vector))
+def _unit(vectors: Floats) -> Floats:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
 def _normal(r: Floats, v: Floats) -> Floats:
-    """Of the plane of motion or, if there is none, of the most level plane through r."""
-    spin = np.cross(r, v)
-    if np.linalg.norm(spin) > 1e-12 * np.linalg.norm(r) * np.linalg.norm(v):
-        return _unit(spin)
-    return _unit(np.cross(r, np.cross([0, 0, 1] if r[:2].any() else [1, 0, 0], r)))
+    """Of each plane of motion or, if there is none, of the most level plane through r."""
+    spin, sizes = np.cross(r, v), np.linalg.norm([r, v], axis=-1, keepdims=True)
+    up = np.where(r[..., :2].any(axis=-1, keepdims=True), [0, 0, 1], [1, 0, 0])
+    turning = np.linalg.norm(spin, axis=-1, keepdims=True) > 1e-12 * sizes[0] * sizes[1]
+    return _unit(np.where(turning, spin, np.cross(r, np.cross(up, r))))
 
 
-def circular_velocity(state: State, body: int, about: int | None) -> Floats:
-    about, mu = _partner(state, body, about)
-    p, r = state.system.parameters, state.position[body] - state.position[about]
-    soft2 = float(r @ r) + p.softening**2
-    rate = math.sqrt(mu / (soft2 if p.falloff == "1/r" else soft2**1.5))
+def circular_velocities(state: State, rows: Integers, about: int | None) -> tuple[Integers, Floats]:
+    """Those that have something to orbit, and their new velocities."""
+    rows, found, mu = _partners(state, rows, about, False)
+    p, r, v = (
+        state.system.parameters,
+        state.position[rows] - state.position[found],
+        state.velocity.copy(),
+    )
+    soft2 = (r * r).sum(axis=1) + p.softening**2
+    rate = np.sqrt(mu / (soft2 if p.falloff == "1/r" else soft2**1.5))
     # One at rest has no sense of turning to keep, though it seems to from a moving centre.
-    moving = (state.velocity[body] - state.velocity[about]) * state.velocity[body].any()
-    return state.velocity[about] + rate * np.cross(_normal(r, moving), r)
+    moving = (v[rows] - v[found]) * v[rows].any(axis=1)[:, None]
+    centre = np.arange(len(v))
+    v[rows], centre[rows] = rate[:, None] * np.cross(_normal(r, moving), r), found
+    # A moon goes with its planet's new velocity. Each round adds that of twice as many centres.
+    while len(rows_left := np.flatnonzero(centre != np.arange(len(v)))):
+        above = centre[rows_left]
+        v[rows_left] += v[above]
+        centre[rows_left] = np.where(centre[above] == above, rows_left, centre[above])
+    return rows, v[rows]
 
 
 @dataclass(frozen=True)
@@ -98,7 +120,8 @@ class Conic:
 def conic(state: State, body: int, about: int | None) -> Conic:
     if state.system.parameters.falloff != "1/r²":
         raise InputError("Orbits are conics only under the inverse square law.")
-    about, mu = _partner(state, body, about)
+    _, found, attraction = _partners(state, np.array([body]), about, True)
+    about, mu = int(found[0]), float(attraction[0])
     r, v = (array[body] - array[about] for array in (state.position, state.velocity))
     spin, normal = np.cross(r, v), _normal(r, v)
     runge_lenz = np.cross(v, spin) / mu - _unit(r)

@@ -22,7 +22,6 @@ from jostle.view.stage import Stage
 from jostle.view.tools import Gesture
 
 _TILT_IN_3D = 55.0
-_MOST_SET_IN_ORBIT = 5000
 
 
 class NBodyPresenter(Presenter[NBody]):
@@ -110,8 +109,6 @@ class NBodyPresenter(Presenter[NBody]):
         elif action == "clone":
             width = np.ptp(sim.position[rows, 0]) + 2 * shown_radius(sim.state)[rows].max()
             select(stage, sim.clone(rows, np.eye(sim.dim)[0] * (width + stage.seen.radius / 15)))
-        elif action == "orbit" and len(rows) > _MOST_SET_IN_ORBIT:
-            raise InputError(f"At most {_MOST_SET_IN_ORBIT:,} bodies can be set in orbit at once.")
         elif action == "fix":
             sim.fix(rows, not sim.fixed[rows].all())
         elif action == "delete":
