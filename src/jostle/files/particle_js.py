@@ -103,6 +103,7 @@ def _parameters(physics: _Physics) -> dict[str, Any]:
         "nuclear_range": physics.nuclearForceRange or 1.0,
         "falloff": "1/r" if physics.useDistance1 else "1/r²",
         "contact_distance": contact,
+        "contact_force": contact > 0,
         "on_contact": "bounce" if physics.enableColision else "pass",
         "drag": physics.frictionConstant * physics.enableFriction,
         "drag_law": "linear" if physics.frictionModel == "-cv" else "quadratic",

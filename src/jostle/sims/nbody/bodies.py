@@ -125,32 +125,20 @@ class Bodies:
     def label(self, index: int | np.integer[Any]) -> str:
         return f"{index} ({self.name[index]})" if self.name[index] else str(index)
 
-    def merged(
-        self, pairs: Integers, dim: int, motion: list[Floats]
-    ) -> tuple["Bodies", list[Floats]]:
-        """Join each of the disjoint `pairs`, with `motion` (position, ...) at its centre of mass.
+    def absorbed(self, into: Integers, dim: int) -> "Bodies":
+        """With each body merged `into` one that stays, which keeps its place, name and colour."""
+        kept, grown = into == np.arange(len(self)), np.bincount(into, minlength=len(self)) > 1
 
-        The fixed one, or else the heavier, keeps its place in the order, its name and its colour.
-        """
-        i, j = pairs.T
-        rank = np.where(self.fixed, np.inf, self.inertia)
-        keep, gone = np.where(rank[j] > rank[i], (j, i), (i, j))
-        total = self.inertia[keep] + self.inertia[gone]
-        share = np.divide(self.inertia[gone], total, out=np.full(len(i), 0.5), where=total > 0)
-        share[self.fixed[keep]] = 0
+        def total(values: Floats) -> Floats:
+            return np.bincount(into, values, len(self))
 
-        joined = {name: array.copy() for name, array in self.arrays().items()}
-        for name in ("mass", "charge", "nuclear_charge"):
-            joined[name][keep] += joined[name][gone]
-        joined["radius"][keep] = (self.radius[i] ** dim + self.radius[j] ** dim) ** (1 / dim)
-        joined["own_inertia"][keep] = np.where(total == joined["mass"][keep], 0, total)
-        motion = [array.copy() for array in motion]
-        for array in motion:
-            array[keep] += share[:, None] * (array[gone] - array[keep])
-        return (
-            Bodies(**{name: np.delete(array, gone, axis=0) for name, array in joined.items()}),
-            [np.delete(array, gone, axis=0) for array in motion],
-        )
+        joined = self.arrays() | {
+            k: total(getattr(self, k)) for k in ("mass", "charge", "nuclear_charge")
+        }
+        inertia = np.where(total(self.inertia) == joined["mass"], 0, total(self.inertia))
+        joined["radius"] = np.where(grown, total(self.radius**dim) ** (1 / dim), self.radius)
+        joined["own_inertia"] = np.where(grown, inertia, self.own_inertia)
+        return Bodies(**{name: array[kept] for name, array in joined.items()})
 
 
 def checked_arrays(values: Mapping[str, Any]) -> tuple[Bodies, Floats, Floats]:

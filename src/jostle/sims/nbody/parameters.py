@@ -121,6 +121,8 @@ class NBodyParameters(Parameters):
 
     contact_distance: float = _CORRECTIONS(0.0, "Contact distance", unit="{length}", ge=0)
     """A pair closer than this exerts no force."""
+    contact_force: bool = _CORRECTIONS(False, "Contact as a force")
+    """In place of a bounce, such a pair gets a force that turns its approach round in unit time."""
     speed_limit: float | None = _CORRECTIONS(
         None, "Speed limit c", unit="{length}/{time}", blank="none", gt=0
     )
@@ -153,6 +155,8 @@ class NBodyParameters(Parameters):
 
     @model_validator(mode="after")
     def _check_corrections(self) -> Self:
+        if self.contact_force and not self.contact_distance:
+            raise ValueError("contact_force needs a contact_distance.")
         if self.corrected and (self.method == "tree" or self.device == "gpu"):
             raise ValueError("particle.js's corrections need the direct sum on the CPU.")
         if (self.lorentz or self.post_newtonian) and self.speed_limit is None:

@@ -8,14 +8,17 @@ from heapq import heappop, heappush
 
 import numpy as np
 
-from jostle.core.compiled import kernel
+from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.validation import Floats, Integers
-from jostle.sims.nbody.collisions import geometry
+from jostle.sims.nbody import bvh
+from jostle.sims.nbody.collisions import geometry, impact
+from jostle.sims.nbody.collisions.candidates import Candidates, list_walls, sweep
 from jostle.sims.nbody.collisions.colliders import Colliders
 from jostle.sims.nbody.vectors import Vec, add, between, dot, norm, plus, put, row, times
 
-_JAMMED = 10_000  # bounces of one contact in one call
+_JAMMED = 10_000  # bounces of one contact in one call; more marks one that a merger has ended
 HOP = 2e-3  # of a contact's size: a lower bounce, over within a step, is resting
+_ELASTIC_HOPS = 32  # An elastic bounce must be this much briefer to count as that.
 CREEP = 0.02  # of a contact's size in a step: slower approaches can be left to resting.py
 
 
@@ -55,38 +58,79 @@ def _time_in_box(
     return max(span, 0.0)
 
 
+@lean_kernel
+def _thread(contacts: Integers, first: int, end: int, heads: Integers, following: Integers) -> None:
+    """Put those contacts on their bodies' linked lists, where 2 c + side stands for contact c."""
+    for place in range(2 * first, 2 * end):
+        i = contacts[place // 2, place % 2]
+        if i >= 0:
+            following[place], heads[i] = heads[i], place
+
+
+@kernel
+def _survivor(into: Integers, i: int) -> int:
+    while into[i] != i:
+        into[i] = i = into[into[i]]
+    return i
+
+
+@kernel
+def _contacts_after_merger(
+    near: Candidates, colliders: Colliders, into: Integers, i: int, found: Integers, count: int
+) -> int:
+    """List those of body i's new box after the first `count`. Returns how many, or −1."""
+    some = bvh.overlapping(near.tree, near.boxes, i, found)
+    if count + some + colliders.walls > len(near.contacts):
+        return -1
+    for k in range(some):
+        found[k] = _survivor(into, found[k])
+    for j in np.unique(found[:some]):
+        if j != i and not (colliders.fixed[i] and colliders.fixed[j]):
+            near.contacts[count, 0], near.contacts[count, 1], count = (
+                min(i, j),
+                max(i, j),
+                count + 1,
+            )
+    return list_walls(near.boxes, colliders, i, near.contacts, count)
+
+
 @kernel
 def run_events(
     x: Floats,
     v: Floats,
     a: Floats,
     colliders: Colliders,
-    boxes: Floats,
-    contacts: Integers,
-    starts: Integers,
-    by_body: Integers,
-    span: float,
+    near: Candidates,
+    dim: int,
     h: float,
-    joined: Integers,
+    into: Integers,
     log: Floats,
-) -> tuple[float, int, int, float]:
-    """Fly for `span` of a step `h`, or until the list of possible `contacts` may be stale.
+) -> tuple[float, int, int, float, float]:
+    """Fly for the span of `near`, within a step `h`, or until its contacts may be stale.
 
-    ``by_body[starts[i]:starts[i + 1]]`` are body i's contacts. Merging pairs are only noted, in
-    `joined`. Each bounce takes a row of `log`: time, i, j and the normal. Returns the time flown,
-    the rows used, the collisions between bodies, and the largest pressing acceleration over size
-    among the contacts that were too gentle to bounce.
+    Mergers change `a` and `colliders`, and are noted in `into`. Each bounce takes a row of `log`.
+    Returns the time flown, the rows used, the collisions between bodies, the energy that bounces
+    took, and the largest pressing acceleration over size among the contacts too gentle to bounce.
     """
-    n, radius, wall_size = len(x), colliders.radius, colliders.wall_size
-    since, path = np.zeros(n), np.empty((3, 3))
+    n, radius, wall_size, (contacts, count, boxes, _, margin, span) = (
+        len(x),
+        colliders.radius,
+        colliders.wall_size,
+        near,
+    )
+    since, path, found = np.zeros(n), np.empty((3, 3)), np.empty(n + 1, np.int64)
     versions, bounces = np.zeros(len(contacts), np.int64), np.zeros(len(contacts), np.int64)
+    heads, following = np.full(n, -1), np.empty(2 * len(contacts), np.int64)
+    _thread(contacts, 0, count, heads, following)
     queue = [(np.inf, 0, 0)]  # time, contact (which breaks ties), version
-    stale = [c for c in range(len(contacts))]  # noqa: C416 (Numba has no list of a range)
-    now, end, logged, collisions, contact_rate2 = 0.0, span, 0, 0, 0.0
+    stale = [c for c in range(count)]  # noqa: C416 (Numba has no list of a range)
+    now, end, logged, collisions, lost, contact_rate2 = 0.0, span, 0, 0, 0.0, 0.0
 
     while True:
         for c in stale:
             versions[c] += 1
+            if bounces[c] > _JAMMED:
+                continue
             i, j = contacts[c, 0], contacts[c, 1]
             merging = colliders.merge and j >= 0
             p, u = _relative(x, v, a, since, i, j, now)
@@ -96,19 +140,22 @@ def run_events(
             put(path, 2, times(left * left / 2, b))
             distance = geometry.touching_distance(radius, wall_size, i, j)
             t = geometry.time_of_impact(path, j, distance, merging)
-            if t == geometry.NEVER or bounces[c] > _JAMMED:
+            if t == geometry.NEVER:
                 continue
             t *= left
             if not merging:
-                size = geometry.contact_size(radius, wall_size, i, j)
+                size, e = (
+                    geometry.contact_size(radius, wall_size, i, j),
+                    geometry.restitution(colliders, j),
+                )
                 _, normal, curvature = geometry.gap(j, plus(p, t, plus(u, t / 2, b)), distance)
                 approach = -dot(normal, plus(u, t, b))
                 press = geometry.closing_acceleration(normal, curvature, plus(u, t, b), b)
-                if approach <= 0 or approach <= min(press * h, 2 * press * HOP * size / approach):
+                brief = press * h / (_ELASTIC_HOPS if e == 1 else 1)
+                if approach <= 0 or approach <= min(brief, 2 * press * HOP * size / approach):
                     contact_rate2 = max(contact_rate2, press / size)
                     continue
                 # Inelastic bodies in a heap would bounce without end, ever more gently.
-                e = colliders.restitution if j >= 0 else colliders.wall_restitution
                 if e < 1 and approach * h < CREEP * size:
                     weight = norm(row(a, i)) + (norm(row(a, j)) if j >= 0 else 0.0)
                     if bounces[c] >= 2 or (approach < weight * h and t < h / 2):
@@ -127,34 +174,67 @@ def run_events(
             break
         i, j = contacts[c, 0], contacts[c, 1]
         if colliders.merge and j >= 0:
-            if joined[i] < 0 and joined[j] < 0:
-                joined[i], joined[j] = j, i
-                collisions += 1
-                # The two fly on apart, with the right centre of mass, so that a crowd's
-                # mergers can share one new search for neighbours.
-                end = min(end, max(now, span * min(n, 1000) / 16_000))
+            for k in (i, j):
+                _catch_up(x, v, a, since, k, now)
+                while heads[k] >= 0:
+                    versions[heads[k] // 2] += 1
+                    bounces[heads[k] // 2], heads[k] = _JAMMED + 1, following[heads[k]]
+            i, j = geometry.merge(x, v, a, colliders, i, j)
+            into[j], radius[i], collisions = (
+                i,
+                (radius[i] ** dim + radius[j] ** dim) ** (1 / dim),
+                collisions + 1,
+            )
+            colliders.inertia[i] += colliders.inertia[j]
+            sweep(x, v, a, i, radius[i] + margin, end - now, boxes)
+            first, count = count, _contacts_after_merger(near, colliders, into, i, found, count)
+            if count < 0:
+                end = now
+                break
+            _thread(contacts, first, count, heads, following)
+            stale.extend(range(first, count))
             continue
 
-        for k in (i, j):
-            if k >= 0:
-                _catch_up(x, v, a, since, k, now)
-        distance = geometry.touching_distance(radius, wall_size, i, j)
-        normal = geometry.gap(j, between(x, i, j), distance)[1]
-        geometry.bounce(v, colliders, i, j, normal, max(-dot(normal, between(v, i, j)), 0.0))
-        log[logged, 0], log[logged, 1], log[logged, 2] = now, i, j
-        log[logged, 3], log[logged, 4], log[logged, 5] = normal
-        logged += 1
-        bounces[c] += 1
-        collisions += j >= 0
-        for k in (i, j):
-            if k >= 0 and not colliders.fixed[k]:
-                end = min(end, now + _time_in_box(x, v, a, radius[k], boxes, k, span))
-                for place in range(starts[k], starts[k + 1]):
-                    stale.append(by_body[place])
+        first, soon = logged, -1.0
+        while True:
+            i, j = contacts[c, 0], contacts[c, 1]
+            for k in (i, j):
+                if k >= 0:
+                    _catch_up(x, v, a, since, k, now)
+            normal = geometry.gap(
+                j, between(x, i, j), geometry.touching_distance(radius, wall_size, i, j)
+            )[1]
+            impact.note(log, logged, now, i, j, normal)
+            logged, bounces[c], collisions = logged + 1, bounces[c] + 1, collisions + (j >= 0)
+            if soon < 0:
+                closing = geometry.contact_size(radius, wall_size, i, j) / abs(
+                    dot(normal, between(v, i, j))
+                )
+                soon = now + impact.TOGETHER * min(closing, h)
+            while queue[0][0] <= soon and queue[0][2] != versions[queue[0][1]]:
+                heappop(queue)
+            if (
+                queue[0][0] > soon
+                or logged == len(log)
+                or (colliders.merge and contacts[queue[0][1], 1] >= 0)
+            ):
+                break
+            c = heappop(queue)[1]
+        log[logged - 1, impact.LAST] = 1
+        lost += impact.impact(v, colliders, log[first:logged], True)
+        for entry in range(first, logged):
+            for k in (int(log[entry, impact.FIRST]), int(log[entry, impact.SECOND])):
+                if k >= 0 and not colliders.fixed[k]:
+                    end = min(end, now + _time_in_box(x, v, a, radius[k], boxes, k, span))
+                    place = heads[k]
+                    while place >= 0:
+                        stale.append(place // 2)
+                        place = following[place]
 
     for i in range(n):
         _catch_up(x, v, a, since, i, end)
-    return end, logged, collisions, contact_rate2
+        into[i] = _survivor(into, i)
+    return end, logged, collisions, lost, contact_rate2
 
 
 @kernel
@@ -165,13 +245,15 @@ def closing_kick(change: Floats, h: float, log: Floats, colliders: Colliders, ki
     by it, which makes the kick's work match the true path.
     """
     since = np.zeros(len(change))
+    first = 0
     for entry in range(len(log)):
-        now, i, j = log[entry, 0], int(log[entry, 1]), int(log[entry, 2])
-        for k in (i, j):
+        now = log[entry, impact.TIME]
+        for k in (int(log[entry, impact.FIRST]), int(log[entry, impact.SECOND])):
             if k >= 0:
                 add(kick, k, (now - since[k]) / 2, row(change, k))
                 since[k] = now
-        normal = log[entry, 3], log[entry, 4], log[entry, 5]
-        geometry.bounce(kick, colliders, i, j, normal, -dot(normal, between(kick, i, j)))
+        if log[entry, impact.LAST]:
+            impact.impact(kick, colliders, log[first : entry + 1], False)
+            first = entry + 1
     for i in range(len(change)):
         add(kick, i, (h - since[i]) / 2, row(change, i))

@@ -5,7 +5,7 @@ import math
 from jostle.core.compiled import kernel
 from jostle.core.validation import Floats
 from jostle.sims.nbody.collisions.colliders import Colliders
-from jostle.sims.nbody.vectors import Vec, add, dot, norm, plus, row, times
+from jostle.sims.nbody.vectors import Vec, add, between, dot, norm, plus, row, times
 
 SPHERE = -1  # A box's faces are -2, -3 (along x), -4, -5 (y), and -6, -7 (z).
 NEVER = 2.0
@@ -120,12 +120,33 @@ def part(array: Floats, i: int, j: int, split: tuple[float, float], by: float, a
 
 
 @kernel
-def bounce(v: Floats, colliders: Colliders, i: int, j: int, normal: Vec, approach: float) -> float:
-    """Apply the impulse of a collision; return the energy that it takes."""
-    e = colliders.restitution if j >= 0 else colliders.wall_restitution
+def restitution(colliders: Colliders, j: int) -> float:
+    return colliders.restitution if j >= 0 else colliders.wall_restitution
+
+
+@kernel
+def reduced_inertia(colliders: Colliders, i: int, j: int) -> float:
     split = shares(colliders, i, j)
-    part(v, i, j, split, (1 + e) * approach, normal)
-    reduced = (
+    return float(
         colliders.inertia[j] * split[1] if colliders.fixed[i] else colliders.inertia[i] * split[0]
     )
-    return float(reduced * (1 - e * e) * approach * approach / 2)
+
+
+@kernel
+def bounce(v: Floats, colliders: Colliders, i: int, j: int, normal: Vec, approach: float) -> float:
+    """Apply the impulse of a collision; return the energy that it takes."""
+    e = restitution(colliders, j)
+    part(v, i, j, shares(colliders, i, j), (1 + e) * approach, normal)
+    return reduced_inertia(colliders, i, j) * (1 - e * e) * approach * approach / 2
+
+
+@kernel
+def merge(x: Floats, v: Floats, a: Floats, colliders: Colliders, i: int, j: int) -> tuple[int, int]:
+    """The one that stays (the fixed, or else the heavier), now at their centre; and the other."""
+    second = colliders.fixed[j] or (
+        not colliders.fixed[i] and colliders.inertia[j] > colliders.inertia[i]
+    )
+    keep, gone = (j, i) if second else (i, j)
+    for array in (x, v, a):
+        add(array, keep, shares(colliders, keep, gone)[0], between(array, gone, keep))
+    return keep, gone

@@ -10,6 +10,8 @@ from jostle.sims.nbody.collisions.geometry import (
     contact_size,
     gap,
     part,
+    reduced_inertia,
+    restitution,
     shares,
     touching_distance,
 )
@@ -23,10 +25,19 @@ _SHALLOW = 0.05  # Deeper overlaps were put there by the user, and are only kept
 
 @kernel
 def resolve_resting_contacts(
-    before: Floats, x: Floats, v: Floats, colliders: Colliders, contacts: Integers, span: float
-) -> float:
-    """Undo what sank in during `span`; return the largest pressing acceleration over size."""
-    radius, wall_size = colliders.radius, colliders.wall_size
+    start: tuple[Floats, Floats],
+    x: Floats,
+    v: Floats,
+    colliders: Colliders,
+    contacts: Integers,
+    span: float,
+) -> tuple[float, float]:
+    """Undo what sank in during `span`, since the positions and velocities of the `start`.
+
+    Returns the largest pressing acceleration over size, and the most energy that this can truly
+    have taken: none where contacts are elastic, or were closed and still to begin with.
+    """
+    radius, wall_size, before = colliders.radius, colliders.wall_size, start[0]
     near = np.empty(len(contacts), np.int64)
     distances, sizes, floors, slops, first, second = np.empty((6, len(contacts)))
     count, deepest = 0, 0.0
@@ -44,9 +55,9 @@ def resolve_resting_contacts(
                 deepest = max(deepest, (floors[count] - width) / size)
             count += 1
     if deepest == 0:
-        return 0.0
+        return 0.0, 0.0
 
-    held = np.zeros(count, np.bool_)
+    held = np.zeros(count)  # by how much each has been slowed
     # Push back along the starting normals, stop the approach, then mend what remains.
     for stage in range(3):
         target = 0.0
@@ -64,11 +75,11 @@ def resolve_resting_contacts(
                     push = (floors[k] - width) / max(dot(along, normal), 0.9)
                     part(x, i, j, split, push, along)
                     part(v, i, j, split, push / span, along)
-                    held[k], worst = True, max(worst, push)
+                    held[k], worst = held[k] + push / span, max(worst, push)
                 elif stage == 1:
                     approach = max(-dot(normal, between(v, i, j)), 0.0)
                     part(v, i, j, split, approach, normal)
-                    worst = max(worst, approach)
+                    held[k], worst = held[k] + approach, max(worst, approach)
                 elif stage == 2 and slops[k] < -width < _SHALLOW * sizes[k]:
                     part(x, i, j, split, -width, normal)
                     worst = max(worst, -width)
@@ -76,4 +87,11 @@ def resolve_resting_contacts(
                 target = _CONVERGED * worst
             if worst <= target:
                 break
-    return 2 * deepest / (span * span)
+    most = 0.0
+    for k in range(count):
+        i, j = contacts[near[k], 0], contacts[near[k], 1]
+        if held[k] and restitution(colliders, j) < 1:
+            width, normal, _ = gap(j, between(before, i, j), distances[k])
+            closing = (width - floors[k]) / span + abs(dot(normal, between(start[1], i, j)))
+            most += reduced_inertia(colliders, i, j) * held[k] * closing
+    return 2 * deepest / (span * span), most

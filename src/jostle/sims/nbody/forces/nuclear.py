@@ -44,7 +44,7 @@ def _gather(
     found: Integers,
     sums: Sums,
 ) -> None:
-    cutoff = law.cutoff
+    cutoff, core2 = law.cutoff, law.core * abs(law.core) * law.cutoff**2
     field, energy, stiff, jump_correction = sums
     among_themselves, with_energy, stepped = options
     for i in chosen:
@@ -53,6 +53,8 @@ def _gather(
             if among_themselves and i == j:
                 continue
             d = plus(row(sources, j), -1.0, row(points, i))
+            if not stepped and not core2 < dot(d, d) < cutoff * cutoff and not with_energy:
+                continue
             r = norm(d)
             s = r / cutoff
             V = profile(law, s)

@@ -75,6 +75,76 @@ class PairCorrections(Term):
         return p.fine_structure * p.k_e * sum(sums)
 
 
+@pair_kernel
+def _contact_rows(columns: Floats, contact2: float, rows: Floats, out: Floats) -> None:
+    """Each body is x y z vx vy vz m. `out` gets the force on it, and how many it touches."""
+    x, y, z, vx, vy, vz, m = (
+        columns[0],
+        columns[1],
+        columns[2],
+        columns[3],
+        columns[4],
+        columns[5],
+        columns[6],
+    )
+    for i in range(len(rows)):
+        xi, yi, zi, ui, vi, wi, mi = rows[i]
+        fx = fy = fz = count = 0.0
+        for j in range(len(x)):
+            dx, dy, dz, du, dv, dw = (
+                x[j] - xi,
+                y[j] - yi,
+                z[j] - zi,
+                vx[j] - ui,
+                vy[j] - vi,
+                vz[j] - wi,
+            )
+            r2, total = dx * dx + dy * dy + dz * dz, mi + m[j]
+            near = r2 <= contact2
+            c = (
+                2 * mi * m[j] / ((total if total else 1.0) * (r2 if r2 else 1.0))
+                if near & (total != 0)
+                else 0.0
+            )
+            along, whole = c * (du * dx + dv * dy + dw * dz), 0.0 if r2 else c
+            fx, fy, fz = (
+                fx + along * dx + whole * du,
+                fy + along * dy + whole * dv,
+                fz + along * dz + whole * dw,
+            )
+            count += near
+        out[i, 0], out[i, 1], out[i, 2], out[i, 3] = fx, fy, fz, count - 1
+
+
+class ContactForce(Term):
+    """2 m₁ m₂ / (m₁ + m₂) · (Δv·d) d / r² within the contact distance, however many are so near."""
+
+    def __init__(self, bodies: Bodies, p: NBodyParameters, dim: int) -> None:
+        super().__init__(bodies, p, dim)
+        self.active = self.moving = p.contact_force and p.on_contact == "bounce"
+
+    def _sum(self, x: Floats, v: Floats) -> tuple[Floats, int]:
+        rows, out = np.column_stack([x, v, self.bodies.mass]), np.empty((len(x), 4))
+        fixed = rows.T.copy(), self.parameters.contact_distance**2
+        pool.each(
+            lambda part: _contact_rows(*fixed, rows[part], out[part]), direct.blocks(len(x), len(x))
+        )
+        return out[:, :3] * self.bodies.inverse_inertia[:, None], round(out[:, 3].sum() / 2)
+
+    def moving_accelerations(self, x: Floats, v: Floats, time: float) -> Floats:
+        return self._sum(x, v)[0]
+
+    def half_kick(self, v: Floats, step: HalfStep, gain: Floats | None) -> float:
+        if not step.opening:
+            return 0.0
+        # As there, it takes the velocities of the last drift, and acts once in each step.
+        a, hits = self._sum(step.x, v - step.h / 2 * step.a)
+        before = self.bodies.kinetic_energy(v)
+        v += step.h * a * (1 if gain is None else gain)
+        step.hits.append(hits)
+        return before - self.bodies.kinetic_energy(v)
+
+
 class ColorForce(Term):
     """A constant force within the nuclear range: ⅔ among all colours, and −5/3 within each."""
 
@@ -142,4 +212,4 @@ class SpeedLimit(Term):
         return float((self.bodies.inertia[over] * (speed[over] ** 2 - self.c**2)).sum()) / 2
 
 
-TERMS = (PairCorrections, ColorForce, LorentzFactor, Noise, SpeedLimit)
+TERMS = (PairCorrections, ContactForce, ColorForce, LorentzFactor, Noise, SpeedLimit)

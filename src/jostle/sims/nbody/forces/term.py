@@ -33,7 +33,9 @@ class HalfStep(NamedTuple):
     time: float
     h: float  # of the whole step
     number: int
-    a: Floats  # at `time`
+    x: Floats  # at `time`, as are the accelerations
+    a: Floats
+    hits: list[int]  # A term adds the collisions that it has counted.
 
 
 class Term:
@@ -65,7 +67,7 @@ class Term:
     def energy(self, x: Floats) -> float:
         return 0.0
 
-    def moving_accelerations(self, v: Floats, time: float) -> Floats | float:
+    def moving_accelerations(self, x: Floats, v: Floats, time: float) -> Floats | float:
         """The part that depends on velocity or time, which the leapfrog takes by `half_kick`."""
         return 0.0
 

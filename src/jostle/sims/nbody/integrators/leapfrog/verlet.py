@@ -3,6 +3,7 @@
 Forces that depend on velocity are split off, into a half kick at each end of the step.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -56,8 +57,9 @@ def step(
     With `links`, `a` and the forces that come back are without theirs.
     """
     system, v, p = state.system, state.velocity.copy(), state.system.parameters
+    counted: list[int] = []
     dissipated = state.dissipated + system.forces.half_kick(
-        v, HalfStep(True, state.time, h, state.steps, a)
+        v, HalfStep(True, state.time, h, state.steps, state.position, a, counted)
     )
     if links:  # They go by the chord of their true path, on which they must hit no body.
         # A kick would catch a nucleon's whirl at random, so its outside force is held instead.
@@ -76,7 +78,7 @@ def step(
         system = system if bodies is state.bodies else System(bodies, p, system.dim)
         dissipated = dissipated + taken
     else:
-        x, hits, log, contact_rate2 = np.empty_like(v), 0, np.empty((0, 6)), 0.0
+        x, hits, log, contact_rate2 = np.empty_like(v), 0, np.empty(0), 0.0
         drift(state.position, v, a, h, x)
     merged, time = system is not state.system, state.time + h
     before, chords = state.position if adaptive and not merged else None, v
@@ -107,14 +109,20 @@ def step(
         kick(v, a, forces.total, h)
     if forces.jump_correction is not None:
         v += h * forces.jump_correction
-    dissipated += system.forces.half_kick(v, HalfStep(False, time, h, state.steps, forces.total))
+    dissipated += system.forces.half_kick(
+        v, HalfStep(False, time, h, state.steps, x, forces.total, counted)
+    )
+    after = State(
+        system,
+        Motion(x, v),
+        time,
+        state.steps + 1,
+        state.collisions + hits + sum(counted),
+        dissipated,
+    )
     if merged:
-        dissipated = (
-            state.dissipated
-            + state.system.energy(state.position, state.velocity)
-            - system.energy(x, v)
-        )
-    after = State(system, Motion(x, v), time, state.steps + 1, state.collisions + hits, dissipated)
+        lost = state.system.energy(state.position, state.velocity) - system.energy(x, v)
+        after = replace(after, dissipated=state.dissipated + lost)
     return Step(
         after, forces, contact_rate2, bool(len(log) or hits or contact_rate2), links, chords
     )

@@ -14,6 +14,7 @@ import numpy as np
 from jostle.core.simulation import rounding
 from jostle.core.storage import Keys
 from jostle.core.validation import Floats
+from jostle.sims.nbody.collisions import geometry
 from jostle.sims.nbody.integrators.integrator import Integrator, StalledError, pair_by_pair
 from jostle.sims.nbody.integrators.radau import steps
 from jostle.sims.nbody.integrators.radau.path import DISSIPATED, Path, motion_at
@@ -82,10 +83,12 @@ def _take(state: State, limit: float, most: int, keep: bool) -> tuple[State | No
             raise StalledError
         return None, path, kept
     if outcome == steps.MERGED:
-        x, v = later.position, later.velocity
-        bodies, (x1, v1) = system.bodies.merged(contacts[which : which + 1], system.dim, [x, v])
-        fewer = System(bodies, system.parameters, system.dim)
-        dissipated = later.dissipated + (system.energy(x, v) - fewer.energy(x1, v1))
+        x, v, into = later.position.copy(), later.velocity.copy(), np.arange(len(system.bodies))
+        stays, gone = geometry.merge(x, v, np.zeros_like(x), colliders, *contacts[which])
+        into[gone], x1, v1 = stays, np.delete(x, gone, 0), np.delete(v, gone, 0)
+        fewer = System(system.bodies.absorbed(into, system.dim), system.parameters, system.dim)
+        lost = system.energy(later.position, later.velocity) - fewer.energy(x1, v1)
+        dissipated = later.dissipated + lost
         later = State(fewer, Motion(x1, v1), later.time, later.steps, later.collisions, dissipated)
     return later, path, kept
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.validation import Floats, Integers
-from jostle.sims.nbody.collisions import geometry
+from jostle.sims.nbody.collisions import geometry, impact
 from jostle.sims.nbody.collisions.colliders import Colliders
 from jostle.sims.nbody.forces import accelerate, accelerate_moving, rate
 from jostle.sims.nbody.forces.compiled import Compiled
@@ -99,17 +99,35 @@ def _first_contact(
 
 @kernel
 def _collide(
-    x: Floats, v: Floats, compensation: Floats, a: Floats, colliders: Colliders, i: int, j: int
-) -> tuple[bool, float, bool]:
-    """Returns whether they bounced, the energy dissipated, and whether they now rest."""
-    distance = geometry.touching_distance(colliders.radius, colliders.wall_size, i, j)
-    _, normal, curvature = geometry.gap(j, separation(x, compensation[0], i, j), distance)
-    approach = -dot(normal, between(v, i, j))
-    dissipated = geometry.bounce(v, colliders, i, j, normal, max(approach, 0.0))
+    x: Floats,
+    v: Floats,
+    offset: Floats,
+    a: Floats,
+    colliders: Colliders,
+    contacts: Integers,
+    which: int,
+) -> tuple[int, float, bool]:
+    """Bounce that contact, and any that close with it.
+
+    Returns the collisions between bodies, the energy dissipated, and whether that one now rests.
+    """
+    log, count, hits = np.empty((len(contacts), impact.WIDTH), np.float64), 0, 0
+    for k in range(len(contacts)):
+        c = (which + 1 + k) % len(contacts)  # so that the last is `which`
+        i, j = contacts[c, 0], contacts[c, 1]
+        distance = geometry.touching_distance(colliders.radius, colliders.wall_size, i, j)
+        width, normal, curvature = geometry.gap(j, separation(x, offset, i, j), distance)
+        size = geometry.contact_size(colliders.radius, colliders.wall_size, i, j)
+        approach = -dot(normal, between(v, i, j))
+        if approach > 0 and (
+            c == which or (width <= impact.TOGETHER * size and not (colliders.merge and j >= 0))
+        ):
+            impact.note(log, count, 0.0, i, j, normal)
+            count, hits = count + 1, hits + (j >= 0)
+    dissipated = impact.impact(v, colliders, log[:count], True)
     rebound = dot(normal, between(v, i, j))
     press = geometry.closing_acceleration(normal, curvature, between(v, i, j), between(a, i, j))
-    size = geometry.contact_size(colliders.radius, colliders.wall_size, i, j)
-    return approach > 0, dissipated, approach <= 0 or rebound**2 < 2 * press * _LOWEST_BOUNCE * size
+    return hits, dissipated, approach <= 0 or rebound**2 < 2 * press * _LOWEST_BOUNCE * size
 
 
 @kernel
@@ -228,12 +246,11 @@ def integrate(
         taken += 1
 
         if colliders is not None and which >= 0:
-            i, j = contacts[which, 0], contacts[which, 1]
-            if colliders.merge and j >= 0:
+            if colliders.merge and contacts[which, 1] >= 0:
                 counts[_COLLISIONS] += 1
                 return MERGED, which
-            bounced, dissipated, resting = _collide(x, v, compensation, work.a, colliders, i, j)
-            counts[_COLLISIONS] += bounced and j >= 0
+            hits, dissipated, resting = _collide(x, v, offset, work.a, colliders, contacts, which)
+            counts[_COLLISIONS] += hits
             clock[_DISSIPATED] += dissipated
             if resting:
                 return RESTING, which

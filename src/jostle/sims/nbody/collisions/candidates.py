@@ -1,0 +1,106 @@
+"""What may touch within a span of time: overlaps of swept boxes (Ericson 2005)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from jostle.core.compiled import kernel, lean_kernel
+from jostle.core.errors import SimulationError
+from jostle.core.validation import Floats, Integers
+from jostle.sims.nbody import bvh
+from jostle.sims.nbody.collisions.colliders import Colliders
+from jostle.sims.nbody.collisions.geometry import wall_code
+from jostle.sims.nbody.vectors import norm, row
+
+_USUAL_CONTACTS = 24  # for each body; with more, a shorter span is cheaper
+_MOST_CONTACTS = 5_000_000  # beyond the usual ones
+
+
+class Candidates(NamedTuple):
+    contacts: Integers  # (room, 2): a body, and another or a wall. Mergers add to them.
+    number: int
+    boxes: Floats  # that each body stays in
+    tree: bvh.BoundingVolumes
+    margin: float
+    span: float
+
+
+@lean_kernel
+def sweep(
+    x: Floats, v: Floats, a: Floats, i: int, reach: float, span: float, boxes: Floats
+) -> None:
+    for k in range(3):
+        # A parabola stays within the triangle of its ends and where their tangents meet.
+        middle = span * v[i, k] / 2
+        end = 2 * middle + span * span * a[i, k] / 2
+        boxes[i, k] = x[i, k] + min(0.0, middle, end) - reach
+        boxes[i, k + 3] = x[i, k] + max(0.0, middle, end) + reach
+
+
+@kernel
+def _swept_boxes(
+    x: Floats, v: Floats, a: Floats, radius: Floats, span: float, boxes: Floats
+) -> float:
+    """Box each path, with a margin for where bounces may take it; return the margin."""
+    margin = 0.0
+    for i in range(len(x)):
+        margin += span * (norm(row(v, i)) + span * norm(row(a, i)) / 2) / len(x)
+    for i in range(len(x)):
+        sweep(x, v, a, i, radius[i] + margin, span, boxes)
+    return margin
+
+
+@lean_kernel
+def list_walls(boxes: Floats, colliders: Colliders, i: int, contacts: Integers, count: int) -> int:
+    for k in range(0 if colliders.fixed[i] else colliders.walls):
+        outward = boxes[i, k // 2 + 3] if k % 2 == 0 else -boxes[i, k // 2]
+        if colliders.walls == 1 or outward >= colliders.wall_size:
+            contacts[count, 0], contacts[count, 1] = i, wall_code(colliders.walls, k)
+            count += 1
+    return count
+
+
+@kernel
+def _list_contacts(
+    tree: bvh.BoundingVolumes, boxes: Floats, colliders: Colliders, contacts: Integers
+) -> int:
+    """Fill `contacts` with what may touch; return how many, or -1 if they don't fit."""
+    radius, fixed, pairs = colliders.radius, colliders.fixed, colliders.bodies_touch
+    found = np.empty(len(boxes) + 1, np.int64)
+    count = 0
+    for i in range(len(boxes)):
+        near = bvh.overlapping(tree, boxes, i, found) if pairs and radius[i] > 0 else 0
+        if count + near + colliders.walls > len(contacts):
+            return -1
+        for k in range(near):
+            j = found[k]
+            if (j > i or radius[j] == 0) and not (fixed[i] and fixed[j]):
+                contacts[count, 0], contacts[count, 1] = i, j
+                count += 1
+        count = list_walls(boxes, colliders, i, contacts, count)
+    return count
+
+
+def candidates(colliders: Colliders, x: Floats, v: Floats, a: Floats, span: float) -> Candidates:
+    """For `span`, or for a part of it that has fewer."""
+    n = len(x)
+    boxes, room = np.empty((n, 6)), _USUAL_CONTACTS * n + 64
+    while True:
+        margin = _swept_boxes(x, v, a, colliders.radius, span, boxes)
+        if not np.isfinite(margin):
+            raise SimulationError("The motion has overflowed. Use a shorter step.")
+        tree = bvh.build(boxes if colliders.bodies_touch else boxes[:0])
+        contacts = np.empty((room, 2), dtype=np.int64)
+        count = _list_contacts(tree, boxes, colliders, contacts)
+        if count >= 0:
+            spare = (count + n) * colliders.merge
+            return Candidates(contacts[: count + spare], count, boxes, tree, margin, span)
+        if margin > 0.2 * colliders.radius.mean():
+            span /= 2
+        elif room < _MOST_CONTACTS + _USUAL_CONTACTS * n:
+            room *= 2
+        else:
+            raise SimulationError(
+                f"More than {_MOST_CONTACTS:,} pairs of bodies overlap. "
+                "Make the radii smaller, or set on_contact to 'pass'."
+            )
