@@ -173,10 +173,30 @@ def test_types_colours_names_time_and_view(opened):
     assert (sim.view.title, sim.view.display["field"]) == ("Pair", "electric")
 
 
-def test_pairs_collide_at_the_contact_distance(opened):
-    sim = opened([particle((-1, 0, 0), (1, 0, 0)), particle((1, 0, 0), (-1, 0, 0))], massConstant=0)
-    sim.advance(1.7)
-    assert_close(sim.position[:, 0], [-1, 1], rtol=1e-12)
+def test_a_pair_in_contact_gets_its_own_rule_which_is_a_bounce_at_a_step_of_one(opened):
+    pair = [
+        particle((-0.5, 0, 0), (0.2, 0, 0), mass=3),
+        particle((0.5, 0, 0), (-0.2, 0, 0), mass=1),
+    ]
+    sim = opened(pair, massConstant=0, timeStep=1)
+    sim.step(5)
+    assert_close(sim.velocity[:, 0], [0, 0.4], atol=1e-15)
+    assert sim.measure()["collisions"] == 1
+
+
+def test_a_crowd_may_start_in_contact(opened):
+    rng = np.random.default_rng(0)
+    x, v, m = rng.uniform(-0.05, 0.05, (400, 3)), rng.normal(size=(400, 3)), rng.uniform(1, 2, 400)
+    x[1] = x[0]
+    sim = opened(
+        [particle(*row, mass=mass) for *row, mass in zip(x, v, m, strict=True)], timeStep=1e-6
+    )
+    d, dv = x - x[:, None], v - v[:, None]
+    r2 = (d * d).sum(axis=2, keepdims=True)
+    along = np.where(r2 > 0, (dv * d).sum(axis=2, keepdims=True) * d / np.maximum(r2, 1e-300), dv)
+    expected = ((2 * m / (m + m[:, None]))[..., None] * along).sum(axis=1)
+    sim.step()
+    assert_close((sim.velocity - v) / 1e-6, expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("box", [True, False])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import cdist, pdist
 from support import assert_close
 
 import jostle
@@ -209,3 +209,77 @@ def test_a_run_resumes_exactly_through_collisions_and_rest(count, more, tmp_path
     unbroken.advance(4)
     assert unbroken.measure()["collisions"] > 0
     assert_identical(sim, unbroken)
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"dt": 0.3}, {"integrator": "hermite"}, {"integrator": "rk4"}]
+)
+@pytest.mark.parametrize("e", [1, 0.5])
+def test_a_ball_that_hits_two_at_once_comes_straight_back(settings, e):
+    sim = NBody(
+        [[-3, 0], [0, 0.5], [0, -0.5]],
+        [[1, 0], [0, 0], [0, 0]],
+        radius=0.5,
+        G=0,
+        restitution=e,
+        **settings,
+    )
+    sim.advance(4)
+    # Each takes an impulse P along its normal, at 30°, with P + 2 P cos² 30° = (1 + e) cos 30°.
+    x, y = (1 + e) * 0.3, (1 + e) * np.sqrt(3) / 10
+    assert_close(sim.velocity, [[1 - 2 * x, 0], [x, y], [x, -y]], atol=1e-12)
+    assert sim.conserved().value == pytest.approx(0.5, rel=1e-12)
+    assert sim.measure()["collisions"] == 2
+
+
+@pytest.mark.parametrize(
+    ("rows", "settings"), [(5, {}), (5, {"dt": 0.05}), (15, {}), (2, {"dt": 0.003, "G": 0.1})]
+)
+def test_a_break_shot_is_symmetric(rows, settings):
+    rack = [[row * np.sqrt(0.75), k - row / 2] for row in range(rows) for k in range(row + 1)]
+    sim = NBody([[-1.02, 0], *rack], radius=0.5, **{"G": 0} | settings)
+    mirrored = np.argmin(cdist(sim.position * [1, -1], sim.position), axis=1)
+    sim.edit(0, velocity=[10, 0])
+    sim.advance(0.02)
+    assert_close(sim.velocity[mirrored] * [1, -1], sim.velocity, atol=1e-8)
+    assert sim.measure()["kinetic"] == pytest.approx(50, rel=1e-2 if "G" in settings else 1e-10)
+
+
+@pytest.mark.parametrize("settings", [{"dt": 0.05}, {"dt": 0.3}, {"integrator": "leapfrog"}])
+def test_elastic_contact_dissipates_nothing_whatever_the_step_s_error(settings):
+    floor = {"g": (0, -2), "boundary": "box", "boundary_size": 5}
+    low = NBody([[0, -3.999]], radius=1, **floor, **settings)
+    grazing = NBody([[0, 0], [1.001, 0]], [[0, 0], [0, 1]], radius=0.5, **settings)
+    rolling = NBody([[0, 0], [1, 0]], [[0, 0], [0, 1]], radius=0.5, **settings)
+    for sim in (low, grazing, rolling, crowd(27, 3, radius=0.3, **settings)):
+        sim.advance(10)
+        assert sim.measure()["dissipated"] == 0
+    assert low.measure()["energy"] == pytest.approx(-2 * 3.999, rel=1e-12)
+
+
+def test_sliding_on_an_inelastic_wall_dissipates_next_to_nothing():
+    bowl = {"boundary": "sphere", "boundary_size": 5, "boundary_restitution": 0}
+    sim = NBody([[4 * np.sin(1), -4 * np.cos(1)]], radius=1, g=(0, -2), dt=0.1, **bowl)
+    sim.advance(30)
+    assert 0 <= sim.measure()["dissipated"] < 1e-4
+
+
+@pytest.mark.parametrize("balls", [[[0, -0.9]], [[0, 0.3]], [[0, -0.9], [0, -0.7], [0.5, -0.9]]])
+def test_balls_at_rest_cost_next_to_no_steps(balls):
+    walls = {"boundary": "box", "boundary_size": 1, "boundary_restitution": 0.5}
+    sim = NBody(balls, radius=0.1, G=0, g=(0, -9.8), restitution=0.5, **walls)
+    sim.advance(1e6)
+    assert sim.position[0, 1] == pytest.approx(-0.9, abs=1e-9)
+    assert sim.steps < 500
+    sim.edit(-1, velocity=[0, 2])
+    sim.advance(0.1)
+    assert sim.position[-1, 1] == pytest.approx(-0.9 + 0.2 - 0.049, abs=1e-9)
+
+
+def test_mergers_within_one_step_are_those_of_short_steps():
+    long, exact = (crowd(100, radius=0.25, G=0, on_contact="merge", dt=dt) for dt in (0.5, None))
+    for sim in (long, exact):
+        sim.advance(1)
+    assert long.ids.tolist() == exact.ids.tolist()
+    assert long.mass.max() > 3
+    assert_close(long.position, exact.position, atol=1e-9)

@@ -175,3 +175,41 @@ def test_the_field_presets_meet_their_theories():
     dipole = jostle.preset("nbody/dipole")
     measured, theory = dipole.origin.preset.plots(dipole)[0].curves
     assert measured.y[-1] == pytest.approx(theory.y[-1], rel=0.01)
+
+
+def test_values_follow_the_order_of_the_names_given():
+    sim = NBody([[0, 0], [1, 0], [2, 0], [3, 0]], name=["a", "b", "c", "b"])
+    sim.edit(["c", "a"], mass=[5, 7])
+    assert sim.mass.tolist() == [7, 1, 5, 1]
+    assert sim.rows(["b", "a"]).tolist() == [1, 3, 0]
+    copies = sim.clone(["c", "a"], [0, 1])
+    assert sim.name[copies].tolist() == ["c", "a"]
+
+
+@pytest.mark.parametrize("spread", [0, 2])
+@pytest.mark.parametrize("shape", ["ring", "disc"])
+def test_a_belt_is_set_in_orbit_about_its_star(shape, spread):
+    rng, sim = np.random.default_rng(0), NBody([[0, 0]])
+    r = 2.7 if shape == "ring" else rng.uniform(2, 3, 1000)
+    z = r * np.exp(2j * np.pi * (np.arange(1000) + rng.uniform(0, 0.9, 1000)) / 1000)
+    mass = 3e-7 * 2 ** rng.uniform(-spread, spread, 1000)
+    belt = sim.add(np.stack([z.real, z.imag], axis=1), mass=mass)
+    sim.orbit(belt)
+    assert_close(sim.velocity[belt] @ [1, 1j], 1j * z * np.sqrt((1 + mass) / r**3), rtol=1e-12)
+    assert np.mean([sim.elements(k)["about"] == 0 for k in belt[::10]]) > 0.8
+
+
+@pytest.mark.parametrize(("moon", "apart"), [(3.7e-8, 0.00257), (1e-6, 1e-4)])
+def test_a_moon_set_in_orbit_with_its_planet_goes_along(moon, apart):
+    sim = NBody([[1 + apart, 0], [0, 0], [1, 0]], mass=[moon, 1, 3e-6])
+    sim.orbit([0, 1, 2])
+    planet = np.sqrt(1 + 3e-6)
+    assert_close(
+        sim.velocity[:, 1], [planet + np.sqrt((3e-6 + moon) / apart), 0, planet], rtol=1e-9
+    )
+
+
+def test_two_equals_set_in_orbit_together_circle_each_other():
+    sim = NBody([[0, 0], [1, 0]])
+    sim.orbit([0, 1])
+    assert sim.elements(1)["eccentricity"] == pytest.approx(0, abs=1e-12)

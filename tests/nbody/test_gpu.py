@@ -167,7 +167,7 @@ def test_mergers():
     ids=str,
 )
 def test_the_adaptive_step_is_the_cpus(parameters):
-    gpu, cpu = both(*lattice(200, 3, speed=0.5), radius=1e-3, **parameters)
+    gpu, cpu = both(*lattice(200, 3, speed=0.5), radius=1e-3, integrator="leapfrog", **parameters)
     before = gpu.conserved()
     assert_same_run(gpu, cpu, 0.3, atol=1e-3)
     assert gpu.steps == pytest.approx(cpu.steps, abs=1)

@@ -27,7 +27,7 @@ def kepler(eccentricity=0.0, **parameters):
 
 
 def among_many(sim):
-    """With distant, idle company, so that it takes the adaptive leapfrog."""
+    """With distant, idle company, so that it takes the methods for many bodies."""
     sim.add(np.full((2001, sim.dim), 1e4) + np.arange(2001)[:, None], mass=0, fixed=True)
     return sim
 
@@ -49,9 +49,13 @@ def test_the_pythagorean_problem():
 def test_a_plummer_cluster_keeps_its_energy_by_default(softening, seed):
     start = jostle.preset("nbody/star-cluster", count=1000, seed=seed)
     sim = NBody(start.position, start.velocity, start.mass, softening=softening)
-    assert energy_error(sim, 1) < 1e-4
-    for name in ("momentum_x", "angular_momentum_z"):
-        assert sim.measure()[name] == pytest.approx(start.measure()[name], abs=1e-13)
+    leapfrog = sim.copy()
+    leapfrog.set(integrator="leapfrog")
+    # Only the leapfrog's kicks are equal, opposite and along the line between two bodies.
+    for run, energy, spin in ((sim, 1e-7, 1e-7), (leapfrog, 1e-4, 1e-9)):
+        assert energy_error(run, 1) < energy
+        for name, allowed in (("momentum_x", 1e-13), ("angular_momentum_z", spin)):
+            assert run.measure()[name] == pytest.approx(start.measure()[name], abs=allowed)
 
 
 @pytest.mark.parametrize("eccentricity", [0, 0.9, 0.9999])

@@ -42,7 +42,8 @@ def start(bodies: Bodies, x: Floats, v: Floats, p: NBodyParameters) -> State:
             )
     v = np.where(bodies.fixed[:, None], 0.0, v) if bodies.fixed.any() else v
     state = State(system, Motion(x, v))
-    choose(state)
+    if p.integrator not in ("auto", "leapfrog"):
+        choose(state)  # It may refuse.
     return state
 
 

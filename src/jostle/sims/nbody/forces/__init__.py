@@ -89,7 +89,7 @@ class Forces:
     def accelerations(self, x: Floats, v: Floats, time: float) -> Floats:
         a, gain = self.evaluate(x, v).total, self._gain(v)
         for term in (term for term in self.active if term.moving):
-            a += term.moving_accelerations(x, v, time) * (1 if gain is None else gain)
+            a += term.moving_accelerations(v, time) * (1 if gain is None else gain)
         return a
 
     def half_kick(self, v: Floats, step: HalfStep) -> float:

@@ -131,7 +131,7 @@ class External(Term):
     def energy(self, x: Floats) -> float:
         return -float((self.bodies.inertia[:, None] * self.arrays.uniform * x).sum())
 
-    def moving_accelerations(self, x: Floats, v: Floats, time: float) -> Floats:
+    def moving_accelerations(self, v: Floats, time: float) -> Floats:
         a = np.zeros_like(v)
         _accelerate_moving(self.arrays, None, None, v, time, a)
         return a

@@ -121,7 +121,7 @@ class ContactForce(Term):
 
     def __init__(self, bodies: Bodies, p: NBodyParameters, dim: int) -> None:
         super().__init__(bodies, p, dim)
-        self.active = self.moving = p.contact_force and p.on_contact == "bounce"
+        self.active = p.contact_force and p.on_contact == "bounce"
 
     def _sum(self, x: Floats, v: Floats) -> tuple[Floats, int]:
         rows, out = np.column_stack([x, v, self.bodies.mass]), np.empty((len(x), 4))
@@ -130,9 +130,6 @@ class ContactForce(Term):
             lambda part: _contact_rows(*fixed, rows[part], out[part]), direct.blocks(len(x), len(x))
         )
         return out[:, :3] * self.bodies.inverse_inertia[:, None], round(out[:, 3].sum() / 2)
-
-    def moving_accelerations(self, x: Floats, v: Floats, time: float) -> Floats:
-        return self._sum(x, v)[0]
 
     def half_kick(self, v: Floats, step: HalfStep, gain: Floats | None) -> float:
         if not step.opening:

@@ -67,7 +67,7 @@ class Term:
     def energy(self, x: Floats) -> float:
         return 0.0
 
-    def moving_accelerations(self, x: Floats, v: Floats, time: float) -> Floats | float:
+    def moving_accelerations(self, v: Floats, time: float) -> Floats | float:
         """The part that depends on velocity or time, which the leapfrog takes by `half_kick`."""
         return 0.0
 

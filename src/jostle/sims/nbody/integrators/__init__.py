@@ -16,7 +16,7 @@ from jostle.sims.nbody.integrators.leapfrog.adaptive import AdaptiveLeapfrog
 from jostle.sims.nbody.integrators.leapfrog.blocks import BlockLeapfrog
 from jostle.sims.nbody.integrators.leapfrog.fixed import BatchedLeapfrog, FixedLeapfrog
 from jostle.sims.nbody.integrators.radau.method import GaussRadau
-from jostle.sims.nbody.integrators.radau.with_tracers import RadauWithTracers, separable
+from jostle.sims.nbody.integrators.radau.with_tracers import RadauWithTracers
 from jostle.sims.nbody.integrators.runge_kutta import Euler, RungeKutta
 from jostle.sims.nbody.integrators.wisdom_holman.method import WisdomHolman
 from jostle.sims.nbody.state import State
@@ -61,7 +61,7 @@ def _for_many(system: System, named_leapfrog: bool) -> Integrator[Any]:
 
 def _for_system(system: System) -> Integrator[Any]:
     p = system.parameters
-    apart = p.dt is None and len(system.tracers) > _MOST_TRACERS_IN_STEP and separable(system)
+    apart = p.dt is None and _MOST_TRACERS_IN_STEP < len(system.tracers) < len(system.bodies)
     if (
         named := RadauWithTracers()
         if apart and p.integrator == "radau"

@@ -46,7 +46,8 @@ def cheapest_span(ideal: Floats, at_all: float, nested: bool = False) -> float:
     the shortest: a time that is asked for is reached from the start of its span.
     """
     sample = ideal[:: len(ideal) // 256 + 1]
-    spans = np.sort(sample)[len(sample) // 50] * _SPANS
+    # Nested steps are planned from straight paths, which hold only for a small turn.
+    spans = np.sort(sample)[len(sample) // 50] * _SPANS[_SPANS <= (8 if nested else np.inf)]
     steps = 2.0 ** np.ceil(np.log2(np.maximum(spans[:, None] / sample, 1)))
     if nested:  # A body is also summed with those of each slower rung.
         steps += steps - 1 + np.log2(steps)

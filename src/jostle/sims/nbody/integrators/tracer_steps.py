@@ -10,6 +10,7 @@ import numpy as np
 
 from jostle.core.compiled import kernel, lean_kernel, vector_kernel
 from jostle.core.validation import Floats, Integers
+from jostle.sims.nbody.collisions import geometry
 from jostle.sims.nbody.forces.pair_law import LEAST_R2, pair_force
 from jostle.sims.nbody.integrators import extrapolation
 from jostle.sims.nbody.integrators.extrapolation import (
@@ -25,7 +26,7 @@ from jostle.sims.nbody.integrators.extrapolation import (
     X,
 )
 from jostle.sims.nbody.integrators.radau.path import ORIGIN, displacement, velocity
-from jostle.sims.nbody.vectors import Vec, two_sum
+from jostle.sims.nbody.vectors import Vec, column, norm, two_sum
 
 DEEPEST = 50
 ARRIVED = 1 << DEEPEST  # in ticks
@@ -43,6 +44,8 @@ class Attractors(NamedTuple):
     softening2: float
     flat: bool
     g: Vec
+    walls: int  # see `Colliders`
+    wall_size: float  # less the largest tracer's radius
 
 
 class Tracers(NamedTuple):
@@ -118,6 +121,16 @@ def _load(motion: Floats, rows: Integers, space: Floats) -> Floats:
 
 
 @lean_kernel
+def _near_a_wall(by: Attractors, room: Floats, place: int, h: float) -> bool:
+    reach = h * (norm(column(room[V], 0, place)) + h * norm(column(room[A0], 0, place)))
+    for wall in range(by.walls):
+        code = geometry.wall_code(by.walls, wall)
+        if geometry.gap(code, column(room[X], 0, place), by.wall_size)[0] < reach:
+            return True
+    return False
+
+
+@lean_kernel
 def _accept(own: Tracers, i: int, room: Floats, place: int, h: float, tolerance: float) -> bool:
     error2 = gain2 = 0.0
     for k in range(3):
@@ -181,6 +194,8 @@ def follow(
                 ticks[chosen[place]] += stride * _accept(
                     own, chosen[place], room, place, h, tolerance
                 )
+                if by.walls and _near_a_wall(by, room, place, h):
+                    ticks[chosen[place]] = TOUCHING
     return bool(ticks.min() >= ARRIVED)
 
 

@@ -98,16 +98,32 @@ def _time(clock: Floats) -> float:
     return float(clock[ORIGIN] + clock[EPOCHS] * clock[EPOCH] + clock[NOW])
 
 
+def _keeps_momentum(system: System) -> bool:
+    b, isolated = (
+        system.bodies,
+        not system.forces[External].active and not system.bodies.fixed.any(),
+    )
+    return isolated and bool(b.inertia.any() and ((b.mass != 0) == (b.inertia != 0)).all())
+
+
+def _mean(weights: Floats, v: Floats) -> Floats:
+    rows = np.flatnonzero(weights)
+    return (weights[rows, None] * v[rows]).sum(axis=0) / (weights[rows].sum() or 1)
+
+
 def _motion(system: System, history: HermiteHistory, later: float = 0.0) -> Motion:
     (scene, order), motion = _scene(system), np.empty((2, len(system.bodies), 3))
     run = Run(scene, history)
     motion[0, order], motion[1, order] = run.motion_at(history.clock[NOW] + later)
+    b, v = system.bodies, motion[1]
+    if _keeps_momentum(system):  # Individual steps don't of themselves, so project it back.
+        v += history.drift - _mean(b.inertia, v)
     return Motion(*motion)
 
 
 class Hermite(Integrator[HermiteHistory]):
     name, history, prefix = "Hermite, block steps", HermiteHistory, "hermite."
-    keys = Keys("own links neighbours clock")
+    keys = Keys("own links neighbours clock drift")
 
     def refusal(self, system: System) -> str | None:
         others = [
@@ -122,7 +138,13 @@ class Hermite(Integrator[HermiteHistory]):
         own, links = np.zeros((ROWS, count)), np.zeros((4, count), np.int64)
         own[REACH2], links[[LEADER, PARTNER]], links[WAIT] = 1e300, -1, 1
         width = min(sources, 16 + math.isqrt(sources))
-        return HermiteHistory(own, links, np.zeros((count, width), np.int32), np.zeros(6))
+        return HermiteHistory(
+            own,
+            links,
+            np.zeros((count, width), np.int32),
+            np.zeros(6),
+            _mean(state.bodies.inertia, state.velocity),
+        )
 
     def unpack(self, arrays: Arrays, state: State) -> HermiteHistory:
         history = super().unpack(arrays, state)

@@ -43,13 +43,16 @@ class HermiteHistory:
     links: Integers
     neighbours: NDArray[np.int32]
     clock: Floats
+    drift: Floats  # the velocity of the centre of mass at the start
 
 
 class Run:
     def __init__(self, scene: Scene, kept: HermiteHistory) -> None:
         self.scene, n = scene, kept.own.shape[1]
         self.own, self.links, self.clock = kept.own.copy("F"), kept.links.copy(), kept.clock.copy()
-        self.history = HermiteHistory(self.own, self.links, kept.neighbours.copy(), self.clock)
+        self.history = HermiteHistory(
+            self.own, self.links, kept.neighbours.copy(), self.clock, kept.drift
+        )
         room = np.empty((STAMP + 1, n), order="F"), np.empty((14, scene.solids)), np.empty(n)
         self.arrays = Arrays(
             *(self.own, self.links, self.history.neighbours, self.clock, *room),

@@ -28,7 +28,7 @@ from jostle.sims.nbody.integrators.step_control import (
     StepDiagnostics,
     crossing_time,
 )
-from jostle.sims.nbody.state import State
+from jostle.sims.nbody.state import Motion, State
 from jostle.sims.nbody.system import System
 
 _GROWTH = 2.0
@@ -68,7 +68,8 @@ def _at_rest(before: State, after: State, h: float) -> bool:
     system = before.system
     if after.system is not system or system.forces[External].alternating or system.parameters.noise:
         return False
-    moved = max(abs(after.position - before.position).max(), h * abs(after.velocity).max())
+    # The contact solver leaves velocities that are only its own residue.
+    moved = max(abs(after.position - before.position).max(), 1e-6 * h * abs(after.velocity).max())
     return bool(moved <= _STILL * max(system.bodies.radius.max(), system.colliders.wall_size))
 
 
@@ -133,7 +134,11 @@ class AdaptiveLeapfrog(FixedLeapfrog):
             left = STEPS_AFTER_CONTACT
         if diagnostics.contact_rate2 > 0:
             left = max(left, STEPS_AFTER_RESTING)
-            ideal_dt = UNLIMITED if _at_rest(state, after, h) else ideal_dt
+            if _at_rest(state, after, h):
+                ideal_dt, after = (
+                    UNLIMITED,
+                    replace(after, motion=Motion(after.position, 0 * after.velocity)),
+                )
         history = LeapfrogHistory(
             *kept, dt, ideal_dt, max(history.longest, h), history.ceiling, peak
         )

@@ -25,7 +25,6 @@ from jostle.sims.nbody.system import System
 _ROUNDING = math.sqrt(2)  # A body takes the rung that is nearest to its ideal step.
 _SLACK = 1.2
 _DEEPEST = 8
-_STEP_AT_ALL = 300  # what a step costs, in bodies
 
 
 @dataclass(frozen=True)
@@ -48,19 +47,20 @@ def _plan(state: State, h: float) -> tuple[Floats, Links]:
     rates, pairs = ambient_rates(system, x + h / 2 * v), quick_pairs(system, x, v, h)
     links = Links(system, x, v, h, pairs, np.maximum(rates, angle / h))
     ends, rate, *_ = links.unlinked
+    pulls = (system.bodies.inertia > 0) | system.bodies.fixed
     for side in (0, 1):
-        pulled = (
-            system.bodies.inertia[ends[:, 1 - side]] + system.bodies.fixed[ends[:, 1 - side]] > 0
-        )
+        pulled = pulls[ends[:, 1 - side]]
         np.maximum.at(rates, ends[pulled, side], rate[pulled])
-    return _ROUNDING * angle / np.maximum(rates, 1 / step_control.UNLIMITED), links
+    ideal = _ROUNDING * angle / np.maximum(rates, 1 / step_control.UNLIMITED)
+    links.in_step(ideal, pulls)
+    return ideal, links
 
 
 def _best_step(state: State, ideal: Floats) -> float:
     system = state.system
     voting = ideal[system.leaders]
     voting = voting if voting.min() < step_control.UNLIMITED / 1e9 else ideal
-    span = step_control.cheapest_span(voting, _STEP_AT_ALL / len(voting), nested=True)
+    span = step_control.cheapest_span(voting, 0, nested=True)
     return min(span, 2**_DEEPEST * float(ideal.min()))
 
 
@@ -68,9 +68,17 @@ class _Kicks:
     """The accelerations of one step's rungs."""
 
     def __init__(self, system: System, rungs: Integers, links: Links) -> None:
-        self.system, self.links, leaders = system, links, system.leaders
-        self.tracers, self.tracer_rungs = system.tracers, rungs[system.tracers]
-        whole = system.without_tracers if len(self.tracers) else system
+        self.system, self.links, leaders, tracers = system, links, system.leaders, system.tracers
+        # One that is linked must get the very kicks that its group does.
+        if len(linked := np.intersect1d(tracers, links.members, assume_unique=True)):
+            leaders, tracers = (
+                np.union1d(leaders, linked),
+                np.setdiff1d(tracers, linked, assume_unique=True),
+            )
+            whole = system.subset(leaders)
+        else:
+            whole = system.without_tracers if len(tracers) else system
+        self.tracers, self.tracer_rungs = tracers, rungs[tracers]
         # Each set of bodies, with the first and the last rung that it stands for.
         self.sets: list[tuple[Integers, LongRange, int, int]] = []
         lowest, quicker = (
@@ -97,9 +105,7 @@ class _Kicks:
         return self.links.take_out(x, a, among=among)[rows]
 
     def _on_tracers(self, rows: Integers, x: Floats) -> Floats:
-        a = np.zeros_like(x)
-        a[rows] = self.system.forces[LongRange].field("gravity", x[rows], x, 0.0)
-        return self.links.take_out(x, a)[rows]
+        return self.system.forces[LongRange].field("gravity", x[rows], x, 0.0)
 
     def everywhere(self, x: Floats) -> Floats:
         x, a, (rows, term, _, _) = self.links.centred(x), np.empty_like(x), self.sets[0]

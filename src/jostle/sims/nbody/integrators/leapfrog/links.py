@@ -31,7 +31,7 @@ from jostle.sims.nbody.vectors import add, between
 
 _LINKED_FROM = 4, 32  # times the usual rate, for a bound pair and for a flyby
 _MOST_IN_A_GROUP = 64  # not counting tracers
-_MOST_MOONS = 16  # bodies in bound pairs that are linked to the dominant masses, for their tides
+_MOST_MOONS = 8  # bound pairs that are linked to the dominant masses, for their tides
 _HARD = 1.5  # radians in a step. Kicks can't follow a quicker orbit, so they go to its centre.
 _MOST_STEPS = 200_000
 
@@ -60,62 +60,82 @@ def _hosts(ends: Integers, mass: Floats) -> Integers:
     return place
 
 
+def _wanted(system: System, h: float, pairs: Pairs, usual: Floats) -> Integers:
+    above = np.where(pairs.motion, *_LINKED_FROM) * usual[pairs.ends].min(axis=1)
+    wanted = pairs.where((pairs.rate > above) & (pairs.touching == 0))
+    heavy = system.forces[LongRange].dominant
+    moons = wanted.ends[(wanted.motion > 0) & (wanted.motion * h < _HARD)]
+    moons = moons[(system.bodies.mass[moons] != 0).all(axis=1), 0]
+    joined = np.append(heavy[1:], moons[: len(moons) * (len(moons) <= _MOST_MOONS)])
+    return np.vstack(
+        [wanted.ends, *(np.stack([joined, 0 * joined + k], axis=1) for k in heavy[:1])]
+    )
+
+
+@kernel
+def _completed(ends: Integers, pulls: Flags) -> Integers:
+    """Every pair within each set that `ends` join, unless it is too large.
+
+    A third body's pull on a tight pair must come to both in the same way.
+    """
+    first, members = connected(len(pulls), ends), np.unique(ends)
+    members = members[np.argsort(first[members], kind="mergesort")]
+    found, begin = [(0, 0)], 0
+    for end in range(1, len(members) + 1):
+        if end == len(members) or first[members[end]] != first[members[begin]]:
+            some, begin = members[begin:end], end
+            for i in some[pulls[some]] if pulls[some].sum() <= _MOST_IN_A_GROUP else some[:0]:
+                found.extend([(i, j) for j in some if j > i or not pulls[j]])
+    return np.array(found)[1:]
+
+
 class Links:
     def __init__(
         self, system: System, x: Floats, v: Floats, h: float, pairs: Pairs, usual: Floats
     ) -> None:
         """Link the `pairs` that are far above their bodies' `usual` rates; see `unlinked`."""
         b, gravity, nuclear = system.bodies, system.forces[LongRange], system.forces[Nuclear]
-        n, cores, self.nuclear = len(x), collapsing_pairs(system, x, v, h), nuclear.collapsing
-        above = np.where(pairs.motion, *_LINKED_FROM) * usual[pairs.ends].min(axis=1)
-        heavy, wanted = gravity.dominant, (pairs.rate > above) & (pairs.touching == 0)
-        moons = np.unique(pairs.ends[wanted & (pairs.motion > 0) & (pairs.motion * h < _HARD)])
-        moons = moons[b.mass[moons] != 0] if len(heavy) else moons[:0]
-        close = np.union1d(heavy, moons) if len(moons) <= _MOST_MOONS else heavy
-        among = np.stack(np.meshgrid(heavy, close), axis=-1).reshape(-1, 2)
-
-        self.members, self.unlinked, self._hard = (
-            np.empty(0, np.int64),
-            pairs,
-            np.empty(0, np.int64),
-        )
-        softening, flat, _ = gravity.sources.falloff
-        law = softening**2, flat, nuclear.law, 0.0
-        self.group = untroubled(cores[:0], np.empty((0, 6)), *law)
-        if len(among) < 2 and not len(cores) and not wanted.any():
-            return
+        ends, self.nuclear = _wanted(system, h, pairs, usual), nuclear.collapsing
+        ends = _completed(ends, (b.inertia > 0) | b.fixed) if len(ends) else ends
 
         def codes(ends: Integers) -> Integers:
-            return ends.min(axis=1) * n + ends.max(axis=1)
+            return np.minimum(*ends.T) * len(x) + np.maximum(*ends.T)
 
-        linked = np.unique(
-            codes(np.vstack([cores, pairs.ends[wanted], among[among[:, 0] != among[:, 1]]]))
+        linked = np.union1d(codes(ends), codes(collapsing_pairs(system, x, v, h)))
+        ends, taken = (
+            np.stack(np.divmod(linked, len(x)), axis=1),
+            np.isin(codes(pairs.ends), linked),
         )
-        ends = np.stack(np.divmod(linked, n), axis=1)
-        first = connected(n, ends)
-        fitting = np.bincount(first, b.inertia > 0, n)[first[ends[:, 0]]] <= _MOST_IN_A_GROUP
-        in_range = np.isin(linked, codes(cores))
-        linked, ends, in_range = (part[fitting | in_range] for part in (linked, ends, in_range))
-        taken = np.isin(codes(pairs.ends), linked)
         self.unlinked, self.members = pairs.where(~taken), np.unique(ends)
 
-        table = np.zeros((len(ends), 6))
+        table, (softening, flat, _) = np.zeros((len(ends), 6)), gravity.sources.falloff
         table[:, COUPLING : COUPLING + 2] = gravity.coupling(ends)
-        table[:, NUCLEAR : NUCLEAR + 2] = nuclear.coupling(ends) * self.nuclear
+        table[:, NUCLEAR : NUCLEAR + 2] = nuclear.coupling(ends) if self.nuclear else 0
         table[:, CONTACT] = b.radius[ends].sum(axis=1) * system.colliders.bodies_touch
-        self.group = untroubled(ends, table, *law)
+        self.group = untroubled(ends, table, softening**2, flat, nuclear.law, 0.0)
         if (walls := system.colliders).walls:
             each = np.stack([walls.wall_size - b.radius, b.inertia], axis=1)
             self.group = self.group._replace(walls=Walls(walls.walls, walls.wall_restitution, each))
 
-        hard = pairs.where(taken & (pairs.motion * h >= _HARD))
-        plain = ~b.fixed & (b.inertia == b.mass) & (b.charge == 0) & (b.nuclear_charge == 0)
-        hard = hard.where(plain[hard.ends].all(axis=1))
-        host = _hosts(hard.ends[np.argsort(-hard.motion, kind="stable")], b.mass)
-        self._hard = np.flatnonzero(host >= 0)
-        self._host = np.unique(host[self._hard], return_inverse=True)[1]
-        mass = b.mass[self._hard]
-        self._share = mass / np.bincount(self._host, mass)[self._host]
+        self._hard, hard = self.members[:0], pairs.where(taken & (pairs.motion * h >= _HARD))
+        if len(hard.ends):
+            plain = ~b.fixed & (b.inertia == b.mass) & (b.charge == 0) & (b.nuclear_charge == 0)
+            hard = hard.where(plain[hard.ends].all(axis=1))
+            host = _hosts(hard.ends[np.argsort(-hard.motion, kind="stable")], b.mass)
+            self._hard = np.flatnonzero(host >= 0)
+            self._host, mass = (
+                np.unique(host[self._hard], return_inverse=True)[1],
+                b.mass[self._hard],
+            )
+            self._share = mass / np.bincount(self._host, mass)[self._host]
+
+    def in_step(self, ideal: Floats, counting: Flags) -> None:
+        """Give the members of each group the least of the `ideal` steps of those `counting`."""
+        if len(self.members):
+            first, least = connected(len(ideal), self.group.ends), np.full(len(ideal), np.inf)
+            voters = self.members[counting[self.members]]
+            np.minimum.at(least, first[voters], ideal[voters])
+            ideal[self.members] = least[first[self.members]]
 
     def long_range_alone(self) -> "Links":
         other, table = copy(self), self.group.pairs.copy()

@@ -11,11 +11,12 @@ import numpy as np
 
 from jostle.core import pool
 from jostle.core.storage import Arrays, Keys
-from jostle.core.validation import Floats
+from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.integrators import step_control, tracer_steps
 from jostle.sims.nbody.integrators.contacts import with_impacts
 from jostle.sims.nbody.integrators.integrator import Integrator, StalledError, pair_by_pair
+from jostle.sims.nbody.integrators.leapfrog.time_scales import passing_within
 from jostle.sims.nbody.integrators.radau.method import (
     GaussRadau,
     before_step,
@@ -32,6 +33,8 @@ _WORK_FOR_A_TASK = 300  # rounds of steps, times attractors
 _MOST_PATH = 20_000  # steps, times bodies
 _SPAN_AT_ALL = 8000  # what a span costs, in steps of one tracer under one attractor
 _MOST_STEPS_IN_A_SPAN = 4096
+_BEND = 0.04
+_CROWDED = 0.05  # Where more may touch, a bounce might well lead on to any of the others.
 _LEADERS = Keys("position velocity time steps collisions dissipated")
 _RADAU = GaussRadau()
 
@@ -45,20 +48,34 @@ class TracerHistory:
     longest: float = 0.0
 
 
-def separable(system: System) -> bool:
-    """Whether there are tracers and leaders, and a tracer can touch nothing but a leader."""
-    rows, colliders = system.tracers, system.colliders
-    solid = colliders.bodies_touch and system.bodies.radius[rows].any()
-    return 0 < len(rows) < len(system.bodies) and not solid and not colliders.walls
+def _widest(system: System) -> float:
+    """The largest radius of a tracer, if tracers can hit each other."""
+    return float(system.bodies.radius[system.tracers].max() * system.colliders.bodies_touch)
 
 
-def attractors(leaders: System, path: Path, origin: float) -> Attractors:
+def _meeting(system: System, before: Floats, after: Floats) -> Integers:
+    """The tracers that may have hit each other, if none has turned far between these places."""
+    chord, radius = after - before, system.bodies.radius[system.tracers]
+    ends = passing_within(before, chord, 2 * radius + _BEND * np.linalg.norm(chord, axis=1), 1.0)
+    d, u = (np.subtract(*values[ends.T]) for values in (before, chord))
+    speed2 = (u * u).sum(axis=1)
+    when = np.clip(-(d * u).sum(axis=1) / np.maximum(speed2, 1e-300), 0, 1)
+    # Only the tide bends one's path from the other's, so they stray by a share of their distance.
+    stray, contact = _BEND * (np.linalg.norm(d, axis=1) + np.sqrt(speed2)), radius[ends].sum(axis=1)
+    near = (contact > 0) & (np.linalg.norm(d + when[:, None] * u, axis=1) < contact + stray)
+    found = np.unique(ends[near])
+    return found if len(found) < _CROWDED * len(radius) + 8 else np.arange(len(radius))
+
+
+def attractors(system: System, path: Path, origin: float) -> Attractors:
     """Their times count from `origin`."""
+    leaders, walls = system.without_tracers, system.colliders
     s, (start, compensation, length) = leaders.forces[LongRange].sources, path.spans[:, :3].T
-    radius = leaders.bodies.radius * (leaders.parameters.on_contact != "pass")
+    radius = (leaders.bodies.radius + _widest(system)) * system.colliders.bodies_touch
     steps = path.coefficients, (start - origin) + compensation, length.copy()
     law = s.falloff.softening**2, s.falloff.flat, leaders.parameters.g
-    return Attractors(*steps, s.G * leaders.bodies.mass, radius, *law)
+    room = walls.wall_size - float(system.bodies.radius[system.tracers].max())
+    return Attractors(*steps, s.G * leaders.bodies.mass, radius, *law, walls.walls, room)
 
 
 def _tiles(own: Tracers) -> list[Tracers]:
@@ -76,13 +93,15 @@ def _next_span(state: State, own: Tracers, longest: float) -> float:
     system, rows = state.system, state.system.leaders
     still = Path(np.zeros((1, ORIGIN + 1, len(rows), 3)), np.array([[0.0, 0.0, 1.0]]))
     still.coefficients[0, [ORIGIN, 1]] = state.position[rows], state.velocity[rows]
-    by = attractors(system.without_tracers, still, 0.0)
+    by = attractors(system, still, 0.0)
     count = len(own.ideal)
     ideal = tracer_steps.next_steps(by, own, np.arange(0, count, count // _TILE + 1))
     span = step_control.cheapest_span(ideal, _SPAN_AT_ALL / len(rows) / count)
     span = min(
         span, _MOST_STEPS_IN_A_SPAN * min(ideal.min(), own.ideal.min()), 4 * longest or math.inf
     )
+    if _widest(system):
+        span = min(span, tracer_steps.next_steps(by, own, np.arange(count)).min() / 2)
     return span if span < step_control.UNLIMITED / 2 else max(1.0, state.time / 1000)
 
 
@@ -151,7 +170,7 @@ class RadauWithTracers(Integrator[TracerHistory]):
             leaders = before_step(behind.system, ahead, place)
             shown = within_step(leaders, ahead.path, place, end)
 
-        own, by = self._tracers(state, history), attractors(behind.system, ahead.path, state.time)
+        own, by = self._tracers(state, history), attractors(system, ahead.path, state.time)
         given = 0.0, end - state.time, _tolerance(system), _WORK_FOR_A_TASK // len(by.radius) + 1
         tiles = _tiles(own) if end > state.time else []
         while tiles:
@@ -170,7 +189,12 @@ class RadauWithTracers(Integrator[TracerHistory]):
             later = later.subset(system.tracers).joined(shown)
         else:
             x[system.leaders], v[system.leaders] = shown.position, shown.velocity
-        if len(touching := np.flatnonzero(own.ticks == tracer_steps.TOUCHING)):
+        touching = np.flatnonzero(own.ticks == tracer_steps.TOUCHING)
+        if _widest(system):
+            touching = np.union1d(
+                touching, _meeting(system, state.position[system.tracers], own.motion[0])
+            )
+        if len(touching):
             later = with_impacts(state, later, system.tracers[touching])
             own.motion[2:, touching], own.ideal[touching] = 0, given[1]
             left = np.isin(system.bodies.ids[system.tracers], later.bodies.ids)

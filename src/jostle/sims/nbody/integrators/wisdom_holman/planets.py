@@ -156,25 +156,34 @@ def _mend_jump(motion: Floats, recoil: Floats, u: Vec, scale: float) -> Vec:
 
 
 @lean_kernel
+def _conic(x: Vec, v: Vec, mu: float) -> tuple[float, float]:
+    """The eccentricity, and the periapsis distance."""
+    latus = dot(cross(x, v), cross(x, v)) / mu
+    e = math.sqrt(max(1 + latus * (dot(v, v) / mu - 2 / norm(x)), 0.0))
+    return e, latus / (1 + e)
+
+
+@lean_kernel
 def grazes(x: Vec, v: Vec, mu: float, h: float, radius: float) -> bool:
     """Whether a Kepler drift of about `h` might bring a body within `radius` of the centre."""
     if radius == 0 or norm(x) > radius + 2 * h * (norm(v) + h * mu / dot(x, x)):
         return False
-    spin2 = dot(cross(x, v), cross(x, v))
-    e = math.sqrt(max(1 + spin2 * (dot(v, v) - 2 * mu / norm(x)) / (mu * mu), 0.0))
-    return spin2 / (mu * (1 + e)) < 1.1 * radius
+    return _conic(x, v, mu)[1] < 1.1 * radius
 
 
 @lean_kernel
 def _plunging(own: Planets, motion: Floats, h: float) -> bool:
     """Whether one may hit the central body, or is near a periapsis too brief for the jumps."""
     found = False
-    for i in range(np.uint64(len(own.zone))):
+    for i in range(len(own.zone)):
         x, v = column(motion, POSITION, i), column(motion, VELOCITY, i)
-        fast = dot(v, v) ** 2 * dot(x, x) > (1.5 * own.mu) ** 2
-        found |= fast & (dot(x, x) < 16 * h * h * dot(v, v)) & (len(own.zone) > 1)
-    for i in range(len(own.zone) if own.central_radius or own.radius.any() else 0):
-        x, v = column(motion, POSITION, i), column(motion, VELOCITY, i)
+        r2, v2 = dot(x, x), dot(v, v)
+        # With e above a half, it moves steeply, or else at far from the speed of a circle.
+        steep, energy2 = 10 * dot(x, v) ** 2 > r2 * v2, r2 * v2 * v2 / (own.mu * own.mu)
+        if (steep or not 0.4 < energy2 < 1.8) and len(own.zone) > 1:
+            e, q = _conic(x, v, own.mu)
+            brief = e > 0.5 and q**3 < 4 * h * h * own.mu * (1 + e)
+            found |= brief and r2 < 36 * h * h * (v2 + own.mu / math.sqrt(r2))
         found |= grazes(x, v, own.mu, h, own.central_radius + own.radius[i])
     return found
 

@@ -22,6 +22,7 @@ from jostle.sims.nbody.integrators.wisdom_holman.planets import (
 )
 from jostle.sims.nbody.vectors import (
     Vec,
+    add,
     add_column,
     column,
     dot,
@@ -135,7 +136,7 @@ def leave(by: Masses, knot: Floats, h: float, motion: Floats, mapped: Flags) -> 
 
 
 @kernel
-def _inertial(by: Masses, knot: Floats) -> Floats:
+def _inertial(by: Masses, knot: Floats, h: float) -> Floats:
     """Positions, velocities and accelerations about the centre of mass, the central body's last."""
     n, total = knot.shape[1], by.strength.sum()
     out = np.zeros((3, n + 1, 3))
@@ -149,6 +150,8 @@ def _inertial(by: Masses, knot: Floats) -> Floats:
             put(out[order], j, plus(centre, 1.0, column(knot, 3 * order, j)))
     for j in range(n):
         x = column(knot, POSITION, j)
+        # The jumps have left the planets this far from their true places.
+        add(out[0], j, h * h / 12 * (n > 1), row(out[2], n))
         put(
             out[2],
             j,
@@ -168,7 +171,7 @@ def _quintics(by: Masses, start: Floats, end: Floats, h: float) -> tracer_steps.
             c[0, ORIGIN, j, k], c[0, 1, j, k], c[0, 2, j, k] = start[0, j, k], v0, a0 / 2
             c[0, 3, j, k], c[0, 4, j, k] = 10 * dx - 4 * dv + da / 2, 7 * dv - 15 * dx - da
             c[0, 5, j, k] = 6 * dx - 3 * dv + da / 2
-    law = 0.0, False, (0.0, 0.0, 0.0)
+    law = 0.0, False, (0.0, 0.0, 0.0), 0, 0.0
     return tracer_steps.Attractors(c, np.zeros(1), np.full(1, h), by.strength, by.radius, *law)
 
 
@@ -177,7 +180,11 @@ def _adaptive_step(
     by: Masses, knots: Floats, h: float, motion: Floats, mapped: Flags
 ) -> tracer_steps.Tracers:
     """Of those that aren't mapped. Their motion comes back as seen from the central body."""
-    rows, start, end = np.flatnonzero(~mapped), _inertial(by, knots[0]), _inertial(by, knots[1])
+    rows, start, end = (
+        np.flatnonzero(~mapped),
+        _inertial(by, knots[0], h),
+        _inertial(by, knots[1], h),
+    )
     count = len(rows)
     own = tracer_steps.Tracers(
         np.zeros((4, count, 3)), np.full(count, UNLIMITED), np.zeros(count, np.int64)
