@@ -25,14 +25,13 @@ from jostle.sims.nbody.integrators.few_body.forces import (
 )
 from jostle.sims.nbody.integrators.few_body.linked import connected, drift_linked
 from jostle.sims.nbody.integrators.few_body.steps import DONE
-from jostle.sims.nbody.integrators.leapfrog.time_scales import Pairs, collapsing_pairs
+from jostle.sims.nbody.integrators.leapfrog.time_scales import HARD, Pairs, collapsing_pairs
 from jostle.sims.nbody.system import System
 from jostle.sims.nbody.vectors import add, between
 
 _LINKED_FROM = 4, 32  # times the usual rate, for a bound pair and for a flyby
 _MOST_IN_A_GROUP = 64  # not counting tracers
 _MOST_MOONS = 8  # bound pairs that are linked to the dominant masses, for their tides
-_HARD = 1.5  # radians in a step. Kicks can't follow a quicker orbit, so they go to its centre.
 _MOST_STEPS = 200_000
 
 
@@ -64,7 +63,7 @@ def _wanted(system: System, h: float, pairs: Pairs, usual: Floats) -> Integers:
     above = np.where(pairs.motion, *_LINKED_FROM) * usual[pairs.ends].min(axis=1)
     wanted = pairs.where((pairs.rate > above) & (pairs.touching == 0))
     heavy = system.forces[LongRange].dominant
-    moons = wanted.ends[(wanted.motion > 0) & (wanted.motion * h < _HARD)]
+    moons = wanted.ends[(wanted.motion > 0) & (wanted.motion * h < HARD)]
     moons = moons[(system.bodies.mass[moons] != 0).all(axis=1), 0]
     joined = np.append(heavy[1:], moons[: len(moons) * (len(moons) <= _MOST_MOONS)])
     return np.vstack(
@@ -117,7 +116,7 @@ class Links:
             each = np.stack([walls.wall_size - b.radius, b.inertia], axis=1)
             self.group = self.group._replace(walls=Walls(walls.walls, walls.wall_restitution, each))
 
-        self._hard, hard = self.members[:0], pairs.where(taken & (pairs.motion * h >= _HARD))
+        self._hard, hard = self.members[:0], pairs.where(taken & (pairs.motion * h >= HARD))
         if len(hard.ends):
             plain = ~b.fixed & (b.inertia == b.mass) & (b.charge == 0) & (b.nuclear_charge == 0)
             hard = hard.where(plain[hard.ends].all(axis=1))

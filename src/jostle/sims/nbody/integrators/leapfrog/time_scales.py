@@ -13,13 +13,16 @@ from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.forces.nuclear import Nuclear
 from jostle.sims.nbody.forces.tree import cells
 from jostle.sims.nbody.forces.tree.cells import END, FIRST, LEFT, RADIUS, START, Links
+from jostle.sims.nbody.integrators.few_body.linked import connected
 from jostle.sims.nbody.laws import Law, stiffness
 from jostle.sims.nbody.system import System
 from jostle.sims.nbody.vectors import between, dot, nearest2
 
 _MOST_UNSORTED = 40_000  # pairs that are quicker to try than to search for
 _FOR_A_TASK = 4096
-FLYBY = 4.0  # A pair that isn't bound may turn this much further: its errors don't add up.
+HARD = 1.5  # radians in a step: a pair that is any quicker can't be followed by kicks
+FLYBY = 2.0  # A pair that isn't bound may turn this much further: its errors don't add up.
+_SOFTENED = 6.0  # and within the softening, where no pair holds much energy, this much
 
 
 @pair_kernel
@@ -160,16 +163,31 @@ def quick_pairs(system: System, x: Floats, v: Floats, h: float, margin: float = 
     (softening, flat, core), strength = term.sources.falloff, term.strongest_coupling
     softening, power = max(softening, core), 2 if flat else 3
     # Softening alone often shows that no two of the crowd can be much too quick.
-    asking = strength > (FLYBY * margin * rate) ** 2 * softening**power
+    asking = strength > (_SOFTENED * margin * rate) ** 2 * softening**power
     asking[term.dominant] = True
     reach = np.zeros(len(x))
     reach[asking] = np.sqrt(
         np.maximum((strength[asking] / rate**2) ** (2 / power) - softening**2, 0)
     )
-    ends = passing_within(x, v, reach, h)
     radius = system.bodies.radius * system.colliders.bodies_touch
-    pairs = Pairs(ends, *_rates(x, v, ends, term.coupling(ends), radius, h, softening**2, flat))
-    return pairs.where(pairs.rate > rate)
+
+    def found(v: Floats) -> Pairs:
+        ends = passing_within(x, v, reach, h)
+        pairs = Pairs(ends, *_rates(x, v, ends, term.coupling(ends), radius, h, softening**2, flat))
+        return pairs.where(pairs.rate > rate)
+
+    pairs = found(v)
+    if not len((hard := pairs.where(pairs.motion * h >= HARD)).ends):
+        return pairs
+    # Their members go where the centre of mass does, not along their own tangents.
+    first, weight = connected(len(x), hard.ends), system.bodies.inertia + 1e-200
+    sums = np.stack([np.bincount(first, weight * part, len(x)) for part in v.T], axis=1)
+    rest = found(sums[first] / np.bincount(first, weight, len(x))[first, None])
+    inside = [
+        part.where(np.equal(*first[part.ends].T) == own)
+        for part, own in ((pairs, True), (rest, False))
+    ]
+    return Pairs._make(map(np.concatenate, zip(*inside, strict=True)))
 
 
 def collapsing_pairs(system: System, x: Floats, v: Floats, h: float) -> Integers:
