@@ -47,7 +47,7 @@ def cheapest_span(ideal: Floats, at_all: float, nested: bool = False) -> float:
     """
     sample = ideal[:: len(ideal) // 256 + 1]
     # Nested steps are planned from straight paths, which hold only for a small turn.
-    spans = np.sort(sample)[len(sample) // 50] * (_SPANS[_SPANS < 8] if nested else _SPANS)
+    spans = np.sort(sample)[len(sample) // 50] * (_SPANS[_SPANS < 4] if nested else _SPANS)
     steps = 2.0 ** np.ceil(np.log2(np.maximum(spans[:, None] / sample, 1)))
     if nested:  # A body is also summed with those of each slower rung.
         steps += steps - 1 + np.log2(steps)

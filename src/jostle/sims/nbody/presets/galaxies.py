@@ -128,7 +128,7 @@ def experiment(setup: GalaxiesSetup) -> NBody:
         np.concatenate(parts) for parts in zip(*cores, *halos, *discs, strict=True)
     )
 
-    numerics: dict[str, Any] = {"step_angle": 0.12, "precision": "single", "device": "auto"}
+    numerics: dict[str, Any] = {"step_angle": 0.08, "precision": "single", "device": "auto"}
     sim = NBody(x, v, mass, color=color, softening=_SOFTENING, **numerics)
     sim.view = View(
         center=(0, 0, 0),

@@ -56,8 +56,14 @@ def _pairs(state: State, h: float, linking: bool) -> tuple[float, Links | None]:
     """The rate of the quickest pair that the step must follow, and those that it needn't."""
     system, x, v = state.system, state.position, state.velocity
     pairs, collapsing = quick_pairs(system, x, v, h, _GROWTH), system.forces[Nuclear].collapsing
-    if linking and (len(pairs.rate) or collapsing or len(system.forces[LongRange].dominant) > 1):
-        usual = ambient_rates(system, x) if len(pairs.rate) else np.zeros(len(x))
+    heavy = system.forces[LongRange].dominant
+    # Linking has its own cost, so the step just follows a flyby or a planet while it can.
+    binary = (pairs.motion > 0) & ~np.isin(pairs.ends, heavy).any(axis=1)
+    sudden = (pairs.touching == 0) & (
+        binary | (h * pairs.rate > _REJECT * system.parameters.step_angle)
+    )
+    if linking and (sudden.any() or collapsing or len(heavy) > 1):
+        usual = ambient_rates(system, x) if sudden.any() else np.full(len(x), np.inf)
         links = Links(system, x, v, h, pairs, usual)
         return float(links.unlinked.rate.max(initial=0)), links if len(links.members) else None
     return max(float(pairs.rate.max(initial=0)), core_rate(system, x, v, h)), None

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from jostle.core import pool
+from jostle.core.compiled import kernel
 from jostle.core.storage import Keys
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.forces.external import External
@@ -21,18 +22,20 @@ from jostle.sims.nbody.integrators.leapfrog.links import Links
 from jostle.sims.nbody.integrators.leapfrog.time_scales import ambient_rates, quick_pairs
 from jostle.sims.nbody.state import Motion, State
 from jostle.sims.nbody.system import System
+from jostle.sims.nbody.vectors import add, row
 
 _ROUNDING = math.sqrt(2)  # A body takes the rung that is nearest to its ideal step.
 _SLACK = 1.2
 _DEEPEST = 8
 
 
-@dataclass(frozen=True)
+@dataclass
 class BlockHistory:
     acceleration: Floats  # from gravity and Coulomb's force
     dt: float = 0.0  # the next step of rung 0
     longest: float = 0.0
     ceiling: float = 0.0
+    plan: tuple[Floats, Links] | None = None  # a cache: that of the next step serves shorter ones
 
 
 def _plan(state: State, h: float) -> tuple[Floats, Links]:
@@ -62,6 +65,12 @@ def _best_step(state: State, ideal: Floats) -> float:
     voting = voting if voting.min() < step_control.UNLIMITED / 1e9 else ideal
     span = step_control.cheapest_span(voting, 0, nested=True)
     return min(span, 2**_DEEPEST * float(ideal.min()))
+
+
+@kernel
+def _kick(v: Floats, rows: Integers, times: Floats, a: Floats) -> None:
+    for k in range(len(rows)):
+        add(v, rows[k], times[k], row(a, k))
 
 
 class _Kicks:
@@ -105,7 +114,7 @@ class _Kicks:
         return self.links.take_out(x, a, among=among)[rows]
 
     def _on_tracers(self, rows: Integers, x: Floats) -> Floats:
-        return self.system.forces[LongRange].field("gravity", x[rows], x, 0.0)
+        return self.system.forces[LongRange].field("gravity", x.take(rows, 0), x, 0.0)
 
     def everywhere(self, x: Floats) -> Floats:
         x, a, (rows, term, _, _) = self.links.centred(x), np.empty_like(x), self.sets[0]
@@ -129,8 +138,8 @@ class _Kicks:
                 slower = h / 2**rung
         chosen = self.tracer_rungs >= due
         if len(rows := self.tracers[chosen]):
-            a = self._on_tracers(rows, x) if whole is None else whole[rows]
-            v[rows] += (h / 2.0 ** self.tracer_rungs[chosen])[:, None] * a
+            a = self._on_tracers(rows, x) if whole is None else whole.take(rows, 0)
+            _kick(v, rows, np.ldexp(h, -self.tracer_rungs[chosen]), a)
 
 
 def _step(state: State, h: float, ideal: Floats, links: Links) -> tuple[Motion, Floats] | None:
@@ -186,16 +195,21 @@ class BlockLeapfrog(Integrator[BlockHistory]):
         history = state.history
         if history.dt > limit - state.time and not clip:
             return None
-        h = min(history.dt, limit - state.time)
+        h, history.plan = (
+            min(history.dt, limit - state.time),
+            history.plan or _plan(state, history.dt),
+        )
+        ideal, links = history.plan
         while True:
             if not h > step_control.STALLED * history.longest or state.time + h == state.time:
                 raise StalledError
-            ideal, links = _plan(state, h)
             best = _best_step(state, ideal)
-            ideal *= min(max(h / best, 1), _SLACK)  # Else a chance swing moves a whole core up.
+            # Without some slack, a chance swing would move a whole core up a rung.
+            ideal = ideal * min(max(h / best, 1), _SLACK)
             if h <= 2**_DEEPEST * ideal.min() and (done := _step(state, h, ideal, links)):
                 break
             h /= 4
+            ideal, links = _plan(state, h)
         dt = min(best, 2 * h, history.ceiling)
         # A step that changes little is left as it is, which keeps the method symplectic.
         history = BlockHistory(

@@ -32,6 +32,7 @@ def _densest(
     """For each point and kind of charge, the most that a cell has of its charge over distance³."""
     for i in range(len(points)):
         cell, first, second = len(links) - 1, 0.0, 0.0
+        gx = gy = gz = depth = 0.0
         while cell >= 0:
             dx, dy, dz = (
                 nodes[cell, 0] - points[i, 0],
@@ -45,15 +46,28 @@ def _densest(
             if end - begin >= law[2]:  # Fewer are left to the search for pairs.
                 first = max(first, weight * (sums[0, end] - sums[0, begin]))
                 second = max(second, weight * (sums[1, end] - sums[1, begin]))
-            cell = cell - 1 if d2 < 2 * size2 and links[cell, LEFT] >= 0 else links[cell, START] - 1
-        out[0, i], out[1, i] = first, second
+            if d2 < 2 * size2 and links[cell, LEFT] >= 0:
+                cell -= 1
+                continue
+            weight *= sums[0, end] - sums[0, begin]
+            gx, gy, gz, depth = (
+                gx + weight * dx,
+                gy + weight * dy,
+                gz + weight * dz,
+                depth + weight * R2,
+            )
+            cell = links[cell, START] - 1
+        # From outside, a clump that is split among cells acts as a whole.
+        out[0, i], out[1, i] = max(first, (gx * gx + gy * gy + gz * gz) / (depth + 1e-300)), second
 
 
 def ambient_rates(system: System, x: Floats) -> Floats:
     """From the densest clump that each body is in or near (compare Zemp and others 2007)."""
     b, s = system.bodies, system.forces[LongRange].sources
     rows, found = s.exerting, np.zeros((2, len(x)))
-    leaf = min(max(math.isqrt(len(rows)), 16), 200)  # Smaller cells' densities are mostly chance.
+    leaf = min(
+        max(2 * math.isqrt(len(rows)), 16), 200
+    )  # Smaller cells' densities are mostly chance.
     tree = cells.build(x if len(rows) == len(x) else x[rows], 1.0, system.dim, leaf)
     rows, sums = rows[tree.order], np.zeros((2, len(rows) + 1))
     np.cumsum([abs(s.G * b.mass)[rows], abs(s.k_e * b.charge)[rows]], axis=1, out=sums[:, 1:])
@@ -95,9 +109,13 @@ def _passing(
 ) -> Integers:
     ends, count, near = np.empty((len(rows) + 8, 2), np.int64), 0, np.arange(len(x) + 1)
     for i in rows:
-        for j in near[: bvh.overlapping(tree, boxes, i, near) if len(boxes) else len(x)]:
+        for k in range(bvh.overlapping(tree, boxes, i, near) if len(boxes) else len(x)):
+            j = near[k]
+            d, u = between(x, i, j), between(v, i, j)
+            if dot(d, d) > 2 * (reach[i] ** 2 + h * h * dot(u, u)):
+                continue
             own = reach[i] > reach[j] or (reach[i] == reach[j] and i < j)
-            if own and nearest2(between(x, i, j), between(v, i, j), h) < reach[i] ** 2:
+            if own and nearest2(d, u, h) < reach[i] ** 2:
                 if count == len(ends):
                     ends = np.concatenate((ends, ends))
                 ends[count, 0], ends[count, 1], count = i, j, count + 1
@@ -125,7 +143,7 @@ _NO_TREE = bvh.BoundingVolumes(
 class Pairs(NamedTuple):
     ends: Integers  # (P, 2)
     rate: Floats  # of free fall at their closest; for a flyby, less by FLYBY
-    motion: Floats  # the mean motion if they are bound, else 0
+    motion: Floats  # the mean motion if they are bound well outside the softening, else 0
     touching: Floats  # 1 if they may, else 0
 
     def where(self, chosen: Flags) -> "Pairs":
@@ -150,7 +168,7 @@ def _rates(
         mu, R2 = coupling[p, 0] + coupling[p, 1], max(closest2, contact2) + eps2 + 1e-200
         out[2, p] = closest2 < 2 * contact2
         binding = 2 * mu / (1.0 if flat else math.sqrt(dot(d, d) + eps2)) - dot(u, u)
-        if binding > 0:
+        if binding > 0 and dot(d, d) > 16 * eps2:
             out[1, p] = math.sqrt(mu / (dot(d, d) + eps2)) if flat else binding**1.5 / mu
         fall2 = (abs(coupling[p, 0]) + abs(coupling[p, 1])) / (R2 if flat else R2 * math.sqrt(R2))
         out[0, p] = math.sqrt(fall2) / (1.0 if binding > 0 else FLYBY)

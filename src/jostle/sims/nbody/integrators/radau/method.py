@@ -61,7 +61,10 @@ def _state(
     return State(system, moved, time, count, collisions, dissipated, left, history)
 
 
-def _take(state: State, limit: float, most: int, keep: bool) -> tuple[State | None, Path, Progress]:
+def _take(
+    state: State, limit: float, most: int, keep: bool, h: float = 0.0
+) -> tuple[State | None, Path, Progress]:
+    """Up to `most` steps; with `h`, of that length and short of any contact."""
     system, history, forces = state.system, state.history, state.system.forces
     lengths = history.last, history.longest, history.ceiling
     now = Progress(
@@ -72,10 +75,15 @@ def _take(state: State, limit: float, most: int, keep: bool) -> tuple[State | No
     )
     path = Path.empty(most * keep, len(system.bodies))
     kept = Progress._make(np.empty((most * keep, *part.shape), part.dtype) for part in now)
-    contacts, colliders = system.all_contacts, system.colliders
+    contacts, colliders = system.all_contacts[: 0 if h else None], system.colliders
     outcome, which = steps.integrate(
         *(now, forces.compiled, colliders if colliders.active else None, contacts),
-        *(forces.discontinuity, Bounds(limit, most, colliders.wall_size, _dt(system)), path, kept),
+        *(
+            forces.discontinuity,
+            Bounds(limit, most, colliders.wall_size, h or _dt(system)),
+            path,
+            kept,
+        ),
     )
     later = _state(system, *now, left=_LEAPFROG_STEPS.get(outcome, 0))
     if later.steps == state.steps:
@@ -114,6 +122,10 @@ def within_step(state: State, path: Path, place: int, time: float) -> State:
     """The side step from `state`, which is before that step."""
     motion = np.empty((2, len(state.position), 3))
     dissipated = motion_at(*path, place, time, motion)
+    if math.isnan(dissipated):
+        h = (time - state.time) - state.history.time_compensation
+        later = _take(state, math.inf, 1, False, h)[0] if h > 0 else state
+        return replace(later or state, time=time, history=None)
     counts = state.steps + 1, state.collisions, dissipated
     return State(state.system, Motion(motion[0], motion[1]), time, *counts)
 

@@ -7,8 +7,10 @@ import numpy as np
 from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.validation import Floats
 from jostle.sims.nbody.integrators.radau.series import TO_POWERS, SeriesWorkspace
+from jostle.sims.nbody.vectors import norm, row
 
 DEGREE = 9
+_SLOW = 1e-5  # the acceleration's last term, over its first
 ORIGIN = DEGREE + 1
 START, START_COMPENSATION, LENGTH, DISSIPATED = range(4)
 
@@ -63,13 +65,18 @@ def velocity(c: Floats, s: float, i: int, k: int) -> float:
 
 @kernel
 def motion_at(coefficients: Floats, spans: Floats, step: int, time: float, out: Floats) -> float:
-    """Fill `out` with positions and velocities, and return the energy dissipated so far."""
+    """Fill `out` with positions and velocities, and return the energy dissipated so far.
+
+    It is NaN where the series converges too slowly to be right to rounding within the step.
+    """
     c, span = coefficients[step], spans[step]
     s = ((time - span[START]) - span[START_COMPENSATION]) / span[LENGTH]
     for i in range(c.shape[1]):
         for k in range(3):
             out[0, i, k] = c[ORIGIN, i, k] + displacement(c, span[LENGTH], s, i, k)
             out[1, i, k] = velocity(c, s, i, k)
+        if 36 * norm(row(c[DEGREE], i)) > _SLOW * (norm(row(c[2], i)) + norm(row(c[3], i))):
+            return np.nan
     dissipated = 0.0
     for power in range(DEGREE - 1, -1, -1):
         dissipated = s * dissipated + span[DISSIPATED + power]

@@ -195,7 +195,7 @@ def integrate(
         ideal_dt = min(ideal_dt, clock[_CEILING])
         if dt > 0:
             ideal_dt = dt
-        if not ideal_dt > STALLED * clock[_LONGEST]:
+        elif not ideal_dt > STALLED * clock[_LONGEST]:
             return STUCK, -1
         h = (
             min(ideal_dt, _GROWTH * last)

@@ -31,7 +31,7 @@ from jostle.sims.nbody.system import System
 _TILE = 256
 _WORK_FOR_A_TASK = 300  # rounds of steps, times attractors
 _MOST_PATH = 20_000  # steps, times bodies
-_SPAN_AT_ALL = 8000  # what a span costs, in steps of one tracer under one attractor
+_SPAN_AT_ALL = 1000  # what a span costs, in steps of one tracer under one attractor
 _MOST_STEPS_IN_A_SPAN = 4096
 _BEND = 0.04
 _CROWDED = 0.05  # Where more may touch, a bounce might well lead on to any of the others.
@@ -96,7 +96,7 @@ def _next_span(state: State, own: Tracers, longest: float) -> float:
     by = attractors(system, still, 0.0)
     count = len(own.ideal)
     ideal = tracer_steps.next_steps(by, own, np.arange(0, count, count // _TILE + 1))
-    span = step_control.cheapest_span(ideal, _SPAN_AT_ALL / len(rows) / count)
+    span = step_control.cheapest_span(ideal, _SPAN_AT_ALL / len(rows) / (count + _TILE))
     span = min(
         span, _MOST_STEPS_IN_A_SPAN * min(ideal.min(), own.ideal.min()), 4 * longest or math.inf
     )
