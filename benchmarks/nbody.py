@@ -15,9 +15,12 @@ COUNT = 8192
 
 def as_rebound(sim: jostle.NBody) -> rebound.Simulation:
     peer = rebound.Simulation()
+    peer.G = sim.parameters.G
     for mass, x, v in zip(sim.mass, sim.position, sim.velocity, strict=True):
         motion = {**dict(zip("xyz", x, strict=False))}
         peer.add(m=mass, **motion, **{f"v{k}": part for k, part in zip("xyz", v, strict=False)})
+    if not sim.mass.all():  # Its tracers come last.
+        peer.N_active = int(np.count_nonzero(sim.mass))
     return peer
 
 

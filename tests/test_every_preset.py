@@ -2,10 +2,12 @@
 
 from jostle import testing
 
-LEAPFROG = ["galaxies", "star-cluster", "accretion", "plasma", "nuclei"]
+LEAPFROG = ["galaxies", "bar", "accretion", "nuclei"]
+HERMITE = ["star-cluster", "core-collapse", "plasma"]
 
 
 class TestEveryPreset(testing.CommonTests):
     kinds = ("nbody", "gas", "drum", "heat", "asteroids")
     # These conserve only to a power of their step. The rest are exact, or use Gauss–Radau.
-    drifts = {f"nbody/{name}": 1e-4 for name in LEAPFROG} | {"drum/lattice": 1e-6}
+    drifts = {f"nbody/{name}": 1e-4 for name in LEAPFROG}
+    drifts |= {f"nbody/{name}": 1e-6 for name in HERMITE} | {"drum/lattice": 1e-6}

@@ -6,6 +6,7 @@ from scipy.spatial.distance import cdist, pdist, squareform
 from support import assert_close
 
 import jostle
+from jostle.sims.nbody.presets import core_collapse, kirkwood, race
 from jostle.sims.nbody.presets.lagrange import lagrange_points
 from jostle.sims.nbody.presets.three_bodies import EIGHT_PERIOD, least_action_eight
 
@@ -99,3 +100,46 @@ def test_nucleons_bind_at_the_bottom_of_the_well():
     distances = squareform(pdist(played("nuclei", 20, count=80).position))
     nearest = np.sort(distances, axis=1)[:, 1]
     assert np.median(nearest) == pytest.approx(0.4 * 2 ** (1 / 6), rel=0.05)
+
+
+def test_jupiter_opens_gaps_at_the_resonances_and_not_between():
+    axes = kirkwood.elements(played("kirkwood", 400))[0]
+
+    def left(low, high):  # of those that an even belt would have
+        return np.count_nonzero((low < axes) & (axes < high)) / (6000 * (high - low) / 1.65)
+
+    for resonance, reach in ((5.203 * 3 ** (-2 / 3), 0.025), (5.203 * 2 ** (-2 / 3), 0.08)):
+        lows = resonance + np.linspace(-reach, 0.2 * reach, 7)
+        assert min(left(low, low + reach) for low in lows) < 0.7
+    assert left(2.15, 2.4) == pytest.approx(1, abs=0.03)
+
+
+def test_the_core_shrinks_and_makes_a_binary_in_about_the_theory_s_time():
+    sim = played("core-collapse", 0, count=120)
+    assert sim.measure()["energy"] == pytest.approx(-0.25)
+    first, found = probes(sim), []
+    while probes(sim)["binding"] < 0.02:
+        sim.advance(1)
+        found.append(probes(sim)["core_radius"])
+    assert 0.4 < sim.time / core_collapse.collapse_time(120) < 2.5
+    assert min(found) < first["core_radius"] / 2
+
+
+@pytest.mark.parametrize("toomre", [1.1, 2.2])
+def test_a_disc_grows_a_bar_only_above_ostriker_and_peebles_s_limit(toomre):
+    sim = played("bar", 0, count=3000, toomre=toomre)
+    unstable, strongest = probes(sim)["rotation"] > 0.14, 0
+    for _ in range(6):
+        sim.advance(4)
+        strongest = max(strongest, probes(sim)["bar"])
+    assert unstable == (toomre < 2) == (strongest > 0.2)
+
+
+def test_in_the_race_each_method_errs_in_its_own_way():
+    def energy(method, laps):
+        return race.rival(method, race.RaceSetup(), 2 * np.pi * laps).measure()["energy"] + 0.5
+
+    assert energy("euler", 10) > energy("euler", 1) > 0.01
+    assert energy("rk4", 10) == pytest.approx(10 * energy("rk4", 1), rel=0.2)
+    assert energy("rk4", 10) < -1e-3
+    assert abs(energy("leapfrog", 10)) < 1e-3

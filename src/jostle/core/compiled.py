@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba.core import cgutils, event
 from numba.extending import intrinsic
@@ -87,6 +88,10 @@ def _larger(_: Any, a: Any, b: Any) -> tuple[Any, Any]:
 
 # Within a `pair_kernel`, a running maximum vectorises by this, where by `max` it doesn't.
 larger = cast(Callable[[float, float], float], intrinsic(_larger))
+
+
+# Within a kernel, this makes a narrow integer or a constant the one type that callees take.
+as_int = cast(Callable[[Any], int], np.int64)
 
 
 class _Watcher(event.Listener):

@@ -61,7 +61,7 @@ def status(playback: Playback, playing: bool, speed: float) -> protocol.Status:
         changes={name: _as_text(value) for name, value in playback.changes().items()},
         playing=playing,
         speed=speed,
-        engine=sim.engine,
+        engine=" · ".join(filter(None, (sim.engine, sim.integrator))),
         actions=playback.presenter.actions(playback),
         can_undo=bool(playback.undos.behind),
         can_redo=bool(playback.undos.ahead),

@@ -69,6 +69,7 @@ class Session:
         self._stale = self._behind = self._follows_pointer = False
         self._commanded: set[str] = set()  # since the last frame was asked for
         self._greeted: tuple[object, ...] = (None,)  # what the last greeting was of
+        self._integrator = ""  # that the last status named; a run may change it by itself
         self._last_frame = self._next_reading = self._next_snapshot = self._reading_cost = 0.0
 
     def wait(self) -> float | None:
@@ -104,6 +105,8 @@ class Session:
             self._stale, self._commanded, reading = False, set(), None
             with self._guarded():
                 reading = self._reading(playback)
+                if reading and playback.sim.integrator != self._integrator:
+                    self._report(playback)
             with self._guarded():
                 frame = self._encode(playback, reading)
                 self._credit -= 1
@@ -189,7 +192,7 @@ class Session:
             opening, anew = self._opening, subject[0] is not self._greeted[0]
             self._tell(reports.greeting(playback, opening.id, opening.remarks, anew))
         self._tell(status)
-        self._greeted = subject
+        self._greeted, self._integrator = subject, playback.sim.integrator
 
     def _play(self, playback: Playback, briefly: bool) -> None:
         now = self._clock()

@@ -130,7 +130,7 @@ class Bodies:
         kept, grown = into == np.arange(len(self)), np.bincount(into, minlength=len(self)) > 1
 
         def total(values: Floats) -> Floats:
-            return np.bincount(into, values, len(self))
+            return np.bincount(into, values, len(self)).astype(np.float64)
 
         joined = self.arrays() | {
             k: total(getattr(self, k)) for k in ("mass", "charge", "nuclear_charge")

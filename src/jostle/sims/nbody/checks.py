@@ -8,9 +8,10 @@ import numpy as np
 from jostle.core.checks import Checks, UnavailableError
 from jostle.core.errors import InputError
 from jostle.core.validation import Floats
-from jostle.sims.nbody.arrangements import arranged
+from jostle.sims.nbody.arrangements import arranged, plummer_sphere
 from jostle.sims.nbody.gpu.adapter import any_adapter
 from jostle.sims.nbody.model import NBody
+from jostle.sims.nbody.planets import solar_system
 
 CHECKS = Checks()
 
@@ -38,6 +39,64 @@ def _pythagorean_energy() -> tuple[float, float]:
     sim = _pythagorean()
     sim.advance(70)
     return -769 / 60, sim.measure()["energy"]
+
+
+def _planets(tracers: int = 0, **parameters: Any) -> NBody:
+    sim = solar_system()
+    sim.orbit(sim.generate(tracers, "ring", size=2.7, mass=0), 0)
+    sim.set(**parameters)
+    return sim
+
+
+@CHECKS.add("Mercury's perihelion, ″ a century, among 200 tracers", "Clemence's 532", 2e-2)
+def _perihelion() -> tuple[float, float]:
+    sim, years, longitudes = _planets(200), np.arange(0, 300, 0.5), []
+    for year in years:
+        sim.advance_to(year)
+        orbit = sim.elements("Mercury", "Sun")
+        longitudes.append(orbit["node"] + orbit["periapsis_argument"])
+    return 532, 100 * 3600 * np.polyfit(years, longitudes, 1)[0]
+
+
+@CHECKS.add("The planets' energy after 1,000 years of Wisdom–Holman", "its start", 1e-11)
+def _map_energy() -> tuple[float, float]:
+    sim = _planets(integrator="wisdom-holman", dt=6 / 365.25)
+    before = sim.measure()["energy"]
+    sim.advance(1000)
+    return before, sim.measure()["energy"]
+
+
+def _binary_in_a_cluster(**parameters: Any) -> tuple[float, float]:
+    x, v, _ = plummer_sphere(np.random.default_rng(0), 300)
+    x[:2], v[:2], period = np.outer([2, 2 + 1e-4], [1, 0, 0]), 0, 2 * math.pi * math.sqrt(150e-12)
+    v[1, 1] = 2 * math.pi * 1e-4 / period
+    sim = NBody(x, v, 1 / 300, **parameters)
+    sim.advance(1000.25 * period)
+    return 1e-4, sim.position[1, 1] - sim.position[0, 1]
+
+
+@CHECKS.add("A binary in a cluster, after 1,000¼ orbits of Hermite", "Kepler", 1e-6)
+def _binary_hermite() -> tuple[float, float]:
+    return _binary_in_a_cluster(integrator="hermite")
+
+
+@CHECKS.add("The same, at individual steps under the tree", "Kepler", 1e-6)
+def _binary_tree() -> tuple[float, float]:
+    return _binary_in_a_cluster(method="tree")
+
+
+@CHECKS.add("Energy that RK4 loses in a step of 0.05 of gyration", "h⁶/72 of it", 1e-2)
+def _rk4_loss() -> tuple[float, float]:
+    sim = NBody([[0, 0]], [[1, 0]], charge=1, B=1, integrator="rk4", dt=0.05)
+    sim.step()
+    return 0.05**6 / 72, 1 - 2 * sim.measure()["energy"]
+
+
+@CHECKS.add("Recoil of a ball that hits two touching ones", "−1/5, by symmetry", 1e-9)
+def _two_at_once() -> tuple[float, float]:
+    sim = NBody([[-3, 0], [0, 1], [0, -1]], [[1, 0], [0, 0], [0, 0]], radius=1, G=0)
+    sim.advance(2)
+    return -1 / 5, sim.velocity[0, 0]
 
 
 @CHECKS.add("Closest approach of a charge fired head-on", "2kq²/mv²", 1e-6)

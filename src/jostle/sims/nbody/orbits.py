@@ -69,7 +69,7 @@ def circular_velocities(state: State, rows: Integers, about: int | None) -> tupl
     soft2 = (r * r).sum(axis=1) + p.softening**2
     rate = np.sqrt(mu / (soft2 if p.falloff == "1/r" else soft2**1.5))
     # One at rest has no sense of turning to keep, though it seems to from a moving centre.
-    moving = (v[rows] - v[found]) * v[rows].any(axis=1)[:, None]
+    moving = (v[rows] - v[found]) * v[rows].any(axis=1, keepdims=True)
     centre = np.arange(len(v))
     v[rows], centre[rows] = rate[:, None] * np.cross(_normal(r, moving), r), found
     # A moon goes with its planet's new velocity. Each round adds that of twice as many centres.

@@ -16,8 +16,8 @@ from jostle.sims.nbody.integrators.leapfrog.adaptive import AdaptiveLeapfrog
 from jostle.sims.nbody.integrators.leapfrog.blocks import BlockLeapfrog
 from jostle.sims.nbody.integrators.leapfrog.fixed import BatchedLeapfrog, FixedLeapfrog
 from jostle.sims.nbody.integrators.radau.method import GaussRadau
-from jostle.sims.nbody.integrators.radau.with_tracers import RadauWithTracers
 from jostle.sims.nbody.integrators.runge_kutta import Euler, RungeKutta
+from jostle.sims.nbody.integrators.tracers.method import RadauWithTracers
 from jostle.sims.nbody.integrators.wisdom_holman.method import WisdomHolman
 from jostle.sims.nbody.state import State
 from jostle.sims.nbody.system import System

@@ -25,7 +25,7 @@ PARTS = 11
 def _weights(stages: range) -> list[Fraction]:
     """Lagrange's, toward a substep of 0, for the results of 1, 2, 3... substeps."""
     return [
-        math.prod(Fraction(m * m, m * m - k * k) for k in stages if k != m) * (m in stages)
+        Fraction(m in stages) * math.prod(Fraction(m * m, m * m - k * k) for k in stages if k != m)
         for m in range(1, _STAGES + 1)
     ]
 

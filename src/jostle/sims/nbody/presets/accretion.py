@@ -4,8 +4,9 @@ import numpy as np
 
 from jostle.core.framing import View
 from jostle.core.parameters import START, log
+from jostle.sims.nbody.arrangements import in_plane
 from jostle.sims.nbody.model import NBody
-from jostle.sims.nbody.presets.shapes import generator, in_plane, intact
+from jostle.sims.nbody.presets.shapes import generator, intact
 from jostle.view.charts import Plot, TimeChart, Trace, curve
 from jostle.view.presets import RandomSetup, preset
 

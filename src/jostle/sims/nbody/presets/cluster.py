@@ -2,15 +2,13 @@
 
 import numpy as np
 
-from jostle.core import colors
 from jostle.core.framing import View
 from jostle.core.parameters import START, Slider, log
+from jostle.sims.nbody.arrangements import PLUMMER_SCALE, plummer_sphere
 from jostle.sims.nbody.model import NBody
-from jostle.sims.nbody.presets.shapes import directions, generator, plummer_radii
+from jostle.sims.nbody.presets.shapes import generator
 from jostle.view.charts import Plot, TimeChart, Trace, curve
 from jostle.view.presets import RandomSetup, preset
-
-_SCALE = 3 * np.pi / 16
 
 
 class ClusterSetup(RandomSetup):
@@ -24,7 +22,7 @@ def _profile(sim: NBody) -> list[Plot]:
     distance = np.linalg.norm(sim.position - np.median(sim.position, axis=0), axis=1)
     r = np.linspace(0, 3, 61)
     within = np.append(0, np.cumsum(np.histogram(distance, r, weights=sim.mass)[0]))
-    plummer = r**3 / (r**2 + _SCALE**2) ** 1.5
+    plummer = r**3 / (r**2 + PLUMMER_SCALE**2) ** 1.5
     curves = [
         curve("measured", r, within, "line"),
         curve("Plummer", r, plummer, "theory"),
@@ -64,18 +62,11 @@ def experiment(setup: ClusterSetup) -> NBody:
     - Start with no speed. It collapses, rebounds, and finds the virial balance again.
     - Halve G. Then 2K = −2U, and the cluster is no longer bound.
     """
-    rng, count = generator(setup.seed, setup.count), setup.count
-    r = _SCALE * plummer_radii(rng, count, 0.999)
-    # The speed over the speed of escape, q, has the density q² (1 − q²)^(7/2).
-    speed = np.sqrt(rng.beta(1.5, 4.5, count)) * (4 / (r**2 + _SCALE**2)) ** 0.25
-    x = r[:, None] * directions(rng, count)
-    v = setup.warmth * speed[:, None] * directions(rng, count)
-    tints = colors.from_hex("#ffd9a0", "#ffb36b", "#fff1dc", "#9cc2ff")
-    color = tints[rng.integers(4, size=count)] * rng.uniform(0.45, 1, (count, 1))
+    x, v, color = plummer_sphere(generator(setup.seed, setup.count), setup.count, setup.warmth)
     sim = NBody(
-        x - x.mean(0),
-        v - v.mean(0),
-        1 / count,
+        x,
+        v,
+        1 / setup.count,
         color=color,
         softening=0.01,
         step_angle=0.04,

@@ -8,8 +8,9 @@ from jostle.core import colors
 from jostle.core.framing import View
 from jostle.core.parameters import START, Slider, log
 from jostle.core.validation import Floats
+from jostle.sims.nbody.arrangements import directions, plummer_radii, turn
 from jostle.sims.nbody.model import NBody
-from jostle.sims.nbody.presets.shapes import directions, generator, intact, plummer_radii, turn
+from jostle.sims.nbody.presets.shapes import generator, intact
 from jostle.view.charts import TimeChart, Trace
 from jostle.view.presets import RandomSetup, preset
 

@@ -6,8 +6,9 @@ from jostle.core import colors
 from jostle.core.framing import View
 from jostle.core.parameters import START, log
 from jostle.core.validation import Floats
+from jostle.sims.nbody.arrangements import in_plane
 from jostle.sims.nbody.model import NBody
-from jostle.sims.nbody.presets.shapes import generator, in_plane, theory_lines
+from jostle.sims.nbody.presets.shapes import generator, theory_lines
 from jostle.sims.nbody.view.scene import ring
 from jostle.view.charts import TimeChart, Trace
 from jostle.view.layers import Labels, Layer, Points

@@ -7,8 +7,9 @@ import numpy as np
 from jostle.core.framing import View
 from jostle.core.parameters import START, log
 from jostle.core.validation import Floats
+from jostle.sims.nbody.arrangements import in_plane
 from jostle.sims.nbody.model import NBody
-from jostle.sims.nbody.presets.shapes import in_plane, intact, theory_lines
+from jostle.sims.nbody.presets.shapes import intact, theory_lines
 from jostle.view.charts import TimeChart, Trace
 from jostle.view.presets import Setup, preset
 
@@ -59,7 +60,7 @@ def figure_eight(setup: NudgeSetup) -> NBody:
         radius=1.15,
         speed=1.2,
         trail=1.9,
-        featured=("nudge", "G", "velocity_arrows", "force_arrows", "dt"),
+        featured=("nudge", "G", "velocity_arrows", "force_arrows", "integrator", "dt"),
     )
     return sim
 
@@ -103,6 +104,6 @@ def pythagorean(setup: NudgeSetup) -> NBody:
         speed=2.0,
         trail=7,
         pause_at=66,
-        featured=("nudge", "dt", "softening", "velocity_arrows", "force_arrows"),
+        featured=("nudge", "integrator", "dt", "softening", "velocity_arrows", "force_arrows"),
     )
     return sim

@@ -6,7 +6,7 @@ they must see, and corrected. Times count from the epoch's start, so they are al
 
 import numpy as np
 
-from jostle.core.compiled import kernel, larger, lean_kernel, pair_kernel
+from jostle.core.compiled import as_int, kernel, larger, lean_kernel, pair_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.integrators.hermite.arrays import (
     CARRY,
@@ -85,7 +85,7 @@ def correct(own: Floats, i: int, time: float, found: Floats) -> None:
 def _closely_bound(scene: Scene, arrays: Arrays, i: int) -> bool:
     own = arrays.own
     for k in range(arrays.links[COUNT, i]):
-        j = np.int64(arrays.neighbours[i, k])
+        j = as_int(arrays.neighbours[i, k])
         d, u = relative(own, arrays.now, i, j)
         mu, r2 = own[STRENGTH, i] + own[STRENGTH, j], dot(d, d)
         quick = (FALL2 * mu * (8 * own[STEP, i] / scene.eta) ** 2) ** 2 > r2**3
@@ -163,7 +163,7 @@ def _open_block(scene: Scene, arrays: Arrays, time: float) -> tuple[int, int, bo
     for place in range(count):
         i = due[place]
         for k in range(-1, 0 if everyone else links[COUNT, i]):
-            j = np.int64(arrays.neighbours[i, k]) if k >= 0 else i
+            j = as_int(arrays.neighbours[i, k]) if k >= 0 else i
             for other in (j, links[PARTNER, j]):
                 if other >= 0 and now[STAMP, other] != time:
                     predict(own, other, time, now)

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from jostle.core.compiled import larger, pair_kernel, pair_term
+from jostle.core.compiled import as_int, larger, pair_kernel, pair_term
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.integrators.hermite.arrays import (
     ACCELERATION,
@@ -38,7 +38,7 @@ from jostle.sims.nbody.vectors import Vec, column, dot, minus, norm, plus
 FALL2 = 30.0
 _UNRESOLVED = 1 / 200  # a source's step over that of the body that it pulls
 Sums = tuple[float, ...]  # A, JERK and SNAP; the quickest pair's rate², and the tide
-_NOTHING = (0.0,) * 11
+_NOTHING: Sums = (0.0,) * 11
 
 
 @pair_term
@@ -181,7 +181,7 @@ def evaluate(scene: Scene, arrays: Arrays, time: float, due: Integers, found: Fl
         i, out, near = due[place], found[place], _NOTHING
         out[QUICKEST] = -1
         for k in range(arrays.links[COUNT, i]):
-            j, quickest = np.int64(arrays.neighbours[i, k]), near[9]
+            j, quickest = as_int(arrays.neighbours[i, k]), near[9]
             near = _with_body(near, scene, arrays, i, j, 1.0, own[STEP, i])
             out[QUICKEST] = j if near[9] > quickest else out[QUICKEST]
         t = time - own[FAR_SINCE, i]

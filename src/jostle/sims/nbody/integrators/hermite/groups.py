@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from jostle.core.compiled import kernel, lean_kernel
+from jostle.core.compiled import as_int, kernel, lean_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.integrators import extrapolation
 from jostle.sims.nbody.integrators.few_body.binary import evolve_binary
@@ -146,14 +146,14 @@ def find(scene: Scene, arrays: Arrays, i: int) -> Integers:
         if j != i and standing(links, j):
             d = relative(own, arrays.now, i, j)[0]
             distance2[j] = dot(d, d)
-    j = np.argmin(distance2)
+    j = as_int(np.argmin(distance2))
     for count in range(2, _MOST_MEMBERS + 1):
         if distance2[j] == np.inf or links[LEADER, j] >= 0 or not scene.ordinary[j]:
             break
         members[count - 1], reach2, distance2[j] = j, distance2[j], np.inf
         if scene.strength[j] > scene.strength[members[0]]:
             members[0], members[count - 1] = j, members[0]
-        j, some = np.argmin(distance2), members[:count]
+        j, some = as_int(np.argmin(distance2)), members[:count]
         mass = scene.strength[some].sum()
         if mass > 0 and distance2[j] > _NEAREST[1] ** 2 * reach2:
             x, v, centre = _about_centre(scene, arrays, some)
@@ -273,7 +273,7 @@ def catch_up(scene: Scene, arrays: Arrays, leader: int, time: float, h: float, l
     )
     if p == 0:
         evolve_binary(group, room, -h, h)
-    elif evolve(group, room, -h, h, np.int64(_ANY_NUMBER))[0] != DONE:
+    elif evolve(group, room, -h, h, as_int(_ANY_NUMBER))[0] != DONE:
         return False
 
     x, v, dx, dv = room[extrapolation.X], room[extrapolation.V], (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)

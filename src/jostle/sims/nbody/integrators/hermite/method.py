@@ -81,15 +81,25 @@ def _scene(system: System) -> tuple[Scene, Integers]:
     charge, voting = s.k_e * b.charge, ~b.fixed & ((b.inertia > 0) | (len(s.exerting) < 2))
     ordinary = ~b.fixed & (b.inertia == b.mass) & (b.charge == 0) & (s.G > 0) & (not s.falloff.flat)
     scene = Scene(
-        *((s.G * b.mass)[order], -charge[order]),
-        np.stack([b.gravity_response[order], (b.charge * b.inverse_inertia * bool(s.k_e))[order]]),
-        system.forces[External].arrays.uniform[order].T.copy(),
-        (b.radius * colliders.active)[order],
-        *(ordinary[order], (voting if voting.any() else ~voting)[order]),
-        _lightness(abs(s.G * b.mass)[s.exerting]),
-        *(len(s.exerting), len(s.exerting) + len(solid), s.falloff.softening**2, s.falloff.flat),
-        *(_eta(p.step_angle, len(s.exerting)), p.dt or 0.0),
-        *(colliders.bodies_touch, colliders.walls, colliders.wall_size),
+        strength=(s.G * b.mass)[order],
+        charge=-charge[order],
+        response=np.stack([b.gravity_response, b.charge * b.inverse_inertia * bool(s.k_e)]).take(
+            order, 1
+        ),
+        uniform=system.forces[External].arrays.uniform[order].T.copy(),
+        radius=(b.radius * colliders.active)[order],
+        ordinary=ordinary[order],
+        voting=(voting if voting.any() else ~voting)[order],
+        lightness=_lightness(abs(s.G * b.mass)[s.exerting]),
+        sources=len(s.exerting),
+        solids=len(s.exerting) + len(solid),
+        softening2=s.falloff.softening**2,
+        flat=s.falloff.flat,
+        eta=_eta(p.step_angle, len(s.exerting)),
+        dt=p.dt or 0.0,
+        bodies_touch=colliders.bodies_touch,
+        walls=colliders.walls,
+        wall_size=colliders.wall_size,
     )
     return _SCENES.setdefault(system, (scene, order))
 

@@ -2,9 +2,7 @@
 
 import math
 
-import numpy as np
-
-from jostle.core.compiled import lean_kernel, vector_kernel
+from jostle.core.compiled import as_int, lean_kernel, vector_kernel
 from jostle.core.validation import Floats
 from jostle.sims.nbody.integrators.hermite.arrays import (
     CONTACT,
@@ -98,7 +96,7 @@ def _beside_pairs(arrays: Arrays, i: int, a: float, ideal: float) -> float:
     """`ideal`, shortened so as to follow the whirl of any pair whose spread it feels."""
     own, links = arrays.own, arrays.links
     for place in range(links[COUNT, i]):
-        j = np.int64(arrays.neighbours[i, place])
+        j = as_int(arrays.neighbours[i, place])
         k = links[PARTNER, j]
         if _FOLLOWING * own[STEP, j] < ideal and k >= 0 and k != i and links[PARTNER, k] == j:
             d, width = relative(own, arrays.now, i, j)[0], relative(own, arrays.now, j, k)[0]

@@ -1,8 +1,6 @@
 """Looks a step ahead for contacts, which the Hermite scheme leaves to other methods."""
 
-import numpy as np
-
-from jostle.core.compiled import lean_kernel
+from jostle.core.compiled import as_int, lean_kernel
 from jostle.sims.nbody.collisions import geometry
 from jostle.sims.nbody.integrators.hermite.arrays import (
     ACCELERATION,
@@ -40,7 +38,7 @@ def may_touch(scene: Scene, arrays: Arrays, i: int) -> bool:
         if geometry.gap(geometry.wall_code(scene.walls, wall), column(own, X, i), room)[0] < reach:
             return True
     for k in range(arrays.links[COUNT, i] if scene.bodies_touch and scene.response[0, i] else 0):
-        if _may_meet(scene, arrays, i, np.int64(arrays.neighbours[i, k]), h):
+        if _may_meet(scene, arrays, i, as_int(arrays.neighbours[i, k]), h):
             return True
     return False
 

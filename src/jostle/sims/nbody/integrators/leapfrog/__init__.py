@@ -1,1 +1,1 @@
-"""The leapfrog: at a fixed step, at an adaptive one, and on the GPU."""
+"""The leapfrog: at a fixed step, at an adaptive one, at individual ones, and on the GPU."""

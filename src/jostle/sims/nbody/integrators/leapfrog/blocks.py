@@ -128,13 +128,11 @@ class _Kicks:
         x, slower = self.links.centred(x), 0.0
         for rows, term, lowest, rung in self.sets:
             if rung >= due:
-                known = whole is not None and lowest == 0
-                if known and len(rows) == len(x):
-                    v += h / 2**rung * whole
+                if whole is None or lowest:
+                    a = self._within(rows, term, x)
                 else:
-                    v[rows] += (h / 2**rung - slower) * (
-                        whole[rows] if known else self._within(rows, term, x)
-                    )
+                    a = whole if len(rows) == len(x) else whole.take(rows, 0)
+                _kick(v, rows, np.full(len(rows), h / 2**rung - slower), a)
                 slower = h / 2**rung
         chosen = self.tracer_rungs >= due
         if len(rows := self.tracers[chosen]):

@@ -162,14 +162,9 @@ class Links:
         self, x: Floats, a: Floats, scale: float = 1.0, among: Flags | None = None
     ) -> Floats:
         """Take the links' accelerations from `a`, in place: all, or those `among` some bodies."""
-        ends = self.group.ends
-        _take_out(
-            self.group,
-            x,
-            scale,
-            np.ones(len(ends), bool) if among is None else among[ends].all(axis=1),
-            a,
-        )
+        i, j = self.group.ends.T
+        chosen = np.ones(len(i), bool) if among is None else among[i] & among[j]
+        _take_out(self.group, x, scale, chosen, a)
         return a
 
     def for_kicks(self, x: Floats, whole: Floats) -> Floats:

@@ -136,7 +136,7 @@ def passing_within(x: Floats, v: Floats, reach: Floats, h: float) -> Integers:
 
 
 _NO_TREE = bvh.BoundingVolumes(
-    np.empty(0, np.int64), *np.empty((2, 0, 6)), np.empty((0, 2), np.int64)
+    np.empty(0, np.int64), np.empty((0, 6)), np.empty((0, 6)), np.empty((0, 2), np.int64)
 )
 
 

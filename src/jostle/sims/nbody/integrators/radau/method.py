@@ -7,9 +7,10 @@ only evaluates their polynomials.
 import math
 from copy import copy
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jostle.core.simulation import rounding
 from jostle.core.storage import Keys
@@ -50,7 +51,7 @@ class RadauHistory:
 
 
 def _state(
-    system: System, motion: Floats, series: Floats, *numbers: Floats, left: int = 0
+    system: System, motion: Floats, series: Floats, *numbers: NDArray[Any], left: int = 0
 ) -> State:
     time, time_compensation, last, longest, ceiling, dissipated = numbers[0].tolist()
     count, collisions, short_steps = numbers[1].tolist()

@@ -1,8 +1,10 @@
 """The Wisdom–Holman map (1991) at a fixed step. Only what is shown is corrected."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -21,10 +23,12 @@ from jostle.sims.nbody.integrators.wisdom_holman.coordinates import Frame
 from jostle.sims.nbody.state import Deferred, Motion, State
 from jostle.sims.nbody.system import System
 
+R = TypeVar("R")
 _MOST_IN_PLANETS = 0.1  # of the central mass
 _STEPS_IN_AN_ORBIT = 20
 _MOST_FINELY_CORRECTED = 64  # planets; among more, encounters limit the accuracy anyway
 _WORK_FOR_A_BATCH = 8_000_000  # pairs, times steps
+_MOST_BEFORE_A_LOOK = 40
 _TILE = 256
 _FRAMES: WeakKeyDictionary[System, Frame] = WeakKeyDictionary()
 
@@ -65,12 +69,12 @@ def _knots(frame: Frame, history: MapHistory, most: int) -> tuple[Floats, Floats
 
 
 def _by_tiles(
-    history: MapHistory, work: partial[int | None]
-) -> tuple[MapHistory, list[int | None]]:
+    history: MapHistory, work: Callable[[slice, Floats, Flags], R]
+) -> tuple[MapHistory, list[R]]:
     """`work` takes a slice, and that tile's own copies of `tracers` and `mapped`."""
     motion, mapped = np.empty_like(history.tracers), history.mapped.copy()
 
-    def task(part: slice) -> int | None:
+    def task(part: slice) -> R:
         tile = history.tracers[:, part].copy()
         result = work(part, tile, mapped[part])
         motion[:, part] = tile
@@ -139,6 +143,8 @@ class WisdomHolman(Integrator[MapHistory]):
             later = self.advance(short, limit, 1, False)
             return carry(state, limit) if later is None else replace(later, time=limit)
         count, following = len(history.zone), len(history.mapped)
+        if following and frame.radius.any():  # An impact spoils the rest of its batch.
+            most = min(most, _MOST_BEFORE_A_LOOK)
         batch = (
             _WORK_FOR_A_BATCH // (count * (count + 20) // 2 + following * (count + 6) // 8 + 20) + 1
         )
@@ -151,7 +157,8 @@ class WisdomHolman(Integrator[MapHistory]):
             return carry(state, history.origin + (history.count + 1) * history.dt)
         failed, by = np.zeros(following, bool), frame.masses(history.zone)
         after, good = _by_tiles(
-            history, lambda part, *tile: tracers.steps(by, knots, history.dt, *tile, failed[part])
+            history,
+            lambda part, x, mapped: tracers.steps(by, knots, history.dt, x, mapped, failed[part]),
         )
         if taken > 1 and failed.any():
             return self.advance(state, limit, max(min(good), 1), False)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import kernel, lean_kernel, pair_kernel
+from jostle.core.compiled import as_int, kernel, lean_kernel, pair_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.forces.pair_law import pair_force
 from jostle.sims.nbody.integrators import kepler
@@ -220,9 +220,10 @@ def _drift_through_encounters(
         pairs[p, ZONE] = own.zone[i] + own.zone[j]
         pairs[p, CONTACT] = own.radius[i] + own.radius[j]
     links = untroubled(ends, pairs, 0.0, False, law, own.mu)
-    outcome, work, _ = drift_linked(links, x, v, h, np.int64(_MOST_ADAPTIVE_STEPS))
+    outcome, work, _ = drift_linked(links, x, v, h, as_int(_MOST_ADAPTIVE_STEPS))
     kepler.drift_all(motion, own.mu, h, spare)
-    for i in ends.flat:
+    for end in ends.flat:
+        i = as_int(end)
         put_column(motion, POSITION, i, row(x, i))
         put_column(motion, VELOCITY, i, row(v, i))
     return outcome == DONE, _WORK_OF_AN_ADAPTIVE_STEP * work

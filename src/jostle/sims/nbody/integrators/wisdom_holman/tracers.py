@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import kernel, lean_kernel, vector_kernel
+from jostle.core.compiled import as_int, kernel, lean_kernel, vector_kernel
 from jostle.core.validation import Flags, Floats
 from jostle.sims.nbody.forces.pair_law import pair_force
-from jostle.sims.nbody.integrators import kepler, tracer_steps
+from jostle.sims.nbody.integrators import kepler
 from jostle.sims.nbody.integrators.radau.path import ORIGIN
 from jostle.sims.nbody.integrators.step_control import UNLIMITED
+from jostle.sims.nbody.integrators.tracers import steps as tracer_steps
 from jostle.sims.nbody.integrators.wisdom_holman.planets import (
     ACCELERATION,
     POSITION,
@@ -196,7 +197,7 @@ def _adaptive_step(
                 k,
                 plus(column(motion, 3 * order, rows[k]), 1.0, row(start[order], -1)),
             )
-    tracer_steps.follow(_quintics(by, start, end, h), own, 0.0, h, _TOLERANCE, np.int64(1_000_000))
+    tracer_steps.follow(_quintics(by, start, end, h), own, 0.0, h, _TOLERANCE, as_int(1_000_000))
     for order in range(2):
         for k in range(count):
             put(own.motion[order], k, minus(row(own.motion[order], k), row(end[order], -1)))
@@ -228,7 +229,8 @@ def steps(by: Masses, knots: Floats, h: float, motion: Floats, mapped: Flags, fa
         _kick(motion, h / 2, work)
         kepler.drift_all(motion, by.strength[-1], h, work[_KEPLER:])
         if loose:
-            for k, i in enumerate(np.flatnonzero(~mapped)):
+            for k, place in enumerate(np.flatnonzero(~mapped)):
+                i = as_int(place)
                 put_column(motion, POSITION, i, row(own.motion[0], k))
                 put_column(motion, VELOCITY, i, row(own.motion[1], k))
                 failed[i] = own.ticks[k] != tracer_steps.ARRIVED

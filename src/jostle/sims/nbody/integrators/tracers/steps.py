@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import kernel, lean_kernel, vector_kernel
+from jostle.core.compiled import as_int, kernel, lean_kernel, vector_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.collisions import geometry
 from jostle.sims.nbody.forces.pair_law import LEAST_R2, pair_force
@@ -32,6 +32,7 @@ DEEPEST = 50
 ARRIVED = 1 << DEEPEST  # in ticks
 TOUCHING, STUCK = ARRIVED + 1, ARRIVED + 2  # in place of the ticks of one that has been left
 _REACH = 0.8  # of the time to cross the gap to a body, so that no step leaps past one
+_ROUNDING = 3e-16
 _SKIN = 0.02  # of a body's radius
 
 
@@ -56,7 +57,7 @@ class Tracers(NamedTuple):
 
 @lean_kernel
 def _place(by: Attractors, time: float) -> tuple[Floats, float, float]:
-    step = max(np.searchsorted(by.starts, time, side="right") - 1, 0)
+    step = max(as_int(np.searchsorted(by.starts, time, side="right")) - 1, 0)
     return by.coefficients[step], by.lengths[step], (time - by.starts[step]) / by.lengths[step]
 
 
@@ -191,8 +192,10 @@ def follow(
                     room[A0, k, place] = room[A, k, place]
             _step(by, time, h, room)
             for place in range(some):
+                # Close to a body, the rounding of its path is all that the estimate would show.
+                allowed = max(tolerance, _ROUNDING * span / h)
                 ticks[chosen[place]] += stride * _accept(
-                    own, chosen[place], room, place, h, tolerance
+                    own, chosen[place], room, place, h, allowed
                 )
                 if by.walls and _near_a_wall(by, room, place, h):
                     ticks[chosen[place]] = TOUCHING

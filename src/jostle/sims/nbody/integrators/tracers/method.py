@@ -13,7 +13,7 @@ from jostle.core import pool
 from jostle.core.storage import Arrays, Keys
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.forces.long_range import LongRange
-from jostle.sims.nbody.integrators import step_control, tracer_steps
+from jostle.sims.nbody.integrators import step_control
 from jostle.sims.nbody.integrators.contacts import with_impacts
 from jostle.sims.nbody.integrators.integrator import Integrator, StalledError, pair_by_pair
 from jostle.sims.nbody.integrators.leapfrog.time_scales import passing_within
@@ -24,7 +24,8 @@ from jostle.sims.nbody.integrators.radau.method import (
     within_step,
 )
 from jostle.sims.nbody.integrators.radau.path import ORIGIN, Path
-from jostle.sims.nbody.integrators.tracer_steps import Attractors, Tracers
+from jostle.sims.nbody.integrators.tracers import steps as tracer_steps
+from jostle.sims.nbody.integrators.tracers.steps import Attractors, Tracers
 from jostle.sims.nbody.state import Motion, State
 from jostle.sims.nbody.system import System
 

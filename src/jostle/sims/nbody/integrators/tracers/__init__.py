@@ -1,0 +1,1 @@
+"""Tracers on steps of their own, behind the bodies that pull on them."""
