@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from jostle.core.simulation import AnySimulation
 
 PATIENCE = 2.0  # seconds
+_BETWEEN_UPDATES = 0.02  # A batch may be quicker than one.
 
 
 def in_notebook() -> bool:
@@ -42,12 +44,14 @@ def progress(
     label: str, sim: AnySimulation, end: float, brief: bool = False
 ) -> Iterator[Callable[[], bool]]:
     """Gives a `pause` for `advance_to` that moves the bar, and never pauses."""
-    start = sim.time
+    start, due = sim.time, 0.0
     with bar(label, 1000, brief) as shown:
 
         def on_batch() -> bool:
-            shown.postfix = f"time {sim.time:.5g}"
-            shown.update(int(1000 * (sim.time - start) / (end - start or 1)) - shown.n)
+            nonlocal due
+            if (now := time.monotonic()) >= due or sim.time >= end:
+                shown.postfix, due = f"time {sim.time:.5g}", now + _BETWEEN_UPDATES
+                shown.update(int(1000 * (sim.time - start) / (end - start or 1)) - shown.n)
             return False
 
         yield on_batch

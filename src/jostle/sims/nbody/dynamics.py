@@ -56,13 +56,13 @@ def _in_range(x: Floats, v: Floats) -> bool:
     return within
 
 
+@np.errstate(all="ignore")
 def forward(state: State, limit: float, most: int, clip: bool = False) -> State | None:
     integrator = choose(state)
     try:
-        with np.errstate(all="ignore"):
-            if not isinstance(state.history, integrator.history):
-                return replace(state, history=integrator.start(state))
-            later = integrator.advance(state, limit, most, clip)
+        if not isinstance(state.history, integrator.history):
+            return replace(state, history=integrator.start(state))
+        later = integrator.advance(state, limit, most, clip)
     except StalledError:
         raise _why_stalled(state) from None
     if later is None:

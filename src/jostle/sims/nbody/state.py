@@ -84,6 +84,9 @@ class State:
         motion = Motion(both(self.position, other.position), both(self.velocity, other.velocity))
         return replace(self, system=system, motion=motion, history=None)
 
-    @cached_property
+    @property
     def potential(self) -> float:
-        return self.system.forces.energy(self.position)
+        known = vars(self)  # as `cached_property` would, without its lock, which is slow
+        if "_potential" not in known:
+            known["_potential"] = self.system.forces.energy(self.position)
+        return float(known["_potential"])

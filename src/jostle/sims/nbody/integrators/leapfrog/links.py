@@ -62,7 +62,9 @@ def _hosts(ends: Integers, mass: Floats) -> Integers:
 def _wanted(system: System, h: float, pairs: Pairs, usual: Floats) -> Integers:
     above = np.where(pairs.motion, *_LINKED_FROM) * usual[pairs.ends].min(axis=1)
     wanted = pairs.where((pairs.rate > above) & (pairs.touching == 0))
-    heavy = system.forces[LongRange].dominant
+    # Single precision asks for speed above accuracy.
+    gravity = system.forces[LongRange]
+    heavy = gravity.dominant[: 0 if gravity.sources.single else None]
     moons = wanted.ends[(wanted.motion > 0) & (wanted.motion * h < HARD)]
     moons = moons[(system.bodies.mass[moons] != 0).all(axis=1), 0]
     joined = np.append(heavy[1:], moons[: len(moons) * (len(moons) <= _MOST_MOONS)])
@@ -162,6 +164,8 @@ class Links:
         self, x: Floats, a: Floats, scale: float = 1.0, among: Flags | None = None
     ) -> Floats:
         """Take the links' accelerations from `a`, in place: all, or those `among` some bodies."""
+        if not len(self.members):
+            return a
         i, j = self.group.ends.T
         chosen = np.ones(len(i), bool) if among is None else among[i] & among[j]
         _take_out(self.group, x, scale, chosen, a)
