@@ -255,3 +255,28 @@ def test_a_damaged_list_of_neighbours_is_refused(key):
     arrays[f"hermite.{key}"] = arrays[f"hermite.{key}"] + 500
     with pytest.raises(InputError, match="neighbours and groups"):
         NBody.unpack(sim.parameters, arrays)
+
+
+@pytest.mark.parametrize(
+    ("method", "key"), [("hermite", "hermite.clock"), ("wisdom-holman", "wisdom_holman.dt")]
+)
+def test_a_damaged_clock_is_refused(method, key):
+    sim = planets(integrator=method)
+    sim.step(5)
+    arrays = sim.pack()
+    with pytest.raises(InputError, match=r"times|above 0"):
+        NBody.unpack(sim.parameters, arrays | {key: 0 * arrays[key]})
+
+
+@pytest.mark.parametrize("count", [0, 1, 2])
+@pytest.mark.parametrize("method", ["radau", "hermite", "leapfrog", "rk4", "euler"])
+def test_free_bodies_fly_straight_under_each(method, count):
+    sim = NBody(np.eye(3)[:count], np.eye(3)[:count], G=0, integrator=method)
+    sim.advance(1e6)
+    assert_close(sim.position, np.eye(3)[:count] * (1 + 1e6), rtol=1e-12)
+
+
+def test_a_lone_star_drifts_under_the_map():
+    sim = NBody([[1, 2]], [[3, 0]], integrator="wisdom-holman")
+    sim.advance(5.5)
+    assert_close(sim.position, [[17.5, 2]], rtol=1e-14)

@@ -147,3 +147,16 @@ def test_waiting_commands_are_joined_and_bounded():
         inbox.put(command("step"))
     with pytest.raises(jostle.InputError, match="still busy"):
         inbox.put(command("step"))
+
+
+def test_the_page_hears_when_the_run_changes_its_method():
+    def ball():
+        walls = {"boundary": "box", "boundary_size": 1, "boundary_restitution": 0}
+        return jostle.NBody([[0, -0.8]], radius=0.1, g=(0, -10), **walls)
+
+    page = Page(Opening(ball))
+    said = [page.messages[-1]["engine"]]
+    for _ in range(20):
+        page.turn(command("ready"), after=0.125)
+        said += [message["engine"] for message in page.messages if message["type"] == "status"]
+    assert said == ["CPU, direct · Gauss–Radau", "CPU, direct · leapfrog, adaptive"]

@@ -91,6 +91,7 @@ def experiment(setup: KirkwoodSetup) -> NBody:
     $ a=a_J\,(q/p)^{2/3}
     - Give Jupiter its real mass. Which gap can you still find?
     - Make it ten times as heavy, and watch the outer edge go.
+    - Choose Wisdom–Holman, the method that is made for this, and raise the speed.
     """
     rng, mass = generator(setup.seed, setup.count), setup.jupiters * _JUPITER_MASS
     r = np.linspace(_INNER, _OUTER, setup.count)
@@ -112,7 +113,6 @@ def experiment(setup: KirkwoodSetup) -> NBody:
         radius=np.append([0.00465, 0.00047], 0 * r),
         on_contact="merge",
         units="astronomical",
-        integrator="wisdom-holman",
     )
     sim.view = View(
         center=(0.5, 0, 0),

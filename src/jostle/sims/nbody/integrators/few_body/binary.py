@@ -20,6 +20,7 @@ from jostle.sims.nbody.vectors import (
     put_column,
 )
 
+_MOST_STEPS = 1e7
 _STEPS_FOR_A_RADIAN = 8.618 / (2 * math.pi)  # far from any resonance with the orbit
 
 
@@ -33,7 +34,11 @@ def evolve_binary(tides: Group, room: Floats, start: float, duration: float) -> 
     d, u = minus(column(x, 0, 1), column(x, 0, 0)), minus(column(v, 0, 1), column(v, 0, 0))
     mu, centre, motion = m[0] + m[1], (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
     turned = duration * math.sqrt(max(2 / norm(d) - dot(u, u) / mu, 0.0) ** 3 * mu)
-    kicks = 2 * (int(turned * _STEPS_FOR_A_RADIAN) + 1) if len(tides.perturbers) else 0
+    kicks = (
+        2 * (int(min(turned * _STEPS_FOR_A_RADIAN, _MOST_STEPS)) + 1)
+        if len(tides.perturbers)
+        else 0
+    )
     time, h = 0.0, 2 * duration / max(kicks, 1)
     for k in range(kicks + 1):
         node = h * (k // 2 + 0.5 + (k % 2 - 0.5) / math.sqrt(3)) if k < kicks else duration

@@ -66,7 +66,7 @@ _STRONGEST_TIDE, _NEAREST = (1e-4, 1e-3), (20.0, 10.0)  # the latter in the grou
 _WEAKEST_TIDE, _WEAKEST_STEADY_TIDE, _FAR_HEAVIER = 1e-6, 1e-10, 100.0
 _WEAK_TIDE = 2e-5  # Up to this, kicks will do for a pair.
 _MOST_TURNING = 5000.0  # radians that the quickest pair may turn in a step, unless by Kepler
-_ANY_NUMBER = 2**62
+_MOST_STEPS = 10_000_000  # far more than the limits above allow
 
 
 @kernel
@@ -273,7 +273,7 @@ def catch_up(scene: Scene, arrays: Arrays, leader: int, time: float, h: float, l
     )
     if p == 0:
         evolve_binary(group, room, -h, h)
-    elif evolve(group, room, -h, h, as_int(_ANY_NUMBER))[0] != DONE:
+    elif evolve(group, room, -h, h, as_int(_MOST_STEPS))[0] != DONE:
         return False
 
     x, v, dx, dv = room[extrapolation.X], room[extrapolation.V], (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)

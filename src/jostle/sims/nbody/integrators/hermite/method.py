@@ -24,6 +24,7 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
     EPOCH,
     EPOCHS,
     FAR_RATE2,
+    FAR_SINCE,
     LEADER,
     NOW,
     ORIGIN,
@@ -31,6 +32,8 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
     RATE2,
     REACH2,
     ROWS,
+    SINCE,
+    STEP,
     STRENGTH,
     WAIT,
     A,
@@ -170,6 +173,13 @@ class Hermite(Integrator[HermiteHistory]):
         known = all(((values >= 0) & (values <= most)).all() for values, most in ranges)
         if not (known and (leader[leaders] == leaders).all() and (members > 1).all()):
             raise InputError("The Hermite scheme's neighbours and groups aren't of these bodies.")
+        times, clock = history.own[[SINCE, FAR_SINCE, STEP]], history.clock
+        if not (
+            0 <= clock[NOW] < clock[EPOCH]
+            and times.min(initial=0) == 0
+            and times[:2].max(initial=0) <= clock[NOW]
+        ):
+            raise InputError("The Hermite scheme's times don't fit together.")
         return history
 
     def start(self, state: State) -> HermiteHistory:

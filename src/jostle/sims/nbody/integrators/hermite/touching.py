@@ -17,6 +17,8 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
 )
 from jostle.sims.nbody.vectors import column, minus, nearest2, norm
 
+_MOST_HALVINGS = 12
+
 
 @lean_kernel
 def _may_meet(scene: Scene, arrays: Arrays, i: int, j: int, h: float) -> bool:
@@ -29,8 +31,21 @@ def _may_meet(scene: Scene, arrays: Arrays, i: int, j: int, h: float) -> bool:
 
 
 @lean_kernel
+def _must_meet(scene: Scene, arrays: Arrays, i: int, j: int) -> bool:
+    """`_may_meet` in the coming step of i, once that is short enough to foresee the path of j."""
+    own = arrays.own
+    for _ in range(_MOST_HALVINGS):
+        if not _may_meet(scene, arrays, i, j, own[STEP, i]):
+            return False
+        if own[STEP, i] <= own[STEP, j] or scene.dt:
+            break
+        own[STEP, i] /= 2
+    return True
+
+
+@lean_kernel
 def may_touch(scene: Scene, arrays: Arrays, i: int) -> bool:
-    """Whether body i may hit a neighbour or a wall in its coming step."""
+    """Whether body i may hit a neighbour or a wall in its coming step, which this may shorten."""
     own, h = arrays.own, arrays.own[STEP, i]
     reach = h * (norm(column(own, V, i)) + h * norm(column(own, A, i)))
     for wall in range(scene.walls if scene.response[0, i] else 0):
@@ -38,7 +53,7 @@ def may_touch(scene: Scene, arrays: Arrays, i: int) -> bool:
         if geometry.gap(geometry.wall_code(scene.walls, wall), column(own, X, i), room)[0] < reach:
             return True
     for k in range(arrays.links[COUNT, i] if scene.bodies_touch and scene.response[0, i] else 0):
-        if _may_meet(scene, arrays, i, as_int(arrays.neighbours[i, k]), h):
+        if _must_meet(scene, arrays, i, as_int(arrays.neighbours[i, k])):
             return True
     return False
 
@@ -55,7 +70,7 @@ def time_clear_of_others(scene: Scene, arrays: Arrays, i: int, h: float) -> floa
             place += 1
             continue
         while scene.response[0, i] and _may_meet(scene, arrays, i, j, h):
-            if h <= arrays.own[STEP, i]:
+            if h <= arrays.own[STEP, i] and _must_meet(scene, arrays, i, j):
                 return 0.0
             h = max(h / 2, arrays.own[STEP, i])
     return h

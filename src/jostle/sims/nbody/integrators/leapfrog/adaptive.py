@@ -58,7 +58,8 @@ def _pairs(state: State, h: float, linking: bool) -> tuple[float, Links | None]:
     pairs, collapsing = quick_pairs(system, x, v, h, _GROWTH), system.forces[Nuclear].collapsing
     heavy = system.forces[LongRange].dominant
     # Linking has its own cost, so the step just follows a flyby or a planet while it can.
-    binary = (pairs.motion > 0) & ~np.isin(pairs.ends, heavy).any(axis=1)
+    star = np.argmax(system.bodies.mass) if len(heavy) else -1
+    binary = (pairs.motion > 0) & (pairs.ends != star).all(axis=1)
     sudden = (pairs.touching == 0) & (
         binary | (h * pairs.rate > _REJECT * system.parameters.step_angle)
     )

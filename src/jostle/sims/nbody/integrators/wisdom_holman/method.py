@@ -10,8 +10,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from jostle.core import pool
-from jostle.core.storage import Keys
-from jostle.core.validation import Flags, Floats
+from jostle.core.storage import Arrays, Keys
+from jostle.core.validation import Flags, Floats, span
 from jostle.sims.nbody.bodies import in_range
 from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.integrators.contacts import carry, with_impacts
@@ -129,6 +129,11 @@ class WisdomHolman(Integrator[MapHistory]):
         if colliders.bodies_touch and b.radius[system.tracers].any():
             return "can't let massless bodies hit each other: give them no radius, or let them pass"
         return None
+
+    def unpack(self, arrays: Arrays, state: State) -> MapHistory:
+        history = super().unpack(arrays, state)
+        span(history.dt, "wisdom_holman.dt", allow_zero=False)
+        return history
 
     def start(self, state: State) -> MapHistory:
         frame, x, v = _frame(state.system), state.position, state.velocity
