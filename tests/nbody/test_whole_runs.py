@@ -179,6 +179,21 @@ def test_hard_binaries_keep_their_orbits_and_cost_few_steps(settings, allowed, e
     assert sim.steps < 5000  # They have gone round 4,000 times.
 
 
+@pytest.mark.parametrize("settings", [{}, {"method": "tree"}])
+def test_stars_plunge_past_a_black_hole(settings):
+    sim = cluster(1500 if settings else 400, **settings)
+    sim.add([0, 0, 0], mass=0.5)
+    assert energy_error(sim, 0.4) < (2e-4 if settings else 1e-6)
+
+
+@pytest.mark.parametrize("miss", [1e-3, 1e-5, 1e-7])
+def test_a_pair_that_all_but_hits_goes_on(miss):
+    sim = NBody([[0, 0], [1, 0]], [[0, 0], [0, miss]], mass=0.5, integrator="hermite")
+    sim.add([[0, 9], [0.4, 2]], mass=[1e-9, 1e-9])
+    sim.advance(np.pi / np.sqrt(2))
+    assert_close(sim.position[1] - sim.position[0], [1, 0], atol=1e-5)
+
+
 def test_a_tight_triple_in_a_cluster_moves_as_it_would_alone():
     eight, sim = jostle.preset("nbody/figure-eight"), cluster(200)
     size, mass = 1e-4, 1 / 200

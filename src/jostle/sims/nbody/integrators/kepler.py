@@ -10,7 +10,7 @@ import numpy as np
 
 from jostle.core.compiled import formula, kernel, lean_kernel, vector_kernel
 from jostle.core.validation import Floats
-from jostle.sims.nbody.vectors import Vec, dot, norm, plus
+from jostle.sims.nbody.vectors import Vec, cross, dot, norm, plus
 
 ROOM = 7
 _C2, _C3 = (tuple((-1) ** k / math.factorial(2 * k + n) for k in range(9)) for n in (2, 3))
@@ -135,3 +135,11 @@ def drift_all(motion: Floats, mu: float, t: float, work: Floats) -> None:
         if missed[i]:
             x, v = drift((m[0, i], m[1, i], m[2, i]), (m[3, i], m[4, i], m[5, i]), mu, t)
             (m[0, i], m[1, i], m[2, i]), (m[3, i], m[4, i], m[5, i]) = x, v
+
+
+@lean_kernel
+def periapsis(x: Vec, v: Vec, mu: float) -> tuple[float, float]:
+    """The eccentricity, and the periapsis distance."""
+    latus = dot(cross(x, v), cross(x, v)) / mu
+    e = math.sqrt(max(1 + latus * (dot(v, v) / mu - 2 / norm(x)), 0.0))
+    return e, latus / (1 + e)

@@ -15,8 +15,8 @@ SINCE, STEP, STRENGTH, SIZE = range(21, 25)  # STRENGTH is G m, or a whole group
 # The share of A, JERK and SNAP that is from beyond its neighbours, as it was at FAR_SINCE.
 FAR, FAR_SINCE, FAR_DUE, REACH2 = 25, 34, 35, 36
 LOCAL_X, LOCAL_V, ROWS = 37, 40, 43  # a member of a group, from their centre of mass
-# Rows of `links`: its group's leader, or −1; steps until it looks for one; how many neighbours it
-# has; and the one that hurries it most, or −1.
+# Rows of `links`: its group's leader, or −1; steps until it looks for one (−1 for now, or −2 − j
+# if it is falling too deep toward j); how many neighbours it has; and which hurries it most, or −1.
 LEADER, WAIT, COUNT, PARTNER = range(4)
 # The time is ORIGIN + EPOCHS EPOCH + NOW. CONTACT is the length of a step in which two may touch.
 ORIGIN, EPOCHS, EPOCH, NOW, CEILING, CONTACT = range(6)

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from jostle.core.compiled import as_int, larger, pair_kernel, pair_term
+from jostle.core.compiled import as_int, larger, lean_kernel, pair_kernel, pair_term
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.integrators.hermite.arrays import (
     ACCELERATION,
@@ -41,6 +41,12 @@ Sums = tuple[float, ...]  # A, JERK and SNAP; the quickest pair's rate², and th
 _NOTHING: Sums = (0.0,) * 11
 
 
+@lean_kernel
+def coupling(scene: Scene, own: Floats, i: int, j: int) -> float:
+    """Body i falls toward body j at this over the square of their distance."""
+    return float(scene.response[0, i] * own[STRENGTH, j] + scene.response[1, i] * scene.charge[j])
+
+
 @pair_term
 def _with_pair(
     s: Sums, d: Vec, u: Vec, b: Vec, c: float, mine: float, R2: float, flat: bool
@@ -71,7 +77,7 @@ def _with_body(
 ) -> Sums:
     """For a step or span `h` of body i."""
     own, now, links = arrays.own, arrays.now, arrays.links
-    c = scene.response[0, i] * own[STRENGTH, j] + scene.response[1, i] * scene.charge[j]
+    c = coupling(scene, own, i, j)
     if c == 0:
         return s
     d, u = relative(own, now, i, j)

@@ -28,6 +28,7 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
     Scene,
     relative,
 )
+from jostle.sims.nbody.integrators.hermite.forces import coupling
 from jostle.sims.nbody.integrators.hermite.touching import may_touch, time_clear_of_others
 from jostle.sims.nbody.vectors import column, dot, minus, norm
 
@@ -84,8 +85,7 @@ def _care(scene: Scene, arrays: Arrays, i: int, j: int) -> float:
     if j < 0 or scene.flat:
         return 1.0
     d, u = relative(own, arrays.now, i, j)
-    mu = scene.response[0, i] * own[STRENGTH, j] + scene.response[1, i] * scene.charge[j]
-    mu += scene.response[0, j] * own[STRENGTH, i] + scene.response[1, j] * scene.charge[i]
+    mu = coupling(scene, own, i, j) + coupling(scene, own, j, i)
     binding = 1 - dot(u, u) * math.sqrt(dot(d, d) + scene.softening2) / (2 * mu) if mu > 0 else -1.0
     depth = math.sqrt(math.sqrt(math.sqrt(min(max(2 * abs(binding), 1e-7), 1.0))))
     return depth * (_BOUND if binding > 0 and own[STRENGTH, j] < 1e3 * own[STRENGTH, i] else 1.0)

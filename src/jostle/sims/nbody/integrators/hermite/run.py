@@ -28,7 +28,9 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
     V,
     X,
     predict_all,
+    relative,
 )
+from jostle.sims.nbody.integrators.hermite.periapsis import pass_periapsis
 from jostle.sims.nbody.integrators.integrator import StalledError
 
 _PAIRS_FOR_A_TASK = 12_000, 3_000_000  # at least, and at most
@@ -130,10 +132,22 @@ class Run:
         for leader in rows[self.links[LEADER, rows] >= 0].tolist():
             groups.holds(self.scene, self.arrays, leader)
 
+    def _pass_periapsis(self, pair: Integers) -> None:
+        if self.links[LEADER, pair].max() < 0 and not self.scene.softening2:
+            d, u = relative(self.own, self.arrays.now, *pair)
+            if np.dot(d, u) < 0:
+                self.renew(pair)
+                self.predict(self.clock[NOW])
+                pass_periapsis(self.scene, self.arrays, *pair)
+                self._restart(pair)
+
     def form_groups(self) -> None:
         self.predict(self.clock[NOW])
         for i in np.flatnonzero(self.links[WAIT] < 0).tolist():
-            self.links[WAIT, i] = _AFTER_A_VAIN_LOOK
+            other, self.links[WAIT, i] = -2 - int(self.links[WAIT, i]), _AFTER_A_VAIN_LOOK
+            if other >= 0:
+                self._pass_periapsis(np.array([i, other]))
+                continue
             if self.links[LEADER, i] < 0 and len(
                 members := groups.find(self.scene, self.arrays, i)
             ):

@@ -30,7 +30,7 @@ from jostle.sims.nbody.system import System
 from jostle.sims.nbody.vectors import add, between
 
 _LINKED_FROM = 4, 32  # times the usual rate, for a bound pair and for a flyby
-_MOST_IN_A_GROUP = 64  # not counting tracers
+_MOST_IN_A_GROUP = 48  # not counting tracers
 _MOST_MOONS = 8  # bound pairs that are linked to the dominant masses, for their tides
 _MOST_STEPS = 200_000
 
@@ -96,8 +96,12 @@ class Links:
     ) -> None:
         """Link the `pairs` that are far above their bodies' `usual` rates; see `unlinked`."""
         b, gravity, nuclear = system.bodies, system.forces[LongRange], system.forces[Nuclear]
-        ends, self.nuclear = _wanted(system, h, pairs, usual), nuclear.collapsing
-        ends = _completed(ends, (b.inertia > 0) | b.fixed) if len(ends) else ends
+        self.nuclear = nuclear.collapsing
+        for strictness in 2.0 ** np.arange(12):  # Of too many in one group, the quickest stay.
+            ends = wanted = _wanted(system, h, pairs, strictness * usual)
+            ends = _completed(ends, (b.inertia > 0) | b.fixed) if len(ends) else ends
+            if len(np.unique(ends)) == len(np.unique(wanted)):
+                break
 
         def codes(ends: Integers) -> Integers:
             return np.minimum(*ends.T) * len(x) + np.maximum(*ends.T)

@@ -14,6 +14,7 @@ from jostle.sims.nbody.forces.nuclear import Nuclear
 from jostle.sims.nbody.forces.tree import cells
 from jostle.sims.nbody.forces.tree.cells import END, FIRST, LEFT, RADIUS, START, Links
 from jostle.sims.nbody.integrators.few_body.linked import connected
+from jostle.sims.nbody.integrators.kepler import periapsis
 from jostle.sims.nbody.laws import Law, stiffness
 from jostle.sims.nbody.system import System
 from jostle.sims.nbody.vectors import between, dot, nearest2
@@ -165,7 +166,11 @@ def _rates(
     for p in range(len(ends)):
         d, u = between(x, ends[p, 0], ends[p, 1]), between(v, ends[p, 0], ends[p, 1])
         closest2, contact2 = nearest2(d, u, h), (radius[ends[p, 0]] + radius[ends[p, 1]]) ** 2
-        mu, R2 = coupling[p, 0] + coupling[p, 1], max(closest2, contact2) + eps2 + 1e-200
+        mu = coupling[p, 0] + coupling[p, 1]
+        if mu > 0 and not flat:  # The pull bends the path inward, but only as far as periapsis.
+            bent = math.sqrt(closest2) - mu * h * h / (2 * (closest2 + eps2))
+            closest2 = min(closest2, max(bent, periapsis(d, u, mu)[1]) ** 2)
+        R2 = max(closest2, contact2) + eps2 + 1e-200
         out[2, p] = closest2 < 2 * contact2
         binding = 2 * mu / (1.0 if flat else math.sqrt(dot(d, d) + eps2)) - dot(u, u)
         if binding > 0 and dot(d, d) > 16 * eps2:

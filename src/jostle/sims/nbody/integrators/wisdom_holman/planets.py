@@ -29,7 +29,6 @@ from jostle.sims.nbody.vectors import (
     Vec,
     add_column,
     column,
-    cross,
     dot,
     minus,
     nearest2,
@@ -156,19 +155,11 @@ def _mend_jump(motion: Floats, recoil: Floats, u: Vec, scale: float) -> Vec:
 
 
 @lean_kernel
-def _conic(x: Vec, v: Vec, mu: float) -> tuple[float, float]:
-    """The eccentricity, and the periapsis distance."""
-    latus = dot(cross(x, v), cross(x, v)) / mu
-    e = math.sqrt(max(1 + latus * (dot(v, v) / mu - 2 / norm(x)), 0.0))
-    return e, latus / (1 + e)
-
-
-@lean_kernel
 def grazes(x: Vec, v: Vec, mu: float, h: float, radius: float) -> bool:
     """Whether a Kepler drift of about `h` might bring a body within `radius` of the centre."""
     if radius == 0 or norm(x) > radius + 2 * h * (norm(v) + h * mu / dot(x, x)):
         return False
-    return _conic(x, v, mu)[1] < 1.1 * radius
+    return kepler.periapsis(x, v, mu)[1] < 1.1 * radius
 
 
 @lean_kernel
@@ -181,7 +172,7 @@ def _plunging(own: Planets, motion: Floats, h: float) -> bool:
         # With e above a half, it moves steeply, or else at far from the speed of a circle.
         steep, energy2 = 10 * dot(x, v) ** 2 > r2 * v2, r2 * v2 * v2 / (own.mu * own.mu)
         if (steep or not 0.4 < energy2 < 1.8) and len(own.zone) > 1:
-            e, q = _conic(x, v, own.mu)
+            e, q = kepler.periapsis(x, v, own.mu)
             brief = e > 0.5 and q**3 < 4 * h * h * own.mu * (1 + e)
             found |= brief and r2 < 36 * h * h * (v2 + own.mu / math.sqrt(r2))
         found |= grazes(x, v, own.mu, h, own.central_radius + own.radius[i])
