@@ -49,8 +49,8 @@ def cheapest_span(ideal: Floats, at_all: float, nested: bool = False) -> float:
     # Nested steps are planned from straight paths, which hold only for a small turn.
     spans = np.sort(sample)[len(sample) // 50] * (_SPANS[_SPANS < 4] if nested else _SPANS)
     steps = 2.0 ** np.ceil(np.log2(np.maximum(spans[:, None] / sample, 1)))
-    if nested:  # A body is also summed with those of each slower rung.
-        steps += steps - 1 + np.log2(steps)
+    if nested:  # A body is also summed with each slower rung, and a part costs more for its size.
+        steps = 1 + 1.6 * (2 * steps - 2 + np.log2(steps))
     cost = (steps.mean(axis=1) + at_all) / spans
     return float(spans[np.argmax(cost <= 1.1 * cost.min())])
 
