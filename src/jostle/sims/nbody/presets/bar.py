@@ -38,7 +38,7 @@ def _probes(sim: NBody) -> dict[str, float]:
 
 @preset(
     "nbody/bar",
-    poster_time=22,
+    poster_time=17,
     probes=_probes,
     applies=lambda sim: len(sim.mass) > 1 and sim.state.potential < 0,
     charts=(

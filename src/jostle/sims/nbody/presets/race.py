@@ -77,9 +77,10 @@ def rival(method: str, setup: RaceSetup, time: float) -> NBody:
 def _overlay(sim: NBody) -> list[Layer]:
     e, lap = sim.setup.eccentricity, int(sim.time / (2 * np.pi))
     turn = np.linspace(0, 2 * np.pi, 241)
-    layers: list[Layer] = [
-        theory_lines(in_plane(np.cos(turn) - e + 1j * np.sqrt(1 - e * e) * np.sin(turn))[None])
-    ]
+    ellipse = theory_lines(
+        in_plane(np.cos(turn) - e + 1j * np.sqrt(1 - e * e) * np.sin(turn))[None]
+    )
+    layers: list[Layer] = []
     past = np.searchsorted(_times(e, lap), sim.time, "right")
     x = np.array([rival(method, sim.setup, sim.time).state.position[1] for method in RIVALS])
     for method, now, color in zip(RIVALS, x, colors.PALETTE, strict=False):
@@ -89,7 +90,7 @@ def _overlay(sim: NBody) -> list[Layer]:
     dots = Points(x, colors.PALETTE[: len(x)], np.zeros(len(x)), np.full(len(x), 6.0))
     # Those that are still beside the true planet would only write over each other.
     apart = np.linalg.norm(x - sim.state.position[1], axis=1) > 0.12
-    return [*layers, dots, Labels(x[apart], np.array([*RIVALS.values()])[apart].tolist())]
+    return [*layers, ellipse, dots, Labels(x[apart], np.array([*RIVALS.values()])[apart].tolist())]
 
 
 def _digits(sim: NBody) -> dict[str, float]:
@@ -140,7 +141,7 @@ def experiment(setup: RaceSetup) -> NBody:
     sim.edit([0, 1], color=[colors.YELLOW, [0.93, 0.94, 0.98]], drawn_radius=[0.09, 0.035])
     sim.view = View(
         center=(-setup.eccentricity / 2, 0, 0),
-        radius=2.1,
+        radius=1.75,
         speed=4.0,
         pause_at=2 * np.pi * _ORBITS,
         display={"trails": False},
