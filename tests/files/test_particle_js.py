@@ -184,6 +184,14 @@ def test_a_pair_in_contact_gets_its_own_rule_which_is_a_bounce_at_a_step_of_one(
     assert sim.measure()["collisions"] == 1
 
 
+@pytest.mark.parametrize("change", [{"contact_force": False}, {"contact_distance": 0}])
+def test_without_that_rule_a_pair_bounces_at_its_radii(opened, change):
+    sim = opened([particle((-1, 0, 0), (1, 0, 0)), particle((1, 0, 0), (-1, 0, 0))], massConstant=0)
+    sim.set(**change)
+    sim.advance(1.7)
+    assert_close(sim.position[:, 0], [-1, 1], rtol=1e-12)
+
+
 def test_a_crowd_may_start_in_contact(opened):
     rng = np.random.default_rng(0)
     x, v, m = rng.uniform(-0.05, 0.05, (400, 3)), rng.normal(size=(400, 3)), rng.uniform(1, 2, 400)

@@ -153,10 +153,13 @@ class NBodyParameters(Parameters):
         sizes = self.contact_distance, self.speed_limit, self.fine_structure, self.color_strength
         return any((*switches, *sizes, self.noise))
 
+    @property
+    def soft_contact(self) -> bool:
+        """Whether particle.js's contact force takes the place of bounces between bodies."""
+        return self.contact_force and self.contact_distance > 0 and self.on_contact == "bounce"
+
     @model_validator(mode="after")
     def _check_corrections(self) -> Self:
-        if self.contact_force and not self.contact_distance:
-            raise ValueError("contact_force needs a contact_distance.")
         if self.corrected and (self.method == "tree" or self.device == "gpu"):
             raise ValueError("particle.js's corrections need the direct sum on the CPU.")
         if (self.lorentz or self.post_newtonian) and self.speed_limit is None:

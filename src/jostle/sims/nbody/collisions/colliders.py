@@ -23,7 +23,7 @@ class Colliders(NamedTuple):
     @classmethod
     def of(cls, b: Bodies, p: NBodyParameters, dim: int) -> "Colliders":
         touch = p.on_contact != "pass" and len(b) > 1 and bool(b.radius.any())
-        touch &= not (p.contact_force and p.on_contact == "bounce")
+        touch &= not p.soft_contact
         walls = {"none": 0, "sphere": 1, "box": 2 * dim}[p.boundary]
         boundary = walls, p.boundary_size if walls else 0.0, p.boundary_restitution
         merge = p.on_contact == "merge"

@@ -121,7 +121,7 @@ class ContactForce(Term):
 
     def __init__(self, bodies: Bodies, p: NBodyParameters, dim: int) -> None:
         super().__init__(bodies, p, dim)
-        self.active = p.contact_force and p.on_contact == "bounce"
+        self.active = p.soft_contact
 
     def _sum(self, x: Floats, v: Floats) -> tuple[Floats, int]:
         rows, out = np.column_stack([x, v, self.bodies.mass]), np.empty((len(x), 4))
