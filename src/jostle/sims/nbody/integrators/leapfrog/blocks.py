@@ -141,7 +141,8 @@ class _Kicks:
 
 
 def _step(state: State, h: float, ideal: Floats, links: Links) -> tuple[Motion, Floats] | None:
-    rungs = np.ceil(np.log2(np.maximum(h / ideal, 1))).astype(np.int64)
+    # The step is often one body's very ideal, and rounding must not decide that one's rung.
+    rungs = np.ceil(np.log2(np.maximum(0.999999 * h / ideal, 1))).astype(np.int64)
     system, x, v, depth = (
         state.system,
         state.position.copy(),
