@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -80,7 +81,7 @@ def _overlay(sim: NBody) -> list[Layer]:
     ellipse = theory_lines(
         in_plane(np.cos(turn) - e + 1j * np.sqrt(1 - e * e) * np.sin(turn))[None]
     )
-    layers: list[Layer] = []
+    layers: list[Layer] = [replace(ellipse, width=7.0)]  # so that it shows from under the trails
     past = np.searchsorted(_times(e, lap), sim.time, "right")
     x = np.array([rival(method, sim.setup, sim.time).state.position[1] for method in RIVALS])
     for method, now, color in zip(RIVALS, x, colors.PALETTE, strict=False):
@@ -90,7 +91,7 @@ def _overlay(sim: NBody) -> list[Layer]:
     dots = Points(x, colors.PALETTE[: len(x)], np.zeros(len(x)), np.full(len(x), 6.0))
     # Those that are still beside the true planet would only write over each other.
     apart = np.linalg.norm(x - sim.state.position[1], axis=1) > 0.12
-    return [*layers, ellipse, dots, Labels(x[apart], np.array([*RIVALS.values()])[apart].tolist())]
+    return [*layers, dots, Labels(x[apart], np.array([*RIVALS.values()])[apart].tolist())]
 
 
 def _digits(sim: NBody) -> dict[str, float]:
