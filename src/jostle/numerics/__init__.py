@@ -1,0 +1,1 @@
+"""Numerical methods that several simulations share. They need NumPy and our kernels alone."""
