@@ -2,7 +2,9 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+from numpy.typing import NDArray
 
 from jostle.core.validation import Floats
 
@@ -32,6 +34,14 @@ class StateArray:
     """An attribute that `record` can follow."""
 
     dims: tuple[str, ...]
+    unit: str = ""
+
+
+class Coordinate(NamedTuple):
+    """Labels for the places along one dimension of the state arrays."""
+
+    dim: str
+    values: NDArray[Any]
     unit: str = ""
 
 

@@ -42,7 +42,7 @@ def record(
     times = sample_times(sim.time, sim.time + span(duration, "duration"), every, size)
 
     # Particles that have merged away read NaN; the others keep their rows by id.
-    first_ids = sim.ids
+    first_ids, labels = sim.ids, sim.coordinates if names else {}
     rows: Any = ...
     history = {name: np.full((len(times), *array.shape), np.nan) for name, array in first.items()}
     measured: dict[str, Floats] = defaultdict(lambda: np.full(len(times), np.nan))
@@ -66,4 +66,5 @@ def record(
         variables[name] = ("time", values, {"long_name": declared.label, **units(declared.unit)})
     for name, array in history.items():
         variables[name] = (("time", *sim.arrays[name].dims), array, units(sim.arrays[name].unit))
-    return xarray.Dataset(variables, coords={"time": ("time", times, units("{time}"))})
+    coords = {name: (dim, values, units(unit)) for name, (dim, values, unit) in labels.items()}
+    return xarray.Dataset(variables, coords={"time": ("time", times, units("{time}")), **coords})

@@ -27,7 +27,7 @@ from jostle.core import pool, recording
 from jostle.core.errors import InputError, unknown
 from jostle.core.framing import View
 from jostle.core.parameters import Parameters
-from jostle.core.quantities import Cell, Column, Conserved, Measurement, StateArray
+from jostle.core.quantities import Cell, Column, Conserved, Coordinate, Measurement, StateArray
 from jostle.core.storage import Arrays
 from jostle.core.units import UNITS, Units
 from jostle.core.validation import Integers, read_only, span
@@ -130,6 +130,11 @@ class Simulation(ABC, Generic[P, S]):
     def ids(self) -> Integers | None:
         """Where particles can vanish, the rising numbers that the others keep."""
         return None
+
+    @property
+    def coordinates(self) -> Mapping[str, Coordinate]:
+        """What a `record` labels its arrays with."""
+        return {}
 
     def advance(self, duration: float) -> None:
         """Show the state at exactly ``time + duration``."""
@@ -237,6 +242,10 @@ class Simulation(ABC, Generic[P, S]):
     def become(self, other: Self) -> None:
         """Take on another's parameters, state and view."""
         self._run, self.origin, self.view = other._run, other.origin, other.view
+
+    def storable(self) -> Self:
+        """What a file holds of it: itself, unless it keeps a caller's function."""
+        return self
 
     def pack(self) -> Arrays:
         """The state as named arrays: the shown one plainly, and the inner one under a prefix."""

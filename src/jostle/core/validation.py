@@ -17,6 +17,7 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
+_TRIFLE = 1e6  # bytes; asking what is free takes longer than using so few
 _budget = ContextVar("budget", default=math.inf)
 
 
@@ -37,7 +38,7 @@ def require_memory(size: float, what: str) -> None:
             f"{what} would need about {size / 1e6:,.0f} MB of memory, and this server allows "
             f"{_budget.get() / 1e6:,.0f} MB for each experiment. Use a smaller size."
         )
-    free = psutil.virtual_memory().available
+    free = psutil.virtual_memory().available if size > _TRIFLE else math.inf
     if size > free:
         raise InputError(
             f"{what} would need about {size / 1e9:,.1f} GB of memory, "

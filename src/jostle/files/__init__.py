@@ -59,7 +59,7 @@ def save(sim: AnySimulation, path: str | PathLike[str], look: Mapping[str, Any] 
     if look and kind.holds != "picture":
         raise InputError(f"Only pictures take {next(iter(look))}, and {file} is none.")
     if kind.holds == "state":
-        kind.code.write(sim, file)
+        kind.code.write(sim.storable(), file)
         return
     from jostle.files.films import staged
 

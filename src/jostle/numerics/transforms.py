@@ -55,5 +55,5 @@ def inverse_dst2(amplitudes: Floats) -> Floats:
 
 
 def dst4(values: Floats) -> Floats:
-    """It is its own inverse. Its waves are the even ones of the values beside their mirror image."""
+    """It is its own inverse. Its waves are the symmetric ones of the values and their mirror."""
     return dst2(np.concatenate([values, values[..., ::-1]], axis=-1))[..., ::2] / np.sqrt(2)

@@ -106,7 +106,7 @@ def _spoken(value: str) -> str:
 
 def _reaching(slider: Slider, value: Any) -> Slider:
     """Move the range to where the value is: G is 1 in one scene and 6.67e-11 in another."""
-    if isinstance(value, str) or np.ndim(value) > 1:
+    if isinstance(value, str) or callable(value) or np.ndim(value) > 1:
         return slider
     size = max(map(abs, value), default=0) if isinstance(value, tuple) else abs(value or 0)
     if size == 0 or slider.low <= size <= slider.high:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from jostle.core import colors
 from jostle.core.errors import InputError, unknown
-from jostle.core.quantities import Cell, Column, Conserved, Measurement, StateArray
+from jostle.core.quantities import Cell, Column, Conserved, Coordinate, Measurement, StateArray
 from jostle.core.simulation import Columns
 from jostle.core.storage import Arrays
 from jostle.core.units import UNITS, Units
@@ -219,6 +219,10 @@ class NBody(Editable):
             for name, array in arrays.items()
             if name != "ids" and (array != usual[name]).any()
         }
+
+    @property
+    def coordinates(self) -> Mapping[str, Coordinate]:
+        return {"name": Coordinate("body", self.name)}
 
     def table(self) -> Columns:
         bodies = self.state.bodies
