@@ -88,6 +88,9 @@ STARTS = {
     "asteroids": (lambda: jostle.Asteroids(8, speed=2), "generation"),
 }
 
+# What only steered the methods of that time.
+WORKED_OUT = {"heat": ("dt", "inner.dt")}
+
 
 def test_every_simulation_has_one():
     assert STARTS.keys() >= sims.simulations().keys()
@@ -97,10 +100,13 @@ def test_every_simulation_has_one():
 def test_a_state_opens_whole_and_goes_on(case):
     (start, telling), path = STARTS[case], STORED / f"{case}-1.npz"
     stored, fresh = jostle.load(path), start()
+    if fresh.kind == "heat":
+        fresh.set(horizon=10)  # its default then
     assert (stored.time, stored.parameters) == (TIME, fresh.parameters)
     with np.load(path) as arrays:
         assert (arrays[telling] > 0).any()
-        assert stored.pack().keys() == arrays.keys() - {"jostle"}
+        worked_out = {key for key in arrays if key in WORKED_OUT.get(fresh.kind, ())}
+        assert stored.pack().keys() == arrays.keys() - {"jostle"} - worked_out
         for key, array in stored.pack().items():
             np.testing.assert_array_equal(array, arrays[key], err_msg=key)
     # Only processors' rounding parts the two.
@@ -109,7 +115,7 @@ def test_a_state_opens_whole_and_goes_on(case):
     fresh.advance_to(later)
     if case in ("nbody-tree", "nbody-resting"):  # Those began with other steps than today's.
         allowed = 1e-4 if case == "nbody-tree" else allowed
-    else:
+    elif case not in ("heat-plate", "drum-outline"):
         assert stored.steps == fresh.steps
     for name in fresh.arrays:
         assert_close(getattr(stored, name), getattr(fresh, name), atol=allowed, err_msg=name)

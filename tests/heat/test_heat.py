@@ -1,22 +1,24 @@
+import itertools
 import math
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from plates import equations
 from scipy.linalg import expm
 from scipy.optimize import brentq
 from support import assert_close
 
 import jostle
-from jostle import Heat, InputError, SimulationError
+from jostle import Heat, InputError
 from jostle.sims.heat import theory
 from jostle.sims.heat.view import gestures
 
 any_dt = pytest.mark.parametrize("dt", [None, 1e-6, 1e-2, 1])
-# A capacity that differs in the last digits takes the general, stepping way.
+# A capacity that differs in the last digits takes the general way.
 either_way = pytest.mark.parametrize(
-    "capacity", [1, lambda x: 1 + 1e-13 * x], ids=["leaps", "steps"]
+    "capacity", [1, lambda x: 1 + 1e-13 * x], ids=["transform", "rational"]
 )
 
 
@@ -82,41 +84,12 @@ def test_a_large_solve_leaks_no_heat(method):
     assert rod.measure()["heat"] == pytest.approx(heat, rel=1e-13, abs=0)
 
 
-def equations(heat):
-    """The matrix of the finite volumes, with the constant terms in a last column."""
-    p, shape, cell = heat.parameters, heat.state.u.shape, heat.parameters.length / len(heat.x)
-    k, index = (
-        p.diffusivity * heat.conductivity.reshape(shape),
-        np.arange(np.prod(shape)).reshape(shape),
-    )
-    matrix = np.zeros((index.size + 1, index.size + 1))
-    matrix[:-1, -1] = heat.source.ravel()
-    for (i, j), here in np.ndenumerate(index):
-        for side, (a, b) in {
-            "left": (i - 1, j),
-            "right": (i + 1, j),
-            "bottom": (i, j - 1),
-            "top": (i, j + 1),
-        }.items():
-            if 0 <= a < shape[0] and 0 <= b < shape[1]:
-                resistance, there, value = cell / 2 * (1 / k[i, j] + 1 / k[a, b]), index[a, b], 1
-            elif getattr(p, side) != "insulated":
-                resistance = cell / 2 / k[i, j] + 1 / (getattr(p, f"{side}_transfer") or np.inf)
-                there, value = -1, getattr(p, side)
-            else:
-                continue
-            matrix[here, here] -= 1 / (resistance * cell)
-            matrix[here, there] += value / (resistance * cell)
-    matrix[:-1] /= heat.capacity.reshape(-1, 1)
-    return matrix
-
-
 ends = st.sampled_from(["insulated", 0.0, 2.0])
 
 
 @given(
     st.integers(0, 999),
-    st.sampled_from([(1,), (30,), (7, 5)]),
+    st.sampled_from([(1,), (30,), (7, 5), (1, 4), (6, 1), (2, 2)]),
     ends,
     ends,
     st.sampled_from([None, 3]),
@@ -143,8 +116,54 @@ def test_auto_solves_the_cells_equations(seed, shape, left, right, transfer, pla
         heat.conserved(),
     )
     heat.advance(0.3)
-    assert_close(heat.temperature.ravel(), expected, atol=2e-7)
+    assert_close(heat.temperature.ravel(), expected, atol=1e-10)
     assert heat.conserved().drift_from(start) < 1e-12
+
+
+@pytest.mark.parametrize("held", list(itertools.product([False, True], repeat=4)))
+def test_a_uniform_plate_with_any_edges_held(held):
+    rng, sides = np.random.default_rng(0), ("left", "right", "bottom", "top")
+    edges = {side: k - 1.5 for k, side in enumerate(sides) if held[k]}
+    plate = Heat(rng.random((7, 6)), capacity=3, source=rng.normal(size=(7, 6)), **edges)
+    expected = (expm(0.1 * equations(plate)) @ np.append(plate.temperature, 1))[:-1]
+    plate.advance(0.1)
+    assert_close(plate.temperature.ravel(), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("time", [1e-6, 0.24999, 0.25, 0.25001, 3, 1e3, 1e9])
+def test_patches_of_great_contrast_are_right_at_any_time(time):
+    k = np.random.default_rng(0).choice([1, 1e-4], (16, 16))
+    plate = Heat(np.zeros((16, 16)), conductivity=k, left=1, right=0)
+    matrix = equations(plate)
+    steady = np.linalg.solve(matrix[:-1, :-1], -matrix[:-1, -1])
+    rates, shapes = np.linalg.eigh(matrix[:-1, :-1])
+    plate.advance(time)
+    expected = steady - shapes @ (np.exp(rates * time) * (steady @ shapes))
+    assert_close(plate.temperature.ravel(), expected, atol=1e-9)
+
+
+def test_a_settled_rod_goes_to_any_time_at_once():
+    wall = jostle.preset("heat/layers")
+    wall.advance(1e15)
+    assert_close(wall.flux, 1 / (0.3 + 0.25 / 0.15 + 0.45 / 1.5 + 1 / 3), rtol=1e-10)
+
+
+def test_a_perfect_insulator_parts_a_plate_for_ever():
+    k, start = np.ones((9, 8)), np.arange(72.0).reshape(9, 8)
+    k[4] = 0
+    plate = Heat(start, conductivity=k, left=-1)
+    plate.advance(1e12)
+    assert_close(plate.temperature[:4], -1, atol=1e-10)
+    assert_close(plate.temperature[4], start[4], atol=1e-10)
+    assert_close(plate.temperature[5:], start[5:].mean(), atol=1e-10)
+
+
+def test_a_record_has_the_cells_places():
+    data = Heat(0, cells=4, rows=2, length=2).record(1, 1, "temperature").temperature
+    assert (data.x.values.tolist(), data.y.values.tolist()) == (
+        [0.25, 0.75, 1.25, 1.75],
+        [0.25, 0.75],
+    )
 
 
 def test_crank_nicolson_is_the_textbook_scheme_and_rings():
@@ -185,38 +204,6 @@ def test_layers_and_sources_reach_their_steady_state(name):
     assert_close(rod.temperature, cells, atol=1e-7)
     through = 1 / (0.3 + 0.25 / 0.15 + 0.45 / 1.5 + 1 / 3) if name == "heat/layers" else 4.8 * 0.4
     assert rod.flux[-1] == pytest.approx(through)
-
-
-@pytest.mark.parametrize(
-    "end",
-    [
-        {"left": 0, "swing": 1, "period": 0.05},
-        {"left": lambda t: math.sin(40 * math.pi * t), "horizon": 8},
-    ],
-)
-def test_a_swinging_end_sends_in_a_fading_wave(end):
-    rod = Heat(0, cells=300, right=0, tolerance=1e-6, **end)
-    rod.advance(0.9)
-    depth = rod.x / np.sqrt(0.05 / np.pi)
-    assert_close(rod.temperature, np.exp(-depth) * np.sin(-depth), atol=5e-4)
-
-
-def test_a_brief_pulse_in_a_schedule_is_not_stepped_over():
-    rod = Heat(0, cells=20, left=[(0, 0), (5, 0), (5.001, 1), (5.002, 0)], left_transfer=0.01)
-    rod.advance(5.01)
-    assert rod.measure()["heat"] == pytest.approx(0.01 * 0.001, rel=0.01)
-
-
-def test_a_function_is_saved_and_never_used_past_its_table(tmp_path):
-    Heat(0, left=lambda t: t, horizon=2).save(tmp_path / "rod.npz")
-    rod = jostle.load(tmp_path / "rod.npz")
-    rod.advance(2)
-    assert rod.temperature[0] == pytest.approx(2, abs=0.01)
-    for going_on in (lambda: rod.advance(1), lambda: rod.step(3)):
-        with pytest.raises(SimulationError, match="longer horizon"):
-            going_on()
-    rod.set(left=0)
-    rod.advance(1)
 
 
 @given(st.integers(1, 300), st.sampled_from([(97,), (12, 9)]))

@@ -9,27 +9,31 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from jostle.core.errors import InputError, SimulationError
-from jostle.core.quantities import Column, Conserved, Measurement, StateArray
+from jostle.core.quantities import Column, Conserved, Coordinate, Measurement, StateArray
 from jostle.core.simulation import ArrayAttribute, Columns, Simulation
 from jostle.core.storage import Arrays, Keys
 from jostle.core.validation import Floats, numeric, read_only, stored
-from jostle.sims.heat import setup, theory
-from jostle.sims.heat.engine import spectral
-from jostle.sims.heat.parameters import SIDES, HeatParameters, tabulated
-from jostle.sims.heat.state import HISTORY_BINS, Medium, State, downsampled, rebinned
+from jostle.sims.heat import dynamics, theory
+from jostle.sims.heat.ends import Function
+from jostle.sims.heat.medium import Medium
+from jostle.sims.heat.parameters import SIDES, HeatParameters
+from jostle.sims.heat.setup import fields
+from jostle.sims.heat.state import HISTORY_BINS, Start, State, downsampled, history_row
 
 Field = ArrayLike | Callable[..., float]
 
 _MATERIAL = Keys("conductivity capacity source")
-_CLOCK = Keys("time began earlier entered dt steps count")
+_CLOCK = Keys("time earlier entered steps count")
+_SAVED_CROSSINGS = 100, 1000  # of a function, by default: at least and at most
 
 
 class Heat(Simulation[HeatParameters, State]):
     """C ∂u/∂t = ∇·(k ∇u) + S in a rod or a plate, with k = diffusivity × `conductivity`.
 
     `initial`, `conductivity`, `capacity` (C) and `source` (S) are each a number, an array over
-    the cells, or a function of x. A 2D `initial`, or a count of `rows`, makes a plate of square
-    cells, whose functions take x and y. The keyword `parameters` are those of `HeatParameters`.
+    the cells, or a function of x, which stands for its mean over each cell. A 2D `initial`,
+    or a count of `rows`, makes a plate of square cells, whose functions take x and y. The keyword
+    `parameters` are those of `HeatParameters`.
     """
 
     kind = "heat"
@@ -76,17 +80,12 @@ class Heat(Simulation[HeatParameters, State]):
             raise InputError(
                 "initial must be a number, a function, or a 1D or 2D array; rows, a count."
             )
-        p = _changed(HeatParameters.of({"cells": shape[0]} if shape else {}), parameters, 0.0)
+        p = HeatParameters.of(({"cells": shape[0]} if shape else {}) | parameters)
         shape = (p.cells, *((int(rows),) if rows else shape[1:]))
-        setup.check_size(shape)
-        given = {
-            "initial": initial,
-            "conductivity": conductivity,
-            "capacity": capacity,
-            "source": source,
-        }
-        u, k, c, s = (setup.field(v, name, shape, p.length / p.cells) for name, v in given.items())
-        super().__init__(p, _begun(Medium(p, k, c, s, len(shape) == 2), u, None))
+        fields.check_size(shape)
+        given = {"conductivity": conductivity, "capacity": capacity, "source": source}
+        u = fields.field(initial, "initial", shape, p.length / p.cells, capacity)
+        super().__init__(p, _begun(fields.medium(p, shape, given), u, None))
 
     @property
     def x(self) -> Floats:
@@ -108,52 +107,64 @@ class Heat(Simulation[HeatParameters, State]):
     def arrays(self) -> Mapping[str, StateArray]:
         return {"temperature": StateArray(("along_x", "along_y")[: self.temperature.ndim])}
 
+    @property
+    def coordinates(self) -> Mapping[str, Coordinate]:
+        places = {"x": self.x, "y": self.y} if self.state.medium.plate else {"x": self.x}
+        return {k: Coordinate(f"along_{k}", values, "{length}") for k, values in places.items()}
+
     def exact(self) -> Floats | None:
         """Fourier's series at `x`, for a rod of one material with steady ends and no sources."""
-        setup.check_size((self.parameters.cells, 20))
+        fields.check_size((self.parameters.cells, 20))
         return theory.series(self.state, self.x)
 
     def set(self, **parameters: Any) -> None:
         """Change parameters from this moment on. A change of `cells` keeps the heat."""
-        p, medium, u = (
-            _changed(self.parameters, parameters, self.time),
-            self.state.medium,
-            self.state.u,
-        )
+        p, medium, u = _changed(self.parameters, parameters), self.state.medium, self.state.u
         if p == self.parameters:
             return
-        k, c, s = medium.conductivity, medium.capacity, medium.source
         if p.cells != len(u):
             shape = p.cells, max(round(u.shape[1] * p.cells / len(u)), 1) if medium.plate else 1
-            setup.check_size(shape)
-            with np.errstate(divide="ignore"):
-                # Layers in a row add their resistances.
-                resistance, held, c, s = (
-                    rebinned(rebinned(a, shape[0]), shape[1], 1) for a in (1 / k, c * u, c, s)
-                )
-                # A plate's height is a whole number of cells, so it may change a little.
-                stretch = (u.shape[1] / len(u)) / (shape[1] / shape[0]) if medium.plate else 1.0
-                k, u, c, s = 1 / resistance, held / c, c * stretch, s * stretch
-        material = (np.ascontiguousarray(a) for a in (k, c, s))
-        self._go_on(Medium(p, next(material), next(material), next(material), medium.plate), u)
+            fields.check_size(shape)
+            medium, u = medium.regridded(shape, u)
+        self._go_on(replace(medium, parameters=p), u)
+
+    def storable(self) -> Self:
+        """With each end's function replaced by a table of it, from now on."""
+        state, p, sim = self.state, self.parameters, self.copy()
+        least, most = (state.medium.natural_time * count for count in _SAVED_CROSSINGS)
+        span = p.horizon or min(max(10, least), most)
+        tables = {
+            SIDES[side]: end.rows(state.time, span)
+            for side, end in state.medium.varying
+            if isinstance(end, Function)
+        }
+        if tables:
+            until = p.tabulated_until | {side: rows[-1, 0] for side, rows in tables.items()}
+            sim.set(**tables, tabulated_until=until)
+        return sim
 
     def _go_on(self, medium: Medium, u: Floats) -> None:
-        self._commit(medium.parameters, _begun(medium, np.ascontiguousarray(u), self.state))
+        before = self.state
+        self._commit(medium.parameters, _begun(medium, np.ascontiguousarray(u), before))
+        before.start.release()
 
     def _array(self, name: str) -> NDArray[Any]:
         array: Floats = self.state.u if name == "temperature" else getattr(self.state.medium, name)
         return array if self.state.medium.plate else array[:, 0]
 
     def _assign(self, name: str, value: ArrayLike) -> None:
-        medium, array = (
-            self.state.medium,
-            setup.field(value, name, self.temperature.shape, self.state.medium.cell),
-        )
+        medium, u, shape = self.state.medium, self.state.u, self.temperature.shape
         if name == "temperature":
-            self._go_on(medium, array)
+            u = fields.field(value, name, shape, medium.cell)
+        elif name == "conductivity" and callable(value):
+            k, halves = fields.conductivities(value, shape, medium.cell)
+            medium = replace(medium, conductivity=k, halves=halves)
+        elif name == "conductivity":
+            medium = medium.with_conductivity(fields.field(value, name, shape, medium.cell))
         else:
-            changes: dict[str, Any] = {name: array}
-            self._go_on(replace(medium, **changes), self.state.u)
+            changes: dict[str, Any] = {name: fields.field(value, name, shape, medium.cell)}
+            medium = replace(medium, **changes)
+        self._go_on(medium, u)
 
     def measure(self) -> dict[str, float]:
         state, u = self.state, self.state.u
@@ -178,18 +189,14 @@ class Heat(Simulation[HeatParameters, State]):
 
     @classmethod
     def from_table(cls, table: Columns, in_si: bool, parameters: Mapping[str, Any]) -> Self:
-        given, length = setup.from_columns(table)
+        given, length = fields.from_columns(table)
         material: dict[str, Any] = {name: given[name] for name in _MATERIAL if name in given}
         sim = cls(given["temperature"], length=length, **material)
         sim.set(**parameters)
         return sim
 
     def step(self, n: int = 1) -> None:
-        if (
-            self.parameters.dt is None
-            and spectral.applies(self.state.medium)
-            and isinstance(n, Integral)
-        ):
+        if self.parameters.dt is None and not self._steps_by_dt and isinstance(n, Integral):
             self.advance(int(n) * (self.state.medium.natural_time / 1000))
         else:
             super().step(n)
@@ -199,58 +206,58 @@ class Heat(Simulation[HeatParameters, State]):
         return self.parameters.method != "auto"
 
     def _forward(self, state: State, limit: float, most: int) -> State | None:
-        from jostle.sims.heat import dynamics
-
         for side, end in self.parameters.tabulated_until.items():
             if end < limit < np.inf or (state.time >= end and limit > end):
                 raise SimulationError(
-                    f"The function for the {side} end was tabulated up to time {end:g}. "
-                    "Set it again, with a longer horizon."
+                    f"The file held the function for the {side} end only up to time {end:g}. "
+                    "Set it again, or save it with a longer horizon."
                 )
         return dynamics.forward(state, limit, most)
 
     def _side_step(self, state: State, time: float) -> State:
-        from jostle.sims.heat import dynamics
-
         return dynamics.side_step(state, time)
 
     def _pack(self, state: State) -> Arrays:
         row = slice(None) if state.medium.plate else 0
-        arrays = {"temperature": state.u[:, row], "first": state.first, "history": state.history}
+        arrays = {"temperature": state.u[:, row], "first": state.start.u, "history": state.history}
         arrays |= {name: array[:, row] for name, array in _MATERIAL.pack(state.medium).items()}
-        return arrays | _CLOCK.pack(state)
+        return arrays | Keys("halves began").pack(state.medium) | _CLOCK.pack(state)
 
     @classmethod
     def _unpack(cls, parameters: HeatParameters, arrays: Arrays) -> State:
         shape = (parameters.cells, *arrays["temperature"].shape[1:2])
-        setup.check_size(shape)
+        fields.check_size(shape)
         u, k, c, s = (
-            setup.field(arrays[name], name, shape, 1) for name in ("temperature", *_MATERIAL)
+            fields.field(arrays[name], name, shape, 1) for name in ("temperature", *_MATERIAL)
         )
         first = stored(arrays, "first", *u.shape)
         history = stored(arrays, "history", -1, HISTORY_BINS + 1)
         if not len(history):
             raise InputError("history must have at least one row.")
         clock = _CLOCK.unpack(arrays, like=State)
-        return State(Medium(parameters, k, c, s, len(shape) == 2), u, first, history, **clock)
+        halves = (
+            stored(arrays, "halves", len(shape), 2, *u.shape, least=0)
+            if "halves" in arrays
+            else None
+        )
+        began = stored(arrays, "began", least=0)
+        if began > clock["time"]:
+            raise InputError("Its array 'began' doesn't fit the rest.")
+        medium = Medium(parameters, k, c, s, len(shape) == 2, halves, began)
+        return State(Start(medium, first), u, history, **clock)
 
 
-def _changed(old: HeatParameters, changes: Mapping[str, Any], now: float) -> HeatParameters:
-    """With each end that is given as a function tabulated from `now`."""
-    functions = {side: changes[side] for side in SIDES if callable(changes.get(side))}
-    horizon = old.changed({"horizon": changes.get("horizon", old.horizon)}).horizon
-    tables = {
-        side: tabulated(side, function, now, now + horizon) for side, function in functions.items()
-    }
-    new = old.changed({**changes, **tables})
+def _changed(old: HeatParameters, changes: Mapping[str, Any]) -> HeatParameters:
+    """An end that is set anew no longer runs out."""
+    new = old.changed(changes)
+    if "tabulated_until" in changes:
+        return new
     kept = {
         side: end
         for side, end in new.tabulated_until.items()
         if getattr(new, side, 0) == getattr(old, side, 1)
     }
-    return new.model_copy(
-        update={"tabulated_until": kept | dict.fromkeys(functions, now + horizon)}
-    )
+    return new.model_copy(update={"tabulated_until": kept})
 
 
 def _begun(medium: Medium, u: Floats, before: State | None) -> State:
@@ -259,13 +266,12 @@ def _begun(medium: Medium, u: Floats, before: State | None) -> State:
         raise InputError(
             "A rod has no bottom or top. Give a 2D initial array, or rows, for a plate."
         )
-    state = State(medium, u, u, np.empty((0, HISTORY_BINS + 1)))
-    if before is not None:
+    time, rows = before.time if before else 0.0, np.empty((0, HISTORY_BINS + 1))
+    start = Start(replace(medium, began=time), u)
+    start.medium.ends(np.array([time]))  # A function that fails does so now.
+    if before and time:
         # Many edits at one instant, as in drawing, leave one row from before and one from after.
-        past = spectral.past(before)
-        rows = np.vstack([past[past[:, 0] < before.time * (1 - 1e-3)], past[-1]])
-        rows = downsampled(rows, before.time) if before.time else rows[:0]
-        state = State(
-            medium, u, u, rows, before.time, before.time, before.supplied, steps=before.steps
-        )
-    return replace(state, history=np.vstack([state.history, state.snapshot()]))
+        past = before.past()
+        rows = downsampled(np.vstack([past[past[:, 0] < time * (1 - 1e-3)], past[-1]]), time)
+    earlier, steps = (before.supplied, before.steps) if before else (0.0, 0)
+    return State(start, u, np.vstack([rows, history_row(time, u)]), time, earlier, steps=steps)

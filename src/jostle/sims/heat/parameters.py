@@ -4,27 +4,31 @@ from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, PlainSerializer, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
-from jostle.core.errors import InputError
 from jostle.core.parameters import HIDDEN, Group, Parameters, Slider, log, parameter
+from jostle.sims.heat.sampling import LARGEST
 
 SIDES = ("left", "right", "bottom", "top")
-LARGEST = 1e100
-_SCHEDULE_POINTS = 20_001
+NODES = 16  # A saved function is rows of a time and so many of Chebyshev's coefficients.
 _MEANINGS = (
     "it must be 'insulated', a temperature, a function of time, or rows of (time, temperature)"
 )
 
 
 def _checked_end(value: Any) -> Any:
+    if callable(value):
+        return value
     if isinstance(value, str) and value.strip().casefold() in ("insulated", ""):
         return "insulated"
     try:
         rows = np.array(value, dtype=float)
     except (TypeError, ValueError):
         raise ValueError(_MEANINGS) from None
-    if rows.ndim and (rows.ndim != 2 or rows.shape[1] != 2 or (np.diff(rows[:, 0]) <= 0).any()):
+    if rows.ndim and (
+        rows.shape[1:] not in ((2,), (NODES + 1,)) or (np.diff(rows[:, 0]) <= 0).any()
+    ):
         raise ValueError(f"{_MEANINGS}, with the times rising")
     if not (rows.size and (abs(rows) < LARGEST).all()):
         raise ValueError("it must be finite")
@@ -32,20 +36,14 @@ def _checked_end(value: Any) -> Any:
 
 
 End = Annotated[
-    float | Literal["insulated"] | tuple[tuple[float, float], ...], BeforeValidator(_checked_end)
+    float
+    | Literal["insulated"]
+    | tuple[tuple[float, ...], ...]
+    | SkipJsonSchema[Callable[[float], float]],
+    BeforeValidator(_checked_end),
+    PlainSerializer(lambda end: "function" if callable(end) else end),
 ]
 _MATERIAL, _ENDS, _NUMERICS = Group("Material"), Group("Ends"), Group("Numerics")
-
-
-def tabulated(side: str, function: Callable[[float], float], start: float, end: float) -> list[Any]:
-    """Rows of (time, temperature), without those that lie on a straight line."""
-    times = np.linspace(start, end, _SCHEDULE_POINTS)
-    try:
-        values = np.array([float(function(t)) for t in times.tolist()])
-    except Exception as error:
-        raise InputError(f"The function for {side} raised {error!r}.") from error
-    bent = ~(abs(np.diff(values, 2)) <= 1e-14 * abs(values).max())
-    return list(np.stack([times, values], axis=1)[np.pad(bent, 1, constant_values=True)].tolist())
 
 
 def _end(side: str) -> Any:
@@ -93,11 +91,11 @@ class HeatParameters(Parameters):
     dt: float | None = _NUMERICS(None, "Time step", log(1e-6, 1), "{time}", gt=0)
     """Crank–Nicolson's step. For auto, only the length of one Step."""
     tolerance: float = HIDDEN(1e-8, "Tolerance", ge=1e-11, le=1e-2)
-    """Of each inner step, as a share of the range of temperatures."""
+    """To which an end's function is followed, as a share of its range."""
     tabulated_until: dict[str, float] = HIDDEN({}, "Tabulated until")
-    """Where the table of each end's function runs out."""
-    horizon: float = HIDDEN(10.0, "Horizon", gt=0)
-    """How far ahead an end's function of time is tabulated."""
+    """Where the table runs out that a file holds in place of an end's function."""
+    horizon: float | None = HIDDEN(None, "Horizon", gt=0)
+    """How far ahead saving tabulates an end's function."""
 
     @model_validator(mode="after")
     def _a_swing_needs_a_temperature(self) -> Self:

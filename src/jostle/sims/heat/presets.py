@@ -112,7 +112,7 @@ def seasons(setup: Setup) -> Heat:
     - Quarter the period. The wave reaches half as deep.
     - Find the depth where the seasons are reversed.
     """
-    sim = Heat(0.5, cells=100, left=0.5, swing=0.5, period=0.1, tolerance=1e-6)
+    sim = Heat(0.5, cells=100, left=0.5, swing=0.5, period=0.1)
     sim.view = View(
         speed=0.025, scales={"low": 0, "high": 1}, featured=("period", "swing", "diffusivity")
     )
@@ -169,7 +169,6 @@ def plate(setup: Setup) -> Heat:
         conductivity=np.select([fins, shelter], [20.0, 0.01], 1.0),
         left=1,
         right=0,
-        tolerance=1e-4,
     )
     sim.view = View(
         speed=0.008, featured=("brush_temperature", "brush_material", "brush_size", "left", "right")

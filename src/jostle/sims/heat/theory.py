@@ -3,8 +3,9 @@
 import numpy as np
 
 from jostle.core.validation import Floats
+from jostle.sims.heat.medium import rebinned
 from jostle.sims.heat.parameters import HeatParameters
-from jostle.sims.heat.state import State, rebinned
+from jostle.sims.heat.state import State
 
 _MOST_TERMS = 2000
 _FINEST = 2000  # cells of the start that the series is given
@@ -21,20 +22,18 @@ def _lengths(p: HeatParameters, conductivity: float) -> list[float]:
 
 
 def _steady_ends(state: State) -> bool:
-    p = state.medium.parameters
-    return not (
-        state.medium.plate or p.swing or isinstance(p.left, tuple) or isinstance(p.right, tuple)
-    )
+    return not (state.medium.plate or state.medium.varying)
 
 
 def series(state: State, x: Floats) -> Floats | None:
     """Fourier's series from the profile at the last edit, for one material with steady ends."""
     medium, p = state.medium, state.medium.parameters
-    uniform = not (np.ptp(medium.conductivity) or np.ptp(medium.capacity) or medium.source.any())
+    varied = np.ptp(medium.conductivity) or np.ptp(medium.capacity) or medium.halves is not None
+    uniform = not (varied or medium.source.any())
     k, size, elapsed = p.diffusivity * medium.conductivity[0, 0], p.length, state.time - state.began
     if not (_steady_ends(state) and uniform and k > 0):
         return None
-    start = rebinned(state.first[:, 0], min(len(state.first), _FINEST))
+    start = rebinned(state.start.u[:, 0], min(len(state.start.u), _FINEST))
     cell, spread = size / len(start), k / medium.capacity[0, 0] * elapsed
     centres = (np.arange(len(start)) + 0.5) * cell
     terms = int(size / np.pi * np.sqrt(25 / spread)) + 2 if spread > 0 else _MOST_TERMS + 1

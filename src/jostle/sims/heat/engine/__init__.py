@@ -1,1 +1,1 @@
-"""Solutions of the heat equation: spectral, or by implicit steps."""
+"""Solutions of the cells' equations: at any time in one go, or by Crank–Nicolson's steps."""

@@ -1,4 +1,4 @@
-"""Backward Euler by finite volumes; on a plate, by ADI (Douglas and Rachford 1956).
+"""Crank–Nicolson by finite volumes; on a plate, by ADI (Douglas and Rachford 1956).
 
 The Thomas algorithm solves for the heat that passes each face. What one cell loses its neighbour
 then gains, however the solve rounds. Arrays are (line, cell) or (line, face) for the axis in hand.
@@ -57,7 +57,6 @@ def _solve(
 @kernel
 def _explicit(
     u: Floats,
-    change: Floats,
     faces: Floats,
     inverse_capacity: Floats,
     h: float,
@@ -65,54 +64,47 @@ def _explicit(
     high: float,
     gain: Floats,
 ) -> None:
-    """Set `gain` to a forward Euler step from u + change."""
+    """Set `gain` to a forward Euler step."""
     count = u.shape[1]
     for line in range(len(u)):
-        inward = faces[line, 0] * (low - u[line, 0] - change[line, 0])
+        inward = faces[line, 0] * (low - u[line, 0])
         for f in range(count):
-            after = u[line, f + 1] + change[line, f + 1] if f + 1 < count else high
-            onward = faces[line, f + 1] * (u[line, f] + change[line, f] - after)
+            after = u[line, f + 1] if f + 1 < count else high
+            onward = faces[line, f + 1] * (u[line, f] - after)
             gain[line, f] = h * (inward - onward) * inverse_capacity[line, f]
             inward = onward
 
 
 @kernel
-def backward_euler(
+def crank_nicolson(
     u: Floats,
     material: tuple[Floats, Floats, Floats, Floats],
-    h: float,
+    dt: float,
     ends: Floats,
-    reflect: bool,
-    change: Floats,
     entered: float,
 ) -> float:
-    """Steps of `h`, one for each row of `ends`. Adds to `change`, and to the heat `entered`.
+    """A step for each row of `ends`: half of it by backward Euler, and then as far again.
 
-    A plate is split by Douglas's scheme, which leaves a steady state as it is. With `reflect`,
-    each step goes on as far again, which makes it Crank–Nicolson's step of 2h; it then
-    changes `u` itself, so that the result doesn't depend on where a batch ends.
+    A plate is split by Douglas's scheme, which leaves a steady state as it is. Returns `entered`,
+    with the heat that has come in at the ends.
     """
     along_x, along_y, inverse_capacity, source = material
-    plate, passed = len(along_y) > 0, np.empty(max(u.shape))
+    plate, passed, h = len(along_y) > 0, np.empty(max(u.shape)), dt / 2
     across, down = _factor(along_x, inverse_capacity.T, h), _factor(along_y, inverse_capacity, h)
-    gain, weight = np.zeros(u.shape), 1.0 + reflect
-    flat = change.ravel()
-    gains = gain.ravel()
-    warming = inverse_capacity.ravel()
-    sources = source.ravel()
+    gain, change = np.zeros(u.shape), np.zeros(u.shape)
+    own, flat, gains = u.ravel(), change.ravel(), gain.ravel()
+    warming, sources = inverse_capacity.ravel(), source.ravel()
     for step in range(len(ends)):
         left, right, bottom, top = ends[step, 0], ends[step, 1], ends[step, 2], ends[step, 3]
         if plate:
-            _explicit(u, change, along_y, inverse_capacity, h, bottom, top, gain)
+            _explicit(u, along_y, inverse_capacity, h, bottom, top, gain)
         for k in range(len(flat)):
-            flat[k] += gains[k] + h * sources[k] * warming[k]
-        entered += weight * _solve(u.T, change.T, inverse_capacity.T, across, left, right, passed)
+            flat[k] = gains[k] + h * sources[k] * warming[k]
+        entered += 2 * _solve(u.T, change.T, inverse_capacity.T, across, left, right, passed)
         if plate:
             for k in range(len(flat)):
                 flat[k] -= gains[k]
-            entered += weight * _solve(u, change, inverse_capacity, down, bottom, top, passed)
-        if reflect:
-            own = u.ravel()
-            for k in range(len(flat)):
-                own[k], flat[k] = own[k] + 2 * flat[k], 0.0
+            entered += 2 * _solve(u, change, inverse_capacity, down, bottom, top, passed)
+        for k in range(len(flat)):
+            own[k] += 2 * flat[k]
     return entered

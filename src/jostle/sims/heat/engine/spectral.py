@@ -1,59 +1,102 @@
-"""The spectral solution (Strang 1999): one material with steady, plain ends needs no steps.
+"""The spectral solution (Strang 1999), for one material whose ends are insulated or held.
 
-A sine or cosine transform makes its cells' equations diagonal, so each wave just fades.
+A sine or cosine transform along each axis makes its cells' equations diagonal.
 """
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
+from jostle.core import pool
 from jostle.core.validation import Floats
-from jostle.sims.heat.state import HISTORY_BINS, Medium, State, rebinned
+from jostle.numerics import transforms
+from jostle.sims.heat.engine.problem import Problem
 
-_ROWS = 100
-
-
-def applies(medium: Medium) -> bool:
-    p = medium.parameters
-    plain = all(isinstance(end, float | str) for end in (p.left, p.right))
-    changing = p.swing or p.left_transfer or p.right_transfer or medium.plate or medium.source.any()
-    uniform = not (np.ptp(medium.conductivity) or np.ptp(medium.capacity))
-    return p.method == "auto" and plain and uniform and not changing
+Transform = Callable[[Floats], Floats]
+_ROWS_IN_A_TASK = 32
 
 
-def _decayed(medium: Medium, start: Floats, elapsed: Floats) -> Floats:
-    """A row for each of the `elapsed` times."""
-    from scipy import fft
-
-    p, count = medium.parameters, len(start)
-    held = [end for end in (p.left, p.right) if isinstance(end, float)]
-    steady = np.full(count, held[0] if held else 0.0)
-    if len(held) == 2:
-        steady += (held[1] - held[0]) * (np.arange(count) + 0.5) / count
-    there, back = (fft.dct, fft.idct) if p.left == "insulated" else (fft.dst, fft.idst)
-    waves = there(start - steady, 4 if len(held) == 1 else 2)
-    spread = (
-        p.diffusivity * medium.conductivity[0, 0] / medium.capacity[0, 0] * (count / p.length) ** 2
-    )
-    rates = 4 * spread * np.sin((np.arange(count) + len(held) / 2) * (np.pi / (2 * count))) ** 2
-    fading = np.exp(-np.minimum(np.outer(elapsed, rates), 700))
-    return steady + back(waves * fading, 4 if len(held) == 1 else 2)
+def _mirrored_dst4(values: Floats) -> Floats:
+    return transforms.dst4(values[..., ::-1])
 
 
-def at(state: State, time: float) -> tuple[Floats, float]:
-    """The temperatures at `time`, and what has entered by the ends, as `State` counts it."""
-    medium, p = state.medium, state.medium.parameters
-    u = _decayed(medium, state.first[:, 0], np.array([time - state.began])).T
-    sealed = p.left == p.right == "insulated"
-    return u, 0.0 if sealed else float((medium.capacity * (u - state.first)).sum())
+def _mirrored_inverse(amplitudes: Floats) -> Floats:
+    return transforms.dst4(amplitudes)[..., ::-1]
 
 
-def past(state: State) -> Floats:
-    """`State.history` up to now, with the rows that it passes over."""
-    rows = [state.history, state.snapshot()[None]]
-    if applies(state.medium) and state.time > state.began:
-        share = (state.time - state.began) / state.time
-        times = np.linspace(state.began, state.time, int(_ROWS * share) + 2)[1:-1]
-        start = rebinned(state.first[:, 0], min(len(state.first), HISTORY_BINS))
-        if len(times):
-            profiles = rebinned(_decayed(state.medium, start, times - state.began), HISTORY_BINS, 1)
-            rows.insert(1, np.column_stack([times, profiles]))
-    return np.vstack(rows)
+# By whether each of the two ends is held.
+_TRANSFORMS: dict[tuple[bool, bool], tuple[Transform, Transform]] = {
+    (False, False): (transforms.dct2, transforms.inverse_dct2),
+    (True, True): (transforms.dst2, transforms.inverse_dst2),
+    (True, False): (transforms.dst4, transforms.dst4),
+    (False, True): (_mirrored_dst4, _mirrored_inverse),
+}
+
+
+class _Axis(NamedTuple):
+    there: Transform
+    back: Transform
+    rates: Floats  # times the capacity
+    supply: Floats  # to each wave, from the two ends
+
+
+def _is_plain(faces: Floats) -> bool:
+    if len(faces) == 2:
+        return not faces.any()
+    inner = faces[1, 0]
+    edges = all((edge == 0).all() or (edge == 2 * inner).all() for edge in faces[[0, -1]])
+    return edges and bool((faces[1:-1] == inner).all())
+
+
+def applies(problem: Problem) -> bool:
+    uniform = (problem.capacity == problem.capacity[0, 0]).all()
+    return bool(uniform) and _is_plain(problem.across) and _is_plain(problem.along.T)
+
+
+def _axis(faces: Floats, ends: Floats) -> _Axis:
+    count, held = len(faces) - 1, (bool(faces[0]), bool(faces[-1]))
+    sines = np.sin((np.arange(count) + sum(held) / 2) * (np.pi / (2 * count)))
+    at_an_end, signs = np.sqrt(2 / count) * sines, (-1) ** (np.arange(count) * all(held))
+    if all(held):
+        at_an_end[-1] /= np.sqrt(2)
+    supply = at_an_end * (faces[0] * ends[0] + faces[-1] * ends[1] * signs)
+    return _Axis(*_TRANSFORMS[held], 4 * faces[1] * sines**2, supply)
+
+
+def _both_ways(values: Floats, along_x: Transform, along_y: Transform) -> Floats:
+    """In strips, which stay in the cache."""
+    if values.shape[1] == 1:
+        return along_x(values.T).T
+    for transform in (along_y, along_x):
+        given, values = values, np.empty(values.shape[::-1])
+
+        def strip(k: int, f: Transform = transform, a: Floats = given, b: Floats = values) -> None:
+            rows = slice(k * _ROWS_IN_A_TASK, (k + 1) * _ROWS_IN_A_TASK)
+            b[:, rows] = f(a[rows]).T
+
+        pool.run(strip, -(-len(given) // _ROWS_IN_A_TASK))
+    return values
+
+
+class Waves:
+    def __init__(self, problem: Problem) -> None:
+        self.x = x = _axis(problem.across[:, 0], problem.ends[:2])
+        self.y = y = _axis(problem.along[0], problem.ends[2:])
+        self.start, supply = (
+            _both_ways(field, x.there, y.there) if field.any() else np.zeros(field.shape)
+            for field in (problem.start, problem.source)
+        )
+        for ends, other, oriented in ((x, y, supply), (y, x, supply.T)):
+            if ends.supply.any():
+                oriented += np.outer(ends.supply, other.there(np.ones(len(other.rates))))
+        capacity = problem.capacity[0, 0]
+        self.rates = (x.rates / capacity)[:, None] + y.rates / capacity
+        self.slope = supply / capacity - self.rates * self.start
+
+    def at(self, elapsed: float) -> Floats:
+        exponent = np.minimum(self.rates * -elapsed, -1e-300)
+        change = np.expm1(exponent)
+        change /= exponent
+        change *= self.slope * elapsed
+        return _both_ways(change + self.start, self.x.back, self.y.back)

@@ -1,16 +1,19 @@
 """How heat is drawn: a rod as bars above its space-time map, and a plate as a heat map."""
 
+from contextlib import suppress
 from typing import Literal
 
 import numpy as np
 
 from jostle.core import colors
+from jostle.core.errors import InputError
 from jostle.core.framing import View
 from jostle.core.parameters import Group, Parameters, Slider, log
 from jostle.core.validation import Floats
 from jostle.sims.heat import theory
-from jostle.sims.heat.engine import spectral
-from jostle.sims.heat.state import Medium, State, rebinned
+from jostle.sims.heat.medium import Medium, rebinned
+from jostle.sims.heat.parameters import SIDES
+from jostle.sims.heat.state import State
 from jostle.view import colormaps
 from jostle.view.layers import Bars, Labels, Layer, Legend, Lines, Scene, Surface
 
@@ -41,13 +44,13 @@ class HeatDisplay(Parameters):
 
 def default_view(state: State) -> View:
     medium, p = state.medium, state.medium.parameters
-    held = [
-        u
-        for (_, u), end in zip(medium.schedules, (p.left, p.right, p.bottom, p.top), strict=True)
-        if end != "insulated"
-    ]
-    values = np.concatenate([[state.u.min(), state.u.max()], *held])
-    low, high = values.min() - abs(p.swing), values.max() + abs(p.swing)
+    held = [getattr(p, side) != "insulated" for side in SIDES]
+    values = np.append(state.u, medium.ends(np.array([state.time]))[:, held])
+    with suppress(InputError):  # A function need not reach so far.
+        ahead = np.geomspace(1e-4, 10, 2000) * medium.natural_time
+        values = np.append(values, medium.ends(state.time + ahead)[:, held])
+    low, high = (float(f"{extreme:.4g}") for extreme in (values.min(), values.max()))
+    low, high = (low, high) if high - low > 0.5 * np.ptp(values) else (values.min(), values.max())
     if low == high or (0 <= low <= high <= 1 and high > 0.3):
         low, high = min(low, 0), max(high, 1)
     height = (
@@ -67,7 +70,7 @@ def default_view(state: State) -> View:
 def shown_range(state: State, view: View) -> tuple[float, float]:
     """The view's own, widened in quarters to hold what has been there."""
     low, high = view.scales["low"], view.scales["high"]
-    seen = np.append(state.history[:, 1:], [state.u.min(), state.u.max()])
+    seen = np.append(state.past()[:, 1:], [state.u.min(), state.u.max()])
     quarter = (high - low) / 4
     below, above = (
         np.ceil(max(excess / quarter - 0.02, 0)) for excess in (low - seen.min(), seen.max() - high)
@@ -101,7 +104,7 @@ def _grey(lines: Floats, width: float = 1.2, opacity: float = 0.7) -> Lines:
 
 
 def _space_time(state: State, low: float, high: float) -> list[Layer]:
-    size, rows = state.medium.parameters.length, spectral.past(state)
+    size, rows = state.medium.parameters.length, state.past()
     share = 1 - rows[:, 0] / state.time if state.time else np.linspace(1, 0, len(rows))
     x = np.linspace(0, size, rows.shape[1] - 1)
     y = size * (_MAP_TOP + share * (_MAP_BOTTOM - _MAP_TOP))
@@ -117,8 +120,10 @@ def _space_time(state: State, low: float, high: float) -> list[Layer]:
 
 def _borders(medium: Medium) -> Floats:
     """The faces between unlike materials."""
-    kind = medium.conductivity + 1j * medium.capacity
-    across, along = (np.argwhere(np.diff(kind, axis=k) != 0) + 1.0 for k in (0, 1))
+    kind = np.log(np.stack([medium.conductivity, medium.capacity]) + 1e-300)
+    across, along = (
+        np.argwhere(abs(np.diff(kind, axis=k)).max(axis=0) > 0.05) + 1.0 for k in (1, 2)
+    )
     ends = np.concatenate(
         [np.stack([across - [0, 1], across], 1), np.stack([along - [1, 0], along], 1)]
     )

@@ -7,9 +7,12 @@ import numpy as np
 
 from jostle.core.errors import InputError
 from jostle.core.validation import Floats, numeric, per_particle, require_memory
-from jostle.sims.heat.parameters import LARGEST
+from jostle.sims.heat.medium import Medium, in_series
+from jostle.sims.heat.parameters import HeatParameters
+from jostle.sims.heat.sampling import LARGEST, Sampler
+from jostle.sims.heat.setup import means
 
-BYTES_FOR_A_CELL = 200
+BYTES_FOR_A_CELL = 300
 _LEAST = {"conductivity": 0.0, "capacity": 1e-30}
 
 
@@ -18,15 +21,31 @@ def check_size(shape: tuple[int, ...]) -> None:
     require_memory(count * BYTES_FOR_A_CELL, f"{count:,.0f} cells")
 
 
-def field(value: Any, name: str, shape: tuple[int, ...], cell: float) -> Floats:
-    """From a number, an array of `shape`, or a function of the centres: of x, or of x and y."""
-    if callable(value):
-        centres = (np.indices(shape) + 0.5) * cell
-        try:
-            # One point at a time, so that math.sin and `if` serve as well as NumPy does.
-            value = np.vectorize(value, otypes=[float])(*centres)
-        except Exception as error:
-            raise InputError(f"The function for {name} raised {error!r}.") from error
+def _sampler(value: Any, name: str, shape: tuple[int, ...], cell: float) -> Any:
+    """A function's `Sampler`, or else the values for the cells."""
+    if not callable(value):
+        return value
+    f, centres = (
+        Sampler(value, name, least=_LEAST.get(name, -np.inf)),
+        (np.indices(shape) + 0.5) * cell,
+    )
+    return f(*centres) if means.is_random(f, centres) else f
+
+
+def field(
+    value: Any, name: str, shape: tuple[int, ...], cell: float, capacity: Any = None
+) -> Floats:
+    """From a number, an array of `shape`, or a function: of x, or of x and y.
+
+    With a function for the `capacity`, a function's mean is weighted by it, which keeps the heat.
+    """
+    if isinstance(value := _sampler(value, name, shape, cell), Sampler):
+        f, quick = value, bool(value.takes_arrays)
+        value = means.over_cells(f, shape, cell, quick)
+        if isinstance(c := _sampler(capacity, "capacity", shape, cell), Sampler):
+            level, quick = value.min(), quick and bool(c.takes_arrays)
+            held = means.over_cells(lambda *x: c(*x) * (f(*x) - level), shape, cell, quick)
+            value = level + held / means.over_cells(c, shape, cell, quick)
     if numeric(value, name).shape not in (shape, ()):
         raise InputError(
             f"{name} has shape {np.shape(value)}; it must be {shape}, or one value for all."
@@ -35,6 +54,21 @@ def field(value: Any, name: str, shape: tuple[int, ...], cell: float) -> Floats:
     if abs(array).max() >= LARGEST:
         raise InputError(f"{name} must stay below {LARGEST:g} in size.")
     return array.reshape(shape[0], -1)
+
+
+def conductivities(value: Any, shape: tuple[int, ...], cell: float) -> tuple[Floats, Floats | None]:
+    """`Medium.conductivity` and `Medium.halves`."""
+    if not isinstance(value := _sampler(value, "conductivity", shape, cell), Sampler):
+        return field(value, "conductivity", shape, cell), None
+    halves = means.half_conductivities(value, shape, cell)
+    return in_series(halves), halves if np.ptp(halves, axis=(0, 1)).any() else None
+
+
+def medium(p: HeatParameters, shape: tuple[int, ...], given: Mapping[str, Any]) -> Medium:
+    cell = p.length / p.cells
+    k, halves = conductivities(given["conductivity"], shape, cell)
+    c, s = (field(given[name], name, shape, cell) for name in ("capacity", "source"))
+    return Medium(p, k, c, s, len(shape) == 2, halves)
 
 
 def from_columns(table: Mapping[str, Any]) -> tuple[dict[str, Floats], float]:

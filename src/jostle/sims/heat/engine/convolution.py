@@ -1,0 +1,68 @@
+"""Duhamel's integral: an end's past temperatures against the slope of the response to a step."""
+
+import math
+
+import numpy as np
+
+from jostle.core.compiled import kernel, lean_kernel
+from jostle.core.validation import Flags, Floats, Integers
+from jostle.sims.heat.engine.windows import RATIO, TIMES
+
+Pieces = tuple[Floats, Floats, Floats]  # starts, ends, and Chebyshev's series
+
+_TERMS = len(TIMES)
+_FULL, _SHORT = (np.array(np.polynomial.legendre.leggauss(count)) for count in (20, 4))
+_BRIEF = 0.01  # Over this much of a window, a straight piece needs only the short rule.
+
+
+@lean_kernel
+def _value(pieces: Pieces, p: int, time: float) -> float:
+    """By Clenshaw's recurrence."""
+    start, end, series = pieces
+    x, b1, b2 = 2 * (time - start[p]) / (end[p] - start[p]) - 1, 0.0, 0.0
+    for k in range(series.shape[1] - 1, 0, -1):
+        b1, b2 = (series[p, k] - b2) + 2 * x * b1, b1
+    return float(series[p, 0] - b2 + x * b1)
+
+
+@kernel
+def mark_misses(
+    pieces: Pieces, piece: Integers, times: Floats, values: Floats, allowed: Floats, rough: Flags
+) -> None:
+    for k in range(len(piece)):
+        p = piece[k]
+        if not rough[p] and abs(_value(pieces, p, times[k]) - values[k]) > allowed[p]:
+            rough[p] = True
+
+
+@kernel
+def moments(pieces: Pieces, base: float, shortest: float, span: float, windows: int) -> Floats:
+    """For each window of lags, ∫ (g − base) dT for each Chebyshev polynomial T, out to `span`.
+
+    The pieces' times are counted from now. Row 0 holds the mean of g − base over the lags up to
+    `shortest`, where the first window begins.
+    """
+    start, end, series = pieces
+    sums, half_width = np.zeros((windows + 1, _TERMS)), math.log(RATIO) / 2
+    for p in range(len(start)):
+        near, far = max(-end[p], 0.0), min(-start[p], span)
+        if near < min(far, shortest):
+            width = min(far, shortest) - near
+            for q in range(_FULL.shape[1]):
+                g = _value(pieces, p, -near - width * (_FULL[0, q] + 1) / 2) - base
+                sums[0, 0] += g * _FULL[1, q] * width / (2 * shortest)
+        low = shortest
+        for w in range(1, windows + 1):
+            if max(near, low) < min(far, low * RATIO):
+                a = math.log(max(near / low, 1.0)) / half_width
+                b = math.log(min(far / low, RATIO)) / half_width
+                rule = _SHORT if series.shape[1] == 2 and b - a < _BRIEF else _FULL
+                for q in range(rule.shape[1]):
+                    y = a + (b - a) * (rule[0, q] + 1) / 2
+                    g = _value(pieces, p, -low * math.exp(y * half_width)) - base
+                    u, before = g * rule[1, q] * (b - a) / 2, 0.0  # T′ₖ is k Uₖ₋₁.
+                    for k in range(1, _TERMS):
+                        sums[w, k] += k * u
+                        u, before = 2 * (y - 1) * u - before, u
+            low *= RATIO
+    return sums
