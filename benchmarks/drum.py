@@ -1,4 +1,4 @@
-"""The drum's exact method against Runge–Kutta in NumPy."""
+"""The drum's exact method against Runge–Kutta in NumPy, and a round drum against a square."""
 
 from collections.abc import Iterator
 
@@ -29,7 +29,7 @@ def runge_kutta(u: np.ndarray, v: np.ndarray) -> np.ndarray:
     return u
 
 
-def rows() -> Iterator[object]:
+def against_runge_kutta() -> Iterator[object]:
     u, v = np.random.default_rng(0).normal(size=(2, SIDE, SIDE, 3))
 
     def exact() -> np.ndarray:
@@ -44,3 +44,19 @@ def rows() -> Iterator[object]:
         yield f"  {name:24}{1e3 * taken:8.1f} ms"
     yield f"  largest difference: {abs(exact() - runge_kutta(u, v)).max():.0e}"
     yield Ratio("speed over Runge–Kutta's", seconds["NumPy"] / seconds["jostle"], at_least=20)
+
+
+def struck(outline: str) -> np.ndarray:
+    drum = Drum(SIDE, outline=outline, tension=1)
+    drum.strike(0.36, 0.42)
+    drum.advance(100)
+    return drum.displacement
+
+
+def rows() -> Iterator[object]:
+    yield from against_runge_kutta()
+    seconds = race({name: lambda name=name: struck(name) for name in ("square", "round")})
+    yield "The same size: set up, struck, advanced by 100, and read"
+    for name, taken in seconds.items():
+        yield f"  {name:24}{1e3 * taken:8.1f} ms"
+    yield Ratio("round over square", seconds["round"] / seconds["square"], at_most=10)

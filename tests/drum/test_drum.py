@@ -11,7 +11,9 @@ from support import assert_close, command
 
 import jostle
 from jostle import Drum, InputError, SimulationError
-from jostle.sims.drum.analysis import sound
+from jostle.session import reports
+from jostle.session.playback import Playback
+from jostle.sims.drum.analysis import outlines, sound
 from jostle.sims.drum.engine import modes
 from jostle.sims.drum.presets import driven_amplitude
 from jostle.testing import assert_identical
@@ -81,6 +83,70 @@ def test_critical_damping_and_undamped_resonance(parameters):
     expected = by_the_equations(drum, 3)
     drum.advance(3)
     assert_close(drum.displacement, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("stiffness", [1, 1e12])
+@pytest.mark.parametrize("radians", [1e-6, 1, 63.9, 64.1, 500])
+@pytest.mark.parametrize(
+    ("damping", "drive_frequency"), [(0, 0.9), (0.02, 40), (3, 0.01), (300, 1)]
+)
+def test_an_outline_is_exact_on_both_sides_of_a_stride(
+    stiffness, radians, damping, drive_frequency
+):
+    plain = {"damping": damping, "drive": 1, "drive_frequency": drive_frequency}
+    unit, drum = stiffness**0.5, rumpled(7, outline="round", tension=1, **plain)
+    expected = by_the_equations(drum, radians / 8**0.5)
+    drum.set(
+        stiffness=stiffness,
+        drive=stiffness,
+        damping=damping * unit,
+        drive_frequency=drive_frequency * unit,
+    )
+    drum.velocity = unit * drum.velocity
+    drum.advance(radians / 8**0.5 / unit)
+    assert_close(drum.displacement, expected, atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("gaps", "axis", "tension"), [(0, "z", 1), (2, "z", 1), (0, "x", 0.2), (0, "x", 1)]
+)
+def test_the_lowest_modes_of_a_square_within_an_outline(gaps, axis, tension):
+    """Walls cut it into equal squares, whose modes have a formula and many equal frequencies."""
+    line = np.tile([False] + [True] * (20 if gaps else 40), gaps + 1)
+    drum = Drum(len(line), outline=np.outer(line, line), tension=tension)
+    squares = Drum(20 if gaps else 40, tension=tension).lowest_modes(30, axis)[0]
+    omega, shapes = drum.lowest_modes(30, axis)
+    assert_close(omega, np.repeat(squares, (gaps + 1) ** 2)[:30], rtol=1e-11)
+    assert_close(np.einsum("axy,bxy->ab", shapes, shapes), np.eye(30), atol=1e-11)
+
+
+def test_bessels_zeros_are_scipys():
+    zeros = np.sort([z for m in range(9) for z in jn_zeros(m, 4) for _ in range(1 + (m > 0))])
+    assert_close(outlines.bessel_zeros()[:24], zeros[:24], rtol=1e-12)
+
+
+@pytest.mark.parametrize("name", ["round", "any-shape", "string", "lattice", "struck"])
+@pytest.mark.parametrize("n", [2, 3, 4])
+def test_each_preset_plays_at_its_smallest_sizes(name, n):
+    playback = Playback(jostle.preset(f"drum/{name}", n=n))
+    assert reports.reading(playback).values["energy"] > 0
+    assert playback.scene().layers
+
+
+def test_a_double_slit_shows_its_waves_and_its_wall():
+    free = np.ones((300, 300), dtype=bool)
+    free[101], free[101, [135, 136, 165, 166]] = False, True
+    drum = Drum(
+        300, outline=free, tension=1, drive=1, drive_frequency=0.6, point_x=0.1, point_y=0.5
+    )
+    drum.advance(250)
+    stage = Stage(drum)
+    _, skin, wall = stage.presenter.scene(stage).layers[:3]
+    assert np.nanstd(skin.value) > 0.1
+    assert set(wall.position[..., 0].round().ravel()) == {102}
+    assert len(set(wall.position[..., 1].ravel())) == 296
+    stage.display = stage.display.changed({"color_range": 0.004})
+    assert stage.presenter.scene(stage).legends[0].high == 0.004
 
 
 def test_the_lowest_frequency():
@@ -220,6 +286,8 @@ def test_a_wav_has_the_strings_overtone(tmp_path):
         (lambda: Drum(3, outline="oval"), "Unknown outline"),
         (lambda: Drum(3, outline=np.zeros((3, 3))), "at least one"),
         (lambda: Drum(3).frequency(4, 1, "z"), "from 1 to 3"),
+        (lambda: Drum(3).frequency(np.int64(4)), "got 4 and 1"),
+        (lambda: Drum(3).advance(np.float64(-1)), "got -1.0"),
         (lambda: Drum(3).frequency(1, 1, "w"), "Unknown axis"),
         (lambda: Drum(9, outline="round").frequency(1, 1, "z"), "lowest_modes"),
         (lambda: setattr(Drum(3), "displacement", np.ones((3, 3))), "shape"),

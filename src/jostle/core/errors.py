@@ -16,6 +16,10 @@ class InputError(ValueError):
 
     unknown_name: str | None = None
 
+    def __init__(self, message: str) -> None:
+        # A number that came out of an array would be quoted as np.int64(4).
+        super().__init__(re.sub(r"np\.(?:u?int\d+|float\d+|str_)\(([^()]*)\)", r"\1", message))
+
 
 class SimulationError(RuntimeError):
     """The run can't go on. The last good state is kept."""

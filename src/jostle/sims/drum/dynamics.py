@@ -10,7 +10,8 @@ from jostle.core.simulation import rounding
 from jostle.sims.drum.state import Lattice, State
 
 _WORK_FOR_A_BATCH = 5_000_000  # masses, times evaluations of their forces
-_EVALUATIONS = {"exact": 20, "rk4": 4, "verlet": 1}
+_EVALUATIONS = {"rk4": 4, "verlet": 1}
+_RADIANS_IN_A_STRIDE = 64  # of the quickest mode. Longer ones waste less, but slow each frame.
 
 
 def largest_stable_step(lattice: Lattice) -> float:
@@ -29,9 +30,6 @@ def largest_stable_step(lattice: Lattice) -> float:
 
 def _inner_step(lattice: Lattice) -> float:
     p = lattice.parameters
-    if p.method == "exact":
-        quickest = max(math.sqrt(lattice.squared_frequencies.max()), p.damping)
-        return 1.5 / max(quickest, p.drive_frequency * (p.drive != 0))
     # A cheap bound settles most cases.
     if p.dt * (math.sqrt(8 * p.stiffness) + p.damping) > 2 and p.dt > (
         most := largest_stable_step(lattice)
@@ -51,14 +49,35 @@ def _stepped(state: State, h: float, phase: float, first: int, count: int) -> St
     y = np.pad(state.known, ((0, 0), (0, 0), (1, 1), (1, 1)))
     i, j = lattice.point
     setting = np.pad(lattice.free, 1).astype(float), lattice.springs, p.damping, i + 1, j + 1
-    method = {"exact": steppers.series, "rk4": steppers.rk4, "verlet": steppers.verlet}[p.method]
+    method = steppers.rk4 if p.method == "rk4" else steppers.verlet
     method(y, setting, (p.drive, p.drive_frequency, phase), h, first, count)
     return replace(state, known=y[:, :, 1:-1, 1:-1].copy())
+
+
+def _by_series(state: State, time: float) -> State:
+    from jostle.sims.drum.engine.chebyshev_series import later
+
+    lattice, p = state.lattice, state.lattice.parameters
+    force = p.drive * complex(np.exp(1j * state.drive_phase))
+    drive = force, p.drive_frequency, lattice.point if force else (0, 0)
+    motion = later(
+        state.known,
+        lattice.free.astype(float),
+        lattice.springs,
+        p.damping,
+        drive,
+        time - state.time,
+    )
+    return replace(state, known=motion, known_at=time, time=time)
 
 
 def forward(state: State, limit: float, most: int) -> State | None:
     if state.origin is not None:
         return None
+    if state.lattice.parameters.method == "exact":
+        stride = _RADIANS_IN_A_STRIDE / math.sqrt(4 * state.lattice.springs.sum(axis=1).max())
+        time = state.began + stride * (math.floor((state.time - state.began) / stride + 0.01) + 1)
+        return replace(_by_series(state, time), steps=state.steps + 1) if time <= limit else None
     lattice, h = state.lattice, _inner_step(state.lattice)
     batch = (
         _WORK_FOR_A_BATCH // ((lattice.free.size + 50) * _EVALUATIONS[lattice.parameters.method])
@@ -75,6 +94,8 @@ def forward(state: State, limit: float, most: int) -> State | None:
 def side_step(state: State, time: float) -> State:
     if state.origin is not None:
         return replace(state, time=time)
+    if state.lattice.parameters.method == "exact" and time > state.time:
+        return _by_series(state, time)
     if time - state.time > rounding(time):
         state = _stepped(state, time - state.time, state.drive_phase, 0, 1)
     return replace(state, known_at=time, time=time)

@@ -79,7 +79,7 @@ class Drum(Simulation[DrumParameters, State]):
         """The angular frequencies and the shapes of the lowest modes, for any outline."""
         if not isinstance(count, Integral) or count < 1:
             raise InputError(f"count must be a whole number from 1; got {count!r}.")
-        require_memory(40 * count * self.outline.size, f"{count:,} modes")
+        require_memory(60 * min(count, self.outline.size) * self.outline.size, f"{count:,} modes")
         squares, shapes = outlines.lowest_modes(self.state.lattice, _axis(axis), int(count))
         return np.sqrt(squares), shapes.copy()
 
@@ -97,11 +97,11 @@ class Drum(Simulation[DrumParameters, State]):
             nx, ny = lattice.free.shape
             shape = modes.shapes_at((nx, ny), self._mode(p, q)) * np.sqrt((nx + 1) * (ny + 1)) / 2
         else:
-            omegas, shapes = self.lowest_modes(max(p, sound.OUTLINE_MODES), axis)
-            if q != 1 or not 1 <= p <= len(omegas):
+            if q != 1 or not (isinstance(p, Integral) and 1 <= p <= lattice.free.sum()):
                 raise InputError(
                     f"This outline's modes have one number, from 1 to {lattice.free.sum()}."
                 )
+            omegas, shapes = self.lowest_modes(max(p, sound.OUTLINE_MODES), axis)
             omega, shape = omegas[p - 1], shapes[p - 1] / shapes[p - 1].max()
         motion = self.state.motion
         motion[0, k] += size * np.cos(angle) * shape
@@ -196,7 +196,11 @@ class Drum(Simulation[DrumParameters, State]):
             parameters, _checked_outline(arrays["outline"], shape), bool(stored(arrays, "string"))
         )
         clock = _CLOCK.unpack(arrays, like=State)
-        return State(lattice, stored(arrays, "known", 2, 3, *shape), **clock).prepared()
+        state = State(lattice, stored(arrays, "known", 2, 3, *shape), **clock).prepared()
+        # Found again from the modes, these could round differently on another processor.
+        for name in cls.arrays:
+            vars(state)[name] = np.moveaxis(stored(arrays, name, *shape, 3), -1, 0).copy()
+        return state
 
 
 def _axis(name: str) -> int:

@@ -127,7 +127,10 @@ class ShapeSetup(Setup):
 
 def _with_a_mode(drum: Drum, mode: int) -> Drum:
     size = len(drum.outline)
-    drum.excite(min(mode, drum.outline.sum()), amplitude=size / 12)
+    # So small a drum is a square, whose modes have two numbers.
+    drum.excite(
+        1 if drum.outline.all() else min(mode, int(drum.outline.sum())), amplitude=size / 12
+    )
     drum.view = View(
         speed=size / 7,
         radius=0.56 * size,
@@ -138,11 +141,7 @@ def _with_a_mode(drum: Drum, mode: int) -> Drum:
 
 
 def _bessel(drum: Drum) -> list[Plot]:
-    from scipy.special import jn_zeros
-
-    # Each mode with nodal diameters comes as a pair, turned against each other.
-    zeros = [zero for m in range(9) for zero in jn_zeros(m, 4) for _ in range(1 + (m > 0))]
-    return _ratios(drum, np.sort(zeros)[:24], "zeros of Bessel's functions")
+    return _ratios(drum, outlines.bessel_zeros()[:24], "zeros of Bessel's functions")
 
 
 @preset("drum/round", plots=_bessel)

@@ -1,7 +1,6 @@
-"""Drums of other shapes, and their lowest modes by shift-invert Lanczos iteration (1950)."""
+"""Drums of other shapes, and their lowest modes."""
 
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -9,13 +8,27 @@ from jostle.core.validation import Flags, Floats
 from jostle.sims.drum.engine import modes
 from jostle.sims.drum.state import Lattice
 
-_MOST_FOR_A_DENSE_SOLVER = 400
-
 
 def round_outline(count: int) -> Flags:
     # A staircase's wall stands about a third of a spacing beyond the circle that cut it.
     x = np.arange(count) - (count - 1) / 2
     return np.hypot(x[:, None], x) < count / 2 + 0.15
+
+
+@lru_cache(maxsize=1)
+def bessel_zeros() -> Floats:
+    """A round membrane's lowest frequencies. One with nodal diameters comes as a pair."""
+    angles, orders = (np.arange(64) + 0.5) * np.pi / 64, np.abs(np.arange(-9, 10))
+
+    def bessel(m: np.ndarray, x: Floats) -> Floats:
+        return np.cos(m[..., None] * angles - x[..., None] * np.sin(angles)).mean(axis=-1)
+
+    grid = np.arange(2.0, 14)
+    which, left = np.nonzero(np.diff(bessel(orders[:, None], grid) > 0))
+    m, x = orders[which], grid[left] + 0.5
+    for _ in range(6):
+        x -= 2 * bessel(m, x) / (bessel(m - 1, x) - bessel(m + 1, x))
+    return np.sort(x)
 
 
 def within(polygon: Floats, count: int) -> Flags:
@@ -33,27 +46,9 @@ def within(polygon: Floats, count: int) -> Flags:
 def _solve(
     outline: bytes, shape: tuple[int, int], along_x: float, count: int
 ) -> tuple[Floats, Floats]:
-    from scipy import sparse
-    from scipy.sparse.linalg import eigsh
+    from jostle.sims.drum.analysis import lanczos
 
-    free = np.flatnonzero(np.frombuffer(outline, dtype=bool))
-    across, along = (
-        2 * sparse.eye_array(n) - sparse.eye_array(n, k=1) - sparse.eye_array(n, k=-1)
-        for n in shape
-    )
-    whole: Any = sparse.kronsum((1 - along_x) * along, along_x * across, format="csr")
-    matrix = whole[free][:, free].tocsc()
-    if len(free) <= max(_MOST_FOR_A_DENSE_SOLVER, count + 1):
-        values, vectors = np.linalg.eigh(matrix.toarray())
-    else:
-        # A start without symmetry, or it would miss the modes that have another.
-        start = np.random.default_rng(0).normal(size=len(free))
-        values, vectors = eigsh(matrix, count, sigma=0, v0=start)
-    order = np.argsort(values)[:count]
-    shapes = np.zeros((len(order), shape[0] * shape[1]))
-    shapes[:, free] = vectors.T[order]
-    peaks = np.take_along_axis(shapes, abs(shapes).argmax(axis=1)[:, None], axis=1)
-    return values[order], (shapes * np.sign(peaks)).reshape(-1, *shape)
+    return lanczos.lowest(np.frombuffer(outline, dtype=bool).reshape(shape), along_x, count)
 
 
 def lowest_modes(lattice: Lattice, axis: int, count: int) -> tuple[Floats, Floats]:

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from jostle.core import pool
 from jostle.core.validation import Floats
+from jostle.numerics.transforms import dst1
 
 Complexes = NDArray[np.complex128]
 _BY_MATRICES = range(100, 500)
@@ -16,13 +17,11 @@ def second_difference(count: int) -> Floats:
 
 
 def _transformed(field: Floats) -> Floats:
-    from scipy.fft import dstn
-
     from jostle.sims.drum.engine.sine_transform import along_rows
 
     if min(field.shape) in _BY_MATRICES:
         return along_rows(along_rows(field).T).T
-    return dstn(field, type=1, norm="ortho")
+    return dst1(dst1(field).T).T
 
 
 def transform(fields: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Steps of the lattice: classical Runge–Kutta (1901), velocity Verlet, and Taylor's series.
+"""Steps of the lattice: classical Runge–Kutta (1901), and velocity Verlet.
 
 Its arrays have a border of wall here: (axis, x + 2, y + 2).
 """
@@ -13,8 +13,6 @@ from jostle.core.validation import Floats
 # The lattice's free masses (1 or 0) and springs, the damping, and the driven mass.
 Setting = tuple[Floats, Floats, float, int, int]
 Drive = tuple[float, float, float]  # amplitude, frequency, and the phase at step 0
-
-SERIES_TERMS = 20  # With |λ| h up to 1.5, the next is below rounding.
 
 
 @kernel
@@ -69,18 +67,3 @@ def verlet(y: Floats, setting: Setting, drive: Drive, h: float, first: int, coun
         _rates(y, undamped, amplitude * math.cos(phase + frequency * h * (step + 1)), rate)
         _add(v, h / 2, rate[1], v)
         _add(v, loss, v, v)
-
-
-@kernel
-def series(y: Floats, setting: Setting, drive: Drive, h: float, first: int, count: int) -> None:
-    """Taylor's series, summed until it is exact to rounding."""
-    amplitude, frequency, phase = drive
-    term, rate, zero = np.zeros(y.shape), np.zeros(y.shape), np.zeros(y.shape)
-    for step in range(first, first + count):
-        _add(y, 0.0, y, term)
-        size, angle = amplitude, phase + frequency * h * step
-        for order in range(SERIES_TERMS):
-            _rates(term, setting, size * math.cos(angle + order * math.pi / 2), rate)
-            _add(zero, h / (order + 1), rate, term)
-            _add(y, 1.0, term, y)
-            size *= frequency * h / (order + 1)

@@ -4,7 +4,7 @@ import numpy as np
 
 from jostle.core import colors
 from jostle.core.framing import View
-from jostle.core.parameters import VIEW, Group, Parameters, Slider
+from jostle.core.parameters import VIEW, Group, Parameters, Slider, log
 from jostle.core.validation import Flags, Floats
 from jostle.sims.drum.analysis import outlines
 from jostle.sims.drum.parameters import Axis
@@ -15,7 +15,9 @@ from jostle.view.layers import Arrows, Layer, Legend, Lines, Points, Scene, Surf
 _MOST_BALLS = 20  # along a side
 _MOST_POINTS = 260
 _BALL = 0.17
+_BLUR, _THIN = 1.6, 4  # in spacings
 _SKIN = colormaps.mapped(np.linspace(-1, 1, 255), -0.8, 0.8, colormaps.DIVERGING)
+_WALL = colors.from_hex("#252b3a")[0]
 _MODES = Group("Modes")
 
 
@@ -28,6 +30,8 @@ class DrumDisplay(Parameters):
     """Dashed circles, on a small lattice."""
     nodal_lines: bool = VIEW(False, "Nodal lines")
     """Where a large drum is level with its rim."""
+    color_range: float | None = VIEW(None, "Colour range", log(0.01, 10), "{length}", gt=0)
+    """The height that gets the strongest colour. Lower it to see faint waves."""
     mode_axis: Axis = _MODES("z", "Modes along")
     """The direction of motion in the grid of modes."""
     mode_amplitude: float = _MODES(0.15, "Mode's amplitude", Slider(0, 0.5))
@@ -97,7 +101,7 @@ def _balls(state: State, display: DrumDisplay, view: View) -> tuple[list[Layer],
             circle[:, [0, 2, 1]] if lattice.string else circle
         )
         layers.append(Lines(circles, np.tile(colors.GREY, (len(circles), 1)), "dashed", 1.2, 0.7))
-    height, count = view.scales["height"], int(free.sum())
+    height, count = _color_range(state, display, view), int(free.sum())
     color = colormaps.mapped(x[free][:, 2], -height, height, _SKIN)
     layers.append(Points(x[free], color, np.full(count, radius), np.ones(count)))
 
@@ -119,18 +123,68 @@ def _balls(state: State, display: DrumDisplay, view: View) -> tuple[list[Layer],
 
 def _toward_a_smooth_rim(free: Flags) -> Floats:
     """For each point, Newton's step to a contour of the blurred outline, which has no staircase."""
-    from scipy.ndimage import gaussian_filter
-
-    level, *slopes = (gaussian_filter(1.0 * free, 1.6, order) for order in (0, (1, 0), (0, 1)))
+    offsets = np.arange(-6, 7)
+    bell = np.exp(-((offsets / _BLUR) ** 2) / 2) / (_BLUR * np.sqrt(2 * np.pi))
+    windows, rise = np.lib.stride_tricks.sliding_window_view, bell * offsets / _BLUR**2
+    level, *slopes = (
+        windows(windows(np.pad(1.0 * free, 6), 13, axis=0) @ along_x, 13, axis=1) @ along_y
+        for along_x, along_y in ((bell, bell), (rise, bell), (bell, rise))
+    )
     slope = np.stack(slopes, axis=-1)
     steepness = np.maximum(np.linalg.norm(slope, axis=-1, keepdims=True), 0.05)
     return np.clip((0.33 - level[..., None]) / steepness, -1, 1.5) * slope / steepness
 
 
+def _thin_walls(free: Flags) -> Flags:
+    """Those with free masses close by on both sides, such as a slit's."""
+    thin, around = np.zeros_like(free), np.pad(free, _THIN)
+    for axis in (0, 1):
+        sides = [
+            np.any([np.roll(around, sign * k, axis) for k in range(1, _THIN + 1)], axis=0)
+            for sign in (-1, 1)
+        ]
+        thin |= (sides[0] & sides[1])[_THIN:-_THIN, _THIN:-_THIN]
+    return thin & ~free
+
+
+def _joining(x: Floats, chosen: Flags) -> Floats:
+    """Short lines from each chosen point to its chosen neighbours, or across itself."""
+    i, j = np.nonzero(chosen)
+    lines = [x[i, j][:, None] + [[-0.3, 0, 0], [0.3, 0, 0]]]
+    for a, b in ((i + 1, j), (i, j + 1), (i + 1, j + 1), (i + 1, j - 1)):
+        lines.append(np.stack([x[i, j], x[a, b]], axis=1)[chosen[a, b]])
+    return np.concatenate(lines)
+
+
+def _color_range(state: State, display: DrumDisplay, view: View) -> float:
+    """The view's own height, unless the waves are far smaller: then a round number near theirs."""
+    if display.color_range:
+        return display.color_range
+    u, v, p = state.displacement[2], state.velocity[2], state.lattice.parameters
+    # How far each mass swings, which unlike its height doesn't pass through 0.
+    slopes = sum((np.diff(v, axis=k) ** 2).sum() for k in (0, 1)) * p.stiffness * p.tension
+    squared = p.drive_frequency**2 if p.drive else slopes / ((v * v).sum() or 1)
+    swings = u * u + v * v / (squared or view.scales["frequency"] ** 2)
+    height = view.scales["height"]
+    if not swings.any():
+        return height
+    # A drive's own point stands far above its waves.
+    usual = 4 * swings.mean() if p.drive else 2 * np.average(swings, weights=swings / swings.max())
+    return (
+        height
+        if usual > (height / 5) ** 2
+        else float(f"{10 ** (np.round(1.5 * np.log10(usual)) / 3):.0g}")
+    )
+
+
 def _skin(state: State, display: DrumDisplay, view: View) -> tuple[list[Layer], list[Legend]]:
-    x, free, height = places(state), np.pad(state.lattice.free, 1), view.scales["height"]
+    x, free, height = (
+        places(state),
+        np.pad(state.lattice.free, 1),
+        _color_range(state, display, view),
+    )
     value, frame = np.where(free, 0.5 + x[..., 2] / (2 * height), np.nan), _wall(state)
-    count = len(state.lattice.free)
+    count, walls = len(state.lattice.free), list[Layer]()
     if state.lattice.whole:
         value = np.nan_to_num(value, nan=0.5)
     elif np.array_equal(state.lattice.free, outlines.round_outline(count)):
@@ -143,11 +197,15 @@ def _skin(state: State, display: DrumDisplay, view: View) -> tuple[list[Layer], 
             middle + rim * np.stack([np.cos(turn), np.sin(turn), 0 * turn], axis=1)[None], 7, 1
         )
     else:
-        x[~free, :2] += _toward_a_smooth_rim(free)[~free]
+        thin = _thin_walls(free)
+        x[~free & ~thin, :2] += _toward_a_smooth_rim(free)[~free & ~thin]
+        if thin.any():
+            value[thin], lines = 0.5, _joining(x, thin)
+            walls = [Lines(lines, np.tile(_WALL, (len(lines), 1)), width=4, above=True)]
     kept = np.unique(np.linspace(0, count + 1, _MOST_POINTS).round().astype(int))
     shown = np.ix_(kept, kept)
     skin = Surface(x[shown], value[shown], _SKIN, lit=True, contours=int(display.nodal_lines))
-    return [frame, skin], [colormaps.bar("Height (L)", -height, height, _SKIN)]
+    return [frame, skin, *walls], [colormaps.bar("Height (L)", -height, height, _SKIN)]
 
 
 def draw(state: State, display: DrumDisplay, view: View) -> Scene:
