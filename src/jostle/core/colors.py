@@ -1,5 +1,7 @@
 """Colours, as red, green and blue from 0 to 1."""
 
+import re
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,16 +17,27 @@ def from_hex(*codes: str) -> Floats:
     return np.array([[part / 255 for part in bytes.fromhex(code.lstrip("#"))] for code in codes])
 
 
+@lru_cache(maxsize=1024)
+def named(text: str) -> Floats:
+    """A colour as CSS writes it, or six hex digits. Raises `ValueError` for anything else."""
+    from PIL import ImageColor
+
+    code = re.sub(r"^(0x)?(?=[0-9a-f]{6}$)", "#", text.lower().replace(" ", ""))
+    return np.clip(ImageColor.getrgb(code)[:3], 0, 255) / 255
+
+
 def checked(value: Any, count: int, *, unset: bool = False) -> Floats:
-    """A caller's colours: codes or rows, one for all or one each. `unset` allows None and UNSET."""
+    """A caller's colours: names, codes or rows, one for all or one each. `unset` allows None and UNSET."""
     if unset and value is None:
         return np.full((count, 3), UNSET)
     codes = [value] if isinstance(value, str) else value
     if isinstance(codes, list | tuple) and codes and isinstance(codes[0], str):
         try:
-            value = from_hex(*codes).squeeze()
-        except (ValueError, AttributeError):
-            raise InputError("color must be codes such as '#56b4e9', or rows of r, g, b.") from None
+            value = np.array([named(code) for code in codes]).squeeze()
+        except (ValueError, AttributeError, TypeError):
+            raise InputError(
+                "color must be a name like 'red', a code like '#56b4e9', or r, g, b."
+            ) from None
     color = per_particle(value, "color", (count, 3))
     inside = (color >= 0) & (color <= 1)
     if not inside.all() and not (inside.all(axis=1) | (color == UNSET).all(axis=1) & unset).all():

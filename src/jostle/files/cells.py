@@ -134,10 +134,7 @@ def _flag(cell: str) -> bool:
 
 
 def _color(cell: str) -> Any:
-    from PIL import ImageColor
-
-    code = re.sub(r"^(0x)?(?=[0-9a-f]{6}$)", "#", cell.lower().replace(" ", ""))
-    return np.clip(ImageColor.getrgb(code)[:3], 0, 255) / 255 if code else np.full(3, colors.UNSET)
+    return colors.named(cell) if cell else np.full(3, colors.UNSET)
 
 
 def _words(column: RawColumn, meaning: Callable[[str], Any], otherwise: str) -> NDArray[Any]:

@@ -168,8 +168,10 @@ def _color_range(state: State, display: DrumDisplay, view: View) -> float:
     height = view.scales["height"]
     if not swings.any():
         return height
-    # A drive's own point stands far above its waves.
-    usual = 4 * swings.mean() if p.drive else 2 * np.average(swings, weights=swings / swings.max())
+    if p.drive:  # Its waves fill all that they have reached, and its own point stands far above.
+        usual = 9 * np.median(swings[swings > 1e-6 * swings.max()])
+    else:
+        usual = 2 * np.average(swings, weights=swings / swings.max())
     return (
         height
         if usual > (height / 5) ** 2
