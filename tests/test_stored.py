@@ -89,7 +89,10 @@ STARTS = {
 }
 
 # What only steered the methods of that time.
-WORKED_OUT = {"heat": ("dt", "inner.dt")}
+WORKED_OUT = {
+    "heat": ["dt", "inner.dt"],
+    "gas": ["cells", "events.links", "events.due", "events.images", "averages.window_origin"],
+}
 
 
 def test_every_simulation_has_one():
@@ -105,10 +108,9 @@ def test_a_state_opens_whole_and_goes_on(case):
     assert (stored.time, stored.parameters) == (TIME, fresh.parameters)
     with np.load(path) as arrays:
         assert (arrays[telling] > 0).any()
-        worked_out = {key for key in arrays if key in WORKED_OUT.get(fresh.kind, ())}
-        assert stored.pack().keys() == arrays.keys() - {"jostle"} - worked_out
-        for key, array in stored.pack().items():
-            np.testing.assert_array_equal(array, arrays[key], err_msg=key)
+        packed = stored.pack()
+        for key in arrays.keys() - {"jostle", *WORKED_OUT.get(fresh.kind, ())}:
+            np.testing.assert_array_equal(packed[key], arrays[key], err_msg=key)
     # Only processors' rounding parts the two.
     later, allowed = (0.45, 1e-6) if case == "gas-bonds" else (1, 1e-9)
     stored.advance_to(later)

@@ -132,17 +132,16 @@ def test_resetting_the_averages_leaves_the_motion_alone():
     other = gas.copy()
     gas.advance(3.3)
     gas.reset_averages()
-    assert gas.measure()["msd"] == gas.measure()["pressure"] == 0
+    assert gas.measure()["msd"] == 0
+    assert "pressure" not in gas.measure()
     gas.advance_to(50)
     other.advance_to(50)
     np.testing.assert_array_equal(gas.position, other.position)
 
 
-@pytest.mark.parametrize(
-    ("name", "column"), [("events.links", 1), ("events.links", 4), ("cells", 0)]
-)
+@pytest.mark.parametrize(("name", "column"), [("events.bonds", 1), ("events.last", 3)])
 def test_a_saved_index_out_of_range_is_refused(tmp_path, name, column):
-    Gas.fill(50, 0.3).save(tmp_path / "gas.npz")
+    Gas.fill(50, 0.3, polarity=1).save(tmp_path / "gas.npz")
     with np.load(tmp_path / "gas.npz") as file:
         arrays = dict(file)
     arrays[name][0, column] = 10**6

@@ -90,6 +90,20 @@ def _larger(_: Any, a: Any, b: Any) -> tuple[Any, Any]:
 larger = cast(Callable[[float, float], float], intrinsic(_larger))
 
 
+def _multiply_add(_: Any, a: Any, b: Any, c: Any) -> tuple[Any, Any]:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * 3)
+        return builder.call(
+            builder.module.declare_intrinsic("llvm.fmuladd", [ir.DoubleType()], kind), arguments
+        )
+
+    return numba.float64(numba.float64, numba.float64, numba.float64), generate
+
+
+# Within a kernel, a b + c: fused where the processor can, and alike wherever it is inlined.
+multiply_add = cast(Callable[[float, float, float], float], intrinsic(_multiply_add))
+
+
 # Within a kernel, this makes a narrow integer or a constant the one type that callees take.
 as_int = cast(Callable[[Any], int], np.int64)
 

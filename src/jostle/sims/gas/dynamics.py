@@ -1,6 +1,7 @@
 """Starts a gas, and carries it through events, ticks and the piston's arrival."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -10,16 +11,15 @@ from jostle.core import pool
 from jostle.core.errors import InputError, SimulationError
 from jostle.core.validation import Floats
 from jostle.sims.gas.analysis import sampling
-from jostle.sims.gas.engine import grid as grids
-from jostle.sims.gas.engine import layout
+from jostle.sims.gas.engine import layout, search
 from jostle.sims.gas.engine.bonds import MOST_BONDS
 from jostle.sims.gas.engine.events import run_events
+from jostle.sims.gas.engine.flight import catch_up_all
 from jostle.sims.gas.engine.impacts import add_kinetic
-from jostle.sims.gas.engine.layout import LEVEL, SINCE, WELL, EventArrays, Indices, V, Walls
+from jostle.sims.gas.engine.layout import SINCE, WELL, EventArrays, Indices, V, Walls
 from jostle.sims.gas.engine.neighbours import find_bonds
-from jostle.sims.gas.engine.predict import catch_up_all, predict_all
 from jostle.sims.gas.parameters import GasParameters
-from jostle.sims.gas.particles import Particles, kinetic_energy
+from jostle.sims.gas.particles import Particles
 from jostle.sims.gas.setup import overlaps
 from jostle.sims.gas.state import State, World, mean_fluid
 from jostle.sims.gas.theory import TIGHTEST
@@ -53,14 +53,16 @@ def _check_piston(particles: Particles, p: GasParameters, length: float) -> None
     if p.boundary == "periodic" and length < side:
         raise InputError("Draw the piston back before making the box periodic.")
     if target < length:
-        near = side / 2 * p.divider
+        inner = [max(x0, x1) for x0, _, x1, _ in p.inner_walls if min(x0, x1) < length]
+        near = max([side / 2 * p.divider, *inner])
         squeezed = particles.volumes[particles.motion[:, 0] > near].sum() / particles.box[1:].prod()
         least = near + max(
             squeezed / TIGHTEST[particles.dim], 2.2 * particles.radius.max(initial=0)
         )
         if target < least:
+            where = " against an inner wall" * bool(inner)
             raise InputError(
-                f"piston can't be {p.piston:g}: the particles would jam. "
+                f"piston can't be {p.piston:g}: the particles would jam{where}. "
                 f"It must be at least {min(math.ceil(1000 * least / side) / 1000, 1):g}."
             )
 
@@ -69,7 +71,9 @@ def _pace(particles: Particles, p: GasParameters) -> tuple[float, int]:
     """The time of a tick, about one free flight, and the ticks in a window of diffusion."""
     count, dim = len(particles), particles.dim
     driven = [t for t in (*p.wall_temperatures, p.temperature * p.thermostat) if t]
-    temperature = max([2 * particles.kinetic() / (dim * max(count, 1)), *driven])
+    temperature = max([particles.temperature(p.periodic(dim)), *driven])
+    if count:  # What falling may add.
+        temperature += float(np.median(particles.mass) * (np.abs(p.g[:dim]) @ particles.box)) / 8
     fluid = mean_fluid(particles.radius, particles.mass, particles.box, temperature)
     if fluid.temperature == 0:
         return 1.0, 40
@@ -82,94 +86,145 @@ def _pace(particles: Particles, p: GasParameters) -> tuple[float, int]:
     return flights * flight, 2 * math.ceil(max(20, min(8 * memory, 1000)) / flights)
 
 
-def start(particles: Particles, p: GasParameters, before: State | None, *, check: bool) -> State:
-    """A state with every event predicted anew. It goes on from `before`, if there is one."""
-    time, length = (before.time, before.box[0]) if before else (0.0, particles.box[0])
-    count, periodic = len(particles), overlaps.periodic_axes(p, particles.dim)
-    polarity = polarity_of(particles.species, p)
-    reach = reach_of(particles.radius, polarity)
+def world_of(particles: Particles, p: GasParameters, pace: tuple[float, float, int]) -> World:
+    space, polarity = overlaps.space_of(particles.box, p), polarity_of(particles.species, p)
+    filled, largest = float(particles.volumes.sum()), int(np.argmax(np.append(particles.radius, 0)))
+    return World(p, space, particles.species, particles.names, polarity, filled, largest, *pace)
+
+
+def start(
+    particles: Particles,
+    p: GasParameters,
+    before: State | None,
+    *,
+    check: bool,
+    gradual: bool = False,
+) -> State:
+    """It goes on from `before`, if there is one.
+
+    A hand makes a `gradual` edit many times a second, so ticks and the recent pressure outlast it.
+    """
+    time, length = (before.time, float(before.box[0])) if before else (0.0, float(particles.box[0]))
+    kept = before if gradual else None
+    pace = (
+        (kept.world.began, kept.world.tick, kept.world.window)
+        if kept
+        else (time, *_pace(particles, p))
+    )
+    world = world_of(particles, p, pace)
+    reach, polarity = reach_of(particles.radius, world.polarity), world.polarity
     _check_piston(particles, p, length)
     overlaps.check_size(particles, reach, p, length)
-    overlaps.wrap(particles, periodic)
+    particles.wrap(world.periodic)
     particles.motion[:, SINCE] = time
-    grid, links = overlaps.lay_out(particles, reach, periodic)
-    _, heads, after, found = cells = overlaps.listed(grid, links)
-    if check:
-        overlaps.check_places(particles, p, length, cells)
-    bonds = np.full((count, 0 if polarity is None else MOST_BONDS[grid.dim]), -1, np.int32)
-    if polarity is not None:
-        find_bonds(cells, particles.motion, polarity, bonds)
+    bonds = np.full(
+        (len(particles), 0 if polarity is None else MOST_BONDS[particles.dim]), -1, np.int32
+    )
+    if check or polarity is not None:
+        cells = overlaps.cells_of(particles.motion, reach, world.space)
+        if check:
+            overlaps.check_places(particles, p, length, cells)
+        if polarity is not None:
+            find_bonds(cells, particles.motion, polarity, bonds)
 
     tally, counters = np.zeros(layout.TALLIES), np.zeros(2, dtype=np.int64)
     if before:
         tally[:], counters[:] = before.gas.tally, before.gas.counters
     if before is None or before.world.parameters.seed != p.seed:
         counters[layout.DRAWS] = np.random.default_rng([p.seed, 1]).integers(2**63)
-    add_kinetic(tally, time, particles.kinetic() - tally[layout.KINETIC])
-    tree = np.zeros(2 * count, dtype=np.int64), np.zeros(2 * count, dtype=np.int32)
-    own = particles.motion, particles.traits, particles.images
-    gas = EventArrays(*own, bonds, links, after, heads, *tree, tally, counters)
-    walls = walls_at(time, length, particles.box[0], p)
-    predict_all(gas, grid, walls, polarity, found, time)
-
-    world = World(p, grid, particles.species, particles.names, polarity, time, *_pace(particles, p))
+    gas = EventArrays(
+        particles.motion, particles.traits, particles.position.copy(), bonds, tally, counters
+    )
+    walls = walls_at(time, length, world.space.box[0], p)
     unmeasured: Any = None
-    state = State(world, walls, gas, unmeasured, time, before.steps if before else 0, 0)
-    # The pressure's total is kept in one way with walls, and in another without.
-    kept = before and before.world.parameters.boundary == p.boundary
-    pressure = before.averages.pressure if before and kept else None
-    return replace(state, averages=sampling.begin(state, particles.origin, pressure))
+    state = State(
+        world,
+        walls,
+        gas,
+        unmeasured,
+        time,
+        before.steps if before else 0,
+        kept.ticks if kept else 0,
+    )
+    add_kinetic(tally, time, state.thermal_energy - tally[layout.KINETIC])
+    tally[layout.WORK] += (before.work if before else 0) - state.work
+    averages = replace(
+        sampling.begin(state),
+        origin=particles.origin,
+        since=before.averages.since if before else 0.0,
+    )
+    if kept:
+        averages = replace(averages, recent=kept.averages.recent, scales=kept.averages.scales)
+    return replace(state, averages=averages)
 
 
-def _hold_temperature(gas: EventArrays, world: World, time: float) -> None:
-    kinetic = kinetic_energy(gas.motion, gas.traits)
-    wanted = world.parameters.temperature * world.grid.dim * len(gas.motion) / 2
-    if kinetic > 0:
-        gas.motion[:, V : V + 3] *= math.sqrt(wanted / kinetic)
-        add_kinetic(gas.tally, time, wanted - kinetic)
-        gas.tally[layout.HEAT] += wanted - kinetic
+def _hold_temperature(state: State) -> None:
+    gas, world, thermal = state.gas, state.world, state.thermal_energy
+    wanted = world.parameters.temperature * state.dim * len(state) / 2
+    if thermal > 1e-26 * state.kinetic:
+        gain = (math.sqrt(wanted / thermal) - 1) * state.thermal_velocity
+        catch_up_all(gas.motion, world.space, state.time)
+        gas.motion[:, V : V + state.dim] += gain
+        add_kinetic(gas.tally, state.time, wanted - gas.tally[layout.KINETIC])
+        gas.tally[layout.HEAT] += wanted - thermal
+
+
+def _search(state: State) -> layout.Search:
+    with suppress(IndexError):
+        if not search.is_stale(spare := state.spare.pop()):
+            return spare
+        del spare  # Two at once would double the memory.
+    reach, world = reach_of(state.radius, state.world.polarity), state.world
+    return search.lay_out(state.position, state.radius, reach, world.space, state.time, world.tick)
 
 
 def forward(state: State, limit: float, most: int) -> State | None:
     """A batch of events. It works on a copy, so an interruption loses only the batch."""
     if state.time >= limit:
         return None
-    world, walls, averages, gas = state.world, state.walls, state.averages, state.gas.copy()
-    grid, p, time, ticks = world.grid, world.parameters, state.time, state.ticks
-    found = np.empty(grids.most_found(grid, gas.links[:, LEVEL]), dtype=np.int64)
-    largest = int(np.argmax(state.radius)) if len(state) else -1
-    budget = _LEAST_EVENTS_IN_A_BATCH + 2 * len(state)
+    world, walls, averages, time, ticks = (
+        state.world,
+        state.walls,
+        state.averages,
+        state.time,
+        state.ticks,
+    )
+    space, p, budget = world.space, world.parameters, _LEAST_EVENTS_IN_A_BATCH + 3 * len(state)
+    spare, gas = [_search(state)] if len(state) else [], state.gas.copy()
 
     while budget > 0 and time < limit and ticks - state.ticks < most:
         pool.check_cancelled()
-        target = p.piston * grid.box[0]
+        target = p.piston * space.box[0]
         arrival = walls.since + (target - walls.length) / walls.speed if walls.speed else math.inf
         next_tick = world.began + (ticks + 1) * world.tick
         stop, allowed = min(limit, arrival, next_tick), min(budget, _EVENTS_IN_A_CALL)
-        done, time = run_events(gas, grid, walls, world.polarity, found, stop, allowed)
-        budget -= done + _EVENTS_FOR_A_TICK
+        done, reached = 0, stop
+        for each in spare:
+            done, reached = run_events(gas, each, space, walls, world.polarity, time, stop, allowed)
+        time, budget = reached, budget - done - _EVENTS_FOR_A_TICK
         if done == allowed:
             # More may be due at this very instant, so the stop doesn't count as reached.
             time = min(time, math.nextafter(stop, 0))
             continue
         if time == next_tick:
             ticks += 1
-            if len(state):
-                averages = sampling.tick(
-                    State(world, walls, gas, averages, time, 0, ticks), largest
-                )
-        holding = p.thermostat and time == next_tick
-        if holding or time == arrival:
-            catch_up_all(gas.motion, time)
-            if holding:
-                _hold_temperature(gas, world, time)
-            if time == arrival:
-                walls = walls_at(time, target, grid.box[0], p)
-            predict_all(gas, grid, walls, world.polarity, found, time)
+            now = State(world, walls, gas, averages, time, 0, ticks)
+            if any(space.g) or len(space.inner_walls):  # These trade heat with height or drift.
+                add_kinetic(gas.tally, time, now.thermal_energy - gas.tally[layout.KINETIC])
+            averages = sampling.tick(now) if spare else averages
+            if p.thermostat:
+                _hold_temperature(now)
+        if time == arrival:
+            walls = walls_at(time, target, space.box[0], p)
+            fresh = sampling.begin(State(world, walls, gas, averages, time, 0, ticks))
+            lasting = ("origin", "since", "recent", "scales", "path")
+            averages = replace(fresh, **{name: getattr(averages, name) for name in lasting})
+        if spare and (time == arrival or (p.thermostat and time == next_tick)):
+            search.look_again(spare[0], time)
 
     if time - state.time < 1e-9 * world.tick and budget <= 0:
         raise SimulationError(
             f"The particles are jammed at time {time:g}: they collide without end, "
             "and no time passes. Leave gaps between them."
         )
-    return State(world, walls, gas, averages, time, state.steps + ticks - state.ticks, ticks)
+    return State(world, walls, gas, averages, time, state.steps + ticks - state.ticks, ticks, spare)

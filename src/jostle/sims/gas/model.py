@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from jostle.core import colors
 from jostle.core.errors import InputError, unknown
-from jostle.core.quantities import Cell, Conserved, Measurement, StateArray
+from jostle.core.quantities import Cell, Conserved, Coordinate, Measurement, StateArray
 from jostle.core.simulation import ArrayAttribute, Columns, Simulation
 from jostle.core.storage import Arrays
 from jostle.core.validation import Floats, Integers, per_particle, read_only
@@ -70,11 +70,15 @@ class Gas(Simulation[GasParameters, State]):
     def _begin(self, particles: Particles, parameters: Mapping[str, Any]) -> None:
         from jostle.sims.gas import dynamics
 
-        measured = 2 * particles.kinetic() / (particles.dim * max(len(particles), 1))
-        blank = GasParameters.of({"temperature": measured, "polarity": [0] * len(particles.names)})
-        chosen = _changed(blank, parameters, particles.names)
+        boundary = {name: parameters[name] for name in parameters.keys() & {"boundary"}}
+        periodic = GasParameters.of(boundary).periodic(particles.dim)
+        blank = {
+            "temperature": particles.temperature(periodic),
+            "polarity": [0] * len(particles.names),
+        }
+        chosen = _changed(GasParameters.of(blank), parameters, particles.names)
         if "temperature" in parameters:
-            particles.heat_to(chosen.temperature, np.random.default_rng(chosen.seed))
+            particles.heat_to(chosen.temperature, np.random.default_rng(chosen.seed), periodic)
         super().__init__(chosen, dynamics.start(particles, chosen, None, check=True))
 
     @classmethod
@@ -141,10 +145,13 @@ class Gas(Simulation[GasParameters, State]):
             return
         particles = self.state.particles()
         if "temperature" in parameters or new.thermostat > old.thermostat:
-            particles.heat_to(new.temperature, self._generator())
-        if new.boundary != old.boundary or new.divider > old.divider:
+            particles.heat_to(new.temperature, self._generator(), new.periodic(self.dim))
+        added = set(new.inner_walls) - set(old.inner_walls)
+        if new.boundary != old.boundary or new.divider > old.divider or added:
             overlaps.make_room(particles, new, self.box[0])
-        self._go_on(particles, new, layout.HEAT)
+        changed = {name for name, value in new if value != getattr(old, name)}
+        gradual = changed <= {"piston", "piston_speed"} and "temperature" not in parameters
+        self._go_on(particles, new, layout.HEAT, gradual=gradual)
 
     def reset_averages(self) -> None:
         """Begin the pressure, the displacements and the coefficients anew. The motion goes on."""
@@ -193,7 +200,27 @@ class Gas(Simulation[GasParameters, State]):
             per_particle(a, n, (self.dim,)) for a, n in ((centre, "centre"), (velocity, "velocity"))
         )
         stirred = edits.stir(self.state, place, push, self._extent(extent))
-        self._go_on(stirred, self.parameters, layout.WORK)
+        self._go_on(stirred, self.parameters, layout.WORK, gradual=True)
+
+    def wall(self, start: ArrayLike, end: ArrayLike) -> None:
+        """Add a straight wall between two places (x, y). In 3D it spans z.
+
+        Particles in its way are nudged aside, and any part outside the box is cut off.
+        """
+        from jostle.sims.gas.setup import edits
+
+        a, b = (
+            per_particle(place, name, (3 if np.shape(place) == (self.dim,) == (3,) else 2,))[:2]
+            for place, name in ((start, "start"), (end, "end"))
+        )
+        wall = edits.within_the_box(a, b, self.state.world.box)
+        self.set(inner_walls=[*self.parameters.inner_walls, wall])
+
+    def pair_correlation(self, reach: float, bins: int = 100) -> tuple[Floats, Floats]:
+        """The middles r of equal bins out to `reach`, and g(r) now. It is 1 for an ideal gas."""
+        from jostle.sims.gas.analysis.structure import pair_correlation
+
+        return pair_correlation(self.state, reach, bins)
 
     def _extent(self, extent: float | None) -> float:
         given = USUAL_EXTENT * self.box.min() if extent is None else extent
@@ -209,13 +236,15 @@ class Gas(Simulation[GasParameters, State]):
         new: GasParameters,
         account: int | None = None,
         check: bool = False,
+        gradual: bool = False,
     ) -> None:
         """Go on from edited particles. The kinetic energy that they gained goes to `account`."""
         from jostle.sims.gas import dynamics
 
-        state = dynamics.start(particles, new, self.state, check=check)
+        state = dynamics.start(particles, new, self.state, check=check, gradual=gradual)
         if account is not None:
             state.gas.tally[account] += state.kinetic - self.state.kinetic
+        self.state.spare.clear()
         self._commit(new, state)
 
     def _array(self, name: str) -> NDArray[Any]:
@@ -233,9 +262,9 @@ class Gas(Simulation[GasParameters, State]):
 
     def conserved(self) -> Conserved:
         state = self.state
-        given = state.gas.tally[layout.WORK] + state.gas.tally[layout.HEAT]
+        given = state.work + state.gas.tally[layout.HEAT]
         total = state.kinetic + state.potential - float(given)
-        return Conserved("Energy", "energy", total, max(state.kinetic, -state.potential))
+        return Conserved("Energy", "energy", total, max(state.kinetic, abs(state.potential)))
 
     @classmethod
     def create(cls, values: Mapping[str, Any]) -> Self:
@@ -243,9 +272,11 @@ class Gas(Simulation[GasParameters, State]):
 
     @property
     def cell(self) -> Cell:
-        wraps = {"walls": (False, False, False), "channel": (False, True, True)}
-        periodic = wraps.get(self.parameters.boundary, (True, True, True))
-        return Cell(0 * self.box, self.box, periodic[: self.dim])
+        return Cell(0 * self.box, self.box, self.state.world.periodic)
+
+    @property
+    def coordinates(self) -> Mapping[str, Coordinate]:
+        return {"species": Coordinate("particle", np.array(self.species_names)[self.species])}
 
     def table(self) -> Columns:
         axes = "xyz"[: self.dim]
@@ -260,7 +291,7 @@ class Gas(Simulation[GasParameters, State]):
         return dynamics.forward(state, limit, most)
 
     def _side_step(self, state: State, time: float) -> State:
-        """Between events each particle flies straight, so any time is an inner state."""
+        """Between events each particle flies freely, so any time is an inner state."""
         return state
 
     def _pack(self, state: State) -> Arrays:

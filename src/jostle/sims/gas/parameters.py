@@ -4,8 +4,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from jostle.core.parameters import HIDDEN, Group, Parameters, Slider, log, parameter
+from jostle.core.parameters import HIDDEN, Group, Parameters, Slider, Vector, log, parameter
 
+MOST_INNER_WALLS = 1000
+_FORCES = Group("Gravity")
 _HEAT, _WALLS, _BONDS = Group("Heat"), Group("Walls"), Group("Bonds")
 
 
@@ -39,6 +41,10 @@ class GasParameters(Parameters):
     right_temperature: float | None = _wall_temperature("Right")
     wall_speed: float = _WALLS(0.0, "Sliding speed", Slider(0, 4), "{length}/{time}")
     """How fast a channel's two walls slide past each other."""
+    inner_walls: tuple[tuple[float, float, float, float], ...] = HIDDEN((), "Inner walls")
+    """Each is x and y at its start, and then at its end."""
+    g: Vector = _FORCES((0.0, 0.0, 0.0), "Gravity", Slider(-0.1, 0.1), "{length}/{time}²")
+    """The acceleration of every particle in flight."""
     polarity: tuple[Annotated[float, Field(ge=0, le=1)], ...] = _BONDS(
         (0.0,), "Polarity of", Slider(0, 1)
     )
@@ -64,9 +70,16 @@ class GasParameters(Parameters):
             raise ValueError("Sliding walls need the boundary 'channel'.")
         if self.wall_speed and not all(self.wall_temperatures):
             raise ValueError("Sliding walls need a temperature above 0.")
+        if len(self.inner_walls) > MOST_INNER_WALLS:
+            raise ValueError(f"A gas can have at most {MOST_INNER_WALLS:,} inner walls.")
+        if any(wall[:2] == wall[2:] for wall in self.inner_walls):
+            raise ValueError("An inner wall must end somewhere other than where it starts.")
         if self.divider and self.piston <= 0.5:
             raise ValueError("The piston can't pass the divider, at 0.5. Lift the divider first.")
         return self
+
+    def periodic(self, dim: int) -> tuple[bool, ...]:
+        return (self.boundary == "periodic", *[self.boundary != "walls"] * (dim - 1))
 
     @property
     def wall_temperatures(self) -> tuple[float | None, float | None]:

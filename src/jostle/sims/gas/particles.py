@@ -1,6 +1,6 @@
 """The particles at one instant, as a caller gives them or an edit changes them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,7 +24,6 @@ class Particles:
     box: Floats
     motion: Floats
     traits: Floats
-    images: Indices
     species: Indices
     names: tuple[str, ...]
     origin: Floats  # where displacement is counted from
@@ -41,7 +40,6 @@ class Particles:
             box=positive(values["box"], "box", (dim,)),
             motion=np.zeros((count, 8)),
             traits=np.zeros((count, 4)),
-            images=np.zeros((count, 3), dtype=np.int32),
             species=species,
             names=names,
             origin=np.zeros((count, dim)),
@@ -96,28 +94,48 @@ class Particles:
         else:
             getattr(self, name)[:] = positive(value, name, (count,))
         if name == "position":
-            self.origin, self.images = self.position.copy(), np.zeros_like(self.images)
+            self.origin = self.position.copy()
 
-    def kinetic(self) -> float:
-        return kinetic_energy(self.motion, self.traits)
+    def temperature(self, periodic: Sequence[bool]) -> float:
+        thermal = kinetic_energy(
+            self.velocity - drift(self.velocity, self.mass, periodic), self.mass
+        )
+        return 2 * thermal / (self.dim * max(len(self), 1))
 
-    def heat_to(self, temperature: float, rng: np.random.Generator) -> None:
-        """Scale the velocities. From rest, draw Maxwell's first, with no drift."""
-        if self.kinetic() == 0:
-            self.velocity[:] = rng.normal(size=self.velocity.shape) / np.sqrt(self.mass)[:, None]
-            if len(self) > 1:
-                self.velocity[:] -= np.average(self.velocity, axis=0, weights=self.mass)
+    def heat_to(
+        self, temperature: float, rng: np.random.Generator, periodic: Sequence[bool]
+    ) -> None:
+        """Scale the velocities about the drift. From rest, draw Maxwell's first."""
+        common = drift(self.velocity, self.mass, periodic)
+        own = self.velocity - common
+        if abs(own).max(initial=0) <= 1e-13 * abs(common).max():
+            own = rng.normal(size=own.shape) / np.sqrt(self.mass)[:, None]
+            own -= drift(own, self.mass, [True] * self.dim)
         if len(self):
-            self.velocity[:] *= np.sqrt(temperature * self.dim * len(self) / (2 * self.kinetic()))
+            own *= np.sqrt(
+                temperature * self.dim * len(self) / (2 * kinetic_energy(own, self.mass))
+            )
+        self.velocity[:] = common + own
+
+    def wrap(self, periodic: Sequence[bool]) -> None:
+        for k in np.flatnonzero(periodic):
+            laps, self.motion[:, k] = np.divmod(self.motion[:, k], self.box[k])
+            self.origin[:, k] -= laps * self.box[k]
 
     def extend(self, other: "Particles") -> None:
-        for name in ("motion", "traits", "images", "species", "origin"):
+        for name in ("motion", "traits", "species", "origin"):
             setattr(self, name, np.concatenate([getattr(self, name), getattr(other, name)]))
 
 
-def kinetic_energy(motion: Floats, traits: Floats) -> float:
-    v = motion[:, V : V + 3]
-    return float((traits[:, MASS] * np.einsum("ij,ij->i", v, v)).sum()) / 2
+def kinetic_energy(velocity: Floats, mass: Floats) -> float:
+    return float((mass * np.einsum("ij,ij->i", velocity, velocity)).sum()) / 2
+
+
+def drift(values: Floats, mass: Floats, periodic: Sequence[bool]) -> Floats:
+    """The centre of mass's velocity or displacement, along the axes where no wall stops it."""
+    if len(mass) < 2 or not any(periodic):
+        return np.zeros(len(periodic))
+    return np.einsum("i,ij->j", mass, values) / mass.sum() * periodic
 
 
 def positive(value: Any, name: str, shape: tuple[int, ...]) -> Floats:

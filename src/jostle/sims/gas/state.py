@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -16,13 +16,14 @@ from jostle.sims.gas.engine.layout import (
     RADIUS,
     SINCE,
     EventArrays,
-    Grid,
     Indices,
+    Search,
+    Space,
     V,
     Walls,
 )
 from jostle.sims.gas.parameters import GasParameters
-from jostle.sims.gas.particles import Particles, kinetic_energy
+from jostle.sims.gas.particles import Particles, drift, kinetic_energy
 from jostle.sims.gas.theory import BALL, Fluid
 
 
@@ -31,23 +32,35 @@ class World:
     """What stays the same from one edit to the next."""
 
     parameters: GasParameters
-    grid: Grid
+    space: Space
     species: Indices
     names: tuple[str, ...]
     polarity: Floats | None  # each particle's, scaled so that a product is a well's depth
+    filled: float  # the volume of all the particles
+    largest: int
     began: float
     tick: float  # the time between samples, which is what a step means here
     window: int  # ticks in one measurement of D
+
+    @cached_property
+    def periodic(self) -> tuple[bool, ...]:
+        return self.parameters.periodic(self.space.dim)
+
+    @property
+    def box(self) -> Floats:
+        """With the piston drawn back."""
+        return np.array(self.space.box[: self.space.dim])
 
 
 @dataclass(frozen=True)
 class Averages:
     origin: Floats  # of the displacements
-    pressure: Blocks  # since reset_averages; all below are also begun anew by an edit
+    since: float  # reset_averages; all below are also begun anew by an edit
+    pressure: Blocks
     transport: Blocks
     profile: Floats  # by bin along x: sums of 1, m, m v_y and m v²
     recent: Floats  # by tick: the time, the integral of pressure, each species' count on the right
-    window_origin: Floats
+    scales: Floats  # by the same ticks: `State.pressure_scale`
     halfway: Floats  # the mean squared displacement of all, then of each species
     diffusions: Floats  # for the same: the count of windows, and sums of D and D²
     window_ticks: int
@@ -64,29 +77,34 @@ class State:
     time: float
     steps: int
     ticks: int  # since `world.began`
+    # The search that led here. Whoever goes on from this state first takes it.
+    spare: list[Search] = field(default_factory=list, compare=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.gas.motion)
 
     @property
     def dim(self) -> int:
-        return self.world.grid.dim
+        return self.world.space.dim
 
     @property
     def box(self) -> Floats:
         """The side lengths, with the piston where it now is."""
-        walls, box = self.walls, self.world.grid.box[: self.dim].copy()
+        walls, box = self.walls, self.world.box
         box[0] = walls.length + walls.speed * (self.time - walls.since)
         return box
 
     def along(self, k: int, unwrapped: bool = False) -> Floats:
-        motion, grid = self.gas.motion, self.world.grid
-        x: Floats = motion[:, k] + (self.time - motion[:, SINCE]) * motion[:, V + k]
-        if unwrapped:
-            x += self.gas.images[:, k] * grid.box[k]
-        elif grid.periodic[k]:
-            np.clip(x, 0, np.nextafter(grid.box[k], 0), out=x)
+        motion, space = self.gas.motion, self.world.space
+        t, v = self.time - motion[:, SINCE], motion[:, V + k]
+        x: Floats = motion[:, k] + t * (v + t / 2 * space.g[k] if space.g[k] else v)
+        if self.world.periodic[k] and not unwrapped:
+            x -= np.floor(x / space.box[k]) * space.box[k]
+            np.clip(x, 0, np.nextafter(space.box[k], 0), out=x)
         return x
+
+    def unwrapped(self) -> Floats:
+        return np.stack([self.along(k, unwrapped=True) for k in range(self.dim)], axis=1)
 
     @property
     def position(self) -> Floats:
@@ -94,7 +112,18 @@ class State:
 
     @property
     def velocity(self) -> Floats:
-        return self.gas.motion[:, V : V + self.dim]
+        motion, g = self.gas.motion, self.world.space.g[: self.dim]
+        launched = motion[:, V : V + self.dim]
+        return launched + np.outer(self.time - motion[:, SINCE], g) if any(g) else launched
+
+    @property
+    def thermal_velocity(self) -> Floats:
+        """Less the drift of the whole gas."""
+        return self.less_drift(self.velocity)
+
+    def less_drift(self, values: Floats) -> Floats:
+        periodic = self.world.periodic
+        return values - drift(values, self.mass, periodic) if any(periodic) else values
 
     @property
     def radius(self) -> Floats:
@@ -119,16 +148,32 @@ class State:
 
     @cached_property
     def kinetic(self) -> float:
-        return kinetic_energy(self.gas.motion, self.gas.traits)
+        return kinetic_energy(self.velocity, self.mass)
+
+    @cached_property
+    def thermal_energy(self) -> float:
+        return kinetic_energy(self.thermal_velocity, self.mass)
+
+    def fallen(self, periodic: bool) -> float:
+        """Σ m g·x, along the periodic axes or along the others."""
+        g = self.world.space.g
+        axes = [k for k, wraps in enumerate(self.world.periodic) if g[k] and wraps == periodic]
+        return float(sum(g[k] * (self.mass * self.along(k, unwrapped=True)).sum() for k in axes))
+
+    @property
+    def work(self) -> float:
+        """Round a periodic axis gravity has no potential, and does work."""
+        return float(self.gas.tally[layout.WORK]) + self.fallen(periodic=True)
 
     @cached_property
     def potential(self) -> float:
         polarity = self.world.polarity
-        return 0.0 if polarity is None else -float(polarity[self.bonds].prod(axis=1).sum())
+        binding = 0.0 if polarity is None else float(polarity[self.bonds].prod(axis=1).sum())
+        return 0.0 - binding - self.fallen(periodic=False)
 
     @property
     def temperature(self) -> float:
-        return 2 * self.kinetic / (self.dim * max(len(self), 1))
+        return 2 * self.thermal_energy / (self.dim * max(len(self), 1))
 
     @cached_property
     def fluid(self) -> Fluid:
@@ -138,20 +183,32 @@ class State:
     def pressure_sum(self) -> float:
         """The integral of the pressure over time: from the walls, or else from the virial."""
         tally = self.gas.tally
-        if not self.world.grid.periodic[0]:
+        if not self.world.periodic[0]:
             return float(tally[layout.WALL_IMPULSE])
         since = self.time - tally[layout.KINETIC_SINCE]
         kinetic = tally[layout.KINETIC_SUM] + tally[layout.KINETIC] * since
-        return float((2 * kinetic + tally[layout.VIRIAL]) / (self.dim * self.box.prod()))
+        return float(2 * kinetic + tally[layout.VIRIAL]) / (self.dim * self.volume)
+
+    @property
+    def volume(self) -> float:
+        walls, (_, height, depth) = self.walls, self.world.space.box
+        return (walls.length + walls.speed * (self.time - walls.since)) * height * depth
+
+    @property
+    def pressure_scale(self) -> float:
+        """What the pressure of hard bodies goes as, when the volume or the energy changes."""
+        packing = min(self.world.filled / self.volume, 0.95)
+        ideal = 2 * float(self.gas.tally[layout.KINETIC]) / (self.dim * self.volume)
+        return ideal * Fluid(self.dim, packing, 1, 1, 1).compressibility
 
     def particles(self) -> Particles:
         """A copy to edit."""
-        motion = self.gas.motion.copy()
-        for k in range(self.dim):
-            motion[:, k] = self.along(k)
-        world, gas = self.world, self.gas
-        arrays = motion, gas.traits.copy(), gas.images.copy(), world.species
-        return Particles(world.grid.box[: self.dim], *arrays, world.names, self.averages.origin)
+        world, motion = self.world, self.gas.motion.copy()
+        motion[:, : self.dim], motion[:, V : V + self.dim] = self.unwrapped(), self.velocity
+        own = self.gas.traits.copy(), world.species, world.names, self.averages.origin.copy()
+        particles = Particles(world.box, motion, *own)
+        particles.wrap(world.periodic)
+        return particles
 
 
 def mean_fluid(radius: Floats, mass: Floats, box: Floats, temperature: float) -> Fluid:

@@ -11,20 +11,17 @@ from jostle.core.validation import stored
 from jostle.sims.gas import dynamics
 from jostle.sims.gas.analysis import sampling
 from jostle.sims.gas.blocks import Blocks
-from jostle.sims.gas.engine import grid as grids
 from jostle.sims.gas.engine import layout
 from jostle.sims.gas.engine.bonds import MOST_BONDS
-from jostle.sims.gas.engine.layout import CELL, KIND, LEVEL, PARTNER, SINCE, EventArrays
-from jostle.sims.gas.engine.schedule import build_tournament
+from jostle.sims.gas.engine.layout import SINCE, EventArrays, V
 from jostle.sims.gas.parameters import GasParameters
 from jostle.sims.gas.particles import MOST_SPECIES, Particles
-from jostle.sims.gas.setup import overlaps
 from jostle.sims.gas.state import State, World
 
 _STATE = Keys("position velocity radius mass color species time steps ticks")
-_WORLD, _EVENTS = Keys("names began tick window"), Keys("images bonds links tally counters")
+_WORLD, _EVENTS = Keys("names began tick window"), Keys("origins bonds tally counters")
 _AVERAGES = Keys(
-    "origin profile recent window_origin halfway diffusions window_ticks first_profile path"
+    "origin since profile recent scales halfway diffusions window_ticks first_profile path"
 )
 _BLOCKED, _BLOCKS = Keys("pressure transport"), Keys("marks stride waited")
 
@@ -36,11 +33,10 @@ def pack(state: State) -> Arrays:
     for key, field in _BLOCKED.items():
         arrays |= _BLOCKS.pack(getattr(state.averages, field), f"averages.{key}.")
     return arrays | {
-        "box": world.grid.box[: state.dim],
-        "cells": world.grid.shape,
+        "box": world.box,
         "piston": np.array([state.walls.length, state.walls.since]),
         "events.last": gas.motion[:, : SINCE + 1],
-        "events.due": gas.due[len(state) :],
+        "events.velocity": gas.motion[:, V : V + state.dim],
     }
 
 
@@ -68,32 +64,17 @@ class _Checked:
 
 
 def _event_arrays(read: _Checked, particles: Particles, world: World) -> EventArrays:
-    count, grid = len(particles), world.grid
-    links = read.integers("events.links", np.int32, count, 8)
-    kind, partner, level = links[:, KIND], links[:, PARTNER], links[:, LEVEL]
-    read.require(
-        "events.links",
-        level == grids.levels_of(dynamics.reach_of(particles.radius, world.polarity)),
-    )
-    partners = np.where(kind >= layout.COLLISION, count, 2 * grid.dim)
-    cell = links[:, CELL:LEVEL]
-    read.require(
-        "events.links", partner >= 0, partner < partners, cell >= 0, cell < grid.shape[level]
-    )
-    slots = 0 if world.polarity is None else MOST_BONDS[grid.dim]
+    count, dim = particles.position.shape
+    slots = 0 if world.polarity is None else MOST_BONDS[dim]
     bonds = read.integers("events.bonds", np.int32, count, slots)
     read.require("events.bonds", bonds < count)
-    due = np.tile(read.integers("events.due", np.int64, count), 2)
-    read.require("events.due", due.view(np.float64) >= read.floats("time"))
-    winner = np.zeros(2 * count, dtype=np.int32)
-    build_tournament(due, winner)
     particles.motion[:, : SINCE + 1] = read.floats("events.last", count, 4)
-    _, heads, after, _ = overlaps.listed(grid, links)
-    images = read.integers("events.images", np.int32, count, 3)
+    read.require("events.last", particles.motion[:, SINCE] <= read.floats("time"))
+    particles.velocity[:] = read.floats("events.velocity", count, dim)
+    origins = read.floats("events.origins", count, dim)
     tally = read.floats("events.tally", layout.TALLIES)
     counters = read.integers("events.counters", np.int64, 2)
-    own = particles.motion, particles.traits, images, bonds, links
-    return EventArrays(*own, after, heads, due, winner, tally, counters)
+    return EventArrays(particles.motion, particles.traits, origins, bonds, tally, counters)
 
 
 def _averages(read: _Checked, state: State) -> State:
@@ -108,34 +89,43 @@ def _averages(read: _Checked, state: State) -> State:
             fields[name] = Blocks(marks, *counts)
         elif isinstance(example, int):
             fields[name] = read.integers(key, int)
+        elif isinstance(example, float):
+            fields[name] = read.floats(key)
         else:
-            rows = -1 if name in ("recent", "window_origin", "path") else len(example)
+            rows = -1 if name in ("recent", "scales", "path") else len(example)
             fields[name] = read.floats(key, rows, *example.shape[1:]).astype(example.dtype)
     averages = replace(blank, **fields)
-    followed = len(state) * (averages.window_ticks >= 0)
-    read.require("averages", len(averages.recent) > 0, len(averages.window_origin) == followed)
-    return replace(state, averages=averages)
+    read.require("averages", len(averages.recent) == len(averages.scales) > 0)
+    scales = np.where(averages.scales == -1, state.pressure_scale, averages.scales)
+    return replace(state, averages=replace(averages, scales=scales))
+
+
+def _upgraded(p: GasParameters, arrays: Arrays) -> Arrays:
+    """0.1.0 wrapped positions and counted the laps, and didn't unfold paths in the walls."""
+    read, (count, dim) = _Checked(arrays), arrays["position"].shape
+    last, window = read.floats("events.last", count, 4), read.integers("averages.window_ticks", int)
+    last[:, :dim] += read.integers("events.images", np.int32, count, 3)[:, :dim] * arrays["box"]
+    unbroken = window >= 0 and p.boundary == "periodic"
+    return arrays | {
+        "events.last": last,
+        "events.velocity": arrays["velocity"],
+        "events.origins": arrays["averages.window_origin"] if unbroken else last[:, :dim],
+        "averages.window_ticks": np.array(window if unbroken else -1),
+        "averages.since": read.floats("averages.pressure.marks", -1, 2)[:1, 0].sum(),
+        "averages.scales": np.full(len(np.atleast_1d(arrays["averages.recent"])), -1.0),
+    }
 
 
 def unpack(p: GasParameters, arrays: Arrays) -> State:
-    read, particles = _Checked(arrays), Particles.checked(arrays)
+    particles = Particles.checked(arrays)
+    read = _Checked(_upgraded(p, arrays) if "events.images" in arrays else arrays)
     names = tuple(map(str, arrays["names"].ravel().tolist()))
     read.require("names", len(particles.names) <= len(names) == len(p.polarity) <= MOST_SPECIES)
-    polarity = dynamics.polarity_of(particles.species, p)
-    reach, box = dynamics.reach_of(particles.radius, polarity), particles.box
-    level = grids.levels_of(reach)
-    shape = read.integers("cells", np.int64, level.max(initial=0) + 1, 3)
-    cells = shape.prod(axis=1, dtype=float)
-    read.require(
-        "cells", shape > 0, shape[:, len(box) :] == 1, cells <= grids.most_cells(len(particles))
-    )
-    grid = grids.make(shape, reach, level, box, overlaps.periodic_axes(p, len(box)))
-
     pace = read.floats("began"), read.floats("tick", least=1e-300), read.integers("window", int)
     read.require("window", pace[2] >= 2)
-    world = World(p, grid, particles.species, names, polarity, *pace)
+    world = dynamics.world_of(replace(particles, names=names), p, pace)
     length, since = read.floats("piston", 2, least=0).tolist()
-    walls = dynamics.walls_at(since, length, box[0], p)
+    walls = dynamics.walls_at(since, length, world.space.box[0], p)
     unmeasured: Any = None
     clock = read.floats("time", least=0), read.integers("steps", int), read.integers("ticks", int)
     return _averages(

@@ -6,16 +6,16 @@ from jostle.core.validation import Floats
 from jostle.sims.gas.analysis import sampling
 from jostle.sims.gas.analysis.sampling import BINS
 from jostle.sims.gas.blocks import Estimate
-from jostle.sims.gas.engine import grid as grids
 from jostle.sims.gas.engine import layout
 from jostle.sims.gas.engine.neighbours import sixfold_order
-from jostle.sims.gas.engine.predict import catch_up_all
+from jostle.sims.gas.setup.overlaps import cells_of
 from jostle.sims.gas.state import State
 
 _PARTICLES_IN_A_PATCH = 25
 _LEAST_WINDOWS = 3
 _SETTLING_TIMES = 3.0
 _PRESSURE_TICKS = 8
+_LEAST_IMPACTS = 30
 # Within a few free paths of a wall, the gas slips past it and its temperature jumps.
 _INNER = slice(BINS // 5, BINS - BINS // 5)
 
@@ -53,7 +53,7 @@ def transport(state: State) -> dict[str, Estimate | None]:
 
     def coefficient(wall: int, which: int, diffusivity: float) -> Estimate | None:
         # Until the profile has settled, more flows in at the walls than through the middle.
-        settled = blocks.marks[0, 0] - state.world.began
+        settled = blocks.marks[0, 0] - state.walls.since
         if settled * diffusivity * (2 * np.pi / state.box[0]) ** 2 < _SETTLING_TIMES:
             return None
         return blocks.estimate(
@@ -82,11 +82,43 @@ def diffusion(state: State, group: int = 0, least: int = _LEAST_WINDOWS) -> Esti
     return Estimate(total / count, (variance / count) ** 0.5, start, state.time)
 
 
-def pressure(state: State) -> tuple[float, Estimate | None]:
-    blocks = state.averages.pressure
-    start, first = blocks.marks[0].tolist()
-    mean = (state.pressure_sum - first) / (state.time - start) if state.time > start else 0.0
-    return mean, blocks.estimate(lambda totals: totals[1] / totals[0])
+def _mean_pressure(state: State, start: float, first: float) -> float | None:
+    """None until a step has passed or, in a large gas, some dozens of impacts."""
+    elapsed, total, fluid = state.time - start, state.pressure_sum - first, state.fluid
+    if state.world.periodic[0]:
+        impacts = elapsed * len(state) * fluid.collision_rate / 2
+    else:
+        impacts = (
+            total
+            * state.volume
+            / state.box[0]
+            / (2.5 * (fluid.mass * fluid.temperature) ** 0.5 or 1)
+        )
+    enough = impacts >= _LEAST_IMPACTS or elapsed >= state.world.tick * (1 - 1e-9)
+    return total / elapsed if enough and (total or not fluid.temperature) else None
+
+
+def pressures(state: State) -> dict[str, float]:
+    averages, blocks, found = state.averages, state.averages.pressure, {}
+    changing = state.walls.speed or averages.recent[0, 0] < state.walls.since
+    rows = slice(0 if changing else -_PRESSURE_TICKS, None)
+    recent = _mean_pressure(state, *averages.recent[rows][0, :2])
+    if recent is not None:
+        # A mean lags. It is brought up to now by how far the volume and the energy have moved.
+        times, scales = (
+            np.append(averages.recent[rows, 0], state.time),
+            np.append(averages.scales[rows], state.pressure_scale),
+        )
+        usual = np.trapezoid(scales, times) / (times[-1] - times[0])
+        found["recent_pressure"] = recent * (scales[-1] / usual if usual > 0 else 1)
+    if changing:
+        return found and found | {"pressure": found["recent_pressure"]}
+    mean = _mean_pressure(state, *blocks.marks[0, :2])
+    if mean is not None:
+        found["pressure"] = mean
+        if blocked := blocks.estimate(lambda totals: totals[1] / totals[0]):
+            found["pressure_error"] = blocked.error
+    return found
 
 
 def _entropy(counts: Floats) -> float:
@@ -105,11 +137,8 @@ def mixing(state: State) -> tuple[float, float]:
 
 
 def order(state: State) -> Floats:
-    gas, grid = state.gas, state.world.grid
-    motion, values = gas.motion.copy(), np.empty(len(state))
-    catch_up_all(motion, state.time)
-    found = np.empty(grids.most_found(grid, gas.links[:, layout.LEVEL]), dtype=np.int64)
-    sixfold_order((grid, gas.heads, gas.after, found), motion, values)
+    motion, values = state.particles().motion, np.empty(len(state))
+    sixfold_order(cells_of(motion, state.radius, state.world.space), motion, values)
     return values
 
 
@@ -120,9 +149,9 @@ def _of_species(state: State, right: Floats) -> dict[str, float]:
     values = {"mixing_entropy": entropy, "mixing": entropy / most if most else 1.0}
     for k, name in enumerate(names):
         values |= {f"left_{name}": counts[k] - right[k], f"right_{name}": right[k]}
-        if not state.world.grid.periodic[0]:
+        if elapsed and not state.world.periodic[0]:
             crossed = (right[k] - recent[0, 2 + k]) / state.box[1:].prod()
-            values[f"flux_{name}"] = crossed / elapsed if elapsed else 0.0
+            values[f"flux_{name}"] = crossed / elapsed
     return values
 
 
@@ -137,29 +166,25 @@ def estimates(state: State) -> dict[str, Estimate]:
 
 def measure(state: State) -> dict[str, float]:
     tally, averages = state.gas.tally, state.averages
-    right, (mean_pressure, blocked) = sampling.census(state, 0)[0], pressure(state)
-    (then, pressure_then), count = averages.recent[-_PRESSURE_TICKS:][0, :2], len(state)
-    moved = (state.along(k, unwrapped=True) - averages.origin[:, k] for k in range(state.dim))
+    right, count = sampling.census(state, 0)[0], len(state)
+    moved = state.less_drift(state.unwrapped() - averages.origin)
     values = {
         "temperature": state.temperature,
-        "pressure": mean_pressure,
-        "recent_pressure": (state.pressure_sum - pressure_then) / ((state.time - then) or 1),
         "kinetic": state.kinetic,
         "potential": state.potential,
         "energy": state.kinetic + state.potential,
-        "work": tally[layout.WORK],
+        "work": state.work,
         "heat": tally[layout.HEAT],
         "collisions": state.gas.counters[layout.COLLISIONS],
         "bonds": np.count_nonzero(state.gas.bonds >= 0),
         "particles": count,
         "volume": state.box.prod(),
         "packing": state.fluid.packing * (count > 0),
-        "msd": sum((d * d).sum() for d in moved) / max(count, 1),
+        "msd": np.einsum("ij,ij->", moved, moved) / max(count, 1),
         "left": count - right.sum(),
         "right": right.sum(),
     }
-    if blocked:
-        values["pressure_error"] = blocked.error
+    values |= pressures(state)
     if len(state.world.names) > 1:
         values |= _of_species(state, right)
     for name, estimate in estimates(state).items():

@@ -10,9 +10,9 @@ def declared(dim: int, species: tuple[str, ...]) -> dict[str, Measurement]:
     stress = f"{_ENERGY}/{volume}"
     exact = {
         "temperature": Measurement("Temperature", _ENERGY),
-        "recent_pressure": Measurement("Pressure over the last 8 steps", stress),
+        "recent_pressure": Measurement("Pressure now", stress),
         "kinetic": Measurement("Kinetic energy", _ENERGY),
-        "potential": Measurement("Energy of the bonds", _ENERGY),
+        "potential": Measurement("Potential energy", _ENERGY),
         "energy": Measurement("Total energy", _ENERGY),
         "work": Measurement("Work done on the gas", _ENERGY),
         "heat": Measurement("Heat given to the gas", _ENERGY),

@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from jostle.core.compiled import lean_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.sims.gas.blocks import Blocks
-from jostle.sims.gas.engine.layout import MASS, SINCE, WALL_HEAT, Indices, V
+from jostle.sims.gas.engine.flight import dot, flown
+from jostle.sims.gas.engine.layout import MASS, SINCE, WALL_HEAT, Indices, Space, V
 from jostle.sims.gas.state import Averages, State
 
 BINS = 20
@@ -21,6 +23,7 @@ def _add_up(
     motion: Floats,
     traits: Floats,
     species: Indices,
+    space: Space,
     place: tuple[float, float, float],
     right: Floats,
     profile: Floats,
@@ -28,21 +31,24 @@ def _add_up(
     now, middle, length = place
     bins = profile.shape[1]
     for i in range(len(motion)):
-        x = motion[i, 0] + (now - motion[i, SINCE]) * motion[i, V]
+        position, v = flown(motion, space, i, now)
+        x = position[0] - np.floor(position[0] * space.laps[0]) * space.box[0]
         right[species[i]] += x >= middle
         if bins:
             k, m = min(max(int(x * (bins / length)), 0), bins - 1), traits[i, MASS]
             profile[0, k] += 1
             profile[1, k] += m
-            profile[2, k] += m * motion[i, V + 1]
-            profile[3, k] += m * (motion[i, V] ** 2 + motion[i, V + 1] ** 2 + motion[i, V + 2] ** 2)
+            profile[2, k] += m * v[1]
+            profile[3, k] += m * dot(v, v)
 
 
 def census(state: State, bins: int) -> tuple[Floats, Floats]:
     """Each species' count right of the middle, and the sums of `Averages.profile`, now."""
     right, profile = np.zeros(len(state.world.names)), np.zeros((4, bins))
-    place = state.time, state.world.grid.box[0] / 2, state.box[0]
-    _add_up(state.gas.motion, state.gas.traits, state.species, place, right, profile)
+    place = state.time, state.world.space.box[0] / 2, float(state.box[0])
+    _add_up(
+        state.gas.motion, state.gas.traits, state.species, state.world.space, place, right, profile
+    )
     return right, profile
 
 
@@ -86,24 +92,18 @@ def _transport_totals(state: State, profile: Floats) -> Floats:
     return np.concatenate([[state.time], state.gas.tally[WALL_HEAT:], profile.ravel()])
 
 
-def _unwrapped(state: State, kind: type = np.float64) -> Floats:
-    position: Floats = np.empty((len(state), state.dim), dtype=kind)
-    for k in range(state.dim):
-        position[:, k] = state.along(k, unwrapped=True)
-    return position
-
-
-def begin(state: State, origin: Floats | None = None, pressure: Blocks | None = None) -> Averages:
-    """Fresh averages, but for those given. It doesn't read ``state.averages``."""
+def begin(state: State) -> Averages:
+    """Fresh averages. It doesn't read ``state.averages``."""
     groups, profile = len(state.world.names) + 1, np.zeros((4, BINS))
     now = [state.time, state.pressure_sum]
     return Averages(
-        origin=_unwrapped(state) if origin is None else origin,
-        pressure=pressure or Blocks(np.array([now])),
+        origin=state.unwrapped(),
+        since=state.time,
+        pressure=Blocks(np.array([now])),
         transport=Blocks(_transport_totals(state, profile)[None]),
         profile=profile,
         recent=np.array([[*now, *census(state, 0)[0]]]),
-        window_origin=np.empty((0, state.dim), dtype=np.float32),
+        scales=np.array([state.pressure_scale]),
         halfway=np.zeros(groups),
         diffusions=np.zeros((3, groups)),
         window_ticks=-1,  # The first window opens on a tick.
@@ -112,63 +112,70 @@ def begin(state: State, origin: Floats | None = None, pressure: Blocks | None = 
     )
 
 
-def _spread(state: State, origin: Floats) -> Floats:
+def _spread(state: State) -> Floats:
     """The mean squared displacement along one axis, of all and of each species; 0 for none.
 
-    Walls cap a displacement, so it is taken along the periodic axes, or else over the
-    particles that started well inside.
+    Walls would cap a displacement, so each path is unfolded in the walls that it met.
     """
-    world, box = state.world, state.box
-    axes = np.flatnonzero(world.grid.periodic).tolist()
-    counted, squares = np.ones(len(state), dtype=bool), np.zeros(len(state))
-    margin = 3 * np.sqrt(2 * state.fluid.diffusion * world.window * world.tick)
-    for k in axes or range(state.dim):
-        moved = state.along(k, unwrapped=True) - origin[:, k]
-        if axes:
-            moved -= np.average(moved, weights=state.mass)
-        else:
-            counted &= abs(origin[:, k] - box[k] / 2) < box[k] / 2 - margin
-        squares += moved**2 / (len(axes) or state.dim)
-    if world.parameters.divider and not axes:
-        counted &= abs(origin[:, 0] - state.walls.divider) > margin
-    counts = np.bincount(state.species, counted, len(world.names))
-    sums = np.bincount(state.species, squares * counted, len(world.names))
+    moved, kinds = state.less_drift(state.unwrapped() - state.gas.origins), len(state.world.names)
+    counts = np.bincount(state.species, minlength=kinds)
+    sums = np.bincount(state.species, np.einsum("ij,ij->i", moved, moved), kinds) / state.dim
     return np.append(sums.sum(), sums) / np.maximum(np.append(counts.sum(), counts), 1)
+
+
+def can_diffuse(state: State) -> bool:
+    """Whether displacements give D. Shear, a piston and settling would pass for it."""
+    walls, space = state.walls, state.world.space
+    settling = any(space.g) and (len(space.inner_walls) or not state.world.periodic[0])
+    return not (walls.slide or walls.speed or settling)
 
 
 def _follow_diffusion(state: State, averages: Averages) -> Averages:
     """D is the slope over the second half of each window, when the first flights are forgotten."""
-    world, ticks = state.world, averages.window_ticks + 1
-    if ticks == world.window // 2 and _is_flowing(state):
-        averages = replace(averages, halfway=0 * averages.halfway)  # Flow would pass for diffusion.
-    elif ticks == world.window // 2:
-        averages = replace(averages, halfway=_spread(state, averages.window_origin))
+    world, ticks = state.world, averages.window_ticks
+    if ticks == world.window // 2:
+        # Flow would pass for diffusion.
+        return replace(averages, halfway=_spread(state) * (not _is_flowing(state)))
     if ticks == world.window:
-        spread = _spread(state, averages.window_origin)
+        spread = _spread(state)
         slope = (spread - averages.halfway) / (world.window * world.tick)
         known = (spread > 0) & (averages.halfway > 0)
         averages = replace(averages, diffusions=averages.diffusions + known * slope ** np.c_[:3])
     if ticks % world.window == 0:
-        return replace(averages, window_origin=_unwrapped(state, np.float32), window_ticks=0)
-    return replace(averages, window_ticks=ticks)
+        state.gas.origins[:] = state.unwrapped()
+        return replace(averages, window_ticks=0)
+    return averages
 
 
-def tick(state: State, largest: int) -> Averages:
+def _with_row(rows: Floats, row: ArrayLike, most: int) -> Floats:
+    return np.concatenate([rows[1 - most :], np.array([row])])
+
+
+def tick(state: State) -> Averages:
+    """The state's arrays are still the working copy, and a new window changes its `origins`."""
     old, walls = state.averages, state.walls
     driven = max(walls.left_temperature, walls.right_temperature) >= 0
-    right, profile = census(state, BINS * driven)
-    now = [state.time, state.pressure_sum]
-    motion = state.gas.motion[largest]
-    place = motion[:3] + (state.time - motion[SINCE]) * motion[V : V + 3]
-    place += state.gas.images[largest] * state.world.grid.box
+    crossing = len(state.world.names) > 1 and not state.world.periodic[0]
+    right, profile = (
+        census(state, BINS * driven) if driven or crossing else (old.recent[-1, 2:], old.profile)
+    )
+    now, follows = [state.time, state.pressure_sum], can_diffuse(state)
     new = replace(
         old,
         pressure=old.pressure.with_sample(np.array(now)),
-        recent=np.vstack([old.recent[-_RECENT_TICKS:], [*now, *right]]),
-        path=np.vstack([old.path[1 - _PATH_TICKS :], place[: state.dim]]),
+        recent=_with_row(old.recent, [*now, *right], _RECENT_TICKS + 1),
+        scales=_with_row(old.scales, state.pressure_scale, _RECENT_TICKS + 1),
+        path=_with_row(old.path, _largest_place(state), _PATH_TICKS),
+        window_ticks=old.window_ticks + follows,
     )
     if driven:
-        profile += old.profile
+        profile = old.profile + profile
         transport = old.transport.with_sample(_transport_totals(state, profile))
         new = replace(new, profile=profile, transport=transport)
-    return new if walls.slide or walls.speed else _follow_diffusion(state, new)
+    return _follow_diffusion(state, new) if follows else new
+
+
+def _largest_place(state: State) -> list[float]:
+    row, g = state.gas.motion[state.world.largest].tolist(), state.world.space.g
+    t = state.time - row[SINCE]
+    return [row[k] + t * (row[V + k] + t / 2 * g[k]) for k in range(state.dim)]

@@ -1,18 +1,16 @@
 """Neighbour search by cell lists, in a hierarchical grid (compare Ogarko and Luding 2012)."""
 
 import math
-from itertools import product
 
 import numpy as np
 
-from jostle.core.compiled import lean_kernel
-from jostle.core.validation import Flags, Floats, Integers
-from jostle.sims.gas.engine.layout import CELL, LEVEL, Grid, Indices
+from jostle.core.compiled import as_int, lean_kernel
+from jostle.core.validation import Flags, Floats
+from jostle.sims.gas.engine.layout import Grid, Indices, Vector
 
 _LEVEL_RATIO = 3.0
 _SPACINGS_IN_A_CELL = 0.65
-IMAGE_BITS = 5  # A neighbour is found as (its index << IMAGE_BITS) + which image of it.
-IMAGE_MASK = (1 << IMAGE_BITS) - 1
+_SPARE = 8  # places in `found`, for writing ahead and for filling a last group of lanes
 
 
 def levels_of(reach: Floats) -> Indices:
@@ -20,149 +18,91 @@ def levels_of(reach: Floats) -> Indices:
     return (np.cumsum(np.bincount(raw) > 0, dtype=np.int32) - 1)[raw]
 
 
-def most_cells(count: int) -> int:
-    return 8 * count + 4096
-
-
-def plan(position: Floats, reach: Floats, level: Indices, box: Floats) -> Integers:
-    """How many cells each level has along each axis: about one for each of its particles."""
-    dim = len(box)
-    shape = np.ones((level.max(initial=0) + 1, 3), dtype=np.int64)
-    if len(position):
-        filled = np.minimum(np.ptp(position[:, :dim], axis=0) + 2 * reach.max(), box).prod()
-        for k, count in enumerate(np.bincount(level)):
-            spacing = _SPACINGS_IN_A_CELL * (filled / count) ** (1 / dim)
-            side = max(2 * reach[level == k].max(), spacing)
-            while np.maximum(box // side, 1).prod() > most_cells(count):
-                side *= 1.2
-            shape[k, :dim] = np.maximum(box // side, 1)
-    return shape
-
-
-def make(shape: Integers, reach: Floats, level: Indices, box: Floats, periodic: Flags) -> Grid:
-    dim = len(box)
-    sides = np.append(box, box.min())[:3]
-    size = sides / shape
-    widest = np.array([reach[level == k].max(initial=0) for k in range(len(shape))])
-    # A particle in large cells looks only as far ahead as the smallest cells are wide.
-    side = size[:, :dim].min(axis=1)
-    return Grid(
-        shape=shape,
-        size=size,
-        inverse=1 / size,
-        first=np.append(0, np.cumsum(shape.prod(axis=1))),
-        reach=widest,
-        horizon=np.where(side > 1.5 * side.min(), side.min(), np.inf),
-        box=sides,
-        periodic=periodic,
-        shifts=np.array([image[::-1] for image in product((-1, 0, 1), repeat=3)]) * sides,
-        dim=dim,
-    )
-
-
-def most_found(grid: Grid, level: Indices) -> int:
-    """Room enough for `gather` to find every particle, in as many images as it can meet."""
-    across = 3 * (grid.reach + grid.reach.max())[:, None] + grid.size.max(axis=0) + 2 * grid.size
-    images = np.where(grid.periodic, np.minimum(across // grid.box + 1, 3), 1).prod(axis=1)
-    return int(np.bincount(level, minlength=len(images)) @ images) + 1
+def empty(
+    extent: Floats, reach: Floats, level: Indices, box: Floats, periodic: Flags, share: float = 1
+) -> Grid:
+    """For particles that span `extent`. A cell is at least this `share` of a pair's range."""
+    dim, counts = len(box), np.bincount(level, minlength=1)
+    shape, widest = np.ones((len(counts), 3), dtype=np.int64), np.zeros(len(counts))
+    for k in np.flatnonzero(counts):
+        widest[k] = reach[level == k].max()
+        filled = np.minimum(extent + 2 * reach.max(), box).prod()
+        side = max(2 * share * widest[k], _SPACINGS_IN_A_CELL * (filled / counts[k]) ** (1 / dim))
+        while np.maximum(box // side, 1).prod() > 8 * counts[k] + 4096:
+            side *= 1.2
+        shape[k, :dim] = np.maximum(box // side, 1)
+    first = np.append(0, np.cumsum(shape.prod(axis=1)))
+    lists = (np.full(size, -1, np.int32) for size in (first[-1], len(level)))
+    found = np.empty(len(level) + _SPARE, np.int32)
+    inverse = shape / np.append(box, np.inf)[:3]
+    return Grid(shape, inverse, first, widest, periodic, next(lists), next(lists), found)
 
 
 @lean_kernel
-def cell_of(grid: Grid, links: Indices, i: int) -> int:
-    level = links[i, LEVEL]
-    row = links[i, CELL + 2] * grid.shape[level, 1] + links[i, CELL + 1]
-    return int(grid.first[level] + row * grid.shape[level, 0] + links[i, CELL])
+def _along(grid: Grid, level: int, k: int, x: float) -> int:
+    return min(max(int(x * grid.inverse[level, k]), 0), grid.shape[level, k] - 1)
 
 
 @lean_kernel
-def enter(grid: Grid, links: Indices, heads: Indices, after: Indices, i: int) -> None:
-    cell = cell_of(grid, links, i)
-    after[i], heads[cell] = heads[cell], i
+def enter(grid: Grid, i: int, level: int, place: Vector) -> int:
+    """Put it in the cell at `place`, and return that."""
+    row = _along(grid, level, 2, place[2]) * grid.shape[level, 1] + _along(grid, level, 1, place[1])
+    cell = grid.first[level] + row * grid.shape[level, 0] + _along(grid, level, 0, place[0])
+    grid.after[i], grid.heads[cell] = grid.heads[cell], i
+    return int(cell)
 
 
 @lean_kernel
-def leave(grid: Grid, links: Indices, heads: Indices, after: Indices, i: int) -> None:
-    cell = cell_of(grid, links, i)
-    j = heads[cell]
+def leave(grid: Grid, i: int, cell: int) -> None:
+    j = grid.heads[cell]
     if j == i:
-        heads[cell] = after[i]
+        grid.heads[cell] = grid.after[i]
         return
-    while after[j] != i:
-        j = after[j]
-    after[j] = after[i]
+    while grid.after[j] != i:
+        j = grid.after[j]
+    grid.after[j] = grid.after[i]
 
 
 @lean_kernel
-def place_all(grid: Grid, motion: Floats, links: Indices) -> None:
+def enter_all(grid: Grid, motion: Floats, level: Indices) -> None:
+    grid.heads[:] = -1
     for i in range(len(motion)):
-        level = links[i, LEVEL]
-        for k in range(3):
-            cell = int(motion[i, k] * grid.inverse[level, k])
-            links[i, CELL + k] = min(max(cell, 0), grid.shape[level, k] - 1)
+        enter(grid, i, as_int(level[i]), (motion[i, 0], motion[i, 1], motion[i, 2]))
 
 
 @lean_kernel
-def enter_all(grid: Grid, links: Indices, heads: Indices, after: Indices) -> None:
-    for i in range(len(links)):
-        enter(grid, links, heads, after, i)
-
-
-@lean_kernel
-def _cells_along(
-    grid: Grid, level: int, k: int, x: float, move: float, by: float
-) -> tuple[int, int]:
+def _cells_along(grid: Grid, level: int, k: int, x: float, by: float) -> tuple[int, int]:
+    """The first, and how many. Round a periodic axis, none comes twice."""
     count, inverse = grid.shape[level, k], grid.inverse[level, k]
-    # Counted from one box below, so that truncating rounds down.
-    low = int(max((x + min(move, 0.0) - by) * inverse + count, 0.0)) - count
-    high = int(min((x + max(move, 0.0) + by) * inverse + count, 3.0 * count - 1)) - count
-    if grid.periodic[k]:
-        return low, high + 1
-    return min(max(low, 0), count - 1), min(max(high, 0), count - 1) + 1
+    low, high = math.floor((x - by) * inverse), math.floor((x + by) * inverse)
+    if not grid.periodic[k]:
+        low, high = min(max(low, 0), count - 1), min(max(high, 0), count - 1)
+    if high - low >= count - 1:
+        return 0, count
+    return low + count * ((low < 0) - (low >= count)), high - low + 1
 
 
 @lean_kernel
-def _wrapped(cell: int, count: int) -> tuple[int, int]:
-    """The cell within the box, and 0, 1 or 2 for the image below, the box, or the image above."""
-    image = 1 + (cell >= count) - (cell < 0)
-    return cell + (1 - image) * count, image
-
-
-@lean_kernel
-def gather(
-    grid: Grid,
-    heads: Indices,
-    after: Indices,
-    start: tuple[float, float, float],
-    move: tuple[float, float, float],
-    reach: float,
-    stretch: float,
-    found: Integers,
-) -> int:
-    """Fill `found` with all whose cells come within range of a path; return how many."""
-    count = 0
+def gather(grid: Grid, place: Vector, reach: float, stretch: float) -> int:
+    """Fill `found` with all whose cells come within range of a place; return how many."""
+    count, found = np.uint64(0), grid.found
     for level in range(len(grid.reach)):
-        by = (reach + grid.reach[level]) * (stretch + 1e-7)
+        by = (reach + grid.reach[level]) * (stretch + 1e-6)
         nx, ny, nz = grid.shape[level, 0], grid.shape[level, 1], grid.shape[level, 2]
-        x0, x1 = _cells_along(grid, level, 0, start[0], move[0], by)
-        y0, y1 = _cells_along(grid, level, 1, start[1], move[1], by)
-        z0, z1 = _cells_along(grid, level, 2, start[2], move[2], by) if grid.dim == 3 else (0, 1)
-        for z in range(z0, z1):
-            cz, iz = _wrapped(z, nz)
-            for y in range(y0, y1):
-                cy, iy = _wrapped(y, ny)
-                row = grid.first[level] + (cz * ny + cy) * nx
-                for x in range(x0, x1):
-                    cx, ix = _wrapped(x, nx)
-                    j = heads[np.uint64(row + cx)]
-                    found[np.uint64(count)] = (j << IMAGE_BITS) + 9 * iz + 3 * iy + ix
-                    count += j >= 0
+        x0, across = _cells_along(grid, level, 0, place[0], by)
+        y0, rows = _cells_along(grid, level, 1, place[1], by)
+        z0, layers = _cells_along(grid, level, 2, place[2], by)
+        for z in range(z0, z0 + layers):
+            for y in range(y0, y0 + rows):
+                row = grid.first[level] + ((z - nz * (z >= nz)) * ny + y - ny * (y >= ny)) * nx
+                for x in range(x0, x0 + across):
+                    found[count] = j = grid.heads[np.uint64(row + x - nx * (x >= nx))]
+                    count += np.uint64(j >= 0)
     # Each list is followed by writing first and counting after. Whether a cell holds anything
     # is a toss-up, and a branch on it would cost more than all the arithmetic.
-    entry = 0
+    entry = np.uint64(0)
     while entry < count:
-        code = found[np.uint64(entry)]
-        j = after[np.uint64(code >> IMAGE_BITS)]
-        found[np.uint64(count)] = (j << IMAGE_BITS) + (code & IMAGE_MASK)
-        count += j >= 0
-        entry += 1
-    return count
+        found[count] = j = grid.after[np.uint32(found[entry])]
+        count += np.uint64(j >= 0)
+        entry += np.uint64(1)
+    return as_int(count)

@@ -7,11 +7,14 @@ import numpy as np
 from jostle.core.compiled import lean_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.sims.gas.engine.bonds import set_bond
+from jostle.sims.gas.engine.flight import dot, flown, minimum_image, minus, moved, set_off
+from jostle.sims.gas.engine.inner_walls import away_from_any_image
 from jostle.sims.gas.engine.layout import (
     CAPTURE,
     COLLISION,
     COLLISIONS,
     COLOR,
+    DIVIDER,
     DRAWS,
     HEAT,
     KINETIC,
@@ -25,12 +28,14 @@ from jostle.sims.gas.engine.layout import (
     WALL_IMPULSE,
     WORK,
     EventArrays,
-    Grid,
+    Space,
     V,
+    Vector,
     Walls,
 )
 
 _LEAST_SINE = 1e-7  # A pair that slides along a well's edge is turned in by at least this angle.
+_LEAST_HOP = 1e-9  # in radii. One that lay still on a floor would bounce without end.
 
 
 @lean_kernel
@@ -40,39 +45,29 @@ def add_kinetic(tally: Floats, now: float, gain: float) -> None:
 
 
 @lean_kernel
-def minimum_image(motion: Floats, grid: Grid, i: int, j: int, k: int) -> float:
-    """From i to the nearest image of j, along axis k."""
-    d = motion[j, k] - motion[i, k]
-    if grid.periodic[k] and abs(d) > grid.box[k] / 2:
-        d -= math.copysign(grid.box[k], d)
-    return float(d)
-
-
-@lean_kernel
 def _blend(gas: EventArrays, i: int, j: int) -> None:
-    motion, traits = gas.motion, gas.traits
-    alike = (motion[i, RADIUS] == motion[j, RADIUS]) & (traits[i, MASS] == traits[j, MASS])
+    a, b = gas.traits[np.uint64(i)], gas.traits[np.uint64(j)]
+    alike = (gas.motion[np.uint64(i), RADIUS] == gas.motion[np.uint64(j), RADIUS]) & (
+        a[MASS] == b[MASS]
+    )
     for k in range(COLOR, COLOR + 3):
-        passed = (0.5 if alike else 0.25) * (traits[j, k] - traits[i, k])
-        traits[i, k] += passed
-        traits[j, k] -= passed
+        passed = (0.5 if alike else 0.25) * (b[k] - a[k])
+        a[k], b[k] = a[k] + passed, b[k] - passed
 
 
 @lean_kernel
 def collide(
-    gas: EventArrays, grid: Grid, polarity: Floats | None, i: int, j: int, kind: int, now: float
+    gas: EventArrays, space: Space, polarity: Floats | None, i: int, j: int, kind: int, now: float
 ) -> None:
     """The impulse along the line of centres. The depth of a well is polarity[i] polarity[j]."""
-    motion, mass_i, mass_j = gas.motion, gas.traits[i, MASS], gas.traits[j, MASS]
-    d = (
-        minimum_image(motion, grid, i, j, 0),
-        minimum_image(motion, grid, i, j, 1),
-        minimum_image(motion, grid, i, j, 2),
+    motion, mass_i, mass_j = (
+        gas.motion,
+        gas.traits[np.uint64(i), MASS],
+        gas.traits[np.uint64(j), MASS],
     )
-    b = r2 = u2 = 0.0
-    for k in range(3):
-        u = motion[j, V + k] - motion[i, V + k]
-        b, r2, u2 = b + d[k] * u, r2 + d[k] * d[k], u2 + u * u
+    (x, v), (y, w) = flown(motion, space, i, now), flown(motion, space, j, now)
+    d, u = minimum_image(space, minus(y, x)), minus(w, v)
+    b, r2, u2 = dot(d, u), dot(d, d), dot(u, u)
     reduced = mass_i * mass_j / (mass_i + mass_j)
 
     after = -b  # the new value of b
@@ -91,10 +86,8 @@ def collide(
 
     impulse = reduced * (after - b)
     gas.tally[VIRIAL] += impulse
-    on_i, on_j = impulse / (r2 * mass_i), impulse / (r2 * mass_j)
-    for k in range(3):
-        motion[i, V + k] -= on_i * d[k]
-        motion[j, V + k] += on_j * d[k]
+    set_off(motion, i, x, moved(v, -impulse / (r2 * mass_i), d), now)
+    set_off(motion, j, y, moved(w, impulse / (r2 * mass_j), d), now)
 
 
 @lean_kernel
@@ -113,34 +106,63 @@ def _rayleigh(counters: Integers) -> float:
 
 
 @lean_kernel
-def wall_area(grid: Grid, length: float) -> float:
-    depth = grid.box[2] if grid.dim == 3 else 1.0
-    area = 2 * grid.box[1] * depth
-    if not grid.periodic[1]:
-        area += 2 * length * (depth + (grid.box[1] if grid.dim == 3 else 0.0))
-    return float(area)
+def wall_area(space: Space, length: float) -> float:
+    area = 2 * space.box[1] * space.box[2]
+    if not space.laps[1]:
+        area += 2 * length * (space.box[2] + (space.box[1] if space.dim == 3 else 0.0))
+    return area
 
 
 @lean_kernel
-def hit_wall(gas: EventArrays, grid: Grid, walls: Walls, i: int, side: int, now: float) -> None:
+def _bounce(
+    gas: EventArrays, space: Space, i: int, normal: Vector, speed: float, least: float, now: float
+) -> None:
+    """Off a mirror that moves at `speed` along its `normal`, parting at the `least` speed."""
+    x, v = flown(gas.motion, space, i, now)
+    closing, pressing = speed - dot(v, normal), max(-dot(space.g, normal), 0.0)
+    parting = max(closing, least, math.sqrt(2 * pressing * _LEAST_HOP * gas.motion[i, RADIUS]))
+    set_off(gas.motion, i, x, moved(v, closing + parting, normal), now)
+    gas.tally[HEAT] += gas.traits[i, MASS] * (parting - closing) * (parting + closing) / 2
+    # Its path unfolded in the mirror is as long as if there were no wall.
+    behind = 0.0
+    for k in range(space.dim):
+        behind += (x[k] - gas.origins[i, k]) * normal[k]
+    for k in range(space.dim):
+        gas.origins[i, k] += 2 * behind * normal[k]
+
+
+@lean_kernel
+def hit_inner_wall(gas: EventArrays, space: Space, i: int, w: int, now: float) -> None:
+    x, v = flown(gas.motion, space, i, now)
+    d = away_from_any_image(space, w, x)
+    normal = moved((0.0, 0.0, 0.0), 1 / math.sqrt(dot(d, d)), d)
+    # Rounding could leave one that slides along a slanting wall still closing on it.
+    _bounce(gas, space, i, normal, 0.0, 1e-12 * math.sqrt(dot(v, v)), now)
+
+
+@lean_kernel
+def hit_wall(gas: EventArrays, space: Space, walls: Walls, i: int, side: int, now: float) -> None:
     motion, tally, mass = gas.motion, gas.tally, gas.traits[i, MASS]
-    k, inward = side // 2, -1.0 if side % 2 else 1.0
-    before = motion[i, V], motion[i, V + 1], motion[i, V + 2]
-    speed = walls.speed if side == 1 else 0.0
-    temperature = walls.left_temperature if side == 0 else walls.right_temperature
-    slide = 0.0
+    k, inward = side // 2 % 3, -1.0 if side % 2 else 1.0
+    before, speed = flown(motion, space, i, now)[1], walls.speed if side == 1 else 0.0
+    normal = inward * (k == 0), inward * (k == 1), inward * (k == 2)
+    _bounce(gas, space, i, normal, -speed, 1e-12 * abs(speed), now)
+    if side >= DIVIDER:
+        return
+    temperature, slide = walls.left_temperature if side == 0 else walls.right_temperature, 0.0
     if side < 2 and temperature >= 0:
         # Fast particles reach a wall more often, so the normal speed is Rayleigh's, not Gauss's.
         spread, slide = math.sqrt(temperature / mass), -inward * walls.slide
         size, angle = spread * _rayleigh(gas.counters), 2 * math.pi * _uniform(gas.counters)
         motion[i, V] = speed + inward * spread * _rayleigh(gas.counters)
         motion[i, V + 1] = slide + size * math.cos(angle)
-        motion[i, V + 2] = size * math.sin(angle) if grid.dim == 3 else 0.0
-    else:
-        motion[i, V + k] = 2 * speed - before[k]
+        motion[i, V + 2] = size * math.sin(angle) if space.dim == 3 else 0.0
 
-    length = walls.length + walls.speed * (now - walls.since)
-    tally[WALL_IMPULSE] += mass * abs(motion[i, V + k] - before[k]) / wall_area(grid, length)
+    impulse = mass * abs(motion[i, V + k] - before[k])
+    if not walls.speed:
+        tally[WALL_IMPULSE] += impulse / wall_area(space, walls.length)
+    elif side == 1:  # A moving piston's own pressure is the one that does the work.
+        tally[WALL_IMPULSE] += impulse / (space.box[1] * space.box[2])
     if side < 2 and (temperature >= 0 or speed != 0):
         gain = 0.0
         for axis in range(3):

@@ -1,5 +1,6 @@
 """The arrays that the gas's kernels work on. Vectors have three components; in 2D the last is 0."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,16 +9,18 @@ from numpy.typing import NDArray
 from jostle.core.validation import Flags, Floats, Integers
 
 Indices = NDArray[np.int32]
+Singles = NDArray[np.float32]
+Vector = tuple[float, float, float]
 
-# Columns of `motion`, which is all that a look at a neighbour needs, in one cache line.
+# Columns of `motion`: a particle as of its last deflection, in one cache line.
 X, SINCE, V, RADIUS = 0, 3, 4, 7
 # Columns of `traits`.
 MASS, COLOR = 0, 1
-# Columns of `links`: the pending event, the particle's count of deflections, and its cell.
-KIND, PARTNER, SEEN, COUNT, CELL, LEVEL = 0, 1, 2, 3, 4, 7
-# Kinds of event. The partner of a crossing or a wall is 2 × axis, plus 1 for the upper side.
-LOOK_AGAIN, CROSSING, WALL, DIVIDER, COLLISION, CAPTURE, ESCAPE = range(7)
-# Entries of `tally`. WALL_IMPULSE is for a unit of their area.
+# Kinds of event. A wall's partner is 2 × axis, plus 1 for the upper side, or one of DIVIDER's two.
+# A LIKELY event is a meeting of which only a lower bound is known, and its tie holds an upper one.
+LOOK_AGAIN, NEW_SHELL, WALL, INNER_WALL, LIKELY, COLLISION, CAPTURE, ESCAPE = range(8)
+DIVIDER = 6
+# Entries of `tally`. KINETIC leaves out a drift. WALL_IMPULSE is for a unit of area.
 KINETIC, KINETIC_SINCE, KINETIC_SUM, VIRIAL, WALL_IMPULSE, WORK, HEAT = range(7)
 WALL_HEAT, WALL_DRAG, TALLIES = 7, 9, 11  # each for the left wall, then the right
 # Entries of `counters`.
@@ -26,19 +29,30 @@ COLLISIONS, DRAWS = range(2)
 WELL = 1.5  # the reach of a bond, over the distance of contact
 
 
-class Grid(NamedTuple):
-    """Cell lists, in a level for each range of sizes, so that a giant sets only its own cells."""
+def aligned(*wanted: tuple[tuple[int, ...], Any]) -> list[NDArray[Any]]:
+    """Arrays of these shapes and types, each from the start of a cache line.
 
-    shape: Integers  # (levels, 3)
-    size: Floats  # of a cell
-    inverse: Floats
-    first: Integers  # each level's first cell, and then the total
-    reach: Floats  # the most that any of a level's particles adds to a pair's range
-    horizon: Floats  # how far one of them may go on one look at its neighbours
-    box: Floats
-    periodic: Flags
-    shifts: Floats  # (27, 3): to each periodic image
+    NumPy would ask for huge pages, which in a virtual machine made a large gas a sixth slower.
+    """
+    sizes = [math.prod(shape) * np.dtype(dtype).itemsize for shape, dtype in wanted]
+    room, arrays = np.frombuffer(bytearray(sum(sizes) + 64 * len(sizes) + 64), np.uint8), []
+    start = -room.ctypes.data % 64
+    for size, (shape, dtype) in zip(sizes, wanted, strict=True):
+        arrays.append(room[start : start + size].view(dtype).reshape(shape))
+        start += -(-size // 64) * 64
+    return arrays
+
+
+class Space(NamedTuple):
+    box: Vector  # with the piston drawn back; in 2D the third side is 1
+    laps: Vector  # 1 / side along a periodic axis, else 0
+    g: Vector
     dim: int
+    inner_walls: Floats  # rows of x and y at the start, then at the end
+
+    @property
+    def periodic(self) -> Flags:
+        return np.array(self.laps) > 0
 
 
 class Walls(NamedTuple):
@@ -54,27 +68,90 @@ class Walls(NamedTuple):
 
 
 class EventArrays(NamedTuple):
-    """All that events change. A particle's position is as of its own last event."""
+    """All that events change. Positions are never wrapped round a periodic axis."""
 
     motion: Floats
     traits: Floats
-    images: Indices  # how many times it has gone round each periodic axis
+    origins: Floats  # where each began this window of diffusion, mirrored in each wall that it met
     bonds: Indices  # its partners, among -1s; a bond is listed by the smaller of the two
-    links: Indices
-    after: Indices  # the next particle in its cell
-    heads: Indices  # the first particle in each cell
-    due: Integers  # a tournament tree, whose second half is each particle's next event
-    winner: Indices
     tally: Floats
     counters: Integers
 
     def copy(self) -> "EventArrays":
-        """In one block, which can have huge pages, with each array starting on a cache line."""
-        room = np.empty(sum(array.nbytes + 64 for array in self), dtype=np.uint8)
-        copies: list[Any] = []
-        start = -room.ctypes.data % 64
-        for array in self:
-            copies.append(room[start : start + array.nbytes].view(array.dtype).reshape(array.shape))
-            copies[-1][...] = array
-            start += -(-array.nbytes // 64) * 64
+        copies = aligned(*((array.shape, array.dtype) for array in self))
+        for copy, array in zip(copies, self, strict=True):
+            copy[...] = array
         return EventArrays(*copies)
+
+
+class Grid(NamedTuple):
+    """Cell lists, in a level for each range of sizes, so that a giant sets only its own cells."""
+
+    shape: Integers  # (levels, 3)
+    inverse: Floats  # of a cell's sides
+    first: Integers  # each level's first cell
+    reach: Floats  # the most that any of a level's particles adds to a pair's range
+    periodic: Flags
+    heads: Indices  # the first particle in each cell
+    after: Indices  # the next particle in its cell
+    found: Indices  # room for `gather`
+
+
+# A slot holds what the search knows of one particle. Slots are in spatial order.
+SLOT = np.dtype(
+    [
+        ("tie", np.int64),  # orders simultaneous events, by the particles that they involve
+        ("particle", np.uint32),
+        ("partner", np.uint32),  # of its pending event: a slot, or a wall
+        ("predicted", np.uint32),  # the clock's `work` when that was
+        ("deflected", np.uint32),
+        ("cell", np.int32),  # of its shell's centre, or -1 before it has one
+        ("listed", np.int16),  # neighbours, or -1 if there are too many
+        ("kind", np.int8),
+        ("level", np.int8),
+    ]
+)
+# The screen counts time from its `epoch`, in units of its length over its `speed`.
+CLOCK = np.dtype(
+    [(name, float) for name in ("epoch", "expires", "speed", "rate", "period", "width")]
+    + [(name, np.int64) for name in ("horizon", "next", "sorted", "heaped", "handled", "work")]
+)
+
+
+class Queue(NamedTuple):
+    """Times are held as their bits, which order alike. An entry is a time, a tie and two slots."""
+
+    due: Integers  # each slot's pending event
+    soon: Integers  # the entries up to the horizon, in order
+    heap: Integers  # those that have come before the horizon since
+    scratch: Indices
+    idle: Indices  # slots due before the horizon that only need a new shell or another look
+
+
+class Tiles(NamedTuple):
+    """For each square of the box, the inner walls within reach of it."""
+
+    across: int
+    first: Indices
+    walls: Indices  # rows of a wall, and its image along x and y
+
+
+class Search(NamedTuple):
+    """Its singles are in units of the box's longest side."""
+
+    slots: NDArray[Any]
+    tracks: Singles  # position at the epoch and reach, then velocity: as seen in free fall
+    shells: Singles  # centre, and radius with the particle's reach
+    neighbours: Indices  # the slots whose shells overlap its own, then a slot that meets nothing
+    marks: NDArray[np.uint8]
+    keys: Indices
+    least: Indices  # for each turn of the batch, the two least keys of each lane
+    batch: Indices  # the slots that are being predicted
+    grid: Grid
+    queue: Queue
+    tiles: Tiles
+    clock: NDArray[Any]
+    images: Floats  # (K, 3): laps to try, beside the nearest; only a narrow box has more than none
+    unit: float
+    shell: float  # how far a particle may stray from its shell's centre
+    lead: float  # how far ahead of it a new centre is put

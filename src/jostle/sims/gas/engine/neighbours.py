@@ -1,28 +1,32 @@
-"""Close pairs at one instant: overlaps, bonds, and the order ψ₆ (Nelson and Halperin 1979)."""
+"""Close pairs at one instant: overlaps, bonds, g(r), and ψ₆ (Nelson and Halperin 1979)."""
 
 import math
 
 import numpy as np
 
-from jostle.core.compiled import lean_kernel
-from jostle.core.validation import Floats, Integers
+from jostle.core.compiled import as_int, lean_kernel
+from jostle.core.validation import Floats
 from jostle.sims.gas.engine.bonds import set_bond
-from jostle.sims.gas.engine.grid import IMAGE_BITS, gather
-from jostle.sims.gas.engine.impacts import minimum_image
-from jostle.sims.gas.engine.layout import RADIUS, WELL, Grid, Indices
+from jostle.sims.gas.engine.flight import dot, minimum_image, minus
+from jostle.sims.gas.engine.grid import gather
+from jostle.sims.gas.engine.inner_walls import away_from_any_image
+from jostle.sims.gas.engine.layout import RADIUS, WELL, Grid, Indices, Space, Vector
 
 ROUNDING = 1e-7  # An overlap of this share of the distance of contact is none.
 _CLEARANCE = 1.002
 _FIRST_SHELL = 1.45  # in distances of contact
 
-Cells = tuple[Grid, Indices, Indices, Integers]  # the grid, heads, after, and room for `gather`
+Cells = tuple[Grid, Space]
+
+
+@lean_kernel
+def _place(motion: Floats, i: int) -> Vector:
+    return motion[i, 0], motion[i, 1], motion[i, 2]
 
 
 @lean_kernel
 def _around(cells: Cells, motion: Floats, i: int, stretch: float) -> int:
-    grid, heads, after, found = cells
-    start, still = (motion[i, 0], motion[i, 1], motion[i, 2]), (0.0, 0.0, 0.0)
-    return gather(grid, heads, after, start, still, motion[i, RADIUS], stretch, found)
+    return gather(cells[0], _place(motion, i), motion[i, RADIUS], stretch)
 
 
 @lean_kernel
@@ -30,17 +34,9 @@ def _pair(
     cells: Cells, motion: Floats, i: int, entry: int
 ) -> tuple[int, float, float, float, float]:
     """The neighbour, the way to it, and that distance over the distance of contact."""
-    grid, j = cells[0], cells[3][entry] >> IMAGE_BITS
-    dx = minimum_image(motion, grid, i, j, 0)
-    dy = minimum_image(motion, grid, i, j, 1)
-    dz = minimum_image(motion, grid, i, j, 2)
-    return (
-        j,
-        dx,
-        dy,
-        dz,
-        math.sqrt(dx * dx + dy * dy + dz * dz) / (motion[i, RADIUS] + motion[j, RADIUS]),
-    )
+    j = as_int(cells[0].found[entry])
+    d = minimum_image(cells[1], minus(_place(motion, j), _place(motion, i)))
+    return j, d[0], d[1], d[2], math.sqrt(dot(d, d)) / (motion[i, RADIUS] + motion[j, RADIUS])
 
 
 @lean_kernel
@@ -81,7 +77,6 @@ def find_bonds(cells: Cells, motion: Floats, polarity: Floats, bonds: Indices) -
             for entry in range(_around(cells, motion, i, WELL)):
                 j, _, _, _, gap = _pair(cells, motion, i, entry)
                 if j > i and polarity[j] > 0 and gap < WELL:
-                    set_bond(motion, bonds, i, j, False)  # in case two images of it were found
                     set_bond(motion, bonds, i, j, True)
 
 
@@ -96,3 +91,50 @@ def sixfold_order(cells: Cells, motion: Floats, order: Floats) -> None:
                 square = complex(dx, dy) ** 2 / (dx * dx + dy * dy)
                 total, count = total + square * square * square, count + 1
         order[i] = np.abs(total) / max(count, 6)
+
+
+@lean_kernel
+def push_off_walls(space: Space, motion: Floats, before: Floats) -> tuple[int, int]:
+    """Move each that touches an inner wall off it; return the last such particle and wall.
+
+    One that has been pushed through a wall since `before` goes back to its own side.
+    """
+    last = -1, -1
+    for i in range(len(motion) if len(space.inner_walls) else 0):
+        for w in range(len(space.inner_walls)):
+            x, radius, ends = _place(motion, i), motion[i, RADIUS], space.inner_walls[w]
+            d = away_from_any_image(space, w, x)
+            was = away_from_any_image(space, w, (before[i, 0], before[i, 1], 0.0))
+            along = ends[2] - ends[0], ends[3] - ends[1], 0.0
+            square = (
+                dot(d, along) ** 2 + dot(was, along) ** 2 <= 1e-12 * dot(along, along) * radius**2
+            )
+            step = minimum_image(space, (x[0] - before[i, 0], x[1] - before[i, 1], 0.0))
+            through = (
+                square
+                and dot(d, was) < 0
+                and dot(minus(d, was), minus(d, was)) < 1.01 * dot(step, step)
+            )
+            if through or dot(d, d) < (radius * (1 - ROUNDING)) ** 2:
+                last, out = (i, w), was if through else d
+                if dot(out, out) < 1e-20 * radius**2:
+                    out = along[1], -along[0], 0.0
+                for k in range(2):
+                    motion[i, k] += _CLEARANCE * radius * out[k] / math.sqrt(dot(out, out)) - d[k]
+    return last
+
+
+@lean_kernel
+def count_pairs(
+    cells: Cells, motion: Floats, room: Vector, reach: float, first: int, last: int, bins: Floats
+) -> None:
+    """Between walls, a pair counts for more the fewer places it fits in (Ohser 1983)."""
+    for i in range(first, last):
+        for entry in range(gather(cells[0], _place(motion, i), reach / 2, 1.0)):
+            if cells[0].found[entry] > i:
+                _, dx, dy, dz, _ = _pair(cells, motion, i, entry)
+                k = int(math.sqrt(dx * dx + dy * dy + dz * dz) * (len(bins) / reach))
+                if k < len(bins):
+                    bins[k] += 1 / (
+                        (1 - abs(dx) / room[0]) * (1 - abs(dy) / room[1]) * (1 - abs(dz) / room[2])
+                    )

@@ -49,7 +49,7 @@ def _dyed(gas: Gas, drops: dict[str, tuple[Floats, float, Any]], water: Floats) 
 def _width(sim: Gas) -> dict[str, float]:
     """The dye's mean squared distance from its centre, which diffusion raises by 2 dim D t."""
     state, dye = sim.state, sim.species == sim.species_names.index("dye")
-    elapsed = sim.time - state.averages.pressure.marks[0, 0]
+    elapsed = sim.time - state.averages.since
     first = state.averages.origin[dye].var(axis=0).sum()
     return {
         "width": float(sim.position[dye].var(axis=0).sum()),

@@ -1,4 +1,4 @@
-"""What a hand can do to the gas: drop dye into it, and stir it."""
+"""What a hand can do to the gas: drop dye into it, stir it, and draw walls."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from jostle.core.errors import InputError
 from jostle.core.validation import Floats, require_memory
-from jostle.sims.gas.particles import BYTES_FOR_A_PARTICLE, Particles
+from jostle.sims.gas.particles import BYTES_FOR_A_PARTICLE, Particles, drift
 from jostle.sims.gas.setup import lattice, overlaps
 from jostle.sims.gas.state import State
 from jostle.sims.gas.theory import BALL, TIGHTEST
@@ -17,8 +17,7 @@ _DISPLACED_RADII = 3.0  # The gas within this many of a drop's radii makes way f
 def _from(centre: Floats, particles: Particles, state: State) -> Floats:
     """The way from `centre` to the nearest image of each particle."""
     d: Floats = particles.position - centre
-    periodic = state.world.grid.periodic[: state.dim]
-    d -= periodic * particles.box * np.round(d / particles.box)
+    d -= np.array(state.world.periodic) * particles.box * np.round(d / particles.box)
     return d
 
 
@@ -45,14 +44,16 @@ def drop(
     extent = min(max(extent, radius), float((high - low).min()) / 2.05)
     if extent < radius:
         raise InputError(f"A dye particle of radius {radius:g} doesn't fit in the box.")
-    periodic = state.world.grid.periodic[:dim]
+    periodic = state.world.periodic
     centre = np.where(periodic, centre, np.clip(centre, low + extent, high - extent))
 
     place = centre + _blob(state, extent, radius, rng)
     added = Particles.checked({**dye, "position": place, "velocity": 0, "box": particles.box})
     if dye["mass"] is None and len(particles):
         added.mass[:] *= particles.mass.sum() / particles.volumes.sum()
-    added.heat_to(state.temperature if len(state) else state.world.parameters.temperature, rng)
+    temperature = state.temperature if len(state) else state.world.parameters.temperature
+    added.heat_to(temperature, rng, periodic)
+    added.velocity[:] += drift(particles.velocity, particles.mass, periodic)
     beside = (particles.position[:, 0] > low[0]) & (particles.position[:, 0] < high[0])
     if particles.volumes[beside].sum() + added.volumes.sum() > TIGHTEST[dim] * (high - low).prod():
         raise InputError("There is no room for more dye: the particles would jam.")
@@ -64,10 +65,11 @@ def drop(
     if divider >= 0:
         x = particles.position[:, 0]
         shift[:, 0] = beside * (np.clip(x + shift[:, 0], low[0] + radius, high[0] - radius) - x)
+    came_from = np.concatenate([particles.motion, added.motion])
     particles.position[:] += shift
     particles.origin = particles.origin + shift
     particles.extend(added)
-    overlaps.make_room(particles, state.world.parameters, state.box[0])
+    overlaps.make_room(particles, state.world.parameters, state.box[0], came_from)
     return particles
 
 
@@ -76,3 +78,18 @@ def stir(state: State, centre: Floats, velocity: Floats, extent: float) -> Parti
     nearness = 1 - (_from(centre, particles, state) ** 2).sum(axis=1) / extent**2
     particles.velocity[:] += np.maximum(nearness, 0)[:, None] ** 2 * velocity
     return particles
+
+
+def within_the_box(start: Floats, end: Floats, box: Floats) -> list[float]:
+    """The part of a wall that lies inside."""
+    along, first, last = end - start, 0.0, 1.0
+    for k in range(2):
+        if along[k]:
+            meets = -start[k] / along[k], (box[k] - start[k]) / along[k]
+            first, last = max(first, min(meets)), min(last, max(meets))
+        elif not 0 <= start[k] <= box[k]:
+            last = 0.0
+    if first >= last:
+        raise InputError(f"That wall lies outside the box, of {box[0]:g} by {box[1]:g}.")
+    ends = start + first * along, end - (1 - last) * along
+    return np.clip(ends, 0, box[:2]).ravel().tolist()

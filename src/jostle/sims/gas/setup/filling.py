@@ -36,7 +36,7 @@ def fill(
     radius = positive(values["radius"], "radius", (n,))
     aspect = float(positive(aspect, "aspect", (1,))[0])
     volume = BALL[dim] * float((radius**dim).sum()) / packing
-    periodic, rng = overlaps.periodic_axes(p, dim)[:dim], np.random.default_rng(p.seed)
+    periodic, rng = np.array(p.periodic(dim)), np.random.default_rng(p.seed)
 
     box, equal, usual = _box(volume, dim, aspect), np.ptp(radius) == 0, float(np.median(radius))
     if equal:
@@ -50,7 +50,7 @@ def fill(
     if not (equal and np.ndim(values["species"]) == np.ndim(values["mass"]) == 0):
         rng.shuffle(position)
     particles = Particles.checked({**values, "position": position, "velocity": 0, "box": box})
-    if not equal or distance <= 2 * usual or p.divider:
+    if not equal or distance <= 2 * usual or p.divider or p.inner_walls:
         overlaps.make_room(particles, p, box[0])
-    particles.heat_to(p.temperature, rng)
+    particles.heat_to(p.temperature, rng, p.periodic(dim))
     return particles

@@ -4,42 +4,39 @@ import numpy as np
 
 from jostle.core import pool
 from jostle.core.errors import InputError
-from jostle.core.validation import Flags, Floats
+from jostle.core.validation import Floats
 from jostle.sims.gas.engine import grid as grids
-from jostle.sims.gas.engine.layout import LEVEL, Grid, Indices
-from jostle.sims.gas.engine.neighbours import ROUNDING, Cells, first_overlap, push_apart
+from jostle.sims.gas.engine.layout import Space
+from jostle.sims.gas.engine.neighbours import (
+    ROUNDING,
+    Cells,
+    first_overlap,
+    push_apart,
+    push_off_walls,
+)
 from jostle.sims.gas.parameters import GasParameters
 from jostle.sims.gas.particles import Particles
 
 _MOST_SWEEPS = 1500
 
 
-def periodic_axes(parameters: GasParameters, dim: int) -> Flags:
-    across, along = parameters.boundary == "periodic", parameters.boundary != "walls"
-    return np.array([across, along, along and dim == 3])
+def space_of(box: Floats, p: GasParameters) -> Space:
+    dim, walls = len(box), np.array(p.inner_walls, dtype=float).reshape(-1, 4)
+    if dim == 2 and p.g[2]:
+        raise InputError("A flat gas has no z for g to point along. Give two numbers.")
+    for k in np.flatnonzero(((walls < 0) | (walls > np.tile(box[:2], 2))).any(axis=1))[:1]:
+        raise InputError(f"Inner wall {k} reaches out of the box, of {box[0]:g} by {box[1]:g}.")
+    (x, y, z), (a, b, c) = [*box.tolist(), 1.0][:3], [*(p.periodic(dim) / box).tolist(), 0.0][:3]
+    return Space((x, y, z), (a, b, c), p.g, dim, walls)
 
 
-def wrap(particles: Particles, periodic: Flags) -> None:
-    for k in np.flatnonzero(periodic):
-        laps, particles.motion[:, k] = np.divmod(particles.motion[:, k], particles.box[k])
-        particles.images[:, k] += laps.astype(np.int32)
-
-
-def lay_out(particles: Particles, reach: Floats, periodic: Flags) -> tuple[Grid, Indices]:
-    """A grid for the particles, and their `links` with the cells filled in."""
-    level = grids.levels_of(reach)
-    shape = grids.plan(particles.motion, reach, level, particles.box)
-    grid = grids.make(shape, reach, level, particles.box, periodic)
-    links = np.zeros((len(particles), 8), dtype=np.int32)
-    links[:, LEVEL] = level
-    grids.place_all(grid, particles.motion, links)
-    return grid, links
-
-
-def listed(grid: Grid, links: Indices) -> Cells:
-    heads, after = np.full(grid.first[-1], -1, np.int32), np.empty(len(links), np.int32)
-    grids.enter_all(grid, links, heads, after)
-    return grid, heads, after, np.empty(grids.most_found(grid, links[:, LEVEL]), np.int64)
+def cells_of(motion: Floats, reach: Floats, space: Space, share: float = 1) -> Cells:
+    """For positions that lie within the box."""
+    level, box = grids.levels_of(reach), np.array(space.box[: space.dim])
+    extent = np.ptp(motion[:, : space.dim], axis=0) if len(motion) else box
+    grid = grids.empty(extent, reach, level, box, space.periodic, share)
+    grids.enter_all(grid, motion, level)
+    return grid, space
 
 
 def _bounds(particles: Particles, divider: bool, length: float, k: int) -> tuple[Floats, Floats]:
@@ -55,7 +52,7 @@ def _bounds(particles: Particles, divider: bool, length: float, k: int) -> tuple
 def check_size(
     particles: Particles, reach: Floats, parameters: GasParameters, length: float
 ) -> None:
-    periodic = periodic_axes(parameters, particles.dim)
+    periodic = np.array(parameters.periodic(particles.dim))
     # Two particles must be able to meet in only one way round a periodic axis.
     widest = float(np.sort(reach)[-2:].sum())
     for k, side in enumerate(particles.box):
@@ -79,29 +76,39 @@ def check_places(
                 f"Particle {i} is in or beyond a wall: its {'xyz'[k]} is {x[i]:g}, "
                 f"and must be from {low[i]:g} to {high[i]:g}."
             )
+    i, wall = push_off_walls(cells[1], particles.motion.copy(), particles.motion)
+    if i >= 0:
+        raise InputError(f"Particle {i} is in inner wall {wall}.")
     i, j = first_overlap(cells, particles.motion)
     if i >= 0:
         raise InputError(f"Particles {i} and {j} overlap. Gas.fill finds places that don't.")
 
 
-def make_room(particles: Particles, parameters: GasParameters, length: float) -> None:
-    """Nudge them until none overlaps another or a wall. The nudges count as no displacement."""
-    periodic = periodic_axes(parameters, particles.dim)
+def make_room(
+    particles: Particles, parameters: GasParameters, length: float, came_from: Floats | None = None
+) -> None:
+    """Nudge them until none overlaps another or a wall. The nudges count as no displacement.
+
+    Each stays on the side of an inner wall that it `came_from`.
+    """
+    periodic, motion = parameters.periodic(particles.dim), particles.motion
     check_size(particles, particles.radius, parameters, length)
-    walled = np.flatnonzero(~periodic[: particles.dim]).tolist()
+    walled = [k for k, wraps in enumerate(periodic) if not wraps]
     bounds = {k: _bounds(particles, parameters.divider, length, k) for k in walled}
-    before = particles.position + particles.images[:, : particles.dim] * particles.box
-    grid, links = lay_out(particles, particles.radius, periodic)
+    displacement, space = particles.position - particles.origin, space_of(particles.box, parameters)
+    (grid, _), level = cells_of(motion, particles.radius, space), grids.levels_of(particles.radius)
+    before = motion.copy() if came_from is None else came_from
     for _ in range(_MOST_SWEEPS):
         pool.check_cancelled()
-        wrap(particles, periodic)
         for k, (low, high) in bounds.items():
-            x = particles.motion[:, k]
+            x = motion[:, k]
             # Reflected a little, so that those pushed into a wall don't end up in one line.
             x[:] = np.clip(x + 1.1 * (np.clip(x, low, high) - x), low, high)
-        grids.place_all(grid, particles.motion, links)
-        if push_apart(listed(grid, links), particles.motion) == 0:
-            after = particles.position + particles.images[:, : particles.dim] * particles.box
-            particles.origin = particles.origin + (after - before)
+        touching = push_off_walls(space, motion, before)[0] >= 0
+        particles.wrap(periodic)
+        before = motion.copy() if parameters.inner_walls else before
+        grids.enter_all(grid, motion, level)
+        if push_apart((grid, space), motion) == 0 and not touching:
+            particles.origin = particles.position - displacement
             return
     raise InputError("There is no room for all these particles without overlaps.")

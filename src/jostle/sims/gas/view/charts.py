@@ -51,7 +51,7 @@ def probes(sim: Gas, now: dict[str, float]) -> dict[str, float]:
     from jostle.sims.gas.analysis import measures
 
     state, averages = sim.state, sim.state.averages
-    elapsed = state.time - averages.pressure.marks[0, 0]
+    elapsed = state.time - averages.since
     values = {
         "pressure_theory": state.fluid.pressure
         * len(state)
@@ -93,7 +93,7 @@ def concentration(sim: Gas, species: int) -> Plot:
     box, first = state.box, state.averages.first_profile[species]
     spread = best_diffusion(sim) * (state.time - state.averages.transport.marks[0, 0])
     parts = np.split(first, 2 if sim.parameters.divider else 1)
-    periodic = bool(state.world.grid.periodic[0])
+    periodic = bool(state.world.periodic[0])
     solved = np.concatenate(
         [theory.diffused(p, box[0] / len(parts), spread, periodic) for p in parts]
     )

@@ -68,7 +68,7 @@ class GasPresenter(Presenter[Gas]):
         sim, display = stage.sim, stage.display
         start, end = gesture.start[: sim.dim], gesture.end[: sim.dim]
         if tool == "piston":
-            sim.set(piston=min(max(round(end[0] / sim.state.world.grid.box[0], 3), 0.01), 1))
+            sim.set(piston=min(max(round(end[0] / sim.state.world.box[0], 3), 0.01), 1))
         elif tool == "stir":
             stroke = np.clip((end - start) / (USUAL_EXTENT * sim.box.min()), -1, 1)
             sim.stir(end, 2.5 * stage.view.scales["speed"] * stroke)

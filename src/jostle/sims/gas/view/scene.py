@@ -47,7 +47,7 @@ class GasDisplay(TrailDisplay):
 
 
 def default_view(state: State) -> View:
-    box, fluid = state.world.grid.box[: state.dim], state.fluid
+    box, fluid = state.world.box, state.fluid
     speed = math.sqrt(fluid.temperature / fluid.mass) or 1.0
     crossing = float(box.max()) / speed
     # Wide boxes may use the width of the window.
@@ -98,17 +98,19 @@ def _lines(position: Floats, color: Floats, width: float, opacity: float = 1.0) 
 
 
 def _walls(state: State) -> list[Layer]:
-    box, grid, walls = state.box, state.world.grid, state.walls
-    side, depths = grid.box[0], [(0, box[2])] if state.dim == 3 else [(0,)]
+    box, world, walls = state.box, state.world, state.walls
+    side, depths = world.box[0], [(0, box[2])] if state.dim == 3 else [(0,)]
     rails = np.array([[[0, y, z], [side, y, z]] for y, z in product((0, box[1]), *depths)])
-    layers: list[Layer] = [_lines(rails, colors.GREY, 1.5, 0.25 if grid.periodic[1] else 0.8)]
+    layers: list[Layer] = [_lines(rails, colors.GREY, 1.5, 0.25 if world.periodic[1] else 0.8)]
     temperatures = walls.left_temperature, walls.right_temperature
     for x, temperature, sign in zip((0, box[0]), temperatures, (-1, 1), strict=True):
         color, width = colors.GREY, 5 if x and x < side else 1.5
         if temperature >= 0:
             color, width = colors.RED if temperature > state.temperature else colors.BLUE, 5
         clear = x + sign * side / 300 * (width > 2)
-        layers.append(_lines(_outline(clear, box), color, width, 0.25 if grid.periodic[0] else 0.9))
+        layers.append(
+            _lines(_outline(clear, box), color, width, 0.25 if world.periodic[0] else 0.9)
+        )
         if walls.slide:
             y = (np.arange(12) / 12 * box[1] + sign * walls.slide * state.time) % box[1]
             ticks = [[[clear, at, 0], [clear + sign * side / 40, at, 0]] for at in y]
@@ -125,10 +127,8 @@ def _bonds(state: State, x: Floats) -> Lines:
     pairs = state.bonds[:_MOST_BONDS]
     ends = x[pairs]
     # A bond across a periodic edge is drawn from one end only.
-    d = ends[:, 1] - ends[:, 0]
-    ends[:, 1] -= (
-        state.world.grid.periodic * state.world.grid.box * np.round(d / state.world.grid.box)
-    )
+    d, space = ends[:, 1] - ends[:, 0], state.world.space
+    ends[:, 1] -= space.periodic * space.box * np.round(d / space.box)
     return _lines(ends, colors.GREY, 2.4, 0.95)
 
 
