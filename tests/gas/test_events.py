@@ -8,6 +8,7 @@ from support import assert_close, closest_approach
 
 import jostle
 from jostle import Gas, SimulationError
+from jostle.sims.gas.engine import search
 from jostle.testing import assert_identical
 
 
@@ -166,6 +167,55 @@ def test_a_run_resumes_exactly_with_all_its_averages(parameters, tmp_path):
     unbroken.advance(150)
     assert_identical(gas, unbroken)
     assert gas.measure() == unbroken.measure()
+
+
+@pytest.mark.parametrize("dim", [2, 3])
+@pytest.mark.parametrize("packing", [1e-7, 0.01, 0.45])
+@pytest.mark.parametrize("parameters", [{"boundary": "periodic"}, {"polarity": 1, "g": (0, -1e-4)}])
+def test_how_events_are_searched_for_changes_nothing(dim, packing, parameters, monkeypatch):
+    gas = Gas.fill(400, packing, dim=dim, mass=1, **parameters)
+    other = gas.copy()
+    gas.step(3)
+    # Lists so long that they overflow, laid out anew for each batch.
+    monkeypatch.setattr(search, "_RANGE", {2: 4.7, 3: 2.5})
+    monkeypatch.setattr(search, "_EVENTS_IN_A_LAYOUT", 0)
+    for share in (0.2, 0.5, 1):
+        other.advance_to(share * gas.time)
+    assert_identical(gas, other)
+
+
+@pytest.mark.parametrize("width", [2.05, 2.6, 3.5, 6])
+def test_a_narrow_periodic_box(width):
+    position = np.column_stack(
+        [np.arange(20) * 1.5, np.random.default_rng(0).uniform(0, width, 20)]
+    )
+    gas = Gas(position, 0, 0.5, (30, width), boundary="periodic", temperature=1)
+    x, _, collisions = brute_force(gas, 4)
+    gas.advance(4)
+    assert gas.measure()["collisions"] == collisions > 20
+    assert_close(gas.position, x, atol=1e-6)
+
+
+def test_molecules_in_si_move_as_discs_in_their_own_units():
+    own = Gas.fill(300, 0.1, dim=3, mass=1, g=(0, -0.1))
+    length, speed, mass = 3e-10, 400, 5e-26
+    arrays = own.position * length, own.velocity * speed, length / 2, own.box * length, mass
+    si = Gas(*arrays, g=(0, -0.1 * speed**2 / length))
+    own.advance(5)
+    si.advance(5 * length / speed)
+    assert_close(si.velocity / speed, own.velocity, atol=1e-6)
+    assert si.measure()["pressure"] * length**3 / (mass * speed**2) == pytest.approx(
+        own.measure()["pressure"]
+    )
+
+
+def test_a_bullet_among_particles_at_rest():
+    gas = Gas.fill(50, 0.2, mass=1, boundary="periodic")
+    gas.velocity = np.eye(50, 1) * [1e6, 3e5] + 1e-6 * gas.velocity
+    x, _, collisions = brute_force(gas, 2e-5)
+    gas.advance(2e-5)
+    assert gas.measure()["collisions"] == collisions > 5
+    assert_close(gas.position, x, atol=1e-6)
 
 
 def test_a_large_gas_which_fetches_ahead_stays_exact():

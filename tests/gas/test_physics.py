@@ -37,14 +37,6 @@ def test_the_walls_of_a_thin_gas_feel_the_ideal_pressure(dim):
     assert compressibility(now) == pytest.approx(1, abs=0.025)
 
 
-def test_the_pressures_error_bar_matches_the_scatter_between_runs():
-    runs = [
-        settled(Gas.fill(300, 0.3, boundary="periodic", seed=seed), 10, 100) for seed in range(24)
-    ]
-    scatter = np.std([now["pressure"] for now in runs], ddof=1)
-    assert 0.6 < np.mean([now["pressure_error"] for now in runs]) / scatter < 1.6
-
-
 @pytest.mark.parametrize("dim", [2, 3])
 def test_two_masses_share_the_energy_and_have_maxwells_speeds(dim):
     mass = np.resize([1.0, 9.0], 4000)

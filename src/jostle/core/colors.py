@@ -27,7 +27,7 @@ def named(text: str) -> Floats:
 
 
 def checked(value: Any, count: int, *, unset: bool = False) -> Floats:
-    """A caller's colours: names, codes or rows, one for all or one each. `unset` allows None and UNSET."""
+    """A caller's colours: text or rows, one for all or one each. `unset` allows None and UNSET."""
     if unset and value is None:
         return np.full((count, 3), UNSET)
     codes = [value] if isinstance(value, str) else value
@@ -36,7 +36,7 @@ def checked(value: Any, count: int, *, unset: bool = False) -> Floats:
             value = np.array([named(code) for code in codes]).squeeze()
         except (ValueError, AttributeError, TypeError):
             raise InputError(
-                "color must be a name like 'red', a code like '#56b4e9', or r, g, b."
+                "color must be a name such as 'red', a code such as '#56b4e9', or r, g, b."
             ) from None
     color = per_particle(value, "color", (count, 3))
     inside = (color >= 0) & (color <= 1)

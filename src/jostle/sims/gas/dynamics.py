@@ -98,9 +98,10 @@ def start(
     before: State | None,
     *,
     check: bool,
+    account: int | None = None,
     gradual: bool = False,
 ) -> State:
-    """It goes on from `before`, if there is one.
+    """It goes on from `before`, if there is one. Kinetic energy gained goes to `account`.
 
     A hand makes a `gradual` edit many times a second, so ticks and the recent pressure outlast it.
     """
@@ -148,13 +149,16 @@ def start(
     )
     add_kinetic(tally, time, state.thermal_energy - tally[layout.KINETIC])
     tally[layout.WORK] += (before.work if before else 0) - state.work
+    if before and account is not None:
+        tally[account] += state.kinetic - before.kinetic
     averages = replace(
         sampling.begin(state),
         origin=particles.origin,
         since=before.averages.since if before else 0.0,
     )
     if kept:
-        averages = replace(averages, recent=kept.averages.recent, scales=kept.averages.scales)
+        strokes = kept.averages.strokes + np.array([0, 0, state.stroke[2] - kept.stroke[2]])
+        averages = replace(averages, recent=kept.averages.recent, strokes=strokes)
     return replace(state, averages=averages)
 
 
@@ -217,7 +221,7 @@ def forward(state: State, limit: float, most: int) -> State | None:
         if time == arrival:
             walls = walls_at(time, target, space.box[0], p)
             fresh = sampling.begin(State(world, walls, gas, averages, time, 0, ticks))
-            lasting = ("origin", "since", "recent", "scales", "path")
+            lasting = ("origin", "since", "recent", "strokes", "path")
             averages = replace(fresh, **{name: getattr(averages, name) for name in lasting})
         if spare and (time == arrival or (p.thermostat and time == next_tick)):
             search.look_again(spare[0], time)

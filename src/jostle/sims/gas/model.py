@@ -103,7 +103,13 @@ class Gas(Simulation[GasParameters, State]):
         walls = GasParameters.of({k: v for k, v in parameters.items() if k != "polarity"})
         traits = {"radius": radius, "mass": mass, "color": color, "species": species}
         sim = cls.__new__(cls)
-        sim._begin(filling.fill(n, packing, dim, aspect, traits, walls), parameters)
+        polarity = parameters.get("polarity", 0)
+        bonded = any(
+            walls.changed(
+                {"polarity": list(polarity.values()) if isinstance(polarity, Mapping) else polarity}
+            ).polarity
+        )
+        sim._begin(filling.fill(n, packing, dim, aspect, traits, walls, bonded), parameters)
         return sim
 
     def __repr__(self) -> str:
@@ -238,12 +244,11 @@ class Gas(Simulation[GasParameters, State]):
         check: bool = False,
         gradual: bool = False,
     ) -> None:
-        """Go on from edited particles. The kinetic energy that they gained goes to `account`."""
         from jostle.sims.gas import dynamics
 
-        state = dynamics.start(particles, new, self.state, check=check, gradual=gradual)
-        if account is not None:
-            state.gas.tally[account] += state.kinetic - self.state.kinetic
+        state = dynamics.start(
+            particles, new, self.state, check=check, account=account, gradual=gradual
+        )
         self.state.spare.clear()
         self._commit(new, state)
 

@@ -57,10 +57,11 @@ class Averages:
     origin: Floats  # of the displacements
     since: float  # reset_averages; all below are also begun anew by an edit
     pressure: Blocks
+    sloshing: Blocks  # by the same blocks: `sampling.sloshing`
     transport: Blocks
     profile: Floats  # by bin along x: sums of 1, m, m v_y and m v²
     recent: Floats  # by tick: the time, the integral of pressure, each species' count on the right
-    scales: Floats  # by the same ticks: `State.pressure_scale`
+    strokes: Floats  # by the same ticks: `State.stroke`
     halfway: Floats  # the mean squared displacement of all, then of each species
     diffusions: Floats  # for the same: the count of windows, and sums of D and D²
     window_ticks: int
@@ -195,11 +196,19 @@ class State:
         return (walls.length + walls.speed * (self.time - walls.since)) * height * depth
 
     @property
-    def pressure_scale(self) -> float:
-        """What the pressure of hard bodies goes as, when the volume or the energy changes."""
-        packing = min(self.world.filled / self.volume, 0.95)
-        ideal = 2 * float(self.gas.tally[layout.KINETIC]) / (self.dim * self.volume)
-        return ideal * Fluid(self.dim, packing, 1, 1, 1).compressibility
+    def stroke(self) -> tuple[float, float, float]:
+        """What hard bodies' pressure goes as, the volume, and a total of the piston's work."""
+        tally, volume = self.gas.tally.tolist(), self.volume
+        packing, ideal = (
+            min(self.world.filled / volume, 0.95),
+            2 * tally[layout.KINETIC] / (self.dim * volume),
+        )
+        sliding = self.walls.slide * (tally[layout.WALL_DRAG + 1] - tally[layout.WALL_DRAG])
+        return (
+            ideal * Fluid(self.dim, packing, 1, 1, 1).compressibility,
+            volume,
+            tally[layout.WORK] - sliding,
+        )
 
     def particles(self) -> Particles:
         """A copy to edit."""

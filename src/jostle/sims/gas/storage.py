@@ -21,9 +21,9 @@ from jostle.sims.gas.state import State, World
 _STATE = Keys("position velocity radius mass color species time steps ticks")
 _WORLD, _EVENTS = Keys("names began tick window"), Keys("origins bonds tally counters")
 _AVERAGES = Keys(
-    "origin since profile recent scales halfway diffusions window_ticks first_profile path"
+    "origin since profile recent strokes halfway diffusions window_ticks first_profile path"
 )
-_BLOCKED, _BLOCKS = Keys("pressure transport"), Keys("marks stride waited")
+_BLOCKED, _BLOCKS = Keys("pressure sloshing transport"), Keys("marks stride waited")
 
 
 def pack(state: State) -> Arrays:
@@ -92,12 +92,17 @@ def _averages(read: _Checked, state: State) -> State:
         elif isinstance(example, float):
             fields[name] = read.floats(key)
         else:
-            rows = -1 if name in ("recent", "scales", "path") else len(example)
+            rows = -1 if name in ("recent", "strokes", "path") else len(example)
             fields[name] = read.floats(key, rows, *example.shape[1:]).astype(example.dtype)
     averages = replace(blank, **fields)
-    read.require("averages", len(averages.recent) == len(averages.scales) > 0)
-    scales = np.where(averages.scales == -1, state.pressure_scale, averages.scales)
-    return replace(state, averages=replace(averages, scales=scales))
+    read.require(
+        "averages",
+        len(averages.recent) == len(averages.strokes) > 0,
+        len(averages.pressure.marks) == len(averages.sloshing.marks),
+    )
+    # 0.1.0 noted no strokes, and they are taken to be as now.
+    strokes = np.where(averages.strokes[:, 1:2] == 0, state.stroke, averages.strokes)
+    return replace(state, averages=replace(averages, strokes=strokes))
 
 
 def _upgraded(p: GasParameters, arrays: Arrays) -> Arrays:
@@ -105,14 +110,20 @@ def _upgraded(p: GasParameters, arrays: Arrays) -> Arrays:
     read, (count, dim) = _Checked(arrays), arrays["position"].shape
     last, window = read.floats("events.last", count, 4), read.integers("averages.window_ticks", int)
     last[:, :dim] += read.integers("events.images", np.int32, count, 3)[:, :dim] * arrays["box"]
+    marks = read.floats("averages.pressure.marks", -1, 2)
     unbroken = window >= 0 and p.boundary == "periodic"
     return arrays | {
         "events.last": last,
         "events.velocity": arrays["velocity"],
         "events.origins": arrays["averages.window_origin"] if unbroken else last[:, :dim],
         "averages.window_ticks": np.array(window if unbroken else -1),
-        "averages.since": read.floats("averages.pressure.marks", -1, 2)[:1, 0].sum(),
-        "averages.scales": np.full(len(np.atleast_1d(arrays["averages.recent"])), -1.0),
+        "averages.since": marks[:1, 0].sum(),
+        "averages.sloshing.marks": np.zeros((len(marks), dim)),
+        **{
+            f"averages.sloshing.{key}": arrays[f"averages.pressure.{key}"]
+            for key in ("stride", "waited")
+        },
+        "averages.strokes": np.zeros((len(np.atleast_1d(arrays["averages.recent"])), 3)),
     }
 
 

@@ -1,9 +1,10 @@
-"""The pressure, and the coefficients in Einstein's, Fourier's and Newton's laws of transport."""
+"""Measurements, with the coefficients in Einstein's, Fourier's and Newton's laws of transport."""
 
 import numpy as np
 
 from jostle.core.validation import Floats
 from jostle.sims.gas.analysis import sampling
+from jostle.sims.gas.analysis.pressure import pressures
 from jostle.sims.gas.analysis.sampling import BINS
 from jostle.sims.gas.blocks import Estimate
 from jostle.sims.gas.engine import layout
@@ -14,8 +15,6 @@ from jostle.sims.gas.state import State
 _PARTICLES_IN_A_PATCH = 25
 _LEAST_WINDOWS = 3
 _SETTLING_TIMES = 3.0
-_PRESSURE_TICKS = 8
-_LEAST_IMPACTS = 30
 # Within a few free paths of a wall, the gas slips past it and its temperature jumps.
 _INNER = slice(BINS // 5, BINS - BINS // 5)
 
@@ -78,47 +77,13 @@ def diffusion(state: State, group: int = 0, least: int = _LEAST_WINDOWS) -> Esti
     if count < least:
         return None
     variance = max(squares - total**2 / count, 0) / max(count - 1, 1)
+    # A few windows may agree by luck, but never better than independent random walks would.
+    walkers = np.count_nonzero(state.species == group - 1) if group else len(state)
+    # In a plane, eddies also carry neighbours along together; that share is measured.
+    eddies = 1 + 2 * state.fluid.packing * (state.dim == 2 and walkers > 1)
+    variance = max(variance, 6 * eddies / (max(walkers, 1) * state.dim) * (total / count) ** 2)
     start = float(state.averages.transport.marks[0, 0])
     return Estimate(total / count, (variance / count) ** 0.5, start, state.time)
-
-
-def _mean_pressure(state: State, start: float, first: float) -> float | None:
-    """None until a step has passed or, in a large gas, some dozens of impacts."""
-    elapsed, total, fluid = state.time - start, state.pressure_sum - first, state.fluid
-    if state.world.periodic[0]:
-        impacts = elapsed * len(state) * fluid.collision_rate / 2
-    else:
-        impacts = (
-            total
-            * state.volume
-            / state.box[0]
-            / (2.5 * (fluid.mass * fluid.temperature) ** 0.5 or 1)
-        )
-    enough = impacts >= _LEAST_IMPACTS or elapsed >= state.world.tick * (1 - 1e-9)
-    return total / elapsed if enough and (total or not fluid.temperature) else None
-
-
-def pressures(state: State) -> dict[str, float]:
-    averages, blocks, found = state.averages, state.averages.pressure, {}
-    changing = state.walls.speed or averages.recent[0, 0] < state.walls.since
-    rows = slice(0 if changing else -_PRESSURE_TICKS, None)
-    recent = _mean_pressure(state, *averages.recent[rows][0, :2])
-    if recent is not None:
-        # A mean lags. It is brought up to now by how far the volume and the energy have moved.
-        times, scales = (
-            np.append(averages.recent[rows, 0], state.time),
-            np.append(averages.scales[rows], state.pressure_scale),
-        )
-        usual = np.trapezoid(scales, times) / (times[-1] - times[0])
-        found["recent_pressure"] = recent * (scales[-1] / usual if usual > 0 else 1)
-    if changing:
-        return found and found | {"pressure": found["recent_pressure"]}
-    mean = _mean_pressure(state, *blocks.marks[0, :2])
-    if mean is not None:
-        found["pressure"] = mean
-        if blocked := blocks.estimate(lambda totals: totals[1] / totals[0]):
-            found["pressure_error"] = blocked.error
-    return found
 
 
 def _entropy(counts: Floats) -> float:

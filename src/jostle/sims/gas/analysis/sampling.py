@@ -9,6 +9,7 @@ from jostle.core.compiled import lean_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.sims.gas.blocks import Blocks
 from jostle.sims.gas.engine.flight import dot, flown
+from jostle.sims.gas.engine.impacts import wall_area
 from jostle.sims.gas.engine.layout import MASS, SINCE, WALL_HEAT, Indices, Space, V
 from jostle.sims.gas.state import Averages, State
 
@@ -87,23 +88,44 @@ def _is_flowing(state: State) -> bool:
     return bool(energy > state.temperature * (1.3 * freedoms + 5 * np.sqrt(2 * freedoms)))
 
 
-def _transport_totals(state: State, profile: Floats) -> Floats:
-    """The time, the heat and the drag that each wall has given, and the profile."""
-    return np.concatenate([[state.time], state.gas.tally[WALL_HEAT:], profile.ravel()])
+def sloshing(state: State) -> Floats:
+    """By axis, the impulse that the walls are owed for the gas's sway, by Clausius's virial.
+
+    It comes and goes, so it makes one block's pressure scatter far more than the whole run's.
+    """
+    walled, owed = (
+        [k for k, wraps in enumerate(state.world.periodic) if not wraps],
+        np.zeros(state.dim),
+    )
+    for k in walled if len(state) else ():
+        middle, momenta = state.box[k] / 2, state.mass * state.velocity[:, k]
+        owed[k] = (momenta * (state.along(k) - middle) / (middle - state.radius)).sum()
+    return owed / wall_area(state.world.space, float(state.box[0])) if walled else owed
+
+
+def _transport_totals(state: State, profile: Floats, now: Floats) -> Floats:
+    """The time, the heat and the drag that each wall has given, and the profile.
+
+    What the gas `now` holds near a wall hasn't crossed the box, and isn't counted.
+    """
+    momentum, twice_kinetic = (now[2:] * ((np.arange(BINS) + 0.5) / BINS - 0.5)).sum(axis=1)
+    held = np.outer([twice_kinetic / 2, momentum], [1, -1]).ravel()
+    return np.concatenate([[state.time], state.gas.tally[WALL_HEAT:] + held, profile.ravel()])
 
 
 def begin(state: State) -> Averages:
     """Fresh averages. It doesn't read ``state.averages``."""
     groups, profile = len(state.world.names) + 1, np.zeros((4, BINS))
-    now = [state.time, state.pressure_sum]
+    now, (right, held) = [state.time, state.pressure_sum], census(state, BINS)
     return Averages(
         origin=state.unwrapped(),
         since=state.time,
         pressure=Blocks(np.array([now])),
-        transport=Blocks(_transport_totals(state, profile)[None]),
+        sloshing=Blocks(sloshing(state)[None]),
+        transport=Blocks(_transport_totals(state, profile, held)[None]),
         profile=profile,
-        recent=np.array([[*now, *census(state, 0)[0]]]),
-        scales=np.array([state.pressure_scale]),
+        recent=np.array([[*now, *right]]),
+        strokes=np.array([state.stroke]),
         halfway=np.zeros(groups),
         diffusions=np.zeros((3, groups)),
         window_ticks=-1,  # The first window opens on a tick.
@@ -123,11 +145,10 @@ def _spread(state: State) -> Floats:
     return np.append(sums.sum(), sums) / np.maximum(np.append(counts.sum(), counts), 1)
 
 
-def can_diffuse(state: State) -> bool:
-    """Whether displacements give D. Shear, a piston and settling would pass for it."""
-    walls, space = state.walls, state.world.space
-    settling = any(space.g) and (len(space.inner_walls) or not state.world.periodic[0])
-    return not (walls.slide or walls.speed or settling)
+def settles(state: State) -> bool:
+    """Whether gravity holds the particles down, so that their displacements give no D."""
+    space = state.world.space
+    return any(space.g) and (len(space.inner_walls) > 0 or not state.world.periodic[0])
 
 
 def _follow_diffusion(state: State, averages: Averages) -> Averages:
@@ -159,19 +180,23 @@ def tick(state: State) -> Averages:
     right, profile = (
         census(state, BINS * driven) if driven or crossing else (old.recent[-1, 2:], old.profile)
     )
-    now, follows = [state.time, state.pressure_sum], can_diffuse(state)
+    now, follows = (
+        [state.time, state.pressure_sum],
+        not (walls.slide or walls.speed or settles(state)),
+    )
     new = replace(
         old,
-        pressure=old.pressure.with_sample(np.array(now)),
+        pressure=old.pressure.with_sample(lambda: now),
+        sloshing=old.sloshing.with_sample(lambda: sloshing(state)),
         recent=_with_row(old.recent, [*now, *right], _RECENT_TICKS + 1),
-        scales=_with_row(old.scales, state.pressure_scale, _RECENT_TICKS + 1),
+        strokes=_with_row(old.strokes, state.stroke, _RECENT_TICKS + 1),
         path=_with_row(old.path, _largest_place(state), _PATH_TICKS),
         window_ticks=old.window_ticks + follows,
     )
     if driven:
-        profile = old.profile + profile
-        transport = old.transport.with_sample(_transport_totals(state, profile))
-        new = replace(new, profile=profile, transport=transport)
+        sums = old.profile + profile
+        transport = old.transport.with_sample(lambda: _transport_totals(state, sums, profile))
+        new = replace(new, profile=sums, transport=transport)
     return _follow_diffusion(state, new) if follows else new
 
 

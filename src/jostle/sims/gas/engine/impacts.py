@@ -158,11 +158,8 @@ def hit_wall(gas: EventArrays, space: Space, walls: Walls, i: int, side: int, no
         motion[i, V + 1] = slide + size * math.cos(angle)
         motion[i, V + 2] = size * math.sin(angle) if space.dim == 3 else 0.0
 
-    impulse = mass * abs(motion[i, V + k] - before[k])
-    if not walls.speed:
-        tally[WALL_IMPULSE] += impulse / wall_area(space, walls.length)
-    elif side == 1:  # A moving piston's own pressure is the one that does the work.
-        tally[WALL_IMPULSE] += impulse / (space.box[1] * space.box[2])
+    length = walls.length + walls.speed * (now - walls.since)
+    tally[WALL_IMPULSE] += mass * abs(motion[i, V + k] - before[k]) / wall_area(space, length)
     if side < 2 and (temperature >= 0 or speed != 0):
         gain = 0.0
         for axis in range(3):

@@ -131,7 +131,7 @@ def sort(queue: Queue, clock: Any, slots: Any, total: int, now: float) -> None:
         bucket = np.uint64((as_time(due[slot]) - now) * scale)
         record = slots[slot]
         partner = as_int(record.partner if record.kind >= COLLISION else slot)
-        _put(soon, counts[bucket], (due[slot], record.tie, slot + (partner << 32)))
+        _put(soon, counts[bucket], (due[slot], record.tie, as_int(slot) + (partner << 32)))
         counts[bucket] += 1
     kept = 0
     for k in range(total):

@@ -77,7 +77,7 @@ def lay_out(
 
     # In a dense gas a particle turns back before it gets far, so a lead would be wasted.
     packing = BALL[dim] * usual**dim * density
-    lead = 0.9 * shell * max(1 - 2 * packing, 0)
+    lead = (0.7 if any(space.g) else 0.9) * shell * max(1 - 2 * packing, 0)
     outer = reach + shell + MARGIN * unit
     level = grids.levels_of(outer)
     grid = grids.empty(np.ptp(position, axis=0), outer, level, box, periodic, _CELL)

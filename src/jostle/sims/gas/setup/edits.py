@@ -83,6 +83,8 @@ def stir(state: State, centre: Floats, velocity: Floats, extent: float) -> Parti
 def within_the_box(start: Floats, end: Floats, box: Floats) -> list[float]:
     """The part of a wall that lies inside."""
     along, first, last = end - start, 0.0, 1.0
+    if not along.any():
+        raise InputError("A wall must end somewhere other than where it starts.")
     for k in range(2):
         if along[k]:
             meets = -start[k] / along[k], (box[k] - start[k]) / along[k]

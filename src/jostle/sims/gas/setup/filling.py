@@ -21,8 +21,15 @@ def _box(volume: float, dim: int, aspect: float) -> Floats:
 
 
 def fill(
-    n: int, packing: float, dim: int, aspect: float, values: dict[str, Any], p: GasParameters
+    n: int,
+    packing: float,
+    dim: int,
+    aspect: float,
+    values: dict[str, Any],
+    p: GasParameters,
+    bonded: bool,
 ) -> Particles:
+    """A `bonded` gas starts from the same places for every seed, and so with the same energy."""
     if not isinstance(n, Integral) or n < 1:
         raise InputError(f"n must be a whole number from 1; got {n!r}.")
     if dim not in (2, 3):
@@ -36,7 +43,8 @@ def fill(
     radius = positive(values["radius"], "radius", (n,))
     aspect = float(positive(aspect, "aspect", (1,))[0])
     volume = BALL[dim] * float((radius**dim).sum()) / packing
-    periodic, rng = np.array(p.periodic(dim)), np.random.default_rng(p.seed)
+    bits = np.random.PCG64(0 if bonded else p.seed)
+    periodic, rng = np.array(p.periodic(dim)), np.random.Generator(bits)
 
     box, equal, usual = _box(volume, dim, aspect), np.ptp(radius) == 0, float(np.median(radius))
     if equal:
@@ -52,5 +60,7 @@ def fill(
     particles = Particles.checked({**values, "position": position, "velocity": 0, "box": box})
     if not equal or distance <= 2 * usual or p.divider or p.inner_walls:
         overlaps.make_room(particles, p, box[0])
+    if bonded:
+        rng = np.random.Generator(bits.jumped(p.seed))
     particles.heat_to(p.temperature, rng, p.periodic(dim))
     return particles
