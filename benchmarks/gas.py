@@ -68,17 +68,21 @@ def cost_of_a_collision(gases: dict[str, Gas], collisions: int) -> dict[str, flo
     return {name: seconds / collisions for name, seconds in race(rounds).items()}
 
 
+def mixed(count: int, packing: float) -> Gas:
+    """Numbered at random, which is how any numbering ends."""
+    gas = Gas.fill(count, packing, dim=3, mass=1, boundary="periodic")
+    gas.position = np.random.default_rng(0).permutation(gas.position)
+    return gas
+
+
 def growing() -> Iterator[object]:
-    gases = {
-        f"{n:,}": Gas.fill(n, 0.3, dim=3, mass=1, boundary="periodic") for n in (4000, 108_000)
-    }
-    costs = cost_of_a_collision(gases, 400_000)
-    yield "Periodic spheres at packing 0.3"
-    for name, cost in costs.items():
-        yield f"  {name:24}{1e-6 / cost:8.2f} million collisions/s"
-    yield Ratio(
-        "cost of a collision, large over small", costs["108,000"] / costs["4,000"], at_most=4
-    )
+    for packing in (0.3, 0.49):
+        costs = cost_of_a_collision({f"{n:,}": mixed(n, packing) for n in (4000, 108_000)}, 400_000)
+        yield f"Periodic spheres at packing {packing}, numbered at random"
+        for name, cost in costs.items():
+            yield f"  {name:24}{1e-6 / cost:8.2f} million collisions/s"
+        growth = costs["108,000"] / costs["4,000"]
+        yield Ratio("cost of a collision, large over small", growth, at_most=4)
 
 
 def with_a_grain() -> Iterator[object]:

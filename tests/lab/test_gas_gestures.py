@@ -56,6 +56,18 @@ def test_the_divider_lifts_and_the_piston_follows_a_drag(page, live):
     assert not live().parameters.divider
 
 
+def test_a_drag_draws_a_wall_and_a_click_removes_it(page, live):
+    page.get_by_role("button", name="Wall", exact=True).click()
+    drag(page, (150, 500), (300, 200))
+    wait_until(lambda: len(live().parameters.inner_walls) == 1)
+    x0, y0, x1, y1 = live().parameters.inner_walls[0]
+    assert x0 < x1
+    assert y0 < y1
+    page.wait_for_timeout(300)
+    page.mouse.click(225, 350)
+    wait_until(lambda: not live().parameters.inner_walls)
+
+
 def test_a_click_tags_a_particle_and_its_path_is_drawn(page):
     page.mouse.click(250, 300)
     expect(page.get_by_role("textbox", name="Tagged particle")).not_to_have_value("none")

@@ -1,6 +1,15 @@
 """The gas's presets, in the gallery's order."""
 
-from jostle.sims.gas.presets import brownian, dyes, equilibrium, solvent, transport
+from jostle.sims.gas.presets import (
+    barometric,
+    brownian,
+    condensation,
+    dyes,
+    effusion,
+    equilibrium,
+    solvent,
+    transport,
+)
 
 PRESETS = [
     dyes.drop,
@@ -12,6 +21,9 @@ PRESETS = [
     transport.shear,
     equilibrium.adiabatic,
     equilibrium.maxwell,
+    barometric.atmosphere,
+    effusion.leak,
     solvent.experiment,
+    condensation.drop,
     equilibrium.freezing,
 ]

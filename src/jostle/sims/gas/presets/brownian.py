@@ -21,6 +21,9 @@ class GrainSetup(RandomSetup):
 def _wandering(sim: Gas) -> list[Plot]:
     state = sim.state
     path, tick, mass = state.averages.path, state.world.tick, sim.mass[np.argmax(sim.radius)]
+    path = path - np.outer(
+        tick * np.arange(len(path)), state.velocity[0] - state.thermal_velocity[0]
+    )
     lags = np.unique(np.geomspace(1, max(len(path) // 8, 1), 16).astype(int))[: len(path) // 2]
     squares = np.array([((path[k:] - path[:-k]) ** 2).sum(axis=1).mean() for k in lags])
     # Langevin's curve is fixed by T and the mass, and by D, which is fitted to the longest lag.

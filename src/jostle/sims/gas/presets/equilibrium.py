@@ -84,7 +84,7 @@ class MaxwellSetup(RandomSetup):
 
 
 def _fourth_moment(sim: Gas) -> dict[str, float]:
-    energies = sim.mass * (sim.velocity**2).sum(axis=1)
+    energies = sim.mass * (sim.state.thermal_velocity**2).sum(axis=1)
     return {
         "moment": float((energies**2).mean() / (energies.mean() ** 2 or 1)),
         "maxwell_moment": 2,

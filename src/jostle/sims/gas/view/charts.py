@@ -52,12 +52,12 @@ def probes(sim: Gas, now: dict[str, float]) -> dict[str, float]:
 
     state, averages = sim.state, sim.state.averages
     elapsed = state.time - averages.since
+    uniform = state.fluid.pressure * len(state) / (state.fluid.density * now["volume"])
     values = {
-        "pressure_theory": state.fluid.pressure
-        * len(state)
-        / (state.fluid.density * now["volume"]),
+        # Under gravity it differs from wall to wall.
+        "pressure_theory": np.nan if any(sim.parameters.g) else uniform,
         # A handful of impacts on the walls is no pressure yet.
-        "pressure_now": now["recent_pressure"] if len(averages.recent) > 2 else np.nan,
+        "pressure_now": now.get("recent_pressure", np.nan) if len(averages.recent) > 2 else np.nan,
         "msd_theory": 2 * state.dim * best_diffusion(sim) * elapsed,
     }
     if "mixing" in now:
@@ -72,7 +72,7 @@ def speeds(sim: Gas) -> Plot:
     if len(masses) > 20:
         masses, counts = np.quantile(state.mass, (np.arange(20) + 0.5) / 20), np.ones(20, int)
     edges = np.linspace(0, 4.4 * np.sqrt(temperature / state.fluid.mass), 34)
-    found = np.histogram(np.linalg.norm(state.velocity, axis=1), edges)[0]
+    found = np.histogram(np.linalg.norm(state.thermal_velocity, axis=1), edges)[0]
     v = np.linspace(0, edges[-1], 80)
     expected = np.zeros_like(v)
     for mass, count in zip(masses, counts, strict=True):
@@ -91,13 +91,17 @@ def concentration(sim: Gas, species: int) -> Plot:
 
     state = sim.state
     box, first = state.box, state.averages.first_profile[species]
-    spread = best_diffusion(sim) * (state.time - state.averages.transport.marks[0, 0])
+    began = state.averages.transport.marks[0, 0]
+    spread = best_diffusion(sim) * (state.time - began)
     parts = np.split(first, 2 if sim.parameters.divider else 1)
     periodic = bool(state.world.periodic[0])
     solved = np.concatenate(
         [theory.diffused(p, box[0] / len(parts), spread, periodic) for p in parts]
     )
     x, volume = measures.bin_centres(state, len(first)), box.prod() / len(first)
+    if periodic:
+        drift = (state.velocity[0, 0] - state.thermal_velocity[0, 0]) * (state.time - began)
+        solved = np.interp(x - drift, x, solved, period=box[0])
     curves = [
         curve(
             state.world.names[species], x, sampling.species_profile(state)[species] / volume, "dots"
@@ -133,12 +137,17 @@ def flow_profile(sim: Gas) -> Plot:
 
 
 def figures(sim: Gas) -> list[Figure]:
-    from jostle.sims.gas.analysis import measures
+    from jostle.sims.gas.analysis import measures, sampling
 
     state = sim.state
     fluid, found = state.fluid, measures.estimates(state)
     # The theories are for one kind of particle, without bonds.
-    plain = state.world.polarity is None and len(state) and np.ptp(state.mass) == 0
+    plain = (
+        state.world.polarity is None
+        and len(state)
+        and np.ptp(state.mass) == 0
+        and not sim.parameters.inner_walls
+    )
     window = state.world.window * state.world.tick
     left, right = sim.parameters.wall_temperatures
     lags = f"Slope of ⟨Δr²⟩ over lags {window / 2:.3g} to {window:.3g}"
@@ -151,6 +160,8 @@ def figures(sim: Gas) -> list[Figure]:
         wanted += [(f"diffusion_{name}", f"D of {name}", lags) for name in state.world.names[:4]]
     rows = []
     for key, label, method in wanted or [("diffusion", "Diffusion D", lags)]:
+        if key.startswith("diffusion") and sampling.settles(state):
+            continue
         expected = getattr(fluid, key) if plain else None
         if estimate := found.get(key):
             note = f"{method}, from time {estimate.start:.0f} to {estimate.end:.0f}."

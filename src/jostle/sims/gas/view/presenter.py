@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from jostle.core.errors import InputError
 from jostle.core.framing import View
 from jostle.sims.gas.model import USUAL_EXTENT, Gas
 from jostle.sims.gas.view import charts, scene
@@ -14,6 +15,32 @@ from jostle.view.layers import Scene, Tracks
 from jostle.view.presenter import Presenter
 from jostle.view.stage import Stage
 from jostle.view.tools import Gesture, Tool
+
+_CLICK = 0.012  # of the box's longest side
+
+
+def _draw_wall(sim: Gas, gesture: Gesture) -> None:
+    """An end snaps to the box or to another wall's end nearby, so that no gap is left."""
+    box, walls = sim.state.world.box[:2], sim.state.world.space.inner_walls
+    near = max(_CLICK * box.max(), 6 * gesture.pixel)
+    ends = (gesture.path if sim.dim == 2 else gesture.on_level(sim.box[2] / 2))[[0, -1], :2]
+    if np.linalg.norm(ends[1] - ends[0]) < 2 * near:
+        d, along = ends[0] - walls[:, :2], walls[:, 2:] - walls[:, :2]
+        share = np.clip((d * along).sum(axis=1) / (along**2).sum(axis=1), 0, 1)
+        missed = np.linalg.norm(d - share[:, None] * along, axis=1)
+        if gesture.done and missed.min(initial=np.inf) < near:
+            sim.set(inner_walls=np.delete(walls, missed.argmin(), axis=0))
+        return
+    for end in ends:
+        end[:] = np.where(abs(end) < near, 0, np.where(abs(end - box) < near, box, end))
+        gaps = np.linalg.norm(walls.reshape(-1, 2) - end, axis=1)
+        if gaps.min(initial=np.inf) < near:
+            end[:] = walls.reshape(-1, 2)[gaps.argmin()]
+    try:
+        sim.wall(*ends)
+    except InputError:
+        if gesture.done:  # Until then, the hand may still be on its way into the box.
+            raise
 
 
 class GasPresenter(Presenter[Gas]):
@@ -34,15 +61,19 @@ class GasPresenter(Presenter[Gas]):
         Tool("drop", "Dye", "Click to drop dye."),
         Tool("stir", "Stir", "Drag to stir.", acts="stroke"),
         Tool("piston", "Piston", "Drag to where the piston should go.", acts="stroke"),
+        Tool("wall", "Wall", "Drag to draw a straight wall. Click one to remove it.", acts="hold"),
     )
 
     def default_view(self, sim: Gas) -> View:
         return scene.default_view(sim.state)
 
     def controls(self, sim: Gas) -> list[Control]:
-        parts = [Part(k, name) for k, name in enumerate(sim.species_names)]
+        names = {"polarity": sim.species_names, "g": "xyz"[: sim.dim]}
         return [
-            replace(c, parts=parts) if c.name == "polarity" else c for c in super().controls(sim)
+            replace(c, parts=[Part(*part) for part in enumerate(names[c.name])])
+            if c.name in names
+            else c
+            for c in super().controls(sim)
         ]
 
     def probes(self, sim: Gas, measured: dict[str, float]) -> dict[str, float]:
@@ -69,6 +100,8 @@ class GasPresenter(Presenter[Gas]):
         start, end = gesture.start[: sim.dim], gesture.end[: sim.dim]
         if tool == "piston":
             sim.set(piston=min(max(round(end[0] / sim.state.world.box[0], 3), 0.01), 1))
+        elif tool == "wall":
+            _draw_wall(sim, gesture)
         elif tool == "stir":
             stroke = np.clip((end - start) / (USUAL_EXTENT * sim.box.min()), -1, 1)
             sim.stir(end, 2.5 * stage.view.scales["speed"] * stroke)

@@ -23,6 +23,7 @@ DYES = {
     "violet": "#a678ff",
 }
 _MOST_BONDS = 30_000
+_FEW = 5000
 _GLOW = 2.6  # in radii
 _DYE = Group("Dye")
 
@@ -120,6 +121,11 @@ def _walls(state: State) -> list[Layer]:
         layers.append(_lines(np.array([[[box[0], y, z], [side, y, z]]]), colors.GREY, 9))
     if walls.divider >= 0:
         layers.append(_lines(_outline(walls.divider, box), colors.GREY, 4))
+    if len(world.space.inner_walls):
+        ends = in_3d(world.space.inner_walls.reshape(-1, 2)).reshape(-1, 2, 3)
+        if state.dim == 3:  # Each is a frame that spans z.
+            ends = np.concatenate([ends, ends[:, ::-1] + [0, 0, box[2]], ends[:, :1]], axis=1)
+        layers.append(_lines(ends, colors.GREY, 4))
     return layers
 
 
@@ -151,7 +157,9 @@ def draw(state: State, display: GasDisplay, view: View) -> Scene:
         )
     else:
         style: Literal["ink", "sphere"] = "ink" if display.look == "ink" else "sphere"
-        layers.append(Points(x, color, radius, np.ones(count), style, ids=ids))
+        # A thin gas's particles would be too small to tell apart.
+        least = 2.0 if count <= _FEW and state.fluid.packing < 0.03 else 1.0
+        layers.append(Points(x, color, radius, np.full(count, least), style, ids=ids))
     for i in _tagged(state, display):
         layers.append(Points(x[[i]], colors.YELLOW[None], state.radius[[i]], np.array([5.0])))
     return Scene(layers, legends)

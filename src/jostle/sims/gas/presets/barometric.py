@@ -1,0 +1,93 @@
+"""An atmosphere of two gases."""
+
+import numpy as np
+
+from jostle.core.framing import View
+from jostle.core.parameters import START, Slider
+from jostle.core.validation import Floats
+from jostle.sims.gas.model import Gas
+from jostle.sims.gas.presets.common import count
+from jostle.view.charts import Plot, TimeChart, Trace, curve
+from jostle.view.presets import RandomSetup, preset
+
+_KINDS = ("light", "heavy")
+_BINS = 12
+
+
+class AtmosphereSetup(RandomSetup):
+    count: int = count(2000)
+    heavy_mass: float = START(4.0, "Heavy mass", Slider(1, 10), "{mass}", ge=1)
+    """The light particles have a mass of 1."""
+
+
+def _law(sim: Gas, species: int) -> tuple[Floats, Floats]:
+    """Heights, and the share of this species for each unit of height."""
+    y = (np.arange(200) + 0.5) / 200 * (sim.box[1] - 1) + 0.5
+    energy = -sim.mass[sim.species == species][0] * sim.parameters.g[1] * y
+    weights = np.exp((energy.min() - energy) / (sim.state.temperature or 1e-9))
+    return y, weights / (weights.sum() * (y[1] - y[0]))
+
+
+def _heights(sim: Gas) -> dict[str, float]:
+    found = {}
+    for k, name in enumerate(_KINDS):
+        y, share = _law(sim, k)
+        found[f"height_{name}"] = float(sim.position[sim.species == k, 1].mean())
+        found[f"settled_{name}"] = float(np.average(y, weights=share))
+    return found
+
+
+def _densities(sim: Gas) -> list[Plot]:
+    (width, height), curves = sim.box, []
+    for k, name in enumerate(_KINDS):
+        counts, edges = np.histogram(sim.position[sim.species == k, 1], _BINS, (0, height))
+        y, share = _law(sim, k)
+        curves += [
+            curve(name, edges[1:] - edges[1] / 2, counts / (width * edges[1]), "dots"),
+            curve(f"law, {name}", y, counts.sum() * share / width, "theory"),
+        ]
+    curves = curves[::2] + curves[1::2]
+    return [Plot("Density", "Height ({length})", "Particles per area", curves, from_zero=True)]
+
+
+_HEIGHTS = TimeChart(
+    "Mean height",
+    "Height ({length})",
+    [
+        *(Trace(f"height_{name}", name) for name in _KINDS),
+        *(Trace(f"settled_{name}", f"law, {name}", True) for name in _KINDS),
+    ],
+    from_zero=True,
+)
+
+
+@preset("gas/barometric", poster_time=1500, probes=_heights, plots=_densities, charts=(_HEIGHTS,))
+def atmosphere(setup: AtmosphereSetup) -> Gas:
+    r"""The barometric law
+    Under gravity a gas thins with height, and a heavy gas thins faster.
+
+    Each particle flies in a parabola, and only the quick ones get high. Yet the gas is no colder up
+    there: climbing slows them by just as much as the sorting favours speed. Each kind settles as if
+    the other were absent. Near the floor the discs take up some room, which the law leaves out.
+    $ n(y)=n_0\,e^{-mgy/T}
+    - Double the temperature. Each gas stands twice as high.
+    - Turn gravity upside down, or switch it off.
+    - Switch off the thermostat and reset. The fall itself warms the gas.
+    """
+    heavy = np.arange(setup.count) % 2
+    sim = Gas.fill(
+        setup.count,
+        0.012,
+        mass=np.where(heavy, setup.heavy_mass, 1),
+        species=np.array(_KINDS)[heavy],
+        aspect=1.22,
+        thermostat=True,
+        seed=setup.seed,
+    )
+    sim.set(g=(0, -float(f"{1.6 / sim.box[1]:.1g}")))
+    sim.view = View(
+        speed=0.3 * sim.box[1],
+        display={"color_by": "species"},
+        featured=("g", "temperature", "heavy_mass", "thermostat"),
+    )
+    return sim
