@@ -6,7 +6,7 @@ from jostle.core.compiled import kernel, pair_kernel
 from jostle.core.errors import InputError, SimulationError
 from jostle.core.framing import View
 from jostle.core.parameters import Parameters, Slider, Vector, parameter
-from jostle.core.quantities import Cell, Column, Conserved, Measurement, StateArray
+from jostle.core.quantities import Cell, Column, Conserved, Coordinate, Measurement, StateArray
 from jostle.core.simulation import ArrayAttribute, Columns, Simulation
 from jostle.core.storage import Arrays, Keys
 from jostle.core.validation import Floats, per_particle, require_memory, stored
@@ -33,11 +33,11 @@ from jostle.view.tools import Gesture, Tool
 
 __all__ = [
     "Action", "ArrayAttribute", "Arrays", "Arrows", "Bars", "Cell", "Checks", "Column", "Columns",
-    "Conserved", "Fact", "Facts", "Figure", "Floats", "Gauges", "Gesture", "InputError",
-    "Inspector", "Keys", "Labels", "Legend", "Lines", "Measurement", "Notes", "Parameters", "Plot",
-    "Plugin", "Points", "Presenter", "Preset", "RandomSetup", "Scene", "Setup", "Simulation",
-    "SimulationError", "Slider", "Stage", "StateArray", "Surface", "TimeChart", "Tool", "Trace",
-    "Tracks", "TrailDisplay", "UnavailableError", "Vector", "View", "colormaps", "colors", "curve",
-    "kernel", "pair_kernel", "parameter", "per_particle", "pool", "preset",
-    "require_memory", "stored",
+    "Conserved", "Coordinate", "Fact", "Facts", "Figure", "Floats", "Gauges", "Gesture",
+    "InputError", "Inspector", "Keys", "Labels", "Legend", "Lines", "Measurement", "Notes",
+    "Parameters", "Plot", "Plugin", "Points", "Presenter", "Preset", "RandomSetup", "Scene",
+    "Setup", "Simulation", "SimulationError", "Slider", "Stage", "StateArray", "Surface",
+    "TimeChart", "Tool", "Trace", "Tracks", "TrailDisplay", "UnavailableError", "Vector", "View",
+    "colormaps", "colors", "curve", "kernel", "pair_kernel", "parameter", "per_particle", "pool",
+    "preset", "require_memory", "stored",
 ]  # fmt: skip

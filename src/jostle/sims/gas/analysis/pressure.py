@@ -11,7 +11,7 @@ from jostle.sims.gas.state import State
 
 _PRESSURE_TICKS = 8
 _LEAST_IMPACTS = 30
-_MOST_CHANGE = 0.1  # of the pressure, within the time that a changing one is taken over
+_MOST_CHANGE = 0.06  # of the pressure, within the time that a changing one is taken over
 
 
 def _mean_pressure(state: State, start: float, first: float) -> float | None:

@@ -6,7 +6,7 @@ from jostle.core.framing import View
 from jostle.core.parameters import START, Slider
 from jostle.core.validation import Floats
 from jostle.sims.gas.model import Gas
-from jostle.sims.gas.presets.common import count
+from jostle.sims.gas.presets.common import count, steady_temperature
 from jostle.view.charts import Plot, TimeChart, Trace, curve
 from jostle.view.presets import RandomSetup, preset
 
@@ -24,7 +24,7 @@ def _law(sim: Gas, species: int) -> tuple[Floats, Floats]:
     """Heights, and the share of this species for each unit of height."""
     y = (np.arange(200) + 0.5) / 200 * (sim.box[1] - 1) + 0.5
     energy = -sim.mass[sim.species == species][0] * sim.parameters.g[1] * y
-    weights = np.exp((energy.min() - energy) / (sim.state.temperature or 1e-9))
+    weights = np.exp((energy.min() - energy) / steady_temperature(sim))
     return y, weights / (weights.sum() * (y[1] - y[0]))
 
 

@@ -38,3 +38,10 @@ def relabelled(gas: Gas, species: ArrayLike, color: ArrayLike | None = None, **c
     }
     motion = gas.position, gas.velocity, gas.radius, gas.box, gas.mass
     return Gas(*motion, color, species, **kept | changes)
+
+
+def steady_temperature(gas: Gas) -> float:
+    """For theory: the thermostat's, about which the measured one jitters. It is never 0."""
+    return (
+        gas.parameters.temperature if gas.parameters.thermostat else gas.state.temperature
+    ) or 1e-9

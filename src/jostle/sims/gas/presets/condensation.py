@@ -7,7 +7,7 @@ import numpy as np
 from jostle.core.framing import View
 from jostle.sims.gas.engine.layout import WELL
 from jostle.sims.gas.model import Gas
-from jostle.sims.gas.presets.common import count
+from jostle.sims.gas.presets.common import count, steady_temperature
 from jostle.view.charts import Plot, TimeChart, Trace, curve
 from jostle.view.presets import RandomSetup, preset
 
@@ -21,7 +21,7 @@ class VapourSetup(RandomSetup):
 def _boltzmann(sim: Gas) -> float:
     """How much likelier a lone pair is to be within its well."""
     depth = sim.parameters.bond_strength * sim.parameters.polarity[0] ** 2
-    return math.exp(min(depth / (sim.state.temperature or 1e-9), 20))
+    return math.exp(min(depth / steady_temperature(sim), 20))
 
 
 def largest_drop(sim: Gas) -> int:
@@ -74,10 +74,10 @@ def drop(setup: VapourSetup) -> Gas:
     r"""Condensation
     A cold vapour beads into droplets, which join into one drop.
 
-    Two discs within 1.5 diameters hold a bond. In a vapour, Boltzmann's factor tells how often they
-    do, and the dashed lines follow from it. When it is cold enough, each bond makes others
-    likelier, and the vapour gives way. Small droplets lose particles more easily than large ones,
-    so in the end the largest takes all.
+    Two discs within 1.5 diameters hold a bond. In a thin vapour, Boltzmann's factor tells how often
+    they do, and the dashed lines follow from it. Here it asks for more neighbours than fit around a
+    disc, so no vapour can last. Small droplets lose particles more easily than large ones, and in
+    the end the largest takes all. Its g(r) has a liquid's shells.
     $ g(r)=e^{\varepsilon/T}\quad(\sigma<r<1.5\,\sigma,\text{ thin vapour})
     - Heat it to 2. The drop boils away, and the measurements meet the dashed lines.
     - Cool it slowly, and find where the drop returns.

@@ -160,7 +160,7 @@ def figures(sim: Gas) -> list[Figure]:
         wanted += [(f"diffusion_{name}", f"D of {name}", lags) for name in state.world.names[:4]]
     rows = []
     for key, label, method in wanted or [("diffusion", "Diffusion D", lags)]:
-        if key.startswith("diffusion") and sampling.settles(state):
+        if key.startswith("diffusion") and (sampling.settles(state) or sim.parameters.inner_walls):
             continue
         expected = getattr(fluid, key) if plain else None
         if estimate := found.get(key):

@@ -6,6 +6,7 @@ import numpy as np
 
 from jostle.core.errors import InputError
 from jostle.core.framing import View
+from jostle.core.parameters import Slider
 from jostle.sims.gas.model import USUAL_EXTENT, Gas
 from jostle.sims.gas.view import charts, scene
 from jostle.sims.gas.view.scene import GasDisplay
@@ -68,13 +69,14 @@ class GasPresenter(Presenter[Gas]):
         return scene.default_view(sim.state)
 
     def controls(self, sim: Gas) -> list[Control]:
-        names = {"polarity": sim.species_names, "g": "xyz"[: sim.dim]}
-        return [
-            replace(c, parts=[Part(*part) for part in enumerate(names[c.name])])
-            if c.name in names
-            else c
-            for c in super().controls(sim)
-        ]
+        controls = {control.name: control for control in super().controls(sim)}
+        for name, labels in (("polarity", sim.species_names), ("g", "xyz"[: sim.dim])):
+            controls[name] = replace(controls[name], parts=[Part(*p) for p in enumerate(labels)])
+        # Enough to press the gas into the lowest tenth of its box.
+        pressing = 10 * (sim.parameters.temperature or 1) / (sim.state.fluid.mass * sim.box[1])
+        most = max(float(f"{pressing:.1g}"), *map(abs, sim.parameters.g))
+        controls["g"] = replace(controls["g"], slider=Slider(-most, most))
+        return list(controls.values())
 
     def probes(self, sim: Gas, measured: dict[str, float]) -> dict[str, float]:
         return charts.probes(sim, measured)

@@ -107,7 +107,7 @@ def _walls(state: State) -> list[Layer]:
     for x, temperature, sign in zip((0, box[0]), temperatures, (-1, 1), strict=True):
         color, width = colors.GREY, 5 if x and x < side else 1.5
         if temperature >= 0:
-            color, width = colors.RED if temperature > state.temperature else colors.BLUE, 5
+            color, width = colors.RED if temperature > 1.15 * state.temperature else colors.BLUE, 5
         clear = x + sign * side / 300 * (width > 2)
         layers.append(
             _lines(_outline(clear, box), color, width, 0.25 if world.periodic[0] else 0.9)
