@@ -57,10 +57,10 @@ def against_pymunk() -> Iterator[object]:
 
 
 def cost_of_a_collision(gases: dict[str, Gas], collisions: int) -> dict[str, float]:
-    """Seconds for each, over rounds of about so many collisions."""
+    """Seconds for each, over rounds of about so many collisions, once the lattice has melted."""
     rates = {}
     for name, gas in gases.items():
-        gas.advance(2)
+        gas.advance(8)
         before = gas.measure()["collisions"]
         gas.advance(1)
         rates[name] = gas.measure()["collisions"] - before

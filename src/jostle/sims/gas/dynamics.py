@@ -82,7 +82,8 @@ def _pace(particles: Particles, p: GasParameters) -> tuple[float, int]:
     # A heavy particle takes many collisions to forget its velocity.
     rate = (0.5 + particles.radius / fluid.diameter) ** (dim - 1)
     memory = float(((particles.mass / fluid.mass + 1) / (2 * rate)).max())
-    flights = min(max(2000 / count, 1), 10)
+    # A caged particle's flights change little, so a dense gas is sampled less often too.
+    flights = min(max(2000 / count, fluid.contact / 2.5, 1), 10)
     return flights * flight, 2 * math.ceil(max(20, min(8 * memory, 1000)) / flights)
 
 
@@ -134,7 +135,12 @@ def start(
     if before is None or before.world.parameters.seed != p.seed:
         counters[layout.DRAWS] = np.random.default_rng([p.seed, 1]).integers(2**63)
     gas = EventArrays(
-        particles.motion, particles.traits, particles.position.copy(), bonds, tally, counters
+        particles.motion,
+        particles.traits,
+        particles.position.astype(np.float32),
+        bonds,
+        tally,
+        counters,
     )
     walls = walls_at(time, length, world.space.box[0], p)
     unmeasured: Any = None

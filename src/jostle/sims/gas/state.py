@@ -98,11 +98,22 @@ class State:
     def along(self, k: int, unwrapped: bool = False) -> Floats:
         motion, space = self.gas.motion, self.world.space
         t, v = self.time - motion[:, SINCE], motion[:, V + k]
-        x: Floats = motion[:, k] + t * (v + t / 2 * space.g[k] if space.g[k] else v)
+        x: Floats = np.multiply(t, v + t / 2 * space.g[k] if space.g[k] else v, out=t)
+        x += motion[:, k]
         if self.world.periodic[k] and not unwrapped:
             x -= np.floor(x / space.box[k]) * space.box[k]
             np.clip(x, 0, np.nextafter(space.box[k], 0), out=x)
         return x
+
+    def squared_displacements(self, origin: Floats | layout.Singles) -> Floats:
+        """Less the drift of the whole gas. An axis at a time, which saves a large gas's memory."""
+        squares = np.zeros(len(self))
+        for k, wraps in enumerate(self.world.periodic):
+            moved = self.along(k, unwrapped=True)
+            moved -= origin[:, k]
+            moved -= drift(moved[:, None], self.mass, [wraps])
+            squares += np.square(moved, out=moved)
+        return squares
 
     def unwrapped(self) -> Floats:
         return np.stack([self.along(k, unwrapped=True) for k in range(self.dim)], axis=1)
@@ -120,11 +131,8 @@ class State:
     @property
     def thermal_velocity(self) -> Floats:
         """Less the drift of the whole gas."""
-        return self.less_drift(self.velocity)
-
-    def less_drift(self, values: Floats) -> Floats:
-        periodic = self.world.periodic
-        return values - drift(values, self.mass, periodic) if any(periodic) else values
+        velocity, periodic = self.velocity, self.world.periodic
+        return velocity - drift(velocity, self.mass, periodic) if any(periodic) else velocity
 
     @property
     def radius(self) -> Floats:

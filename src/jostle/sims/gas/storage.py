@@ -71,7 +71,7 @@ def _event_arrays(read: _Checked, particles: Particles, world: World) -> EventAr
     particles.motion[:, : SINCE + 1] = read.floats("events.last", count, 4)
     read.require("events.last", particles.motion[:, SINCE] <= read.floats("time"))
     particles.velocity[:] = read.floats("events.velocity", count, dim)
-    origins = read.floats("events.origins", count, dim)
+    origins = read.floats("events.origins", count, dim).astype(np.float32)
     tally = read.floats("events.tally", layout.TALLIES)
     counters = read.integers("events.counters", np.int64, 2)
     return EventArrays(particles.motion, particles.traits, origins, bonds, tally, counters)

@@ -132,7 +132,6 @@ def estimates(state: State) -> dict[str, Estimate]:
 def measure(state: State) -> dict[str, float]:
     tally, averages = state.gas.tally, state.averages
     right, count = sampling.census(state, 0)[0], len(state)
-    moved = state.less_drift(state.unwrapped() - averages.origin)
     values = {
         "temperature": state.temperature,
         "kinetic": state.kinetic,
@@ -145,7 +144,7 @@ def measure(state: State) -> dict[str, float]:
         "particles": count,
         "volume": state.box.prod(),
         "packing": state.fluid.packing * (count > 0),
-        "msd": np.einsum("ij,ij->", moved, moved) / max(count, 1),
+        "msd": state.squared_displacements(averages.origin).sum() / max(count, 1),
         "left": count - right.sum(),
         "right": right.sum(),
     }

@@ -139,9 +139,9 @@ def _spread(state: State) -> Floats:
 
     Walls would cap a displacement, so each path is unfolded in the walls that it met.
     """
-    moved, kinds = state.less_drift(state.unwrapped() - state.gas.origins), len(state.world.names)
+    squares, kinds = state.squared_displacements(state.gas.origins), len(state.world.names)
     counts = np.bincount(state.species, minlength=kinds)
-    sums = np.bincount(state.species, np.einsum("ij,ij->i", moved, moved), kinds) / state.dim
+    sums = np.bincount(state.species, squares, kinds) / state.dim
     return np.append(sums.sum(), sums) / np.maximum(np.append(counts.sum(), counts), 1)
 
 
@@ -163,7 +163,8 @@ def _follow_diffusion(state: State, averages: Averages) -> Averages:
         known = (spread > 0) & (averages.halfway > 0)
         averages = replace(averages, diffusions=averages.diffusions + known * slope ** np.c_[:3])
     if ticks % world.window == 0:
-        state.gas.origins[:] = state.unwrapped()
+        for k in range(state.dim):
+            state.gas.origins[:, k] = state.along(k, unwrapped=True)
         return replace(averages, window_ticks=0)
     return averages
 

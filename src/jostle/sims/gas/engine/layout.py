@@ -72,7 +72,7 @@ class EventArrays(NamedTuple):
 
     motion: Floats
     traits: Floats
-    origins: Floats  # where each began this window of diffusion, mirrored in each wall that it met
+    origins: Singles  # where each began this window of diffusion, mirrored in each wall it met
     bonds: Indices  # its partners, among -1s; a bond is listed by the smaller of the two
     tally: Floats
     counters: Integers

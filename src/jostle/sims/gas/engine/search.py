@@ -82,7 +82,7 @@ def lay_out(
     level = grids.levels_of(outer)
     grid = grids.empty(np.ptp(position, axis=0), outer, level, box, periodic, _CELL)
     expected = BALL[dim] * (2 * (usual + shell)) ** dim * density
-    room = min(8 * math.ceil((expected + 2.2 * math.sqrt(expected)) / 8), BATCH)
+    room = min(4 * math.ceil((expected + (dim - 0.2) * math.sqrt(expected)) / 4), BATCH)
 
     # Far from its target, a track's squared distance rounds by more than the target's size shows.
     farthest = reach + reach.max() + 4 * shell
