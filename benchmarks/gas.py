@@ -57,10 +57,10 @@ def against_pymunk() -> Iterator[object]:
 
 
 def cost_of_a_collision(gases: dict[str, Gas], collisions: int) -> dict[str, float]:
-    """Seconds for each, over rounds of about so many collisions, once the lattice has melted."""
+    """Seconds for each, over rounds of about so many collisions."""
     rates = {}
     for name, gas in gases.items():
-        gas.advance(8)
+        gas.advance(2)
         before = gas.measure()["collisions"]
         gas.advance(1)
         rates[name] = gas.measure()["collisions"] - before
@@ -68,16 +68,22 @@ def cost_of_a_collision(gases: dict[str, Gas], collisions: int) -> dict[str, flo
     return {name: seconds / collisions for name, seconds in race(rounds).items()}
 
 
-def mixed(count: int, packing: float) -> Gas:
-    """Numbered at random, which is how any numbering ends."""
-    gas = Gas.fill(count, packing, dim=3, mass=1, boundary="periodic")
-    gas.position = np.random.default_rng(0).permutation(gas.position)
-    return gas
+def mixed(copies: int, packing: float) -> Gas:
+    """A melted box of 4,000, tiled so many times along each axis, and numbered at random."""
+    small = Gas.fill(4000, packing, dim=3, mass=1, boundary="periodic")
+    small.advance(40)
+    shifts = np.indices((copies,) * 3).reshape(3, -1).T * small.box
+    position = np.random.default_rng(0).permutation(
+        np.concatenate(small.position + shifts[:, None])
+    )
+    return Gas(position, 0, 0.5, copies * small.box, 1, boundary="periodic", temperature=1)
 
 
 def growing() -> Iterator[object]:
     for packing in (0.3, 0.49):
-        costs = cost_of_a_collision({f"{n:,}": mixed(n, packing) for n in (4000, 108_000)}, 400_000)
+        costs = cost_of_a_collision(
+            {"4,000": mixed(1, packing), "108,000": mixed(3, packing)}, 400_000
+        )
         yield f"Periodic spheres at packing {packing}, numbered at random"
         for name, cost in costs.items():
             yield f"  {name:24}{1e-6 / cost:8.2f} million collisions/s"

@@ -14,7 +14,7 @@ from jostle.sims.gas.theory import BALL
 
 _IN_A_BLOCK = 16  # particles
 _RANGE = {2: 1.5, 3: 1.35}  # of a list, in the spacings of the particles
-_LEAST_SHELL = {2: 0.7, 3: 0.53}  # in radii
+_LEAST_SHELL = {2: 0.7, 3: 0.48}  # in radii
 _CELL = 2 / 3  # of a list's range
 _EVENTS_IN_A_LAYOUT = 150  # for each particle, which by then has other neighbours
 
