@@ -52,6 +52,15 @@ def _layers() -> tuple[float, float]:
     return 1 / (0.5 + 2), wall.flux[100]
 
 
+@CHECKS.add("Flux through aluminium with 0.4 mm of air in it", "resistances in series", 1e-6)
+def _gap() -> tuple[float, float]:
+    wall = Heat(
+        0, conductivity=lambda x: 0.025 if 0.1 < x < 0.1004 else 200, length=0.2, left=1, right=0
+    )
+    wall.advance(10)
+    return 1 / (0.1996 / 200 + 0.0004 / 0.025), wall.flux[0]
+
+
 @CHECKS.add("Peak of sin πx sin πy on a plate at t = 0.05", "exp(−2π²t)", 1e-3)
 def _plate() -> tuple[float, float]:
     held = {"left": 0, "right": 0, "bottom": 0, "top": 0}

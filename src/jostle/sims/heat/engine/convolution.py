@@ -36,11 +36,33 @@ def mark_misses(
 
 
 @kernel
+def early_response(
+    across: Floats, along: Floats, capacity: Floats, supply: Floats, lag: float
+) -> Floats:
+    """Taylor's series from 0, in powers of the time over `lag`. No cell may be quicker than that."""
+    nx, ny = capacity.shape
+    terms = np.zeros((_TERMS + 1, nx + 2, ny + 2))
+    for k in range(1, _TERMS + 1):
+        u = terms[k - 1]
+        for i in range(nx):
+            for j in range(ny):
+                own, gain = u[i + 1, j + 1], supply[i, j] * (k == 1)
+                gain += across[i, j] * (u[i, j + 1] - own) + across[i + 1, j] * (
+                    u[i + 2, j + 1] - own
+                )
+                gain += along[i, j] * (u[i + 1, j] - own) + along[i, j + 1] * (
+                    u[i + 1, j + 2] - own
+                )
+                terms[k, i + 1, j + 1] = gain * lag / (k * capacity[i, j])
+    return terms[1:, 1:-1, 1:-1]
+
+
+@kernel
 def moments(pieces: Pieces, base: float, shortest: float, span: float, windows: int) -> Floats:
     """For each window of lags, ∫ (g − base) dT for each Chebyshev polynomial T, out to `span`.
 
-    The pieces' times are counted from now. Row 0 holds the mean of g − base over the lags up to
-    `shortest`, where the first window begins.
+    The pieces' times are counted from now. Row 0 is for the lags up to `shortest`, where the first
+    window begins, and its polynomials are the powers in `early_response`.
     """
     start, end, series = pieces
     sums, half_width = np.zeros((windows + 1, _TERMS)), math.log(RATIO) / 2
@@ -49,8 +71,11 @@ def moments(pieces: Pieces, base: float, shortest: float, span: float, windows: 
         if near < min(far, shortest):
             width = min(far, shortest) - near
             for q in range(_FULL.shape[1]):
-                g = _value(pieces, p, -near - width * (_FULL[0, q] + 1) / 2) - base
-                sums[0, 0] += g * _FULL[1, q] * width / (2 * shortest)
+                lag = near + width * (_FULL[0, q] + 1) / 2
+                power = (_value(pieces, p, -lag) - base) * _FULL[1, q] * width / (2 * shortest)
+                for k in range(_TERMS):
+                    sums[0, k] += (k + 1) * power
+                    power *= lag / shortest
         low = shortest
         for w in range(1, windows + 1):
             if max(near, low) < min(far, low * RATIO):

@@ -14,8 +14,6 @@ from jostle.sims.heat.engine.problem import Problem, near
 from jostle.sims.heat.engine.windows import RATIO, TIMES
 
 _KEPT_CELLS = 20_000  # over all the windows that are kept, beyond the latest
-_SHORTEST_LAG = 1e-3  # of the quickest cell's time; below it, a step's response is a straight line
-_MOST_WINDOWS = 32  # below the crossing time
 _FADED = 1e-3  # of a step
 _FEW_CELLS = 256
 
@@ -75,9 +73,7 @@ class StepResponse:
         self.whole = problem.step_at(side, problem.start.shape[side // 2])
         self.rate = max(problem.quickest_rate(), 1 / crossing_time)
         self.cells = problem.start.shape[side // 2]
-        self.first = max(
-            windows.index(_SHORTEST_LAG / self.rate), windows.index(crossing_time) - _MOST_WINDOWS
-        )
+        self.first = windows.index(1 / self.rate)
         self.tolerance, self.windows = (
             max(tolerance / 100, 1e-12),
             dict[int, _Window](),
@@ -88,6 +84,19 @@ class StepResponse:
         from jostle.sims.heat.engine import rational
 
         return rational.backward_euler(self.whole, 1e40 * self.crossing_time)
+
+    @cached_property
+    def early(self) -> Floats:
+        from jostle.sims.heat.engine.convolution import early_response
+
+        strip = (
+            self.whole
+            if self.cells < _FEW_CELLS
+            else self.problem.step_at(self.side, len(TIMES) + 1)
+        )
+        return early_response(
+            strip.across, strip.along, strip.capacity, strip.supply(), RATIO**self.first
+        )
 
     def _window(self, index: int) -> _Window:
         from jostle.sims.heat.engine import rational
@@ -110,14 +119,13 @@ class StepResponse:
         from jostle.sims.heat.engine.convolution import moments
 
         tables, span, vivid, index = list[Floats](), elapsed, math.inf, self.first
-        while not tables or RATIO**index < span:
+        while RATIO**index < span:
             window = self.windows[index] = self.windows.get(index) or self._window(index)
             tables.append(window.temperatures)
             span, vivid, index = min(span, window.memory), min(vivid, window.vivid), index + 1
         sums = moments(end.past(time, span, vivid), base, RATIO**self.first, span, len(tables))
         weights = np.einsum("wk,kn->wn", sums[1:], chebyshev.analysis(len(TIMES), ends=True))
-        weights[0, 0] += sums[0, 0]
-        for table, row in zip(tables, weights, strict=True):
+        for table, row in zip([self.early, *tables], [sums[0], *weights], strict=True):
             u[near(self.side, table.shape[1 + self.side // 2])] += np.einsum(
                 "n,nxy->xy", row, table
             )
