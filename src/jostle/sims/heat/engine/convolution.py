@@ -39,7 +39,7 @@ def mark_misses(
 def early_response(
     across: Floats, along: Floats, capacity: Floats, supply: Floats, lag: float
 ) -> Floats:
-    """Taylor's series from 0, in powers of the time over `lag`. No cell may be quicker than that."""
+    """Taylor's series from 0, in powers of the time over `lag`. No cell may be quicker."""
     nx, ny = capacity.shape
     terms = np.zeros((_TERMS + 1, nx + 2, ny + 2))
     for k in range(1, _TERMS + 1):
