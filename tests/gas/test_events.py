@@ -155,6 +155,8 @@ def test_a_gas_at_rest_or_empty_lets_time_pass(count, tmp_path):
         {"boundary": "periodic", "polarity": 1, "thermostat": True},
         {"boundary": "channel", "wall_speed": 1, "left_temperature": 2},
         {"piston": 0.7, "piston_speed": 0.5, "divider": True},
+        {"g": (0.02, -0.1), "inner_walls": [(3, 3, 20, 9), (20, 9, 22, 20)], "piston": 0.9},
+        {"g": (0, -0.1), "boundary": "periodic", "inner_walls": [(0, 3, 20, 9)], "polarity": 1},
     ],
 )
 def test_a_run_resumes_exactly_with_all_its_averages(parameters, tmp_path):

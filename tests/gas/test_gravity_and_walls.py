@@ -111,24 +111,6 @@ def test_a_pen_holds_its_particles_and_the_energy_is_kept(dim, boundary, g):
     np.testing.assert_array_equal(penned()[:500], first)
 
 
-@pytest.mark.parametrize(
-    "parameters",
-    [
-        {"g": (0.02, -0.1), "inner_walls": [(3, 3, 20, 9), (20, 9, 22, 20)], "piston": 0.9},
-        {"g": (0, -0.1), "boundary": "periodic", "inner_walls": [(0, 3, 20, 9)], "polarity": 1},
-    ],
-)
-def test_a_run_resumes_exactly(parameters, tmp_path):
-    gas = Gas.fill(300, 0.2, mass=1, **parameters)
-    unbroken = gas.copy()
-    for moment in np.linspace(0, 150, 9)[1:]:
-        gas.save(tmp_path / "gas.npz")
-        gas = jostle.load(tmp_path / "gas.npz")
-        gas.advance_to(moment)
-    unbroken.advance(150)
-    assert_identical(gas, unbroken)
-
-
 def test_two_masses_follow_the_barometric_law():
     mass = np.resize([1.0, 3.0], 600)
     gas = Gas.fill(600, 0.002, mass=mass, g=(0, -0.004), thermostat=True)
