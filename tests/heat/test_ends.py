@@ -116,6 +116,13 @@ def test_a_pulse_long_after_the_start_is_found():
     assert_close(rod.temperature, expected, atol=1e-6)
 
 
+@pytest.mark.parametrize("time", [1e-320, 1, 1e6])
+def test_a_nanometre_follows_its_ends_when_its_memory_is_below_the_clocks_rounding(time):
+    rod = Heat(0, length=1e-9, diffusivity=1e-4, left=0, right=lambda t: math.sqrt(t))
+    rod.advance(time)
+    assert_close(rod.temperature, rod.x / 1e-9 * time**0.5, atol=1e-9)
+
+
 def test_a_function_is_not_called_ahead_and_output_times_change_nothing():
     def end(t):
         assert t <= 2

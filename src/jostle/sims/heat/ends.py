@@ -159,7 +159,7 @@ class Function:
     def past(self, time: float, span: float, vivid: float) -> Pieces:
         """What is longer ago than `vivid` has all but faded, and is searched less closely."""
         unit = 2.0 ** math.floor(math.log2(max(self.cell_time, 4096 * math.ulp(time))))
-        first, edge = max(time - span, self.began), time // unit * unit
+        first, edge = max(time - span - 64 * math.ulp(time), self.began), time // unit * unit
         blocks = [self._block(max(edge, first), time)] if time > max(edge, first) else []
         while edge > first:
             while edge % (2 * unit) == 0 and 2 * unit <= time - edge + unit:

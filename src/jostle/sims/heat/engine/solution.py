@@ -14,6 +14,7 @@ from jostle.sims.heat.engine.problem import Problem, near
 from jostle.sims.heat.engine.windows import RATIO, TIMES
 
 _KEPT_CELLS = 20_000  # over all the windows that are kept, beyond the latest
+_NO_TIME = 1e-200  # A step that short would overflow.
 _FADED = 1e-3  # of a step
 _FEW_CELLS = 256
 
@@ -45,7 +46,7 @@ class Steady:
         return rational.window(self.problem, RATIO**index)
 
     def at(self, elapsed: float) -> Floats:
-        if self.still:
+        if self.still or elapsed < _NO_TIME:
             return self.problem.start + self.level
         if self.waves:
             return self.waves.at(elapsed) + self.level
