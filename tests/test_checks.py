@@ -48,9 +48,9 @@ def scaled(patch, target, factor):
 SABOTAGE = [
     ("nbody", "forces.direct:pair_forces", -1),  # gravity repels
     ("nbody", "forces.tree.summation:accelerations", 0.5),
-    ("gas", "analysis.measures:pressure", 0.5),
+    ("gas", "state:State.pressure_sum", 0.5),
     ("drum", "state:Lattice.springs", 2),
-    ("heat", "state:Medium.conductances", 0.5),  # a halved diffusivity
+    ("heat", "medium:Medium._faces", 0.5),  # a halved diffusivity
     ("asteroids", "dynamics:State.radius", 2),
 ]
 
@@ -71,4 +71,4 @@ def test_the_command_prints_a_table():
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout.split()[:5] == ["Case", "Expected", "Measured", "Tolerance", "Source"]
     assert "0.3727078389" in done.stdout
-    assert "12 passed, 0 missed" in done.stdout
+    assert "13 passed, 0 missed" in done.stdout

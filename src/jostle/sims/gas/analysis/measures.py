@@ -80,7 +80,9 @@ def diffusion(state: State, group: int = 0, least: int = _LEAST_WINDOWS) -> Esti
     # A few windows may agree by luck, but never better than independent random walks would.
     walkers = np.count_nonzero(state.species == group - 1) if group else len(state)
     # In a plane, eddies also carry neighbours along together; that share is measured.
-    eddies = 1 + 2 * state.fluid.packing * (state.dim == 2 and walkers > 1)
+    eddies = 1 + (2 if state.world.periodic[0] else 4.5) * state.fluid.packing * (
+        state.dim == 2 and walkers > 1
+    )
     variance = max(variance, 6 * eddies / (max(walkers, 1) * state.dim) * (total / count) ** 2)
     start = float(state.averages.transport.marks[0, 0])
     return Estimate(total / count, (variance / count) ** 0.5, start, state.time)
