@@ -44,6 +44,12 @@ def lean_kernel(function: F) -> F:
     return _compile(function, fastmath=False, forceinline=True, _nrt=False)
 
 
+def inner_kernel(function: F) -> F:
+    """A `lean_kernel` that only kernels call. Unpacking many arrays from Python compiles slowly."""
+    unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return _compile(function, fastmath=False, forceinline=True, _nrt=False, **unwrapped)
+
+
 def vector_kernel(function: F) -> F:
     """For a loop that allocates nothing and sums nothing across its turns, and so vectorises.
 
