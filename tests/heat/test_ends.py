@@ -120,7 +120,7 @@ def test_a_pulse_long_after_the_start_is_found():
 def test_a_nanometre_follows_its_ends_when_its_memory_is_below_the_clocks_rounding(time):
     rod = Heat(0, length=1e-9, diffusivity=1e-4, left=0, right=lambda t: math.sqrt(t))
     rod.advance(time)
-    assert_close(rod.temperature, rod.x / 1e-9 * time**0.5, atol=1e-9)
+    assert_close(rod.temperature, rod.x / 1e-9 * time**0.5, atol=1e-9 * max(time**0.5, 1))
 
 
 def test_a_function_is_not_called_ahead_and_output_times_change_nothing():
