@@ -90,6 +90,16 @@ def test_spots_on_a_plate(call):
     assert disc.measure()["heat"] == pytest.approx(np.pi * 5e-4**2, rel=0.05)
 
 
+@pytest.mark.parametrize(
+    ("call", "cells"), [(singly, 20), (lambda f: f, 80)], ids=["numbers", "arrays"]
+)
+def test_a_lone_sharp_spot_on_a_plate_too_large_for_the_first_search(call, cells):
+    radius = 0.005 / cells
+    spot = call(lambda x, y: 297 + 100 * ((x - 0.4217) ** 2 + (y - 0.6133) ** 2 < radius**2))
+    plate = Heat(spot, cells=cells, rows=cells)
+    assert plate.measure()["mean"] - 297 == pytest.approx(100 * np.pi * radius**2, rel=0.05)
+
+
 def test_smooth_and_rough_means_on_a_plate():
     plate = Heat(
         lambda x, y: np.sin(3 * x) * np.exp(y), source=lambda x, y: x + y < 0.77, cells=20, rows=20

@@ -42,7 +42,7 @@ def field(
     if isinstance(value := _sampler(value, name, shape, cell), Sampler):
         f, quick = value, bool(value.takes_arrays)
         value = means.over_cells(f, shape, cell, quick)
-        if isinstance(c := _sampler(capacity, "capacity", shape, cell), Sampler):
+        if isinstance(c := _sampler(capacity, "capacity", shape, cell), Sampler) and np.ptp(value):
             level, quick = value.min(), quick and bool(c.takes_arrays)
             held = means.over_cells(lambda *x: c(*x) * (f(*x) - level), shape, cell, quick)
             value = level + held / means.over_cells(c, shape, cell, quick)

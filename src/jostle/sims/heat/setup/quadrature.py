@@ -20,6 +20,7 @@ _MOST_PANELS = 100_000  # being refined at once; more than these are noise
 _FIBONACCI = (89, 144, 233, 377, 610, 987, 1597, 2584, 4181, 6765, 10946, 17711)
 _SAMPLES_FOR_A_ROUGH_SQUARE = 30_000
 _DEGREE = 5
+_SECOND_SEARCH = 10  # times the first's samples
 
 OnLines = Callable[[Integers, Floats], Floats]
 OnSquares = Callable[[Integers, Floats, Floats], Floats]
@@ -96,6 +97,9 @@ def _on_a_lattice(f: OnSquares, squares: Integers, samples: float) -> Floats:
 def square_means(f: OnSquares, count: int, samples: float) -> Floats:
     """A search spends about so many `samples`. Squares that it finds rough go line by line."""
     means, misfit, low, high = _on_a_lattice(f, np.arange(count), samples)
+    # Nobody writes a function for a flat field, so it probably has a spot that was missed.
+    if high.max() == low.min() and samples < count * _FIBONACCI[-1]:
+        means, misfit, low, high = _on_a_lattice(f, np.arange(count), _SECOND_SEARCH * samples)
     rough = np.flatnonzero(misfit > max(1e-6 * (high.max() - low.min()), 1e-14 * abs(high).max()))
     if len(rough) * _SAMPLES_FOR_A_ROUGH_SQUARE > 4 * samples:
         means[rough] = _on_a_lattice(f, rough, 4 * samples)[0]
