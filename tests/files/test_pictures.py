@@ -108,7 +108,8 @@ def test_frames_are_not_kept(suffix, tmp_path):
             tracemalloc.stop()
 
     peak(2)
-    assert peak(200) < peak(20) + 400_000  # 180 more frames would be 8 MB.
+    # The trace sees the whole process. Kept frames would show in both runs, and a stray in one.
+    assert min(peak(200), peak(200)) < peak(20) + 400_000  # 180 more frames would be 8 MB.
 
 
 @pytest.mark.parametrize(
