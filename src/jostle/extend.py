@@ -1,13 +1,14 @@
 """All that a simulation in another package needs. docs/extending.md has the contracts."""
 
 from jostle.core import colors, pool
+from jostle.core.attributes import ArrayAttribute
 from jostle.core.checks import Checks, UnavailableError
 from jostle.core.compiled import kernel, pair_kernel
 from jostle.core.errors import InputError, SimulationError
 from jostle.core.framing import View
 from jostle.core.parameters import Parameters, Slider, Vector, parameter
 from jostle.core.quantities import Cell, Column, Conserved, Coordinate, Measurement, StateArray
-from jostle.core.simulation import ArrayAttribute, Columns, Simulation
+from jostle.core.simulation import Columns, Simulation
 from jostle.core.storage import Arrays, Keys
 from jostle.core.validation import Floats, per_particle, require_memory, stored
 from jostle.view import colormaps

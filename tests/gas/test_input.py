@@ -24,9 +24,9 @@ from jostle.testing import assert_identical
         ({"radius": 1.4, "box": (5, 10), "boundary": "periodic"}, "periodic side"),
         ({"boundary": "periodic", "divider": True}, "needs walls"),
         ({"wall_speed": 1}, "channel"),
-        ({"polarity": 2}, "less than or equal to 1"),
+        ({"polarity": 2}, "must be 1 or less"),
         ({"species": ["a", "b"], "polarity": {"c": 1}}, "Unknown species 'c'"),
-        ({"temperature": -1}, "greater than or equal to 0"),
+        ({"temperature": -1}, "must be 0 or more"),
     ],
 )
 def test_bad_input_is_named(arguments, message):

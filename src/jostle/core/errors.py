@@ -37,16 +37,49 @@ def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
     return error
 
 
+# By the types that Pydantic gives its complaints. The first that fits is used.
+_REASONS = {
+    r"greater_than": "it must be above {gt:g}",
+    r"greater_than_equal": "it must be {ge:g} or more",
+    r"less_than": "it must be below {lt:g}",
+    r"less_than_equal": "it must be {le:g} or less",
+    r"finite_number": "it must be finite",
+    r"int_parsing_size": "it is too large",
+    r"int_\w+": "it must be a whole number",
+    r"float_\w+": "it must be a number",
+    r"bool_\w+": "it must be true or false",
+    r"string_too_short": "it must have at least {min_length} characters",
+    r"string_too_long": "it may have at most {max_length:,} characters",
+    r"string_type": "it must be text",
+    r"too_short|missing": "it has too few values",
+    r"too_long": "it may have at most {max_length:,} values",
+    r"literal_error|enum": "it must be {expected}",
+    r"(list|tuple)_type": "it must be a list",
+    r"(dict|model|model_attributes|dataclass)_type": "it must be a table of named values",
+    r"value_error": "{error}",
+    r"extra_forbidden": "there is no such setting",
+    r"json_\w+": "it is not whole JSON",
+    r".*": "it isn't in a form that can be read",
+}
+
+
+def _reason(problem: Mapping[str, Any]) -> str:
+    context = problem.get("ctx", {})
+    if problem["type"] == "string_too_short" and context["min_length"] == 1:
+        return "it must not be empty"
+    words = next(text for kind, text in _REASONS.items() if re.fullmatch(kind, problem["type"]))
+    return words.format_map(context)
+
+
 def invalid(error: Any, whole: Mapping[str, Any] | None = None, secret: bool = False) -> InputError:
-    """The first of Pydantic's complaints, as one line.
+    """The first of Pydantic's complaints, as one line in our own words.
 
     With the `whole` input, it names a value rather than a part of one. A `secret` is never shown.
     """
     problem = error.errors()[0]
     path = problem["loc"][-1:] if secret else problem["loc"][: 1 if whole else None]
     where = "".join(f"[{k}]" if isinstance(k, int) else f".{k}" for k in path).removeprefix(".")
-    reason = re.sub("^Value error, | or instance of.*", "", problem["msg"])
-    reason = re.sub("^(Input|String) ", "it ", reason)
+    reason = _reason(problem)
     if problem["type"] == "missing" and not whole:
         return InputError(f"It lacks {where}.")
     if secret or not where:

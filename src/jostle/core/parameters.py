@@ -1,5 +1,7 @@
 """Declared parameters: one declaration gives validation, ``--set`` and the lab's controls."""
 
+import operator
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
@@ -8,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.fields import FieldInfo
 
-from jostle.core.errors import invalid, unknown
+from jostle.core.errors import InputError, invalid, unknown
 
 
 @dataclass(frozen=True)
@@ -83,8 +85,27 @@ def _three_components(value: Any) -> Any:
 Vector = Annotated[tuple[float, float, float], BeforeValidator(_three_components)]
 
 
+def _plain_numbers(name: str, value: Any, whole: bool) -> Any:
+    """Text as people type it: with a decimal comma, a true minus sign, or grouped thousands."""
+    if isinstance(value, list | tuple):
+        parts = [_plain_numbers(name, part, whole) for part in value]
+        return value if all(map(operator.is_, parts, value)) else parts
+    if not isinstance(value, str):
+        return value
+    text = re.sub(r"(?<=\d)\s(?=\d{3}\b)", "", value.strip().replace("−", "-"))
+    if re.fullmatch(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", text):
+        grouped, decimal = text.replace(",", ""), text.replace(",", ".")
+        if not whole and decimal.count(".") == 1:
+            raise InputError(f"{name} can't be {value!r}: write either {decimal} or {grouped}.")
+        return grouped
+    if whole and re.fullmatch(r"\d+(\.\d+)?e\+?\d", text) and float(text).is_integer():
+        return str(int(float(text)))
+    text = text.replace(",", ".")
+    return text if text != value and re.fullmatch(r"[-+]?\d*\.?\d+([eE][-+]?\d+)?", text) else value
+
+
 class Parameters(BaseModel):
-    """An immutable set of named values. Text such as ``"0.5"`` is read as its type."""
+    """An immutable set of named values. Text such as ``"0.5"`` or ``"0,5"`` is read as its type."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
@@ -110,9 +131,17 @@ class Parameters(BaseModel):
                 given[name] = (
                     value.tolist() if isinstance(value, np.ndarray | np.generic) else value
                 )
+        values = {**dict(self), **self.implied_by(given), **given}
         try:
-            return self.model_validate(values := {**dict(self), **self.implied_by(given), **given})
+            return self.model_validate(values)
         except ValidationError as error:
+            # Only now, since to a vector or a name, "1,5" is no number.
+            refused = given.keys() & {
+                problem["loc"][0] for problem in error.errors() if problem["loc"]
+            }
+            plain = {k: _plain_numbers(k, given[k], fields[k].annotation is int) for k in refused}
+            if any(plain[name] is not given[name] for name in refused):
+                return self.changed(given | plain)
             raise invalid(error, values) from None
 
     def implied_by(self, changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -18,7 +18,6 @@ from typing import (
     Protocol,
     Self,
     TypeVar,
-    overload,
 )
 
 from numpy.typing import ArrayLike, NDArray
@@ -30,7 +29,7 @@ from jostle.core.parameters import Parameters
 from jostle.core.quantities import Cell, Column, Conserved, Coordinate, Measurement, StateArray
 from jostle.core.storage import Arrays
 from jostle.core.units import UNITS, Units
-from jostle.core.validation import Integers, read_only, span
+from jostle.core.validation import Integers, span
 
 if TYPE_CHECKING:
     import xarray
@@ -349,20 +348,3 @@ class Simulation(ABC, Generic[P, S]):
 
 
 AnySimulation = Simulation[Any, Any]
-
-
-class ArrayAttribute:
-    """A read-only state array. Assigning a whole one edits the state, so nothing goes stale."""
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
-
-    @overload
-    def __get__(self, sim: None, owner: type) -> Self: ...
-    @overload
-    def __get__(self, sim: AnySimulation, owner: type) -> NDArray[Any]: ...
-    def __get__(self, sim: AnySimulation | None, owner: type) -> Self | NDArray[Any]:
-        return self if sim is None else read_only(sim._array(self.name))
-
-    def __set__(self, sim: AnySimulation, value: ArrayLike) -> None:
-        sim._assign(self.name, value)

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from jostle.core.attributes import ArrayAttribute
 from jostle.core.errors import InputError
 from jostle.core.quantities import Measurement, StateArray
-from jostle.core.simulation import ArrayAttribute, Columns, Simulation
+from jostle.core.simulation import Columns, Simulation
 from jostle.core.storage import Arrays, Keys
 from jostle.core.validation import Floats, per_particle, require_memory, stored
 from jostle.sims.asteroids import dynamics

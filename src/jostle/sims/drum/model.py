@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from jostle.core.attributes import ArrayAttribute
 from jostle.core.errors import InputError, unknown
 from jostle.core.quantities import Conserved, Measurement, StateArray
-from jostle.core.simulation import ArrayAttribute, Columns, Simulation
+from jostle.core.simulation import Columns, Simulation
 from jostle.core.storage import Arrays, Keys
 from jostle.core.validation import Flags, Floats, per_particle, require_memory, span, stored
 from jostle.sims.drum import dynamics

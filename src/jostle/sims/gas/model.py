@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from jostle.core import colors
+from jostle.core.attributes import ArrayAttribute
 from jostle.core.errors import InputError, unknown
 from jostle.core.quantities import Cell, Conserved, Coordinate, Measurement, StateArray
-from jostle.core.simulation import ArrayAttribute, Columns, Simulation
+from jostle.core.simulation import Columns, Simulation
 from jostle.core.storage import Arrays
 from jostle.core.validation import Floats, Integers, per_particle, read_only
 from jostle.sims.gas.analysis import quantities

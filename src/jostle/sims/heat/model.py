@@ -8,9 +8,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from jostle.core.attributes import ArrayAttribute
 from jostle.core.errors import InputError, SimulationError
 from jostle.core.quantities import Column, Conserved, Coordinate, Measurement, StateArray
-from jostle.core.simulation import ArrayAttribute, Columns, Simulation
+from jostle.core.simulation import Columns, Simulation
 from jostle.core.storage import Arrays, Keys
 from jostle.core.validation import Floats, numeric, read_only, stored
 from jostle.sims.heat import dynamics, theory
