@@ -213,3 +213,33 @@ def test_two_equals_set_in_orbit_together_circle_each_other():
     sim = NBody([[0, 0], [1, 0]])
     sim.orbit([0, 1])
     assert sim.elements(1)["eccentricity"] == pytest.approx(0, abs=1e-12)
+
+
+def test_no_id_is_used_twice(tmp_path):
+    sim = jostle.NBody([[0, 0], [1, 0], [9, 0]], mass=[2, 1, 1], radius=0.2, on_contact="merge")
+    sim.remove(2)
+    sim.add([0, 0.5], mass=0.1, radius=0.2)
+    assert sim.ids.tolist() == [0, 1, 3]
+    sim.advance(5)
+    sim.save(tmp_path / "merged.npz")
+    for each in (sim, jostle.load(tmp_path / "merged.npz")):
+        each.add([5, 5])
+        assert each.ids.tolist() == [0, 4]
+
+    unedited = jostle.NBody([[0, 0], [1, 0]], mass=[2, 1], radius=0.2, on_contact="merge")
+    unedited.advance(5)
+    unedited.add([5, 5])
+    assert unedited.ids.tolist() == [0, 2]
+
+
+def test_a_freed_body_goes_on_with_the_velocity_that_it_had(tmp_path):
+    sim = jostle.NBody([[0, 0], [1, 0], [2, 0]], [[1, 2], [3, 4], [5, 6]], G=0)
+    sim.fix([0, 1, 2])
+    sim.stop(2)
+    sim.advance(1)
+    sim.remove(0)
+    sim.save(tmp_path / "held.npz")
+    for each in (sim, jostle.load(tmp_path / "held.npz")):
+        assert (each.velocity.any(), each.position[0].tolist()) == (False, [1, 0])
+        each.fixed = False
+        assert each.velocity.tolist() == [[3, 4], [0, 0]]

@@ -134,7 +134,9 @@ def test_the_field_that_is_drawn_is_sim_field(playback):
         field = playback.sim.field((arrows.position + arrows.vector / 2)[:, :2])
         assert_close(np.arctan2(*arrows.vector.T[:2]), np.arctan2(*field.T), rtol=1e-12)
     assert_close(probe.vector[0] * 7, [-0.6, -0.8, 0], rtol=1e-12)
-    assert layers(playback, Labels)[-1].text == ["field 4 L/T²,  potential −2 L²/T²"]
+    assert layers(playback, Labels)[-1].text == [
+        "at (0.3, 0.4) L\nfield 4 L/T²\npotential −2 L²/T²"
+    ]
 
 
 def test_a_dipoles_lines_keep_their_flux():
@@ -225,3 +227,72 @@ def test_a_file_replaces_the_scene_or_joins_it_and_a_bad_one_does_neither(playba
     playback.undo()
     assert_identical(playback.sim, before)
     playback.scene()
+
+
+@pytest.mark.parametrize("planet", [0.25, 0.4, 0.6])  # in view radii
+@pytest.mark.parametrize("pixels", [8, 16, 25, 40])
+@pytest.mark.parametrize("angle", [0.3, 2.0, 4.4])
+@pytest.mark.filterwarnings("ignore:The (planet|moon)")
+def test_star_planet_and_moon_take_three_clicks_and_last(planet, pixels, angle):
+    playback, moon = Playback(jostle.preset("nbody/sandbox")), min(0.003 * pixels, 0.29 * planet)
+    for place in ((0, 0), (planet, 0), (planet + moon * np.cos(angle), moon * np.sin(angle))):
+        drag(playback, "orbit", place)
+    sim = playback.sim
+    year, middle = sim.elements(1, about=0)["period"], sim.totals([0, 1, 2])["center"]
+    run = sim.record(40 * year, year / 7, arrays=["position"])
+    x = run.position.values
+    apart = np.linalg.norm(x[:, 2] - x[:, 1], axis=1)
+    assert (run.collisions[-1], apart.max() < 1.6 * apart[0]) == (0, True)
+    assert_close(sim.totals([0, 1, 2])["center"], middle, atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:The (planet|moon)")
+def test_several_planets_last_and_a_real_one_keeps_its_mass():
+    playback = Playback(jostle.preset("nbody/sandbox"))
+    for place in ((0, 0), (0.2, 0), (0, 0.36), (-0.7, 0), (-0.7, 0.04)):
+        drag(playback, "orbit", place)
+    sim = playback.sim
+    axes = [sim.elements(k)["semi_major_axis"] for k in (1, 2, 3)]
+    sim.advance(1000)
+    assert_close([sim.elements(k)["semi_major_axis"] for k in (1, 2, 3)], axes, rtol=0.05)
+    assert sim.elements(4)["about"] == 3
+
+    playback = Playback(jostle.preset("nbody/solar-system"))
+    earth, mass = playback.sim.position[3] / playback.view.radius, playback.sim.mass
+    drag(playback, "orbit", (earth[0] + 0.04, earth[1]))
+    playback.sim.advance(20)
+    assert (playback.sim.elements(9)["about"], playback.sim.mass[3]) == (3, mass[3])
+
+
+def test_a_speed_is_typed_and_the_same_value_again_is_no_edit(playback):
+    act(playback, "pick", 1, False)
+    act(playback, "edit", "name", "=1+1")
+    act(playback, "edit", "speed", "1,1")
+    act(playback, "edit", "x", 0.5)
+    assert not playback.undos.behind
+    act(playback, "edit", "vx", "-1.1")
+    act(playback, "edit", "speed", 8**0.5)
+    assert_close(playback.sim.velocity[1], [-2, 2], rtol=1e-15)
+
+
+@pytest.mark.parametrize("names", [["a", "b", "c", "d"], "", ["3", "2", "1", "0"], "twin"])
+def test_the_camera_keeps_to_its_body_through_a_deletion_a_scene_file_and_a_script(
+    names, tmp_path, monkeypatch
+):
+    playback = Playback(jostle.NBody([[k, 0] for k in range(4)], name=names))
+    playback.set("follow", 2)
+    playback.edit(lambda stage: stage.sim.remove(0))
+    playback.as_seen().save(tmp_path / "scene.toml")
+    scripted = rebuilt(playback, tmp_path, monkeypatch)[0]
+    for stage in (playback, *map(Playback, (jostle.load(tmp_path / "scene.toml"), scripted))):
+        assert stage.scene().focus.position == [2, 0, 0]
+    playback.edit(lambda stage: (stage.sim.remove([1, 2]), stage.sim.add([[7, 7], [8, 8]])))
+    assert (playback.scene().focus, playback.values()["follow"]) == (None, "nothing")
+
+
+def test_follow_takes_a_name_and_outlasts_a_new_one(playback, tmp_path):
+    playback.set("follow", "=1+1")
+    playback.edit(lambda stage: stage.sim.edit(1, name="Earth"))
+    assert playback.scene().focus.position == [0.5, 0, 0]
+    with pytest.raises(jostle.InputError, match="Did you mean 'Earth'"):
+        playback.sim.save(tmp_path / "picture.png", follow="Erth")

@@ -72,7 +72,7 @@ def viewed(sim: AnySimulation, values: Mapping[str, Any]) -> View:
     if isinstance(center, list | tuple | np.ndarray):
         fields["center"] = (*center, 0)[: max(len(center), 3)]
     if display := {k: v for k, v in values.items() if k not in own}:
-        chosen = model.of(framing(sim).display | display)
+        chosen = presenter_of(sim).checked_display(sim, model.of(framing(sim).display | display))
         fields["display"] = differences(chosen, model())
     try:
         return View.model_validate(fields)

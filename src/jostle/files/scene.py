@@ -14,6 +14,7 @@ from jostle.core.simulation import AnySimulation
 from jostle.files import recipes, rows, table
 from jostle.files.atomic import replacing
 from jostle.files.text import decoded
+from jostle.view.presenter import presenter_of
 
 FORMAT = 1
 _TABLES = (".csv", ".tsv", ".xlsx")
@@ -126,7 +127,8 @@ def write(sim: AnySimulation, path: Path) -> None:
             )
     else:
         raise InputError(f"This {type(sim).__name__} can't be written as a scene. Use .npz.")
-    view = recipes.view_fields(sim.view)
+    shown = presenter_of(sim).view_for_a_table(sim) if "table" in content else sim.view
+    view = recipes.view_fields(shown)
     content |= {"parameters": _without_blanks(given), "view": _without_blanks(view)}
     with replacing(path) as file:
         tomli_w.dump(content, file, multiline_strings=True)

@@ -5,6 +5,7 @@ from typing import Any
 
 from jostle.core.simulation import AnySimulation
 from jostle.files import recipes
+from jostle.view.presenter import presenter_of
 
 STATE_FILE = "jostle-state.npz"
 
@@ -26,7 +27,8 @@ def script(sim: AnySimulation, start: AnySimulation | None) -> tuple[str, bool]:
     """The script, and whether it needs `STATE_FILE`. `start` is one that only time has changed."""
     recipe = None if start is None else recipes.of(start)
     arguments = sim.arguments() if recipe is None else None
-    view = _call("jostle.View", **sim.view.model_dump(exclude_unset=True, exclude_none=True))
+    shown = sim.view if arguments is None else presenter_of(sim).view_for_a_table(sim)
+    view = _call("jostle.View", **shown.model_dump(exclude_unset=True, exclude_none=True))
     if recipe is not None and sim.origin is not None:
         lines = [f"sim = {_call('jostle.preset', sim.origin.preset.name, **recipe)}"]
         lines += [f"sim.advance_to({sim.time!r})"] * (sim.time > 0) + [f"sim.view = {view}"]

@@ -91,6 +91,7 @@ class Playback(AnyStage):
         if state["start"] is not self.start:
             self.timeline.snapshots = []
         vars(self).update(state, sim=state["sim"].copy(), mark=None)
+        self.presenter.fit(self)
         self.remember()
 
     def open(self, sim: AnySimulation) -> None:
@@ -153,7 +154,9 @@ class Playback(AnyStage):
     def set(self, name: str, value: Any) -> None:
         origin = self.sim.origin
         if name in type(self.display).model_fields:
-            self.display = self.display.changed({name: value})
+            display = self.display.changed({name: value})
+            self.display = self.presenter.checked_display(self.sim, display)
+            self.presenter.fit(self)
         elif origin and name in type(origin.setup).model_fields:
             chosen = {key: now for key, now in self.sim.parameters if key in self._chosen}
             values = {**dict(origin.setup), **chosen, name: value}

@@ -66,6 +66,14 @@ class Presenter(ABC, Generic[Sim]):
     def display_controls(self, stage: Stage[Sim]) -> list[Control]:
         return describe(stage.display, stage.sim.units)
 
+    def checked_display(self, sim: Sim, display: Any) -> Any:
+        """Refuses display settings that don't suit this state."""
+        return display
+
+    def view_for_a_table(self, sim: Sim) -> View:
+        """Its view, for when it is rebuilt from its `table` or `arguments`, which have no ids."""
+        return sim.view
+
     def probes(self, sim: Sim, measured: dict[str, float]) -> dict[str, float]:
         """What its `charts` need beyond the measurements."""
         return {}

@@ -13,6 +13,7 @@ from jostle.sims.nbody.bodies import LARGEST, Bodies, in_range
 from jostle.sims.nbody.forces.coincidence import shared_point
 from jostle.sims.nbody.integrators import choose
 from jostle.sims.nbody.integrators.integrator import StalledError
+from jostle.sims.nbody.ledger import Ledger
 from jostle.sims.nbody.parameters import NBodyParameters
 from jostle.sims.nbody.state import Motion, State
 from jostle.sims.nbody.system import System
@@ -70,6 +71,8 @@ def forward(state: State, limit: float, most: int, clip: bool = False) -> State 
     motion = later.motion
     if not (_in_range(*motion) if isinstance(motion, Motion) else motion.in_range()):
         raise _overflow(state)
+    if later.ledger is None and (state.ledger or len(later.bodies) < len(state.bodies)):
+        return replace(later, ledger=state.ledger or Ledger.of(state.bodies))
     return later
 
 

@@ -8,8 +8,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from jostle.core.attributes import ArrayAttribute
 from jostle.core.errors import InputError, unknown
-from jostle.core.simulation import ArrayAttribute, Simulation
+from jostle.core.simulation import Simulation
 from jostle.core.storage import Arrays
 from jostle.core.units import conversions
 from jostle.core.validation import (
@@ -24,8 +25,9 @@ from jostle.core.validation import (
 )
 from jostle.sims.nbody import arrangements, orbits
 from jostle.sims.nbody.bodies import BYTES_FOR_A_BODY, checked_arrays
+from jostle.sims.nbody.ledger import Ledger
 from jostle.sims.nbody.parameters import NBodyParameters
-from jostle.sims.nbody.state import State
+from jostle.sims.nbody.state import Motion, State
 
 Which = ArrayLike  # an index or a name, several of either, or a mask
 
@@ -90,7 +92,7 @@ class Editable(Simulation[NBodyParameters, State]):
 
     @property
     def ids(self) -> Integers:
-        """Each body's index at the start, which it keeps when others go."""
+        """Each body's index at the start, which it keeps when others go. None is used twice."""
         return read_only(self.state.bodies.ids)
 
     def rows(self, which: Which) -> Integers:
@@ -207,16 +209,20 @@ class Editable(Simulation[NBodyParameters, State]):
             )
         bodies, x, v = checked_arrays({name: a[rows] for name, a in arrays.items()} | changes)
         new = {"position": x, "velocity": v, **bodies.arrays()}
-        for name in changes:
+        ledger = self._ledger.without(self.ids[rows if "velocity" in changes else rows[:0]])
+        changed = [name for name in changes if not np.array_equal(arrays[name][rows], new[name])]
+        for name in changed:
             arrays[name] = arrays[name].astype(np.result_type(arrays[name], new[name]))
             arrays[name][rows] = new[name]
-        self._replace(arrays)
+        if changed or len(ledger.held) < len(self._ledger.held):
+            self._replace(arrays, ledger)
 
     def move(self, which: Which, by: ArrayLike) -> None:
         rows = self.rows(which)
         self.edit(rows, position=self.position[rows] + self._vector(by, "by"))
 
     def fix(self, which: Which, fixed: bool = True) -> None:
+        """A body that is freed goes on with the velocity that it had when it was fixed."""
         self.edit(which, fixed=fixed)
 
     def stop(self, which: Which) -> None:
@@ -300,17 +306,32 @@ class Editable(Simulation[NBodyParameters, State]):
 
     def _append(self, new: Arrays) -> Integers:
         old, count = self._arrays(), len(new["mass"])
-        new = new | {"ids": self.ids.max(initial=-1) + 1 + np.arange(count)}
+        new = new | {"ids": self._ledger.next_id + np.arange(count)}
         self._replace({name: np.concatenate([old[name], new[name]]) for name in old})
         return len(old["mass"]) + np.arange(count)
 
-    def _replace(self, values: Mapping[str, Any]) -> None:
-        self._restart(self.parameters, checked_state(values, self.parameters))
+    @property
+    def _ledger(self) -> Ledger:
+        return self.state.ledger or Ledger.of(self.state.bodies)
 
-    def _restart(self, parameters: NBodyParameters, fresh: State) -> None:
-        old = self.state
-        state = replace(fresh, time=old.time, steps=old.steps, collisions=old.collisions)
-        self._commit(parameters, replace(state, dissipated=old.dissipated))
+    def _replace(self, values: Mapping[str, Any], ledger: Ledger | None = None) -> None:
+        self._restart(self.parameters, checked_state(values, self.parameters), ledger)
+
+    def _restart(
+        self, parameters: NBodyParameters, fresh: State, ledger: Ledger | None = None
+    ) -> None:
+        old, ledger = self.state, ledger or self._ledger
+        velocity = ledger.released(fresh.bodies, fresh.velocity, fresh.system.dim)
+        state = replace(
+            fresh,
+            motion=Motion(fresh.position, velocity),
+            time=old.time,
+            steps=old.steps,
+            collisions=old.collisions,
+            dissipated=old.dissipated,
+            ledger=ledger.after_edit(old.bodies, old.velocity, fresh.bodies),
+        )
+        self._commit(parameters, state)
 
     def _array(self, name: str) -> NDArray[Any]:
         if name in ("position", "velocity"):

@@ -11,6 +11,7 @@ import numpy as np
 
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.bodies import Bodies
+from jostle.sims.nbody.ledger import Ledger
 
 if TYPE_CHECKING:
     from jostle.sims.nbody.gpu.engine import Resident
@@ -54,6 +55,7 @@ class State:
     dissipated: float = 0.0  # energy taken by drag, inelastic contact and the alternating field
     leapfrog_steps_left: int = 0  # before Gauss–Radau, which can't hold a contact, is tried again
     history: Any = None  # the integrator's own, or None until it has started
+    ledger: Ledger | None = None  # None while it would say no more than the bodies do
 
     @property
     def bodies(self) -> Bodies:

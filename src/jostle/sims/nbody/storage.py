@@ -6,6 +6,7 @@ from jostle.core.storage import Arrays, Keys
 from jostle.sims.nbody import dynamics
 from jostle.sims.nbody.bodies import RARE, checked_arrays
 from jostle.sims.nbody.integrators import KEEPERS
+from jostle.sims.nbody.ledger import Ledger
 from jostle.sims.nbody.parameters import NBodyParameters
 from jostle.sims.nbody.state import State
 
@@ -20,13 +21,15 @@ def pack(state: State) -> Arrays:
     for keeper in KEEPERS:
         if isinstance(state.history, keeper.history):
             arrays |= keeper.pack(state.history)
-    return arrays | _COUNTS.pack(state)
+    return arrays | _COUNTS.pack(state) | (state.ledger.pack(state.bodies) if state.ledger else {})
 
 
 def unpack(parameters: NBodyParameters, arrays: Arrays) -> State:
     values = {_BODIES.get(key, key): array for key, array in arrays.items()}
     state = dynamics.start(*checked_arrays(values), parameters)
-    state = replace(state, **_COUNTS.unpack(arrays, state))
+    state = replace(
+        state, **_COUNTS.unpack(arrays, state), ledger=Ledger.unpack(arrays, state.bodies)
+    )
     for keeper in KEEPERS:
         if any(key.startswith(keeper.prefix) for key in arrays):
             return replace(state, history=keeper.unpack(arrays, state))

@@ -13,8 +13,8 @@ _FIELD, _NEW = Group("Field"), Group("New bodies")
 class NBodyDisplay(TrailDisplay):
     color_by: Literal["body", "speed", "mass", "charge"] = VIEW("body", "Colour by")
     """What the colour of each body shows."""
-    follow: str = VIEW("nothing", "Follow", pattern=r"^(nothing|centre|[0-9]{1,15})$")
-    """What the camera stays on."""
+    follow: str = VIEW("nothing", "Follow", min_length=1, coerce_numbers_to_str=True)
+    """What the camera stays on: a body, or the centre of mass."""
     velocity_arrows: bool = VIEW(False, "Velocity arrows")
     """Draw each body's velocity."""
     force_arrows: bool = VIEW(False, "Force arrows")
@@ -86,7 +86,7 @@ TOOLS = (
     Tool(
         "orbit",
         "Orbit",
-        "Click to set a body circling the selected one, or the nearest heavy one.",
+        "Click for a star, then for a planet, and beside that for a moon.",
         "hold",
         _ONE,
         "M12 10a2 2 0 1 0 0 4 2 2 0 0 0 0-4M19.6 9.5A8 8 0 1 1 14.5 4.4"

@@ -1,6 +1,7 @@
 """A field, drawn across whatever the camera takes in."""
 
 import math
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -171,11 +172,16 @@ def _probe(stage: Stage[NBody], pointer: Floats) -> list[Layer]:
     field, (field_unit, potential_unit) = _field(stage, point), _units(stage)
     size = float(np.linalg.norm(field))
     potential = _potential(stage, point)[0]
-    text = f"field {size:.4g} {field_unit},  potential {potential:.4g} {potential_unit}"
+    digits = 2 - math.floor(math.log10(stage.seen.radius))  # about a pixel
+    place = ", ".join(f"{round(x, digits) + 0:.7g}" for x in pointer[: stage.sim.dim].tolist())
+    text = (
+        f"at ({place}) {stage.sim.units.length}\n"
+        f"field {size:.4g} {field_unit}\npotential {potential:.4g} {potential_unit}"
+    )
     arrow = field / (size or 1) * stage.seen.radius / 7
     return [
         Arrows(point, arrow, colors.YELLOW, above=True),
-        Labels(point, [text.replace(" -", " −")], "boxed"),
+        Labels(point, [re.sub("(?<!e)-", "−", text)], "boxed"),
     ]
 
 

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from jostle.core.errors import warn
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.model import NBody
-from jostle.sims.nbody.view import marks
+from jostle.sims.nbody.view import marks, orbiting
 from jostle.sims.nbody.view.scene import ring
 from jostle.sims.nbody.view.selection import (
     arrow_of,
@@ -88,15 +89,18 @@ def _throw(stage: Stage[NBody], gesture: Gesture) -> None:
 def _orbit(stage: Stage[NBody], gesture: Gesture) -> None:
     sim, chosen, properties = stage.sim, rows_of(stage), _usual(stage)
     about = chosen if len(chosen) == 1 else None
-    if stage.display.new_mass is None and sim.mass.any():
-        properties["mass"] = 1e-3 * (sim.mass.max() if about is None else sim.mass[about[0]])
-    if stage.display.new_radius is None:
-        properties["radius"] /= 2
     # In 3D it goes into the level plane of its centre, unless that is seen edge on.
     level = 0.0 if about is None else places(stage, about)[0, 2]
     place = gesture.on_level(level)[-1] if abs(gesture.axes[2, 2]) > 0.2 else gesture.end
-    rows = _add(stage, place, np.zeros(3), **properties)
-    sim.orbit(rows, about)
+    if not len(sim.mass):
+        _add(stage, place, np.zeros(3), **properties)
+        return
+    automatic = [k for k in ("mass", "radius") if getattr(stage.display, f"new_{k}") is None]
+    given = {name: value for name, value in properties.items() if name not in automatic}
+    grip = 2 * _GRIP * gesture.pixel
+    rows, remark = orbiting.add(sim, to_world(stage, place), about, grip, given)
+    if remark and gesture.done:
+        warn(remark)
     _foresee(stage, gesture, rows)
 
 

@@ -53,6 +53,8 @@ class _Properties(Parameters):
     vy: float = parameter(0, "vy", _PLACE, unit=_SPEED)
     z: float = parameter(0, "z", _PLACE, unit="{length}")
     vz: float = parameter(0, "vz", _PLACE, unit=_SPEED)
+    speed: float = GENERAL(0, "Speed", unit=_SPEED, ge=0)
+    """A new one keeps the direction. From rest, it is along x."""
     inertia: float = GENERAL(0, "Inertia", unit="{mass}")
     """Enter 0 to have it follow the mass."""
     fixed: bool = GENERAL(False, "Fixed")
@@ -70,19 +72,21 @@ def _values(sim: NBody, rows: Integers, totals: dict[str, Any]) -> dict[str, Any
             vector = totals["velocity" if name[0] == "v" else "center"]
             if (axis := "xyz".index(name[-1])) < sim.dim:
                 values[name] = float(vector[axis])
+        elif name == "speed":
+            values[name] = float(np.linalg.norm(totals["velocity"]))
         elif name == "color":
             values[name] = colors.to_hex(body_colors(sim.state)[rows[0]])
         elif name not in ("color_charge", "drawn_radius") or getattr(sim, name).any():
             each = getattr(sim, name)[rows]
             mixed = {"name": "", "fixed": False}.get(name)
             values[name] = each[0].item() if (each == each[0]).all() else mixed
-    return values
+    still = ("vx", "vy", "vz", "speed") if sim.fixed[rows].all() else ()
+    return {name: value for name, value in values.items() if name not in still}
 
 
 def _facts(sim: NBody, rows: Integers, totals: dict[str, Any]) -> list[Facts]:
     label = sim.units.label
     motion = [
-        Fact("Speed", float(np.linalg.norm(totals["velocity"])), label(_SPEED)),
         Fact("Momentum", float(np.linalg.norm(totals["momentum"])), label("{mass}·" + _SPEED)),
         Fact("Kinetic energy", totals["kinetic"], sim.units.energy),
     ]
@@ -148,9 +152,13 @@ def inspect(stage: Stage[NBody]) -> Inspector:
 def edit(stage: Stage[NBody], name: str, value: Any) -> None:
     sim, rows = stage.sim, rows_of(stage)
     value = getattr(_Properties.of({name: value}), name)
-    if name.removeprefix("v") not in tuple("xyz"[: sim.dim]):
+    if name != "speed" and name.removeprefix("v") not in tuple("xyz"[: sim.dim]):
         return sim.edit(rows, **{name: value})
-    array, total = ("velocity", "velocity") if name[0] == "v" else ("position", "center")
-    axis, moved = "xyz".index(name[-1]), getattr(sim, array)[rows]
-    moved[:, axis] = moved[:, axis] - sim.totals(rows)[total][axis] + value
-    return sim.edit(rows, **{array: moved})
+    array, total = ("position", "center") if name in "xyz" else ("velocity", "velocity")
+    old = sim.totals(rows)[total]
+    if name != "speed":
+        new = np.where(np.arange(sim.dim) == "xyz".index(name[-1]), value, old)
+    else:
+        new = value / np.linalg.norm(old) * old if old.any() else value * np.eye(sim.dim)[0]
+    now = getattr(sim, array)[rows]
+    return sim.edit(rows, **{array: np.where(new == old, now, now - old + new)})

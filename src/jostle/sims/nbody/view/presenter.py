@@ -9,7 +9,7 @@ from jostle.core.errors import InputError
 from jostle.core.framing import View
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.parameters import CORRECTIONS
-from jostle.sims.nbody.view import gestures, inspector, marks, scene
+from jostle.sims.nbody.view import following, gestures, inspector, marks, orbiting, scene
 from jostle.sims.nbody.view.display import TOOLS, NBodyDisplay
 from jostle.sims.nbody.view.scene import shown_radius
 from jostle.sims.nbody.view.selection import rows_of, select
@@ -64,9 +64,19 @@ class NBodyPresenter(Presenter[NBody]):
         ]
 
     def display_controls(self, stage: Stage[NBody]) -> list[Control]:
-        choices = scene.follow_choices(stage.sim.state, stage.display)
+        choices = following.choices(stage.sim.state.bodies, stage.display.follow)
         described = super().display_controls(stage)
         return [replace(c, choices=choices) if c.name == "follow" else c for c in described]
+
+    def checked_display(self, sim: NBody, display: NBodyDisplay) -> NBodyDisplay:
+        return display.changed({"follow": following.checked(sim.state.bodies, display.follow)})
+
+    def view_for_a_table(self, sim: NBody) -> View:
+        shown = dict(sim.view.display)
+        if "follow" not in shown:
+            return sim.view
+        shown["follow"] = following.in_a_table(sim.state.bodies, str(shown["follow"]))
+        return sim.view.model_copy(update={"display": shown})
 
     def scene(self, stage: Stage[NBody]) -> Scene:
         return scene.draw(stage.sim.state, stage.display, stage.view)
@@ -103,8 +113,8 @@ class NBodyPresenter(Presenter[NBody]):
         elif not len(rows):
             raise InputError("Nothing is selected.")
         elif action == "follow":
-            following = stage.display.follow == str(sim.ids[rows[0]])
-            chosen = "nothing" if following else str(sim.ids[rows[0]])
+            own = str(sim.ids[rows[0]])
+            chosen = "nothing" if stage.display.follow == own else own
             stage.display = stage.display.changed({"follow": chosen})
         elif action == "clone":
             width = np.ptp(sim.position[rows, 0]) + 2 * shown_radius(sim.state)[rows].max()
@@ -114,7 +124,9 @@ class NBodyPresenter(Presenter[NBody]):
         elif action == "delete":
             sim.remove(rows)
             select(stage, rows[:0])
-        elif action in ("stop", "reverse", "orbit"):
+        elif action == "orbit":
+            orbiting.circle(sim, rows)
+        elif action in ("stop", "reverse"):
             getattr(sim, action)(rows)
         else:
             super().act(stage, action)
@@ -133,6 +145,8 @@ class NBodyPresenter(Presenter[NBody]):
         select(stage, stage.sim.include(other))
 
     def fit(self, stage: Stage[NBody]) -> None:
+        follow = following.by_id(stage.sim.state.bodies, stage.display.follow)
+        stage.display = stage.display.model_copy(update={"follow": follow})
         flat, view = stage.sim.dim == 2, stage.view
         if flat != view.flat:
             level = {"tilt": 0 if flat else _TILT_IN_3D, "turn": 0, "center": (*view.center[:2], 0)}

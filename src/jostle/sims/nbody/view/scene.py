@@ -11,33 +11,14 @@ from jostle.core.units import UNITS
 from jostle.core.validation import Floats
 from jostle.sims.nbody.state import State
 from jostle.sims.nbody.view.display import NBodyDisplay
+from jostle.sims.nbody.view.following import followed
 from jostle.view import colormaps
-from jostle.view.controls import Choice
 from jostle.view.layers import Arrows, Focus, Labels, Layer, Legend, Lines, Points, Scene, Tracks
 
 _MOST_ARROWS = 600
 _MOST_TRAILS = 150
 _MOST_NAMED = 20
 _ARROW = 0.28  # the length of a usual arrow, as a share of the view's radius
-
-
-def follow_choices(state: State, display: NBodyDisplay) -> list[Choice]:
-    bodies = state.bodies
-    named = np.flatnonzero(bodies.name != "")[:_MOST_NAMED]
-    listed = named if len(named) else np.argsort(-bodies.mass, kind="stable")[:8]
-    followed = np.flatnonzero(bodies.ids == _followed_id(display))
-    return [
-        Choice("nothing", "Nothing"),
-        Choice("centre", "Centre of mass"),
-        *(
-            Choice(str(bodies.ids[i]), str(bodies.name[i]) or f"Body {bodies.ids[i]}")
-            for i in np.union1d(listed, followed)
-        ),
-    ]
-
-
-def _followed_id(display: NBodyDisplay) -> int:
-    return int(display.follow) if display.follow.isdecimal() else -1
 
 
 def turned_about_z(vectors: Floats, angle: float) -> Floats:
@@ -193,7 +174,7 @@ def draw(state: State, display: NBodyDisplay, view: View) -> Scene:
     focus = None
     if display.follow == "centre" and len(x):
         focus = np.average(x, axis=0, weights=bodies.inertia if bodies.inertia.any() else None)
-    for index in np.flatnonzero(bodies.ids == _followed_id(display)):
+    for index in followed(bodies, display.follow):
         focus = x[index]
     return Scene(layers, legends, None if focus is None else Focus(display.follow, focus.tolist()))
 
@@ -202,6 +183,8 @@ def tracks(state: State, display: NBodyDisplay, view: View) -> Tracks:
     bodies = state.bodies
     # Chosen by id, so that a body keeps its trail when others merge away.
     every = int(bodies.ids.max(initial=0)) // _MOST_TRAILS + 1 if len(bodies) > _MOST_TRAILS else 1
-    chosen = ((bodies.ids % every == 0) | (bodies.ids == _followed_id(display))) & ~bodies.fixed
+    chosen = bodies.ids % every == 0
+    chosen[followed(bodies, display.follow)] = True
+    chosen &= ~bodies.fixed
     position = turned_about_z(state.position[chosen], -view.spin * state.time)
     return Tracks(bodies.ids[chosen], position, _coloring(state, display, view)[0][chosen])
