@@ -155,7 +155,7 @@ def test_all_loads_without_docstrings_and_the_cached_list_stays_whole(tmp_path):
 def test_the_springs_theory_is_shown_only_while_it_holds(installed):
     shown = python(
         "import jostle; sim = jostle.preset('spring/swing', k=4); sim.advance(1)\n"
-        "print(sim.origin.preset.applies(sim)); sim.set(k=1)\n"
-        "print(sim.origin.preset.applies(sim))"
+        "print(sim.origin.preset.premises.broken(sim, ()) or 'It holds.'); sim.set(k=1)\n"
+        "print(sim.origin.preset.premises.broken(sim, ()))"
     )
-    assert shown.split() == ["True", "False"]
+    assert shown.startswith("It holds.\n“Stiffness” has changed in mid-run.")

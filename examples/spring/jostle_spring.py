@@ -20,10 +20,9 @@ class State:
     v: float = 0.0
     time: float = 0.0
     steps: int = 0
-    disturbed: bool = False  # by an edit, after which cos ωt is no longer its theory
 
 
-KEYS = jx.Keys("x v time steps disturbed")
+KEYS = jx.Keys("x v time steps")
 
 
 class Spring(jx.Simulation[SpringParameters, State]):
@@ -63,9 +62,6 @@ class Spring(jx.Simulation[SpringParameters, State]):
         x = float(jx.per_particle(value, name, ()))
         self._commit(self.parameters, replace(self.state, x=x))
 
-    def _commit(self, parameters: SpringParameters, state: State) -> None:
-        super()._commit(parameters, replace(state, disturbed=state.time > 0 or state.x != 1))
-
     def _pack(self, state: State) -> jx.Arrays:
         return KEYS.pack(state)
 
@@ -99,7 +95,7 @@ TRACES = [jx.Trace("x", "measured"), jx.Trace("exact", "cos ωt", theory=True)]
 @jx.preset(
     "spring/swing",
     probes=lambda sim: {"exact": math.cos(math.sqrt(sim.parameters.k) * sim.time)},
-    applies=lambda sim: not sim.state.disturbed,
+    premises=jx.Premises(at_start="k"),
     charts=(jx.TimeChart("Stretch", "x", TRACES),),
 )
 def swing(setup: jx.Setup) -> Spring:

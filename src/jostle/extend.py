@@ -27,17 +27,18 @@ from jostle.view.layers import (
     TrailDisplay,
 )
 from jostle.view.plugin import Plugin
+from jostle.view.premises import OVERLAY, Premises
 from jostle.view.presenter import Presenter
 from jostle.view.presets import Notes, Preset, RandomSetup, Setup, preset
 from jostle.view.stage import Stage
 from jostle.view.tools import Gesture, Tool
 
 __all__ = [
-    "Action", "ArrayAttribute", "Arrays", "Arrows", "Bars", "Cell", "Checks", "Column", "Columns",
-    "Conserved", "Coordinate", "Fact", "Facts", "Figure", "Floats", "Gauges", "Gesture",
+    "OVERLAY", "Action", "ArrayAttribute", "Arrays", "Arrows", "Bars", "Cell", "Checks", "Column",
+    "Columns", "Conserved", "Coordinate", "Fact", "Facts", "Figure", "Floats", "Gauges", "Gesture",
     "InputError", "Inspector", "Keys", "Labels", "Legend", "Lines", "Measurement", "Notes",
-    "Parameters", "Plot", "Plugin", "Points", "Presenter", "Preset", "RandomSetup", "Scene",
-    "Setup", "Simulation", "SimulationError", "Slider", "Stage", "StateArray", "Surface",
+    "Parameters", "Plot", "Plugin", "Points", "Premises", "Presenter", "Preset", "RandomSetup",
+    "Scene", "Setup", "Simulation", "SimulationError", "Slider", "Stage", "StateArray", "Surface",
     "TimeChart", "Tool", "Trace", "Tracks", "TrailDisplay", "UnavailableError", "Vector", "View",
     "colormaps", "colors", "curve", "kernel", "pair_kernel", "parameter", "per_particle", "pool",
     "preset", "require_memory", "stored",

@@ -113,3 +113,26 @@ def test_bad_input_changes_nothing():
         with pytest.raises(InputError, match=message):
             mistake()
     assert_identical(field, before)
+
+
+@pytest.mark.parametrize(
+    ("speed", "drift", "steer"), [(0.2, 0.099, 0), (0.2, 0.11, 0), (0.05, 0.5, 0.2), (0, 0, 0.3)]
+)
+def test_with_rocks_from_the_sides_the_field_stays_even_at_any_drift(speed, drift, steer):
+    field = Asteroids(5000, speed=speed, drift=drift, steer_x=steer, rock_size=0, sides=True)
+    field.advance(40)
+    assert field.measure()["replaced"] > 20_000
+    drifts = (
+        (field.velocity[:, :2].T + np.array([[steer], [0]])) / (2 * drift) + 0.5 if drift else []
+    )
+    for share in ((1 - field.position[:, 2]) ** 3, *field.project()[:, :2].T, *drifts):
+        assert stats.kstest(share, "uniform").pvalue > 1e-3
+
+
+def test_without_them_the_theory_is_withdrawn_until_the_field_has_filled_again():
+    field = Asteroids(speed=0.2, drift=0.11)
+    field.advance(1)
+    field.set(drift=0.09)
+    for wait, thin in ((4.9, True), (0.2, False)):
+        field.advance(wait)
+        assert any(presenter_of(field).withdrawn(field).values()) == thin

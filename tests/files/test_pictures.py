@@ -98,7 +98,9 @@ def test_every_simulation_films_and_is_none_the_different(name, suffix, tmp_path
 
 
 @pytest.mark.parametrize("suffix", [".gif", ".mp4", ".xyz"])
-def test_frames_are_not_kept(suffix, tmp_path):
+def test_frames_are_not_kept(suffix, tmp_path, monkeypatch):
+    monkeypatch.setenv("JOSTLE_THREADS", "1")  # An idle helper holds on to its last canvas.
+
     def peak(frames):
         tracemalloc.start()
         drifting().film(tmp_path / f"out{suffix}", 1, every=1 / frames, size=(160, 90))

@@ -173,7 +173,7 @@ def test_the_field_presets_meet_their_theories():
         measured, theory, *_ = sim.origin.preset.plots(sim)[0].curves
         assert_close(measured.y, np.interp(measured.x, theory.x, theory.y), rtol=tolerance)
     dipole = jostle.preset("nbody/dipole")
-    measured, theory = dipole.origin.preset.plots(dipole)[0].curves
+    measured, _, theory = dipole.origin.preset.plots(dipole)[0].curves
     assert measured.y[-1] == pytest.approx(theory.y[-1], rel=0.01)
 
 

@@ -73,8 +73,9 @@ class _Runner:
         self.finals = [path for path in holds if holds[path] == "state"]
         self.films = [path for path in holds if holds[path] != "state"]
         self.look = Look.of({k: v for k, v in job.look.items() if k in Look.model_fields})
-        self.stage = staged(sim, job.look)[0] if self.films else None
-        if self.stage and all(holds[path] == "trajectory" for path in self.films):
+        drawn = any(holds[path] != "trajectory" for path in self.films)
+        self.stage = staged(sim, job.look, job.until if drawn else None)[0] if self.films else None
+        if self.stage and not drawn:
             self.stage.display = None  # It needs no trails.
 
     def go(self, files: ExitStack) -> None:
@@ -179,7 +180,7 @@ def _summarise(
         start = f"{first[name]:.8g}" if name in first else ""
         print(f"  {name:26}{start:>16}{value:16.8g}")
     after = sim.conserved()
-    if before and after:
+    if before and after and after.tested:
         print(f"{after.label} drift: {after.drift_from(before):.1e}")
     for path in job.written:
         print(f"Wrote {path}")

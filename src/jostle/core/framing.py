@@ -13,6 +13,7 @@ class View(BaseModel):
     title: str = Field(default="", max_length=200)  # in place of its preset's or its kind's
     center: tuple[float, float, float] = (0, 0, 0)
     radius: float = Field(default=1, gt=0)
+    wide: float = Field(default=1, ge=0.01, le=100)  # it takes in so many radii to each side
     flat: bool = True  # a 2D world, which pans but doesn't orbit
     locked: bool = False  # the camera doesn't move at all
     tilt: float = 0  # degrees from looking straight down the z axis
@@ -20,6 +21,8 @@ class View(BaseModel):
     spin: float = 0  # the view turns about z at this angular speed
     speed: float = Field(default=1, gt=0)  # simulated time for each second of playback
     trail: float = Field(default=1, gt=0)  # simulated time that a trail spans
+    paused: bool = False  # whether the lab opens it so
+    rate: float = Field(default=1, ge=1e-3, le=1e3)  # the lab's speed box, a factor on `speed`
     pause_at: float | None = None  # where the story ends
     scales: dict[str, float] = {}  # usual sizes, which hold arrows and colour bars steady
     display: dict[str, Any] = {}

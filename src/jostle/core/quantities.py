@@ -23,6 +23,7 @@ class Conserved:
     key: str  # the measurement that the drift shows in
     value: float
     scale: float
+    tested: bool = True  # False where the method keeps it by definition, so it shows no error
 
     def drift_from(self, start: "Conserved") -> float:
         scale = max(self.scale, start.scale)

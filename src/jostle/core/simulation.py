@@ -25,6 +25,7 @@ from numpy.typing import ArrayLike, NDArray
 from jostle.core import pool, recording
 from jostle.core.errors import InputError, unknown
 from jostle.core.framing import View
+from jostle.core.origin import Origin
 from jostle.core.parameters import Parameters
 from jostle.core.quantities import Cell, Column, Conserved, Coordinate, Measurement, StateArray
 from jostle.core.storage import Arrays
@@ -33,8 +34,6 @@ from jostle.core.validation import Integers, span
 
 if TYPE_CHECKING:
     import xarray
-
-    from jostle.view.presets import Origin
 
 Columns = dict[str, NDArray[Any]]
 _ANY_NUMBER_OF_STEPS = 2**62
@@ -186,8 +185,10 @@ class Simulation(ABC, Generic[P, S]):
         self._run = Run(parameters, later, later if later.time >= shown.time else shown)
         return True
 
-    def _commit(self, parameters: P, state: S) -> None:
-        """Make an edited state the new start."""
+    def _commit(self, parameters: P, state: S, by_hand: bool = False) -> None:
+        """Go on from an edited state. `by_hand` says that more than parameters have changed."""
+        if self.origin:
+            self.origin = self.origin.after_edit(self.parameters, parameters, state.time, by_hand)
         self._run = Run(parameters, state, state)
 
     def copy(self) -> Self:

@@ -14,6 +14,7 @@ from jostle.core.recording import sample_times
 from jostle.core.simulation import AnySimulation
 from jostle.core.validation import Floats, span
 from jostle.files import formats, recipes
+from jostle.files.roaming import RoamingStage
 from jostle.render.look import Look
 from jostle.view.presenter import framing
 from jostle.view.stage import AnyStage, Stage
@@ -22,14 +23,18 @@ Cue = tuple[Floats, Callable[[], None]]  # times, and what to do at each
 _MOST_FRAMES = 1_000_000
 
 
-def staged(sim: AnySimulation, options: Mapping[str, Any]) -> tuple[AnyStage, Look]:
-    """Sorts the `options` into those of the picture and those of the view."""
+def staged(
+    sim: AnySimulation, options: Mapping[str, Any], end: float | None = None
+) -> tuple[AnyStage, Look]:
+    """Sorts the `options` into those of the picture and of the view, for a film up to `end`."""
     look = Look.of({name: value for name, value in options.items() if name in Look.model_fields})
     framed = sim.copy()
     framed.view = recipes.viewed(
         sim, {k: v for k, v in options.items() if k not in Look.model_fields}
     )
     stage = Stage(sim, framing(framed))
+    if end is not None and RoamingStage.is_wanted(stage, framed.view):
+        stage = RoamingStage(sim, framed.view, end)
     stage.aspect = look.size[0] / look.size[1]
     return stage, look
 
@@ -76,7 +81,7 @@ def film(
     holds = formats.to_write(file, sim).holds
     if holds == "state":
         raise InputError(f"Can't film to {file}: use .gif, .mp4, .png, .gsd or .xyz.")
-    stage, look = staged(sim, options)
+    stage, look = staged(sim, options, None if holds == "trajectory" else end)
     if holds == "trajectory":
         stage.display = None  # It needs no trails.
     with ExitStack() as files, progress("Filming", sim, end) as on_batch:

@@ -212,7 +212,7 @@ def _law(sim: NBody) -> dict[str, Any]:
     return {"nuclearPotential": "forceMap1", "forceMap": steps}
 
 
-def _left_out(sim: NBody) -> list[str]:
+def left_out(sim: NBody) -> list[str]:
     p, solid = sim.parameters, sim.radius.any() and sim.parameters.on_contact != "pass"
     smooth = p.exact_law or p.nuclear_law in ("sine", "hooke", (1, -1))
     lost = {
@@ -233,7 +233,7 @@ def _vector(row: Any) -> _Vector:
 
 def write(sim: AnySimulation, path: Path) -> None:
     bodies, p, view = cast(NBody, sim), sim.parameters, framing(sim)
-    if lost := _left_out(bodies):
+    if lost := left_out(bodies):
         warn(f"particle.js has no place for {', '.join(lost)}.")
     codes = np.rint(255 * body_colors(bodies.state)).astype(int) @ [65_536, 256, 1]
     drawn = np.where(shown_radius(bodies.state) > 0, shown_radius(bodies.state), view.radius / 150)

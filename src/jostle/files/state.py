@@ -4,6 +4,7 @@ import json
 import zipfile
 import zlib
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -14,15 +15,22 @@ from pydantic import BaseModel, ValidationError
 from jostle import sims
 from jostle.core.errors import InputError
 from jostle.core.framing import View
+from jostle.core.origin import Origin
 from jostle.core.simulation import AnySimulation
 from jostle.core.storage import Arrays
 from jostle.core.validation import require_memory
-from jostle.files import formats
+from jostle.files import formats, recipes
 from jostle.files.atomic import replacing
-from jostle.view.presets import Origin
+from jostle.view.presets import Preset
 
 FORMAT = 1
 _HEADER = "jostle"
+
+
+class _History(BaseModel, defer_build=True):
+    built: dict[str, Any]  # the preset's own values, where the parameters have others
+    edited: bool
+    late: list[str]
 
 
 class _Header(BaseModel, defer_build=True):
@@ -33,6 +41,7 @@ class _Header(BaseModel, defer_build=True):
     view: View
     preset: str | None = None
     setup: dict[str, Any] = {}
+    history: _History | None = None
 
 
 def write(sim: AnySimulation, path: Path) -> None:
@@ -43,8 +52,12 @@ def write(sim: AnySimulation, path: Path) -> None:
         "parameters": sim.parameters.model_dump(),
         "view": sim.view.model_dump(exclude_unset=True),
     }
-    if sim.origin is not None:
-        header |= {"preset": sim.origin.preset.name, "setup": sim.origin.setup.model_dump()}
+    if origin := sim.origin:
+        built = {k: value for k, value in origin.built if value != getattr(sim.parameters, k)}
+        built = origin.built.model_dump(include=set(built))
+        history = {"built": built, "edited": origin.edited, "late": sorted(origin.late)}
+        header |= {"preset": origin.preset.name, "setup": origin.setup.model_dump()}
+        header |= {"history": history}
     arrays: dict[str, Any] = {_HEADER: np.array(json.dumps(header)), **sim.pack()}
     with replacing(path) as file:
         np.savez(file, **arrays)
@@ -70,6 +83,16 @@ def _arrays(path: Path) -> Arrays:
             raise damaged from None
 
 
+def _origin(sim: AnySimulation, preset: Preset, header: _Header) -> Origin:
+    setup, history = preset.setup.of(header.setup), header.history
+    if history:
+        built = sim.parameters.of(dict(sim.parameters) | history.built)
+        return Origin(preset, setup, built, history.edited, frozenset(history.late))
+    # 0.1.0 kept no history, so only a start can be shown to be unedited.
+    sim.origin = Origin(preset, setup, preset.build(setup).parameters)
+    return replace(sim.origin, edited=recipes.of(sim) is None)
+
+
 def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:
     arrays = _arrays(path)
     if _HEADER not in arrays:
@@ -88,8 +111,8 @@ def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:
     except KeyError as error:
         raise InputError(f"It lacks the array {error}.") from None
     sim.view = header.view
-    if preset := sims.find_preset(header.preset or ""):
-        sim.origin = Origin(preset, preset.setup.of(header.setup))
+    if (preset := sims.find_preset(header.preset or "")) and preset.name.startswith(f"{sim.kind}/"):
+        sim.origin = _origin(sim, preset, header)
         for name in parameters.keys() & preset.setup.model_fields:
             raise InputError(f"{name} shapes the start, so it can't change in a saved run.")
     sim.set(**parameters)

@@ -15,6 +15,7 @@ from jostle.core.framing import View
 from jostle.core.simulation import AnySimulation
 from jostle.core.units import UNITS, conversions
 from jostle.core.validation import require_memory
+from jostle.files import omissions
 from jostle.files.atomic import replacing
 from jostle.files.text import decoded
 from jostle.sims.nbody.model import NBody
@@ -100,15 +101,22 @@ def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:
     return sim
 
 
+def left_out(sim: NBody) -> list[str]:
+    kinds = {"charges": sim.charge, "nuclear charges": sim.nuclear_charge, "radii": sim.radius}
+    kinds |= {"which bodies are fixed": sim.fixed, "inertias": sim.inertia != sim.mass}
+    numerics = "integrator dt step_angle precision method tolerance device".split()
+    lost = [name for name, values in kinds.items() if values.any()]
+    return lost + omissions.settings(sim, ("units", "G", "k_e", *numerics))
+
+
 def write(sim: AnySimulation, path: Path) -> None:
     bodies, p = cast(NBody, sim), sim.parameters
     if bodies.dim == 3 and (bodies.position[:, 2].any() or bodies.velocity[:, 2].any()):
         raise InputError("A universe file is 2D, and these bodies are in 3D. Switch to 2D first.")
     if p.G <= 0 or (bodies.mass < 0).any():
         raise InputError("A universe file has gravity that attracts, and this scene has none.")
-    extras = bodies.charge, bodies.nuclear_charge, bodies.radius, bodies.fixed, p.softening, p.g
-    if any(map(np.any, (*extras, p.drag))) or p.boundary != "none" or p.falloff != "1/r²":
-        warn("A universe file holds only masses and their motion; the rest was left out.")
+    if lost := left_out(bodies):
+        warn(f"A universe file holds only masses and their motion. It left out: {', '.join(lost)}.")
     to_si = {"length": 1.0, "speed": 1.0} | conversions(sim.units, UNITS["si"])
     length, speed = to_si["length"], to_si["speed"]
     # The format fixes G, so the masses take up any difference, and the orbits stay the same.

@@ -40,8 +40,13 @@ class Camera:
         )
         right = np.array([math.cos(turn), math.sin(turn), 0])
         self.axes, self.target = np.stack([right, np.cross(out, right), out]), target
-        self.radius, self.focal = view.radius, HOME * min(width, height) / 2
+        self.radius, self.focal = view.radius, HOME * min(width / view.wide, height) / 2
         self.middle = width / 2, height / 2
+
+    @property
+    def pixel(self) -> float:
+        """The length of one of its pixels, at the distance of the target."""
+        return style.MARGIN * HOME / self.focal
 
     def relative(self, points: Floats) -> Floats:
         """Right, up, and the distance ahead."""

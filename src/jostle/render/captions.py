@@ -1,5 +1,6 @@
 """The words on a picture: labels, title, time, scale and legends."""
 
+import textwrap
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,10 +13,7 @@ from jostle.render.canvas import Camera
 from jostle.render.look import Theme
 from jostle.view.layers import Labels, Legend, Scene
 from jostle.view.stage import AnyStage
-from jostle.view.style import MARGIN
-from jostle.view.ticks import round_step
-
-_RAISED = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
+from jostle.view.ticks import pretty, round_step
 
 
 @cache
@@ -25,15 +23,6 @@ def _font(size: int, face: str = "") -> ImageFont.FreeTypeFont:
     assert package is not None
     folder = Path(str(package.origin)).parent / "mpl-data" / "fonts" / "ttf"
     return ImageFont.truetype(folder / f"DejaVuSans{face}.ttf", size)
-
-
-def _pretty(value: float, digits: int = 3) -> str:
-    mantissa, _, power = f"{value:.{digits}g}".partition("e")
-    if power and 0 < int(power) < 6:
-        return f"{float(f'{mantissa}e{power}'):.0f}".replace("-", "−")
-    return mantissa.replace("-", "−") + (
-        f"×10{str(int(power)).translate(_RAISED)}" if power else ""
-    )
 
 
 class Pen:
@@ -99,30 +88,31 @@ class Pen:
             (round(right - left), round(7 * u)), Image.Resampling.BILINEAR
         )
         self.image.paste(bar, (round(left), round(bottom - 25 * u)))
-        self.write(left, bottom, _pretty(legend.low), "ld")
-        self.write(right, bottom, _pretty(legend.high), "rd")
+        self.write(left, bottom, pretty(legend.low), "ld")
+        self.write(right, bottom, pretty(legend.high), "rd")
         self.write(right, bottom - 28 * u, legend.label, "rd")
         return bottom - 52 * u
 
-    def captions(self, stage: AnyStage, scene: Scene, camera: Camera) -> None:
+    def captions(self, stage: AnyStage, scene: Scene, pixel: float) -> None:
+        """`pixel` is the length that one spans."""
         (width, height), units, edge = self.image.size, stage.sim.units, 20 * self.unit
         time = stage.sim.time
         clock = (
-            f"{time:.{3 if time < 10 else 2}f}"
-            if time == 0 or 0.01 <= time < 1e5
-            else _pretty(time)
+            f"{time:.{3 if time < 10 else 2}f}" if time == 0 or 0.01 <= time < 1e5 else pretty(time)
         )
         self.write(edge, 0.8 * edge, stage.notes.title, "la", bold=True)
         self.write(edge, 2.1 * edge, f"t = {clock} {units.time}", "la")
+        lines = textwrap.wrap(scene.caption, max(int((width - 2 * edge) / (7 * self.unit)), 10))
+        for k, line in enumerate(lines):
+            self.write(edge, (3.1 + 0.9 * k) * edge, line, "la")
         bottom = height - edge
         for legend in reversed(scene.legends):
             bottom = self._legend(legend, width - edge, bottom)
         if not stage.view.locked:
-            pixel = 2 * MARGIN * camera.radius / min(width, height)
             length, y = round_step(150 * self.unit * pixel), height - edge
             end, tick = edge + length / pixel, y - 6 * self.unit
             self._plate(edge, tick - 18 * self.unit, end, y + 2)
             self.draw.line(
                 [(edge, tick), (edge, y), (end, y), (end, tick)], self.theme.quiet, round(self.unit)
             )
-            self.write(edge, tick - 2, f"{_pretty(length)} {units.length}", "ld")
+            self.write(edge, tick - 2, f"{pretty(length)} {units.length}", "ld")

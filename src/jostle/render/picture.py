@@ -65,7 +65,7 @@ class _Painter:
             case Lines():
                 pairs, color = strokes.segments(layer, camera), _plain(layer.color)
                 reach = layer.width / 2 * max(canvas.pixel, style.LEAST_LINE * canvas.density)
-                period = style.DASH_PERIOD * 2 * style.MARGIN / min(canvas.size)
+                period = style.DASH_PERIOD * camera.pixel * canvas.density
                 dash = 2.0 ** round(math.log2(period)) * (layer.style == "dashed")
                 return [lambda strip: strokes.lines(strip, pairs, color, reach, dash)]
             case Arrows():
@@ -87,7 +87,7 @@ class _Painter:
                 return []
 
 
-def picture(stage: AnyStage, look: Look) -> Image.Image:
+def picture(stage: AnyStage, look: Look, labels: bool = True) -> Image.Image:
     scene, theme = stage.scene(), look.colors
     painter = _Painter(stage, scene, look)
     layers = sorted(scene.layers, key=_height)
@@ -95,7 +95,10 @@ def picture(stage: AnyStage, look: Look) -> Image.Image:
         in_turn = [stroke for layer in layers for stroke in painter.strokes(layer)]
     image = Image.fromarray(painter.canvas.paint(colors.from_hex(theme.sky)[0], in_turn))
     pen = Pen(image, theme)
-    pen.labels(scene, painter.camera, painter.canvas.density)
+    if labels:
+        pen.labels(scene, painter.camera, painter.canvas.density)
     if look.captions:
-        pen.captions(stage, scene, painter.camera)
+        pen.captions(
+            stage, scene, painter.camera.pixel * painter.camera.radius * painter.canvas.density
+        )
     return image

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import singledispatch
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
-from jostle.core.errors import InputError, unknown
+from jostle.core.errors import InputError, unknown, warn
 from jostle.core.framing import View
 from jostle.core.parameters import Parameters
 from jostle.core.simulation import AnySimulation
@@ -38,7 +39,11 @@ class Presenter(ABC, Generic[Sim]):
     tools: ClassVar[tuple[Tool, ...]] = ()
     audible: ClassVar[bool] = False  # whether it has a `sound`
     steerable: ClassVar[bool] = False  # whether the arrow keys and a held finger `steer` it
+    wanders: ClassVar[bool] = False  # whether its `position`s may leave the first view
     includes: ClassVar[bool] = False  # whether it can `include` a file's contents
+    # An edit in mid-run makes a new start, by `as_start`, but for these tools, actions and values.
+    repeated: ClassVar[frozenset[str]] = frozenset()  # are done to the start as well
+    passing: ClassVar[frozenset[str]] = frozenset()  # leave the start alone
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -48,6 +53,10 @@ class Presenter(ABC, Generic[Sim]):
     @abstractmethod
     def default_view(self, sim: Sim) -> View:
         """A framing and a pace that suit the present state."""
+
+    def view_of_a_run(self, moments: Sequence[Sim]) -> View:
+        """For a film, if `wanders`: one that takes in all of these, the first being its start."""
+        return self.default_view(moments[0])
 
     @abstractmethod
     def scene(self, stage: Stage[Sim]) -> Scene: ...
@@ -78,6 +87,18 @@ class Presenter(ABC, Generic[Sim]):
         """What its `charts` need beyond the measurements."""
         return {}
 
+    def withdrawn(self, sim: Sim) -> dict[str, str]:
+        """By the titles of its charts and plots, why their theory doesn't hold."""
+        return {}
+
+    def idle(self, sim: Sim) -> set[str]:
+        """The parameters that have no effect on this state, and so upset no preset's theory."""
+        return set()
+
+    def present_values(self, sim: Sim) -> dict[str, float]:
+        """For the controls of parameters that the run has left behind."""
+        return {}
+
     def plots(self, sim: Sim) -> list[Plot]:
         return []
 
@@ -105,6 +126,10 @@ class Presenter(ABC, Generic[Sim]):
     def pick(self, stage: Stage[Sim], point: int | None, adding: bool) -> None:
         """A click on the point with this id, or on nothing."""
 
+    def change(self, stage: Stage[Sim], name: str, value: Any) -> None:
+        """Set a parameter."""
+        stage.sim.set(**{name: value})
+
     def use(self, stage: Stage[Sim], tool: str, gesture: Gesture) -> None:
         """Apply one of the `tools`."""
 
@@ -125,6 +150,15 @@ class Presenter(ABC, Generic[Sim]):
 
     def include(self, stage: Stage[Sim], other: Any) -> None:
         raise InputError(f"Nothing can be imported into a {type(stage.sim).__name__}.")
+
+    def as_start(self, edited: Sim, start: Sim) -> Sim:
+        """A state that was edited in mid-run, as a start. It may change the old `start`."""
+        return edited
+
+    def carry_over(self, stage: Stage[Sim], own: Sim, built: Sim) -> None:
+        """Do to the stage, a preset's new start, what made `own` of the one `built` before."""
+        if own.origin and own.origin.edited:
+            warn("The new start is without your edits. Undo brings them back.")
 
     def fit(self, stage: Stage[Sim]) -> None:
         """Bring the view into line with a state that has been edited or returned to."""

@@ -8,10 +8,14 @@ from dataclasses import dataclass
 from typing import Any, get_type_hints
 
 from jostle.core.errors import unknown
+from jostle.core.origin import Origin
 from jostle.core.parameters import HIDDEN, START, Parameters
 from jostle.core.simulation import AnySimulation
 from jostle.view.charts import Plot, TimeChart
 from jostle.view.layers import Layer
+from jostle.view.premises import Premises
+
+_OWN_RUN = Premises()
 
 
 class Setup(Parameters):
@@ -63,7 +67,14 @@ class Preset:
     plots: Callable[[Any], list[Plot]] = _nothing
     probes: Callable[[Any], dict[str, float]] = lambda sim: {}  # values for `charts`
     charts: tuple[TimeChart, ...] = ()
-    applies: Callable[[Any], bool] = lambda sim: True  # False once edits leave no theory to show
+    applies: Callable[[Any], bool] = lambda sim: (
+        True
+    )  # False once all of these would be meaningless
+    premises: Premises | Mapping[str, Premises] = _OWN_RUN  # for all, or by title and `OVERLAY`
+
+    def premises_of(self, title: str) -> Premises:
+        given = self.premises
+        return given if isinstance(given, Premises) else given.get(title, _OWN_RUN)
 
     def create(self, simulation: type[AnySimulation], values: Mapping[str, Any]) -> AnySimulation:
         """Build it from the setup among `values`, then set the rest."""
@@ -74,7 +85,7 @@ class Preset:
                 raise unknown("parameter", name, known)
         setup = self.setup.of({name: values[name] for name in values if name in own})
         sim = self.build(setup)
-        sim.origin = Origin(self, setup)
+        sim.origin = Origin(self, setup, sim.parameters)
         sim.set(**{name: values[name] for name in values if name not in own})
         return sim
 
@@ -84,11 +95,3 @@ def preset(name: str, **rest: Any) -> Callable[[Callable[[Any], AnySimulation]],
     return lambda build: Preset(
         name, Notes.of(build), build, get_type_hints(build)["setup"], **rest
     )
-
-
-@dataclass(frozen=True)
-class Origin:
-    """The preset that a simulation came from."""
-
-    preset: Preset
-    setup: Setup

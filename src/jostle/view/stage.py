@@ -9,7 +9,8 @@ import numpy as np
 
 from jostle.core.framing import View
 from jostle.core.validation import Floats, Integers
-from jostle.view.layers import Points, Scene, Tracks, TrailDisplay
+from jostle.view.layers import Layer, Points, Scene, Tracks, TrailDisplay
+from jostle.view.premises import OVERLAY
 from jostle.view.presenter import Presenter, Sim, framing, presenter_of
 from jostle.view.presets import Notes, Preset
 from jostle.view.trails import Trails
@@ -17,6 +18,8 @@ from jostle.view.trails import Trails
 _MOST_TRAIL_SAMPLES = 24  # within one frame
 _SECONDS_TO_BACK_AWAY = 4
 _CHEAP_SAMPLE = 0.002  # seconds
+NO_THEORY = "The theory is not shown."
+_GONE = "The preset's own charts and theory are not shown, since they no longer fit this scene."
 Clock = Callable[[], float]  # seconds
 
 
@@ -44,9 +47,15 @@ class Stage(Generic[Sim]):
 
     @property
     def preset(self) -> Preset | None:
-        """The preset whose theory still applies."""
+        """The preset whose charts and overlay still apply."""
         origin = self.sim.origin
         return origin.preset if origin and origin.preset.applies(self.sim) else None
+
+    def withdrawn(self, title: str) -> str:
+        """Why the preset's theory for that chart, or for the `OVERLAY`, doesn't hold."""
+        assert self.sim.origin is not None
+        premises = self.sim.origin.preset.premises_of(title)
+        return premises.broken(self.sim, self.presenter.idle(self.sim))
 
     @property
     def notes(self) -> Notes:
@@ -107,7 +116,11 @@ class Stage(Generic[Sim]):
     def scene(self) -> Scene:
         sim, preset = self.sim, self.preset
         scene = self.presenter.scene(self)
-        under = preset.overlay(sim) if preset else []
+        under, words = list[Layer](), _GONE if sim.origin and not preset else ""
+        if preset and preset.overlay is not Preset.overlay:
+            reason = self.withdrawn(OVERLAY)
+            under, words = ([], f"{NO_THEORY} {reason}") if reason else (preset.overlay(sim), "")
+        scene = replace(scene, caption=f"{scene.caption} {words}".strip())
         if tracks := self.tracks():
             under = [*under, self.trails.layer(tracks, sim.time)]
         whole = replace(scene, layers=[*under, *scene.layers], reach=self._reach(scene))

@@ -4,7 +4,7 @@ import numpy as np
 
 from jostle.core.compiled import kernel
 from jostle.core.validation import Flags, Floats
-from jostle.sims.asteroids.dynamics import State, visible_share
+from jostle.sims.asteroids.dynamics import State, density, visible_share, widths
 from jostle.sims.asteroids.parameters import AsteroidsParameters
 
 _SIGHT_LINES = 128  # along each side of the screen
@@ -33,8 +33,6 @@ def covered(state: State, among: Flags | bool = True) -> float:
 
 def expected(p: AsteroidsParameters, share: float = 1.0) -> float:
     """1 − e^(−τ), with τ the mean number of rocks on a line of sight, to a `share` of the depth."""
-    distance = (np.arange(400) + 0.5) * p.depth / 400
-    radius = p.rock_size / 2 * visible_share(p, distance)
-    # They fill the pyramid of the view, and a rim in which they are still partly in sight.
-    density = p.count / np.mean(np.minimum(distance + 2 * radius, p.depth) ** 2)
-    return float(-np.expm1(-density * np.pi * np.mean(radius**2 * (distance < share * p.depth))))
+    distance = widths(p)[0]
+    area = np.pi * (p.rock_size / 2 * visible_share(p, distance)) ** 2
+    return float(-np.expm1(-density(p) * p.depth * np.mean(area * (distance < share * p.depth))))

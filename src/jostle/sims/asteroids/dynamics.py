@@ -31,6 +31,23 @@ def visible_share(p: AsteroidsParameters, distance: Floats) -> Floats:
     return 1 - distance / (2 * p.depth - distance) if p.fog else np.ones_like(distance)
 
 
+def widths(p: AsteroidsParameters) -> tuple[Floats, Floats]:
+    """The middles of equal steps of distance, and how wide the field is at each.
+
+    Rocks fill the pyramid of the view, and a rim in which they are still partly in sight.
+    """
+    distance = (np.arange(400) + 0.5) * p.depth / 400
+    return distance, np.minimum(distance + p.rock_size * visible_share(p, distance), p.depth)
+
+
+def density(p: AsteroidsParameters) -> float:
+    return p.count / (p.depth * float(np.mean(widths(p)[1] ** 2)))
+
+
+def hit_rate(p: AsteroidsParameters) -> float:
+    return density(p) * np.pi * (p.rock_size / 2) ** 2 * p.speed
+
+
 def velocity(p: AsteroidsParameters, traits: Floats) -> Floats:
     return traits * [p.drift, p.drift, 0] - [p.steer_x, p.steer_y, p.speed]
 
@@ -68,6 +85,8 @@ class State:
     time: float = 0.0
     hits: int = 0
     steps: int = 0
+    hits_before: float = 0.0  # A straight course expects this many hits, and `hit_rate` × time.
+    thin_until: float = 0.0  # when the last rocks of a field that thinned out have passed
 
     @cached_property
     def velocity(self) -> Floats:
@@ -92,6 +111,28 @@ def _new_rocks(
     return start, np.column_stack([2 * drawn[:, 2:4] - 1, drawn[:, 4]])
 
 
+def _let_in_from_the_sides(
+    p: AsteroidsParameters, start: Floats, traits: Floats, drawn: Floats
+) -> None:
+    """Moves new rocks from the far end to each side, by its share of an even field's inflow."""
+    axis, sign = np.array([0, 0, 1, 1]), np.array([1, -1, 1, -1])
+    middle = sign * np.array([p.steer_x, p.steer_y])[axis] - p.speed / 2  # of the inward speeds
+    low, high = np.maximum(middle - p.drift, 0), np.maximum(middle + p.drift, 0)
+    mean = (high**2 - low**2) / (4 * p.drift) if p.drift else high
+    distances, across = widths(p)
+    inflows = np.cumsum([*mean * across.mean(), p.speed * p.depth])
+    side = np.searchsorted(inflows, drawn[:, 0] * inflows[-1], "right")
+    rows = np.flatnonzero(side < 4)
+    side, (_, far, quick) = side[rows], drawn[rows].T
+    distance = np.interp(far, np.cumsum(across) / across.sum(), distances)
+    half = (distance + p.rock_size * visible_share(p, distance)) / 2
+    start[rows, :2] *= (2 * half / p.depth)[:, None]
+    start[rows, axis[side]], start[rows, 2] = sign[side] * half * (1 - 1e-9), distance
+    if p.drift:  # The faster a rock, the likelier it is to be the next one in.
+        inward = np.sqrt(low[side] ** 2 + quick * (high**2 - low**2)[side])
+        traits[rows, axis[side]] = sign[side] * (middle[side] - inward) / p.drift
+
+
 def launched(
     p: AsteroidsParameters,
     start: Floats,
@@ -104,6 +145,15 @@ def launched(
     state = State(
         p, start, np.full(len(start), time), time + left, traits, generation, strikes, time, hits
     )
+    if before:
+        old = before.parameters
+        crossing = p.depth / max(p.speed, 1e-100)
+        thinned = time + crossing if time and old.crosswind and not old.sides else 0.0
+        state = replace(
+            state,
+            hits_before=before.hits_before + (hit_rate(old) - hit_rate(p)) * time,
+            thin_until=max(before.thin_until, thinned),
+        )
     return advanced(state, time)
 
 
@@ -134,16 +184,21 @@ def advanced(state: State, time: float) -> State:
     start, since, until, traits, generation, strikes = (
         getattr(state, name).copy() for name in names
     )
-    hits = state.hits
+    hits, sideways = state.hits, p.sides and p.crosswind
     while len(due):
         hits += int(strikes[due].sum())
         generation[due] += 1
         since[due] = until[due]
         start[due], traits[due] = _new_rocks(p, due, generation[due], np.full(len(due), p.depth))
+        if sideways:
+            new = start[due], traits[due]
+            _let_in_from_the_sides(p, *new, chances(p.seed, due, generation[due], 3, first=6))
+            start[due], traits[due] = new
         left, strikes[due] = time_left(p, start[due], velocity(p, traits[due]))
         until[due] = np.maximum(since[due] + left, np.nextafter(since[due], np.inf))
         due = due[until[due] <= time]
-    return State(p, start, since, until, traits, generation, strikes, time, hits)
+    moved = dict(zip(names, (start, since, until, traits, generation, strikes), strict=True))
+    return replace(state, time=time, hits=hits, **moved)
 
 
 def forward(state: State, limit: float) -> State | None:

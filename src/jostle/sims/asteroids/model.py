@@ -15,7 +15,7 @@ from jostle.sims.asteroids import dynamics
 from jostle.sims.asteroids.dynamics import State
 from jostle.sims.asteroids.parameters import AsteroidsParameters
 
-_KEYS = Keys("start since traits generation time hits strikes")
+_KEYS = Keys("start since traits generation time hits strikes hits_before thin_until")
 _BYTES_FOR_A_ROCK = 500
 _STEERING = 0.3  # of the speed, sideways
 
@@ -121,9 +121,10 @@ class Asteroids(Simulation[AsteroidsParameters, State]):
         )
         whole = generation.astype(np.int64), strikes.astype(np.int64)
         clock = stored(arrays, "time", least=0), int(stored(arrays, "hits"))
-        return State(
-            parameters, start, since, np.where(until < 0, np.inf, until), traits, *whole, *clock
-        )
+        # 0.1.0 noted neither.
+        noted = {k: stored(arrays, k) for k in ("hits_before", "thin_until") if k in arrays}
+        until = np.where(until < 0, np.inf, until)
+        return State(parameters, start, since, until, traits, *whole, *clock, **noted)
 
 
 def _fitting(parameters: AsteroidsParameters) -> AsteroidsParameters:

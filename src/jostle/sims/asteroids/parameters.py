@@ -16,6 +16,8 @@ class AsteroidsParameters(Parameters):
     """The most that a rock moves along x or y of its own."""
     fog: bool = _FIELD(True, "Fog")
     """Rocks grow out of nothing at the far end."""
+    sides: bool = _FIELD(False, "Enter from the sides")
+    """Rocks that drift fast enough come in from the sides too, so the field stays even."""
     depth: float = _FIELD(1.0, "Depth", log(0.5, 10), "{length}", ge=0.1, le=1000)
     """How far the field goes. The density stays, so the count grows as its cube."""
     steer_x: float = HIDDEN(0.0, "Sideways velocity", ge=-1e6, le=1e6)
@@ -30,3 +32,8 @@ class AsteroidsParameters(Parameters):
     @property
     def count(self) -> int:
         return round(self.n * self.depth**3)
+
+    @property
+    def crosswind(self) -> bool:
+        """Whether any rock moves sideways faster than the view's edge closes in on it."""
+        return self.drift + max(abs(self.steer_x), abs(self.steer_y)) > self.speed / 2

@@ -5,13 +5,18 @@ from typing import Any
 import numpy as np
 
 from jostle.core.framing import View
+from jostle.sims.asteroids.dynamics import hit_rate
 from jostle.sims.asteroids.model import Asteroids
+from jostle.sims.asteroids.view import unless_even
 from jostle.view.charts import Plot, TimeChart, Trace, curve
+from jostle.view.premises import moment
 from jostle.view.presets import RandomSetup, preset
+
+_EVEN = moment(only="", unless=unless_even)
 
 
 def _field(setup: RandomSetup, view: View, **parameters: Any) -> Asteroids:
-    sim = Asteroids(seed=setup.seed, **parameters)
+    sim = Asteroids(seed=setup.seed, sides=True, **parameters)
     sim.view = view
     return sim
 
@@ -33,15 +38,14 @@ def field(setup: RandomSetup) -> Asteroids:
 
 
 def _hits_expected(sim: Asteroids) -> dict[str, float]:
-    p = sim.parameters
-    # The rocks that enter within a radius of the ship's course, out of all that enter.
-    return {"hits_theory": sim.measure()["replaced"] * np.pi * (p.rock_size / 2 / p.depth) ** 2}
+    return {"hits_theory": sim.state.hits_before + hit_rate(sim.parameters) * sim.time}
 
 
 @preset(
     "asteroids/dodge",
     poster_time=2,
     probes=_hits_expected,
+    premises=_EVEN,
     charts=(
         TimeChart(
             "Hits",
@@ -79,7 +83,7 @@ def swarm(setup: RandomSetup) -> Asteroids:
     So many that they make a haze. The share of the sky that they hide depends on their number times
     their area, so grinding a rock to dust makes it hide far more.
     $ \text{covered}=1-e^{-\tau},\qquad\tau=\int n\,\sigma\,dz
-    - Double the size, or quadruple the count: the sky darkens just the same.
+    - Halve the size, or quarter the count: the sky clears just the same.
     - Add sideways drift, and it becomes a blizzard.
     """
     return _field(setup, View(), n=100_000, rock_size=0.0015, speed=0.05, drift=0.002)
@@ -106,7 +110,7 @@ def _by_depth(sim: Asteroids) -> list[Plot]:
     ]
 
 
-@preset("asteroids/olbers", plots=_by_depth)
+@preset("asteroids/olbers", plots=_by_depth, premises=_EVEN)
 def olbers(setup: RandomSetup) -> Asteroids:
     r"""Olbers' paradox
     In an endless sea of stars, the night would be as bright as the Sun.

@@ -33,6 +33,12 @@ def _stars() -> Points:
     )
 
 
+def unless_even(sim: Asteroids) -> str:
+    p = sim.parameters
+    thin = (p.crosswind and not p.sides) or sim.time < sim.state.thin_until
+    return "With no rocks entering from the sides, so much drift thins the field." if thin else ""
+
+
 class AsteroidsPresenter(Presenter[Asteroids]):
     r"""Asteroids
     Perspective, parallax and a dark sky, from the bow of a ship.
@@ -63,6 +69,9 @@ class AsteroidsPresenter(Presenter[Asteroids]):
         from jostle.sims.asteroids import analysis
 
         return {"covered_theory": analysis.expected(sim.parameters)}
+
+    def withdrawn(self, sim: Asteroids) -> dict[str, str]:
+        return {self.charts[0].title: unless_even(sim)}
 
     def figures(self, sim: Asteroids) -> list[Figure]:
         return [Figure("Rocks", len(sim.state.start)), Figure("Hits", sim.state.hits)]

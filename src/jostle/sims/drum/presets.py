@@ -11,12 +11,20 @@ from jostle.sims.drum.analysis import outlines, sound
 from jostle.sims.drum.model import Drum
 from jostle.sims.drum.parameters import DrumParameters
 from jostle.view.charts import Plot, TimeChart, Trace, curve
+from jostle.view.premises import moment
 from jostle.view.presets import Setup, preset
 
 
 def _size(default: int, most: int) -> Any:
     help = "How many masses stand along a side."
     return parameter(default, "Size", help, slider=Slider(2, most, "log"), group="Start", ge=2)
+
+
+def _unless_taut(drum: Drum) -> str:
+    return "" if drum.parameters.tension else "With no tension, it has no modes out of its plane."
+
+
+_TAUT = moment(only="", unless=_unless_taut)
 
 
 class StringSetup(Setup):
@@ -38,7 +46,10 @@ def _ratios(drum: Drum, ideal: Any, label: str) -> list[Plot]:
 
 
 @preset(
-    "drum/string", poster_time=6, plots=lambda drum: _ratios(drum, np.arange(1, 21), "ideal string")
+    "drum/string",
+    poster_time=6,
+    plots=lambda drum: _ratios(drum, np.arange(1, 21), "ideal string"),
+    premises=_TAUT,
 )
 def string(setup: StringSetup) -> Drum:
     r"""A plucked string
@@ -144,7 +155,12 @@ def _bessel(drum: Drum) -> list[Plot]:
     return _ratios(drum, outlines.bessel_zeros()[:24], "zeros of Bessel's functions")
 
 
-@preset("drum/round", plots=_bessel)
+def _unless_round(drum: Drum) -> str:
+    still_round = np.array_equal(drum.outline, outlines.round_outline(len(drum.outline)))
+    return _unless_taut(drum) if still_round else "This drum is no longer round."
+
+
+@preset("drum/round", plots=_bessel, premises=moment(only="", unless=_unless_round))
 def circular(setup: ShapeSetup) -> Drum:
     r"""A round drum
     Its overtones follow the zeros of Bessel's functions.
@@ -174,7 +190,7 @@ def _weyl(drum: Drum) -> list[Plot]:
     return [Plot("Modes up to a frequency", "Frequency (rad/{time})", "Count", curves)]
 
 
-@preset("drum/any-shape", plots=_weyl)
+@preset("drum/any-shape", plots=_weyl, premises=_TAUT)
 def shaped(setup: ShapeSetup) -> Drum:
     r"""A drum of any shape
     Draw an outline, and see and hear its own modes.
@@ -245,6 +261,10 @@ def _building_up(drum: Drum) -> dict[str, float]:
     poster_time=305,
     plots=_resonance,
     probes=_building_up,
+    applies=lambda drum: bool(drum.outline.all()),
+    premises=moment(
+        only="", unless=lambda drum: "Undamped, it is never steady." * (not drum.parameters.damping)
+    ),
     charts=(
         TimeChart(
             "The driven point",

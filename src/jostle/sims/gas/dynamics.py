@@ -161,10 +161,13 @@ def start(
         sampling.begin(state),
         origin=particles.origin,
         since=before.averages.since if before else 0.0,
+        spread=before.spread if before else 0.0,
     )
     if kept:
         strokes = kept.averages.strokes + np.array([0, 0, state.stroke[2] - kept.stroke[2]])
         averages = replace(averages, recent=kept.averages.recent, strokes=strokes)
+        if account != layout.WORK and not p.thermostat:
+            averages = replace(averages, adiabat=kept.averages.adiabat)
     return replace(state, averages=averages)
 
 

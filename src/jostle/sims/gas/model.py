@@ -251,7 +251,7 @@ class Gas(Simulation[GasParameters, State]):
             particles, new, self.state, check=check, account=account, gradual=gradual
         )
         self.state.spare.clear()
-        self._commit(new, state)
+        self._commit(new, state, by_hand=account != layout.HEAT)
 
     def _array(self, name: str) -> NDArray[Any]:
         return getattr(self.state, name)

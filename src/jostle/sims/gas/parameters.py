@@ -26,7 +26,7 @@ def _wall_temperature(side: str) -> Any:
 
 class GasParameters(Parameters):
     temperature: float = _HEAT(1.0, "Temperature", log(0.1, 10), "{energy}", ge=0)
-    """Setting it scales every velocity at once. The thermostat holds it here."""
+    """Setting it scales every velocity at once. A thermostat then holds it."""
     thermostat: bool = _HEAT(False, "Thermostat")
     """Scales the velocities back to the temperature."""
     boundary: Literal["walls", "periodic", "channel"] = _WALLS("walls", "Boundary")

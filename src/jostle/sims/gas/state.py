@@ -55,8 +55,10 @@ class World:
 @dataclass(frozen=True)
 class Averages:
     origin: Floats  # of the displacements
-    since: float  # reset_averages; all below are also begun anew by an edit
-    pressure: Blocks
+    since: float  # reset_averages
+    spread: float  # the integral of D from then up to the last edit
+    adiabat: Floats  # the packing and the temperature after the last edit but for the piston's
+    pressure: Blocks  # This and all below are begun anew by an edit.
     sloshing: Blocks  # by the same blocks: `sampling.sloshing`
     transport: Blocks
     profile: Floats  # by bin along x: sums of 1, m, m v_y and m v²
@@ -187,6 +189,18 @@ class State:
     @cached_property
     def fluid(self) -> Fluid:
         return mean_fluid(self.radius, self.mass, self.box, self.temperature)
+
+    @property
+    def best_diffusion(self) -> float:
+        """D as the displacements give it or, until they do, Enskog's."""
+        windows, total = self.averages.diffusions[:2, 0].tolist()
+        return max(total / windows, 0.0) if windows else self.fluid.diffusion
+
+    @property
+    def spread(self) -> float:
+        """The integral of D over time, since the displacements began."""
+        elapsed = self.time - float(self.averages.transport.marks[0, 0])
+        return self.averages.spread + (self.best_diffusion * elapsed if elapsed else 0.0)
 
     @property
     def pressure_sum(self) -> float:

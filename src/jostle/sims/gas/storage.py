@@ -21,7 +21,8 @@ from jostle.sims.gas.state import State, World
 _STATE = Keys("position velocity radius mass color species time steps ticks")
 _WORLD, _EVENTS = Keys("names began tick window"), Keys("origins bonds tally counters")
 _AVERAGES = Keys(
-    "origin since profile recent strokes halfway diffusions window_ticks first_profile path"
+    "origin since spread adiabat profile recent strokes halfway diffusions window_ticks",
+    "first_profile path",
 )
 _BLOCKED, _BLOCKS = Keys("pressure sloshing transport"), Keys("marks stride waited")
 
@@ -82,6 +83,8 @@ def _averages(read: _Checked, state: State) -> State:
     fields: dict[str, Any] = {}
     for key, name in (_AVERAGES | _BLOCKED).items():
         key, example = f"averages.{key}", getattr(blank, name)
+        if name in ("spread", "adiabat") and key not in read.arrays:
+            continue  # 0.1.0 noted neither.
         if isinstance(example, Blocks):
             marks = read.floats(f"{key}.marks", -1, example.marks.shape[1])
             read.require(key, len(marks) > 0)

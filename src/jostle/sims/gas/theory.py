@@ -9,6 +9,7 @@ from jostle.core.validation import Floats
 
 # Beyond these a squeezed gas may jam, and its collisions then have no end.
 TIGHTEST = {2: 0.80, 3: 0.58}
+FREEZING = {2: 0.70, 3: 0.494}
 BALL = {2: math.pi, 3: 4 * math.pi / 3}  # the volume of one of radius 1
 DENSEST = {2: math.pi / math.sqrt(12), 3: math.pi / math.sqrt(18)}
 
@@ -112,3 +113,20 @@ def diffused(profile: Floats, length: float, spread: float, periodic: bool) -> F
     wavenumber = 2 * np.pi * np.fft.rfftfreq(len(whole), length / len(profile))
     decayed = np.fft.rfft(whole) * np.exp(-spread * wavenumber**2)
     return np.fft.irfft(decayed, len(whole))[: len(profile)]
+
+
+def walled_displacement(length: float, spread: float) -> float:
+    """⟨Δx²⟩ between two walls, from an even start, after D t = `spread`."""
+    if spread < 0.01 * length**2:  # Each wall acts alone, and the series would be slow.
+        return 2 * spread - 16 / 3 * spread**1.5 / (math.sqrt(math.pi) * length)
+    waves = np.pi * np.arange(1, 20, 2)
+    fading = np.exp(-spread * (waves / length) ** 2) / waves**4
+    return length**2 * float(1 / 6 - 16 * fading.sum())
+
+
+def walled_variance(start: Floats, length: float, spread: float) -> float:
+    """Of walkers that were at `start`, between walls at 0 and `length`, after D t = `spread`."""
+    bins = 128
+    counts = diffused(np.histogram(start, bins, (0, length))[0] / len(start), length, spread, False)
+    x = (np.arange(bins) + 0.5) * length / bins
+    return float(counts @ (x - counts @ x) ** 2)

@@ -175,9 +175,8 @@ class Heat(Simulation[HeatParameters, State]):
     def conserved(self) -> Conserved:
         state = self.state
         scale = float((state.medium.capacity * abs(state.u)).sum()) * state.medium.cell_volume
-        return Conserved(
-            "Heat", "heat", state.heat - state.supplied, max(scale, abs(state.supplied))
-        )
+        scale, stepped = max(scale, abs(state.supplied)), self.parameters.method != "auto"
+        return Conserved("Heat", "heat", state.heat - state.supplied, scale, tested=stepped)
 
     def table(self) -> Columns:
         centres = (np.indices(self.temperature.shape) + 0.5) * self.state.medium.cell

@@ -1,6 +1,7 @@
 """Heat's presets, in the gallery's order."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from jostle.sims.heat.model import Heat
 from jostle.sims.heat.view import scene
 from jostle.view.charts import Plot, TimeChart, Trace, curve
 from jostle.view.layers import Layer
+from jostle.view.premises import ALWAYS, moment
 from jostle.view.presets import Setup, preset
 
 
@@ -42,6 +44,7 @@ def _lowest(sim: Heat) -> dict[str, float]:
     "heat/ringing",
     poster_time=0.01,
     probes=_lowest,
+    premises=ALWAYS,
     charts=(
         TimeChart(
             "Lowest temperature",
@@ -93,21 +96,36 @@ def wall(setup: Setup) -> Heat:
 
 def _travelling_wave(sim: Heat) -> list[Layer]:
     p, x = sim.parameters, np.linspace(0, sim.parameters.length, 200)
-    if not isinstance(p.left, float) or p.diffusivity == 0:
-        return []
     depths = x / np.sqrt(p.diffusivity * p.period / np.pi)
-    wave = p.left + p.swing * np.exp(-depths) * np.sin(2 * np.pi * sim.time / p.period - depths)
+    wave = cast(float, p.left) + p.swing * np.exp(-depths) * np.sin(
+        2 * np.pi * sim.time / p.period - depths
+    )
     return [scene.line(sim.state, sim.view, x, wave)]
 
 
-@preset("heat/seasons", poster_time=0.325, overlay=_travelling_wave)
+def _unless_deep_and_even(sim: Heat) -> str:
+    p = sim.parameters
+    if (sim.conductivity != 1).any() or (sim.capacity != 1).any() or sim.source.any():
+        return "It is for ground of one kind."
+    if not isinstance(p.left, float):
+        return "It is for a surface that swings about one temperature."
+    deep = 0 < np.sqrt(p.diffusivity * p.period / np.pi) < 0.33 * p.length
+    return "" if deep else "It is for a wave that sinks in, and fades before the far end."
+
+
+@preset(
+    "heat/seasons",
+    poster_time=0.325,
+    overlay=_travelling_wave,
+    premises=moment(follows="period swing diffusivity", unless=_unless_deep_and_even),
+)
 def seasons(setup: Setup) -> Heat:
     r"""Seasons underground
     The surface swings, and a fading wave sinks into the ground.
 
     The left end is the surface, warm in summer and cold in winter. The swing soaks in slowly, so it
     is both smaller and later at depth. A few metres down, a cellar is coolest in summer. The dashed
-    line is the wave in ground that has no bottom.
+    line is the wave that it settles to, in ground that has no bottom.
     $ u=A\,e^{-x/\delta}\sin(\omega t-x/\delta),\quad\delta=\sqrt{2\alpha/\omega}
     - Quarter the period. The wave reaches half as deep.
     - Find the depth where the seasons are reversed.
@@ -145,7 +163,17 @@ def _middle_line(sim: Heat) -> list[Plot]:
     return [Plot("Temperature", "x ({length})", "Temperature", curves)]
 
 
-@preset("heat/plate", poster_time=0.03, plots=_middle_line)
+def _unless_steady_ends(sim: Heat) -> str:
+    changed = sim.origin and sim.origin.late & {"left", "right", "diffusivity"}
+    return "The plate has been changed in mid-run. Reset to bring it back." if changed else ""
+
+
+@preset(
+    "heat/plate",
+    poster_time=0.03,
+    plots=_middle_line,
+    premises=moment(follows="left right diffusivity", unless=_unless_steady_ends),
+)
 def plate(setup: Setup) -> Heat:
     r"""Paint a plate
     Heat runs along conductors, and around insulators.

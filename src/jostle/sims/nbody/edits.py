@@ -44,6 +44,7 @@ DEFAULTS: dict[str, Any] = {
     "color_charge": 0,
     "drawn_radius": 0,
 }
+_LOOKS = {"name", "color", "drawn_radius"}  # No theory minds a change in these.
 _DIMENSIONS = {
     "length": ("position", "radius", "drawn_radius"),
     "speed": ("velocity",),
@@ -215,7 +216,10 @@ class Editable(Simulation[NBodyParameters, State]):
             arrays[name] = arrays[name].astype(np.result_type(arrays[name], new[name]))
             arrays[name][rows] = new[name]
         if changed or len(ledger.held) < len(self._ledger.held):
+            origin = self.origin
             self._replace(arrays, ledger)
+            if changed and set(changed) <= _LOOKS:
+                self.origin = origin
 
     def move(self, which: Which, by: ArrayLike) -> None:
         rows = self.rows(which)
@@ -331,7 +335,7 @@ class Editable(Simulation[NBodyParameters, State]):
             dissipated=old.dissipated,
             ledger=ledger.after_edit(old.bodies, old.velocity, fresh.bodies),
         )
-        self._commit(parameters, state)
+        self._commit(parameters, state, by_hand=fresh.system.dim != old.system.dim)
 
     def _array(self, name: str) -> NDArray[Any]:
         if name in ("position", "velocity"):

@@ -64,7 +64,7 @@ class NBodyParameters(Parameters):
         1.0, "Coulomb constant", log(0.01, 100), "{mass}·{length}³/({time}·{charge})²"
     )
     """The strength of the electric force. 0 switches it off."""
-    softening: float = _FORCES(0.0, "Softening", log(0.001, 1), "{length}", ge=0)
+    softening: float = _FORCES(0.0, "Softening", log(0.001, 10), "{length}", ge=0)
     """Gravity and the electric force stop growing within about this distance."""
     falloff: Literal["1/r²", "1/r"] = _FORCES("1/r²", "Falloff")
     """How gravity and the electric force weaken. 1/r is the law of a flat world."""

@@ -1,17 +1,22 @@
 """How a drum is shown and handled."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from jostle.core.errors import InputError
+from jostle.core import colors
+from jostle.core.errors import InputError, warn
 from jostle.core.framing import View
+from jostle.core.parameters import log
 from jostle.core.validation import Floats
 from jostle.sims.drum.analysis import outlines, sound
 from jostle.sims.drum.model import Drum
 from jostle.sims.drum.parameters import AXES
 from jostle.sims.drum.state import Lattice
-from jostle.sims.drum.view import gestures, scene
+from jostle.sims.drum.view import gestures, scene, starts
 from jostle.view.charts import Gauges, TimeChart, Trace
-from jostle.view.layers import Scene
+from jostle.view.controls import Control
+from jostle.view.layers import Lines, Scene
 from jostle.view.presenter import Presenter
 from jostle.view.stage import Stage
 from jostle.view.tools import Gesture
@@ -54,12 +59,38 @@ class DrumPresenter(Presenter[Drum]):
     )
     audible = True
     tools = gestures.TOOLS
+    repeated, passing = frozenset({"outline"}), frozenset({"mallet"})
 
     def default_view(self, sim: Drum) -> View:
         return scene.default_view(sim.state)
 
     def scene(self, stage: Stage[Drum]) -> Scene:
         return scene.draw(stage.sim.state, stage.display, stage.view)
+
+    def add_overlays(self, stage: Stage[Drum], scene: Scene) -> Scene:
+        if stage.mark is None:
+            return scene
+        pen = Lines(stage.mark[None], colors.YELLOW[None], width=3, above=True)
+        closing = Lines(stage.mark[None, [-1, 0]], colors.YELLOW[None], "dashed", above=True)
+        return replace(scene, layers=[*scene.layers, pen, closing])
+
+    def controls(self, sim: Drum) -> list[Control]:
+        """The drive's slider reaches from below the lowest mode to well above it."""
+        lowest = scene.lowest_frequency(sim.state.lattice)
+        now = sim.parameters.drive_frequency
+        tuning = log(*(float(f"{x:.1g}") for x in (min(lowest, now) / 2, max(6 * lowest, 2 * now))))
+        return [
+            replace(c, slider=tuning) if c.name == "drive_frequency" else c
+            for c in super().controls(sim)
+        ]
+
+    def as_start(self, edited: Drum, start: Drum) -> Drum:
+        start.outline = edited.outline
+        start.displacement, start.velocity = edited.displacement, edited.velocity
+        return start
+
+    def carry_over(self, stage: Stage[Drum], own: Drum, built: Drum) -> None:
+        starts.carry_over(stage.sim, own, built)
 
     def sound(self, sim: Drum) -> Floats:
         return sim.sound()
@@ -101,5 +132,9 @@ class DrumPresenter(Presenter[Drum]):
             sim.displacement, sim.velocity = np.moveaxis(motion, 1, -1)
         elif sim.state.lattice.string:
             raise InputError("A string has no outline to draw.")
+        elif not gesture.done:
+            stage.mark = gesture.on_level()
         elif (inside := outlines.within(gesture.on_level()[:, :2], count)).any():
             sim.outline = inside
+        else:
+            warn("That loop has no mass inside it. Draw round the part that is to stay.")

@@ -8,7 +8,7 @@ from jostle.core.parameters import VIEW, Group, Parameters, Slider, log
 from jostle.core.validation import Flags, Floats
 from jostle.sims.drum.analysis import outlines
 from jostle.sims.drum.parameters import Axis
-from jostle.sims.drum.state import State
+from jostle.sims.drum.state import Lattice, State
 from jostle.view import colormaps
 from jostle.view.layers import Arrows, Layer, Legend, Lines, Points, Scene, Surface
 
@@ -58,10 +58,14 @@ def is_small(state: State) -> bool:
     return state.lattice.string or len(state.lattice.free) <= _MOST_BALLS
 
 
+def lowest_frequency(lattice: Lattice) -> float:
+    """About that of a square of its size, along its stiffest axis."""
+    return float(np.sqrt(lattice.springs.sum(axis=1).max())) * np.pi / (len(lattice.free) + 1)
+
+
 def default_view(state: State) -> View:
     lattice = state.lattice
-    nx, ny = lattice.free.shape
-    lowest = float(np.sqrt(lattice.springs.sum(axis=1).max())) * np.pi / (nx + 1)
+    (nx, ny), lowest = lattice.free.shape, lowest_frequency(lattice)
     height = float(abs(state.displacement[2]).max() + abs(state.velocity[2]).max() / lowest)
     return View(
         center=((nx + 1) / 2, (ny + 1) / 2, 0),

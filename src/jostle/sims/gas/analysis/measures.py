@@ -71,10 +71,10 @@ def transport(state: State) -> dict[str, Estimate | None]:
     return found
 
 
-def diffusion(state: State, group: int = 0, least: int = _LEAST_WINDOWS) -> Estimate | None:
+def diffusion(state: State, group: int = 0) -> Estimate | None:
     """Of all the particles or, for `group` k + 1, of species k. Each window is a block."""
     count, total, squares = state.averages.diffusions[:, group].tolist()
-    if count < least:
+    if count < _LEAST_WINDOWS:
         return None
     variance = max(squares - total**2 / count, 0) / max(count - 1, 1)
     # A few windows may agree by luck, but never better than independent random walks would.

@@ -58,7 +58,9 @@ def _recent_pressure(state: State, changing: bool) -> float | None:
             changes[:, 1] < 0
         )
         one_way = min(ticks, int(np.count_nonzero(~turned)) - int(turned.any()))
-        found = _on_the_piston(state, strokes[-one_way - 1 :])
+        # Once it has stopped, its last few impacts would stand for the pressure ever after.
+        lately = changes[:_PRESSURE_TICKS, 1].any()
+        found = _on_the_piston(state, strokes[-one_way - 1 :]) if lately else None
         ticks = ticks if found is None else one_way
     found = _mean_pressure(state, *recent[-ticks, :2]) if found is None else found
     if found is None:

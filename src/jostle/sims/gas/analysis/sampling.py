@@ -120,6 +120,8 @@ def begin(state: State) -> Averages:
     return Averages(
         origin=state.unwrapped(),
         since=state.time,
+        spread=0.0,
+        adiabat=np.array([state.world.filled / state.volume, state.temperature]),
         pressure=Blocks(np.array([now])),
         sloshing=Blocks(sloshing(state)[None]),
         transport=Blocks(_transport_totals(state, profile, held)[None]),

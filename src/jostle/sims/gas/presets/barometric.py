@@ -8,6 +8,7 @@ from jostle.core.validation import Floats
 from jostle.sims.gas.model import Gas
 from jostle.sims.gas.presets.common import count, steady_temperature
 from jostle.view.charts import Plot, TimeChart, Trace, curve
+from jostle.view.premises import moment
 from jostle.view.presets import RandomSetup, preset
 
 _KINDS = ("light", "heavy")
@@ -44,7 +45,7 @@ def _densities(sim: Gas) -> list[Plot]:
         y, share = _law(sim, k)
         curves += [
             curve(name, edges[1:] - edges[1] / 2, counts / (width * edges[1]), "dots"),
-            curve(f"law, {name}", y, counts.sum() * share / width, "theory"),
+            curve(f"settled, {name}", y, counts.sum() * share / width, "theory"),
         ]
     curves = curves[::2] + curves[1::2]
     return [Plot("Density", "Height ({length})", "Particles per area", curves, from_zero=True)]
@@ -55,13 +56,26 @@ _HEIGHTS = TimeChart(
     "Height ({length})",
     [
         *(Trace(f"height_{name}", name) for name in _KINDS),
-        *(Trace(f"settled_{name}", f"law, {name}", True) for name in _KINDS),
+        *(Trace(f"settled_{name}", f"settled, {name}", True) for name in _KINDS),
     ],
     from_zero=True,
 )
 
 
-@preset("gas/barometric", poster_time=1500, probes=_heights, plots=_densities, charts=(_HEIGHTS,))
+def _unless_thin(sim: Gas) -> str:
+    crowding = np.mean([_law(sim, k)[1].max() for k in range(len(_KINDS))]) * sim.box[1]
+    thin = crowding * sim.state.fluid.packing < 0.12
+    return "" if thin else "It is for a thin gas, and this one piles up."
+
+
+@preset(
+    "gas/barometric",
+    poster_time=1500,
+    probes=_heights,
+    plots=_densities,
+    charts=(_HEIGHTS,),
+    premises=moment(follows="g temperature thermostat piston piston_speed", unless=_unless_thin),
+)
 def atmosphere(setup: AtmosphereSetup) -> Gas:
     r"""The barometric law
     Under gravity a gas thins with height, and a heavy gas thins faster.

@@ -9,6 +9,7 @@ from jostle.core.validation import Floats
 from jostle.sims.gas.model import Gas
 from jostle.sims.gas.presets.common import count
 from jostle.view.charts import Plot, curve
+from jostle.view.premises import moment
 from jostle.view.presets import RandomSetup, preset
 
 
@@ -42,7 +43,12 @@ def _wandering(sim: Gas) -> list[Plot]:
     return [Plot("The grain's wandering", "Lag ({time})", "⟨Δr²⟩ ({length}²)", curves, log=True)]
 
 
-@preset("gas/brownian", poster_time=1500, plots=_wandering)
+@preset(
+    "gas/brownian",
+    poster_time=1500,
+    plots=_wandering,
+    premises=moment(follows="temperature thermostat"),
+)
 def experiment(setup: GrainSetup) -> Gas:
     r"""Brownian motion
     A large grain staggers under the blows of molecules.

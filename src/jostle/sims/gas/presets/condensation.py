@@ -9,6 +9,7 @@ from jostle.sims.gas.engine.layout import WELL
 from jostle.sims.gas.model import Gas
 from jostle.sims.gas.presets.common import count, steady_temperature
 from jostle.view.charts import Plot, TimeChart, Trace, curve
+from jostle.view.premises import moment
 from jostle.view.presets import RandomSetup, preset
 
 _REACH = 5.0
@@ -58,6 +59,7 @@ def _correlation(sim: Gas) -> list[Plot]:
     poster_time=1500,
     probes=_clusters,
     plots=_correlation,
+    premises=moment(follows="temperature thermostat bond_strength polarity boundary"),
     charts=(
         TimeChart(
             "Bonds of a particle",

@@ -10,8 +10,10 @@ from jostle.core.parameters import START, Slider
 from jostle.core.validation import Floats
 from jostle.sims.gas.model import Gas
 from jostle.sims.gas.presets.common import count, relabelled
+from jostle.sims.gas.theory import walled_variance
 from jostle.sims.gas.view import charts
 from jostle.view.charts import TimeChart, Trace
+from jostle.view.premises import ALWAYS, moment
 from jostle.view.presets import RandomSetup, preset
 
 _WATER = colors.from_hex("#02071a")[0]
@@ -47,13 +49,12 @@ def _dyed(gas: Gas, drops: dict[str, tuple[Floats, float, Any]], water: Floats) 
 
 
 def _width(sim: Gas) -> dict[str, float]:
-    """The dye's mean squared distance from its centre, which diffusion raises by 2 dim D t."""
+    """The dye's mean squared distance from its centre. Far from walls, it grows by 2 dim D t."""
     state, dye = sim.state, sim.species == sim.species_names.index("dye")
-    elapsed = sim.time - state.averages.since
-    first = state.averages.origin[dye].var(axis=0).sum()
+    axes = zip(state.averages.origin[dye].T, state.box.tolist(), strict=True)
     return {
         "width": float(sim.position[dye].var(axis=0).sum()),
-        "diffused_width": float(first + 2 * sim.dim * state.fluid.diffusion * elapsed),
+        "diffused_width": sum(walled_variance(x, length, state.spread) for x, length in axes),
     }
 
 
@@ -63,9 +64,17 @@ _WIDTH = TimeChart(
     [Trace("width", "measured"), Trace("diffused_width", "diffusion alone", True)],
     from_zero=True,
 )
+_SPREADING: dict[str, Any] = {
+    "probes": _width,
+    "charts": (_WIDTH, charts.MIXING),
+    "premises": {
+        _WIDTH.title: moment(follows="temperature thermostat"),
+        charts.MIXING.title: ALWAYS,
+    },
+}
 
 
-@preset("gas/dye-drop", poster_time=50, probes=_width, charts=(_WIDTH, charts.MIXING))
+@preset("gas/dye-drop", poster_time=50, **_SPREADING)
 def drop(setup: DropSetup) -> Gas:
     r"""A drop of dye
     Twenty thousand bouncing discs curl and spread like ink in water.
@@ -95,7 +104,7 @@ def drop(setup: DropSetup) -> Gas:
     return sim
 
 
-@preset("gas/three-dyes", poster_time=50, charts=(charts.MIXING,))
+@preset("gas/three-dyes", poster_time=50, charts=(charts.MIXING,), premises=ALWAYS)
 def three(setup: DyeSetup) -> Gas:
     r"""Three dyes
     Yellow, cyan and magenta swirl together, and never come apart.
@@ -129,14 +138,14 @@ def three(setup: DyeSetup) -> Gas:
     return sim
 
 
-@preset("gas/dye-3d", poster_time=4, probes=_width, charts=(_WIDTH, charts.MIXING))
+@preset("gas/dye-3d", poster_time=4, **_SPREADING)
 def in_3d(setup: DyeSetup) -> Gas:
     r"""Dye in 3D
     A ball of dye fades into a box of hard spheres.
 
     Each sphere takes a random walk, and the squares of its steps add up. So the cloud's mean
     squared radius grows in proportion to time: twice as far takes four times as long. The dashed
-    line uses Enskog's value of D, and holds until the dye nears the walls.
+    line solves the diffusion equation, with the D that all the spheres' displacements give.
     $ \langle r^2\rangle=\langle r^2\rangle_0+6Dt
     - Drag to look around it.
     - Quadruple the temperature. D doubles.

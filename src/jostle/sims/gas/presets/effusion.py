@@ -9,6 +9,7 @@ from jostle.core.parameters import START, Slider
 from jostle.sims.gas.model import Gas
 from jostle.sims.gas.presets.common import count
 from jostle.view.charts import TimeChart, Trace
+from jostle.view.premises import Premises
 from jostle.view.presets import RandomSetup, preset
 
 _MASSES = {"light": 1.0, "heavy": 9.0}
@@ -26,16 +27,17 @@ def _walls(width: float, height: float, hole: float) -> tuple[tuple[float, ...],
 
 
 def _knudsen(sim: Gas) -> dict[str, float]:
-    """It holds for the start's own walls and temperature."""
-    p, (width, height), hole = sim.parameters, sim.box, sim.setup.hole
-    plain = p.inner_walls == _walls(width, height, hole) and not (any(p.g) or p.divider)
-    plain &= p.wall_temperatures == (1, 1) and sim.state.world.began == 0
+    (width, height), hole = sim.box, sim.setup.hole
     found: dict[str, float] = {}
     for k, (name, mass) in enumerate(_MASSES.items()):
         rate = (hole - 1) / math.sqrt(2 * math.pi * mass) / ((width / 2 - 1) * (height - 1))
-        share = -math.expm1(-2 * rate * sim.time) / 2 if plain else math.nan
+        share = -math.expm1(-2 * rate * sim.time) / 2
         found[f"effused_{name}"] = share * np.count_nonzero(sim.species == k)
     return found
+
+
+def _unless_narrow(sim: Gas) -> str:
+    return "Through so wide a hole, the gas flows." if sim.setup.hole > 14 else ""
 
 
 _THROUGH = TimeChart(
@@ -49,7 +51,13 @@ _THROUGH = TimeChart(
 )
 
 
-@preset("gas/effusion", poster_time=2500, probes=_knudsen, charts=(_THROUGH,))
+@preset(
+    "gas/effusion",
+    poster_time=2500,
+    probes=_knudsen,
+    charts=(_THROUGH,),
+    premises=Premises(unless=_unless_narrow),
+)
 def leak(setup: EffusionSetup) -> Gas:
     r"""Effusion
     Light particles find a small hole three times as often as heavy ones.

@@ -7,7 +7,9 @@ import numpy as np
 from jostle.core.framing import View
 from jostle.sims.gas.model import Gas
 from jostle.sims.gas.presets.common import count, relabelled
+from jostle.sims.gas.view.charts import fluid_pressure
 from jostle.view.charts import TimeChart, Trace
+from jostle.view.premises import moment
 from jostle.view.presets import RandomSetup, preset
 
 _THIN = 0.1
@@ -18,15 +20,21 @@ class PistonSetup(RandomSetup):
 
 
 def _adiabat(sim: Gas) -> dict[str, float]:
-    now = sim.state.fluid
-    squeezed = replace(now, packing=_THIN, temperature=1).squeezed(now.packing)
+    """Through the state at the last change, but for the piston's."""
+    now, (packing, temperature) = sim.state.fluid, sim.state.averages.adiabat.tolist()
+    squeezed = replace(now, packing=packing, temperature=temperature).squeezed(now.packing)
     return {
         "adiabat": squeezed.pressure,
-        "isotherm": replace(now, temperature=1).pressure,
+        "isotherm": replace(now, temperature=temperature).pressure,
         "adiabatic_temperature": squeezed.temperature,
     }
 
 
+def _unless_insulated(sim: Gas) -> str:
+    return "The thermostat takes the heat away." if sim.parameters.thermostat else ""
+
+
+_SQUEEZING = "piston piston_speed temperature thermostat"
 _VOLUME = Trace("volume", "Volume (L²)")
 
 
@@ -34,14 +42,18 @@ _VOLUME = Trace("volume", "Volume (L²)")
     "gas/adiabatic",
     poster_time=350,
     probes=_adiabat,
+    premises={
+        "Pressure and volume": moment(follows=_SQUEEZING),
+        "Temperature": moment(follows=_SQUEEZING, unless=_unless_insulated),
+    },
     charts=(
         TimeChart(
             "Pressure and volume",
             "Pressure",
             [
                 Trace("pressure_now", "measured"),
-                Trace("adiabat", "adiabat", True),
-                Trace("isotherm", "isotherm (lower)", True),
+                Trace("adiabat", "slow adiabat", True),
+                Trace("isotherm", "isotherm", True),
             ],
             from_zero=True,
             against=_VOLUME,
@@ -49,7 +61,10 @@ _VOLUME = Trace("volume", "Volume (L²)")
         TimeChart(
             "Temperature",
             "Temperature ({energy})",
-            [Trace("temperature", "measured"), Trace("adiabatic_temperature", "adiabat", True)],
+            [
+                Trace("temperature", "measured"),
+                Trace("adiabatic_temperature", "slow adiabat", True),
+            ],
         ),
     ),
 )
@@ -95,6 +110,7 @@ def _fourth_moment(sim: Gas) -> dict[str, float]:
     "gas/maxwell",
     poster_time=3,
     probes=_fourth_moment,
+    premises=moment(only="left_temperature right_temperature wall_speed"),
     charts=(
         TimeChart(
             "Spread of the energies",
@@ -130,7 +146,7 @@ class FreezingSetup(RandomSetup):
 def _order(sim: Gas) -> dict[str, float]:
     from jostle.sims.gas.analysis.measures import order
 
-    return {"order": float(order(sim.state).mean())}
+    return {"order": float(order(sim.state).mean()), "fluid_pressure": fluid_pressure(sim)}
 
 
 _PACKING = Trace("packing", "Packing")
@@ -140,11 +156,12 @@ _PACKING = Trace("packing", "Packing")
     "gas/freezing",
     poster_time=250,
     probes=_order,
+    premises=moment(follows=_SQUEEZING),
     charts=(
         TimeChart(
             "Pressure and packing",
             "Pressure",
-            [Trace("pressure_now", "measured"), Trace("pressure_theory", "fluid", True)],
+            [Trace("pressure_now", "measured"), Trace("fluid_pressure", "a fluid's", True)],
             from_zero=True,
             against=_PACKING,
         ),

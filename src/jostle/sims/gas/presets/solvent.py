@@ -6,6 +6,7 @@ from jostle.core.framing import View
 from jostle.sims.gas.model import Gas
 from jostle.sims.gas.presets.common import count
 from jostle.view.charts import TimeChart, Trace
+from jostle.view.premises import ALWAYS
 from jostle.view.presets import RandomSetup, preset
 
 
@@ -17,6 +18,7 @@ class SolventSetup(RandomSetup):
     "gas/oil-and-water",
     poster_time=150,
     probes=lambda sim: {"at_random": 1.0},
+    premises=ALWAYS,
     charts=(
         TimeChart(
             "Mixing",

@@ -1,5 +1,7 @@
 """The three laws of transport: of matter, of heat and of momentum."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from jostle.core import colors
@@ -9,6 +11,7 @@ from jostle.sims.gas.presets.common import count, packing, relabelled
 from jostle.sims.gas.view import charts
 from jostle.view.charts import TimeChart, Trace
 from jostle.view.layers import Arrows, Layer
+from jostle.view.premises import ALWAYS, OVERLAY, Premises, moment
 from jostle.view.presets import RandomSetup, preset
 
 
@@ -21,7 +24,7 @@ def _crossed(sim: Gas) -> dict[str, float]:
     solved = np.array(charts.concentration(sim, 0).curves[1].y)
     half, volume = len(solved) // 2, sim.box.prod() / len(solved)
     slope = (solved[half] - solved[half - 1]) * len(solved) / sim.box[0]
-    flux = 0.0 if sim.parameters.divider else -charts.best_diffusion(sim) * slope
+    flux = 0.0 if sim.parameters.divider else -sim.state.best_diffusion * slope
     return {"solved_right": float(solved[half:].sum() * volume), "solved_flux": float(flux)}
 
 
@@ -30,6 +33,14 @@ def _crossed(sim: Gas) -> dict[str, float]:
     poster_time=350,
     plots=lambda sim: [charts.concentration(sim, 0)],
     probes=_crossed,
+    premises={
+        **dict.fromkeys(
+            ("Concentration", "Blue on each side", "Flux through the middle"),
+            moment(follows="divider temperature thermostat"),
+        ),
+        charts.SPREAD.title: Premises(follows="temperature thermostat", at_start="divider"),
+        charts.MIXING.title: ALWAYS,
+    },
     charts=(
         TimeChart(
             "Blue on each side",
@@ -91,10 +102,25 @@ def _channel(setup: ChannelSetup, temperature: float) -> Gas:
     )
 
 
+def _unless_dense(sim: Gas) -> str:
+    fluid = replace(sim.state.fluid, temperature=1, mass=1)
+    dense = np.sqrt(np.pi / 2) / fluid.collision_rate < 0.05 * sim.box[0]
+    return "" if dense else "In so thin a gas, the jumps at the walls take over."
+
+
+def _unless_conducting(sim: Gas) -> str:
+    held = all(sim.parameters.wall_temperatures)
+    return _unless_dense(sim) if held else "It is for two walls that each have a temperature."
+
+
+_WALL_HEAT = "left_temperature right_temperature temperature"
+
+
 @preset(
     "gas/fourier",
     poster_time=400,
     plots=lambda sim: [charts.temperature_profile(sim)],
+    premises={"Temperature": moment(follows=_WALL_HEAT, unless=_unless_conducting)},
     charts=(TimeChart("Heat flux", "Flux", [Trace("heat_flux", "measured")], from_zero=True),),
 )
 def fourier(setup: ChannelSetup) -> Gas:
@@ -131,6 +157,10 @@ def _flow_arrows(sim: Gas) -> list[Layer]:
     "gas/shear-flow",
     poster_time=250,
     overlay=_flow_arrows,
+    premises={
+        OVERLAY: ALWAYS,
+        "Flow along the walls": moment(follows=f"wall_speed {_WALL_HEAT}", unless=_unless_dense),
+    },
     plots=lambda sim: [charts.flow_profile(sim), charts.temperature_profile(sim)],
 )
 def shear(setup: ChannelSetup) -> Gas:

@@ -35,30 +35,46 @@ MIXING = TimeChart(
 SPREAD = TimeChart(
     "Mean squared displacement",
     "⟨Δr²⟩ ({length}²)",
-    [Trace("msd", "measured"), Trace("msd_theory", "2 dim D t, without walls", True)],
+    [Trace("msd", "measured"), Trace("msd_theory", "random walk", True)],
 )
 
 
-def best_diffusion(sim: Gas) -> float:
-    """D as the displacements give it or, until they do, Enskog's."""
-    from jostle.sims.gas.analysis import measures
+def fluid_pressure(sim: Gas) -> float:
+    state = sim.state
+    return state.fluid.pressure * len(state) / (state.fluid.density * state.volume)
 
-    measured = measures.diffusion(sim.state, least=1)
-    return max(measured.value, 0) if measured else sim.state.fluid.diffusion
+
+def withdrawn(sim: Gas) -> dict[str, str]:
+    p, state = sim.parameters, sim.state
+    left, right = p.wall_temperatures
+    driven = p.wall_speed or (left and right and left != right)
+    reasons = {
+        "Under gravity, the pressure differs from wall to wall.": any(p.g),
+        "The equation of state is for bodies with no bonds.": state.world.polarity is not None,
+        "It is for a gas at rest.": p.wall_speed,
+        "It is for a fluid, and this is packed to freezing.": (
+            state.fluid.packing > theory.FREEZING[sim.dim]
+        ),
+    }
+    return {
+        "Pressure": next((reason for reason, met in reasons.items() if met), ""),
+        "Speeds": "The walls keep this gas out of equilibrium." if driven else "",
+    }
 
 
 def probes(sim: Gas, now: dict[str, float]) -> dict[str, float]:
     from jostle.sims.gas.analysis import measures
 
     state, averages = sim.state, sim.state.averages
-    elapsed = state.time - averages.since
-    uniform = state.fluid.pressure * len(state) / (state.fluid.density * now["volume"])
+    lengths = (state.box - state.fluid.diameter) / [1 + sim.parameters.divider, 1, 1][: sim.dim]
     values = {
-        # Under gravity it differs from wall to wall.
-        "pressure_theory": np.nan if any(sim.parameters.g) else uniform,
+        "pressure_theory": fluid_pressure(sim),
         # A handful of impacts on the walls is no pressure yet.
         "pressure_now": now.get("recent_pressure", np.nan) if len(averages.recent) > 2 else np.nan,
-        "msd_theory": 2 * state.dim * best_diffusion(sim) * elapsed,
+        "msd_theory": sum(
+            2 * state.spread if wraps else theory.walled_displacement(length, state.spread)
+            for length, wraps in zip(lengths.tolist(), state.world.periodic, strict=True)
+        ),
     }
     if "mixing" in now:
         values["mixed_entropy"] = measures.mixing(state)[1]
@@ -92,7 +108,7 @@ def concentration(sim: Gas, species: int) -> Plot:
     state = sim.state
     box, first = state.box, state.averages.first_profile[species]
     began = state.averages.transport.marks[0, 0]
-    spread = best_diffusion(sim) * (state.time - began)
+    spread = state.best_diffusion * (state.time - began)
     parts = np.split(first, 2 if sim.parameters.divider else 1)
     periodic = bool(state.world.periodic[0])
     solved = np.concatenate(
@@ -124,13 +140,15 @@ def temperature_profile(sim: Gas) -> Plot:
     curves, (left, right) = [measured], sim.parameters.wall_temperatures
     if left and right and not sim.parameters.wall_speed:
         steady = sim.state.fluid.conducting(left, right, x / x[-1])
-        curves.append(curve("Fourier's law", x, steady, "theory"))
+        curves.append(curve("Fourier's law, once steady", x, steady, "theory"))
     return Plot("Temperature", "x ({length})", "Temperature ({energy})", curves)
 
 
 def flow_profile(sim: Gas) -> Plot:
     x, measured = _across(sim, 1)
-    steady = curve("Newton's law", x, sim.parameters.wall_speed * (x / x[-1] - 0.5), "theory")
+    steady = curve(
+        "Newton's law, once steady", x, sim.parameters.wall_speed * (x / x[-1] - 0.5), "theory"
+    )
     return Plot(
         "Flow along the walls", "x ({length})", "Velocity ({length}/{time})", [measured, steady]
     )

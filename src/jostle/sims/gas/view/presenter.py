@@ -1,6 +1,7 @@
 """How a gas is shown and handled."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from jostle.core.errors import InputError
 from jostle.core.framing import View
 from jostle.core.parameters import Slider
 from jostle.sims.gas.model import USUAL_EXTENT, Gas
-from jostle.sims.gas.view import charts, scene
+from jostle.sims.gas.view import charts, scene, starts
 from jostle.sims.gas.view.scene import GasDisplay
 from jostle.view.charts import Figure, Plot
 from jostle.view.controls import Control, Part
@@ -65,6 +66,9 @@ class GasPresenter(Presenter[Gas]):
         Tool("wall", "Wall", "Drag to draw a straight wall. Click one to remove it.", acts="hold"),
     )
 
+    repeated = frozenset({"drop"})
+    passing = frozenset({"stir", "piston", "wall"})  # The last two set parameters.
+
     def default_view(self, sim: Gas) -> View:
         return scene.default_view(sim.state)
 
@@ -80,6 +84,30 @@ class GasPresenter(Presenter[Gas]):
 
     def probes(self, sim: Gas, measured: dict[str, float]) -> dict[str, float]:
         return charts.probes(sim, measured)
+
+    def withdrawn(self, sim: Gas) -> dict[str, str]:
+        return charts.withdrawn(sim)
+
+    def idle(self, sim: Gas) -> set[str]:
+        origin, p = sim.origin, sim.parameters
+        bonds = any(p.polarity) or (origin and any(dict(origin.built)["polarity"]))
+        still = p.piston == 1 and sim.box[0] == sim.state.world.box[0]
+        return {*(() if bonds else ("polarity", "bond_strength")), *["piston_speed"] * bool(still)}
+
+    def present_values(self, sim: Gas) -> dict[str, float]:
+        return {} if sim.parameters.thermostat else {"temperature": sim.state.temperature}
+
+    def change(self, stage: Stage[Gas], name: str, value: Any) -> None:
+        sim = stage.sim
+        if name == "thermostat" and sim.parameters.changed({name: value}).thermostat:
+            # It holds what the box shows.
+            shown = self.present_values(sim).get("temperature", sim.parameters.temperature)
+            sim.set(thermostat=True, temperature=float(f"{shown:.4g}"))
+        else:
+            super().change(stage, name, value)
+
+    def carry_over(self, stage: Stage[Gas], own: Gas, built: Gas) -> None:
+        starts.carry_over(stage.sim, own, built)
 
     def plots(self, sim: Gas) -> list[Plot]:
         return [charts.speeds(sim)]

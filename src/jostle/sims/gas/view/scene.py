@@ -51,12 +51,15 @@ def default_view(state: State) -> View:
     box, fluid = state.world.box, state.fluid
     speed = math.sqrt(fluid.temperature / fluid.mass) or 1.0
     crossing = float(box.max()) / speed
-    # Wide boxes may use the width of the window.
-    radius = max(box[0] / 1.22, box[1]) / 2 * 1.04 if state.dim == 2 else np.linalg.norm(box) / 2.1
+    wide = min(max(0.94 * box[0] / box[1], 0.01), 100) if state.dim == 2 else 1
+    radius = (
+        max(box[1], 0.94 * box[0] / wide) * 0.49 if state.dim == 2 else np.linalg.norm(box) / 2.1
+    )
     x, y, z = in_3d(box[None])[0] / 2
     return View(
         center=(x, y, z),
         radius=float(radius),
+        wide=float(wide),
         flat=state.dim == 2,
         tilt=0 if state.dim == 2 else 68,
         speed=crossing / 10,

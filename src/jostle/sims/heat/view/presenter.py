@@ -1,15 +1,17 @@
 """How a rod or a plate is shown and handled."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from jostle.core.framing import View
 from jostle.sims.heat.model import Heat
-from jostle.sims.heat.view import gestures, scene
+from jostle.sims.heat.view import gestures, materials, scene
 from jostle.view.charts import Plot, TimeChart, Trace, curve
 from jostle.view.controls import Control
-from jostle.view.layers import Scene
+from jostle.view.layers import Lines, Scene
 from jostle.view.presenter import Presenter
-from jostle.view.stage import Stage
+from jostle.view.stage import NO_THEORY, Stage
 from jostle.view.tools import Gesture
 
 
@@ -35,6 +37,7 @@ class HeatPresenter(Presenter[Heat]):
         ),
     )
     tools = gestures.TOOLS
+    repeated = frozenset({"material"})
 
     def default_view(self, sim: Heat) -> View:
         return scene.default_view(sim.state)
@@ -46,12 +49,24 @@ class HeatPresenter(Presenter[Heat]):
     def scene(self, stage: Stage[Heat]) -> Scene:
         return scene.draw(stage.sim.state, stage.view)
 
+    def add_overlays(self, stage: Stage[Heat], scene: Scene) -> Scene:
+        dashed = any(isinstance(layer, Lines) and layer.style == "dashed" for layer in scene.layers)
+        if dashed or scene.caption or stage.sim.state.medium.plate:
+            return scene
+        return replace(scene, caption=f"{NO_THEORY} This rod has no formula, and no steady state.")
+
     def plots(self, sim: Heat) -> list[Plot]:
         if sim.state.medium.plate:
             return []
         x, every = np.linspace(0, sim.parameters.length, len(sim.x) + 1), len(sim.x) // 400 + 1
         flux = curve("measured", x[::every], sim.flux[::every], "line")
         return [Plot("Heat flux", "x ({length})", "Flux to the right", [flux], from_zero=True)]
+
+    def as_start(self, edited: Heat, start: Heat) -> Heat:
+        for name in ("conductivity", "capacity", "source", "temperature"):
+            if not np.array_equal(getattr(start, name), getattr(edited, name)):
+                setattr(start, name, getattr(edited, name))
+        return start
 
     def use(self, stage: Stage[Heat], tool: str, gesture: Gesture) -> None:
         sim, display, path = stage.sim, stage.display, gesture.path[:, :2]
@@ -68,6 +83,6 @@ class HeatPresenter(Presenter[Heat]):
             painted = low + display.brush_temperature * (high - low)
             sim.temperature = np.where(under, painted, sim.temperature)
         else:
-            k, c = scene.MATERIALS[display.brush_material]
+            k, c = materials.MATERIALS[display.brush_material]
             sim.conductivity = np.where(under, k, sim.conductivity)
             sim.capacity = np.where(under, c, sim.capacity)

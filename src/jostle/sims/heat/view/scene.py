@@ -1,5 +1,6 @@
 """How heat is drawn: a rod as bars above its space-time map, and a plate as a heat map."""
 
+import math
 from contextlib import suppress
 from typing import Literal
 
@@ -11,22 +12,18 @@ from jostle.core.framing import View
 from jostle.core.parameters import Group, Parameters, Slider, log
 from jostle.core.validation import Floats
 from jostle.sims.heat import theory
-from jostle.sims.heat.medium import Medium, rebinned
+from jostle.sims.heat.medium import rebinned
 from jostle.sims.heat.parameters import SIDES
 from jostle.sims.heat.state import State
+from jostle.sims.heat.view import materials
 from jostle.view import colormaps
 from jostle.view.layers import Bars, Labels, Layer, Legend, Lines, Scene, Surface
+from jostle.view.ticks import round_step, ticks
 
 # Heights in the picture, as shares of the rod's length.
 _BARS_TOP, _MAP_TOP, _MAP_BOTTOM = 0.44, -0.06, -0.34
 _MOST_BARS, _MOST_POINTS = 500, 300
 _THEORY = colors.from_hex("#35d6e8")[0]
-MATERIALS = {
-    "plain": (1.0, 1.0),
-    "conductor": (20.0, 1.0),
-    "insulator": (0.01, 1.0),
-    "store": (1.0, 10.0),
-}
 _BRUSH = Group("Brush")
 
 
@@ -42,6 +39,11 @@ class HeatDisplay(Parameters):
     """As a share of the length."""
 
 
+def _rounded_out(low: float, high: float, step: float) -> tuple[float, float]:
+    """To whole steps. What passes one by a hair doesn't take the next."""
+    return step * math.floor(low / step + 0.02), step * math.ceil(high / step - 0.02)
+
+
 def default_view(state: State) -> View:
     medium, p = state.medium, state.medium.parameters
     held = [getattr(p, side) != "insulated" for side in SIDES]
@@ -49,16 +51,20 @@ def default_view(state: State) -> View:
     with suppress(InputError):  # A function need not reach so far.
         ahead = np.geomspace(1e-4, 10, 2000) * medium.natural_time
         values = np.append(values, medium.ends(state.time + ahead)[:, held])
-    low, high = (float(f"{extreme:.4g}") for extreme in (values.min(), values.max()))
-    low, high = (low, high) if high - low > 0.5 * np.ptp(values) else (values.min(), values.max())
-    if low == high or (0 <= low <= high <= 1 and high > 0.3):
+    low, high = float(values.min()), float(values.max())
+    if high - low <= 1e-12 * abs(high) or (0 <= low <= high <= 1 and high > 0.3):
         low, high = min(low, 0), max(high, 1)
+    low, high = _rounded_out(low, high, round_step((high - low) / 5))
     height = (
         state.u.shape[1] * medium.cell if medium.plate else (_BARS_TOP + _MAP_BOTTOM) * p.length
     )
+    radius = (
+        max(0.47 * height + 0.014 * p.length, 0.01 * p.length) if medium.plate else 0.37 * p.length
+    )
     return View(
-        center=(p.length * (0.5 if medium.plate else 0.47), height / 2, 0),
-        radius=max(0.56 * p.length, 0.55 * height),  # with room for the tools and the legend
+        center=(p.length * (0.5 if medium.plate else 0.46), height / 2, 0),
+        radius=radius,
+        wide=max((0.47 if medium.plate else 0.53) * p.length / radius, 0.01),  # A rod has labels.
         locked=True,
         speed=medium.natural_time / 200,
         scales={"low": float(low), "high": float(high)},
@@ -68,14 +74,13 @@ def default_view(state: State) -> View:
 
 
 def shown_range(state: State, view: View) -> tuple[float, float]:
-    """The view's own, widened in quarters to hold what has been there."""
+    """The view's own, widened in round steps to hold what has been there."""
     low, high = view.scales["low"], view.scales["high"]
     seen = np.append(state.past()[:, 1:], [state.u.min(), state.u.max()])
-    quarter = (high - low) / 4
-    below, above = (
-        np.ceil(max(excess / quarter - 0.02, 0)) for excess in (low - seen.min(), seen.max() - high)
-    )
-    return float(low - below * quarter), float(high + above * quarter)
+    least, most = min(low, float(seen.min())), max(high, float(seen.max()))
+    below, above = _rounded_out(least, most, round_step((most - least) / 3))
+    hair = (high - low) / 200
+    return below if least < low - hair else low, above if most > high + hair else high
 
 
 def temperature_at(height: Floats, state: State, view: View) -> Floats:
@@ -118,18 +123,6 @@ def _space_time(state: State, low: float, high: float) -> list[Layer]:
     ]
 
 
-def _borders(medium: Medium) -> Floats:
-    """The faces between unlike materials."""
-    kind = np.log(np.stack([medium.conductivity, medium.capacity]) + 1e-300)
-    across, along = (
-        np.argwhere(abs(np.diff(kind, axis=k)).max(axis=0) > 0.05) + 1.0 for k in (1, 2)
-    )
-    ends = np.concatenate(
-        [np.stack([across - [0, 1], across], 1), np.stack([along - [1, 0], along], 1)]
-    )
-    return _points(*np.moveaxis(ends * medium.cell, -1, 0))
-
-
 def _ends(state: State, low: float, high: float, top: float) -> Bars:
     """A held end is a strip at its temperature, and an insulated one is grey."""
     p, size = state.medium.parameters, state.medium.parameters.length
@@ -156,38 +149,34 @@ def _rod(state: State, view: View, low: float, high: float) -> tuple[list[Layer]
     gap = 0.06 * edges[1] * (len(u) <= 60)
     heights = np.maximum((u - low) / (high - low), 0.004) * top
     bars = np.stack([edges[:-1] + gap, 0 * u, edges[1:] - gap, heights], axis=1)
-    quarters = np.linspace(0, 1, 5)
-    borders = _borders(state.medium)[:50] * [1, top / state.medium.cell, 1]
+    (levels, level_labels), (places, place_labels) = ticks(low, high), ticks(0, size)
+    levels, place_labels[-1] = top * (levels - low) / (high - low), f"x = {place_labels[-1]}"
+    strips, keys = materials.along_a_rod(state.medium, top + 0.008 * size, top + 0.022 * size)
+    borders = materials.borders(state.medium)[:50] * [1, top / state.medium.cell, 1]
     layers: list[Layer] = [
         Bars(bars, colormaps.mapped(u, low - 0.08 * (high - low), high, colormaps.GLOWING)),
         _ends(state, low, high, top),
         *_space_time(state, low, high),
-        _grey(_points(np.array([0, size]), top * quarters[:, None]), 1, 0.25),
+        _grey(_points(np.array([0, size]), levels[:, None]), 1, 0.25),
         _grey(borders, 2),
-        Labels(
-            _points(-0.014 * size, top * quarters),
-            [f"{low + q * (high - low):.3g}" for q in quarters],
-            "left",
-        ),
-        Labels(
-            _points(size * quarters, 0.0),
-            [f"{size * q:.3g}" for q in quarters[:-1]] + [f"x = {size:.3g}"],
-            "below",
-        ),
+        *strips,
+        Labels(_points(-0.014 * size, levels), level_labels, "left"),
+        Labels(_points(places, 0.0), place_labels, "below"),
     ]
     x = np.linspace(0, size, 201)
     if (exact := theory.series(state, x)) is not None:
         return [*layers, line(state, view, x, exact)], [
-            Legend("exact series", [colors.to_hex(_THEORY)])
+            *keys,
+            Legend("exact series", [colors.to_hex(_THEORY)]),
         ]
     if (settled := theory.steady(state)) is not None:
         kept = slice(None, None, len(settled) // _MOST_BARS + 1)
         curve = line(state, view, np.linspace(0, size, len(settled))[kept], settled[kept])
-        return [*layers, curve], [Legend("steady state", [colors.to_hex(_THEORY)])]
-    return layers, []
+        return [*layers, curve], [*keys, Legend("steady state", [colors.to_hex(_THEORY)])]
+    return layers, keys
 
 
-def _plate(state: State, low: float, high: float) -> list[Layer]:
+def _plate(state: State, low: float, high: float) -> tuple[list[Layer], list[Legend]]:
     u, medium = state.u, state.medium
     for axis in (0, 1):
         u = rebinned(u, min(u.shape[axis], _MOST_POINTS), axis)
@@ -195,12 +184,12 @@ def _plate(state: State, low: float, high: float) -> list[Layer]:
     x, y = (np.clip((np.arange(-1, n + 1) + 0.5) / n, 0, 1) for n in u.shape)
     value = (np.pad(u, 1, mode="edge") - low) / (high - low)
     plate = Surface(_points(width * x[:, None], height * y), value, colormaps.GLOWING)
-    return [plate, _ends(state, low, high, height), _grey(_borders(medium)[:20_000], 1.6, 1)]
+    marked, keys = materials.on_a_plate(medium)
+    borders = _grey(materials.borders(medium)[:20_000], 1.2, 1)
+    return [plate, _ends(state, low, high, height), borders, *marked], keys
 
 
 def draw(state: State, view: View) -> Scene:
     low, high = shown_range(state, view)
-    layers, keys = (
-        (_plate(state, low, high), []) if state.medium.plate else _rod(state, view, low, high)
-    )
+    layers, keys = _plate(state, low, high) if state.medium.plate else _rod(state, view, low, high)
     return Scene(layers, [*keys, colormaps.bar("Temperature", low, high, colormaps.GLOWING)])

@@ -6,8 +6,9 @@ from jostle.core.framing import View
 from jostle.core.parameters import START, log
 from jostle.sims.nbody.arrangements import in_plane
 from jostle.sims.nbody.model import NBody
-from jostle.sims.nbody.presets.shapes import generator, intact
+from jostle.sims.nbody.presets.shapes import generator, intact, unless_ruled_by_the_first
 from jostle.view.charts import Plot, TimeChart, Trace, curve
+from jostle.view.premises import moment
 from jostle.view.presets import RandomSetup, preset
 
 
@@ -23,7 +24,7 @@ def _rotation(sim: NBody) -> list[Plot]:
     distance, speed = np.linalg.norm(x, axis=1), np.linalg.norm(v, axis=1)
     curves = [
         curve("bodies", distance, speed, "dots"),
-        curve("√(GM/r)", r, np.sqrt(abs(sim.parameters.G) / r), "theory"),
+        curve("circles: √(GM/r)", r, np.sqrt(abs(sim.parameters.G * sim.mass[0]) / r), "theory"),
     ]
     return [Plot("Speed and distance", "Distance ({length})", "Speed ({length}/{time})", curves)]
 
@@ -33,6 +34,7 @@ def _rotation(sim: NBody) -> list[Plot]:
     poster_time=3,
     plots=_rotation,
     applies=intact(1),
+    premises=moment(follows="G on_contact restitution", unless=unless_ruled_by_the_first),
     charts=(TimeChart("Bodies left", "Count", [Trace("bodies", "bodies")], from_zero=True),),
 )
 def experiment(setup: AccretionSetup) -> NBody:

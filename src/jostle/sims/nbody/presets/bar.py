@@ -9,6 +9,7 @@ from jostle.sims.nbody.arrangements import in_plane
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import generator
 from jostle.view.charts import TimeChart, Trace
+from jostle.view.premises import ALWAYS, moment
 from jostle.view.presets import RandomSetup, preset
 
 _EDGE, _BAR_REACH = 5.0, 2.0
@@ -41,6 +42,7 @@ def _probes(sim: NBody) -> dict[str, float]:
     poster_time=17,
     probes=_probes,
     applies=lambda sim: len(sim.mass) > 1 and sim.state.potential < 0,
+    premises={"Strength of the bar": ALWAYS, "Energy of rotation": moment(follows="G softening")},
     charts=(
         TimeChart(
             "Strength of the bar",

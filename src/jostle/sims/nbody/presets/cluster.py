@@ -8,6 +8,7 @@ from jostle.sims.nbody.arrangements import PLUMMER_SCALE, plummer_sphere
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import generator
 from jostle.view.charts import Plot, TimeChart, Trace, curve
+from jostle.view.premises import Premises
 from jostle.view.presets import RandomSetup, preset
 
 
@@ -36,11 +37,26 @@ def _virial(sim: NBody) -> dict[str, float]:
     return ratio | {"steady_virial": 1.0}
 
 
+def _unless_steady(sim: NBody) -> str:
+    steady = abs(sim.setup.warmth - 1) < 0.05
+    return "" if steady else "Plummer's model is for starting speeds of 1."
+
+
+def _unless_bound(sim: NBody) -> str:
+    # K and −U begin as warmth² / 4 and G / 2.
+    bound = sim.setup.warmth**2 < 1.3 * sim.parameters.G
+    return "" if bound else "A swarm that sheds so many stars is never steady."
+
+
 @preset(
     "nbody/star-cluster",
     plots=_profile,
     probes=_virial,
     applies=lambda sim: len(sim.mass) > 0,
+    premises={
+        "Mass within a radius": Premises(unless=_unless_steady),
+        "Virial ratio": Premises(at_start="G", unless=_unless_bound),
+    },
     charts=(
         TimeChart(
             "Virial ratio",

@@ -11,6 +11,7 @@ from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import generator
 from jostle.view.charts import TimeChart, Trace
 from jostle.view.layers import Layer, Points
+from jostle.view.premises import ALWAYS, OVERLAY, Premises
 from jostle.view.presets import RandomSetup, preset
 
 _HALF_MASS_RADIUS, _CORE_RADIUS = 0.769, 0.4  # of Plummer's model, where E = −1/4
@@ -69,14 +70,17 @@ def _rings(sim: NBody) -> list[Layer]:
     ]
 
 
+def _unless_collapsing(sim: NBody) -> str:
+    return "It ends at the collapse." if sim.time >= collapse_time(sim.setup.count) else ""
+
+
 @preset(
     "nbody/core-collapse",
     poster_time=12,
     overlay=_rings,
     probes=_probes,
-    applies=lambda sim: (
-        len(sim.mass) == sim.setup.count and sim.mass.all() and sim.parameters.G == 1
-    ),
+    applies=lambda sim: len(sim.mass) > 6 and sim.mass.all(),
+    premises={OVERLAY: ALWAYS, "Size": Premises(unless=_unless_collapsing)},
     charts=(
         TimeChart(
             "Size",

@@ -6,14 +6,22 @@ from jostle.core.framing import View
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import intact
 from jostle.view.charts import TimeChart, Trace
+from jostle.view.premises import Premises
 from jostle.view.presets import Setup, preset
 
 _IONS = ("in tune", "15% heavier", "20% lighter")
+_MASSES = (1, 1.15, 0.8)
 
 
 def _speeds(sim: NBody) -> dict[str, float]:
     speeds = {f"speed_{k}": float(np.linalg.norm(v)) for k, v in enumerate(sim.velocity[:3])}
-    return speeds | {"resonant_speed": float(np.linalg.norm(sim.parameters.E)) * sim.time / 2}
+    p = sim.parameters
+    laps = p.B[2] / np.array(_MASSES)
+    k = np.argmin(abs(abs(laps) - p.E_frequency))
+    # cos ωt is two fields that turn in opposite senses. Each beats against the ion's own turning.
+    beats = (laps[k] + np.array([1, -1]) * p.E_frequency) * sim.time / 2
+    share = abs((np.exp(1j * beats) * np.sinc(beats / np.pi)).mean())
+    return speeds | {"exact_speed": float(np.linalg.norm(p.E) / _MASSES[k] * sim.time * share)}
 
 
 @preset(
@@ -21,13 +29,14 @@ def _speeds(sim: NBody) -> dict[str, float]:
     poster_time=56,
     probes=_speeds,
     applies=intact(3),
+    premises=Premises(at_start="E E_frequency B"),
     charts=(
         TimeChart(
             "Speeds",
             "Speed ({length}/{time})",
             [
                 *(Trace(f"speed_{k}", label) for k, label in enumerate(_IONS)),
-                Trace("resonant_speed", "qEt/2m", True),
+                Trace("exact_speed", "exact, for the best tuned", True),
             ],
         ),
     ),
@@ -42,13 +51,13 @@ def experiment(setup: Setup) -> NBody:
     field fills the whole chamber, not just a gap.
     $ \omega_c=\frac{qB}{m}
     $ v\approx\frac{qE}{2m}\,t
-    - Tune the frequency to 0.87, to pick out the heavier ion.
+    - Tune the frequency to 0.87 and reset, to pick out the heavier ion.
     - Set the frequency to 0. In steady crossed fields, all three drift at E/B.
     """
     # With k_e = 0 the ions ignore each other, as in separate runs of the machine.
     sim = NBody(
         np.zeros((3, 2)),
-        mass=[1, 1.15, 0.8],
+        mass=_MASSES,
         charge=1,
         name=_IONS,
         G=0,

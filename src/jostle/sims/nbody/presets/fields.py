@@ -9,12 +9,19 @@ from jostle.core.validation import Floats
 from jostle.sims.nbody.arrangements import in_plane
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.lagrange import lagrange_points
-from jostle.sims.nbody.presets.shapes import generator, intact, theory_lines
+from jostle.sims.nbody.presets.shapes import (
+    generator,
+    intact,
+    theory_lines,
+    unless_a_circular_binary,
+)
 from jostle.view.charts import Plot, curve
 from jostle.view.layers import Labels, Layer, Points
+from jostle.view.premises import moment
 from jostle.view.presets import RandomSetup, Setup, preset
 
 _WAYS = ("field_lines", "field_arrows", "field_map")
+_FIELD_LAW = "falloff softening E"
 _PLATE, _CHARGES = 4.0, 28  # the length of a plate, and the charges along it
 
 
@@ -26,17 +33,32 @@ class DipoleSetup(Setup):
 def _along_the_axis(sim: NBody) -> list[Plot]:
     x, middle = sim.position[:2], sim.position[:2].mean(axis=0)
     apart = float(np.linalg.norm(x[1] - x[0]))
-    r = apart * np.geomspace(0.7, 8, 16)
-    field = sim.subset([0, 1]).field(middle + r[:, None] * (x[1] - x[0]) / apart, "electric")
+    r = (apart or 1) * np.geomspace(0.7, 8, 16)
+    field = sim.field(middle + r[:, None] * (x[1] - x[0]) / (apart or 1), "electric")
     moment = abs(sim.charge[0] - sim.charge[1]) / 2 * apart
+    far = 2 * abs(sim.parameters.k_e) * moment / r**3
     curves = [
         curve("measured", r, np.linalg.norm(field, axis=1), "dots"),
-        curve("2kp/r³", r, 2 * abs(sim.parameters.k_e) * moment / r**3, "theory"),
+        curve("exact", r, far / (1 - (apart / (2 * r)) ** 2) ** 2, "theory"),
+        curve("far away: 2kp/r³", r, far, "theory"),
     ]
     return [Plot("Field along the axis", "Distance ({length})", "Field", curves, log=True)]
 
 
-@preset("nbody/dipole", poster_time=2.5, plots=_along_the_axis, applies=intact(2))
+def _unless_a_dipole(sim: NBody) -> str:
+    (one, other), rest = sim.charge[:2], abs(sim.charge[2:]).sum()
+    if not abs(one + other) < 0.002 * abs(one):
+        return "It is for two equal and opposite charges."
+    return "It is for two charges alone." if rest > 0.002 * abs(one) else ""
+
+
+@preset(
+    "nbody/dipole",
+    poster_time=2.5,
+    plots=_along_the_axis,
+    applies=intact(2),
+    premises=moment(only=_FIELD_LAW, unless=_unless_a_dipole),
+)
 def dipole(setup: DipoleSetup) -> NBody:
     r"""An electric dipole
     Field lines run from plus to minus, across the contours of the potential.
@@ -83,7 +105,7 @@ class CapacitorSetup(Setup):
 
 def _between_the_plates(sim: NBody) -> list[Plot]:
     x, half = np.linspace(-3.2, 3.2, 81), sim.setup.gap / 2
-    field = sim.subset(np.arange(2 * _CHARGES)).field(np.outer(x, [1, 0]), "electric")
+    field = sim.field(np.outer(x, [1, 0]), "electric")
     # Each plate's field is proportional to the angle that it fills.
     angle = np.arctan((x + _PLATE / 2) / half) - np.arctan((x - _PLATE / 2) / half)
     k = sim.parameters.k_e
@@ -95,8 +117,27 @@ def _between_the_plates(sim: NBody) -> list[Plot]:
     return [Plot("Field along the middle", "x ({length})", "Field", curves, from_zero=True)]
 
 
+def _plates(gap: float) -> tuple[Floats, Floats]:
+    """The wires' places and charges."""
+    along = _PLATE * ((np.arange(_CHARGES) + 0.5) / _CHARGES - 0.5)
+    places = in_plane(np.append(along + 0.5j * gap, along - 0.5j * gap))[:, :2]
+    return places, np.repeat([1, -1], _CHARGES) / (2 * np.pi) * _PLATE / _CHARGES
+
+
+def _unless_two_plates(sim: NBody) -> str:
+    places, charge = _plates(sim.setup.gap)
+    count = len(charge)
+    if abs(sim.position[:count] - places).max() > 0.01 or (sim.charge[:count] != charge).any():
+        return "The plates have been changed."
+    return "It is for the plates alone." if abs(sim.charge[count:]).sum() > charge[0] / 10 else ""
+
+
 @preset(
-    "nbody/capacitor", poster_time=2.2, plots=_between_the_plates, applies=intact(2 * _CHARGES, 2)
+    "nbody/capacitor",
+    poster_time=2.2,
+    plots=_between_the_plates,
+    applies=intact(2 * _CHARGES, 2),
+    premises=moment(only=_FIELD_LAW, unless=_unless_two_plates),
 )
 def capacitor(setup: CapacitorSetup) -> NBody:
     r"""A capacitor
@@ -109,15 +150,13 @@ def capacitor(setup: CapacitorSetup) -> NBody:
     - Narrow the gap. The field comes closer to that of endless plates.
     - Choose Throw, give the body a small charge, and aim it between the plates.
     """
-    along = _PLATE * ((np.arange(_CHARGES) + 0.5) / _CHARGES - 0.5)
-    plates = in_plane(np.append(along + 0.5j * setup.gap, along - 0.5j * setup.gap))[:, :2]
-    sign = np.repeat([1, -1], _CHARGES)
+    plates, charge = _plates(setup.gap)
     sim = NBody(
         plates,
-        charge=sign / (2 * np.pi) * _PLATE / _CHARGES,
+        charge=charge,
         radius=0.05,
         fixed=True,
-        color=np.where(sign[:, None] > 0, colors.RED, colors.BLUE),
+        color=np.where(charge[:, None] > 0, colors.RED, colors.BLUE),
         G=0,
         falloff="1/r",
         boundary="box",
@@ -181,7 +220,12 @@ def _along_the_line(sim: NBody) -> list[Plot]:
 
 
 @preset(
-    "nbody/roche-lobes", poster_time=1.3, overlay=_lobes, plots=_along_the_line, applies=intact(2)
+    "nbody/roche-lobes",
+    poster_time=1.3,
+    overlay=_lobes,
+    plots=_along_the_line,
+    applies=intact(2),
+    premises=moment(only="G softening falloff g", unless=unless_a_circular_binary),
 )
 def roche(setup: RocheSetup) -> NBody:
     r"""Roche lobes

@@ -90,7 +90,7 @@ def _separation(sim: NBody) -> dict[str, float]:
             "Distance ({length})",
             [
                 Trace("separation", "measured"),
-                Trace("kepler_separation", "point masses, G = 1", True),
+                Trace("kepler_separation", "two point masses", True),
             ],
         ),
     ),

@@ -12,6 +12,7 @@ from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import generator, intact, theory_lines
 from jostle.view.charts import Curve, Plot, curve
 from jostle.view.layers import Labels, Layer
+from jostle.view.premises import moment
 from jostle.view.presets import RandomSetup, preset
 
 _G = UNITS["astronomical"].G
@@ -72,12 +73,21 @@ def _overlay(sim: NBody) -> list[Layer]:
     ]
 
 
+def _unless_jupiter_keeps_time(sim: NBody) -> str:
+    x, v = (a[1] - a[0] for a in (sim.position, sim.velocity))
+    mu = _G * (1 + sim.setup.jupiters * _JUPITER_MASS)
+    share = _JUPITER_AXIS * (2 / np.linalg.norm(x) - v @ v / mu)
+    kept = abs(share - 1) < 0.01 and abs(sim.mass[0] - 1) < 0.01
+    return "" if kept else "Jupiter's year is no longer the one that it is for."
+
+
 @preset(
     "nbody/kirkwood",
     poster_time=300,
     overlay=_overlay,
     plots=_plots,
     applies=lambda sim: intact(2)(sim) and sim.parameters.G == _G,
+    premises=moment(follows="on_contact restitution", unless=_unless_jupiter_keeps_time),
 )
 def experiment(setup: KirkwoodSetup) -> NBody:
     r"""Kirkwood's gaps

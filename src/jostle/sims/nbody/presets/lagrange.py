@@ -8,10 +8,11 @@ from jostle.core.parameters import START, log
 from jostle.core.validation import Floats
 from jostle.sims.nbody.arrangements import in_plane
 from jostle.sims.nbody.model import NBody
-from jostle.sims.nbody.presets.shapes import generator, theory_lines
+from jostle.sims.nbody.presets.shapes import generator, theory_lines, unless_a_circular_binary
 from jostle.sims.nbody.view.scene import ring
 from jostle.view.charts import TimeChart, Trace
 from jostle.view.layers import Labels, Layer, Points
+from jostle.view.premises import OVERLAY, Premises, moment
 from jostle.view.presets import RandomSetup, preset
 
 _ASTEROIDS = 70
@@ -48,6 +49,15 @@ def _overlay(sim: NBody) -> list[Layer]:
     ]
 
 
+def _linear_swing(share: float, time: float) -> float:
+    """How far ahead of L4 a body is that began at rest a little ahead, over that first lead."""
+    # The potential's curvatures along the radius from the star and across it.
+    outward, across, mixed = 3 - 9 * share / 4, 9 * share / 4, -3 * 3**0.5 * share / 4
+    rates = [[0, 0, 1, 0], [0, 0, 0, 1], [outward, -mixed, 0, 2], [-mixed, across, -2, 0]]
+    growths, modes = np.linalg.eig(np.array(rates))
+    return float((modes[1] @ (np.exp(growths * time) * np.linalg.solve(modes, np.eye(4)[1]))).real)
+
+
 def _libration(sim: NBody) -> dict[str, float]:
     if sim.ids[:3].tolist() != [0, 1, 2]:
         return {}
@@ -55,9 +65,14 @@ def _libration(sim: NBody) -> dict[str, float]:
     values = {"lead": float(np.degrees(np.angle(probe / planet)))}
     stability = 1 - 27 * _share(sim) * (1 - _share(sim))
     if stability > 0:
-        frequency = np.sqrt((1 - np.sqrt(stability)) / 2)
-        values["linear_lead"] = float(60 + _PROBE_OFFSET * np.cos(frequency * sim.time))
+        values["linear_lead"] = 60 + _PROBE_OFFSET * _linear_swing(_share(sim), sim.time)
     return values
+
+
+def _unless_small_and_stable(sim: NBody) -> str:
+    if 27 * _share(sim) * (1 - _share(sim)) >= 1:
+        return "Above a share of 0.0385, nothing stays near L4."
+    return ""
 
 
 @preset(
@@ -65,6 +80,10 @@ def _libration(sim: NBody) -> dict[str, float]:
     poster_time=45,
     overlay=_overlay,
     probes=_libration,
+    premises={
+        OVERLAY: moment(only="G softening falloff g drag", unless=unless_a_circular_binary),
+        "Angle ahead of the planet": Premises(unless=_unless_small_and_stable),
+    },
     charts=(
         TimeChart(
             "Angle ahead of the planet",

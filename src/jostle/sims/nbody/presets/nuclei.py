@@ -9,6 +9,7 @@ from jostle.sims.nbody.arrangements import lattice_ball
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import generator
 from jostle.view.charts import Plot, curve
+from jostle.view.premises import moment
 from jostle.view.presets import RandomSetup, preset
 
 _BOND = 0.4 * 2 ** (1 / 6)  # the bottom of the Lennard-Jones well, in s
@@ -23,14 +24,22 @@ def _spacing(sim: NBody) -> list[Plot]:
     x, reach = sim.position, sim.parameters.nuclear_range
     distance = np.linalg.norm(x[:: len(x) // 200 + 1, None] - x, axis=2)
     counts, edges = np.histogram(distance[distance > 0], 50, (0, 1.25 * reach))
-    curves = [curve("measured", ((edges[1:] + edges[:-1]) / 2), counts, "line")]
-    if sim.parameters.nuclear_law == "lennard-jones":
-        bond = _BOND * reach
-        curves.append(curve("bottom of the well", [bond, bond], [0, int(counts.max())], "theory"))
+    curves = [
+        curve("measured", ((edges[1:] + edges[:-1]) / 2), counts, "line"),
+        curve("bottom of the well", [_BOND * reach] * 2, [0, int(counts.max())], "theory"),
+    ]
     return [Plot("Distances to neighbours", "Distance ({length})", "Count", curves)]
 
 
-@preset("nbody/nuclei", poster_time=20, plots=_spacing, applies=lambda sim: len(sim.mass) > 0)
+@preset(
+    "nbody/nuclei",
+    poster_time=20,
+    plots=_spacing,
+    applies=lambda sim: len(sim.mass) > 0,
+    premises=moment(
+        only="nuclear_law", unless=lambda sim: "There is no well." * (sim.parameters.k_n <= 0)
+    ),
+)
 def experiment(setup: NucleiSetup) -> NBody:
     r"""Nuclei forming
     A short, strong attraction binds what a long repulsion drives apart.

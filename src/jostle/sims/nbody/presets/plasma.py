@@ -8,6 +8,7 @@ from jostle.sims.nbody.arrangements import lattice_ball
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import generator
 from jostle.view.charts import TimeChart, Trace
+from jostle.view.premises import Premises
 from jostle.view.presets import RandomSetup, preset
 
 _IONS, _ELECTRONS = 912, 280
@@ -20,11 +21,23 @@ class PlasmaSetup(RandomSetup):
 
 
 def _slosh(sim: NBody) -> dict[str, float]:
-    frequency = np.sqrt(abs(sim.parameters.k_e) / (1 + sim.parameters.softening**2) ** 1.5)
+    p, t = sim.parameters, sim.time
+    # A field along z turns the swing at Larmor's rate, and stiffens it.
+    larmor = p.B[2] / 2
+    rate = np.sqrt(abs(p.k_e) / (1 + p.softening**2) ** 1.5 + larmor**2)
+    swing = np.cos(larmor * t) * np.cos(rate * t)
+    swing += larmor * t * np.sin(larmor * t) * np.sinc(rate * t / np.pi)
     return {
         "shift": float(sim.position[sim.charge < 0, 0].mean()),
-        "harmonic_shift": float(sim.setup.shift * np.cos(frequency * sim.time)),
+        "harmonic_shift": float(sim.setup.shift * swing),
     }
+
+
+def _unless_a_spring(sim: NBody) -> str:
+    if any(sim.parameters.B[:2]) or sim.parameters.k_e < 0:
+        return "It is for ions that attract, and a magnetic field along z."
+    inside = abs(sim.setup.shift) <= 1 - (_ELECTRONS / _IONS) ** (1 / 3)
+    return "" if inside else "Outside the ball, the force is no longer a spring's."
 
 
 @preset(
@@ -32,11 +45,12 @@ def _slosh(sim: NBody) -> dict[str, float]:
     poster_time=6.3,
     probes=_slosh,
     applies=lambda sim: bool((sim.charge < 0).any()),
+    premises=Premises(at_start="k_e B", unless=_unless_a_spring),
     charts=(
         TimeChart(
             "Centre of the electrons",
             "x ({length})",
-            [Trace("shift", "measured"), Trace("harmonic_shift", "cos ωt", True)],
+            [Trace("shift", "measured"), Trace("harmonic_shift", "undamped swing", True)],
         ),
     ),
 )
@@ -51,7 +65,7 @@ def experiment(setup: PlasmaSetup) -> NBody:
     $ \omega_p^2=\frac{4\pi k_e n q^2}{m}
     $ \omega=\frac{\omega_p}{\sqrt3}
     - Shift the electrons out of the ball. The force is no longer a spring's.
-    - Add a magnetic field along z, and the swing turns like Foucault's pendulum.
+    - Add a magnetic field along z and reset. The swing turns like Foucault's pendulum.
     """
     rng = generator(setup.seed, _IONS + _ELECTRONS)
     ions = lattice_ball(_IONS, 3, 1)

@@ -17,6 +17,7 @@ from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import intact, theory_lines
 from jostle.view.charts import TimeChart, Trace
 from jostle.view.layers import Labels, Layer, Lines, Points
+from jostle.view.premises import ALWAYS
 from jostle.view.presets import Setup, preset
 
 RIVALS = {
@@ -108,12 +109,8 @@ def _digits(sim: NBody) -> dict[str, float]:
     poster_time=26,
     overlay=_overlay,
     probes=_digits,
-    applies=lambda sim: (
-        intact(2)(sim)
-        and sim.mass.tolist() == [1, 1]
-        and sim.parameters.G == 1
-        and sim.time < 2 * np.pi * (_ORBITS + 1)
-    ),
+    applies=lambda sim: intact(2)(sim) and sim.time < 2 * np.pi * (_ORBITS + 1),
+    premises={"How well the energy is kept": ALWAYS},
     charts=(
         TimeChart(
             "How well the energy is kept",

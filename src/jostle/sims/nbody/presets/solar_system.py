@@ -8,9 +8,10 @@ from jostle.core.framing import View
 from jostle.core.validation import Floats
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.planets import PLANETS, solar_system
-from jostle.sims.nbody.presets.shapes import intact, theory_lines
+from jostle.sims.nbody.presets.shapes import intact, theory_lines, unless_ruled_by_the_first
 from jostle.view.charts import Plot, curve
 from jostle.view.layers import Layer
+from jostle.view.premises import OVERLAY, moment
 from jostle.view.presets import Setup, preset
 
 _COLORS = "#ffd45e #b3a79a #ecc98a #4f9df0 #e2683c #dba979 #e3cf94 #8fdbe0 #5f7df2"
@@ -33,15 +34,33 @@ def _speeds(sim: NBody) -> list[Plot]:
     circular = np.sqrt(abs(sim.parameters.G) * sim.mass[0] / r)
     curves = [
         curve("planets", distance, speed, "dots"),
-        curve("√(GM/r)", r, circular, "theory"),
+        curve("circles: √(GM/r)", r, circular, "theory"),
     ]
     return [
         Plot("Speed and distance", "Distance ({length})", "Speed ({length}/{time})", curves, True)
     ]
 
 
+def _unless_on_their_ellipses(sim: NBody) -> str:
+    rows = np.flatnonzero((sim.ids > 0) & (sim.ids <= len(PLANETS)))
+    paths = _ellipses()[sim.ids[rows] - 1]
+    place = (sim.position[rows] - sim.position[0])[:, None]
+    missed = np.linalg.norm(paths - place, axis=2).min(axis=1) / np.linalg.norm(paths[:, 0], axis=1)
+    for row in rows[missed > 0.05]:
+        return f"{sim.name[row] or 'A planet'} has left its published orbit."
+    return ""
+
+
 @preset(
-    "nbody/solar-system", poster_time=1.1, overlay=_overlay, plots=_speeds, applies=intact(1, 3)
+    "nbody/solar-system",
+    poster_time=1.1,
+    overlay=_overlay,
+    plots=_speeds,
+    applies=intact(1, 3),
+    premises={
+        OVERLAY: moment(unless=_unless_on_their_ellipses),
+        "Speed and distance": moment(follows="G", unless=unless_ruled_by_the_first),
+    },
 )
 def experiment(setup: Setup) -> NBody:
     r"""The solar system

@@ -11,6 +11,7 @@ from jostle.sims.nbody.arrangements import in_plane
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import intact, theory_lines
 from jostle.view.charts import TimeChart, Trace
+from jostle.view.premises import Premises
 from jostle.view.presets import Setup, preset
 
 EIGHT_PERIOD = 6.32591398
@@ -36,10 +37,17 @@ def least_action_eight() -> Floats:
     return in_plane(np.append(path, path[0]))
 
 
+def _unless_barely_nudged(sim: NBody) -> str:
+    # A nudge gives it angular momentum, so the whole figure slowly turns.
+    near = sim.setup.nudge * (sim.time + 20) < 0.6
+    return "" if near else "The nudge has taken the bodies off the curve of least action."
+
+
 @preset(
     "nbody/figure-eight",
     poster_time=2.6,
     overlay=lambda sim: [theory_lines(least_action_eight()[None])],
+    premises=Premises(unless=_unless_barely_nudged),
 )
 def figure_eight(setup: NudgeSetup) -> NBody:
     r"""The figure-eight

@@ -63,7 +63,7 @@ def _grid(stage: Stage[NBody], across: int, solid: bool) -> tuple[Floats, float]
     seen, aspect = stage.seen, min(max(stage.aspect, 0.3), 3.5)
     half = np.array([1.0, 1.0, solid]) * seen.radius
     if seen.flat:
-        half *= 1.12 * MARGIN * np.array([max(aspect, 1), max(1 / aspect, 1), 0])
+        half *= 1.12 * MARGIN * np.array([max(aspect, seen.wide), max(seen.wide / aspect, 1), 0])
     spacing = 2 ** (round(2 * math.log2(2 * seen.radius / across)) / 2)
     axes = [
         spacing * (np.arange(math.floor((c - h) / spacing), math.ceil((c + h) / spacing)) + 0.5)
@@ -197,7 +197,7 @@ def added_to(scene: Scene, stage: Stage[NBody]) -> Scene:
         lines = _lines(stage)
         under += lines or []
         if lines is None:
-            caption = f"Field lines are drawn for up to {field_lines.MOST_SOURCES:,} sources"
+            caption += f" Field lines are drawn for up to {field_lines.MOST_SOURCES:,} sources."
     over = [] if stage.pointer is None else _probe(stage, stage.pointer)
     layers = [*under, *scene.layers, *over]
     return replace(scene, layers=layers, legends=legends, caption=caption, attentive=True)

@@ -1,5 +1,6 @@
 """How a scene of bodies is shown and handled."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +10,16 @@ from jostle.core.errors import InputError
 from jostle.core.framing import View
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.parameters import CORRECTIONS
-from jostle.sims.nbody.view import following, gestures, inspector, marks, orbiting, scene
+from jostle.sims.nbody.view import (
+    following,
+    framing,
+    gestures,
+    inspector,
+    marks,
+    orbiting,
+    scene,
+    starts,
+)
 from jostle.sims.nbody.view.display import TOOLS, NBodyDisplay
 from jostle.sims.nbody.view.scene import shown_radius
 from jostle.sims.nbody.view.selection import rows_of, select
@@ -50,10 +60,15 @@ class NBodyPresenter(Presenter[NBody]):
         ),
     )
     tools = TOOLS
-    includes = True
+    includes = wanders = True
+    repeated = frozenset({"2d", "3d", "delete", *starts.PROPERTIES})
+    passing = frozenset({"sweep"})
 
     def default_view(self, sim: NBody) -> View:
-        return scene.default_view(sim.state)
+        return framing.default_view(sim.state)
+
+    def view_of_a_run(self, moments: Sequence[NBody]) -> View:
+        return framing.view_of_a_run([sim.state for sim in moments])
 
     def controls(self, sim: NBody) -> list[Control]:
         kept = {"g": slice(2), "E": slice(2), "B": slice(2, 3)} if sim.dim == 2 else {}
@@ -67,6 +82,17 @@ class NBodyPresenter(Presenter[NBody]):
         choices = following.choices(stage.sim.state.bodies, stage.display.follow)
         described = super().display_controls(stage)
         return [replace(c, choices=choices) if c.name == "follow" else c for c in described]
+
+    def idle(self, sim: NBody) -> set[str]:
+        b, p = sim.state.bodies, sim.parameters
+        needs = {
+            "k_e E E_frequency B": b.charge.any(),
+            "k_n nuclear_range nuclear_law": b.nuclear_charge.any(),
+            "on_contact restitution": b.radius.any(),
+            "boundary_size boundary_restitution": p.boundary != "none",
+            "drag_law": p.drag,
+        }
+        return {name for names, met in needs.items() if not met for name in names.split()}
 
     def checked_display(self, sim: NBody, display: NBodyDisplay) -> NBodyDisplay:
         return display.changed({"follow": following.checked(sim.state.bodies, display.follow)})
@@ -143,6 +169,12 @@ class NBodyPresenter(Presenter[NBody]):
 
     def include(self, stage: Stage[NBody], other: Any) -> None:
         select(stage, stage.sim.include(other))
+
+    def as_start(self, edited: NBody, start: NBody) -> NBody:
+        return starts.as_start(edited)
+
+    def carry_over(self, stage: Stage[NBody], own: NBody, built: NBody) -> None:
+        starts.carry_over(stage, own, built)
 
     def fit(self, stage: Stage[NBody]) -> None:
         follow = following.by_id(stage.sim.state.bodies, stage.display.follow)

@@ -16,7 +16,7 @@ from jostle.view import colormaps
 from jostle.view.layers import Arrows, Focus, Labels, Layer, Legend, Lines, Points, Scene, Tracks
 
 _MOST_ARROWS = 600
-_MOST_TRAILS = 150
+MOST_TRAILS = 150
 _MOST_NAMED = 20
 _ARROW = 0.28  # the length of a usual arrow, as a share of the view's radius
 
@@ -28,55 +28,13 @@ def turned_about_z(vectors: Floats, angle: float) -> Floats:
     return vectors @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
 
 
-def _pushes(state: State) -> tuple[Floats, str]:
+def pushes(state: State) -> tuple[Floats, str]:
     """Forces or, since the force on a tracer is zero, accelerations where there are any."""
     a = state.system.forces.accelerations(state.position, state.velocity, state.time)
     bodies = state.bodies
     if ((bodies.inertia == 0) & ~bodies.fixed).any():
         return a, "force per mass"
     return a * bodies.inertia[:, None], "force"
-
-
-def _usual(vectors: Floats) -> float:
-    sizes = np.linalg.norm(vectors, axis=1)
-    sizes = sizes[sizes > 0]
-    return float(np.percentile(sizes, 85)) if len(sizes) else 0.0
-
-
-def default_view(state: State) -> View:
-    system, x = state.system, state.position
-    p, count = system.parameters, len(x)
-    center, radius = np.zeros(3), 0.0
-    if count:
-        share = 100 if count <= 20 else 92
-        center = (np.percentile(x, share, axis=0) + np.percentile(x, 100 - share, axis=0)) / 2
-        if p.G and system.bodies.mass.max() > 0.9 * system.bodies.mass.sum():
-            center = x[np.argmax(system.bodies.mass)]
-        reach = np.linalg.norm(x - center, axis=1) + system.bodies.radius
-        radius = 1.35 * float(np.percentile(reach, share))
-    # A wall that is far beyond the bodies is there to catch strays, not to be looked at.
-    if p.boundary != "none" and (count < 3 or p.boundary_size < 20 * radius):
-        center = np.zeros(3)
-        radius = p.boundary_size * (1.15 if system.dim == 2 or p.boundary == "sphere" else 1.8)
-    radius = radius or 1.0
-    speed = _usual(state.velocity)
-    push = _usual(system.forces.accelerations(x, state.velocity, state.time))
-    speed = max(speed, math.sqrt(push * radius) / 2)
-    crossing = radius / speed if speed else 1.0
-    return View(
-        center=(center[0], center[1], center[2]),
-        radius=radius,
-        flat=system.dim == 2,
-        tilt=0 if system.dim == 2 else 55,
-        speed=crossing / 3,
-        trail=crossing,
-        scales={
-            "speed": speed or radius,
-            "push": _usual(_pushes(state)[0]) or radius / crossing**2,
-        },
-        display={"look": "glows" if count > 1500 else "spheres", "trails": count <= _MOST_TRAILS},
-        featured=("G", "softening", "dt", "color_by", "trails"),
-    )
 
 
 def _coloring(state: State, display: NBodyDisplay, view: View) -> tuple[Floats, list[Legend]]:
@@ -162,9 +120,9 @@ def draw(state: State, display: NBodyDisplay, view: View) -> Scene:
         layers.append(_arrows(x, velocity, view.scales["speed"], colors.GREEN, view))
         legends.append(Legend("velocity", [colors.to_hex(colors.GREEN)]))
     if display.force_arrows:
-        pushes, label = _pushes(state)
+        forces, label = pushes(state)
         layers.append(
-            _arrows(x, turned_about_z(pushes, angle), view.scales["push"], colors.RED, view)
+            _arrows(x, turned_about_z(forces, angle), view.scales["push"], colors.RED, view)
         )
         legends.append(Legend(label, [colors.to_hex(colors.RED)]))
     if display.names:
@@ -182,7 +140,7 @@ def draw(state: State, display: NBodyDisplay, view: View) -> Scene:
 def tracks(state: State, display: NBodyDisplay, view: View) -> Tracks:
     bodies = state.bodies
     # Chosen by id, so that a body keeps its trail when others merge away.
-    every = int(bodies.ids.max(initial=0)) // _MOST_TRAILS + 1 if len(bodies) > _MOST_TRAILS else 1
+    every = int(bodies.ids.max(initial=0)) // MOST_TRAILS + 1 if len(bodies) > MOST_TRAILS else 1
     chosen = bodies.ids % every == 0
     chosen[followed(bodies, display.follow)] = True
     chosen &= ~bodies.fixed

@@ -1,0 +1,49 @@
+"""What a format would leave out of a simulation, in words."""
+
+from typing import Any
+
+from jostle.core.simulation import AnySimulation
+from jostle.files import recipes
+from jostle.files.formats import Format
+
+_MOST_NAMED = 6
+
+
+def settings(sim: AnySimulation, kept: tuple[str, ...] = ()) -> list[str]:
+    """The parameters that would come back with other values, but for those that are `kept`."""
+    fields = type(sim.parameters).model_fields
+    usual = sim.parameters.of(
+        {name: getattr(sim.parameters, name) for name in kept if name in fields}
+    )
+    changed = recipes.differences(sim.parameters, usual)
+    return [f"{fields[name].title}{_value(value)}" for name, value in changed.items()]
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, bool) or not isinstance(value, float | int | str):
+        return ""
+    return f" = {value}" if isinstance(value, str) else f" = {value:.4g}"
+
+
+def _listed(parts: list[str]) -> str:
+    more = [f"{len(parts) - _MOST_NAMED} more"] if len(parts) > _MOST_NAMED + 1 else []
+    *most, last = parts[:_MOST_NAMED] + more if more else parts
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def in_words(sim: AnySimulation, kind: Format) -> str:
+    if kind.module == "state":
+        return "It opens again just as it is."
+    if not kind.largest or (kind.module in ("table", "workbook") and not sim.columns):
+        return "For other programs: jostle can't open it."
+    lost = ["the time"] * (sim.time > 0)
+    if kind.module == "scene":
+        if not sim.columns:
+            whole = sim.origin and not (sim.origin.edited or sim.time)
+            return "" if whole else "It holds only a preset's start, with your settings."
+        lost += ["the preset's theory"] * bool(sim.origin and (sim.origin.edited or sim.time))
+    elif kind.module in ("table", "workbook"):
+        lost = [*settings(sim, ("units", "cells", "length")), *lost, "the view"]
+    else:
+        lost = kind.code.left_out(sim) + lost * (kind.module == "universe")
+    return f"It leaves out {_listed(lost)}." if lost else ""

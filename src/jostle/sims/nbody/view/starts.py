@@ -1,0 +1,52 @@
+"""What a viewer's edits make of a start."""
+
+import numpy as np
+
+from jostle.core.errors import warn
+from jostle.sims.nbody.model import NBody
+from jostle.sims.nbody.view.following import followed
+from jostle.view.stage import Stage
+
+_SUMMED = ("mass", "inertia", "charge", "nuclear_charge", "radius")  # by a merger
+_MOTION = ("position", "velocity")
+PROPERTIES = (*_SUMMED, "name", "color", "color_charge", "drawn_radius")
+
+
+def as_start(edited: NBody) -> NBody:
+    """Its clock is put back, unless a field or the view keeps time by it."""
+    if not (edited.parameters.E_frequency or edited.view.spin):
+        edited.start_clock(0, max(edited.steps, 1))
+    return edited
+
+
+def _carry_changes(fresh: NBody, own: NBody, built: NBody) -> None:
+    """To the preset's own bodies. What the setup changes is the setup's."""
+    rows = np.flatnonzero(own.ids < len(built.mass))
+    ids, has_run = own.ids[rows], bool(own.time or own.steps)
+    merged = own.state.collisions and own.parameters.on_contact == "merge"
+    changes = {}
+    for name in (*PROPERTIES, "fixed", *_MOTION):
+        mine, old, new = (
+            (sim.state.bodies.own_inertia if name == "inertia" else getattr(sim, name))[chosen]
+            for sim, chosen in ((own, rows), (built, ids), (fresh, ids))
+        )
+        kept = (old == new).all(axis=tuple(range(1, old.ndim)))
+        kept &= own.fixed[rows] if name in _MOTION and has_run else not (merged and name in _SUMMED)
+        changes[name] = np.where(kept, mine.T, new.T).T
+    fresh.edit(ids, **changes)
+    if not merged and len(ids) < len(built.mass):
+        fresh.remove(np.setdiff1d(built.ids, ids))
+
+
+def carry_over(stage: Stage[NBody], own: NBody, built: NBody) -> None:
+    fresh, count = stage.sim, len(built.mass)
+    for sim in (fresh, built):
+        sim.set_dim(own.dim)
+    if alike := len(fresh.mass) == count:
+        _carry_changes(fresh, own, built)
+    if own.time or own.steps or not alike:
+        warn("The preset's own bodies start anew, with any that you added. Undo goes back.")
+    added = np.flatnonzero(own.ids >= count)
+    rows = fresh.include(own.subset(added)) if len(added) else added
+    for row in rows[np.isin(added, followed(own.state.bodies, stage.display.follow))]:
+        stage.display = stage.display.changed({"follow": fresh.ids[row]})
