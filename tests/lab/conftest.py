@@ -127,7 +127,7 @@ def live(lab):
     """Gives the simulation behind the one open tab, as it is at that moment."""
 
     def live():
-        (only,) = lab.site.sessions.live.values()
+        (only,) = [each for each in lab.site.sessions.live.values() if each.hang_up]
         return only.driver.session.playback.sim.copy()
 
     return live

@@ -1,5 +1,6 @@
 """Reading the lab's page as a person would."""
 
+import csv
 import io
 
 import numpy as np
@@ -27,8 +28,8 @@ def restart_paused(page):
 
 
 def pixels(locator):
-    """What a canvas shows, without the panels that float over it."""
-    hidden = ".stage > :not(.picture) { visibility: hidden }"
+    """What a canvas shows, with square corners and no notice over it."""
+    hidden = ".notices { visibility: hidden } .picture { border-radius: 0 !important }"
     return np.asarray(
         Image.open(io.BytesIO(locator.screenshot(style=hidden))).convert("RGB")
     ).astype(int)
@@ -38,19 +39,69 @@ def picture(page):
     return pixels(page.locator(".picture canvas"))
 
 
-def drag(page, start, end, **button):
-    page.mouse.move(*start)
+def at(page, right=0, up=0):
+    """A pixel of the picture, in half heights from its middle."""
+    box = page.locator(".picture canvas").bounding_box()
+    return np.array([box["width"] + right * box["height"], (1 - up) * box["height"]]) / 2
+
+
+def on_page(page, pixel):
+    box = page.locator(".picture canvas").bounding_box()
+    return np.add(pixel, [box["x"], box["y"]]).tolist()
+
+
+def point_at(page, pixel, **options):
+    page.mouse.move(*on_page(page, pixel), **options)
+
+
+def click(page, pixel):
+    page.mouse.click(*on_page(page, pixel))
+
+
+def drag(page, start, *path, **button):
+    point_at(page, start)
     page.mouse.down(**button)
-    page.mouse.move(*end, steps=4)
+    for pixel in path:
+        point_at(page, pixel, steps=4)
     page.mouse.up(**button)
 
 
+def press(page, *names):
+    for name in names:
+        page.get_by_role("button", name=name, exact=True).click()
+
+
+def downloaded(page, *names):
+    with page.expect_download() as download:
+        press(page, *names)
+    return download.value
+
+
+def chart_table(page, title):
+    file = downloaded(page, f"Download {title} as CSV").path()
+    heading, *rows = csv.reader(file.read_text("utf-8-sig").splitlines())
+    return heading, np.array([[cell or "nan" for cell in row] for row in rows], dtype=float)
+
+
+def drop(page, name, content):
+    page.evaluate(
+        """([name, content]) => {
+            const dataTransfer = new DataTransfer();
+            dataTransfer.items.add(new File([content], name));
+            document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+        }""",
+        [name, content],
+    )
+
+
+def box(page, label):
+    return page.get_by_role("textbox", name=label, exact=True)
+
+
 def enter(page, label, text):
-    box = page.get_by_role("textbox", name=label, exact=True)
-    box.fill(text)
-    box.press("Enter")
-    box.blur()
-    return box
+    box(page, label).fill(text)
+    box(page, label).press("Enter")
+    return box(page, label)
 
 
 def where(image, color):

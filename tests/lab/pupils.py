@@ -28,6 +28,10 @@ class Pupil(httpx.Client):
             session = receive(link, "opened")["session"]
             return self.post("/api/experiments", json={"title": title, "session": session, **form})
 
+    def replace(self, saved, title):
+        form = {"replaces": saved["id"], "version": saved["version"]}
+        return self.save(title, f"experiments/{saved['id']}", **form)
+
     def titles(self):
         return [saved["title"] for saved in self.get("/api/experiments").json()]
 

@@ -41,7 +41,7 @@ def ada(server):
 
 def refusal(link):
     notice = receive(link, "notice")
-    assert notice["kind"] == "failed"
+    assert notice["kind"] in ("failed", "unauthorised")
     return notice["text"]
 
 
@@ -143,28 +143,31 @@ def test_an_experiment_keeps_its_state_its_view_and_its_words(ada):
     with ada.socket(f"experiments/{saved['id']}") as link:
         opened, values = receive(link, "opened"), receive(link, "status")["values"]
         frame = receive(link, "frame")
-    assert (opened["notes"]["title"], opened["remarks"]) == ("Ours", "Look!")
+    assert (opened["notes"]["title"], opened["document"]["remarks"]) == ("Ours", "Look!")
     assert (values["G"], values["color_by"]) == (50, "speed")
     assert [frame["picture"][k] for k in ("radius", "tilt", "turn")] == [7.6, 30, 40]
     with np.load(io.BytesIO(ada.get(f"{path}/state").content)) as state:
         assert json.loads(str(state["jostle"]))["time"] == frame["time"] > 0
     assert ada.get(f"{path}/thumbnail").content[:2] == b"\xff\xd8"
 
-    ada.patch(path, json={"title": "Renamed\r\nx: y", "notes": ""})
+    renamed = ada.patch(path, json=saved | {"title": "Renamed\r\nx: y"}).json()
     assert "x" not in ada.get(f"{path}/state").headers
-    ada.patch(path, json={"title": "Renamed", "notes": ""})
+    renamed = ada.patch(path, json=renamed | {"title": "Renamed"}).json()
     ada.post(f"{path}/duplicate")
     assert ada.titles() == ["Renamed (copy)", "Renamed"]
     link = ada.put(f"{path}/link").json()["link"]
-    assert ada.save("Replaced", replaces=saved["id"]).json()["link"] == link
-    assert ada.patch(path, json={"title": "a\0b"}).status_code == 400
+    assert ada.replace(renamed, "Replaced").json()["link"] == link
+    assert ada.patch(path, json=renamed | {"title": "a\0b"}).status_code == 400
     ada.delete(path)
     assert ada.titles() == ["Renamed (copy)"]
 
 
 def test_nobody_else_can_read_change_or_delete_it(server, ada):
     key, bo, guest = ada.save().json()["id"], joined(server, "Bo"), Pupil(server.address)
-    before, form = ada.get(f"/api/experiments/{key}/state").content, {"title": "Taken"}
+    before, form = (
+        ada.get(f"/api/experiments/{key}/state").content,
+        {"title": "Taken", "version": ""},
+    )
 
     routes = [
         (*route.methods, route.path.format(key=key))
@@ -174,7 +177,7 @@ def test_nobody_else_can_read_change_or_delete_it(server, ada):
     assert len(routes) == 7
     for method, path in routes:
         assert [p.request(method, path, json=form).status_code for p in (bo, guest)] == [404, 401]
-    assert bo.save(replaces=key).status_code == 404
+    assert bo.save(replaces=key).status_code == 409
     assert (bo.titles(), guest.get("/api/experiments").status_code) == ([], 401)
     for stranger in (bo, guest):
         for source in (
@@ -194,7 +197,7 @@ def test_nobody_else_can_read_change_or_delete_it(server, ada):
         with bo.socket(resume=session) as other:
             assert receive(other, "opened")["session"] != session
         with guest.socket(resume=session) as other:
-            assert "Sign in" in refusal(other)
+            assert "needs an account" in refusal(other)
     assert (ada.titles(), ada.get(f"/api/experiments/{key}/state").content) == (["Mine"], before)
 
 
@@ -263,7 +266,7 @@ def test_a_database_of_the_first_version_still_opens(start_class, tmp_path):
     ada.sign_in("Ada")
     (saved,) = ada.get("/api/experiments").json()
     with Pupil(ada.address).socket(f"shared/{saved['link']}") as link:
-        assert receive(link, "opened")["remarks"] == "Kept"
+        assert receive(link, "opened")["document"]["remarks"] == "Kept"
 
 
 def test_guessing_is_slowed_and_a_class_behind_one_address_is_not(start_class):
@@ -295,7 +298,7 @@ def test_nothing_runs_without_an_account(start_class):
     )
     assert guest.get("/api/stills/nbody/plasma").status_code == 401
     with guest.socket() as link:
-        assert "Sign in" in refusal(link)
+        assert "needs an account" in refusal(link)
     assert Pupil(start_class(invited=False).address).sign_up("Anyone").status_code == 204
 
 

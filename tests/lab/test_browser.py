@@ -1,6 +1,5 @@
 """The lab in a real Chromium, handled with real gestures."""
 
-import csv
 import os
 import re
 import subprocess
@@ -8,11 +7,26 @@ import subprocess
 import httpx
 import numpy as np
 import pytest
-from lab.pages import clock, drag, enter, pause, picture, pixels, restart_paused, where
+from lab.pages import (
+    at,
+    chart_table,
+    click,
+    clock,
+    drag,
+    enter,
+    pause,
+    picture,
+    pixels,
+    point_at,
+    press,
+    restart_paused,
+    where,
+)
 from playwright.sync_api import expect
 from support import JOSTLE, assert_close, wait_until
 
 import jostle
+from jostle.lab import stills
 
 EIGHT = "nbody/figure-eight"
 
@@ -34,11 +48,15 @@ def red(page):
     return where(picture(page), (1, 0, 0))
 
 
-def test_the_gallery_draws_every_preset_and_leads_to_it(lab, open_page):
+def test_the_gallery_shows_every_preset_without_running_any_and_leads_to_it(
+    lab, open_page, monkeypatch
+):
+    monkeypatch.setattr(stills, "posed", None)
     page = open_page(lab.address)
-    expect(page.locator("canvas[data-drawn]")).to_have_count(len(jostle.presets()), timeout=360_000)
-    for canvas in page.locator(".card canvas").all():
-        assert (pixels(canvas).max(axis=2) > 70).sum() > 150
+    pictures, shown = page.locator(".card img"), "all => all.filter(one => one.naturalWidth).length"
+    wait_until(lambda: pictures.evaluate_all(shown) == len(jostle.presets()))
+    press(page, "Light theme")
+    wait_until(lambda: np.median(pixels(pictures.nth(1))) > 250)
     page.get_by_role("link", name="The figure-eight").click()
     expect(page).to_have_url(lab.address + EIGHT)
     expect(page.get_by_role("heading", level=1)).to_have_text("The figure-eight")
@@ -89,9 +107,9 @@ def test_errors_are_shown_in_words(lab, experiment):
     page = experiment("fall")
     expect(page.get_by_role("status")).to_contain_text("hit head-on")
     expect(page.get_by_role("button", name="Play", exact=True)).to_be_visible()
-    box = enter(page, "Softening", "-1")
+    softening = enter(page, "Softening", "-1")
     expect(page.get_by_role("status")).to_contain_text("softening can't be '-1'")
-    expect(box).to_have_value("0")
+    expect(softening).to_have_value("0")
     page.keyboard.press("r")
     wait_until(lambda: clock(page) == 0)
 
@@ -99,10 +117,7 @@ def test_errors_are_shown_in_words(lab, experiment):
 def test_a_chart_downloads_as_csv(experiment):
     page = experiment("nbody/pythagorean")
     wait_until(lambda: clock(page) > 1)
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download Energy").click()
-    heading, *rows = csv.reader(download.value.path().read_text("utf-8-sig").splitlines())
-    table = np.array(rows, dtype=float)
+    heading, table = chart_table(page, "Energy")
     assert (heading[0], table[0, 0]) == ("Time (T)", 0)
     assert (np.diff(table[:, 0]) > 0).all()
     assert_close(table[:, 1] + table[:, 2], -769 / 60, rtol=1e-12)
@@ -116,19 +131,21 @@ def test_the_camera_orbits_pans_and_zooms_and_the_scale_bar_is_true(marked):
 
     home = red(marked)
     assert apart_by_the_scale_bar() == pytest.approx(2, rel=0.02)
-    drag(marked, (400, 200), (430, 240), button="right")
+    drag(
+        marked, at(marked, 0.07, 0.44), at(marked, 0.07, 0.44) + np.array([30, 40]), button="right"
+    )
     wait_until(lambda: np.allclose(red(marked), np.add(home, (30, 40)), atol=2, rtol=0))
     marked.keyboard.press("h")
-    marked.mouse.move(376, 360)
+    point_at(marked, at(marked))
     marked.mouse.wheel(0, 600)
     wait_until(lambda: red(marked)[0] > home[0] + 20)
     assert apart_by_the_scale_bar() == pytest.approx(2, rel=0.02)
-    drag(marked, (200, 200), (560, 200))  # half a turn
-    wait_until(lambda: red(marked)[0] > 400)
+    drag(marked, at(marked, -0.49, 0.44), at(marked, 0.51, 0.44))  # half a turn
+    wait_until(lambda: red(marked)[0] > at(marked)[0] + 20)
 
 
 def test_the_camera_follows_a_chosen_body(marked):
-    marked.mouse.click(*red(marked))
+    click(marked, red(marked))
     marked.get_by_role("button", name="Follow").click()
     expect(marked.get_by_label("Follow")).to_have_value("0")
     marked.keyboard.press("Escape")
@@ -160,14 +177,16 @@ def test_a_drag_throws_a_body_into_the_sandbox(experiment):
     restart_paused(page)
     page.get_by_text("More settings").click()
     page.get_by_label("Trails").uncheck()
-    drag(page, (300, 400), (360, 400))
+    drag(page, at(page, -0.21, -0.11), at(page, -0.04, -0.11))
     expect(page.get_by_role("button", name="Undo")).to_be_enabled()
     blue = (0x56, 0xB4, 0xE9)
-    wait_until(lambda: np.allclose(where(picture(page), blue), (300, 400), atol=3, rtol=0))
+    wait_until(
+        lambda: np.allclose(where(picture(page), blue), at(page, -0.21, -0.11), atol=3, rtol=0)
+    )
     page.keyboard.press("Space")
     wait_until(lambda: clock(page) > 0.5)
     seconds = pause(page) / 2
-    assert_close(where(picture(page), blue), (300 + 60 * seconds, 400), atol=3)
+    assert_close(where(picture(page), blue), at(page, -0.21 + 0.17 * seconds, -0.11), atol=3)
 
 
 def test_the_light_theme_lasts(experiment):
@@ -185,8 +204,6 @@ def test_the_page_answers_during_a_slow_step(lab, experiment):
     page = experiment("slow")
     page.get_by_role("slider", name="Gravity G").fill("150")
     expect(page.get_by_role("textbox", name="Gravity G")).to_have_value("10")
-    page.close()
-    wait_until(lambda: not lab.site.sessions.live)
 
 
 def test_the_page_reconnects_by_itself(start_lab, open_page, complaints):

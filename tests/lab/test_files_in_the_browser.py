@@ -3,7 +3,20 @@
 import av
 import numpy as np
 import pytest
-from lab.pages import clock, drag, enter, picture, restart_paused, where
+from lab.pages import (
+    at,
+    click,
+    clock,
+    downloaded,
+    drag,
+    drop,
+    enter,
+    picture,
+    point_at,
+    press,
+    restart_paused,
+    where,
+)
 from lab.pupils import PASSWORD
 from PIL import Image
 from playwright.sync_api import expect
@@ -17,28 +30,6 @@ from jostle.session.playback import Playback
 MARKUP = "<b>bold</b><img src=x onerror=alert(1)>"
 
 
-def drop(page, name, content):
-    page.evaluate(
-        """([name, content]) => {
-            const dataTransfer = new DataTransfer();
-            dataTransfer.items.add(new File([content], name));
-            document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
-        }""",
-        [name, content],
-    )
-
-
-def press(page, *names):
-    for name in names:
-        page.get_by_role("button", name=name, exact=True).click()
-
-
-def downloaded(page, *names):
-    with page.expect_download() as download:
-        press(page, *names)
-    return download.value
-
-
 def test_a_body_is_inspected_edited_dragged_deleted_and_brought_back(lab, experiment, live):
     lab.site.shown["pair"] = jostle.NBody(
         [[-1, 0], [1, 0]], [[0, 0], [0, 0.6]], color=["#ff0000", "#0000ff"]
@@ -46,7 +37,7 @@ def test_a_body_is_inspected_edited_dragged_deleted_and_brought_back(lab, experi
     page = experiment("pair")
     restart_paused(page)
     red = where(picture(page), (1, 0, 0))
-    page.mouse.click(*red)
+    click(page, red)
     enter(page, "Mass", "0.5")
     enter(page, "Name", MARKUP)
     expect(page.locator(".inspector h2")).to_have_text(MARKUP)
@@ -66,16 +57,17 @@ def test_a_body_is_inspected_edited_dragged_deleted_and_brought_back(lab, experi
     wait_until(lambda: live().position.tolist() == [[-1, 0], [1, 0]])
     press(page, "To 3D", "Select by box")
     wait_until(lambda: live().dim == 3)
-    drag(page, (70, 150), (740, 600))
+    drag(page, at(page, -0.85, 0.58), at(page, 1.01, -0.67))
     expect(page.locator(".inspector h2")).to_have_text("2 bodies")
 
 
 def test_the_pointer_probes_the_field(experiment, live):
     page = experiment("nbody/dipole")
     restart_paused(page)
-    page.mouse.move(370, 360)
-    page.mouse.move(376, 360)  # the middle
+    point_at(page, at(page, -0.02, 0))
+    point_at(page, at(page))  # the middle
     expect(page.locator(".labels .boxed")).to_contain_text("field 8 ")
+    expect(page.locator(".labels .boxed")).to_contain_text("at (0, 0) L")
 
 
 def test_files_are_dropped_chosen_and_downloaded(lab, open_page, live, tmp_path):
@@ -101,10 +93,18 @@ def test_files_are_dropped_chosen_and_downloaded(lab, open_page, live, tmp_path)
 
 
 def test_a_screenshot_and_a_recording(experiment):
-    page = experiment("nbody/figure-eight")
+    page = experiment("nbody/figure-eight?color_by=speed")
     restart_paused(page)
     shot = np.asarray(Image.open(downloaded(page, "Screenshot").path()).convert("RGB"))
-    assert abs(shot - picture(page)).mean() < 0.1
+    height, width = (size := picture(page).shape)[0] - 1, size[1] - 1
+    assert abs(shot[44 : 44 + height, :width] - picture(page)[:height, :width]).mean() < 0.3
+    title, time, scale, legend = (
+        (band.max(axis=2) > 120).sum()
+        for rows in (shot[:44], shot[-44:])
+        for band in np.array_split(rows, 2, axis=1)
+    )
+    assert min(title, time, scale) > 60
+    assert legend > 600  # a colour bar, 90 by 7
     press(page, "Record", "Play")
     wait_until(lambda: clock(page) > 1.5)
     with av.open(str(downloaded(page, "Stop recording").path())) as film:
@@ -126,7 +126,10 @@ def test_a_screenshot_and_a_recording(experiment):
 def test_pictures_look_like_the_lab(lab, experiment, name):
     page = experiment(name)
     restart_paused(page)
-    page.add_style_tag(content=".labels { display: none }")
+    size = ".picture { position: fixed; z-index: 9; inset: 0; width: 752px; height: 720px }"
+    page.add_style_tag(content=".labels { display: none }" + size)
+    wait_until(lambda: page.locator(".picture canvas").get_attribute("width") == "752")
+    page.wait_for_timeout(300)  # for a field to be drawn to the new edges
     stage = Playback(jostle.preset(name))
     stage.aspect = 752 / 720
     drawn = np.asarray(rendered(stage, Look(size=(752, 720), captions=False))).astype(int)

@@ -4,13 +4,21 @@ import re
 
 import numpy as np
 import pytest
-from lab.pages import clock, drag, enter, pause, picture, restart_paused, where
+from lab.pages import (
+    at,
+    click,
+    clock,
+    drag,
+    enter,
+    pause,
+    picture,
+    restart_paused,
+    where,
+)
 from playwright.sync_api import expect
 from support import closest_approach, wait_until
 
 from jostle import Gas
-
-MIDDLE = (376, 360)
 
 
 @pytest.fixture
@@ -28,28 +36,30 @@ def test_a_click_drops_the_chosen_dye_at_the_chosen_temperature(page, live):
     enter(page, "Dye's size", "2")
     enter(page, "Dye's polarity", "0.5")
     page.get_by_role("button", name="Dye", exact=True).click()
-    page.mouse.click(250, 300)
+    click(page, at(page, -0.35, 0.17))
     wait_until(lambda: len(live().mass) > 1000)
     gas = live()
     assert (set(gas.radius[1000:]), gas.parameters.polarity) == ({1}, (0, 0.5))
     assert gas.measure()["temperature"] == pytest.approx(10)
     assert closest_approach(gas) > 1 - 1e-7
     wait_until(
-        lambda: np.allclose(where(picture(page), (0x4D, 0xE0, 0x8A)), (250, 300), atol=20, rtol=0)
+        lambda: np.allclose(
+            where(picture(page), (0x4D, 0xE0, 0x8A)), at(page, -0.35, 0.17), atol=20, rtol=0
+        )
     )
     expect(page.get_by_role("slider", name="Polarity of green dye")).to_be_visible()
 
 
 def test_a_drag_stirs(page, live):
     page.get_by_role("button", name="Stir").click()
-    drag(page, (250, 500), (250, 200))
+    drag(page, at(page, -0.35, -0.39), at(page, -0.35, 0.44))
     wait_until(lambda: live().velocity[:, 1].sum() > 20)
 
 
 def test_the_divider_lifts_and_the_piston_follows_a_drag(page, live):
     page.get_by_label("Divider").uncheck()
     page.get_by_role("button", name="Piston", exact=True).click()
-    drag(page, (600, 300), MIDDLE)
+    drag(page, at(page, 0.62, 0.17), at(page))
     wait_until(lambda: abs(live().parameters.piston - 0.5) < 0.01)
     page.keyboard.press("Space")
     wait_until(lambda: live().measure()["work"] > 100)
@@ -58,18 +68,18 @@ def test_the_divider_lifts_and_the_piston_follows_a_drag(page, live):
 
 def test_a_drag_draws_a_wall_and_a_click_removes_it(page, live):
     page.get_by_role("button", name="Wall", exact=True).click()
-    drag(page, (150, 500), (300, 200))
+    drag(page, at(page, -0.63, -0.39), at(page, -0.21, 0.44))
     wait_until(lambda: len(live().parameters.inner_walls) == 1)
     x0, y0, x1, y1 = live().parameters.inner_walls[0]
     assert x0 < x1
     assert y0 < y1
     page.wait_for_timeout(300)
-    page.mouse.click(225, 350)
+    click(page, at(page, -0.42, 0.03))
     wait_until(lambda: not live().parameters.inner_walls)
 
 
 def test_a_click_tags_a_particle_and_its_path_is_drawn(page):
-    page.mouse.click(250, 300)
+    click(page, at(page, -0.35, 0.17))
     expect(page.get_by_role("textbox", name="Tagged particle")).not_to_have_value("none")
     page.keyboard.press("Space")
     wait_until(lambda: clock(page) > 8)

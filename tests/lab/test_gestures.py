@@ -4,13 +4,20 @@ import wave
 
 import numpy as np
 import pytest
-from lab.pages import clock, drag, picture, restart_paused
+from lab.pages import (
+    at,
+    click,
+    clock,
+    drag,
+    on_page,
+    picture,
+    point_at,
+    restart_paused,
+)
 from playwright.sync_api import expect
 from support import assert_close, wait_until
 
 from jostle import Asteroids, Drum, Heat
-
-MIDDLE = (376, 360)
 
 
 @pytest.fixture
@@ -27,17 +34,17 @@ def paused(lab, experiment):
 
 
 def touch(page, kind, *points):
-    points = [{"x": x, "y": y} for x, y in points]
+    points = [dict(zip("xy", on_page(page, point), strict=True)) for point in points]
     page.touching = getattr(page, "touching", None) or page.context.new_cdp_session(page)
     page.touching.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
 
 
 def test_masses_are_dragged_out_of_the_plane_and_within_it(paused, live):
     page = paused(Drum(3), "Lift")
-    drag(page, MIDDLE, (376, 290))
+    drag(page, at(page), at(page, 0, 0.19))
     wait_until(lambda: live().displacement[1, 1, 2] > 0.6)
     page.get_by_role("button", name="Slide").click()
-    drag(page, (505, 360), (545, 360))
+    drag(page, at(page, 0.36, 0), at(page, 0.47, 0))
     wait_until(lambda: live().displacement[2, 1, 0] > 0.28)
     assert np.argwhere(abs(live().displacement) > 1e-6).tolist() == [[1, 1, 2], [2, 1, 0]]
 
@@ -45,9 +52,9 @@ def test_masses_are_dragged_out_of_the_plane_and_within_it(paused, live):
 def test_time_stands_while_a_mass_is_held_in_mid_run(paused, live):
     page = paused(Drum(3), "Lift")
     page.keyboard.press("Space")
-    page.mouse.move(*MIDDLE)
+    point_at(page, at(page))
     page.mouse.down()
-    page.mouse.move(376, 290)
+    point_at(page, at(page, 0, 0.19))
     wait_until(lambda: live().displacement[1, 1, 2] > 0.6)
     held = live().time
     page.wait_for_timeout(400)
@@ -58,7 +65,7 @@ def test_time_stands_while_a_mass_is_held_in_mid_run(paused, live):
 
 def test_the_mallet_strikes_and_the_drum_is_heard(paused, live):
     page = paused(Drum(41), "Mallet")
-    page.mouse.click(*MIDDLE)
+    click(page, at(page))
     wait_until(lambda: live().velocity.any())
     assert np.unravel_index(live().velocity.argmin(), (41, 41, 3)) == (20, 20, 2)
     page.get_by_role("button", name="Listen").click()
@@ -80,10 +87,10 @@ def test_a_tile_excites_its_mode(paused, live):
 
 def test_a_drawn_loop_cuts_the_drum(paused, live):
     page = paused(Drum(30), "Outline")
-    page.mouse.move(260, 420)
+    point_at(page, at(page, -0.32, -0.17))
     page.mouse.down()
-    for corner in ((490, 420), (376, 260), (262, 418)):
-        page.mouse.move(*corner, steps=3)
+    for corner in (at(page, 0.32, -0.17), at(page, 0, 0.28), at(page, -0.32, -0.16)):
+        point_at(page, corner, steps=3)
     page.mouse.up()
     wait_until(lambda: 80 < live().outline.sum() < 200)
     assert live().outline[15, 15]
@@ -98,15 +105,16 @@ def test_an_unstable_step_is_explained(paused):
 
 @pytest.mark.parametrize("by_touch", [False, True])
 def test_a_fast_drag_draws_a_profile_without_gaps(paused, live, by_touch):
-    page, ends = paused(Heat(0.0)), [(150, 330), (620, 160)]
+    page = paused(Heat(0.0))
+    ends = [at(page, -0.65, 0.05), at(page, 0.85, 0.65)]
     if by_touch:
         touch(page, "Start", ends[0])
         touch(page, "Move", ends[1])
         touch(page, "End")
     else:
-        page.mouse.move(*ends[0])
+        point_at(page, ends[0])
         page.mouse.down()
-        page.mouse.move(*ends[1])
+        point_at(page, ends[1])
         page.mouse.up()
     wait_until(lambda: live().temperature.max() > 0.6)
     drawn = np.trim_zeros(live().temperature)
@@ -129,10 +137,10 @@ def test_an_end_is_held_and_insulated_in_mid_run(paused, live):
 
 def test_a_plate_is_painted_with_heat_and_material(paused, live):
     page = paused(Heat(np.zeros((40, 30))))
-    drag(page, (200, 360), (550, 360))
+    drag(page, at(page, -0.65, 0), at(page, 0.65, 0))
     wait_until(lambda: (live().temperature[:, 15] == 1).sum() > 20)
     page.get_by_role("button", name="Material").click()
-    drag(page, (376, 200), (376, 500))
+    drag(page, at(page, 0, 0.6), at(page, 0, -0.5))
     wait_until(lambda: (live().conductivity[20] == 0.01).sum() > 15)
 
 
@@ -142,7 +150,7 @@ def test_the_keys_and_a_finger_steer(paused, live):
     wait_until(lambda: (live().velocity[:, 0] > 0).all())
     page.keyboard.up("ArrowLeft")
     wait_until(lambda: not live().velocity[:, :2].any())
-    touch(page, "Start", (376, 150))
+    touch(page, "Start", at(page, 0, 0.58))
     wait_until(lambda: (live().velocity[:, 1] < 0).all())
     touch(page, "End")
     wait_until(lambda: not live().velocity[:, :2].any())
@@ -155,8 +163,8 @@ def test_a_rock_is_drawn_where_it_projects_and_hides_what_is_behind(paused):
     near.position, both.position = [[0.05, 0, 0.75]], [[0.05, 0, 0.75], [0.12, 0, 0.4]]
     images = [picture(paused(field)) for field in (near, both)]
     np.testing.assert_array_equal(*images)
-    columns = np.flatnonzero((images[0].max(axis=2) > 28).sum(axis=0) > 80)
-    assert columns.mean() / 752 == pytest.approx(near.project()[0, 0], abs=0.04)
+    columns = np.flatnonzero((images[0].max(axis=2) > 28).sum(axis=0) > 70)
+    assert columns.mean() / images[0].shape[1] == pytest.approx(near.project()[0, 0], abs=0.04)
 
 
 def test_rocks_fly_on_between_frames(lab, experiment, live):

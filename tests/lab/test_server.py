@@ -103,7 +103,7 @@ def test_a_dropped_connection_finds_its_experiment_until_the_grace_ends(lab, mon
         link.socket.shutdown(socket.SHUT_RDWR)
     with websocket(lab.address, resume=session) as link:
         assert receive(link, "status")["values"]["G"] == 3
-        monkeypatch.setattr(live, "GRACE_SECONDS", 0.1)
+        monkeypatch.setattr(live, "WORK_SECONDS", 0.1)
         link.socket.shutdown(socket.SHUT_RDWR)
     wait_until(lambda: not session_threads() and not lab.site.sessions.live)
 

@@ -159,7 +159,7 @@ def test_every_preset_stands_up_to_editing(name):
 
     def look():
         reports.reading(playback)
-        reports.greeting(playback, "", "", False)
+        reports.greeting(playback, "", False)
         FrameEncoder(playback.view).picture(playback.scene())
 
     for y in (0.27, 0.45):

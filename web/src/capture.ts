@@ -1,47 +1,58 @@
 import { signal } from "@preact/signals";
+import { BAND, Captions } from "./captions.ts";
 import { download } from "./download.ts";
+import type { Experiment } from "./experiment.ts";
 import { themeColor } from "./theme.ts";
 import type { Viewport } from "./view/viewport.ts";
 
 const FORMATS = ["video/mp4;codecs=avc1", "video/webm;codecs=vp9", "video/webm", "video/mp4"];
 const LONGEST_MS = 10 * 60_000;
 
-/** Screenshots and recordings of the picture, with its labels. */
+/** Screenshots and recordings of the picture, with its labels and captions. */
 export class Capture {
   readonly recording = signal(false);
   #recorder?: MediaRecorder;
 
-  constructor(private viewport: Viewport) {}
+  constructor(private viewport: Viewport, private experiment: Experiment) {}
+
+  get #name(): string {
+    return this.experiment.opened.value?.notes.title ?? "jostle";
+  }
 
   /** A canvas that follows the picture until `stop` is called. */
   #mirror(): { canvas: HTMLCanvasElement; stop(): void } {
     const source = this.viewport.canvas, canvas = document.createElement("canvas");
+    const pen = canvas.getContext("2d")!, captions = new Captions(pen, this.experiment);
+    const bands = BAND + captions.below(source.clientWidth);
+    const density = source.width / source.clientWidth;
     // Video encoders want even sides.
-    [canvas.width, canvas.height] = [source.width & ~1, source.height & ~1];
-    const pen = canvas.getContext("2d")!;
+    [canvas.width, canvas.height] = [source.width & ~1, source.height + bands * density & ~1];
     const stop = this.viewport.watch((labels) => {
       pen.resetTransform();
       pen.fillStyle = themeColor("sky");
       pen.fillRect(0, 0, canvas.width, canvas.height);
       const { clientWidth: width, clientHeight: height } = source;
-      const scale = Math.min(canvas.width / width, canvas.height / height);
-      pen.translate((canvas.width - scale * width) / 2, (canvas.height - scale * height) / 2);
+      // The window may be resized during a recording.
+      const fitting = Math.min((canvas.width + 2) / width, (canvas.height + 2) / (height + bands));
+      const scale = Math.min(fitting, density);
       pen.scale(scale, scale);
+      pen.translate(0, BAND);
       pen.drawImage(source, 0, 0, width, height);
-      pen.font = `12px ${getComputedStyle(source).fontFamily}`;
-      pen.fillStyle = themeColor("quiet");
-      for (const { x, y, text } of labels) pen.fillText(text, x, y + 13);
+      for (const { x, y, text } of labels.filter(({ y }) => y >= 0 && y < height - 12)) {
+        text.split("\n").forEach((line, k) => captions.write(line, x, y + 13 + 17 * k));
+      }
+      captions.draw(width, height, this.viewport.pixelLength.peek());
     });
     return { canvas, stop };
   }
 
-  screenshot(name: string): void {
+  screenshot(): void {
     const { canvas, stop } = this.#mirror();
     stop();
-    canvas.toBlob((content) => download(content!, `${name}.png`));
+    canvas.toBlob((content) => download(content!, `${this.#name}.png`));
   }
 
-  toggleRecording(name: string): void {
+  toggleRecording(): void {
     if (this.#recorder) return this.#recorder.stop();
     const { canvas, stop } = this.#mirror(), parts: Blob[] = [];
     const mimeType = FORMATS.find((format) => MediaRecorder.isTypeSupported(format));
@@ -57,7 +68,7 @@ export class Capture {
       clearInterval(ticking);
       this.#recorder = undefined;
       this.recording.value = false;
-      download(new Blob(parts), `${name}.${mimeType?.includes("mp4") ? "mp4" : "webm"}`);
+      download(new Blob(parts), `${this.#name}.${mimeType?.includes("mp4") ? "mp4" : "webm"}`);
     };
     recorder.start(1000);
     this.#recorder = recorder;

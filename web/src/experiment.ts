@@ -1,5 +1,11 @@
 import { batch, signal } from "@preact/signals";
-import { type Connection, NotebookConnection, SocketConnection } from "./connection.ts";
+import { bookmark, dropDraft, keepDraft, mark, readDraft } from "./bookmark.ts";
+import {
+  type Connection,
+  type Listener,
+  NotebookConnection,
+  SocketConnection,
+} from "./connection.ts";
 import { download } from "./download.ts";
 import { decode, type Decoded } from "./frames.ts";
 import { History } from "./history.ts";
@@ -9,13 +15,14 @@ import type {
   Notice,
   Opened,
   Reading,
-  Saved,
   Script,
   Status,
   Value,
 } from "./protocol.ts";
-import { EMBEDDED } from "./site.ts";
+import { EMBEDDED, here, visit } from "./site.ts";
 
+/** Of what came from a file. */
+export const FILE_ADDRESS = "opened";
 export const SPEEDS = [1 / 16, 1 / 8, 1 / 4, 1 / 2, 1, 2, 4, 8, 16, 32];
 
 /** What the page knows of its session. */
@@ -27,22 +34,26 @@ export class Experiment {
   readonly notice = signal<Notice | null>(null);
   readonly compiling = signal(false);
   readonly tool = signal<string | null>(null);
-  readonly toolUsed = signal(false);
   readonly script = signal<Script | null>(null);
   readonly sound = signal<Blob | null>(null);
-  /** The saved experiment that this one came from, or last became. */
-  readonly saved = signal<Pick<Saved, "id" | "title" | "notes"> | null>(null);
-  readonly history = new History();
+  readonly omissions = signal<Record<string, string>>({});
+  history = new History();
   readonly connection: Connection;
   #arrived: Decoded[] = [];
   #epoch = 0;
   #inSight = true;
+  #restoring = false;
   #addressTimer?: ReturnType<typeof setTimeout>;
 
   /** Any `files` are opened as soon as the session is. */
-  constructor(private source: string, private files: File[] = []) {
-    const hear = (data: string | ArrayBuffer) => this.#receive(data);
-    this.connection = EMBEDDED ? new NotebookConnection(hear) : new SocketConnection(source, hear);
+  constructor(private files: File[] = []) {
+    const listener: Listener = {
+      hear: (data) => data instanceof ArrayBuffer ? this.#receive(data) : this.#hear(data),
+      begin: (unheard) => this.#begin(unheard),
+    };
+    this.connection = EMBEDDED
+      ? new NotebookConnection(listener)
+      : new SocketConnection(bookmark().session ?? "", listener);
     // A view that a notebook has scrolled away from asks for no frames.
     new IntersectionObserver((entries) => {
       this.#inSight = entries.at(-1)!.isIntersecting;
@@ -50,10 +61,19 @@ export class Experiment {
     }).observe(document.documentElement);
   }
 
+  get ended(): boolean {
+    return ["failed", "unauthorised"].includes(this.notice.peek()?.kind ?? "");
+  }
+
+  say(kind: Notice["kind"], text: string): void {
+    if (!this.ended) this.notice.value = { type: "notice", kind, text };
+  }
+
   send(command: Command): void {
-    if (this.notice.value?.kind !== "failed") this.notice.value = null;
-    if (command.type === "use") this.toolUsed.value = true;
-    this.connection.send(command);
+    if (!this.ended) this.notice.value = null;
+    if (!this.connection.send(command)) {
+      this.say("refused", "So many changes are waiting for the lab that this one was left out.");
+    }
   }
 
   set(name: string, value: Value): void {
@@ -67,20 +87,17 @@ export class Experiment {
 
   take(tool: string | null): void {
     this.tool.value = tool;
-    this.toolUsed.value = false;
   }
 
   steer(right: number, up: number): void {
-    this.toolUsed.value = true;
     this.send({ type: "steer", right, up });
   }
 
-  upload(files: File[], adding: boolean): void {
-    const described = { names: files.map((f) => f.name), sizes: files.map((f) => f.size), adding };
-    this.notice.value = null;
-    this.connection.upload(described, new Blob(files)).catch(({ message: text }) =>
-      this.notice.value = { type: "notice", kind: "refused", text }
-    );
+  upload(files: File[], adding: boolean, draft = false): void {
+    const names = files.map((file) => file.name), sizes = files.map((file) => file.size);
+    if (!this.ended) this.notice.value = null;
+    this.connection.upload({ names, sizes, adding, draft }, new Blob(files))
+      .catch(({ message }) => this.say("refused", message));
   }
 
   togglePlay(): void {
@@ -91,7 +108,8 @@ export class Experiment {
   }
 
   changeSpeed(notches: number): void {
-    const factor = SPEEDS[SPEEDS.indexOf(this.status.value?.speed ?? 1) + notches];
+    const now = this.status.value?.speed ?? 1;
+    const factor = notches > 0 ? SPEEDS.find((s) => s > now) : SPEEDS.findLast((s) => s < now);
     if (factor) this.send({ type: "speed", factor });
   }
 
@@ -100,43 +118,58 @@ export class Experiment {
     this.send({ type: "wind", moments: 3 * direction });
   }
 
-  #receive(data: string | ArrayBuffer): void {
-    if (typeof data === "string") return this.#hear(JSON.parse(data));
+  #receive(data: ArrayBuffer): void {
     const decoded = decode(data);
     if ("picture" in decoded) {
+      if (decoded.reading) this.history.add(decoded.reading);
       if (this.#arrived.push({ ...decoded, epoch: this.#epoch }) === 1) this.#showNewest();
-    } else if (decoded.listen) this.sound.value = decoded.content;
+    } else if (decoded.purpose === "draft") {
+      this.#restoring = false;
+      keepDraft(this.connection.session, decoded.content, this.opened.value!.document);
+    } else if (decoded.purpose === "listen") this.sound.value = decoded.content;
     else download(decoded.content, decoded.name);
   }
 
+  /** A new session takes up any files, or else the work of one that is gone. */
+  async #begin(unheard: number): Promise<void> {
+    const had = this.opened.value !== null;
+    this.history = new History();
+    this.#restoring = true;
+    mark({ session: this.connection.session });
+    const draft = await readDraft();
+    this.#restoring = !!draft;
+    const gone = "The lab no longer had this experiment";
+    const missed = had && unheard ? " What you did while it was away is not in it." : "";
+    if (this.files.length) this.upload(this.files.splice(0), false);
+    else if (draft) {
+      const described = new File([JSON.stringify(draft.document)], "document.json");
+      this.upload([described, new File([draft.content], "draft.npz")], false, true);
+      this.say("remark", `${gone}, so your start and settings have been put back.${missed}`);
+    } else if (here() === FILE_ADDRESS) {
+      this.say("refused", "The file that was open here is gone. Drop it on this page again.");
+    } else if (had) this.say("remark", `${gone}, so it has started afresh.${missed}`);
+  }
+
   #greet(opened: Opened): void {
-    if (this.connection.session && this.connection.session !== opened.session) {
-      const text = "The lab no longer had this experiment, so it has started afresh.";
-      this.notice.value = { type: "notice", kind: "remark", text };
-    }
-    this.connection.session = opened.session;
-    if (opened.anew) {
-      const [, id] = this.source.match(/^experiments\/(.*)/) ?? [];
-      const own = { id, title: opened.notes.title, notes: opened.remarks };
-      if (id && !this.#epoch) this.saved.value = own;
+    if (opened.anew || !this.#epoch) {
       this.#epoch++;
       this.tool.value = opened.tool;
     }
     this.opened.value = opened;
     document.title = `${opened.notes.title} · jostle`;
-    if (this.files.length) this.upload(this.files.splice(0), false);
   }
 
   /** The address of a preset holds the changes to its settings, so that it can be passed on. */
-  #keepAddress(changes: Status["changes"]): void {
+  #keepAddress({ changes, unsaved }: Status): void {
     clearTimeout(this.#addressTimer);
-    if (EMBEDDED) return;
-    const own = this.opened.value?.preset === this.source;
-    const address = `${location.pathname}?${new URLSearchParams(own ? changes : {})}`;
-    this.#addressTimer = setTimeout(
-      () => history.replaceState(null, "", address.replace(/\?$/, "")),
-      300,
-    );
+    if (EMBEDDED || this.#restoring) return;
+    if (!unsaved) dropDraft();
+    const guest = visit.value?.accounts && !visit.value.name; // who may open only the link
+    const path = guest ? here() : this.opened.value!.document.address;
+    const address = `/${path}?${new URLSearchParams(changes)}`.replace(/\?$/, "");
+    if (path !== here()) mark({}, address);
+    // Safari allows only so many a second, and a slider makes more.
+    else this.#addressTimer = setTimeout(() => mark({}, address), 300);
   }
 
   #hear(message: Message): void {
@@ -148,11 +181,15 @@ export class Experiment {
         break;
       case "status":
         this.status.value = message;
-        this.#keepAddress(message.changes);
+        this.#keepAddress(message);
         break;
       case "notice":
-        this.notice.value = message;
-        if (message.kind === "failed") this.connection.close();
+        this.say(message.kind, message.text);
+        if (this.ended) this.connection.close();
+        this.#restoring &&= message.kind === "remark";
+        break;
+      case "omissions":
+        this.omissions.value = message.by_suffix;
         break;
       case "compiling":
         this.compiling.value = message.active;
@@ -165,11 +202,7 @@ export class Experiment {
     requestAnimationFrame(() =>
       batch(() => {
         for (const each of this.#arrived.splice(0)) {
-          if (each.epoch !== this.frame.peek()?.epoch) this.history.rows = [];
-          if (each.reading) {
-            this.history.add(each.reading, each.latest);
-            this.reading.value = each.reading;
-          }
+          if (each.reading) this.reading.value = each.reading;
           this.frame.value = each;
           this.connection.send({ type: "ready" });
         }

@@ -36,3 +36,14 @@ export function toCsv(heading: string[], rows: Array<Array<string | number | nul
       : String(value ?? "");
   return "\ufeff" + [heading, ...rows].map((row) => row.map(cell).join(",") + "\r\n").join("");
 }
+
+export function clock(time: number): string {
+  return time === 0 || (time >= 0.01 && time < 1e5)
+    ? time.toFixed(time < 10 ? 3 : 2)
+    : pretty(time);
+}
+
+/** The length that a scale bar stands for, where a pixel spans `pixelLength`. */
+export function barLength(pixelLength: number): number {
+  return roundBelow(110 * pixelLength);
+}

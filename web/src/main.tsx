@@ -1,6 +1,7 @@
 import { render } from "preact";
-import { Experiment } from "./experiment.ts";
-import { EMBEDDED, visit } from "./site.ts";
+import { dropOldDrafts } from "./bookmark.ts";
+import { Experiment, FILE_ADDRESS } from "./experiment.ts";
+import { EMBEDDED, here, whoIsVisiting } from "./site.ts";
 import { Account, SignIn } from "./ui/Account.tsx";
 import { Experiments } from "./ui/Experiments.tsx";
 import { Gallery } from "./ui/Gallery.tsx";
@@ -8,15 +9,15 @@ import { Lab } from "./ui/Lab.tsx";
 
 const root = document.body.appendChild(document.createElement("div"));
 
-function openLab(path: string, files: File[] = []): void {
-  render(<Lab experiment={new Experiment(path, files)} />, root);
+function openLab(files: File[] = []): void {
+  render(<Lab experiment={new Experiment(files)} />, root);
 }
 
 /** Files dropped on the gallery open in a lab, with no new page load to lose them in. */
-function openFiles(path: string, files: File[]): void {
-  history.pushState(null, "", `/${path}`);
+function openFiles(files: File[]): void {
+  history.pushState(null, "", `/${FILE_ADDRESS}`);
   addEventListener("popstate", () => location.reload());
-  openLab(path, files);
+  openLab(files);
 }
 
 const PAGES = new Map([
@@ -26,7 +27,7 @@ const PAGES = new Map([
   ["account", <Account key="account" />],
 ]);
 
-const path = EMBEDDED ? "" : decodeURIComponent(location.pathname).replace(/^\/|\/$/g, "");
-if (!EMBEDDED) fetch("/api/account").then(async (response) => visit.value = await response.json());
+const path = EMBEDDED ? "" : here();
+if (!EMBEDDED) whoIsVisiting().then(dropOldDrafts);
 if (PAGES.has(path)) render(PAGES.get(path), root);
-else openLab(path);
+else openLab();

@@ -61,7 +61,7 @@ export type SetValue = {
 };
 
 export type Simple = {
-  type: "ready" | "play" | "pause" | "step" | "reset" | "defaults" | "undo" | "redo" | "script";
+  type: "ready" | "play" | "pause" | "step" | "reset" | "defaults" | "undo" | "redo" | "script" | "omissions";
 };
 
 export type Steer = {
@@ -96,6 +96,12 @@ export type Action = {
   key: string;
 };
 
+export type Alive = {
+  type: "alive";
+  session: string;
+  heard: number;
+};
+
 export type Choice = {
   value: string | null;
   label: string;
@@ -120,6 +126,14 @@ export type Control = {
   parts: Array<Part>;
 };
 
+export type Document = {
+  address: string;
+  title: string;
+  remarks: string;
+  id: string;
+  version: string;
+};
+
 export type FileKind = {
   suffix: string;
   label: string;
@@ -136,8 +150,13 @@ export type Notes = {
 
 export type Notice = {
   type: "notice";
-  kind: "refused" | "stopped" | "failed" | "remark";
+  kind: "refused" | "stopped" | "failed" | "unauthorised" | "remark";
   text: string;
+};
+
+export type Omissions = {
+  type: "omissions";
+  by_suffix: Record<string, string>;
 };
 
 export type Opened = {
@@ -145,8 +164,8 @@ export type Opened = {
   session: string;
   notes: Notes;
   anew: boolean;
-  preset: string | null;
-  remarks: string;
+  document: Document;
+  camera: MoveCamera | null;
   featured: Array<string>;
   tools: Array<Tool>;
   tool: string | null;
@@ -189,6 +208,8 @@ export type Status = {
   actions: Array<Action>;
   can_undo: boolean;
   can_redo: boolean;
+  own_start: boolean;
+  unsaved: boolean;
 };
 
 export type TimeChart = {
@@ -214,7 +235,7 @@ export type Trace = {
   theory: boolean;
 };
 
-export type Message = Opened | Status | Notice | Compiling | Script;
+export type Message = Opened | Status | Notice | Compiling | Script | Omissions | Alive;
 
 export type ArrowsLayer = {
   kind: "arrows";
@@ -310,6 +331,7 @@ export type Picture = {
   attentive: boolean;
   reach: number;
   radius: number;
+  wide: number;
   tilt: number;
   turn: number;
   flat: boolean;
@@ -334,10 +356,14 @@ export type PointsLayer = {
 };
 
 export type Reading = {
+  serial: number;
+  follows: number;
   time: number;
   values: Record<string, number | null>;
   plots: Array<Plot>;
   own_plots: number;
+  withdrawn: Record<string, string>;
+  settings: Record<string, number>;
   figures: Array<Figure>;
   gauges: Array<Gauges>;
   inspector: Inspector | null;
@@ -377,20 +403,20 @@ export type Frame = {
 
 export type File = {
   name: string;
-  listen: boolean;
+  purpose: "download" | "listen" | "draft";
 };
 
 export type Upload = {
   names: Array<string>;
   sizes: Array<number>;
   adding: boolean;
+  draft: boolean;
 };
 
 export type Card = {
   name: string;
   title: string;
   summary: string;
-  drawn: boolean;
 };
 
 export type GallerySection = {
@@ -416,4 +442,5 @@ export type Saved = {
   saved: number;
   size: number;
   link: string | null;
+  version: string;
 };

@@ -1,21 +1,46 @@
 import { signal } from "@preact/signals";
 import type { Saved, Visit } from "./protocol.ts";
 
+const PATIENCE_MS = 60_000;
+
 /** In a notebook there is no server: only the experiment. */
 export const EMBEDDED = "embedded" in document.documentElement.dataset;
 
 export const visit = signal<Visit | null>(null);
 
-/** Rejects with the server's reason. */
+/** Why the server said no. */
+export class Refusal extends Error {
+  constructor(message: string, readonly status = 0) {
+    super(message);
+  }
+}
+
+export async function refusal(response: Response): Promise<Refusal> {
+  const answer = await response.json().catch(() => undefined);
+  // A proxy answers for a lab that is down.
+  const usual = response.status > 500 ? "The lab isn't answering." : "The lab has a fault here.";
+  return new Refusal(answer?.detail ?? `${usual} Try again.`, response.status);
+}
+
+/** Rejects with a `Refusal`. */
 export async function api<T = void>(method: string, path: string, form?: object): Promise<T> {
   const response = await fetch(`/api/${path}`, {
     method,
     headers: { "content-type": "application/json" },
     body: form && JSON.stringify(form),
-  }).catch(() => Promise.reject(new Error("The lab isn't answering. Try again.")));
-  const answer = await response.json().catch(() => undefined);
-  if (!response.ok) throw new Error(answer?.detail ?? "The lab has a fault here. Try again.");
-  return answer;
+    signal: AbortSignal.timeout(PATIENCE_MS),
+  }).catch(() => Promise.reject(new Refusal("The lab isn't answering. Try again.")));
+  if (!response.ok) throw await refusal(response);
+  return response.json().catch(() => undefined);
+}
+
+export async function whoIsVisiting(): Promise<Visit | null> {
+  return visit.value = await api<Visit>("GET", "account").catch(() => visit.value);
+}
+
+/** The page's path, with no slash at either end. */
+export function here(): string {
+  return decodeURIComponent(location.pathname).replace(/^\/|\/$/g, "");
 }
 
 export function linkTo({ link }: Saved): string {

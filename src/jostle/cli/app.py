@@ -215,7 +215,7 @@ def _people(database: str | None) -> "People":
     from jostle.lab.accounts.database import Database
     from jostle.lab.accounts.people import People
 
-    return People(Database.for_a_class(database))
+    return People(Database.for_a_class(database, create=False))
 
 
 @accounts.command("list")
@@ -227,7 +227,7 @@ def list_accounts(database: DatabaseAddress = None) -> None:
 
 @accounts.command()
 def reset(name: str, database: DatabaseAddress = None) -> None:
-    """Give an account a new password, and sign it out everywhere."""
+    """Give an account a new password, lift any lockout, and sign it out everywhere."""
     print(f"The new password is {_people(database).reset_password(name)}")
 
 

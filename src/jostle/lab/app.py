@@ -1,13 +1,12 @@
 """The lab's pages, its catalogue and its WebSocket."""
 
 import asyncio
-import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 from urllib.parse import parse_qsl, urlencode
 
 from fastapi import APIRouter, FastAPI, Query, Request, Response, WebSocket
@@ -20,24 +19,24 @@ from jostle import sims
 from jostle.core.errors import InputError, invalid
 from jostle.lab import stills
 from jostle.lab.accounts import account_routes, experiment_routes
+from jostle.lab.accounts.forms import UnavailableError
 from jostle.lab.guard import UPLOADS, Guard
-from jostle.lab.live import Principal, converse, failure
+from jostle.lab.live import Ending, Principal, converse, failure
 from jostle.lab.site import Here, Member, Site, Visitor
 from jostle.session import protocol
 from jostle.session.session import Opening
 from jostle.session.transfers import Received
+from jostle.session.work import FILE_ADDRESS
 
 STATIC = Path(__file__).parent / "static"
-_PAGES = ("gallery", "experiments")
+_PAGES = ("gallery", "experiments", FILE_ADDRESS)
+_LOGIN_CHECK_SECONDS = 1.0
 router = APIRouter()
 
 
 @router.get("/api/catalogue")
 def catalogue() -> protocol.Catalogue:
-    cards = [
-        protocol.Card(name, p.notes.title, p.notes.summary, stills.path_of(name).is_file())
-        for name, p in sims.catalogue().items()
-    ]
+    cards = [protocol.Card(k, p.notes.title, p.notes.summary) for k, p in sims.catalogue().items()]
     return protocol.Catalogue(
         [
             protocol.GallerySection(
@@ -51,17 +50,10 @@ def catalogue() -> protocol.Catalogue:
 
 
 @router.get("/api/stills/{name:path}")
-async def still(name: str, request: Request, _: Member) -> Response:
+def still(name: str, _: Member, theme: Literal["dark", "light"] = "dark") -> Response:
     if name not in sims.catalogue():
         return Response(status_code=404)
-    gone = threading.Event()
-    drawing = asyncio.ensure_future(asyncio.to_thread(stills.still, name, gone.is_set))
-    try:
-        while not drawing.done() and not await request.is_disconnected():
-            await asyncio.wait([drawing], timeout=0.2)
-    finally:
-        gone.set()
-    return Response(await drawing, media_type="application/octet-stream")
+    return Response(stills.still(name, theme), media_type="image/webp")
 
 
 @router.post(UPLOADS + "{session}", status_code=202)
@@ -76,6 +68,10 @@ async def upload(
     live.submit(Received.unpacked(described, await request.body()))
 
 
+class _SignInError(InputError):
+    pass
+
+
 def _opening(
     site: Site, source: str, changes: str, visitor: Principal
 ) -> tuple[Opening, Principal]:
@@ -85,33 +81,41 @@ def _opening(
         experiment, opening = experiment_routes.by_link(site, key)
         return opening, replace(visitor, experiment=experiment)
     if visitor.user is None:
-        raise InputError("Sign in to run an experiment.")
+        raise _SignInError("Running an experiment needs an account.")
     if place == "experiments":
         return experiment_routes.by_owner(site, key, visitor.user), visitor
+    document = protocol.Document(source)
     if source in site.shown:
-        return Opening(site.shown[source].copy), visitor
-    return Opening(partial(sims.preset, source), dict(parse_qsl(changes)[:100])), visitor
+        return Opening(site.shown[source].copy, document=document), visitor
+    if source == FILE_ADDRESS:
+        return Opening(None, document=document), visitor
+    return Opening(partial(sims.preset, source), dict(parse_qsl(changes)[:100]), document), visitor
 
 
 @router.websocket("/ws")
 async def live(
     socket: WebSocket,
     site: Here,
-    visitor: Visitor,
     source: str = "",
     changes: str = "",
     resume: str = "",
+    page: str = "",
 ) -> None:
     await socket.accept()
     try:
-        found = site.sessions.find(resume, visitor.user) or site.sessions.open(
+        visitor = await asyncio.to_thread(site.visitor, socket)
+        found = await site.sessions.resumed(resume, page, visitor) or site.sessions.open(
             *await asyncio.to_thread(_opening, site, source, changes, visitor)
         )
+    except UnavailableError as error:  # The page tries again.
+        await socket.send_text(protocol.as_text(protocol.Notice("notice", "refused", str(error))))
+        await socket.close(1013)
     except InputError as error:
-        await socket.send_text(failure(str(error)))
+        kind: Ending = "unauthorised" if isinstance(error, _SignInError) else "failed"
+        await socket.send_text(failure(str(error), kind))
         await socket.close(1008)
-        return
-    await converse(socket, found, site.sessions)
+    else:
+        await converse(socket, found, page, site.sessions, site.end_lapsed_sessions)
 
 
 @router.get("/{path:path}")
@@ -133,16 +137,27 @@ def page(path: str, request: Request, site: Here, visitor: Visitor) -> Response:
     return FileResponse(STATIC / "index.html", status_code=200 if known or public else 404)
 
 
-def _refuse(_: Request, error: Exception) -> Response:
+def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, UnavailableError):
+        if request.url.path.startswith("/api/"):
+            return JSONResponse({"detail": str(error)}, 503)
+        return FileResponse(STATIC / "unavailable.html", 503)
     if isinstance(error, RequestValidationError):
         error = invalid(error, secret=True)  # The input may be a password.
     return JSONResponse({"detail": str(error)}, 400)
 
 
 def create_app(site: Site, port: int) -> FastAPI:
+    async def watch_logins() -> None:
+        while site.people:
+            await asyncio.sleep(_LOGIN_CHECK_SECONDS)
+            await site.end_lapsed_sessions()
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        watching = asyncio.create_task(watch_logins())
         yield
+        watching.cancel()
         site.close()
 
     app = FastAPI(openapi_url=None, lifespan=lifespan)

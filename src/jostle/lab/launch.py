@@ -15,7 +15,7 @@ from jostle import sims
 from jostle.core import pool
 from jostle.core.errors import InputError
 from jostle.core.simulation import AnySimulation
-from jostle.lab import stills
+from jostle.lab import warm_up
 from jostle.lab.app import create_app
 from jostle.lab.scheduler import FairScheduler
 from jostle.lab.site import Site
@@ -107,19 +107,16 @@ def run_lab(sim: AnySimulation | None, port: int | None, *, browse: bool) -> Non
     print(f"The lab is at {lab.address}  (Ctrl-C stops it)", flush=True)
     if browse:
         open_browser(lab.address)
+    threading.Thread(target=warm_up.compile_ahead, name="jostle-warm-up", daemon=True).start()
     lab.run()
 
 
 def _warm_up() -> None:
-    """Load or compile the kernels, and draw the gallery, before the class comes."""
-    from jostle.files.films import staged
-    from jostle.render.picture import picture
-
+    """Compile and load the kernels before the class comes."""
+    warm_up.compile_ahead()
     for plugin in sims.plugins().values():
         for preset in plugin.presets:
-            with suppress(Exception):  # Whoever opens it is told.
-                stills.still(preset.name, lambda: False)
-                picture(*staged(sims.preset(preset.name), {"size": (16, 16)}))
+            warm_up.exercise(preset.name)
         for check in plugin.checks:
             with suppress(Exception):
                 check.run()
@@ -140,5 +137,7 @@ def run_class(server: Server) -> None:
         f"The invitation code is {code}" if code else "Anyone who can reach it may sign up.",
         flush=True,
     )
+    if server.site.database.is_new:
+        print(f"A new, empty database was made at {server.site.database.shown}", flush=True)
     threading.Thread(target=_warm_up, name="jostle-warm-up", daemon=True).start()
     server.run()

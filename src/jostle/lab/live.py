@@ -2,23 +2,28 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from fastapi import HTTPException, WebSocket, WebSocketDisconnect
+from pydantic import BaseModel, ValidationError
 
 from jostle.core.errors import InputError
 from jostle.lab.driver import Driver
 from jostle.lab.scheduler import FairScheduler
 from jostle.session import protocol
-from jostle.session.limits import Limits
+from jostle.session.limits import MB, Limits
 from jostle.session.session import Opening
 
 GRACE_SECONDS = 120.0  # for a dropped connection to come back to its experiment
+WORK_SECONDS = 1800.0  # for a page that has been left, or dropped, to come back to its edits
+_MOST_LEFT, _LEFT_PAST = 8, 30 * MB  # such experiments of one account, and what each may rewind
 _CLOSED_ON_PURPOSE = (1000, 1001)
 _MOST_UNSENT = 8  # messages, of which frames are at most two unless the page lies
 _MOST_UNSENT_BYTES = 64_000_000
+Ending = Literal["failed", "unauthorised"]
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,8 @@ class Live:
     principal: Principal
     timer: asyncio.TimerHandle | None = None
     hang_up: Callable[[str], None] | None = field(default=None, repr=False)
+    page: str = ""  # which loading of a page it last spoke to
+    heard: int = 0  # the serial of that page's last command
 
 
 class Sessions:
@@ -48,6 +55,33 @@ class Sessions:
     def find(self, session: str, user: int | None) -> Live | None:
         live = self.live.get(session)
         return live if live and live.principal.user == user else None
+
+    async def resumed(self, session: str, page: str, visitor: Principal) -> Live | None:
+        """A guest's goes on under the account that they have signed in to."""
+        live = self.live.get(session)
+        if not live or live.principal.user not in (None, visitor.user):
+            return None
+        for _ in range(20):  # A page that is reloaded lets go. One that is duplicated doesn't.
+            if live.hang_up is None or live.page == page:
+                live.principal = replace(live.principal, user=visitor.user, login=visitor.login)
+                return self.live.get(session)
+            await asyncio.sleep(0.05)
+        return None
+
+    def leave(self, live: Live, on_purpose: bool) -> None:
+        playback = live.driver.session.playback
+        worked_on = playback and (playback.undos.behind or playback.unsaved)
+        if on_purpose and not worked_on:
+            return self.end(live)
+        seconds = WORK_SECONDS if worked_on else GRACE_SECONDS
+        live.timer = asyncio.get_running_loop().call_later(seconds, self.end, live)
+        if playback and on_purpose:
+            playback.timeline.shed(_LEFT_PAST)
+        user = live.principal.user
+        left = [each for each in self.live.values() if each.timer and each.principal.user == user]
+        if user is not None and len(left) > _MOST_LEFT:
+            self.end(min(left, key=lambda each: each.timer.when() if each.timer else 0))
+        return None
 
     def require(self, session: str, user: int | None) -> Driver:
         if not (live := self.find(session, user)):
@@ -76,21 +110,36 @@ class Sessions:
         self.live[live.driver.id] = live
         return live
 
-    def end(self, live: Live, reason: str = "") -> None:
+    def end(self, live: Live, reason: str = "", kind: Ending = "failed") -> None:
         self.live.pop(live.driver.id, None)
         live.driver.close()
         if live.timer:
             live.timer.cancel()
         if live.hang_up and reason:
-            live.hang_up(reason)
+            live.hang_up(failure(reason, kind))
 
-    def end_those(self, chosen: Callable[[Principal], bool], reason: str) -> None:
+    def end_those(
+        self, chosen: Callable[[Principal], bool], reason: str, kind: Ending = "failed"
+    ) -> None:
         for live in [live for live in self.live.values() if chosen(live.principal)]:
-            self.end(live, reason)
+            self.end(live, reason, kind)
 
 
-def failure(reason: str) -> str:
-    return protocol.as_text(protocol.Notice("notice", "failed", reason))
+def failure(reason: str, kind: Ending = "failed") -> str:
+    return protocol.as_text(protocol.Notice("notice", kind, reason))
+
+
+class _Envelope(BaseModel):
+    """What the connection reads of a command. A page sends each again until it has been heard."""
+
+    type: str = ""
+    serial: int = 0
+
+    @classmethod
+    def of(cls, text: str) -> "_Envelope":
+        with suppress(ValidationError):  # The session refuses it in words.
+            return cls.model_validate_json(text)
+        return cls()
 
 
 class _TokenBucket:
@@ -105,14 +154,24 @@ class _TokenBucket:
         return self._left >= 0
 
 
-async def converse(socket: WebSocket, live: Live, sessions: Sessions) -> None:
+async def converse(
+    socket: WebSocket,
+    live: Live,
+    page: str,
+    sessions: Sessions,
+    recheck: Callable[[], Awaitable[None]],
+) -> None:
+    """`recheck` ends the sessions whose logins have ended."""
     loop, driver, limits = asyncio.get_running_loop(), live.driver, sessions.limits
     outbox: asyncio.Queue[str | bytes | None] = asyncio.Queue()
     unsent, code = 0, None
 
-    def hang_up(reason: str) -> None:
-        outbox.put_nowait(failure(reason))
+    def hang_up(last_word: str) -> None:
+        outbox.put_nowait(last_word)
         outbox.put_nowait(None)
+
+    def answer_ping() -> None:
+        post(protocol.as_text(protocol.Alive("alive", driver.id, live.heard)))
 
     def post(message: str | bytes) -> None:
         nonlocal unsent
@@ -140,13 +199,16 @@ async def converse(socket: WebSocket, live: Live, sessions: Sessions) -> None:
     if live.timer:
         live.timer.cancel()
     if live.hang_up:
-        live.hang_up("This experiment has been opened elsewhere.")
+        live.hang_up(failure("This experiment has been opened elsewhere."))
+    live.timer, live.page, live.heard = None, page, live.heard * (page == live.page)
+    last_used = loop.time()
+    answer_ping()
     live.hang_up, bucket = hang_up, _TokenBucket(limits.message_rate)
     driver.attach(send)
     delivering = asyncio.create_task(deliver())
     try:
         while driver.id in sessions.live and live.hang_up is hang_up:
-            async with asyncio.timeout(limits.idle if limits.idle < 1e9 else None):
+            async with asyncio.timeout_at(last_used + limits.idle if limits.idle < 1e9 else None):
                 event = await socket.receive()
             if event["type"] != "websocket.receive":
                 code = event.get("code")
@@ -156,20 +218,25 @@ async def converse(socket: WebSocket, live: Live, sessions: Sessions) -> None:
                     live, f"This page sent more than {limits.message_rate:g} messages a second."
                 )
                 break
-            driver.submit(event.get("text") or "")
+            envelope = _Envelope.of(text := event.get("text") or "")
+            if envelope.type == "ping":
+                answer_ping()
+                continue
+            if envelope.type in ("export", "script"):
+                await recheck()
+            if not 0 < envelope.serial <= live.heard:
+                last_used, live.heard = loop.time(), envelope.serial or live.heard
+                driver.submit(text)
     except TimeoutError:
         sessions.end(
             live,
-            f"This was closed after {limits.idle / 60:g} idle minutes. Reload to start again.",
+            f"This was closed after {limits.idle / 60:g} idle minutes. Reload to go on.",
         )
     finally:
         if live.hang_up is hang_up:
             live.hang_up = None
         if driver.detach(send) and driver.id in sessions.live:
-            if code in _CLOSED_ON_PURPOSE:
-                sessions.end(live)
-            else:
-                live.timer = loop.call_later(GRACE_SECONDS, sessions.end, live)
+            sessions.leave(live, code in _CLOSED_ON_PURPOSE)
         try:
             await asyncio.wait([delivering], timeout=0 if code else 2)  # for the last word
         finally:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import asyncio
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from anyio import CapacityLimiter, to_thread
@@ -11,6 +13,7 @@ from fastapi import Depends, HTTPException
 from starlette.requests import HTTPConnection
 
 from jostle.core.simulation import AnySimulation
+from jostle.lab.accounts.forms import UnavailableError
 from jostle.lab.live import Principal, Sessions
 from jostle.lab.scheduler import FairScheduler
 from jostle.session.limits import Limits
@@ -64,6 +67,15 @@ class Site:
         if self._database:
             self._database.close()
 
+    async def end_lapsed_sessions(self) -> None:
+        """A login may expire, or be ended by ``jostle accounts reset`` in another process."""
+        logins = {live.principal.login for live in self.sessions.live.values()} - {""}
+        if self.people and logins:
+            with suppress(UnavailableError):
+                lapsed = logins - await asyncio.to_thread(self.people.current, logins)
+                reason = "You are no longer signed in."
+                self.sessions.end_those(lambda by: by.login in lapsed, reason, "unauthorised")
+
     def visitor(self, connection: HTTPConnection) -> Principal:
         return self.people.principal(connection.cookies.get(COOKIE, "")) if self.people else OWNER
 
@@ -84,7 +96,7 @@ Visitor = Annotated[Principal, Depends(_visitor)]
 
 async def _member(visitor: Visitor) -> int:
     if visitor.user is None:
-        raise HTTPException(401, "Sign in first.")
+        raise HTTPException(401, "You are not signed in.")
     return visitor.user
 
 

@@ -69,7 +69,7 @@ class _NotebookSync:
 
     def push(self, playback: Playback) -> None:
         if not self._changed() and type(playback.sim) is type(self._sim):
-            self._last = playback.as_seen()
+            self._last = playback.as_seen(paced=False)
             self._sim.become(self._last)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from jostle.core.errors import InputError
 from jostle.session import protocol, transfers
 from jostle.session.playback import Playback
+from jostle.session.work import Saved
 
 PASSIVE = {"ready", "look", "hover"}  # A page sends these unasked, and nobody waits on them.
 _MOST_WAITING = 200
@@ -17,7 +18,7 @@ class Connect:
     type: str = "connect"
 
 
-Command = protocol.Command | transfers.Received | Connect
+Command = protocol.Command | transfers.Received | Connect | Saved
 
 
 def execute(playback: Playback, command: Command) -> list[protocol.Message | bytes]:
@@ -37,19 +38,29 @@ def execute(playback: Playback, command: Command) -> list[protocol.Message | byt
         case protocol.Pick():
             playback.edit(lambda stage: presenter.pick(stage, command.id, command.adding))
         case protocol.Act():
-            playback.edit(lambda stage: presenter.act(stage, command.name))
+            playback.edit(lambda stage: presenter.act(stage, command.name), what=command.name)
         case protocol.Edit(name=name, value=value):
-            playback.edit(lambda stage: presenter.edit(stage, name, value), f"selection's {name}")
+            playback.edit(
+                lambda stage: presenter.edit(stage, name, value), f"selection's {name}", name
+            )
         case protocol.UseTool():
             playback.use(command)
         case protocol.Choose():
             playback.edit(lambda stage: presenter.choose(stage, command.tile))
         case protocol.Steer():
-            playback.edit(lambda stage: presenter.steer(stage, command.right, command.up), "steer")
+            playback.steer(command.right, command.up)
         case protocol.Export():
             return [transfers.exported(playback, command)]
         case transfers.Received():
             transfers.take(playback, command)
+        case Connect():
+            playback.stop_steering()
+        case Saved():
+            command.work.document, command.work.kept = command.document, command.revision
+        case protocol.SetSpeed():
+            playback.rate = command.factor
+        case protocol.Simple(type="omissions"):
+            return [transfers.omissions(playback)]
         case protocol.Simple(type="script"):
             script, file = transfers.as_python(playback)
             return [script, file] if file else [script]

@@ -92,7 +92,7 @@ class FrameEncoder:
         if focus is not None:
             focus = Focus(focus.name, self._placed(np.array(focus.position)).tolist())
         layers = [self._layer(layer) for layer in scene.layers]
-        camera = scene.reach, view.radius, view.tilt, view.turn, view.flat, view.locked
+        camera = scene.reach, view.radius, view.wide, view.tilt, view.turn, view.flat, view.locked
         return protocol.Picture(
             layers, scene.legends, focus, scene.caption, scene.attentive, *camera
         )

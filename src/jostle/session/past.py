@@ -21,6 +21,8 @@ class Snapshot:
     sim: AnySimulation
     trails: Trails
     baseline: Conserved | None
+    last_reading: int
+    steering: bool
 
     @property
     def size(self) -> int:
@@ -37,6 +39,9 @@ class Timeline:
         earlier = [past for past in self.snapshots if past.sim.time < snapshot.sim.time]
         most = min(_MOST_SNAPSHOTS, self._memory // snapshot.size + 2)
         self.snapshots = [*earlier, snapshot][-most:]
+
+    def shed(self, memory: int) -> None:
+        self.snapshots = self.snapshots[-(memory // self.snapshots[-1].size + 1) :]
 
     def forget_after(self, when: float) -> None:
         self.snapshots = [past for past in self.snapshots if past.sim.time <= when]

@@ -1,8 +1,8 @@
 """One viewer's experiment: a stage that can be edited, rewound and undone."""
 
-import copy
+import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -15,104 +15,133 @@ from jostle.core.parameters import Parameters
 from jostle.core.simulation import AnySimulation
 from jostle.core.validation import Floats
 from jostle.files.recipes import differences
-from jostle.session import protocol
+from jostle.session import protocol, starts
 from jostle.session.limits import OWN_MACHINE, Limits
 from jostle.session.past import Snapshot, Timeline, Undos
+from jostle.session.work import Work
 from jostle.view.controls import Control, describe
-from jostle.view.presenter import framing, presenter_of
+from jostle.view.presenter import presenter_of
+from jostle.view.presets import Notes
 from jostle.view.stage import AnyStage, Clock
 from jostle.view.tools import Gesture
 
 _LONGEST_DRAG = 5000  # points
 # What an undo brings back. The camera and the display settings stay as the viewer has them.
-_UNDONE = (
-    "view",
-    "trails",
-    "baseline",
-    "selection",
-    "original",
-    "start",
-    "untouched",
-    "_sliders",
-    "_chosen",
-)
+_UNDONE = """view trails baseline selection original start first own_start untouched work revision
+    last_reading peaks _sliders _reapplied _run""".split()
 
 
 class Playback(AnyStage):
+    """`original` is what was opened, `start` what the viewer has made of that by hand, and `first`
+    the state that this run began with: `start`, with the settings of that time."""
+
     def __init__(
-        self, sim: AnySimulation, limits: Limits = OWN_MACHINE, clock: Clock = AnyStage.clock
+        self,
+        sim: AnySimulation,
+        limits: Limits = OWN_MACHINE,
+        clock: Clock = AnyStage.clock,
+        document: protocol.Document | None = None,
     ) -> None:
         self._limits, self.clock, self.timeline = limits, clock, Timeline(limits.past)
         self.undos: Undos[dict[str, Any]] = Undos(limits.past, clock)
-        self._drags = 0
+        self.serials, self.revision, self._drags = itertools.count(1), 0, 0
+        self.playing, self.work = True, Work(document or protocol.Document(""))
         self._open(sim)
 
     def _open(self, sim: AnySimulation) -> None:
         original = self._limits.admit(sim).copy()
         super().__init__(original)
-        self.original = original
+        self.original = self.start = original
+        self.own_start = False
+        self.last_look: protocol.MoveCamera | None = None
+        self.playing, self.rate = self.playing and not self.view.paused, self.view.rate
         # A slider keeps its first range, or it would slip from under the hand.
         self._sliders = {
             control.name: control.slider for control in self.presenter.controls(original)
         }
-        self._chosen: frozenset[str] = frozenset()  # the parameters that the viewer has set
+        self._reapplied: frozenset[str] = frozenset()  # such parameters as the viewer has set
         self._begin(original)
 
-    def _begin(self, start: AnySimulation) -> None:
-        baseline = start.conserved()
-        self.start, self.sim, self.baseline = start, start.copy(), baseline
+    def _begin(self, first: AnySimulation) -> None:
+        baseline = first.conserved()
+        self.first, self.sim, self.baseline = first, first.copy(), baseline
         self.untouched = True  # whether only time has changed it since
+        self._run, self.last_reading, self._steering = object(), 0, False
+        self.peaks: dict[str, float] = {}  # of the gauges
         # During a drag: the stage that it began on, and its path.
-        self.dragging: tuple[AnyStage, list[protocol.Point]] | None = None
+        self.dragging: tuple[Playback, list[protocol.Point]] | None = None
         self.held = False  # whether that drag holds time still
         self.selection, self.timeline.snapshots = self.selection[:0], []
         self.presenter.fit(self)
         self.restart_trails()
         self.remember()
 
+    @property
+    def notes(self) -> Notes:
+        notes = super().notes
+        return replace(notes, title=self.work.document.title or notes.title)
+
+    def _unsteered(self) -> AnySimulation:
+        """A copy with no hand on the controls, since none will be there when it is returned to."""
+        stage = starts.draft(self)
+        if self._steering:
+            self.presenter.steer(stage, 0, 0)
+        return stage.sim
+
+    def steer(self, right: float, up: float) -> None:
+        self.presenter.steer(stage := starts.draft(self), right, up)
+        self.sim, self.untouched, self._steering = stage.sim, False, bool(right or up)
+
+    def stop_steering(self) -> None:
+        self.sim, self._steering = self._unsteered(), False
+
     def _snapshot(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _UNDONE} | {"sim": self.sim.copy()}
+        return {name: getattr(self, name) for name in _UNDONE} | {"sim": self._unsteered()}
 
     @contextmanager
     def _undoable(self, subject: object = None, lasting: bool = False) -> Iterator[None]:
-        before, everything = self._snapshot(), vars(self).copy()
+        everything, before, sim = vars(self).copy(), self._snapshot(), self.sim.copy()
         try:
             yield
         except BaseException:
             vars(self).update(everything)
             raise
-        if not self.sim.is_as(before["sim"]):
+        if not self.sim.is_as(sim) or self.start is not before["start"]:
             self.undos.note(before, self.timeline.snapshots[-1].size, subject, lasting)
 
     def undo(self, back: bool = True) -> None:
         state = self.undos.step(self._snapshot(), back)
         if state["original"] is not self.original:
             self.display = presenter_of(state["sim"]).display_model.of(state["view"].display)
-        if state["start"] is not self.start:
+        if state["_run"] is not self._run:
             self.timeline.snapshots = []
-        vars(self).update(state, sim=state["sim"].copy(), mark=None)
+        vars(self).update(state, sim=state["sim"].copy(), mark=None, _steering=False)
         self.presenter.fit(self)
         self.remember()
 
-    def open(self, sim: AnySimulation) -> None:
+    def open(self, sim: AnySimulation, work: Work | None = None) -> None:
         """Put another simulation in this one's place."""
         with self._undoable():
             self._open(sim)
+            self.work, self.revision = work or self.work, next(self.serials)
 
     def jump_to(self, sim: AnySimulation) -> None:
-        """Go on from another state of the same simulation."""
-        self.edit(lambda stage: stage.sim.become(sim))
+        """Go on from another state of the same simulation, which may have been edited."""
+        edited = sim.time == self.sim.time and sim.parameters == self.sim.parameters
+        is_start = edited or sim.time == self.start.time
+        self.edit(lambda stage: stage.sim.become(sim), what="" if is_start else None)
 
     def restore_defaults(self) -> None:
         self.open(self.original)
 
+    def restarted(self) -> AnySimulation:
+        """The viewer's start, with the parameters as they are now."""
+        return starts.with_settings(self.start, self._unsteered())
+
     def reset(self) -> None:
-        """Back to the start, with the parameters as they are now."""
-        start = self.start.copy()
-        before = dict(start.parameters)
-        start.set(**{name: value for name, value in self.sim.parameters if value != before[name]})
+        first = self.restarted()
         with self._undoable():
-            self._begin(start)
+            self._begin(first)
 
     def _settings(self) -> list[Parameters]:
         setup = [self.sim.origin.setup] if self.sim.origin else []
@@ -120,7 +149,7 @@ class Playback(AnyStage):
 
     def controls(self) -> list[Control]:
         origin = self.original.origin
-        setup = describe(origin.setup, self.sim.units) if origin else []
+        setup = describe(origin.setup, self.sim.units) if origin and self.sim.origin else []
         own = [
             replace(c, slider=self._sliders.get(c.name, c.slider))
             for c in self.presenter.controls(self.sim)
@@ -134,12 +163,35 @@ class Playback(AnyStage):
             for k, v in part.model_dump(mode="json").items()
         }
 
+    def _set_parameters(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Where they part from its preset's: those that have a control, and the rest."""
+        sim = self._unsteered()
+        assert sim.origin is not None
+        changed = differences(sim.parameters, sim.origin.built)
+        changed |= {name: getattr(sim.parameters, name) for name in self._reapplied}
+        shown = {name: changed.pop(name) for name in self._sliders if name in changed}
+        return shown, changed
+
+    @property
+    def _at_its_presets_address(self) -> bool:
+        origin = self.sim.origin
+        return origin is not None and origin.preset.name == self.work.document.address
+
     def changes(self) -> dict[str, Any]:
-        """The settings that the viewer has changed, which `apply` takes."""
-        origin, first = self.sim.origin, self.original.origin
-        setup = differences(origin.setup, first.setup) if origin and first else {}
+        """The settings that its address carries, which `apply` takes."""
+        if not (self._at_its_presets_address and (origin := self.sim.origin)):
+            return {}
         display = differences(self.display, self.presenter.display_model.of(self.view.display))
-        return setup | {k: v for k, v in self.sim.parameters if k in self._chosen} | display
+        return (
+            differences(origin.setup, origin.preset.setup()) | self._set_parameters()[0] | display
+        )
+
+    @property
+    def unsaved(self) -> bool:
+        """Whether there is work that its address would not bring back."""
+        if self._at_its_presets_address:
+            return self.own_start or bool(self._set_parameters()[1])
+        return self.revision != self.work.kept
 
     def apply(self, changes: Mapping[str, Any]) -> None:
         for name, value in changes.items():
@@ -157,33 +209,45 @@ class Playback(AnyStage):
             display = self.display.changed({name: value})
             self.display = self.presenter.checked_display(self.sim, display)
             self.presenter.fit(self)
-        elif origin and name in type(origin.setup).model_fields:
-            chosen = {key: now for key, now in self.sim.parameters if key in self._chosen}
-            values = {**dict(origin.setup), **chosen, name: value}
-            start = self._limits.admit(origin.preset.create(type(self.sim), values))
+        elif not (origin and name in type(origin.setup).model_fields):
+            self._set_parameter(name, value)
+        elif (setup := origin.setup.changed({name: value})) != origin.setup:
+            fresh = starts.rebuilt(self, self.restarted(), setup, self._reapplied)
             with self._undoable(name):
-                self.view = framing(start)  # A new count may mean a new size.
-                self._begin(start)
-        else:
-            self.edit(lambda stage: stage.sim.set(**{name: value}), name)
-            self._chosen |= {name}
+                self.view = fresh.view.model_copy(update={"title": self.view.title})
+                self.start, self.display = self._limits.admit(fresh.sim), fresh.display
+                self.revision = next(self.serials)
+                self._begin(self.start)
 
-    def _draft(self, base: AnyStage | None = None) -> AnyStage:
-        draft = copy.copy(base or self)
-        draft.sim = draft.sim.copy()
-        return draft
+    def _set_parameter(self, name: str, value: Any) -> None:
+        self.edit(lambda stage: stage.presenter.change(stage, name, value), name, what=None)
+        if name in self.sim.reapplied_parameters:  # It may act with no change of its value.
+            self.start, self._reapplied = self.start.copy(), self._reapplied | {name}
+            self.start.set(**{name: value})
 
-    def edit(self, change: Callable[[AnyStage], None], subject: object = None) -> None:
-        draft = self._draft()
-        change(draft)
-        self._adopt(draft, subject)
+    def edit(self, change: starts.Change, subject: object = None, what: str | None = "") -> None:
+        """`what` names the edit for the presenter. With None, it leaves the start alone."""
+        change(draft := starts.draft(self))
+        self._adopt(draft, self._start_after(draft, what, change), subject)
 
-    def _adopt(self, draft: AnyStage, subject: object, lasting: bool = False) -> None:
+    def _start_after(
+        self, draft: AnyStage, what: str | None, change: starts.Change
+    ) -> AnySimulation:
+        if what is None or draft.sim.is_as(self.sim):
+            return self.start
+        if draft.sim.time == self.start.time == self.first.time:
+            return draft.sim.copy()
+        return starts.after_edit(self.start, self, draft.sim, what, change)
+
+    def _adopt(
+        self, draft: AnyStage, start: AnySimulation, subject: object, lasting: bool = False
+    ) -> None:
         edited = self._limits.admit(draft.sim)
+        if edited.is_as(self.sim):
+            self.display, self.selection, self.mark = draft.display, draft.selection, draft.mark
+            return
         with self._undoable(subject, lasting):
             self.display, self.selection, self.mark = draft.display, draft.selection, draft.mark
-            if edited.is_as(self.sim):
-                return
             # What the edit itself added is no drift.
             before, after, baseline = self.sim.conserved(), edited.conserved(), self.baseline
             if not (before and baseline):
@@ -193,7 +257,11 @@ class Playback(AnyStage):
                 self.baseline = replace(baseline, value=value, scale=max(before.scale, after.scale))
             if (old := self.tracks()) and (new := draft.tracks()):
                 self.trails = self.trails.after_edit(old, new)
-            self.sim, self.untouched = edited, False
+            self.untouched = self.sim.is_as(self.first) and edited.time == self.first.time
+            if start is not self.start:
+                self.start, self.own_start, self.peaks = start, True, {}
+            self.first = edited.copy() if self.untouched else self.first
+            self.sim, self.revision = edited, next(self.serials)
             self.presenter.fit(self)
             self.remember()
 
@@ -209,35 +277,44 @@ class Playback(AnyStage):
             raise unknown("tool", drag.tool, tools)
         acts = tools[drag.tool].acts
         self._drags += self.dragging is None
-        base, earlier = self.dragging or (self._draft(), [])
+        base, earlier = self.dragging or (starts.draft(self), [])
         path = [*earlier, *drag.path] if acts in ("hold", "looks") else drag.path
         del path[1:-_LONGEST_DRAG]
         self.dragging = None if drag.done else (base, path)
         self.held = acts == "hold" and not drag.done
-        draft, axes = self._draft(base if acts == "hold" else None), np.array(drag.axes)
+        before, axes = base if acts == "hold" else self, np.array(drag.axes)
         pixel = drag.pixel * self.view.radius
         # Finer digits than a hundredth of a pixel are noise, which the inspector would show.
         digits = 2 - math.floor(math.log10(pixel))
         points = self.placed(path).round(digits), self.placed(drag.eye)
         gesture = Gesture(*points, axes, pixel, drag.grabbed, drag.adding, drag.done)
-        self.presenter.use(draft, drag.tool, gesture)
-        self._adopt(draft, self._drags, lasting=True)
+
+        def change(stage: AnyStage) -> None:
+            stage.presenter.use(stage, drag.tool, gesture)
+
+        change(draft := starts.draft(before))
+        start = before._start_after(draft, None if self.held else drag.tool, change)
+        self._adopt(draft, start, self._drags, lasting=True)
 
     def let_go(self) -> None:
         self.dragging, self.held = None, False
 
     def look(self, camera: protocol.MoveCamera) -> None:
+        self.last_look = camera
         self.aspect, center = camera.aspect, tuple(self.placed(camera.target).tolist())
         moved = {"center": center, "radius": self.view.radius * camera.reach}
         if not self.view.flat:
             moved |= {"tilt": camera.tilt, "turn": camera.turn}
         self.camera = {} if self.view.locked else moved
 
-    def as_seen(self) -> AnySimulation:
+    def as_seen(self, sim: AnySimulation | None = None, paced: bool = True) -> AnySimulation:
         """A copy of the simulation, whose view is what the viewer sees."""
-        sim: AnySimulation = self.sim.copy()
+        sim = sim.copy() if sim else self._unsteered()
         display = differences(self.display, self.presenter.display_model())
         fields: dict[str, Any] = dict(self.seen) | {"display": display}
+        fields["title"] = self.work.document.title or self.view.title
+        if paced:
+            fields |= {"paused": not self.playing, "rate": self.rate}
         always = ("center", "radius", "speed", "trail", "display", "flat", "tilt")
         sim.view = View(
             **{k: v for k, v in fields.items() if k in always or v != getattr(View(), k)}
@@ -251,7 +328,9 @@ class Playback(AnyStage):
 
     def remember(self) -> None:
         """Keep this moment for the scrubber."""
-        self.timeline.add(Snapshot(self.sim.copy(), self.trails, self.baseline))
+        self.timeline.add(
+            Snapshot(self.sim.copy(), self.trails, self.baseline, self.last_reading, self._steering)
+        )
 
     @property
     def remembered(self) -> tuple[float, float]:
@@ -264,4 +343,6 @@ class Playback(AnyStage):
             self.remember()
         past = self.timeline.at(when, onward)
         self.sim, self.trails, self.baseline = past.sim.copy(), past.trails, past.baseline
+        self.last_reading, self._steering = past.last_reading, past.steering
+        self.stop_steering()
         self.presenter.fit(self)

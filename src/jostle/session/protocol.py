@@ -25,7 +25,9 @@ Point = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
 class Simple:
     """``ready`` asks for one more frame, so a slow page never has a backlog."""
 
-    type: Literal["ready", "play", "pause", "step", "reset", "defaults", "undo", "redo", "script"]
+    type: Literal[
+        "ready", "play", "pause", "step", "reset", "defaults", "undo", "redo", "script", "omissions"
+    ]
 
 
 @dataclass(frozen=True)
@@ -101,12 +103,24 @@ class Export:
 
 
 @dataclass(frozen=True)
+class Document:
+    """Which experiment this is."""
+
+    address: str  # the path that opens it
+    title: Annotated[str, Field(max_length=200)] = ""  # in place of its own
+    remarks: Annotated[str, Field(max_length=10_000)] = ""  # by whoever saved it
+    id: str = ""  # among the viewer's own saved experiments
+    version: str = ""
+
+
+@dataclass(frozen=True)
 class Upload:
     """Describes some files, whose bytes travel apart from it, end to end."""
 
     names: Annotated[list[Annotated[str, Field(pattern=r"^[^\x00/]{1,255}$")]], Field(min_length=1)]
     sizes: list[Annotated[int, Field(ge=0)]]
     adding: bool  # to the running scene, rather than in its place
+    draft: bool = False  # which the page has kept, after the JSON of its `Document`
 
 
 @dataclass(frozen=True)
@@ -167,8 +181,8 @@ class Opened:
     session: str
     notes: Notes
     anew: bool  # whether it is another experiment than the last one greeted
-    preset: str | None
-    remarks: str  # by whoever saved it
+    document: Document
+    camera: MoveCamera | None  # where the viewer left it
     featured: list[str]
     tools: list[Tool]
     tool: str | None
@@ -195,14 +209,19 @@ class Status:
     actions: list[Action]
     can_undo: bool
     can_redo: bool
+    own_start: bool  # whether Reset goes back to one that the viewer has made
+    unsaved: bool  # whether there is work that its address would not bring back
 
 
 @dataclass(frozen=True)
 class Notice:
-    """``refused`` leaves the run as it was, ``stopped`` pauses it, and ``failed`` has none."""
+    """``refused`` leaves the run as it was, ``stopped`` pauses it, and ``failed`` has none.
+
+    Nor has ``unauthorised``, which signing in would mend.
+    """
 
     type: Literal["notice"]
-    kind: Literal["refused", "stopped", "failed", "remark"]
+    kind: Literal["refused", "stopped", "failed", "unauthorised", "remark"]
     text: str
 
 
@@ -219,13 +238,28 @@ class Script:
     file: str  # the name of one that it loads, and that follows
 
 
-Message = Opened | Status | Notice | Compiling | Script
+@dataclass(frozen=True)
+class Omissions:
+    type: Literal["omissions"]
+    by_suffix: dict[str, str]  # what a file of each kind would leave out, in words
+
+
+@dataclass(frozen=True)
+class Alive:
+    """A socket's first message, and its answer to ``ping``."""
+
+    type: Literal["alive"]
+    session: str
+    heard: int  # the last ``serial`` that a command came with
+
+
+Message = Opened | Status | Notice | Compiling | Script | Omissions | Alive
 
 
 @dataclass(frozen=True)
 class File:
     name: str
-    listen: bool  # to be played, not kept
+    purpose: Literal["download", "listen", "draft"] = "download"
 
 
 @dataclass(frozen=True)
@@ -313,6 +347,7 @@ class Picture:
     attentive: bool
     reach: float
     radius: float
+    wide: float
     tilt: float
     turn: float
     flat: bool
@@ -321,10 +356,16 @@ class Picture:
 
 @dataclass(frozen=True)
 class Reading:
+    """Rewinding and undoing make a tree of readings. A chart shows one's line of forebears."""
+
+    serial: int
+    follows: int  # the serial of the one before it in its run, or 0
     time: float
     values: dict[str, float | None]
     plots: list[Plot]
     own_plots: int  # how many of them are the preset's
+    withdrawn: dict[str, str]  # by a chart's title, why it shows no theory
+    settings: dict[str, float]  # for controls whose values the run changes
     figures: list[Figure]
     gauges: list[Gauges]
     inspector: Inspector | None
@@ -348,7 +389,6 @@ class Card:
     name: str
     title: str
     summary: str
-    drawn: bool  # whether its picture is ready
 
 
 @dataclass(frozen=True)
@@ -366,6 +406,7 @@ class Catalogue:
 COMMANDS: TypeAdapter[Command] = TypeAdapter(Annotated[Command, Field(discriminator="type")])
 MESSAGES: TypeAdapter[Message] = TypeAdapter(Message)
 FRAMES, FILES, UPLOADS = TypeAdapter(Frame), TypeAdapter(File), TypeAdapter(Upload)
+DOCUMENTS = TypeAdapter(Document)
 UNREADABLE = "The lab can't read that message."
 
 

@@ -1,5 +1,6 @@
 """What the page is told about an experiment."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +9,10 @@ import numpy as np
 from jostle.files.formats import FORMATS, READABLE
 from jostle.session import protocol
 from jostle.session.playback import Playback
-from jostle.view.charts import TimeChart
+from jostle.view.charts import Gauges, Plot, TimeChart
+from jostle.view.stage import NO_THEORY
+
+_NOT_CONSERVED = "With these forces, the total is not conserved."
 
 
 def charts(playback: Playback) -> list[TimeChart]:
@@ -17,15 +21,15 @@ def charts(playback: Playback) -> list[TimeChart]:
     return [replace(chart, y_label=sim.units.label(chart.y_label)) for chart in every]
 
 
-def greeting(playback: Playback, session: str, remarks: str, anew: bool) -> protocol.Opened:
+def greeting(playback: Playback, session: str, anew: bool) -> protocol.Opened:
     sim, view, preset, presenter = playback.sim, playback.view, playback.preset, playback.presenter
     return protocol.Opened(
         type="opened",
         session=session,
         notes=playback.notes,
         anew=anew,
-        preset=sim.origin.preset.name if sim.origin else None,
-        remarks=remarks,
+        document=playback.work.document,
+        camera=playback.last_look,
         featured=list(view.featured),
         tools=list(presenter.tools),
         tool=view.tool,
@@ -49,7 +53,7 @@ def _as_text(value: Any) -> str:
     return ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
 
 
-def status(playback: Playback, playing: bool, speed: float) -> protocol.Status:
+def status(playback: Playback) -> protocol.Status:
     controls, values, sim = playback.controls(), playback.values(), playback.sim
     # A table has no control of its own, and would be thousands of numbers in each message.
     shown = {c.name: values[c.name] for c in controls}
@@ -59,13 +63,50 @@ def status(playback: Playback, playing: bool, speed: float) -> protocol.Status:
         controls=controls,
         values=shown,
         changes={name: _as_text(value) for name, value in playback.changes().items()},
-        playing=playing,
-        speed=speed,
+        playing=playback.playing,
+        speed=playback.rate,
         engine=" · ".join(filter(None, (sim.engine, sim.integrator))),
         actions=playback.presenter.actions(playback),
         can_undo=bool(playback.undos.behind),
         can_redo=bool(playback.undos.ahead),
+        own_start=playback.own_start,
+        unsaved=playback.unsaved,
     )
+
+
+def _withdraw(
+    playback: Playback, values: dict[str, float], plots: list[Plot], own_plots: int
+) -> dict[str, str]:
+    """Take each theory that doesn't hold out of `values` and `plots`, and say why, by title."""
+    preset, general = playback.preset, playback.presenter.withdrawn(playback.sim)
+    own: list[TimeChart | Plot] = [*(preset.charts if preset else ()), *plots[:own_plots]]
+    named = preset.premises if preset and isinstance(preset.premises, Mapping) else {}
+    every: list[TimeChart | Plot] = [*own, *playback.presenter.charts, *plots[own_plots:]]
+    reasons = {}
+    for place, chart in enumerate(every):
+        keys = [t.key for t in chart.traces if t.theory] if isinstance(chart, TimeChart) else []
+        curves = chart.curves if isinstance(chart, Plot) else []
+        measured = [each for each in curves if each.style != "theory"]
+        if not (keys or len(measured) < len(curves) or chart.title in named):
+            continue
+        reason = (
+            playback.withdrawn(chart.title) if place < len(own) else general.get(chart.title, "")
+        )
+        if keys and not (reason or any(np.isfinite(values.get(key, np.nan)) for key in keys)):
+            reason = (
+                _NOT_CONSERVED if keys == ["expected"] else "There is no formula for this case."
+            )
+        if reason:
+            reasons[chart.title], curves[:] = f"{NO_THEORY} {reason}", measured
+            values |= dict.fromkeys(keys, np.nan)
+    return reasons
+
+
+def _gauges(playback: Playback) -> list[Gauges]:
+    """Each keeps its fullest scale, so that what dies away is seen to."""
+    found, peaks = playback.presenter.gauges(playback), playback.peaks
+    playback.peaks = {each.title: max(each.full, peaks.get(each.title, 0)) for each in found}
+    return [replace(each, full=playback.peaks[each.title]) for each in found]
 
 
 def reading(playback: Playback) -> protocol.Reading:
@@ -81,14 +122,20 @@ def reading(playback: Playback) -> protocol.Reading:
     now, drift, values["expected"] = sim.conserved(), None, np.nan
     if now and playback.baseline:
         values["expected"] = values[now.key] - (now.value - playback.baseline.value)
-        drift = now.drift_from(playback.baseline)
+        drift = now.drift_from(playback.baseline) if now.tested else None
+    withdrawn = _withdraw(playback, values, plots, len(own_plots))
+    follows, playback.last_reading = playback.last_reading, next(playback.serials)
     return protocol.Reading(
+        serial=playback.last_reading,
+        follows=follows,
         time=sim.time,
         values={**values},
         plots=plots,
         own_plots=len(own_plots),
+        withdrawn=withdrawn,
+        settings=presenter.present_values(sim),
         figures=presenter.figures(sim),
-        gauges=presenter.gauges(playback),
+        gauges=_gauges(playback),
         inspector=presenter.inspect(playback),
         drift=drift,
         drift_label=now.label if now else "",

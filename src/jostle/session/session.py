@@ -10,11 +10,12 @@ from jostle.core import pool
 from jostle.core.errors import InputError, SimulationError, warnings_to
 from jostle.core.simulation import AnySimulation
 from jostle.core.validation import memory_budget
-from jostle.session import protocol, reports
-from jostle.session.commands import PASSIVE, Command, execute
+from jostle.session import protocol, reports, transfers
+from jostle.session.commands import PASSIVE, Command, Connect, execute
 from jostle.session.encoding import FrameEncoder
-from jostle.session.limits import OWN_MACHINE, Limits
+from jostle.session.limits import MB, OWN_MACHINE, Limits
 from jostle.session.playback import Playback
+from jostle.session.transfers import Received
 from jostle.view.downsampling import downsampled
 from jostle.view.stage import Clock
 
@@ -25,6 +26,11 @@ _COMPUTE_FOR_A_FRAME = 0.04
 _PATIENCE = 0.3  # A step that has run this long gives way to a command.
 _READING_SHARE = 0.1  # of the time, at most, goes on measuring
 _SNAPSHOT_INTERVAL = _SYNC_INTERVAL = 0.1
+_DRAFT_INTERVAL, _DRAFT_RATE, _LARGEST_DRAFT = (
+    0.3,
+    2 * MB,
+    19 * MB,
+)  # seconds, bytes a second, bytes
 
 _log = logging.getLogger(__name__)
 
@@ -40,9 +46,9 @@ class Sync(Protocol):
 
 @dataclass(frozen=True)
 class Opening:
-    make: Callable[[], AnySimulation]
+    make: Callable[[], AnySimulation] | None  # Without, it waits for a file.
     changes: Mapping[str, str] = field(default_factory=dict)
-    remarks: str = ""  # its author's
+    document: protocol.Document | None = None  # Without, it has no address, and sends no drafts.
     sync: Sync | None = None
     id: str = ""  # by which a page comes back to its session
 
@@ -65,42 +71,76 @@ class Session:
         self._clock, self._interrupted = clock, interrupted
         self.playback: Playback | None = None
         self._outbox: list[str | bytes] = []
-        self._playing, self._speed, self._credit = True, 1.0, 0
+        self._credit = 0
+        self._drafted, self._next_draft = -1, 0.0  # the revision last sent, and when another may be
         self._stale = self._behind = self._follows_pointer = False
         self._commanded: set[str] = set()  # since the last frame was asked for
         self._greeted: tuple[object, ...] = (None,)  # what the last greeting was of
+        self._greeted_work: tuple[object, ...] = ()
         self._integrator = ""  # that the last status named; a run may change it by itself
         self._last_frame = self._next_reading = self._next_snapshot = self._reading_cost = 0.0
 
     def wait(self) -> float | None:
         """The seconds until there is more to do, or None for until the next command."""
-        if not (self._credit and self.playback):
-            return None
-        if self._playing:
-            return max(self._last_frame + _SHORTEST_FRAME - self._clock(), 0)
-        return 0 if self._stale else _SYNC_INTERVAL if self._opening.sync else None
+        playback, due = self.playback, []
+        if playback and self._owes_a_draft(playback):
+            due.append(self._next_draft - self._clock())
+        if playback and self._credit:
+            if playback.playing:
+                due.append(self._last_frame + _SHORTEST_FRAME - self._clock())
+            elif self._stale or self._opening.sync:
+                due.append(0 if self._stale else _SYNC_INTERVAL)
+        return max(min(due), 0) if due else None
 
     def handle(self, commands: Sequence[Command]) -> list[str | bytes]:
         self._commanded = {command.type for command in commands} - PASSIVE
         with self._guarded():
-            if not self.playback and "connect" in self._commanded:
-                playback = Playback(self._opening.make(), self._limits, self._clock)
-                playback.apply(self._opening.changes)
-                self.playback = playback
+            if not self.playback:
+                commands = self._begin(commands)
             if self.playback:
                 self._handle(self.playback, commands)
+                self._send_a_draft(self.playback)
         return self._sent()
+
+    def _begin(self, commands: Sequence[Command]) -> Sequence[Command]:
+        """Returns the commands that are still to be handled."""
+        opening = self._opening
+        if opening.make and "connect" in self._commanded:
+            playback = Playback(opening.make(), self._limits, self._clock, opening.document)
+            playback.apply(opening.changes)
+            self.playback = playback
+        for received in () if opening.make else commands:
+            if isinstance(received, Received):
+                with self._guarded(refusable=True):
+                    sim, work = received.opened()
+                    self.playback = Playback(sim, self._limits, self._clock)
+                    self.playback.work, self._commanded = work, {"connect"}
+                    return [Connect()]
+        return commands
+
+    def _owes_a_draft(self, playback: Playback) -> bool:
+        wanted = self._opening.document and not playback.dragging
+        return bool(wanted) and self._drafted != playback.revision
+
+    def _send_a_draft(self, playback: Playback) -> None:
+        if not self._owes_a_draft(playback) or self._clock() < self._next_draft:
+            return
+        self._drafted = playback.revision
+        if playback.unsaved and (size := playback.timeline.snapshots[-1].size) < _LARGEST_DRAFT:
+            self._next_draft = self._clock() + max(_DRAFT_INTERVAL, size / _DRAFT_RATE)
+            with suppress(InputError, OSError), warnings_to(lambda text: None):
+                self._tell(transfers.draft(playback))
 
     def frame(self) -> tuple[list[str | bytes], bytes | None]:
         """Any messages, and the frame that follows them if one is due."""
         playback, frame = self.playback, None
-        if playback and self._credit and (self._playing or self._stale):
+        if playback and self._credit and (playback.playing or self._stale):
             if self._commanded & {"connect", "reset", "defaults", "play", "received"}:
                 self._last_frame = self._clock()  # Show the state that the command left.
-            elif self._playing and self.wait() == 0:
+            elif playback.playing and self._clock() >= self._last_frame + _SHORTEST_FRAME:
                 with self._guarded():
                     self._play(playback, briefly=bool(self._commanded))
-            elif self._playing and not self._commanded:
+            elif playback.playing and not self._commanded:
                 return [], None
             self._stale, self._commanded, reading = False, set(), None
             with self._guarded():
@@ -135,7 +175,7 @@ class Session:
                 self.playback = None
                 self._tell(protocol.Notice("notice", "failed", _in_words(error)))
             else:
-                self._playing = False
+                self.playback.playing = False
                 self._tell(protocol.Notice("notice", "stopped", _in_words(error)))
                 with suppress(Exception):  # The report may be what failed.
                     self._report(self.playback)
@@ -155,13 +195,13 @@ class Session:
             self._report(playback, greet)
         with self._guarded(refusable=True):
             if sync and sync.fetch(playback):
-                self._playing, news = False, True
-        before, was_playing = playback.sim.copy(), self._playing
+                playback.playing, news = False, True
+        before, was_playing = playback.sim.copy(), playback.playing
         for command in commands:
             with self._guarded(refusable=True):
                 self._execute(playback, command)
         with self._guarded():
-            if sync and (not playback.sim.is_as(before) or was_playing > self._playing):
+            if sync and (not playback.sim.is_as(before) or was_playing > playback.playing):
                 sync.push(playback)
         if news or greet:
             self._stale, self._next_reading = True, 0.0
@@ -173,24 +213,23 @@ class Session:
             playback.let_go()
         match command.type:
             case "connect":
-                self._credit = _FRAMES_IN_FLIGHT
+                self._credit, self._drafted = _FRAMES_IN_FLIGHT, -1
             case "ready":
                 self._credit = min(self._credit + 1, _FRAMES_IN_FLIGHT)
             case "look" | "hover":
                 self._stale |= self._follows_pointer
             case "play" | "pause" | "seek" | "wind" | "step":
-                self._playing = command.type == "play"
-            case "speed" | "defaults":
-                self._speed = getattr(command, "factor", 1.0)
+                playback.playing = command.type == "play"
         with self._interruptible() if command.type == "step" else nullcontext():
             self._tell(*execute(playback, command))
 
     def _report(self, playback: Playback, greet: bool = False) -> None:
-        subject = playback.original, playback.preset, playback.sim.units
-        status = reports.status(playback, self._playing, self._speed)
+        subject = playback.original, playback.preset, playback.sim.units, playback.work.document
+        status = reports.status(playback)
         if greet or subject != self._greeted:
-            opening, anew = self._opening, subject[0] is not self._greeted[0]
-            self._tell(reports.greeting(playback, opening.id, opening.remarks, anew))
+            anew = (subject[0], playback.work) != self._greeted_work
+            self._tell(reports.greeting(playback, self._opening.id, anew))
+            self._greeted_work = subject[0], playback.work
         self._tell(status)
         self._greeted, self._integrator = subject, playback.sim.integrator
 
@@ -213,16 +252,18 @@ class Session:
             self._next_snapshot = now + _SNAPSHOT_INTERVAL
             playback.remember()
         if end is not None and start < end <= playback.sim.time:
-            self._playing = False
+            playback.playing = False
             text = "That's the whole story. Reset to see it again, or play to go on."
             self._tell(protocol.Notice("notice", "remark", text))
             self._report(playback)
 
     def _pace(self, playback: Playback) -> float:
-        return self._speed * playback.view.speed if self._playing and not playback.held else 0.0
+        return (
+            playback.rate * playback.view.speed if playback.playing and not playback.held else 0.0
+        )
 
     def _reading(self, playback: Playback) -> protocol.Reading | None:
-        if (began := self._clock()) < self._next_reading and self._playing:
+        if (began := self._clock()) < self._next_reading and playback.playing:
             return None
         reading = reports.reading(playback)
         # The lesser of the last two, so that loading a kernel leaves no gap in the charts.
@@ -235,7 +276,7 @@ class Session:
     def _encode(self, playback: Playback, reading: protocol.Reading | None) -> bytes:
         scene = downsampled(playback.scene(), self._limits.points)
         self._follows_pointer, encoder = scene.attentive, FrameEncoder(playback.view)
-        times, behind = (playback.sim.time, *playback.remembered), self._behind and self._playing
+        times, behind = (playback.sim.time, *playback.remembered), self._behind and playback.playing
         return encoder.finish(
             protocol.Frame(encoder.picture(scene), *times, behind, reading, self._pace(playback))
         )

@@ -3,13 +3,18 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from jostle import files
 from jostle.core.errors import InputError
+from jostle.core.simulation import AnySimulation
 from jostle.files import formats
+from jostle.files.omissions import in_words
 from jostle.files.script import STATE_FILE, script
 from jostle.session import protocol
 from jostle.session.encoding import framed
 from jostle.session.playback import Playback
+from jostle.session.work import FILE_ADDRESS, Work
 from jostle.view.stage import Stage
 
 
@@ -19,6 +24,7 @@ class Received:
 
     contents: dict[str, bytes]
     adding: bool  # to the running scene, rather than in its place
+    draft: protocol.Document | None = None  # of the work that a page has kept
     type: str = "received"
 
     @classmethod
@@ -28,19 +34,43 @@ class Received:
         contents, start = {}, 0
         for name, size in zip(upload.names, upload.sizes, strict=True):
             contents[name], start = body[start : start + size], start + size
-        return cls(contents, upload.adding)
+        if not upload.draft:
+            return cls(contents, upload.adding)
+        try:
+            document = protocol.DOCUMENTS.validate_json(contents.pop(upload.names[0]))
+        except ValidationError:
+            raise InputError(protocol.UNREADABLE) from None
+        return cls(contents, False, document)
+
+    def opened(self) -> tuple[AnySimulation, Work]:
+        sim = files.receive(self.contents, {})
+        if not (sim.origin or sim.view.title):
+            title = Path(next(iter(self.contents))).stem[:200]
+            sim.view = sim.view.model_copy(update={"title": title})
+        return sim, Work(self.draft or protocol.Document(FILE_ADDRESS), kept=-1)
 
 
 def take(playback: Playback, received: Received) -> None:
-    sim = files.receive(received.contents, {})
+    sim, work = received.opened()
+    original = playback.original
     if received.adding:
         playback.edit(lambda stage: stage.presenter.include(stage, sim))
         return
-    if not (sim.origin or sim.view.title):
-        sim.view = sim.view.model_copy(
-            update={"title": Path(next(iter(received.contents))).stem[:200]}
-        )
-    playback.open(sim)
+    playback.open(sim, work)
+    if received.draft and received.draft.address != FILE_ADDRESS and type(sim) is type(original):
+        playback.original, playback.own_start = original, True
+
+
+def draft(playback: Playback) -> bytes:
+    """The viewer's start and settings, for the page to keep in case the session is lost."""
+    content = files.encoded(".npz", playback.as_seen(playback.restarted()).save)
+    return framed(protocol.FILES.dump_json(protocol.File("draft.npz", "draft")), [content])
+
+
+def omissions(playback: Playback) -> protocol.Omissions:
+    sim = playback.as_seen()
+    kinds = {suffix: kind for suffix, kind in formats.FORMATS.items() if kind.suits(sim)}
+    return protocol.Omissions("omissions", {k: in_words(sim, kind) for k, kind in kinds.items()})
 
 
 def _write_the_past(playback: Playback, path: Path) -> None:
@@ -65,16 +95,18 @@ def exported(playback: Playback, wanted: protocol.Export) -> bytes:
         content = files.encoded(wanted.suffix, lambda path: _write_the_past(playback, path))
     else:
         content = files.encoded(wanted.suffix, sim.save)
-    header = protocol.File(playback.notes.title + wanted.suffix, wanted.purpose == "listen")
+    header = protocol.File(
+        playback.notes.title + wanted.suffix, "listen" if wanted.purpose == "listen" else "download"
+    )
     return framed(protocol.FILES.dump_json(header), [content])
 
 
 def as_python(playback: Playback) -> tuple[protocol.Script, bytes | None]:
     """The script, and the file that goes with it, if it needs one."""
     sim = playback.as_seen()
-    text, needs_file = script(sim, playback.start if playback.untouched else None)
+    text, needs_file = script(sim, playback.first if playback.untouched else None)
     message = protocol.Script("script", text, "")
     if not needs_file:
         return message, None
-    header = protocol.FILES.dump_json(protocol.File(STATE_FILE, False))
+    header = protocol.FILES.dump_json(protocol.File(STATE_FILE))
     return replace(message, file=STATE_FILE), framed(header, [files.encoded(".npz", sim.save)])

@@ -1,10 +1,12 @@
 import { useSignal } from "@preact/signals";
+import { dropAllDrafts, noteSignIn } from "../bookmark.ts";
 import { api, visit } from "../site.ts";
 import { Field, Form } from "./Dialog.tsx";
 import { Page } from "./Page.tsx";
 
 /** Only ever to one of our own pages. */
 function goOn(): void {
+  noteSignIn();
   const wanted = new URLSearchParams(location.search).get("next") ?? "/gallery";
   const next = URL.parse(wanted, location.origin);
   location.replace(next?.origin === location.origin ? next : "/gallery");
@@ -51,7 +53,14 @@ export function SignIn() {
 }
 
 export function Account() {
-  const changed = useSignal(false), leave = () => location.assign("/sign-in");
+  const changed = useSignal(false), changes = useSignal(0);
+  const leave = () => dropAllDrafts().then(() => location.assign("/sign-in"));
+  async function change(form: object) {
+    changed.value = false;
+    await api("PUT", "account/password", form);
+    changed.value = true;
+    changes.value++; // which empties the form
+  }
   return (
     <Page title="Account">
       <section class="sheet">
@@ -64,9 +73,9 @@ export function Account() {
           {changed.value ? "It has been changed." : "A change signs you out everywhere else."}
         </p>
         <Form
-          key={changed.value}
+          key={changes.value}
           action="Change password"
-          onSubmit={(form) => api("PUT", "account/password", form).then(() => changed.value = true)}
+          onSubmit={change}
         >
           <OldPassword name="old" label="Present password" />
           <NewPassword label="New password" />

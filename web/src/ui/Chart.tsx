@@ -1,7 +1,8 @@
 import { useEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
+import { type Axis, linearAxis, logAxis } from "../axes.ts";
 import { download } from "../download.ts";
-import { pretty, toCsv } from "../format.ts";
+import { toCsv } from "../format.ts";
 import type { Plot } from "../protocol.ts";
 import { light, themeColor } from "../theme.ts";
 import { Icon } from "./Icon.tsx";
@@ -9,6 +10,14 @@ import { Icon } from "./Icon.tsx";
 const HEIGHT = 158;
 const DARK = ["#56b4e9", "#f0a020", "#2cc194", "#d98ab6"];
 const LIGHT = ["#0b72b5", "#c26e00", "#0a8a62", "#b0508a"];
+
+const DASHES: Record<string, number[]> = { dashed: [5, 4], dotted: [1.5, 2.5] };
+
+/** Theories take turns at two kinds of broken line, so that the legend can tell them apart. */
+function strokeOf({ curves }: Plot, index: number): string {
+  const earlier = curves.slice(0, index).filter(({ style }) => style === "theory").length;
+  return curves[index].style === "theory" ? ["dashed", "dotted"][earlier % 2] : curves[index].style;
+}
 
 /** Theory is drawn in the text's colour, and measurements in colours of their own. */
 function strokes(plot: Plot): string[] {
@@ -19,15 +28,25 @@ function strokes(plot: Plot): string[] {
   );
 }
 
-function logTicks(min: number, max: number): number[] {
-  const ticks = [], steps = max / min < 50 ? [1, 2, 5] : max / min < 1000 ? [1, 3] : [1];
-  for (let power = Math.floor(Math.log10(min)); 10 ** power <= max; power++) {
-    ticks.push(...steps.map((step) => step * 10 ** power));
-  }
-  return ticks.filter((tick) => tick >= min && tick <= max);
+/** A plot's axes, and its curves placed on them. A point that can't be drawn is null. */
+function laidOut({ curves, log, from_zero }: Plot) {
+  const drawable = (value: number | null) => value !== null && (!log || value > 0);
+  const shown = curves.map(({ x, y }) => x.map((value, i) => drawable(value) && drawable(y[i])));
+  const [x, y] = (["x", "y"] as const).map((along) => {
+    const values = curves.flatMap((curve, k) => curve[along].filter((_, i) => shown[k][i]));
+    if (along === "y" && from_zero && !log) values.push(0);
+    const low = values.reduce((a, b) => Math.min(a, b), Infinity);
+    const high = values.reduce((a, b) => Math.max(a, b), -Infinity);
+    return (log ? logAxis : linearAxis)(low, high, along === "y", along === "y" ? 6 : 5);
+  });
+  const placed = curves.map((curve, k) => [
+    curve.x.map((value, i) => shown[k][i] ? x.place(value) : null),
+    curve.y.map((value, i) => shown[k][i] ? y.place(value) : null),
+  ]);
+  return { x, y, data: [null, ...placed] as unknown as uPlot.AlignedData };
 }
 
-function axis(label: string, log: boolean): uPlot.Axis {
+function axis(label: string, now: () => Axis): uPlot.Axis {
   const font = `11px ${getComputedStyle(document.body).fontFamily}`;
   return {
     label,
@@ -38,45 +57,34 @@ function axis(label: string, log: boolean): uPlot.Axis {
     stroke: themeColor("quiet"),
     grid: { stroke: themeColor("raised"), width: 1 },
     ticks: { show: false },
-    ...log && { splits: (_, __, min, max) => logTicks(min, max), filter: (_, ticks) => ticks },
-    values: (_, ticks) => ticks.map((tick) => tick === null ? "" : pretty(tick, 5)),
+    splits: () => now().ticks,
+    values: () => now().labels,
   };
 }
 
-function heights({ log, from_zero }: Plot, min: number, max: number): uPlot.Range.MinMax {
-  if (log) return [(min || 1) / 1.2, (max || 1) * 1.2];
-  return uPlot.rangeNum(from_zero ? Math.min(min, 0) : min ?? 0, max ?? 1, 0.1, true);
-}
-
-function options(plot: Plot, width: number): uPlot.Options {
-  const colors = strokes(plot), distr = plot.log ? 3 : 1;
-  const widest = (ticks: string[] | null) =>
-    Math.max(2, ...(ticks ?? []).map((tick) => tick.length));
-  const tight: uPlot.Scale.Range = (_, min, max) =>
-    min < max ? [min, max] : [min || 0, (min || 0) + 1];
+function options(plot: Plot, width: number, now: () => { x: Axis; y: Axis }): uPlot.Options {
+  const colors = strokes(plot), range: uPlot.Range.MinMax = [0, 1];
+  const widest = () => Math.max(2, ...now().y.labels.map((label) => label.length));
   return {
     mode: 2,
     width,
     height: HEIGHT,
-    padding: [8, 14, 0, 4],
+    padding: [8, 18, 0, 4],
     legend: { show: false },
     cursor: { show: false },
-    scales: {
-      x: { time: false, distr, range: tight },
-      y: { distr, range: (_, min, max) => heights(plot, min, max) },
-    },
+    scales: { x: { time: false, range }, y: { range } },
     axes: [
-      { ...axis(plot.x_label, plot.log), size: 19, space: 62 },
-      { ...axis(plot.y_label, plot.log), size: (_, ticks) => 8 + 6.3 * widest(ticks), space: 26 },
+      { ...axis(plot.x_label, () => now().x), size: 19 },
+      { ...axis(plot.y_label, () => now().y), size: () => 8 + 6.3 * widest() },
     ],
     series: [
       {},
       ...plot.curves.map(({ style }, i): uPlot.Series => ({
-        facets: [{ scale: "x", auto: true }, { scale: "y", auto: true }],
+        facets: [{ scale: "x" }, { scale: "y" }],
         stroke: colors[i],
         fill: style === "dots" ? colors[i] : undefined,
         width: style === "line" ? 2 : 1.2,
-        dash: style === "theory" ? [5 * devicePixelRatio, 4 * devicePixelRatio] : undefined,
+        dash: DASHES[strokeOf(plot, i)]?.map((length) => length * devicePixelRatio),
         paths: (chart, index) => trace(chart, index, style === "dots"),
       })),
     ],
@@ -84,23 +92,16 @@ function options(plot: Plot, width: number): uPlot.Options {
 }
 
 function trace(chart: uPlot, index: number, dots: boolean): uPlot.Series.Paths {
-  const [xs, ys] = chart.data[index] as unknown as [number[], number[]];
+  const [xs, ys] = chart.data[index] as unknown as Array<Array<number | null>>;
   const path = new Path2D(), radius = 2.2 * devicePixelRatio;
   xs.forEach((value, i) => {
-    const x = chart.valToPos(value, "x", true), y = chart.valToPos(ys[i], "y", true);
-    if (!dots) return path.lineTo(x, y);
+    if (value === null) return;
+    const x = chart.valToPos(value, "x", true), y = chart.valToPos(ys[i]!, "y", true);
+    if (!dots) return xs[i - 1] === null ? path.moveTo(x, y) : path.lineTo(x, y);
     path.moveTo(x + radius, y);
     path.arc(x, y, radius, 0, 2 * Math.PI);
   });
   return { stroke: path, fill: dots ? path : null };
-}
-
-function data({ curves, log }: Plot): uPlot.AlignedData {
-  const drawable = (value: number | null) => value !== null && (!log || value > 0);
-  const pairs = curves.map(({ x, y }) =>
-    [x, y].map((values) => values.filter((_, i) => drawable(x[i]) && drawable(y[i])))
-  );
-  return [null, ...pairs] as unknown as uPlot.AlignedData;
 }
 
 export function ChartCaption(
@@ -118,12 +119,21 @@ export function ChartCaption(
   );
 }
 
-export function Chart({ plot, table }: { plot: Plot; table(): Parameters<typeof toCsv> }) {
+interface Props {
+  plot: Plot;
+  /** Why it shows no theory. */
+  withdrawn?: string;
+  table(): Parameters<typeof toCsv>;
+}
+
+export function Chart({ plot, withdrawn, table }: Props) {
   const host = useRef<HTMLDivElement>(null), chart = useRef<uPlot>(null);
-  const shape = plot.curves.map(({ label }) => label).join(), colors = strokes(plot);
+  const now = useRef<ReturnType<typeof laidOut>>(null), colors = strokes(plot);
+  const shape = JSON.stringify([plot.x_label, plot.y_label, plot.curves.map(({ label }) => label)]);
+  const { x, y, data } = now.current = laidOut(plot);
   useEffect(() => {
-    const element = host.current!;
-    const made = chart.current = new uPlot(options(plot, element.clientWidth), data(plot), element);
+    const element = host.current!, chosen = options(plot, element.clientWidth, () => now.current!);
+    const made = chart.current = new uPlot(chosen, data, element);
     const resizing = new ResizeObserver(() =>
       made.setSize({ width: element.clientWidth, height: HEIGHT })
     );
@@ -133,7 +143,11 @@ export function Chart({ plot, table }: { plot: Plot; table(): Parameters<typeof 
       made.destroy();
     };
   }, [shape, light.value]);
-  useEffect(() => chart.current?.setData(data(plot)), [plot]);
+  useEffect(() => {
+    chart.current!.setData(data);
+    chart.current!.redraw(true, true);
+  }, [plot]);
+  const span = ({ labels }: Axis) => `${labels[0]} to ${labels.at(-1)}`;
 
   return (
     <figure class="chart">
@@ -142,19 +156,22 @@ export function Chart({ plot, table }: { plot: Plot; table(): Parameters<typeof 
         class="plot"
         ref={host}
         role="img"
-        aria-label={`${plot.y_label} against ${plot.x_label}`}
+        aria-label={`${plot.y_label}, ${span(y)}, against ${plot.x_label}, ${span(x)}`}
       />
       <ul>
-        {plot.curves.map(({ label, style }, i) => (
-          <li key={label}>
-            <span
-              class={`swatch ${style === "theory" ? "dashed" : style}`}
-              style={{ color: colors[i] }}
-            />
-            {label}
-          </li>
-        ))}
+        {plot.curves.map(({ label, y }, i) =>
+          (!withdrawn || y.some((value) => value !== null)) && (
+            <li key={label}>
+              <span
+                class={`swatch ${strokeOf(plot, i)}`}
+                style={{ color: colors[i] }}
+              />
+              {label}
+            </li>
+          )
+        )}
       </ul>
+      {withdrawn && <p class="quiet withdrawn">{withdrawn}</p>}
     </figure>
   );
 }

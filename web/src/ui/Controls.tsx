@@ -5,15 +5,17 @@ import { plain } from "../format.ts";
 import type { Control, Value } from "../protocol.ts";
 import { NOTCHES, Range } from "./Range.tsx";
 
+const DECIMAL_COMMA = (1.5).toLocaleString().includes(",");
+
 interface Props {
   control: Control;
   value: Value;
   onChange(value: Value): void;
 }
 
-function toShare({ slider }: Control, value: number | null): number {
-  if (value === null) return 0;
+function toShare({ slider }: Control, value: number | null): number | null {
   const { low, high, scale } = slider!;
+  if (value === null) return scale === "log" ? 0 : null;
   if (scale === "linear") return (value - low) / (high - low);
   return value > 0 ? Math.max(Math.log(value / low) / Math.log(high / low), 1 / NOTCHES) : 0;
 }
@@ -43,17 +45,43 @@ function Row(
   );
 }
 
-function NumberControl({ control, value, onChange }: Props) {
-  const id = useId(), typed = useSignal<string | null>(null);
-  const number = typeof value === "number" ? value : null;
-  const text = number === null ? String(value ?? control.blank) : plain(number);
+/** Enter, or leaving it, sends what was typed. Esc takes that back. */
+function TypedBox({ id, text, onText }: { id: string; text: string; onText(text: string): void }) {
+  const typed = useSignal<string | null>(null);
   // A value that is changing holds still while it is being edited.
   const held = useSignal<string | null>(null);
-  function commit() {
-    // The lab reads the text, so that it can say what is wrong with it.
-    if (typed.value !== null) onChange(typed.value.trim().replace("−", "-"));
+  function finish(wanted: boolean) {
+    if (wanted && typed.value !== null) onText(typed.value);
     typed.value = held.value = null;
   }
+  function press(event: KeyboardEvent) {
+    if (event.isComposing || !["Enter", "Escape"].includes(event.key)) return;
+    event.stopPropagation();
+    finish(event.key === "Enter");
+    (event.currentTarget as HTMLElement).blur(); // so that the lab's keys work again
+  }
+  return (
+    <input
+      id={id}
+      type="text"
+      autocomplete="off"
+      aria-describedby={`${id}-help`}
+      data-typing={typed.value !== null || undefined}
+      value={typed.value ?? held.value ?? text}
+      onInput={(event) => typed.value = event.currentTarget.value}
+      onKeyDown={press}
+      onFocus={() => held.value = text}
+      onBlur={() => finish(typed.value !== held.value)}
+    />
+  );
+}
+
+function NumberControl({ control, value, onChange }: Props) {
+  const id = useId(), number = typeof value === "number" ? value : null;
+  const text = number === null ? String(value ?? control.blank) : plain(number);
+  // The lab reads the text, so that it can say what is wrong with it.
+  const send = (typed: string) =>
+    onChange((DECIMAL_COMMA ? typed.replace(",", ".") : typed).trim());
   return (
     <Row control={control} id={id}>
       {control.blank && number !== null && (
@@ -66,17 +94,7 @@ function NumberControl({ control, value, onChange }: Props) {
           {control.blank}
         </button>
       )}
-      <input
-        id={id}
-        type="text"
-        autocomplete="off"
-        aria-describedby={`${id}-help`}
-        value={typed.value ?? held.value ?? text}
-        onInput={(event) => typed.value = event.currentTarget.value}
-        onKeyDown={(event) => event.key === "Enter" && commit()}
-        onBlur={commit}
-        onFocus={() => held.value = text}
-      />
+      <TypedBox id={id} text={text} onText={send} />
       {control.slider && (
         <Range
           label={`${control.label} slider`}
@@ -141,18 +159,25 @@ function ChoiceControl({ control, value, onChange }: Props) {
 }
 
 function TextControl({ control, value, onChange }: Props) {
-  const id = useId(), typed = useSignal<string | null>(null);
+  const id = useId();
+  return (
+    <Row control={control} id={id}>
+      <TypedBox id={id} text={String(value)} onText={onChange} />
+    </Row>
+  );
+}
+
+function ColorControl({ control, value, onChange }: Props) {
+  const id = useId(), picked = useSignal<string | null>(null);
   return (
     <Row control={control} id={id}>
       <input
         id={id}
-        type={control.kind as "text"}
-        autocomplete="off"
+        type="color"
         aria-describedby={`${id}-help`}
-        value={typed.value ?? String(value)}
-        onInput={(event) => typed.value = event.currentTarget.value}
-        onChange={(event) => onChange(event.currentTarget.value)}
-        onBlur={() => typed.value = null}
+        value={picked.value ?? String(value)}
+        onInput={(event) => onChange(picked.value = event.currentTarget.value)}
+        onBlur={() => picked.value = null}
       />
     </Row>
   );
@@ -160,7 +185,7 @@ function TextControl({ control, value, onChange }: Props) {
 
 const BY_KIND = {
   text: TextControl,
-  color: TextControl,
+  color: ColorControl,
   number: NumberControl,
   integer: NumberControl,
   vector: VectorControl,

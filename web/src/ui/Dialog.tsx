@@ -1,6 +1,7 @@
 import { useSignal } from "@preact/signals";
 import type { ComponentChildren, InputHTMLAttributes } from "preact";
 import { useEffect, useId, useRef } from "preact/hooks";
+import { type Refusal, signInAddress } from "../site.ts";
 import { IconButton } from "./Icon.tsx";
 
 interface DialogProps {
@@ -21,6 +22,14 @@ export function Dialog({ title, onClose, children }: DialogProps) {
   );
 }
 
+export function SignInLink() {
+  return <a class="link" href={signInAddress()}>Sign in</a>;
+}
+
+export function Refused({ why }: { why: Refusal | null }) {
+  return <p class="error" role="alert">{why?.message} {why?.status === 401 && <SignInLink />}</p>;
+}
+
 interface FormProps {
   action: string;
   danger?: boolean;
@@ -30,19 +39,26 @@ interface FormProps {
 
 /** Shows why a submission was refused, and keeps what was typed. */
 export function Form({ action, danger, onSubmit, children }: FormProps) {
-  const error = useSignal(""), busy = useSignal(false);
+  const error = useSignal<Refusal | null>(null), busy = useSignal(false);
   async function submit(event: SubmitEvent) {
     event.preventDefault();
+    if (busy.value) return;
     const values = Object.fromEntries(new FormData(event.target as HTMLFormElement));
-    [busy.value, error.value] = [true, ""];
-    await onSubmit(values as Record<string, string>).catch((why) => error.value = why.message);
+    [busy.value, error.value] = [true, null];
+    await onSubmit(values as Record<string, string>).catch((why) => error.value = why);
     busy.value = false;
   }
   return (
     <form onSubmit={submit}>
       {children}
-      <p class="error" role="alert">{error}</p>
-      <button type="submit" class={danger ? "filled danger" : "filled"} disabled={busy.value}>
+      <Refused why={error.value} />
+      <button
+        type="submit"
+        class={danger ? "filled danger" : "filled"}
+        disabled={busy.value}
+        // The second click of two could land on the form that the first one brought.
+        onClick={(event) => event.detail > 1 && event.preventDefault()}
+      >
         {action}
       </button>
     </form>

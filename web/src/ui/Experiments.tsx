@@ -1,8 +1,8 @@
 import { useSignal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
 import type { Saved } from "../protocol.ts";
-import { api, linkTo, visit } from "../site.ts";
-import { Copyable, Description, Dialog, Form } from "./Dialog.tsx";
+import { api, linkTo, type Refusal, visit } from "../site.ts";
+import { Copyable, Description, Dialog, Form, Refused } from "./Dialog.tsx";
 import { Page } from "./Page.tsx";
 
 type Asking = "rename" | "share" | "delete";
@@ -34,6 +34,14 @@ function SavedCard({ saved, onChange }: { saved: Saved; onChange(work: Promise<u
       {label}
     </button>
   );
+  const copying = useSignal(false);
+  function duplicate({ detail: clicks }: MouseEvent) {
+    if (clicks > 1 || copying.value) return;
+    copying.value = true;
+    onChange(api("POST", `${path}/duplicate`).finally(() => copying.value = false));
+  }
+  const rename = (form: object) =>
+    api("PATCH", path, { ...form, version: saved.version }).finally(refresh).then(close);
   const when = new Date(1000 * saved.saved).toLocaleString([], {
     dateStyle: "medium",
     timeStyle: "short",
@@ -49,7 +57,7 @@ function SavedCard({ saved, onChange }: { saved: Saved; onChange(work: Promise<u
       <div class="actions">
         {visit.value?.accounts && ask("share", "Share")}
         {ask("rename", "Rename")}
-        <button type="button" onClick={() => onChange(api("POST", `${path}/duplicate`))}>
+        <button type="button" onClick={duplicate}>
           Duplicate
         </button>
         <a class="button" href={`/api/${path}/state`} download>Download</a>
@@ -61,7 +69,7 @@ function SavedCard({ saved, onChange }: { saved: Saved; onChange(work: Promise<u
           {asking.value === "rename" && (
             <Form
               action="Save"
-              onSubmit={(form) => finish(api("PATCH", path, form))}
+              onSubmit={rename}
             >
               <Description {...saved} />
             </Form>
@@ -82,11 +90,11 @@ function SavedCard({ saved, onChange }: { saved: Saved; onChange(work: Promise<u
 }
 
 export function Experiments() {
-  const list = useSignal<Saved[] | null>(null), error = useSignal("");
+  const list = useSignal<Saved[] | null>(null), error = useSignal<Refusal | null>(null);
   function reload(after: Promise<unknown>) {
     after.then(() => api<Saved[]>("GET", "experiments")).then(
-      (found) => [list.value, error.value] = [found, ""],
-      (why) => error.value = why.message,
+      (found) => [list.value, error.value] = [found, null],
+      (why) => error.value = why,
     );
   }
   useEffect(() => reload(Promise.resolve()), []);
@@ -94,7 +102,7 @@ export function Experiments() {
     <Page title="My experiments">
       <section>
         <h2>My experiments</h2>
-        <p class="error" role="alert">{error}</p>
+        <Refused why={error.value} />
         {list.value?.length === 0 && (
           <p class="quiet">
             None yet. Open one from the gallery, set it up, and choose Save in its File menu.

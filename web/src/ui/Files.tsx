@@ -2,7 +2,7 @@ import { useSignal } from "@preact/signals";
 import { useEffect, useRef } from "preact/hooks";
 import type { Experiment } from "../experiment.ts";
 import type { Saved } from "../protocol.ts";
-import { api, EMBEDDED, signInAddress, visit } from "../site.ts";
+import { api, EMBEDDED, Refusal, signInAddress, visit } from "../site.ts";
 import { Copyable, Description, Dialog, Form } from "./Dialog.tsx";
 import { Sharing } from "./Experiments.tsx";
 import { Icon } from "./Icon.tsx";
@@ -40,8 +40,16 @@ export function DownloadDialog(
   const kinds = experiment.opened.value!.writes.filter((kind) =>
     purpose === "whole" || kind.of_a_moment
   );
+  const omissions = experiment.omissions.value;
+  useEffect(() => {
+    experiment.send({ type: "omissions" });
+    return () => experiment.omissions.value = {};
+  }, []);
   function choose(suffix: string) {
     experiment.send({ type: "export", suffix, purpose });
+    if (omissions[suffix]?.startsWith("It leaves out")) {
+      experiment.say("remark", `${omissions[suffix]} An .npz file keeps everything.`);
+    }
     onClose();
   }
   return (
@@ -51,9 +59,12 @@ export function DownloadDialog(
           <button
             type="button"
             key={suffix}
+            aria-label={`${label} ${suffix}`}
+            aria-describedby={`omitted${suffix}`}
             onClick={() => choose(suffix)}
           >
             {label} <span>{suffix}</span>
+            <small id={`omitted${suffix}`}>{omissions[suffix]}</small>
           </button>
         ))}
       </div>
@@ -65,16 +76,29 @@ export function DownloadDialog(
 }
 
 function SaveDialog({ experiment, onClose }: Props & { onClose(): void }) {
-  const { notes, remarks, session } = experiment.opened.value!;
-  const saved = useSignal<Saved | null>(null), last = experiment.saved.value;
-  async function save({ title, notes, over }: Record<string, string>) {
-    const form = { title, notes, session, replaces: over ? last?.id : undefined };
-    experiment.saved.value = saved.value = await api<Saved>("POST", "experiments", form);
+  const { notes, document, session } = experiment.opened.value!;
+  const saved = useSignal<Saved | null>(null), newer = useSignal<Saved | null>(null);
+  const last = newer.value?.id === document.id
+    ? newer.value
+    : { ...document, title: notes.title, notes: document.remarks };
+  async function save({ over, ...words }: Record<string, string>) {
+    const form = { ...words, session, ...over && { replaces: last.id, version: last.version } };
+    try {
+      saved.value = await api<Saved>("POST", "experiments", form);
+    } catch (why) {
+      if (!over || (why as Refusal).status !== 409) throw why;
+      const all = await api<Saved[]>("GET", "experiments");
+      newer.value = all.find(({ id }) => id === last.id) ?? null;
+      const choice = "Save yours as a new one, or tick the box again to replace that.";
+      throw new Refusal(`${(why as Refusal).message} ${choice}`);
+    }
   }
   if (visit.value?.accounts && !visit.value.name) {
     return (
       <Dialog title="Save" onClose={onClose}>
-        <p class="quiet">Saving here needs an account. Without one, download the whole state.</p>
+        <p class="quiet">
+          Saving here needs an account. Your work will be here when you have signed in.
+        </p>
         <a class="button filled" href={signInAddress()}>Sign in</a>
       </Dialog>
     );
@@ -97,9 +121,9 @@ function SaveDialog({ experiment, onClose }: Props & { onClose(): void }) {
         )
         : (
           <Form action="Save" onSubmit={save}>
-            <Description title={last?.title ?? notes.title} notes={last?.notes ?? remarks} />
-            {last && (
-              <label>
+            <Description title={last.title} notes={last.notes} />
+            {last.id && (
+              <label key={last.version}>
                 <input type="checkbox" name="over" /> Replace “{last.title}”, and keep its link
               </label>
             )}
@@ -113,7 +137,9 @@ export function FileMenu({ experiment }: Props) {
   const asking = useSignal<"download" | "save" | null>(null), close = () => asking.value = null;
   const picker = useRef<HTMLInputElement>(null), adding = useRef(false);
   const opened = experiment.opened.value, script = experiment.script.value;
-  if (!opened) return null;
+  if (!opened) {
+    return <DropZone hint="Drop to open" onFiles={(files) => experiment.upload(files, false)} />;
+  }
   function pick(add: boolean) {
     adding.current = add;
     picker.current!.click();

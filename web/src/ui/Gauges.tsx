@@ -35,6 +35,7 @@ export function GaugePanel({ gauges, onChoose }: { gauges: Gauges; onChoose(tile
             {pretty(values[i])}
           </div>
         ))}
+      {!columns && <p class="quiet withdrawn">A full bar is {pretty(full)}, the most so far.</p>}
     </figure>
   );
 }

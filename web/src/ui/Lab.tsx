@@ -6,7 +6,7 @@ import { EMBEDDED } from "../site.ts";
 import type { Viewport } from "../view/viewport.ts";
 import { FileMenu } from "./Files.tsx";
 import { Icon, IconButton, ThemeButton } from "./Icon.tsx";
-import { Caption, DriftBadge, Legends, Notices, ScaleBar } from "./Overlays.tsx";
+import { Caption, DriftBadge, Engine, Legends, Notices, ScaleBar } from "./Overlays.tsx";
 import { Panel } from "./Panel.tsx";
 import { Picture } from "./Picture.tsx";
 import { listenForShortcuts, toggleFullScreen } from "./shortcuts.ts";
@@ -19,38 +19,38 @@ export function Lab({ experiment }: { experiment: Experiment }) {
   const togglePanel = () => panel.value = !panel.value;
   useEffect(() => listenForShortcuts({ experiment, viewport, togglePanel }), []);
   const opened = experiment.opened.value;
-  const capture = useMemo(() => viewport.value && new Capture(viewport.value), [viewport.value]);
+  const capture = useMemo(() => viewport.value && new Capture(viewport.value, experiment), [
+    viewport.value,
+  ]);
   const name = opened?.notes.title ?? "jostle", recording = capture?.recording.value ?? false;
 
   return (
     <div class="lab">
       <main class="stage">
-        <Picture experiment={experiment} viewport={viewport} />
-        <div class="over">
+        <div class="frame">
           <header class="top">
             {!EMBEDDED && (
               <a class="button" href="/gallery" aria-label="Gallery" title="Gallery">
                 <Icon name="gallery" />
               </a>
             )}
-            <div class="title">
-              <h1>{opened?.notes.title ?? "jostle"}</h1>
-              <p class="quiet">{opened?.notes.summary}</p>
-              <Caption experiment={experiment} />
-            </div>
+            <h1 title={name}>{name}</h1>
             <div class="corner">
-              <div>
-                <FileMenu experiment={experiment} />
+              <FileMenu experiment={experiment} />
+              <button type="button" class="more" popovertarget="extras" aria-label="More">
+                <Icon name="more" />
+              </button>
+              <div id="extras" popover="auto">
                 <IconButton
                   icon="camera"
                   label="Screenshot"
-                  onClick={() => capture?.screenshot(name)}
+                  onClick={() => capture?.screenshot()}
                 />
                 <IconButton
                   icon="record"
                   label={recording ? "Stop recording" : "Record"}
                   class={recording ? "recording" : ""}
-                  onClick={() => capture?.toggleRecording(name)}
+                  onClick={() => capture?.toggleRecording()}
                 />
                 <IconButton
                   icon="frame"
@@ -68,17 +68,23 @@ export function Lab({ experiment }: { experiment: Experiment }) {
                   onClick={togglePanel}
                 />
               </div>
+            </div>
+            <div class="second">
+              <p class="summary quiet">{opened?.notes.summary}</p>
+              <Engine experiment={experiment} />
               <DriftBadge experiment={experiment} />
             </div>
           </header>
           <Tools experiment={experiment} />
+          <Picture experiment={experiment} viewport={viewport} />
+          <Notices experiment={experiment} />
+          <div class="keys">
+            <ScaleBar pixelLength={viewport.value?.pixelLength} unit={opened?.length_unit} />
+            <Caption experiment={experiment} />
+            <Legends experiment={experiment} />
+          </div>
+          <Transport experiment={experiment} />
         </div>
-        <div class="keys">
-          <ScaleBar pixelLength={viewport.value?.pixelLength} unit={opened?.length_unit} />
-          <Legends experiment={experiment} />
-        </div>
-        <Notices experiment={experiment} />
-        <Transport experiment={experiment} />
       </main>
       <Panel experiment={experiment} hidden={!panel.value} />
     </div>

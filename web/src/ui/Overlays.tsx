@@ -1,6 +1,7 @@
-import { type ReadonlySignal, useSignal, useSignalEffect } from "@preact/signals";
+import { type ReadonlySignal, useComputed, useSignal, useSignalEffect } from "@preact/signals";
 import type { Experiment } from "../experiment.ts";
-import { pretty, roundBelow } from "../format.ts";
+import { barLength, pretty } from "../format.ts";
+import { SignInLink } from "./Dialog.tsx";
 import { IconButton } from "./Icon.tsx";
 
 type Props = { experiment: Experiment };
@@ -16,19 +17,34 @@ export function DriftBadge({ experiment }: Props) {
     : `${pretty(100 * drift, 2)}%`;
   const title = "The error that the numerical method has made since the start. " +
     "Your own changes, and what the surroundings give or take, are allowed for.";
-  return <div class={`badge ${level}`} title={title}>{drift_label} drift {text}</div>;
+  return (
+    <div class={`badge ${level}`} title={title}>
+      <span>
+        <span class="name">{drift_label}</span> drift {text}
+      </span>
+    </div>
+  );
 }
 
+export function Engine({ experiment }: Props) {
+  return <p class="engine quiet">{experiment.status.value?.engine}</p>;
+}
+
+/** What the picture leaves out, and how to use what is in hand. */
 export function Caption({ experiment }: Props) {
-  const parts = [experiment.frame.value?.picture.caption, experiment.status.value?.engine];
-  return <p class="caption quiet">{parts.filter(Boolean).join(" · ")}</p>;
+  const opened = experiment.opened.value;
+  const caption = useComputed(() => experiment.frame.value?.picture.caption).value;
+  const hint = opened?.steerable
+    ? "Steer with the arrow keys, or press where you want to go."
+    : opened?.tools.find(({ name }) => name === experiment.tool.value)?.help;
+  return <p class="caption">{caption && <span class="withheld">{caption}</span>} {hint}</p>;
 }
 
 export function ScaleBar(
   { pixelLength, unit }: { pixelLength?: ReadonlySignal<number>; unit?: string },
 ) {
-  if (!pixelLength?.value) return <div />;
-  const length = roundBelow(150 * pixelLength.value);
+  if (!pixelLength?.value) return null;
+  const length = barLength(pixelLength.value);
   return (
     <div class="scale">
       {pretty(length)} {unit}
@@ -45,13 +61,11 @@ export function Legends({ experiment }: Props) {
           {low === null && <span class="swatch" style={{ color: colors[0] }} />}
           {label}
           {low !== null && high !== null && (
-            <>
+            <div class="ends">
+              {pretty(low)}
               <div class="bar" style={{ background: `linear-gradient(to right, ${colors})` }} />
-              <div class="ends">
-                <span>{pretty(low)}</span>
-                <span>{pretty(high)}</span>
-              </div>
-            </>
+              {pretty(high)}
+            </div>
           )}
         </div>
       ))}
@@ -72,15 +86,12 @@ function useLingering(active: ReadonlySignal<boolean>): boolean {
 
 export function Notices({ experiment }: Props) {
   const notice = experiment.notice.value, compiling = useLingering(experiment.compiling);
-  const { opened, tool, connection } = experiment;
+  const { opened, connection } = experiment;
   const waiting = connection.lost.value
-    ? "The lab isn't answering. Reconnecting…"
+    ? "The lab isn't answering. Reconnecting… Changes that you make will wait for it."
     : compiling
     ? "Compiling the physics for this machine. Later starts use the cache."
     : !opened.value && !notice && "Starting…";
-  const hint = opened.value?.steerable
-    ? "Steer with the arrow keys, or press where you want to go."
-    : opened.value?.tools.find(({ name }) => name === tool.value)?.help;
   return (
     <div class="notices" role="status">
       {waiting && (
@@ -91,11 +102,16 @@ export function Notices({ experiment }: Props) {
       )}
       {notice && (
         <p class={`notice ${notice.kind}`}>
-          {notice.text}
-          <IconButton icon="close" label="Dismiss" onClick={() => experiment.notice.value = null} />
+          <span>{notice.text} {notice.kind === "unauthorised" && <SignInLink />}</span>
+          {!experiment.ended && (
+            <IconButton
+              icon="close"
+              label="Dismiss"
+              onClick={() => experiment.notice.value = null}
+            />
+          )}
         </p>
       )}
-      {hint && !experiment.toolUsed.value && <p class="notice hint" key={hint}>{hint}</p>}
     </div>
   );
 }

@@ -1,4 +1,4 @@
-import { useSignal } from "@preact/signals";
+import { useComputed, useSignal } from "@preact/signals";
 import katex from "katex";
 import { useEffect, useRef } from "preact/hooks";
 import type { Experiment } from "../experiment.ts";
@@ -14,20 +14,21 @@ const POINTS_ON_A_CHART = 1200;
 
 type Props = { experiment: Experiment };
 
-function ControlList({ experiment, controls }: Props & { controls: Control[] }) {
-  const values = experiment.status.value!.values;
+function Setting({ experiment, control }: Props & { control: Control }) {
+  const { name } = control;
+  // As text, so that only a change that shows draws it again.
+  const present = useComputed(() => experiment.reading.value?.settings[name]?.toPrecision(4)).value;
   return (
-    <>
-      {controls.map((control) => (
-        <AnyControl
-          key={control.name}
-          control={control}
-          value={values[control.name]}
-          onChange={(value) => experiment.set(control.name, value)}
-        />
-      ))}
-    </>
+    <AnyControl
+      control={control}
+      value={present ? +present : experiment.status.value!.values[name]}
+      onChange={(value) => experiment.set(name, value)}
+    />
   );
+}
+
+function ControlList({ experiment, controls }: Props & { controls: Control[] }) {
+  return <>{controls.map((c) => <Setting key={c.name} experiment={experiment} control={c} />)}</>;
 }
 
 function Named({ experiment, names }: Props & { names: string[] }) {
@@ -44,6 +45,18 @@ function ToolSettings({ experiment }: Props) {
       <h2>{tool.label}</h2>
       <Named experiment={experiment} names={tool.settings} />
     </section>
+  );
+}
+
+function OwnStart({ experiment }: Props) {
+  if (!experiment.status.value?.own_start) return null;
+  return (
+    <p class="own-start quiet">
+      Reset goes back to the start that you made.{" "}
+      <button type="button" class="link" onClick={() => experiment.send({ type: "defaults" })}>
+        Back to the original
+      </button>
+    </p>
   );
 }
 
@@ -77,21 +90,21 @@ function MoreSettings({ experiment }: Props) {
 
 function Charts({ experiment }: Props) {
   const reading = experiment.reading.value, { charts, time_unit } = experiment.opened.value!;
-  const rows = experiment.history.sample(reading?.time ?? 0, POINTS_ON_A_CHART);
+  const rows = experiment.history.sample(POINTS_ON_A_CHART);
   const timeLabel = `Time (${time_unit})`;
 
   const overTime = ({ title, y_label, traces, from_zero, against }: TimeChart) => {
     const x_label = against?.label ?? timeLabel;
     const curves = traces.map(({ key, label, theory }) => {
-      const known = rows.filter(({ values }) => values[key] != null);
-      const x = known.map(({ time, values }) => against ? values[against.key]! : time),
-        y = known.map(({ values }) => values[key]!);
+      const x = rows.map(({ time, values }) => against ? values[against.key] ?? null! : time),
+        y = rows.map(({ values }) => values[key] ?? null!);
       return { label, x, y, style: theory ? "theory" as const : "line" as const };
     });
     return (
       <Chart
         key={title}
         plot={{ title, x_label, y_label, curves, log: false, from_zero }}
+        withdrawn={reading?.withdrawn[title]}
         table={() => [
           [
             timeLabel,
@@ -110,6 +123,7 @@ function Charts({ experiment }: Props) {
     <Chart
       key={plot.title}
       plot={plot}
+      withdrawn={reading?.withdrawn[plot.title]}
       table={() => [
         ["Series", plot.x_label, plot.y_label],
         plot.curves.flatMap(({ label, x, y }) => x.map((value, i) => [label, value, y[i]])),
@@ -185,7 +199,7 @@ export function Panel({ experiment, hidden }: Props & { hidden: boolean }) {
     <aside class="panel" hidden={hidden}>
       {opened && (
         <>
-          {opened.remarks && <p class="remarks">{opened.remarks}</p>}
+          {opened.document.remarks && <p class="remarks">{opened.document.remarks}</p>}
           <Inspector experiment={experiment} />
           <ToolSettings experiment={experiment} />
           <div>
@@ -193,6 +207,7 @@ export function Panel({ experiment, hidden }: Props & { hidden: boolean }) {
               <Named experiment={experiment} names={opened.featured} />
             </section>
             <Actions experiment={experiment} actions={experiment.status.value?.actions ?? []} />
+            <OwnStart experiment={experiment} />
             <MoreSettings experiment={experiment} />
           </div>
           <Figures experiment={experiment} />

@@ -25,12 +25,12 @@ export function Picture({ experiment, viewport }: Props) {
       view = viewport.value = new Viewport(canvas.current!, labels.current!);
     } catch {
       const text = "This browser can't draw the lab: WebGL 2 is missing or switched off.";
-      experiment.notice.value = { type: "notice", kind: "failed", text };
+      experiment.say("failed", text);
       return experiment.connection.close();
     }
     effect(() => {
       const frame = experiment.frame.value;
-      if (frame) view.show(frame);
+      if (frame) view.show(frame, experiment.opened.peek()?.camera ?? null);
     });
     view.onMove = (camera) => experiment.connection.send({ type: "look", ...camera });
     effect(() => view.useTool(experiment.tool.value !== null));

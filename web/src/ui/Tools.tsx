@@ -46,24 +46,22 @@ export function Tools({ experiment }: Props) {
         </button>
       ))}
       {opened.audible && <SoundButtons experiment={experiment} />}
-      {(can_undo || can_redo) && (
-        <>
-          <IconButton
-            icon="undo"
-            label="Undo"
-            hint="Ctrl+Z"
-            disabled={!can_undo}
-            onClick={() => experiment.send({ type: "undo" })}
-          />
-          <IconButton
-            icon="redo"
-            label="Redo"
-            hint="Ctrl+Shift+Z"
-            disabled={!can_redo}
-            onClick={() => experiment.send({ type: "redo" })}
-          />
-        </>
-      )}
+      <div class="undo">
+        <IconButton
+          icon="undo"
+          label="Undo"
+          hint="Ctrl+Z"
+          disabled={!can_undo}
+          onClick={() => experiment.send({ type: "undo" })}
+        />
+        <IconButton
+          icon="redo"
+          label="Redo"
+          hint="Ctrl+Shift+Z"
+          disabled={!can_redo}
+          onClick={() => experiment.send({ type: "redo" })}
+        />
+      </div>
     </div>
   );
 }

@@ -1,13 +1,7 @@
 import { type Experiment, SPEEDS } from "../experiment.ts";
-import { pretty } from "../format.ts";
+import { clock, pretty } from "../format.ts";
 import { IconButton } from "./Icon.tsx";
 import { Range } from "./Range.tsx";
-
-function clock(time: number): string {
-  return time === 0 || (time >= 0.01 && time < 1e5)
-    ? time.toFixed(time < 10 ? 3 : 2)
-    : pretty(time);
-}
 
 export function Transport({ experiment }: { experiment: Experiment }) {
   const status = experiment.status.value;
@@ -52,8 +46,10 @@ export function Transport({ experiment }: { experiment: Experiment }) {
         value={status?.speed ?? 1}
         onChange={(event) => experiment.send({ type: "speed", factor: +event.currentTarget.value })}
       >
-        {SPEEDS.map((speed) => (
-          <option key={speed} value={speed}>{speed < 1 ? `1/${1 / speed}` : speed} ×</option>
+        {[...new Set([...SPEEDS, status?.speed ?? 1])].map((speed) => (
+          <option key={speed} value={speed}>
+            {speed < 1 ? `1/${pretty(1 / speed)}` : speed} ×
+          </option>
         ))}
       </select>
     </div>

@@ -28,9 +28,16 @@ function listenForSteering(experiment: Experiment): void {
   const along = (less: string, more: string) =>
     +held.has(`Arrow${more}`) - +held.has(`Arrow${less}`);
   const steer = () => experiment.steer(along("Left", "Right"), along("Down", "Up"));
-  addEventListener("keydown", ({ key, repeat, target }) => {
-    const wanted = experiment.opened.value?.steerable && key.startsWith("Arrow") && !repeat;
-    if (wanted && !isTaken(target as Element, key.toLowerCase()) && held.add(key)) steer();
+  // A slider or a list keeps them only if it was reached by the keyboard.
+  let tabbed = false;
+  addEventListener("pointerdown", () => tabbed = false);
+  addEventListener("keydown", (event) => {
+    const { key, repeat, altKey } = event, target = event.target as Element;
+    tabbed ||= key === "Tab";
+    if (!experiment.opened.value?.steerable || !key.startsWith("Arrow") || altKey) return;
+    if (isTaken(target, tabbed ? key.toLowerCase() : "")) return;
+    event.preventDefault();
+    if (!repeat && held.add(key)) steer();
   });
   addEventListener("keyup", ({ key }) => held.delete(key) && steer());
   addEventListener("blur", () => held.size && (held.clear(), steer()));
@@ -44,7 +51,12 @@ export const SHORTCUTS: Shortcut[] = [
     act: (p) => p.experiment.togglePlay(),
   },
   { keys: ["s"], shown: "S", does: "One step", act: (p) => p.experiment.send({ type: "step" }) },
-  { keys: ["r"], shown: "R", does: "Reset", act: (p) => p.experiment.send({ type: "reset" }) },
+  {
+    keys: ["r"],
+    shown: "R",
+    does: "Reset to your start",
+    act: (p) => p.experiment.send({ type: "reset" }),
+  },
   {
     keys: ["[", "]"],
     shown: "[ ]",
@@ -100,7 +112,10 @@ export const SHORTCUTS: Shortcut[] = [
 
 /** Whether the focused element has its own use for the key. */
 function isTaken(element: Element, key: string): boolean {
-  if (element.matches("input[type=text]") || element.closest("dialog")) return true;
+  if (element.closest("dialog")) return true;
+  if (element.matches("input[type=text]")) {
+    return !["ctrl+z", "ctrl+y"].includes(key) || element.matches("[data-typing]");
+  }
   if (document.querySelector(":popover-open")) return true;
   if (key === " ") return element.matches("button, summary, select, input[type=checkbox]");
   return key.startsWith("arrow") && element.matches("input, select");

@@ -13,14 +13,15 @@ export interface Placed {
 /** Places a frame's labels over the picture. One that has no free place is left out. */
 export function drawLabels(host: HTMLElement, frame: Decoded, painter: Painter): Placed[] {
   const placed: Placed[] = [];
-  const right = (label: { x: number; text: string }) =>
-    label.x + CHARACTER_WIDTH * label.text.length;
+  const widthOf = (text: string) =>
+    CHARACTER_WIDTH * Math.max(...text.split("\n").map((line) => line.length));
+  const right = (label: { x: number; text: string }) => label.x + widthOf(label.text);
   for (const layer of frame.picture.layers.toReversed()) {
     if (layer.kind !== "labels") continue;
     layer.text.forEach((text, i) => {
       const point = painter.onScreen(frame.floats(layer.position), 3 * i);
       if (!point) return;
-      const width = CHARACTER_WIDTH * text.length;
+      const width = widthOf(text), height = (LINE_HEIGHT + 3) * text.split("\n").length - 3;
       if (layer.place === "left") {
         return placed.push({ x: point.x - width - OFFSET, y: point.y - 9, text });
       }
@@ -28,7 +29,8 @@ export function drawLabels(host: HTMLElement, frame: Decoded, painter: Painter):
         return placed.push({ x: point.x - width / 2, y: point.y + 3, text });
       }
       const leftward = point.x < painter.size.x && point.x + OFFSET + width > painter.size.x;
-      const label = [point.y - LINE_HEIGHT - OFFSET, point.y + OFFSET / 2]
+      const label = [point.y - height - OFFSET, point.y + OFFSET / 2]
+        .filter((y, below) => below || y >= 0 || point.y < 0)
         .map((y) => ({ x: leftward ? point.x - OFFSET - width : point.x + OFFSET, y, text }))
         .find((label) =>
           !placed.some((other) =>

@@ -10,7 +10,7 @@ import { DASH_PERIOD, FIELD_OF_VIEW, NEAR_PLANE, NOMINAL_SIZE, SIZE_POWER } from
 
 const shaders = { arrows, lines, points, bars, rocks, surface };
 
-/** Draws frames on a canvas. The lab's view and the gallery's pictures both use it. */
+/** Draws frames on a canvas. */
 export class Painter {
   readonly camera = new THREE.PerspectiveCamera(FIELD_OF_VIEW);
   readonly target = new THREE.Vector3();
@@ -19,6 +19,7 @@ export class Painter {
   #scene = new THREE.Scene();
   #batches: Batch[] = [];
   #dashed: Batch[] = [];
+  #wide = 1;
   #shared = {
     viewport: { value: new THREE.Vector2() },
     pixel: { value: 1 },
@@ -42,7 +43,12 @@ export class Painter {
     this.#shared.pixel.value = density * (Math.min(width, height) / NOMINAL_SIZE) ** SIZE_POWER;
     this.#shared.density.value = density;
     this.camera.aspect = width / height;
-    this.camera.zoom = Math.min(this.camera.aspect, 1);
+    this.#fit();
+  }
+
+  /** It takes in one radius up and down, and `wide` of them to each side. */
+  #fit(): void {
+    this.camera.zoom = Math.min(this.camera.aspect / this.#wide, 1);
   }
 
   /** Frames the unit sphere, `tilt` degrees from straight above and `turn` round from the south. */
@@ -55,10 +61,14 @@ export class Painter {
     this.camera.lookAt(this.target);
   }
 
+  /** The radii that it takes in about the target. */
+  get reach(): number {
+    return this.camera.position.distanceTo(this.target) / this.#shared.home.value;
+  }
+
   /** The length of a CSS pixel at the distance of the target. */
   get pixelLength(): number {
-    const distance = this.camera.position.distanceTo(this.target);
-    return 2 * distance / (this.#shared.home.value * this.camera.zoom * this.size.y);
+    return 2 * this.reach / (this.camera.zoom * this.size.y);
   }
 
   load(frame: Decoded): void {
@@ -69,6 +79,8 @@ export class Painter {
         ? 1
         : -1;
     this.#shared.time.value = frame.time;
+    this.#wide = frame.picture.wide;
+    this.#fit();
     const layers = frame.picture.layers.filter((layer) => layer.kind !== "labels")
       .sort((a, b) => height(a) - height(b));
     this.#dashed = [];

@@ -46,7 +46,8 @@ export class Viewport {
   }
 
   /** A new focus moves to the middle of the picture; the viewer may then pan away from it. */
-  show(frame: Decoded): void {
+  show(frame: Decoded, left: MoveCamera | null): void {
+    const returning = !this.#frame && left;
     const first = frame.epoch !== this.#frame?.epoch ||
       frame.picture.flat !== this.#frame?.picture.flat;
     if (!first) this.zoom(this.#frame!.picture.reach / frame.picture.reach);
@@ -55,6 +56,7 @@ export class Viewport {
       this.#focus = null;
       this.home();
     }
+    if (returning) this.#place(returning);
     const { name: following, position } = frame.picture.focus ?? {};
     const focus = position ? new THREE.Vector3().fromArray(position) : null;
     if (focus) {
@@ -82,6 +84,13 @@ export class Viewport {
     this.useTool(this.#usingTool);
     this.#orbit.update();
     this.redraw();
+  }
+
+  #place({ target, reach, tilt, turn }: MoveCamera): void {
+    this.#painter.lookFrom({ tilt, turn }, MARGIN * reach);
+    this.#painter.target.fromArray(target);
+    this.#painter.camera.position.add(this.#painter.target);
+    this.#orbit.update();
   }
 
   /** A tool takes over the first button and the first finger. */
@@ -119,12 +128,12 @@ export class Viewport {
     this.#reporting = true;
     setTimeout(() => {
       this.#reporting = false;
-      const { camera, target, size, pixelLength } = this.#painter;
+      const { camera, target, reach } = this.#painter;
       const { x, y, z } = camera.position.clone().sub(target), degrees = 180 / Math.PI;
       const tidy = (value: number) => Number(value.toFixed(3));
       const place = {
         target: target.toArray(),
-        reach: Number((pixelLength * Math.min(size.x, size.y) / 2 / MARGIN).toPrecision(5)),
+        reach: Number((reach / MARGIN).toPrecision(5)),
         tilt: tidy(degrees * Math.atan2(Math.hypot(x, y), z)),
         turn: tidy(degrees * Math.atan2(x, -y)),
         aspect: camera.aspect,
@@ -185,8 +194,8 @@ export class Viewport {
       this.redraw();
     }
     const labels = drawLabels(this.labels, this.#frame, this.#painter);
+    this.pixelLength.value = picture.locked ? 0 : this.#painter.pixelLength * picture.radius;
     for (const watcher of this.#watchers) watcher(labels);
     this.#report();
-    this.pixelLength.value = picture.locked ? 0 : this.#painter.pixelLength * picture.radius;
   }
 }

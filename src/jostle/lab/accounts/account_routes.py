@@ -67,7 +67,9 @@ async def sign_out(response: Response, site: Here, visitor: Visitor) -> None:
     if site.people and visitor.login:
         await asyncio.to_thread(site.people.sign_out, visitor.login)
         site.sessions.end_those(
-            lambda principal: principal.login == visitor.login, "You have signed out."
+            lambda principal: principal.login == visitor.login,
+            "You have signed out.",
+            "unauthorised",
         )
     response.delete_cookie(COOKIE)
 
@@ -81,7 +83,8 @@ async def change_password(
     )
     site.sessions.end_those(
         lambda principal: principal.user == user and principal.login != visitor.login,
-        "The password has been changed. Sign in again.",
+        "The password has been changed.",
+        "unauthorised",
     )
 
 

@@ -1,5 +1,6 @@
 """Opens a SQLite or PostgreSQL database, and brings its tables up to date."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,13 +11,18 @@ from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
 from platformdirs import user_data_path
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
+from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from sqlalchemy.orm import Session
 
 from jostle.core.errors import InputError
 from jostle.core.extras import need
+from jostle.lab.accounts.forms import UnavailableError
 from jostle.lab.accounts.tables import User
+
+_WHICH = "Give the --database that jostle serve is given."
+_log = logging.getLogger(__name__)
 
 
 def _in_data_folder(name: str) -> URL:
@@ -24,12 +30,14 @@ def _in_data_folder(name: str) -> URL:
     return URL.create("sqlite", database=str(folder / name))
 
 
-def _sqlite(url: URL) -> Engine:
+def _sqlite(url: URL, create: bool) -> Engine:
     if url.database in (None, "", ":memory:"):
         raise InputError("Give the SQLite database a file, as in sqlite:///class.sqlite3.")
     path = Path(url.database or "").expanduser()
-    path.parent.mkdir(parents=True, exist_ok=True)
     if not path.exists():
+        if not create:
+            raise InputError(f"There is no database at {path}. {_WHICH}")
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.touch(0o600)
     engine = create_engine(url.set(database=str(path)), connect_args={"timeout": 60})
 
@@ -58,12 +66,20 @@ def _reason(error: DBAPIError | OSError) -> str:
     return (text or "").strip().partition("\n")[0].rstrip(".")
 
 
+def _unavailable(error: Exception) -> UnavailableError:
+    """Its reason names hosts and files, so only the operator reads it."""
+    _log.warning(
+        "The database failed: %s", _reason(error) if isinstance(error, DBAPIError) else error
+    )
+    return UnavailableError()
+
+
 class Database:
-    def __init__(self, url: URL) -> None:
-        shown = url.set(query={}).render_as_string(hide_password=True)
+    def __init__(self, url: URL, create: bool = True) -> None:
+        self.shown = shown = url.set(query={}).render_as_string(hide_password=True)
         try:
             if url.get_backend_name() == "sqlite":
-                self._engine = _sqlite(url)
+                self._engine = _sqlite(url, create)
             else:
                 need("psycopg", "server", "PostgreSQL")
                 address = url.set(drivername="postgresql+psycopg")
@@ -72,6 +88,9 @@ class Database:
                 )
             self._engine.hide_parameters = True  # They hold hashes and tokens.
             with self._engine.begin() as connection:
+                self.is_new = not inspect(connection).has_table("alembic_version")
+                if self.is_new and not create:
+                    raise InputError(f"The database {shown} holds no class. {_WHICH}")
                 config = Config(attributes={"connection": connection})
                 config.set_main_option("script_location", f"{__package__}:migrations")
                 command.upgrade(config, "head")
@@ -91,7 +110,7 @@ class Database:
         return database
 
     @classmethod
-    def for_a_class(cls, address: str | None) -> Self:
+    def for_a_class(cls, address: str | None, create: bool = True) -> Self:
         try:
             url = _in_data_folder("class.sqlite3") if address is None else make_url(address)
             if url.get_backend_name() not in ("sqlite", "postgresql", "postgres"):
@@ -100,10 +119,15 @@ class Database:
             raise InputError(
                 "--database takes sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME."
             ) from None
-        return cls(url)
+        return cls(url, create)
 
-    def reading(self) -> Session:
-        return Session(self._reader)
+    @contextmanager
+    def reading(self) -> Iterator[Session]:
+        try:
+            with Session(self._reader) as session:
+                yield session
+        except (OperationalError, InterfaceError, PoolTimeoutError) as error:
+            raise _unavailable(error) from None
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
@@ -111,7 +135,11 @@ class Database:
         try:
             with Session(self._engine, expire_on_commit=False) as session, session.begin():
                 yield session
+        except (InterfaceError, PoolTimeoutError) as error:
+            raise _unavailable(error) from None
         except OperationalError as error:
+            if error.connection_invalidated or error.statement is None:
+                raise _unavailable(error) from None
             raise InputError(f"The database could not be written: {_reason(error)}.") from None
 
     def close(self) -> None:

@@ -14,7 +14,9 @@ from jostle.core.errors import InputError
 from jostle.core.simulation import AnySimulation
 from jostle.lab.accounts import forms
 from jostle.lab.site import Here, Member, Site
+from jostle.session.protocol import Document
 from jostle.session.session import Opening
+from jostle.session.work import Saved
 from jostle.view.stage import AnyStage, Stage
 
 if TYPE_CHECKING:
@@ -31,26 +33,32 @@ def _store(site: Site, user: int) -> ExperimentStore:
 
 
 def _summary(kept: Experiment) -> forms.Saved:
-    return forms.Saved(kept.id, kept.title, kept.notes, kept.saved, kept.size, kept.link)
+    return forms.Saved(
+        kept.id, kept.title, kept.notes, kept.saved, kept.size, kept.link, kept.version
+    )
 
 
-def _opening(kept: Experiment) -> Opening:
-    unread, title = {"experiment.npz": kept.state}, kept.title
+def _own(kept: Experiment) -> Document:
+    return Document(f"experiments/{kept.id}", kept.title, kept.notes, kept.id, kept.version)
+
+
+def _opening(kept: Experiment, document: Document) -> Opening:
+    unread = {"experiment.npz": kept.state}
 
     def make() -> AnySimulation:
         sim = files.receive(unread, {})
         unread.clear()
-        sim.view = sim.view.model_copy(update={"title": title})
         return sim
 
-    return Opening(make, remarks=kept.notes)
+    return Opening(make, document=document)
 
 
 def by_owner(site: Site, key: str, user: int) -> Opening:
     try:
-        return _opening(_store(site, user).whole(key))
+        kept = _store(site, user).whole(key)
     except forms.MissingError as error:
         raise InputError(error.detail) from None
+    return _opening(kept, _own(kept))
 
 
 def by_link(site: Site, link: str) -> tuple[str, Opening]:
@@ -62,7 +70,7 @@ def by_link(site: Site, link: str) -> tuple[str, Opening]:
         raise InputError(
             "This link doesn't lead to an experiment. It may have been revoked."
         ) from None
-    return kept.id, _opening(kept)
+    return kept.id, _opening(kept, Document(f"shared/{link}", kept.title, kept.notes))
 
 
 def _thumbnail(stage: AnyStage) -> bytes:
@@ -83,9 +91,12 @@ def listing(site: Here, user: Member) -> list[forms.Saved]:
 
 @router.post("", status_code=201)
 async def save(form: forms.Saving, site: Here, user: Member) -> forms.Saved:
-    playback = site.sessions.require(form.session, user).session.playback
-    if playback is None:
+    driver = site.sessions.require(form.session, user)
+    if (playback := driver.session.playback) is None:
         raise HTTPException(409, "The experiment hasn't started yet.")
+    work, revision = playback.work, playback.revision
+    if form.replaces not in (None, work.document.id):
+        raise HTTPException(409, "This is no longer the experiment that it would replace.")
     trails, sim = playback.trails, playback.as_seen()
     sim.view = sim.view.model_copy(update={"title": form.title})
 
@@ -93,9 +104,13 @@ async def save(form: forms.Saving, site: Here, user: Member) -> forms.Saved:
         stage = Stage(sim, sim.view)
         stage.trails = trails
         content = files.encoded(".npz", sim.save), _thumbnail(stage)
-        return _store(site, user).save(form.title, form.notes, *content, form.replaces)
+        return _store(site, user).save(
+            form.title, form.notes, *content, form.replaces, form.version
+        )
 
-    return _summary(await site.saving.run(keep))
+    kept = await site.saving.run(keep)
+    driver.submit(Saved(work, revision, _own(kept)))
+    return _summary(kept)
 
 
 @router.get("/{key}/thumbnail")
@@ -113,8 +128,8 @@ def download(key: str, site: Here, user: Member) -> Response:
 
 
 @router.patch("/{key}")
-def describe(key: str, form: forms.Description, site: Here, user: Member) -> forms.Saved:
-    return _summary(_store(site, user).describe(key, form.title, form.notes))
+def describe(key: str, form: forms.Renaming, site: Here, user: Member) -> forms.Saved:
+    return _summary(_store(site, user).describe(key, form.title, form.notes, form.version))
 
 
 @router.post("/{key}/duplicate", status_code=201)

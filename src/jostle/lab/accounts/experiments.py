@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session, undefer
 
 from jostle.core.errors import InputError
 from jostle.lab.accounts.database import Database
-from jostle.lab.accounts.forms import MissingError
+from jostle.lab.accounts.forms import ChangedError, MissingError
 from jostle.lab.accounts.tables import Experiment, User
 from jostle.session.limits import MB, Limits
 
@@ -41,6 +41,13 @@ class ExperimentStore:
     def _find(self, session: Session, key: str, whole: bool = False) -> Experiment:
         return _one(session, key, self._owned, Experiment.id == key, whole=whole)
 
+    def _to_change(self, session: Session, key: str, version: str) -> Experiment:
+        found = self._find(session, key)
+        session.refresh(found, with_for_update=True)
+        if found.version != version:
+            raise ChangedError(found.title)
+        return found
+
     def all(self) -> list[Experiment]:
         with self._database.reading() as session:
             return list(
@@ -58,7 +65,13 @@ class ExperimentStore:
             return self._find(session, key).thumbnail
 
     def save(
-        self, title: str, notes: str, state: bytes, thumbnail: bytes, replaces: str | None
+        self,
+        title: str,
+        notes: str,
+        state: bytes,
+        thumbnail: bytes,
+        replaces: str | None = None,
+        version: str = "",
     ) -> Experiment:
         size, limits = len(state) + len(thumbnail), self._limits
         if size > _LARGEST:
@@ -70,7 +83,7 @@ class ExperimentStore:
             if session.get(User, self._user, with_for_update=True) is None:
                 raise MissingError
             kept = Experiment(id=secrets.token_urlsafe(12), user_id=self._user, link=None)
-            kept = kept if replaces is None else self._find(session, replaces)
+            kept = kept if replaces is None else self._to_change(session, replaces, version)
             totals = select(func.count(), func.coalesce(func.sum(Experiment.size), 0))
             count, used = session.execute(totals.where(self._owned, Experiment.id != kept.id)).one()
             if count >= limits.experiments:
@@ -88,12 +101,12 @@ class ExperimentStore:
     def duplicate(self, key: str) -> Experiment:
         source = self.whole(key)
         return self.save(
-            f"{source.title[:190]} (copy)", source.notes, source.state, self.thumbnail(key), None
+            f"{source.title[:190]} (copy)", source.notes, source.state, self.thumbnail(key)
         )
 
-    def describe(self, key: str, title: str, notes: str) -> Experiment:
+    def describe(self, key: str, title: str, notes: str, version: str) -> Experiment:
         with self._database.writing() as session:
-            found = self._find(session, key)
+            found = self._to_change(session, key, version)
             found.title, found.notes = title, notes
         return found
 

@@ -1,11 +1,16 @@
 """What the pages send about accounts and experiments, and what they get back."""
 
+import re
 import unicodedata
 from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import HTTPException
 from pydantic import AfterValidator, BaseModel, Field, StringConstraints
+
+from jostle.core.errors import InputError
+
+JOINERS = "[\u200c\u200d\u180e]"
 
 
 class MissingError(HTTPException):
@@ -15,6 +20,18 @@ class MissingError(HTTPException):
         super().__init__(404, "There is no such experiment.")
 
 
+class ChangedError(HTTPException):
+    def __init__(self, title: str) -> None:
+        super().__init__(
+            409, f"“{title}” has been saved or renamed elsewhere since this page read it."
+        )
+
+
+class UnavailableError(InputError):
+    def __init__(self) -> None:
+        super().__init__("The server can't reach its database just now. Try again in a minute.")
+
+
 def _printable(text: str) -> str:
     if any(unicodedata.category(letter) == "Cc" for letter in text if letter not in "\n\r\t"):
         raise ValueError("it has a control character")
@@ -22,7 +39,11 @@ def _printable(text: str) -> str:
 
 
 def _visible(text: str) -> str:
-    if not text.isprintable():
+    """Persian and the Indic scripts are spelt with joiners. Marks of direction are only pasted."""
+    text = " ".join(re.sub("[\u200e\u200f\u061c\ufeff]", "", text).split())
+    if not (letters := re.sub(JOINERS, "", text).strip()):
+        raise ValueError("it must not be empty")
+    if not letters.isprintable():
         raise ValueError("it has an invisible character")
     return text
 
@@ -58,9 +79,14 @@ class Description(BaseModel):
     notes: Annotated[str, Field(max_length=10_000), AfterValidator(_printable)] = ""
 
 
+class Renaming(Description):
+    version: str  # that it was read from
+
+
 class Saving(Description):
     session: str
     replaces: str | None = None
+    version: str = ""  # of the one that it replaces
 
 
 @dataclass(frozen=True)
@@ -78,3 +104,4 @@ class Saved:
     saved: float
     size: int
     link: str | None
+    version: str

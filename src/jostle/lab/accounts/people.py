@@ -1,6 +1,7 @@
 """Accounts, their passwords and their logins."""
 
 import hashlib
+import re
 import secrets
 import time
 import unicodedata
@@ -13,6 +14,7 @@ from jostle.core.errors import InputError
 from jostle.core.extras import need
 from jostle.lab.accounts.attempts import Attempts
 from jostle.lab.accounts.database import Database
+from jostle.lab.accounts.forms import JOINERS
 from jostle.lab.accounts.tables import Login, Setting, User
 from jostle.lab.live import Principal
 
@@ -23,7 +25,8 @@ _LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"  # none that look alike
 
 
 def _key(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    """Names that look alike are one name."""
+    return " ".join(unicodedata.normalize("NFKC", re.sub(JOINERS, "", name)).casefold().split())
 
 
 def _hashed(token: str) -> str:
@@ -70,6 +73,11 @@ class People:
             else Principal(None)
         )
 
+    def current(self, logins: set[str]) -> set[str]:
+        unexpired = select(Login.token).where(Login.token.in_(logins), Login.expires > time.time())
+        with self._database.reading() as session:
+            return set(session.scalars(unexpired))
+
     def names(self) -> dict[int, str]:
         with self._database.reading() as session:
             return {user.id: user.name for user in session.scalars(select(User).order_by(User.key))}
@@ -105,9 +113,11 @@ class People:
             raise InputError("That name is taken. Choose another.") from None
 
     def _verified(self, name: str, password: str, address: str) -> User:
-        self._attempts.begin(_key(name), address)
         with self._database.reading() as session:
             user = session.scalar(select(User).where(User.key == _key(name)))
+        # Guesses count against one password, so a reset, by any process, lifts a lockout.
+        target = f"{_key(name)} {user.password if user else ''}"
+        self._attempts.begin(target, address)
         try:
             # An unknown name takes as long as a known one.
             self._hasher.verify(
@@ -120,7 +130,7 @@ class People:
             user = None
         if user is None:
             raise InputError("The name or the password is wrong.")
-        self._attempts.succeeded(_key(name), address)
+        self._attempts.succeeded(target, address)
         return user
 
     def sign_in(self, name: str, password: str, address: str) -> str:

@@ -1,5 +1,7 @@
 """The database's tables. A change here needs a migration."""
 
+import hashlib
+
 from sqlalchemy import BigInteger, Double, ForeignKey, LargeBinary, MetaData, String, Text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
@@ -44,6 +46,11 @@ class Experiment(Base):
     link: Mapped[str | None] = mapped_column(String(32), unique=True)
     thumbnail: Mapped[bytes] = mapped_column(deferred=True)
     state: Mapped[bytes] = mapped_column(deferred=True)  # an .npz
+
+    @property
+    def version(self) -> str:
+        """Another after each save, and each change of its words."""
+        return hashlib.sha256(repr((self.saved, self.title, self.notes)).encode()).hexdigest()[:16]
 
 
 class Setting(Base):

@@ -1,0 +1,93 @@
+"""Compiles the kernels that the presets need, before anyone asks for them.
+
+Compiling holds Python's lock and Numba's, so a lab does it in other processes, at a low priority.
+They leave the kernels in the cache.
+"""
+
+import os
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from jostle import sims
+from jostle.core import pool
+from jostle.core.cache import cache_folder
+from jostle.core.errors import warnings_to
+from jostle.session import protocol, reports
+from jostle.session.playback import Playback
+
+_PLAYED = 0.1  # seconds
+
+
+def exercise(name: str) -> None:
+    """Do with a preset all that a viewer is likely to."""
+    from jostle.render.look import Look
+    from jostle.render.picture import picture
+
+    with suppress(Exception), warnings_to(lambda text: None):  # Whoever opens it is told.
+        playback = Playback(sims.preset(name))
+        playback.advance_to(_PLAYED * playback.view.speed)
+        reports.reading(playback)
+        picture(playback, Look(size=(16, 16)))
+        for tool in playback.presenter.tools:
+            with suppress(Exception):
+                for done in (False, True):
+                    path = [(0.3, 0.2, 0.0), (0.4, 0.3, 0.0)]
+                    playback.use(protocol.UseTool("use", tool.name, path, done=done))
+                playback.advance_to(playback.sim.time + _PLAYED * playback.view.speed / 10)
+
+
+def _mark(kind: str) -> Path:
+    return cache_folder() / "warmed" / f"{kind}-{sims.fingerprint()}"
+
+
+def _in_a_process(kind: str, which: str) -> None:
+    command = [sys.executable, "-P", "-m", __name__, kind, which]
+    quiet = subprocess.DEVNULL
+    with (
+        suppress(OSError),
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet) as process,
+    ):
+        process.wait()
+
+
+def compile_ahead() -> None:
+    """Each simulation's first preset, and then the rest. It returns when that is done."""
+    kinds = [kind for kind in sims.plugins() if not _mark(kind).exists()]
+    with suppress(OSError):  # With no cache to leave them in, it would be wasted.
+        _mark("").parent.mkdir(parents=True, exist_ok=True)
+    if not os.access(_mark("").parent, os.W_OK):
+        return
+    jobs = [(kind, which) for which in ("first", "rest") for kind in kinds]
+
+    def work() -> None:
+        with suppress(IndexError):
+            while True:
+                _in_a_process(*jobs.pop(0))
+
+    count = min(os.cpu_count() or 1, 4)
+    workers = [threading.Thread(target=work, daemon=True) for _ in range(count)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+
+
+def _end_with_the_lab() -> None:
+    os.read(0, 1)  # The pipe closes when the lab ends, however it does.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_end_with_the_lab, daemon=True).start()
+    psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
+    pool.set_threads(1)
+    presets = sims.plugin(sys.argv[1]).presets
+    for preset in presets[:1] if sys.argv[2] == "first" else presets[1:]:
+        exercise(preset.name)
+    if sys.argv[2] == "rest":
+        _mark(sys.argv[1]).touch()

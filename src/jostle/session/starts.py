@@ -1,0 +1,61 @@
+"""The start that a viewer has made, which Reset goes back to."""
+
+import copy
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from jostle.core.errors import InputError, warn, warnings_to
+from jostle.core.simulation import AnySimulation
+from jostle.files.recipes import differences
+from jostle.view.presenter import framing
+from jostle.view.stage import AnyStage
+
+S = TypeVar("S", bound=AnyStage)
+Change = Callable[[AnyStage], None]
+
+
+def draft(stage: S, sim: AnySimulation | None = None) -> S:
+    """A copy to change."""
+    other = copy.copy(stage)
+    other.sim = (sim or stage.sim).copy()
+    return other
+
+
+def with_settings(start: AnySimulation, now: AnySimulation) -> AnySimulation:
+    again = start.copy()
+    try:
+        again.set(**differences(now.parameters, start.parameters))
+    except InputError as error:
+        warn(f"The start has its own settings again, since yours don't suit it. {error}")
+    return again
+
+
+def after_edit(
+    start: AnySimulation, before: AnyStage, edited: AnySimulation, what: str, change: Change
+) -> AnySimulation:
+    """`change`, named `what`, has been made in mid-run."""
+    presenter = before.presenter
+    if what in presenter.passing:
+        return start
+    with warnings_to(lambda text: None):
+        if what in presenter.repeated:
+            with suppress(InputError):
+                change(again := draft(before, with_settings(start, before.sim)))
+                return again.sim
+        return presenter.as_start(edited.copy(), with_settings(start, edited))
+
+
+def rebuilt(stage: AnyStage, own: AnySimulation, setup: Any, chosen: Iterable[str]) -> AnyStage:
+    """The preset with another setup, and with all that the viewer did to make `own` of it."""
+    origin, kind = own.origin, type(own)
+    assert origin is not None
+    fresh = draft(stage, origin.preset.create(kind, dict(setup)))
+    fresh.view, built = framing(fresh.sim), fresh.sim.parameters  # A new count may mean a new size.
+    settings = differences(own.parameters, origin.built)
+    if origin.edited or settings.keys() - {c.name for c in stage.presenter.controls(own)}:
+        stage.presenter.carry_over(fresh, own, origin.preset.create(kind, dict(origin.setup)))
+    settings |= {name: getattr(own.parameters, name) for name in chosen}
+    carried = differences(fresh.sim.parameters, built)
+    fresh.sim.set(**{name: value for name, value in settings.items() if name not in carried})
+    return fresh
