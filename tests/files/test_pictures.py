@@ -1,16 +1,27 @@
+import io
 import tracemalloc
 
 import av
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from lab.pages import where
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image, ImageSequence
 from support import assert_close, command
 
 import jostle
 from jostle import sims
+from jostle.files import roaming
+from jostle.lab import stills
+from jostle.render import plots
+from jostle.render.look import Look
 from jostle.testing import assert_identical
+from jostle.view.layers import Labels
 from jostle.view.presenter import framing
+from jostle.view.stage import Stage
+from jostle.view.ticks import ticks
 
 RED = (1, 0, 0)
 FIRSTS = [
@@ -144,3 +155,98 @@ def test_the_command_writes_pictures_films_and_a_plot(tmp_path):
         image = np.asarray(Image.open(tmp_path / name).convert("RGB"))
         assert (image.shape, image[-1, 240].tolist()) == ((270, 480, 3), [255] * 3)
         assert image.min() < 100
+
+
+def frames_of(path):
+    return [
+        np.asarray(frame.convert("RGB")).astype(int)
+        for frame in ImageSequence.Iterator(Image.open(path))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("scale", "forces", "duration"),
+    [
+        (1, {"g": (0, -9.8)}, 3),  # up and down again
+        (1, {"g": (0, -9.8)}, 20),  # and far below
+        (1e9, {"units": "si"}, 50),
+        (1e-9, {"g": (0, -9.8e-9), "drag": 0.3}, 5),
+        (1, {"B": 2, "charge": 1}, 6),
+    ],
+)
+@pytest.mark.parametrize("look_ahead", [True, False])
+def test_a_film_keeps_a_projectile_in_sight(
+    scale, forces, duration, look_ahead, tmp_path, monkeypatch
+):
+    if not look_ahead:
+        monkeypatch.setattr(roaming, "_MOST_STEPS", 0)
+    sim = jostle.NBody([[0, 0]], [[10 * scale, 15 * scale]], color="#ff0000", **forces)
+    plain = {"size": (320, 180), "captions": False, "trails": False}
+    sim.film(tmp_path / "out.gif", duration, every=duration / 20, **plain)
+    places = np.array([where(frame, RED) for frame in frames_of(tmp_path / "out.gif")])
+    assert np.isfinite(places).all()
+    assert np.ptp(places, axis=0).max() > (90 if look_ahead else 40)
+
+
+def test_a_film_that_frames_its_run_has_a_pace_to_match(tmp_path):
+    jostle.NBody([[0, 0]], [[300, 0]]).film(tmp_path / "out.gif", 100, size=(160, 90))
+    assert 60 < len(frames_of(tmp_path / "out.gif")) < 400
+
+
+def test_a_plot_has_whole_titles_and_round_ticks_with_no_offsets(monkeypatch):
+    drawn, times = [], np.linspace(0, 1, 50)
+    monkeypatch.setattr(plots.Figure, "savefig", lambda figure, *_, **__: drawn.append(figure))
+    title = "Energy given to the surroundings (M☉·AU²/yr²)"
+    panels = {
+        f"{k} {title}": [plots.Series(times, -4.436483995e-3 + 1e-15 * times)] for k in range(12)
+    }
+    plots.charts(panels, "Time", Look())
+    (figure,) = drawn
+    FigureCanvasAgg(figure).draw()
+    titles = [axes._left_title.get_window_extent() for axes in figure.axes]
+    assert all(figure.bbox.contains(*box.max) and box.count_overlaps(titles) == 1 for box in titles)
+    axes = figure.axes[0]
+    assert axes.get_title("left").endswith("change from −0.004436484")
+    labels = [label.get_text() for label in axes.get_yticklabels()]
+    assert (labels[:2], axes.yaxis.get_offset_text().get_text()) == (["0", "2×10⁻¹⁶"], "")
+
+
+@given(st.floats(-1e3, 1e3), st.floats(1e-3, 1e3), st.integers(-40, 40))
+def test_ticks_are_round_and_all_differ(low, span, power):
+    values, labels = ticks(low * 10.0**power, (low + span) * 10.0**power)
+    assert 2 <= len(set(labels)) == len(values) <= 7
+    assert f"{values[1] - values[0]:.3e}"[:5] in ("1.000", "2.000", "5.000")
+
+
+def test_a_rods_axes_have_round_ticks_and_its_materials_differ():
+    rod = jostle.Heat(
+        np.linspace(9.69, 79.9, 30), length=0.37, conductivity=[20] * 10 + [1] * 10 + [0.01] * 10
+    )
+    scene = Stage(rod).scene()
+    texts = [layer.text for layer in scene.layers if isinstance(layer, Labels)]
+    assert ["0", "20", "40", "60", "80"] in texts
+    assert ["0", "0.1", "0.2", "x = 0.3"] in texts
+    keys = {legend.label: legend.colors[0] for legend in scene.legends}
+    assert keys["conductor"] != keys["insulator"]
+
+
+@pytest.mark.parametrize("name", jostle.presets())
+def test_the_gallery_comes_with_a_picture_of_each_preset_in_each_theme(name, monkeypatch):
+    monkeypatch.setattr(stills, "posed", None)  # Run python -m jostle.lab.stills NAME.
+    dark, light = (
+        np.asarray(Image.open(io.BytesIO(stills.still(name, k)))) for k in ("dark", "light")
+    )
+    assert dark.shape[1::-1] == stills.SIZE
+    assert (dark.max(axis=2) > 70).sum() > 150
+    assert light.mean() > dark.mean() + 10
+
+
+@pytest.mark.parametrize(
+    "name", ["nbody/dipole", "gas/maxwell", "drum/string", "heat/plate", "asteroids/olbers"]
+)
+def test_the_gallerys_pictures_are_of_todays_presets(name):
+    kept, fresh = (
+        np.asarray(Image.open(io.BytesIO(content)).reduce(10)).astype(int)
+        for content in (stills.still(name, "dark"), stills.drawn(stills.posed(name), "dark"))
+    )
+    assert abs(kept - fresh).mean() < (8 if name.startswith("gas") else 0.5)  # A gas is chaotic.

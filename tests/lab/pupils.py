@@ -7,8 +7,8 @@ PASSWORD = "correct horse"
 
 
 class Pupil(httpx.Client):
-    def __init__(self, address):
-        super().__init__(base_url=address, trust_env=False, timeout=120)
+    def __init__(self, address, **options):
+        super().__init__(base_url=address, trust_env=False, timeout=120, **options)
         self.address = address
 
     def sign_up(self, name, invitation="", password=PASSWORD):

@@ -41,10 +41,10 @@ def touch(page, kind, *points):
 
 def test_masses_are_dragged_out_of_the_plane_and_within_it(paused, live):
     page = paused(Drum(3), "Lift")
-    drag(page, at(page), at(page, 0, 0.19))
+    drag(page, at(page), at(page, 0, 0.24))
     wait_until(lambda: live().displacement[1, 1, 2] > 0.6)
     page.get_by_role("button", name="Slide").click()
-    drag(page, at(page, 0.36, 0), at(page, 0.47, 0))
+    drag(page, at(page, 0.45, 0), at(page, 0.59, 0))
     wait_until(lambda: live().displacement[2, 1, 0] > 0.28)
     assert np.argwhere(abs(live().displacement) > 1e-6).tolist() == [[1, 1, 2], [2, 1, 0]]
 
@@ -54,7 +54,7 @@ def test_time_stands_while_a_mass_is_held_in_mid_run(paused, live):
     page.keyboard.press("Space")
     point_at(page, at(page))
     page.mouse.down()
-    point_at(page, at(page, 0, 0.19))
+    point_at(page, at(page, 0, 0.24))
     wait_until(lambda: live().displacement[1, 1, 2] > 0.6)
     held = live().time
     page.wait_for_timeout(400)
@@ -87,9 +87,9 @@ def test_a_tile_excites_its_mode(paused, live):
 
 def test_a_drawn_loop_cuts_the_drum(paused, live):
     page = paused(Drum(30), "Outline")
-    point_at(page, at(page, -0.32, -0.17))
+    point_at(page, at(page, -0.4, -0.21))
     page.mouse.down()
-    for corner in (at(page, 0.32, -0.17), at(page, 0, 0.28), at(page, -0.32, -0.16)):
+    for corner in (at(page, 0.4, -0.21), at(page, 0, 0.35), at(page, -0.4, -0.2)):
         point_at(page, corner, steps=3)
     page.mouse.up()
     wait_until(lambda: 80 < live().outline.sum() < 200)

@@ -1,9 +1,11 @@
+import os
 import runpy
 import socket
 import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 
 import httpx
 import numpy as np
@@ -143,3 +145,23 @@ def test_show_opens_a_tab_on_the_simulation(flags):
 def test_the_clients_types_and_constants_match_pythons():
     for name, make in runpy.run_path(ROOT / "web" / "generate.py")["FILES"].items():
         assert (ROOT / "web" / name).read_text("utf-8") == make(), "Run web/generate.py."
+
+
+def test_the_lab_compiles_ahead_in_processes_that_end_with_it(tmp_path):
+    arguments = [*JOSTLE, "lab", "--no-browser", "--port", "0"]
+    env = {**os.environ, "JOSTLE_CACHE": str(tmp_path)}
+    with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, env=env) as process:
+        try:
+            wait_until(lambda: list(tmp_path.glob("kernels/*")))
+            helpers = psutil.Process(process.pid).children()
+            assert all(helper.nice() > psutil.Process().nice() for helper in helpers)
+        finally:
+            process.kill()
+
+    def ended(helper):
+        with suppress(psutil.NoSuchProcess):
+            return helper.status() == psutil.STATUS_ZOMBIE
+        return True
+
+    assert helpers
+    wait_until(lambda: all(map(ended, helpers)))

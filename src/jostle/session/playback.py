@@ -136,7 +136,7 @@ class Playback(AnyStage):
 
     def restarted(self) -> AnySimulation:
         """The viewer's start, with the parameters as they are now."""
-        return starts.with_settings(self.start, self._unsteered())
+        return starts.with_settings(self, self.start, self._unsteered())
 
     def reset(self) -> None:
         first = self.restarted()

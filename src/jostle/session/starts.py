@@ -22,13 +22,17 @@ def draft(stage: S, sim: AnySimulation | None = None) -> S:
     return other
 
 
-def with_settings(start: AnySimulation, now: AnySimulation) -> AnySimulation:
-    again = start.copy()
+def with_settings(stage: AnyStage, start: AnySimulation, now: AnySimulation) -> AnySimulation:
+    again, settings = draft(stage, start), differences(now.parameters, start.parameters)
     try:
-        again.set(**differences(now.parameters, start.parameters))
-    except InputError as error:
-        warn(f"The start has its own settings again, since yours don't suit it. {error}")
-    return again
+        again.sim.set(**settings)
+    except InputError:  # A rewind may have taken the run back to before the start was made.
+        for name, value in settings.items():
+            try:
+                stage.presenter.change(again, name, value)
+            except InputError as error:
+                warn(f"One of your settings doesn't suit the start, and was left out. {error}")
+    return again.sim
 
 
 def after_edit(
@@ -41,9 +45,9 @@ def after_edit(
     with warnings_to(lambda text: None):
         if what in presenter.repeated:
             with suppress(InputError):
-                change(again := draft(before, with_settings(start, before.sim)))
+                change(again := draft(before, with_settings(before, start, before.sim)))
                 return again.sim
-        return presenter.as_start(edited.copy(), with_settings(start, edited))
+        return presenter.as_start(edited.copy(), with_settings(before, start, edited))
 
 
 def rebuilt(stage: AnyStage, own: AnySimulation, setup: Any, chosen: Iterable[str]) -> AnyStage:

@@ -144,7 +144,6 @@ def _with_a_mode(drum: Drum, mode: int) -> Drum:
     )
     drum.view = View(
         speed=size / 7,
-        radius=0.56 * size,
         display={"nodal_lines": True},
         featured=("n", "damping", "nodal_lines", "add_modes"),
     )

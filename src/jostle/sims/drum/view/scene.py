@@ -69,7 +69,8 @@ def default_view(state: State) -> View:
     height = float(abs(state.displacement[2]).max() + abs(state.velocity[2]).max() / lowest)
     return View(
         center=((nx + 1) / 2, (ny + 1) / 2, 0),
-        radius=(nx + 1) * (0.5 if lattice.string else 0.6),
+        radius=(nx + 1) * (0.3 if lattice.string else 0.48),
+        wide=1.6 if lattice.string else 1.22,
         flat=False,
         tilt=80 if lattice.string else 50,
         speed=2 * np.pi / lowest / 4,

@@ -103,6 +103,8 @@ class GasPresenter(Presenter[Gas]):
             # It holds what the box shows.
             shown = self.present_values(sim).get("temperature", sim.parameters.temperature)
             sim.set(thermostat=True, temperature=float(f"{shown:.4g}"))
+        elif name == "polarity" and isinstance(value, list | tuple):
+            sim.set(polarity=[*value, *sim.parameters.polarity[len(value) :]])  # Dye may be new.
         else:
             super().change(stage, name, value)
 

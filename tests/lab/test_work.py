@@ -1,0 +1,258 @@
+"""Work outlasts reloading, resetting, signing in, a restart and a dead network, in Chromium."""
+
+import re
+from contextlib import closing
+
+import httpx
+import numpy as np
+import pytest
+from lab.conftest import running
+from lab.networks import Relay
+from lab.pages import (
+    at,
+    box,
+    click,
+    clock,
+    drag,
+    drop,
+    enter,
+    pause,
+    picture,
+    press,
+    restart_paused,
+)
+from lab.pupils import PASSWORD, joined
+from playwright.sync_api import expect
+from support import assert_close, wait_until
+
+from jostle.lab.launch import class_server
+
+
+@pytest.fixture(autouse=True)
+def failed_requests_are_expected(open_page, complaints):
+    yield
+    complaints[:] = [x for x in complaints if not re.match("WebSocket|Failed to load", str(x))]
+
+
+def running_sim(server):
+    attached = wait_until(lambda: [x for x in server.site.sessions.live.values() if x.hang_up])
+    return wait_until(lambda: attached[-1].driver.session.playback).sim.copy()
+
+
+def build(page, server):
+    """Two bodies, with time standing."""
+    page.locator(".chart").first.wait_for()
+    restart_paused(page)
+    for right in (-0.4, 0.4):
+        click(page, at(page, right))
+    wait_until(lambda: len(running_sim(server).mass) == 2)
+    return running_sim(server).position
+
+
+def drafts(page):
+    count = """() => new Promise((answer) => indexedDB.open("keyval-store").onsuccess = (opened) =>
+        opened.target.result.transaction("keyval").objectStore("keyval").count().onsuccess =
+            (counted) => answer(counted.target.result))"""
+    return page.evaluate(count)
+
+
+def save(page, title=None, replacing=False, notes=None):
+    press(page, "File", "Save to My experiments…")
+    for label, text in (("Title", title), ("Notes", notes)):
+        if text:
+            page.get_by_label(label).fill(text)
+    if replacing:
+        page.get_by_label("Replace").check()
+    press(page, "Save")
+
+
+def sign_in(page, name="Ada"):
+    page.get_by_label("Name").fill(name)
+    page.get_by_label("Password").fill(PASSWORD)
+    press(page, "Sign in")
+
+
+def test_a_scene_comes_back_after_a_reload_and_after_the_gallery(lab, open_page):
+    page = open_page(lab.address + "nbody/sandbox")
+    built = build(page, lab)
+    page.keyboard.press("+")
+    page.wait_for_timeout(400)  # for the camera's report
+    before = picture(page)
+    for leave in (
+        page.reload,
+        lambda: (
+            page.get_by_label("Gallery").click(),
+            page.wait_for_url("**/gallery"),
+            page.go_back(),
+        ),
+    ):
+        leave()
+        expect(page.get_by_role("button", name="Undo")).to_be_enabled()
+        wait_until(lambda: abs(picture(page) - before).mean() < 0.02)
+        assert running_sim(lab).position.tolist() == built.tolist()
+    press(page, "Undo")
+    wait_until(lambda: len(running_sim(lab).mass) == 1)
+
+    open_page(lab.address + "nbody/sandbox").locator(".chart").first.wait_for()
+    assert len(running_sim(lab).mass) == 0
+
+
+def test_a_scene_comes_back_after_the_lab_has_restarted(start_lab, open_page):
+    with start_lab() as first:
+        page = open_page(first.address + "nbody/sandbox")
+        built = build(page, first)
+        enter(page, "Gravity G", "2")
+        page.wait_for_url("**G=2*")
+        wait_until(lambda: drafts(page))
+        page.wait_for_timeout(500)
+    with start_lab(httpx.URL(first.address).port) as second:
+        expect(page.get_by_role("status")).to_contain_text("have been put back")
+        wait_until(lambda: len(running_sim(second).mass) == 2)
+        again = running_sim(second)
+        assert (again.position.tolist(), again.parameters.G) == (built.tolist(), 2)
+        press(page, "Back to the original")
+        page.wait_for_url("**/sandbox")
+        assert len(running_sim(second).mass) == 0
+        page.close()
+
+
+def test_reset_brings_a_drawn_profile_back_and_a_paused_save_opens_paused(lab, experiment, live):
+    page = experiment("heat/draw")
+    wait_until(lambda: clock(page) > 0)
+    pause(page)
+    drag(page, at(page, -0.9, 0.1), at(page, 0.9, 0.7))
+    page.get_by_text("the start that you made").wait_for()
+    wait_until(lambda: (np.diff(live().temperature[20:85]) > 0).all())
+    drawn = live().temperature
+    press(page, "Play")
+    wait_until(lambda: abs(live().temperature - drawn).max() > 0.01)
+    restart_paused(page)
+    assert live().temperature.tolist() == drawn.tolist()
+
+    page.get_by_label("Speed", exact=True).select_option("0.25")
+    expect(page.get_by_label("Speed", exact=True)).to_have_value("0.25")
+    save(page, "A ramp")
+    page.wait_for_url("**/experiments/*")
+    page.close()
+    other = experiment(page.url.removeprefix(lab.address))
+    expect(other.get_by_label("Speed", exact=True)).to_have_value("0.25")
+    expect(other.get_by_role("button", name="Play", exact=True)).to_be_visible()
+    assert (clock(other), live().temperature.tolist()) == (0, drawn.tolist())
+
+
+def test_the_heading_notes_address_and_replace_follow_a_save_and_a_file(lab, experiment):
+    page = experiment("nbody/figure-eight")
+    for title in ("First", "Second"):
+        address = page.url
+        save(page, title, notes=f"About the {title}")
+        press(page, "Close")
+        expect(page.get_by_role("heading", level=1)).to_have_text(title)
+        expect(page.locator(".remarks")).to_have_text(f"About the {title}")
+        expect(page).not_to_have_url(address)
+    address = page.url
+    drop(page, "Pair.csv", "x,y,vy\n0,0,0\n1,0,1")
+    expect(page).to_have_url(lab.address + "opened")
+    page.reload()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Pair")
+    press(page, "File", "Save to My experiments…")
+    expect(page.get_by_label("Notes")).to_have_value("")
+    assert (page.locator(".remarks").count(), page.get_by_label("Replace").count()) == (0, 0)
+    press(page, "Close", "Undo")
+    expect(page).to_have_url(address)
+    press(page, "File", "Save to My experiments…")
+    expect(page.get_by_label("Replace “Second”")).to_be_visible()
+
+
+def test_replace_never_overwrites_what_it_has_not_seen(open_page, tmp_path):
+    def serve(port):
+        database = f"sqlite:///{tmp_path}/class.sqlite3"
+        return running(class_server("127.0.0.1", port, database, False, "127.0.0.1"))
+
+    with serve(0) as first:
+        ada, page = joined(first, "Ada"), open_page(first.address + "nbody/sandbox")
+        sign_in(page)
+        build(page, first)
+        save(page, "Mine")
+        page.wait_for_url("**/experiments/*")
+        press(page, "Close")
+        click(page, at(page, 0, 0.4))
+        wait_until(lambda: len(running_sim(first).mass) == 3 and drafts(page))
+    save(page, replacing=True)
+    expect(page.get_by_role("alert")).to_contain_text("Try again")
+    with serve(httpx.URL(first.address).port) as second:
+        wait_until(lambda: len(running_sim(second).mass) == 3)
+        page.wait_for_timeout(300)
+        press(page, "Save", "Close")
+        (kept,) = ada.get("/api/experiments").json()
+        path = f"/api/experiments/{kept['id']}"
+        (tmp_path / "kept.npz").write_bytes(ada.get(f"{path}/state").content)
+        assert len(np.load(tmp_path / "kept.npz")["mass"]) == 3
+
+        ada.patch(path, json=kept | {"title": "Renamed"}).raise_for_status()
+        assert ada.patch(path, json=kept | {"title": "Stale"}).status_code == 409
+        save(page, replacing=True)
+        expect(page.get_by_role("alert")).to_contain_text("“Renamed” has been saved or renamed")
+        page.get_by_label("Replace “Renamed”").check()
+        press(page, "Save", "Close")
+        assert ada.titles() == ["Renamed"]
+        page.close()
+
+
+def test_a_guest_signs_in_to_save_and_keeps_the_edits(start_class, open_page):
+    server = start_class()
+    ada, bo = joined(server, "Ada"), joined(server, "Bo")
+    key = ada.save("Box", "nbody/sandbox").json()["id"]
+    page = open_page(
+        server.address + "shared/" + ada.put(f"/api/experiments/{key}/link").json()["link"]
+    )
+    built = build(page, server)
+    press(page, "File", "Save to My experiments…")
+    page.get_by_role("link", name="Sign in").click()
+    sign_in(page, "Bo")
+    expect(page.get_by_role("button", name="Undo")).to_be_enabled()
+    assert running_sim(server).position.tolist() == built.tolist()
+    save(page, "Bo's")
+    page.wait_for_url("**/experiments/*")
+    assert (bo.titles(), ada.titles()) == (["Bo's"], ["Box"])
+
+
+def test_after_a_login_ends_the_work_waits_for_its_owner_alone(start_class, open_page):
+    server = start_class()
+    for name in ("Ada", "Bo"):
+        joined(server, name)
+    page = open_page(server.address + "nbody/sandbox")
+    sign_in(page)
+    build(page, server)
+    for name, bodies in (("Ada", 2), ("Bo", 0)):
+        wait_until(lambda: drafts(page))
+        page.wait_for_timeout(500)
+        (live,) = server.site.sessions.live.values()
+        server.site.people.sign_out(live.principal.login)
+        page.get_by_role("status").get_by_role("link", name="Sign in").click()
+        sign_in(page, name)
+        page.locator(".chart").first.wait_for()
+        page.wait_for_timeout(500)
+        wait_until(lambda bodies=bodies: len(running_sim(server).mass) == bodies)
+
+
+def test_a_silent_network_is_reported_and_each_edit_is_made_just_once(start_class, open_page):
+    server = start_class()
+    joined(server, "Ada")
+    with closing(Relay(httpx.URL(server.address).port)) as relay:
+        page = open_page(relay.address + "nbody/sandbox")
+        sign_in(page)
+        build(page, server)
+        relay.passing["down"] = False  # This one arrives, but the page can't know.
+        click(page, at(page, 0, 0.4))
+        wait_until(lambda: len(running_sim(server).mass) == 3)
+        relay.passing["up"] = False
+        click(page, at(page, 0, -0.4))
+        expect(page.get_by_role("status")).to_contain_text("isn't answering")
+        enter(page, "Gravity G", "3")
+        relay.passing |= {"up": True, "down": True}
+        expect(box(page, "Gravity G")).to_have_value("3")
+        expect(page.get_by_role("status")).to_be_empty()
+        assert_close(
+            np.sign(running_sim(server).position.round(1)), [[-1, 0], [1, 0], [0, 1], [0, -1]]
+        )
+        page.close()
