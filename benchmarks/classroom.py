@@ -33,7 +33,7 @@ def serving() -> Iterator[tuple[str, psutil.Process]]:
         with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
             try:
                 address, server = process.stdout.readline().split()[5], psutil.Process(process.pid)
-                while server.cpu_percent(1) > 10:  # A first start compiles.
+                while server.cpu_percent(1) > 10 or server.children():  # A first start compiles.
                     pass
                 yield address, server
             finally:

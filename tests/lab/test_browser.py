@@ -142,6 +142,10 @@ def test_the_camera_orbits_pans_and_zooms_and_the_scale_bar_is_true(marked):
     assert apart_by_the_scale_bar() == pytest.approx(2, rel=0.02)
     drag(marked, at(marked, -0.49, 0.44), at(marked, 0.51, 0.44))  # half a turn
     wait_until(lambda: red(marked)[0] > at(marked)[0] + 20)
+    marked.keyboard.press("h")
+    for width, height in ((390, 844), (1920, 1080)):
+        marked.set_viewport_size({"width": width, "height": height})
+        wait_until(lambda: apart_by_the_scale_bar() == pytest.approx(2, rel=0.02))
 
 
 def test_the_camera_follows_a_chosen_body(marked):

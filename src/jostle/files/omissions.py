@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from jostle.core.errors import InputError
 from jostle.core.simulation import AnySimulation
 from jostle.files import recipes
 from jostle.files.formats import Format
@@ -45,5 +46,8 @@ def in_words(sim: AnySimulation, kind: Format) -> str:
     elif kind.module in ("table", "workbook"):
         lost = [*settings(sim, ("units", "cells", "length")), *lost, "the view"]
     else:
-        lost = kind.code.left_out(sim) + lost * (kind.module == "universe")
+        try:
+            lost = kind.code.left_out(sim) + lost * (kind.module == "universe")
+        except InputError as refusal:
+            return str(refusal)
     return f"It leaves out {_listed(lost)}." if lost else ""

@@ -102,6 +102,10 @@ def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:
 
 
 def left_out(sim: NBody) -> list[str]:
+    if sim.dim == 3 and (sim.position[:, 2].any() or sim.velocity[:, 2].any()):
+        raise InputError("A universe file is 2D, and these bodies are in 3D. Switch to 2D first.")
+    if sim.parameters.G <= 0 or (sim.mass < 0).any():
+        raise InputError("A universe file has gravity that attracts, and this scene has none.")
     kinds = {"charges": sim.charge, "nuclear charges": sim.nuclear_charge, "radii": sim.radius}
     kinds |= {"which bodies are fixed": sim.fixed, "inertias": sim.inertia != sim.mass}
     numerics = "integrator dt step_angle precision method tolerance device".split()
@@ -111,10 +115,6 @@ def left_out(sim: NBody) -> list[str]:
 
 def write(sim: AnySimulation, path: Path) -> None:
     bodies, p = cast(NBody, sim), sim.parameters
-    if bodies.dim == 3 and (bodies.position[:, 2].any() or bodies.velocity[:, 2].any()):
-        raise InputError("A universe file is 2D, and these bodies are in 3D. Switch to 2D first.")
-    if p.G <= 0 or (bodies.mass < 0).any():
-        raise InputError("A universe file has gravity that attracts, and this scene has none.")
     if lost := left_out(bodies):
         warn(f"A universe file holds only masses and their motion. It left out: {', '.join(lost)}.")
     to_si = {"length": 1.0, "speed": 1.0} | conversions(sim.units, UNITS["si"])

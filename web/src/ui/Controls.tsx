@@ -66,6 +66,7 @@ function TypedBox({ id, text, onText }: { id: string; text: string; onText(text:
       type="text"
       autocomplete="off"
       aria-describedby={`${id}-help`}
+      class={text.length > 7 && /\d$/.test(text) ? "long" : undefined}
       data-typing={typed.value !== null || undefined}
       value={typed.value ?? held.value ?? text}
       onInput={(event) => typed.value = event.currentTarget.value}

@@ -124,7 +124,7 @@ def concentration(sim: Gas, species: int) -> Plot:
         ),
         curve("diffusion equation", x, solved / volume, "theory"),
     ]
-    return Plot("Concentration", "x ({length})", "Particles per volume", curves, from_zero=True)
+    return Plot("Concentration", "x ({length})", "Number density", curves, from_zero=True)
 
 
 def _across(sim: Gas, which: int) -> tuple[Floats, Curve]:

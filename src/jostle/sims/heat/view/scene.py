@@ -21,7 +21,7 @@ from jostle.view.layers import Bars, Labels, Layer, Legend, Lines, Scene, Surfac
 from jostle.view.ticks import round_step, ticks
 
 # Heights in the picture, as shares of the rod's length.
-_BARS_TOP, _MAP_TOP, _MAP_BOTTOM = 0.44, -0.06, -0.34
+_BARS_TOP, _MAP_TOP, _MAP_BOTTOM = 0.44, -0.075, -0.34
 _MOST_BARS, _MOST_POINTS = 500, 300
 _THEORY = colors.from_hex("#35d6e8")[0]
 _BRUSH = Group("Brush")

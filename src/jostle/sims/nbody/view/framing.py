@@ -44,7 +44,7 @@ def _sphere(state: State, x: Floats) -> tuple[Floats, float]:
     # A wall that is far beyond the bodies is there to catch strays, not to be looked at.
     if p.boundary != "none" and (len(b) < 3 or p.boundary_size < 20 * radius):
         flat = state.system.dim == 2 or p.boundary == "sphere"
-        return np.zeros(3), p.boundary_size * (1.15 if flat else 1.8)
+        return np.zeros(3), p.boundary_size * (1.0 if flat else 1.8)
     return center, radius or 1.0
 
 
@@ -78,13 +78,13 @@ def view_of_a_run(states: Sequence[State]) -> View:
     alone = len(first.bodies) == 1 and first.system.parameters.boundary == "none"
     middles = np.reshape([middle for middle, _ in spheres], (-1, 3))
     reaches = np.array([0 if alone else reach / 1.35 for _, reach in spheres])[:, None]
-    if (np.linalg.norm(middles - center, axis=1) + reaches[:, 0] <= radius).all():
-        return _view(first, center, radius, _usual(first.velocity))
-    low, high = (middles - reaches).min(axis=0), (middles + reaches).max(axis=0)
-    center = (low + high) / 2
-    radius = 1.05 * float((np.linalg.norm(middles - center, axis=1) + reaches[:, 0]).max())
-    speed = float(np.median([_usual(state.velocity) for state in states]))
-    view = _view(first, center, radius + first.bodies.radius.max(), speed)
+    speed = _usual(first.velocity)
+    if (np.linalg.norm(middles - center, axis=1) + reaches[:, 0] > radius).any():
+        center = ((middles - reaches).min(axis=0) + (middles + reaches).max(axis=0)) / 2
+        radius = float((np.linalg.norm(middles - center, axis=1) + reaches[:, 0]).max())
+        radius = 1.05 * radius + first.bodies.radius.max()
+        speed = float(np.median([_usual(state.velocity) for state in states]))
+    view = _view(first, center, radius, speed)
     return view.model_copy(
         update={"trail": max(view.trail, alone * (states[-1].time - first.time))}
     )

@@ -136,6 +136,10 @@ def _actions(stage: Stage[NBody], rows: Integers) -> list[Action]:
 def inspect(stage: Stage[NBody]) -> Inspector:
     sim, rows = stage.sim, rows_of(stage)
     totals = sim.totals(rows)
+    x, v = sim.position[rows], sim.velocity[rows]
+    for name, terms in (("center", x), ("velocity", v), ("momentum", sim.inertia[rows, None] * v)):
+        # Where the parts cancel, what is left is rounding.
+        totals[name] = np.where(abs(totals[name]) > 1e-13 * abs(terms).max(axis=0), totals[name], 0)
     values = _values(sim, rows, totals)
     controls = []
     for control in describe(_Properties(), sim.units):

@@ -183,7 +183,7 @@ class NBodyPresenter(Presenter[NBody]):
         if flat != view.flat:
             level = {"tilt": 0 if flat else _TILT_IN_3D, "turn": 0, "center": (*view.center[:2], 0)}
             if stage.sim.parameters.boundary == "box":  # A cube needs more room than a square.
-                level["radius"] = view.radius * (1 / 1.55 if flat else 1.55)
+                level["radius"] = view.radius * (1 / 1.8 if flat else 1.8)
             stage.view, stage.camera = view.model_copy(update={"flat": flat, **level}), {}
             stage.restart_trails()
 
