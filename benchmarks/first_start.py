@@ -49,7 +49,7 @@ def rows() -> Iterator[object]:
             gallery = time.perf_counter() - began
             time.sleep(max(browsing - gallery, 0))
             wait = until_it_moves(address, "gas/dye-drop")
-            yield f"all pictures {gallery:.1f} s; a gas opened at {browsing} s moves in {wait:.1f} s"
+            yield f"all pictures {gallery:.1f} s; a gas at {browsing} s moves in {wait:.1f} s"
             if browsing == 20:
                 while lab.children() or time.sleep(1) or lab.children():
                     time.sleep(1)

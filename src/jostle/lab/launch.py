@@ -31,7 +31,7 @@ _LOOPBACK = "127.0.0.1"
 def _listen(host: str, port: int | None) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, DEFAULT_PORT if port is None else port), family=family)
+        found = socket.create_server((host, DEFAULT_PORT if port is None else port), family=family)
     except OSError as error:
         if port is None:
             return _listen(host, 0)
@@ -41,6 +41,9 @@ def _listen(host: str, port: int | None) -> socket.socket:
         raise InputError(
             f"Can't listen on port {port} of {host}: {reason}. Choose another."
         ) from None
+    # Connections inherit this. Without it, the end of each answer waits 40 ms for an ACK.
+    found.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return found
 
 
 class Server:

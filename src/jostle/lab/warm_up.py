@@ -16,7 +16,7 @@ import psutil
 from jostle import sims
 from jostle.core import pool
 from jostle.core.cache import cache_folder
-from jostle.core.errors import warnings_to
+from jostle.core.errors import InputError, warnings_to
 from jostle.session import protocol, reports
 from jostle.session.playback import Playback
 
@@ -33,12 +33,13 @@ def exercise(name: str) -> None:
         playback.advance_to(_PLAYED * playback.view.speed)
         reports.reading(playback)
         picture(playback, Look(size=(16, 16)))
-        for tool in playback.presenter.tools:
-            with suppress(Exception):
-                for done in (False, True):
-                    path = [(0.3, 0.2, 0.0), (0.4, 0.3, 0.0)]
+        # Some are made to be handled. The others' tools need the same kernels.
+        for k, tool in enumerate(playback.presenter.tools if playback.view.tool else ()):
+            for done in (False, True):
+                with suppress(InputError):
+                    path = [(0.15 * k - 0.4, 0.2, 0.0), (0.15 * k - 0.35, 0.25, 0.0)]
                     playback.use(protocol.UseTool("use", tool.name, path, done=done))
-                playback.advance_to(playback.sim.time + _PLAYED * playback.view.speed / 10)
+            playback.step()
 
 
 def _mark(kind: str) -> Path:
