@@ -139,3 +139,9 @@ def test_a_scene_with_a_preset_opens_whole():
     sim = jostle.load(STORED / "preset-1.toml")
     assert_identical(sim, made)
     assert (sim.origin, sim.view.radius) == (made.origin, made.view.radius)
+
+
+@pytest.mark.parametrize(("case", "edited"), [("start", False), ("edited", True)])
+def test_a_preset_with_no_history_keeps_its_theory_only_if_it_is_still_the_start(case, edited):
+    sim = jostle.load(STORED / f"cyclotron-{case}-1.npz")
+    assert (sim.parameters.B[2], sim.origin.built.B[2], sim.origin.edited) == (2, 1, edited)

@@ -64,6 +64,16 @@ def test_from_a_phone_to_a_projector_the_picture_is_whole_and_uncovered(experime
         assert min(boxes[0]["width"], boxes[0]["height"]) > 0.5 * min(width, height)
 
 
+def test_the_inspector_fits_its_panel(experiment):
+    page = experiment("nbody/solar-system")
+    pause(page)
+    page.keyboard.press("a")
+    box(page, "Speed").wait_for()
+    for width, height in SIZES:
+        page.set_viewport_size({"width": width, "height": height})
+        assert page.locator(".inspector").evaluate("it => it.scrollWidth <= it.clientWidth")
+
+
 def test_charts_and_their_tables_follow_resets_undos_and_rewinds(experiment):
     page = experiment("nbody/pythagorean")
     wait_until(lambda: clock(page) > 2)

@@ -97,6 +97,27 @@ def test_a_scene_comes_back_after_a_reload_and_after_the_gallery(lab, open_page)
     assert len(running_sim(lab).mass) == 0
 
 
+def test_a_file_dropped_on_the_gallery_outlasts_back_and_a_duplicated_tab(lab, open_page):
+    page = open_page(lab.address + "gallery")
+    page.locator(".card").first.wait_for()
+    drop(page, "Bad.csv", "nonsense")
+    expect(page.get_by_role("status")).to_contain_text("No row names the columns")
+    drop(page, "Pair.csv", "x,y,vy\n0,0,0\n1,0,1")
+    wait_until(lambda: page.evaluate("history.state.draft") and drafts(page))
+    page.go_back()
+    page.locator(".card").first.wait_for()
+    page.go_forward()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Pair")
+
+    twin = open_page(lab.address + "opened")
+    expect(twin.get_by_role("status")).to_contain_text("is gone")
+    twin.evaluate("state => history.replaceState(state, '')", page.evaluate("history.state"))
+    twin.reload()
+    expect(twin.get_by_role("heading", level=1)).to_have_text("Pair")
+    expect(page.get_by_role("status")).to_be_empty()
+    assert len(lab.site.sessions.live) == 2
+
+
 def test_a_scene_comes_back_after_the_lab_has_restarted(start_lab, open_page):
     with start_lab() as first:
         page = open_page(first.address + "nbody/sandbox")

@@ -195,6 +195,12 @@ def test_the_gass_temperature_box_reads_the_gas_and_a_thermostat_holds_that():
     playback.set("temperature", 1)
     assert playback.sim.measure()["temperature"] == pytest.approx(1)
 
+    playback = opened("gas/dye-drop", count=500)
+    play(playback)
+    playback.set("temperature", 1)  # as its parameter is already
+    playback.reset()
+    assert playback.sim.measure()["temperature"] == pytest.approx(1)
+
 
 def test_a_gauge_keeps_its_scale_as_the_energy_goes():
     playback = opened("drum/lattice")

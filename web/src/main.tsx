@@ -16,7 +16,6 @@ function openLab(files: File[] = []): void {
 /** Files dropped on the gallery open in a lab, with no new page load to lose them in. */
 function openFiles(files: File[]): void {
   history.pushState(null, "", `/${FILE_ADDRESS}`);
-  addEventListener("popstate", () => location.reload());
   openLab(files);
 }
 
@@ -29,5 +28,6 @@ const PAGES = new Map([
 
 const path = EMBEDDED ? "" : here();
 if (!EMBEDDED) whoIsVisiting().then(dropOldDrafts);
+addEventListener("popstate", () => location.reload()); // to and from files that were dropped
 if (PAGES.has(path)) render(PAGES.get(path), root);
 else openLab();

@@ -18,6 +18,7 @@ class Origin:
     built: Parameters  # as the preset set them
     edited: bool = False  # whether its state has been
     late: frozenset[str] = frozenset()  # the parameters that have been changed in mid-run
+    known: bool = True  # False where a file left it out, so that it is only taken to be `edited`
 
     def after_edit(self, old: Parameters, new: Parameters, time: float, by_hand: bool) -> Origin:
         changed = set() if new is old else {k for k, value in new if value != getattr(old, k)}

@@ -31,6 +31,7 @@ class _History(BaseModel, defer_build=True):
     built: dict[str, Any]  # the preset's own values, where the parameters have others
     edited: bool
     late: list[str]
+    known: bool = True
 
 
 class _Header(BaseModel, defer_build=True):
@@ -57,7 +58,7 @@ def write(sim: AnySimulation, path: Path) -> None:
         built = origin.built.model_dump(include=set(built))
         history = {"built": built, "edited": origin.edited, "late": sorted(origin.late)}
         header |= {"preset": origin.preset.name, "setup": origin.setup.model_dump()}
-        header |= {"history": history}
+        header |= {"history": history | {"known": origin.known}}
     arrays: dict[str, Any] = {_HEADER: np.array(json.dumps(header)), **sim.pack()}
     with replacing(path) as file:
         np.savez(file, **arrays)
@@ -87,10 +88,12 @@ def _origin(sim: AnySimulation, preset: Preset, header: _Header) -> Origin:
     setup, history = preset.setup.of(header.setup), header.history
     if history:
         built = sim.parameters.of(dict(sim.parameters) | history.built)
-        return Origin(preset, setup, built, history.edited, frozenset(history.late))
+        return Origin(preset, setup, built, history.edited, frozenset(history.late), history.known)
     # 0.1.0 kept no history, so only a start can be shown to be unedited.
     sim.origin = Origin(preset, setup, preset.build(setup).parameters)
-    return replace(sim.origin, edited=recipes.of(sim) is None)
+    return (
+        sim.origin if recipes.of(sim) is not None else replace(sim.origin, edited=True, known=False)
+    )
 
 
 def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:

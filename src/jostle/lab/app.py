@@ -1,6 +1,7 @@
 """The lab's pages, its catalogue and its WebSocket."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -151,7 +152,10 @@ def create_app(site: Site, port: int) -> FastAPI:
     async def watch_logins() -> None:
         while site.people:
             await asyncio.sleep(_LOGIN_CHECK_SECONDS)
-            await site.end_lapsed_sessions()
+            try:
+                await site.end_lapsed_sessions()
+            except Exception:  # The watch must go on.
+                logging.getLogger(__name__).exception("The logins could not be checked")
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

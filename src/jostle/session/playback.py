@@ -28,7 +28,7 @@ from jostle.view.tools import Gesture
 _LONGEST_DRAG = 5000  # points
 # What an undo brings back. The camera and the display settings stay as the viewer has them.
 _UNDONE = """view trails baseline selection original start first own_start untouched work revision
-    last_reading peaks _sliders _reapplied _run""".split()
+    last_reading peaks _sliders _reapplied _owed _run""".split()
 
 
 class Playback(AnyStage):
@@ -59,7 +59,8 @@ class Playback(AnyStage):
         self._sliders = {
             control.name: control.slider for control in self.presenter.controls(original)
         }
-        self._reapplied: frozenset[str] = frozenset()  # such parameters as the viewer has set
+        # Such parameters as the viewer has set, and those of them that `start` has yet to be given.
+        self._reapplied = self._owed = frozenset[str]()
         self._begin(original)
 
     def _begin(self, first: AnySimulation) -> None:
@@ -136,7 +137,7 @@ class Playback(AnyStage):
 
     def restarted(self) -> AnySimulation:
         """The viewer's start, with the parameters as they are now."""
-        return starts.with_settings(self, self.start, self._unsteered())
+        return starts.with_settings(self, self.start, self._unsteered(), self._owed)
 
     def reset(self) -> None:
         first = self.restarted()
@@ -216,14 +217,13 @@ class Playback(AnyStage):
             with self._undoable(name):
                 self.view = fresh.view.model_copy(update={"title": self.view.title})
                 self.start, self.display = self._limits.admit(fresh.sim), fresh.display
-                self.revision = next(self.serials)
+                self.revision, self._owed = next(self.serials), frozenset()
                 self._begin(self.start)
 
     def _set_parameter(self, name: str, value: Any) -> None:
         self.edit(lambda stage: stage.presenter.change(stage, name, value), name, what=None)
         if name in self.sim.reapplied_parameters:  # It may act with no change of its value.
-            self.start, self._reapplied = self.start.copy(), self._reapplied | {name}
-            self.start.set(**{name: value})
+            self._reapplied, self._owed = self._reapplied | {name}, self._owed | {name}
 
     def edit(self, change: starts.Change, subject: object = None, what: str | None = "") -> None:
         """`what` names the edit for the presenter. With None, it leaves the start alone."""
@@ -237,7 +237,9 @@ class Playback(AnyStage):
             return self.start
         if draft.sim.time == self.start.time == self.first.time:
             return draft.sim.copy()
-        return starts.after_edit(self.start, self, draft.sim, what, change)
+        if what in self.presenter.passing:
+            return self.start
+        return starts.after_edit(self.start, self, draft.sim, what, change, self._owed)
 
     def _adopt(
         self, draft: AnyStage, start: AnySimulation, subject: object, lasting: bool = False
@@ -259,7 +261,7 @@ class Playback(AnyStage):
                 self.trails = self.trails.after_edit(old, new)
             self.untouched = self.sim.is_as(self.first) and edited.time == self.first.time
             if start is not self.start:
-                self.start, self.own_start, self.peaks = start, True, {}
+                self.start, self.own_start, self.peaks, self._owed = start, True, {}, frozenset()
             self.first = edited.copy() if self.untouched else self.first
             self.sim, self.revision = edited, next(self.serials)
             self.presenter.fit(self)

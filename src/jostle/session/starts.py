@@ -22,8 +22,12 @@ def draft(stage: S, sim: AnySimulation | None = None) -> S:
     return other
 
 
-def with_settings(stage: AnyStage, start: AnySimulation, now: AnySimulation) -> AnySimulation:
+def with_settings(
+    stage: AnyStage, start: AnySimulation, now: AnySimulation, owed: Iterable[str]
+) -> AnySimulation:
+    """The `owed` parameters are set even if their values are the same."""
     again, settings = draft(stage, start), differences(now.parameters, start.parameters)
+    settings |= {name: getattr(now.parameters, name) for name in owed}
     try:
         again.sim.set(**settings)
     except InputError:  # A rewind may have taken the run back to before the start was made.
@@ -36,18 +40,21 @@ def with_settings(stage: AnyStage, start: AnySimulation, now: AnySimulation) -> 
 
 
 def after_edit(
-    start: AnySimulation, before: AnyStage, edited: AnySimulation, what: str, change: Change
+    start: AnySimulation,
+    before: AnyStage,
+    edited: AnySimulation,
+    what: str,
+    change: Change,
+    owed: Iterable[str],
 ) -> AnySimulation:
     """`change`, named `what`, has been made in mid-run."""
     presenter = before.presenter
-    if what in presenter.passing:
-        return start
     with warnings_to(lambda text: None):
         if what in presenter.repeated:
             with suppress(InputError):
-                change(again := draft(before, with_settings(before, start, before.sim)))
+                change(again := draft(before, with_settings(before, start, before.sim, owed)))
                 return again.sim
-        return presenter.as_start(edited.copy(), with_settings(before, start, edited))
+        return presenter.as_start(edited.copy(), with_settings(before, start, edited, owed))
 
 
 def rebuilt(stage: AnyStage, own: AnySimulation, setup: Any, chosen: Iterable[str]) -> AnyStage:

@@ -41,6 +41,8 @@ class Premises:
                 said = _spoken(presentation(fields[name]).blank if built is None else built)
                 return f"It is for “{fields[name].title}” {said}."
         if not self.of_the_moment:
+            if not origin.known:
+                return "The file doesn't record whether this run was edited."
             if origin.edited:
                 return "It is for the preset's own start, with no edits."
             for name in origin.late.intersection(names):

@@ -23,7 +23,8 @@ export function drawLabels(host: HTMLElement, frame: Decoded, painter: Painter):
       if (!point) return;
       const width = widthOf(text), height = (LINE_HEIGHT + 3) * text.split("\n").length - 3;
       if (layer.place === "left") {
-        return placed.push({ x: point.x - width - OFFSET, y: point.y - 9, text });
+        const x = Math.max(point.x - width - OFFSET, Math.min(point.x - width, 0));
+        return placed.push({ x, y: point.y - 9, text });
       }
       if (layer.place === "below") {
         return placed.push({ x: point.x - width / 2, y: point.y + 3, text });

@@ -92,7 +92,11 @@ class GasPresenter(Presenter[Gas]):
         origin, p = sim.origin, sim.parameters
         bonds = any(p.polarity) or (origin and any(dict(origin.built)["polarity"]))
         still = p.piston == 1 and sim.box[0] == sim.state.world.box[0]
-        return {*(() if bonds else ("polarity", "bond_strength")), *["piston_speed"] * bool(still)}
+        return {
+            "seed",
+            *(() if bonds else ("polarity", "bond_strength")),
+            *["piston_speed"] * bool(still),
+        }
 
     def present_values(self, sim: Gas) -> dict[str, float]:
         return {} if sim.parameters.thermostat else {"temperature": sim.state.temperature}

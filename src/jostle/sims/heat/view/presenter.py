@@ -46,6 +46,9 @@ class HeatPresenter(Presenter[Heat]):
         unused = () if sim.state.medium.plate else ("bottom", "top")
         return [control for control in super().controls(sim) if not control.name.startswith(unused)]
 
+    def idle(self, sim: Heat) -> set[str]:
+        return {"tolerance", "horizon", *["period"] * (not sim.parameters.swing)}
+
     def scene(self, stage: Stage[Heat]) -> Scene:
         return scene.draw(stage.sim.state, stage.view)
 

@@ -91,6 +91,7 @@ class NBodyPresenter(Presenter[NBody]):
             "on_contact restitution": b.radius.any(),
             "boundary_size boundary_restitution": p.boundary != "none",
             "drag_law": p.drag,
+            "seed": p.noise,
         }
         return {name for names, met in needs.items() if not met for name in names.split()}
 
