@@ -299,3 +299,10 @@ def test_a_wav_has_the_strings_overtone(tmp_path):
 def test_bad_input_is_named(mistake, message):
     with pytest.raises(InputError, match=message):
         mistake()
+
+
+def test_the_drives_slider_reaches_the_lowest_modes():
+    playback = Playback(jostle.preset("drum/resonance"))
+    (slider,) = [c.slider for c in playback.controls() if c.name == "drive_frequency"]
+    lowest = 2 * 2**0.5 * np.sin(np.pi / 50)  # 0.178
+    assert slider.low < 0.6 * lowest < 3.1 * lowest < slider.high

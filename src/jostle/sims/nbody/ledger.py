@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jostle.core.errors import InputError
 from jostle.core.storage import Arrays
 from jostle.core.validation import Floats, Integers, stored
 from jostle.sims.nbody.bodies import Bodies
@@ -54,4 +55,6 @@ class Ledger(NamedTuple):
         arrays = {"next_id": np.array(plain.next_id), "held.ids": plain.held} | arrays
         held = stored(arrays, "held.ids", -1).astype(np.int64)
         velocity = stored(arrays, "held.velocity", len(held), 3) if len(held) else plain.velocity
-        return cls(int(stored(arrays, "next_id", least=plain.next_id)), held, velocity)
+        if (next_id := stored(arrays, "next_id", least=plain.next_id)) > 2**53:
+            raise InputError(f"next_id is {next_id:g}, which is more than there can have been.")
+        return cls(int(next_id), held, velocity)
