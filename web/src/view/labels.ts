@@ -1,7 +1,7 @@
 import type { Decoded } from "../frames.ts";
 import type { Painter } from "./painter.ts";
 
-const CHARACTER_WIDTH = 7, LINE_HEIGHT = 14, OFFSET = 9;
+const CHARACTER_WIDTH = 7, LINE_HEIGHT = 14, OFFSET = 9, EDGE = 3;
 
 export interface Placed {
   x: number;
@@ -23,7 +23,7 @@ export function drawLabels(host: HTMLElement, frame: Decoded, painter: Painter):
       if (!point) return;
       const width = widthOf(text), height = (LINE_HEIGHT + 3) * text.split("\n").length - 3;
       if (layer.place === "left") {
-        const x = Math.max(point.x - width - OFFSET, Math.min(point.x - width, 0));
+        const x = Math.max(point.x - width - OFFSET, Math.min(point.x - width, EDGE));
         return placed.push({ x, y: point.y - 9, text });
       }
       if (layer.place === "below") {
