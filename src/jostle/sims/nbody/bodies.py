@@ -28,7 +28,7 @@ class Bodies:
     charge: Floats
     nuclear_charge: Floats
     radius: Floats
-    own_inertia: Floats  # 0 where the inertia follows the mass
+    own_inertia: Floats  # 0 where the inertia follows the mass; negative only as a negative mass is
     fixed: Flags
     color: Floats  # colors.UNSET where the view chooses
     name: NDArray[np.str_]
@@ -43,12 +43,18 @@ class Bodies:
         fixed = per_particle(values["fixed"], "fixed", shape)
         if ((fixed != 0) & (fixed != 1)).any():
             raise InputError("fixed must be True or False for each body.")
+        mass = per_particle(values["mass"], "mass", shape)
+        inertia = per_particle(values["own_inertia"], "inertia", shape)
+        for index in np.flatnonzero((inertia < 0) & (inertia != mass))[:1]:
+            raise InputError(
+                f"inertia[{index}] is {inertia[index]:g}; it must be 0 or more, or equal the mass."
+            )
         bodies = cls(
-            mass=per_particle(values["mass"], "mass", shape),
+            mass=mass,
             charge=per_particle(values["charge"], "charge", shape),
             nuclear_charge=per_particle(values["nuclear_charge"], "nuclear_charge", shape),
             radius=per_particle(values["radius"], "radius", shape, least=0),
-            own_inertia=per_particle(values["own_inertia"], "inertia", shape, least=0),
+            own_inertia=inertia,
             fixed=fixed.astype(bool),
             color=colors.checked(values["color"], count, unset=True),
             name=_names(values["name"], count),
@@ -70,6 +76,11 @@ class Bodies:
             raise InputError(
                 f"Body {bodies.label(index)} has a charge but no mass, so it needs an inertia."
             )
+        for index in np.flatnonzero((inertia < 0) & (charged | (bodies.radius > 0)))[:1]:
+            raise InputError(
+                f"Body {bodies.label(index)} has a negative inertia, so it can have no charge "
+                "or radius."
+            )
         return bodies
 
     def __len__(self) -> int:
@@ -83,7 +94,12 @@ class Bodies:
 
     @cached_property
     def inertia(self) -> Floats:
-        return np.where(self.own_inertia > 0, self.own_inertia, self.mass)
+        """Its size, by which bodies are ranked and averaged."""
+        return abs(self.signed_inertia)
+
+    @cached_property
+    def signed_inertia(self) -> Floats:
+        return np.where(self.own_inertia != 0, self.own_inertia, self.mass)
 
     @cached_property
     def weight(self) -> Floats:
@@ -94,13 +110,13 @@ class Bodies:
     def inverse_inertia(self) -> Floats:
         """The acceleration for a unit of force: 0 where it is fixed, or has no inertia."""
         zeros: Floats = np.zeros(len(self))
-        return np.divide(1, self.inertia, out=zeros, where=self._movable)
+        return np.divide(1, self.signed_inertia, out=zeros, where=self._movable)
 
     @cached_property
     def gravity_response(self) -> Floats:
         """The acceleration in a unit gravitational field."""
         free: Floats = np.where(self.fixed, 0.0, 1.0)
-        np.divide(self.weight, self.inertia, out=free, where=self._movable)
+        np.divide(self.weight, self.signed_inertia, out=free, where=self._movable)
         return free
 
     @cached_property
@@ -114,7 +130,7 @@ class Bodies:
         return ~self.fixed & (self.inertia > 0)
 
     def kinetic_energy(self, v: Floats) -> float:
-        return float((self.inertia[:, None] * v * v).sum()) / 2
+        return float((self.signed_inertia[:, None] * v * v).sum()) / 2
 
     def pairs_with(self, members: Integers) -> tuple[Integers, Integers]:
         """Each pair that includes one of `members`, once."""

@@ -23,11 +23,11 @@ def _sums(x: Floats, v: Floats, inertia: Floats) -> tuple[float, Vec, Vec]:
 
 
 def kinetic_energy(state: State) -> float:
-    return _sums(state.position, state.velocity, state.bodies.inertia)[0]
+    return _sums(state.position, state.velocity, state.bodies.signed_inertia)[0]
 
 
 def measurements(state: State) -> dict[str, float]:
-    kinetic, momentum, spin = _sums(state.position, state.velocity, state.bodies.inertia)
+    kinetic, momentum, spin = _sums(state.position, state.velocity, state.bodies.signed_inertia)
     potential, flat = state.potential, state.system.dim == 2
     values = {
         "kinetic": kinetic,

@@ -119,7 +119,7 @@ class External(Term):
         if any(steady):
             uniform += np.outer(response, steady)
         friction = p.drag * bodies.inverse_inertia if p.drag else np.zeros(len(bodies))
-        own = uniform, gyration, _outer(response, swinging), friction, bodies.inertia
+        own = uniform, gyration, _outer(response, swinging), friction, bodies.signed_inertia
         return ExternalArrays(*own, p.E_frequency * self.alternating, self.quadratic, self.moving)
 
     def record(self) -> ExternalArrays:
@@ -129,7 +129,7 @@ class External(Term):
         return Contribution(self.arrays.uniform) if self.steady else None
 
     def energy(self, x: Floats) -> float:
-        return -float((self.bodies.inertia[:, None] * self.arrays.uniform * x).sum())
+        return -float((self.bodies.signed_inertia[:, None] * self.arrays.uniform * x).sum())
 
     def moving_accelerations(self, v: Floats, time: float) -> Floats:
         a = np.zeros_like(v)

@@ -12,7 +12,7 @@ from jostle.sims.nbody.view.scene import MOST_TRAILS, pushes
 
 
 def _usual(vectors: Floats) -> float:
-    sizes = np.linalg.norm(vectors, axis=1)
+    sizes = np.hypot.reduce(vectors, axis=1)
     sizes = sizes[sizes > 0]
     return float(np.percentile(sizes, 85)) if len(sizes) else 0.0
 

@@ -34,7 +34,7 @@ def pushes(state: State) -> tuple[Floats, str]:
     bodies = state.bodies
     if ((bodies.inertia == 0) & ~bodies.fixed).any():
         return a, "force per mass"
-    return a * bodies.inertia[:, None], "force"
+    return a * bodies.signed_inertia[:, None], "force"
 
 
 def _coloring(state: State, display: NBodyDisplay, view: View) -> tuple[Floats, list[Legend]]:

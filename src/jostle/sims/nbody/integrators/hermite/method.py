@@ -116,7 +116,11 @@ def _keeps_momentum(system: System) -> bool:
         system.bodies,
         not system.forces[External].active and not system.bodies.fixed.any(),
     )
-    return isolated and bool(b.inertia.any() and ((b.mass != 0) == (b.inertia != 0)).all())
+    return (
+        isolated
+        and bool((b.own_inertia >= 0).all())
+        and bool(b.inertia.any() and ((b.mass != 0) == (b.inertia != 0)).all())
+    )
 
 
 def _mean(weights: Floats, v: Floats) -> Floats:
