@@ -1,4 +1,4 @@
-"""The two errors that users see, and warnings."""
+"""The errors that users see, and warnings."""
 
 import re
 import warnings
@@ -19,6 +19,21 @@ class InputError(ValueError):
     def __init__(self, message: str) -> None:
         # A number that came out of an array would be quoted as np.int64(4).
         super().__init__(re.sub(r"np\.(?:u?int\d+|float\d+|str_)\(([^()]*)\)", r"\1", message))
+
+
+class AmbiguousError(InputError):
+    """A file that can be read once one more `option` is given. The lab asks for it."""
+
+    def __init__(
+        self,
+        cause: str,
+        remedy: str = "",
+        option: str = "",
+        choices: Mapping[str, str] = {},  # labels by value, the likeliest first
+        sample: str = "",  # of the file
+    ) -> None:
+        super().__init__(f"{cause} {remedy}".strip())
+        self.cause, self.option, self.choices, self.sample = cause, option, choices, sample
 
 
 class SimulationError(RuntimeError):

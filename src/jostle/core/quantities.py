@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from jostle.core.validation import Floats
 
+Dimension = Literal["length", "speed", "mass", "charge", "time", "angle", "gm"]
+
 
 @dataclass(frozen=True)
 class Measurement:
@@ -50,11 +52,14 @@ class Coordinate(NamedTuple):
 class Column:
     """A column of a simulation's table."""
 
-    kind: Literal["length", "speed", "mass", "charge", "number", "flag", "text", "color"]
+    kind: Literal[Dimension, "number", "flag", "text", "color"]
     aliases: tuple[str, ...] = ()
     required: bool = False
     least: float = -math.inf
     signed_with: str = ""  # a column whose presence lifts `least`
+    fallbacks: tuple[str, ...] = ()  # looser spellings, which give way to a better one
+    unless: str = ""  # a column whose presence has this one left out
+    blank: bool = False  # whether a number may be missing, and is then NaN
 
 
 class Cell(NamedTuple):

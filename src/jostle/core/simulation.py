@@ -303,6 +303,10 @@ class Simulation(ABC, Generic[P, S]):
     def from_table(cls, table: Columns, in_si: bool, parameters: Mapping[str, Any]) -> Self:
         raise InputError(f"{cls.__name__} can't be read from a table.")
 
+    def start_clock(self, time: float) -> None:
+        """Count the present as this time. A scene in mid-run needs it, beside `from_table`."""
+        raise InputError(f"The clock of a {type(self).__name__} can't be set.")
+
     def set(self, **parameters: Any) -> None:
         """Change parameters from this moment on. Setting what is already set is no edit."""
         if (changed := self.parameters.changed(parameters)) != self.parameters:

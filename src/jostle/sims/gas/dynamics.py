@@ -101,12 +101,15 @@ def start(
     check: bool,
     account: int | None = None,
     gradual: bool = False,
+    time: float = 0.0,
 ) -> State:
-    """It goes on from `before`, if there is one. Kinetic energy gained goes to `account`.
+    """It goes on from `before`, or else begins at `time`. Kinetic energy gained goes to `account`.
 
     A hand makes a `gradual` edit many times a second, so ticks and the recent pressure outlast it.
     """
-    time, length = (before.time, float(before.box[0])) if before else (0.0, float(particles.box[0]))
+    time, length = (
+        (before.time, float(before.box[0])) if before else (time, float(particles.box[0]))
+    )
     kept = before if gradual else None
     pace = (
         (kept.world.began, kept.world.tick, kept.world.window)

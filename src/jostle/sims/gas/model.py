@@ -16,7 +16,7 @@ from jostle.core.errors import InputError, unknown
 from jostle.core.quantities import Cell, Conserved, Coordinate, Measurement, StateArray
 from jostle.core.simulation import Columns, Simulation
 from jostle.core.storage import Arrays
-from jostle.core.validation import Floats, Integers, per_particle, read_only
+from jostle.core.validation import Floats, Integers, per_particle, read_only, span
 from jostle.sims.gas.analysis import quantities
 from jostle.sims.gas.engine import layout
 from jostle.sims.gas.parameters import GasParameters
@@ -159,6 +159,13 @@ class Gas(Simulation[GasParameters, State]):
         changed = {name for name, value in new if value != getattr(old, name)}
         gradual = changed <= {"piston", "piston_speed"} and "temperature" not in parameters
         self._go_on(particles, new, layout.HEAT, gradual=gradual)
+
+    def start_clock(self, time: float) -> None:
+        """Count the present as this time."""
+        from jostle.sims.gas import dynamics
+
+        particles, p = self.state.particles(), self.parameters
+        self._commit(p, dynamics.start(particles, p, None, check=False, time=span(time, "time")))
 
     def reset_averages(self) -> None:
         """Begin the pressure, the displacements and the coefficients anew. The motion goes on."""

@@ -13,7 +13,7 @@ from jostle.core.errors import InputError, SimulationError
 from jostle.core.quantities import Column, Conserved, Coordinate, Measurement, StateArray
 from jostle.core.simulation import Columns, Simulation
 from jostle.core.storage import Arrays, Keys
-from jostle.core.validation import Floats, numeric, read_only, stored
+from jostle.core.validation import Floats, numeric, read_only, span, stored
 from jostle.sims.heat import dynamics, theory
 from jostle.sims.heat.ends import Function
 from jostle.sims.heat.medium import Medium
@@ -41,7 +41,7 @@ class Heat(Simulation[HeatParameters, State]):
     parameters_model = HeatParameters
     columns = {
         "x": Column("length", required=True),
-        "temperature": Column("number", ("temp",), required=True),
+        "temperature": Column("number", ("temp",), required=True, fallbacks=("T", "T0", "u")),
         "y": Column("length"),
         "conductivity": Column("number", least=0),
         "capacity": Column("number", least=0),
@@ -129,13 +129,18 @@ class Heat(Simulation[HeatParameters, State]):
             medium, u = medium.regridded(shape, u)
         self._go_on(replace(medium, parameters=p), u)
 
+    def start_clock(self, time: float) -> None:
+        """Count the present as this time, which an end's swing, rows or function go by."""
+        fresh = _begun(self.state.medium, self.state.u, None, span(time, "time"))
+        self._commit(self.parameters, fresh)
+
     def storable(self) -> Self:
         """With each end's function replaced by a table of it, from now on."""
         state, p, sim = self.state, self.parameters, self.copy()
         least, most = (state.medium.natural_time * count for count in _SAVED_CROSSINGS)
-        span = p.horizon or min(max(10, least), most)
+        ahead = p.horizon or min(max(10, least), most)
         tables = {
-            SIDES[side]: end.rows(state.time, span)
+            SIDES[side]: end.rows(state.time, ahead)
             for side, end in state.medium.varying
             if isinstance(end, Function)
         }
@@ -260,13 +265,13 @@ def _changed(old: HeatParameters, changes: Mapping[str, Any]) -> HeatParameters:
     return new.model_copy(update={"tabulated_until": kept})
 
 
-def _begun(medium: Medium, u: Floats, before: State | None) -> State:
+def _begun(medium: Medium, u: Floats, before: State | None, time: float = 0.0) -> State:
     p = medium.parameters
     if not medium.plate and (p.bottom, p.top) != ("insulated", "insulated"):
         raise InputError(
             "A rod has no bottom or top. Give a 2D initial array, or rows, for a plate."
         )
-    time, rows = before.time if before else 0.0, np.empty((0, HISTORY_BINS + 1))
+    time, rows = before.time if before else time, np.empty((0, HISTORY_BINS + 1))
     start = Start(replace(medium, began=time), u)
     start.medium.ends(np.array([time]))  # A function that fails does so now.
     if before and time:

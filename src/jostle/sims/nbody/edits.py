@@ -23,7 +23,7 @@ from jostle.core.validation import (
     require_memory,
     span,
 )
-from jostle.sims.nbody import arrangements, orbits
+from jostle.sims.nbody import arrangements, ephemerides, orbits
 from jostle.sims.nbody.bodies import BYTES_FOR_A_BODY, checked_arrays
 from jostle.sims.nbody.ledger import Ledger
 from jostle.sims.nbody.parameters import NBodyParameters
@@ -171,10 +171,18 @@ class Editable(Simulation[NBodyParameters, State]):
     def include(self, other: "Editable", at: ArrayLike = 0) -> Integers:
         """Add another simulation's bodies, moved by `at`. Returns their indices.
 
-        They are converted if both declare their units. Its parameters are left behind.
+        They are converted if both declare their units. Its parameters are left behind. Bodies from
+        an ephemeris are set about their centre, at this scene's date, unless `at` is given.
         """
         if not isinstance(other, Editable):
             raise InputError(f"Only bodies can be included; this is a {type(other).__name__}.")
+        known_here = self.parameters.frame_center or not other.origin
+        if other.parameters.frame_center and known_here and not self._vector(at, "at").any():
+            return self._include_from_the_sky(other)
+        new = self._converted(other)
+        return self._append(new | {"position": new["position"] + self._vector(at, "at")})
+
+    def _converted(self, other: "Editable") -> Arrays:
         new = other._arrays()
         if other.dim > self.dim and (new["position"][:, 2].any() or new["velocity"][:, 2].any()):
             raise InputError("Those bodies are in 3D, and this world is 2D. Switch it to 3D first.")
@@ -182,13 +190,36 @@ class Editable(Simulation[NBodyParameters, State]):
             new[name] = in_3d(new[name])[:, : self.dim]
         for kind, factor in conversions(other.units, self.units).items():
             new |= {name: new[name] * factor for name in _DIMENSIONS[kind]}
-        return self._append(new | {"position": new["position"] + self._vector(at, "at")})
+        return new
+
+    def _include_from_the_sky(self, other: "Editable") -> Integers:
+        scene = self.copy()
+        if not len(scene.mass):
+            scene.set(units=other.parameters.units, epoch=None, frame_center="")
+            scene.set_dim(3)
+        if scene.parameters.units == "own":
+            raise InputError(
+                "Those bodies are in real units, and this scene is in its own. Give it units, or "
+                "open them as a scene of their own."
+            )
+        new = scene._converted(other)
+        motion = np.hstack([in_3d(new["position"]), in_3d(new["velocity"])])
+        joining = ephemerides.joining(scene, other, motion, new["mass"])
+        new = {name: array[joining.rows] for name, array in new.items()}
+        new["position"], new["velocity"] = (a[:, : scene.dim] for a in np.hsplit(joining.motion, 2))
+        rows, again = joining.replaces.copy(), joining.replaces >= 0
+        scene.edit(rows[again], **{k: new[k][again] for k in ("position", "velocity", "mass")})
+        rows[~again] = scene._append({name: array[~again] for name, array in new.items()})
+        scene.set(**joining.parameters)
+        self.become(scene)
+        return rows
 
     def subset(self, which: Which) -> Self:
         """A new simulation of those bodies alone."""
         rows, part = np.unique(self.rows(which)), self.copy()
         part._replace({name: array[rows] for name, array in self._arrays().items()})
         part.origin = None
+        part.set(frame_center="")  # Its centre may be gone.
         return part
 
     def remove(self, which: Which) -> None:
@@ -261,7 +292,7 @@ class Editable(Simulation[NBodyParameters, State]):
         """Sums over those bodies, and the place and velocity of their centre of mass."""
         rows = np.unique(self.rows(which))
         m, x, v = self.inertia[rows], self.position[rows], self.velocity[rows]
-        share = m / m.sum() if m.any() else np.full(len(rows), 1 / max(len(rows), 1))
+        share = m / m.sum() if m.sum() else np.full(len(rows), 1 / max(len(rows), 1))
         sums = {
             k: float(getattr(self, k)[rows].sum()) for k in ("mass", "charge", "nuclear_charge")
         }
@@ -341,7 +372,7 @@ class Editable(Simulation[NBodyParameters, State]):
         if name in ("position", "velocity"):
             motion: Floats = getattr(self.state, name)
             return motion[:, : self.dim]
-        return getattr(self.state.bodies, name)
+        return getattr(self.state.bodies, "signed_inertia" if name == "inertia" else name)
 
     def _assign(self, name: str, value: ArrayLike) -> None:
         if name == "position":

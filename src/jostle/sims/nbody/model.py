@@ -11,7 +11,7 @@ from jostle.core.errors import InputError, unknown
 from jostle.core.quantities import Cell, Column, Conserved, Coordinate, Measurement, StateArray
 from jostle.core.simulation import Columns
 from jostle.core.storage import Arrays
-from jostle.core.units import UNITS, Units
+from jostle.core.units import UNITS, Units, conversions
 from jostle.core.validation import (
     Floats,
     in_3d,
@@ -27,6 +27,7 @@ from jostle.sims.nbody.state import State
 
 _MOST_WRITTEN_OUT = 100  # bodies in a script
 _AXES = "xyz"
+NAMES = ("full_name", "body", "planet", "object", "particle", "star", "label", "target")
 _FIELDS = ("gravity", "electric", "nuclear")
 
 
@@ -54,20 +55,32 @@ class NBody(Editable):
         "radius": StateArray(("body",), "{length}"),
     }
     columns = {
-        **{k: Column("length", (f"pos_{k}", f"position_{k}"), required=k != "z") for k in _AXES},
         **{
-            f"v{k}": Column("speed", (f"vel_{k}", f"velocity_{k}", f"{k}_vel", f"{k}_velocity"))
+            k: Column(
+                "length",
+                (f"pos_{k}", f"position_{k}"),
+                required=k != "z",
+                fallbacks=(f"{k}_pos", f"{k}_position", f"{k}0", f"r{k}", f"{k}_coord"),
+            )
+            for k in _AXES
+        },
+        **{
+            f"v{k}": Column(
+                "speed",
+                (f"vel_{k}", f"velocity_{k}", f"{k}_vel", f"{k}_velocity"),
+                fallbacks=(f"v{k}0", f"v0{k}", f"{k}v", f"{k}_dot", f"{k}_speed", f"speed_{k}"),
+            )
             for k in _AXES
         },
         "mass": Column("mass", ("m",), least=0, signed_with="inertia"),
         "charge": Column("charge", ("q",)),
         "nuclear_charge": Column("number"),
         "radius": Column("length", least=0),
-        "inertia": Column("mass", least=0),
+        "inertia": Column("mass"),
         "color_charge": Column("number", ("colour_charge",)),
         "drawn_radius": Column("length", least=0),
         "fixed": Column("flag"),
-        "name": Column("text"),
+        "name": Column("text", fallbacks=NAMES),
         "color": Column("color", ("colour",)),
     }
 
@@ -196,7 +209,7 @@ class NBody(Editable):
         if not all(term.conservative for term in state.system.forces.active):
             return None
         kinetic = kinetic_energy(state)
-        scale = max(kinetic, abs(state.potential), abs(state.dissipated))
+        scale = max(abs(kinetic), abs(state.potential), abs(state.dissipated))
         return Conserved("Energy", "energy", kinetic + state.potential + state.dissipated, scale)
 
     @property
@@ -207,9 +220,7 @@ class NBody(Editable):
         )
 
     def arguments(self) -> dict[str, Any] | None:
-        # A new one starts at time 0, where an alternating field and a turning view would differ.
-        timed = self.time and (self.parameters.E_frequency or self.view.spin)
-        if timed or not 0 < len(self.mass) <= _MOST_WRITTEN_OUT:
+        if not 0 < len(self.mass) <= _MOST_WRITTEN_OUT:
             return None
         arrays = self._arrays()
         plain = checked_arrays(as_stored(DEFAULTS | {"position": [[0, 0]]}))[0]
@@ -234,7 +245,7 @@ class NBody(Editable):
             if np.count_nonzero(getattr(bodies, name)):
                 table[name] = getattr(bodies, name)
         if bodies.own_inertia.any():
-            table["inertia"] = bodies.inertia
+            table["inertia"] = bodies.signed_inertia
         if (bodies.color != colors.UNSET).any():
             table["color"] = bodies.color
         return table
@@ -245,6 +256,12 @@ class NBody(Editable):
         zeros = np.zeros(len(table["x"]))
         own = {*axes, *(f"v{k}" for k in axes)}
         chosen = NBodyParameters.of({"units": "si" if in_si else "own"}).changed(parameters)
+        sizes = conversions(UNITS[chosen.units], UNITS["si"]) if in_si else {}
+        table = table | {
+            name: column / sizes[kind]
+            for name, column in table.items()
+            if (kind := cls.columns[name].kind) in sizes
+        }
         return cls(
             np.stack([table.get(k, zeros) for k in axes], axis=1),
             np.stack([table.get(f"v{k}", zeros) for k in axes], axis=1),

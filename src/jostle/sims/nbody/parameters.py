@@ -112,6 +112,10 @@ class NBodyParameters(Parameters):
     """The arithmetic of the sum over pairs of many bodies. Single is twice as fast."""
     units: UnitsName = HIDDEN("own", "Units")
     """Sets G and k_e, and labels the lab and the results."""
+    epoch: float | None = HIDDEN(None, "Julian date")
+    """At time 0, in TDB. The axes are then those of the ecliptic of J2000."""
+    frame_center: str = HIDDEN("", "Origin", max_length=200)
+    """The body that the others were placed about, or "barycenter" for the solar system's."""
     method: Literal["auto", "direct", "tree"] = _NUMERICS("auto", "Method")
     """Gravity and the electric force are summed over every pair, or over a tree of cells."""
     tolerance: float = _NUMERICS(1e-3, "Tree tolerance", log(1e-5, 1e-2), ge=1e-5, le=1e-2)

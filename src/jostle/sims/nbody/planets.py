@@ -11,7 +11,20 @@ import numpy as np
 from jostle.core.units import UNITS
 from jostle.core.validation import Floats
 from jostle.sims.nbody.arrangements import in_plane, turn
+from jostle.sims.nbody.ephemerides import BARYCENTER, J2000
 from jostle.sims.nbody.model import NBody
+
+COLORS = {
+    "sun": "#ffd45e",
+    "mercury": "#b3a79a",
+    "venus": "#ecc98a",
+    "earth": "#4f9df0",
+    "mars": "#e2683c",
+    "jupiter": "#dba979",
+    "saturn": "#e3cf94",
+    "uranus": "#8fdbe0",
+    "neptune": "#5f7df2",
+}
 
 
 class Planet(NamedTuple):
@@ -63,4 +76,6 @@ def solar_system() -> NBody:
         mass,
         name=["Sun", *PLANETS],
         units="astronomical",
+        epoch=J2000,
+        frame_center=BARYCENTER,
     )

@@ -75,7 +75,7 @@ def from_columns(table: Mapping[str, Any]) -> tuple[dict[str, Floats], float]:
     """The fields and the length, from rows for the cells' centres or for points of a profile."""
     places = [np.unique(table[axis], return_inverse=True) for axis in ("x", "y") if axis in table]
     x, shape = places[0][0], tuple(len(values) for values, _ in places)
-    index = np.ravel_multi_index([inverse for _, inverse in places], shape)
+    index = np.ravel_multi_index([inverse for _, inverse in places], np.maximum(shape, 1))
     if len(x) < 2 or not len(index) == len(np.unique(index)) == np.prod(shape):
         raise InputError(
             "A heat table needs two or more places, with one row for each, and no gaps in a plate."

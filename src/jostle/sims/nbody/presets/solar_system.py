@@ -7,14 +7,12 @@ import numpy as np
 from jostle.core.framing import View
 from jostle.core.validation import Floats
 from jostle.sims.nbody.model import NBody
-from jostle.sims.nbody.planets import PLANETS, solar_system
+from jostle.sims.nbody.planets import COLORS, PLANETS, solar_system
 from jostle.sims.nbody.presets.shapes import intact, theory_lines, unless_ruled_by_the_first
 from jostle.view.charts import Plot, curve
 from jostle.view.layers import Layer
 from jostle.view.premises import OVERLAY, moment
 from jostle.view.presets import Setup, preset
-
-_COLORS = "#ffd45e #b3a79a #ecc98a #4f9df0 #e2683c #dba979 #e3cf94 #8fdbe0 #5f7df2"
 
 
 @cache
@@ -77,7 +75,7 @@ def experiment(setup: Setup) -> NBody:
     - Halve G. The planets then have just about the speed of escape.
     """
     sim = solar_system()
-    sim.color = _COLORS.split()
+    sim.color = list(COLORS.values())
     sim.view = View(
         center=(0, 0, 0),
         radius=3.8,

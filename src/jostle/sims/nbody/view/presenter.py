@@ -92,6 +92,7 @@ class NBodyPresenter(Presenter[NBody]):
             "boundary_size boundary_restitution": p.boundary != "none",
             "drag_law": p.drag,
             "seed": p.noise,
+            "epoch frame_center": False,
         }
         return {name for names, met in needs.items() if not met for name in names.split()}
 

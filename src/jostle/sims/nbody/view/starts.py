@@ -13,8 +13,8 @@ PROPERTIES = (*_SUMMED, "name", "color", "color_charge", "drawn_radius")
 
 
 def as_start(edited: NBody) -> NBody:
-    """Its clock is put back, unless a field or the view keeps time by it."""
-    if not (edited.parameters.E_frequency or edited.view.spin):
+    """Its clock is put back, unless a field, the view or the calendar keeps time by it."""
+    if not (edited.parameters.E_frequency or edited.view.spin or edited.parameters.epoch):
         edited.start_clock(0, max(edited.steps, 1))
     return edited
 
