@@ -1,4 +1,5 @@
 import json
+import zipfile
 
 import numpy as np
 import pytest
@@ -289,3 +290,27 @@ def test_real_exports_run(export, tmp_path):
     sim.step(100)
     assert np.isfinite(list(sim.measure().values())).all()
     sim.save(tmp_path / "picture.png", size=(160, 90))
+
+
+def test_it_writes_what_particle_js_needs_to_open_it(tmp_path):
+    sim = jostle.NBody([[0, 0], [1, 0]], mass=[1, 4], nuclear_charge=1, nuclear_law="yukawa")
+    sim.drawn_radius = [2, 6]
+    with pytest.warns(UserWarning, match="exact shape of the nuclear law"):
+        sim.save(tmp_path / "My atom.json.zip")
+    with zipfile.ZipFile(tmp_path / "My atom.json.zip") as archive:
+        assert archive.namelist() == ["My atom.json"]
+        export = json.loads(archive.read("My atom.json"))
+    assert (export["particleRadius"], export["particleRadiusRange"]) == (4, 2)
+    assert (export["physics"]["mode2D"], len(export["physics"]["forceMap"])) == (True, 16)
+
+
+def test_a_zip_opens_under_any_name_and_packed_again_by_a_mac(tmp_path):
+    jostle.NBody([[0, 0], [1, 2]]).save(tmp_path / "a.json")
+    with zipfile.ZipFile(path := tmp_path / "a.json (1).zip", "w") as archive:
+        archive.write(tmp_path / "a.json", "folder/a.json")
+        archive.writestr("__MACOSX/folder/._a.json", b"\0")
+    assert jostle.load(path).position.tolist() == [[0, 0], [1, 2]]
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("b.json", "{}")
+    with pytest.raises(jostle.InputError, match=r"holds 2 \.json files"):
+        jostle.load(path)

@@ -31,7 +31,7 @@ def scenes(draw, dims=(2, 3)):
 HELD = ("position", "velocity", "mass", "charge", "name", "color")
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".toml", ".json", ".npz"])
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".toml", ".json", ".json.zip", ".npz"])
 @given(sim=scenes())
 def test_bodies_come_back_with_every_digit(sim, suffix, tmp_path_factory):
     path = tmp_path_factory.getbasetemp() / f"round{suffix}"
@@ -50,7 +50,9 @@ def test_a_universe_comes_back_with_every_digit(sim, tmp_path_factory):
         np.testing.assert_array_equal(getattr(jostle.load(path), name), getattr(sim, name))
 
 
-@pytest.mark.parametrize("suffix", [".xlsx", ".toml", ".json", ".npz", ".txt"])
+@pytest.mark.parametrize(
+    "suffix", [".xlsx", ".toml", ".json", ".json.zip", ".npz", ".txt", ".xyz", ".gsd"]
+)
 @given(share=st.floats(0, 1), junk=st.binary(max_size=3))
 def test_a_damaged_file_opens_or_is_refused_but_never_crashes(
     share, junk, suffix, tmp_path_factory

@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
+from support import assert_close
 
 import jostle
 from jostle import files, sims
+from jostle.files.script import script
 from jostle.testing import assert_identical
+from jostle.view.presenter import framing
 
 
 @pytest.fixture
@@ -122,3 +125,53 @@ def test_a_later_state_is_written_with_its_table(name, tmp_path):
     for column, values in sim.table().items():
         if values.ndim == 1:
             np.testing.assert_array_equal(again.table()[column], values)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("name", "array"),
+    [
+        ("heat/seasons", "temperature"),
+        ("nbody/cyclotron", "position"),
+        ("nbody/solar-system", "position"),
+        ("drum/resonance", "displacement"),
+        ("gas/maxwell", "position"),
+        ("asteroids/dodge", "position"),
+    ],
+)
+def test_one_saved_in_mid_run_keeps_its_time_and_so_its_phase(tmp_path, name, array):
+    sim = jostle.preset(name)
+    pace = framing(sim).speed
+    sim.advance(1.37 * pace)
+    sim.save(tmp_path / "later.toml")
+    again = jostle.load(tmp_path / "later.toml")
+    assert again.time == sim.time
+    for each in (sim, again):
+        each.advance(pace)
+    expected = getattr(sim, array)
+    assert_close(getattr(again, array), expected, atol=1e-7 * abs(expected).max())
+
+
+def test_an_ends_function_keeps_its_phase(tmp_path):
+    rod = jostle.Heat(0, left=np.sin)
+    rod.advance(2)
+    rod.save(tmp_path / "rod.toml")
+    again = jostle.load(tmp_path / "rod.toml")
+    for each in (rod, again):
+        each.advance(1)
+    assert_close(again.temperature, rod.temperature, atol=1e-7)
+
+
+def test_a_time_that_would_never_be_reached_is_refused(tmp_path):
+    (tmp_path / "far.toml").write_text('preset = "gas/maxwell"\ntime = 1e15')
+    with pytest.raises(jostle.InputError, match="would take too long"):
+        jostle.load(tmp_path / "far.toml")
+
+
+def test_as_python_keeps_the_time():
+    sim = jostle.NBody([[0, 0]], charge=1, E=(1, 0), E_frequency=2)
+    sim.advance(1)
+    names = {}
+    exec(script(sim, None)[0].replace("sim.show()", ""), names)
+    names["sim"].advance(1)
+    assert_close(names["sim"].position, [[(1 - np.cos(4)) / 4, 0]], atol=1e-6)

@@ -68,9 +68,20 @@ def test_an_unrelated_column_is_left_out_and_named(load):
     [
         ("", "No row names the columns x and y"),
         ("1,2\n3,4", "No row names"),
-        ("x,y\n", "no rows"),
+        ("x,temperature\n", "two or more places"),
         ("x,y,mas\n1,2,3", "'mas' looks like 'mass'"),
-        ("x,y,mass_kg\n1,2,3", "looks like 'mass'"),
+        ("x,y,mass_lb\n1,2,3", "looks like 'mass'"),
+        ("x,y,mass_of_each\n1,2,3", "looks like 'mass'"),
+        ("x,y,mass_kg\n1,2,3", "but not x, y"),
+        ("planet,x,y\na,1,2\nTotal,1,2", "'Total' in row 3 looks like a row of totals"),
+        (",x,y\n1,1,2\nSUM:,1,2\n# the end", "row of totals"),
+        ("x,y,Sorte\n1,2,a\n1,2,Gesamt\n1,2,Mittelwert", "row of totals"),
+        ('x,y,notes\n1,2,"open\n3,4,b\n5,6,"c"\n7,8,d', "quote in row 2 is never closed"),
+        ('name,x,y\n"a,1,2\nb,3,4\n"c",5,6', "quote in row 2 is never closed"),
+        ("t,x,y\n0,1,2\n0.1,1,3", "'t' has several times"),
+        ("name x y\nHalley comet 1 2", "put quotes around a name"),
+        ("x y mass name\n1 2 3 a\n1 2 b", "Row 3 has 3 cells"),
+        ("x,y\nm,cubits\n1,2", "unknown unit 'cubits'"),
         ("x,y,m,mass\n1,2,3,4", "Two columns give mass"),
         ("x,y\n1,2\n\n3,", "Row 4, column y is empty"),
         ("x,y,mass\n1,2,3\n4,5", "Row 3, column mass is empty"),
@@ -90,6 +101,7 @@ def test_an_unrelated_column_is_left_out_and_named(load):
         ("x,y,fixed\n1,2,maybe", "true or false"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Columns left out")
 def test_a_mistake_is_named(load, text, message):
     with pytest.raises(InputError, match=message):
         load(text)

@@ -79,3 +79,91 @@ def test_the_command_writes_them_beside_its_other_outputs(tmp_path):
 def test_what_has_no_particles_is_refused(tmp_path):
     with pytest.raises(jostle.InputError, match="a Drum has no particles"):
         jostle.Drum(3).film(tmp_path / "run.gsd", 1)
+
+
+@pytest.mark.parametrize("name", ["nbody/kirkwood", "gas/brownian", "asteroids/dodge"])
+def test_ase_gets_the_velocities_even_of_what_has_no_mass(tmp_path, name):
+    sim = jostle.preset(name)
+    sim.save(tmp_path / "one.xyz")
+    found = ase.io.read(tmp_path / "one.xyz").get_velocities()
+    assert_close(found[:, : sim.velocity.shape[1]], sim.velocity, rtol=1e-15)
+
+
+def test_species_keep_their_names(tmp_path):
+    names = ["CO₂", "sea water"] * 20
+    gas = jostle.Gas.fill(40, 0.2, species=names)
+    gas.copy().film(tmp_path / "gas.gsd", 1, 0.5)
+    gas.save(tmp_path / "gas.xyz")
+    with gsd.hoomd.open(tmp_path / "gas.gsd") as frames:
+        assert [frames[-1].particles.types[k] for k in frames[-1].particles.typeid] == names
+    # OVITO takes the first column that is named type, species or element.
+    _, heading, *rows = (tmp_path / "gas.xyz").read_text("utf-8").splitlines()
+    assert "Properties=type:S:1:pos:R:3:" in heading
+    assert [row.split()[0] for row in rows] == ["CO₂", "sea_water"] * 20
+
+
+def in_si():
+    x, v = [[0, 0], [1.5e11, 0], [0, 2e11]], [[0, 0], [0, 3e4], [-2e4, 0]]
+    return jostle.NBody(x, v, [2e30, 6e24, 0], fixed=[1, 0, 0], units="si")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("suffix", "share"), [(".xyz", 1e-12), (".gsd", 1e-5)])
+@pytest.mark.parametrize(
+    ("make", "time"),
+    [
+        (lambda: jostle.preset("nbody/figure-eight", G=2), 0.5),
+        (in_si, 3e6),
+        (lambda: jostle.Gas.fill(12, 0.1, species=["oil", "water"] * 6, boundary="channel"), 0.5),
+        (lambda: jostle.Gas.fill(12, 0.1, dim=3, boundary="periodic"), 0.5),
+    ],
+)
+def test_its_last_frame_is_a_start_that_goes_on_alike(tmp_path, make, time, suffix, share):
+    sim, path = make(), tmp_path / f"run{suffix}"
+    sim.film(path, time, time / 4)
+    again = jostle.load(path)
+    assert (type(again), again.time, again.units) == (type(sim), time, sim.units)
+    for each in (sim, again):
+        each.advance(time)
+    assert_close(again.position, sim.position, atol=share * abs(sim.position).max())
+    assert_close(again.mass, sim.mass, rtol=share)
+    assert jostle.load(path, frame=1).time == time / 4
+    with pytest.raises(jostle.InputError, match="frames 0 to 4"):
+        jostle.load(path, frame=5)
+
+
+def test_what_ase_wrote_opens(tmp_path):
+    atoms = ase.Atoms("OH2", [[0, 0, 1], [1, 0, 0], [0, 1, 0]], velocities=np.eye(3))
+    atoms.write(tmp_path / "water.xyz")
+    with pytest.raises(jostle.InputError, match="momenta but not every mass"):
+        jostle.load(tmp_path / "water.xyz")
+    atoms.set_masses()
+    atoms.write(tmp_path / "water.xyz")
+    sim = jostle.load(tmp_path / "water.xyz")
+    assert (sim.name.tolist(), sim.mass.tolist()) == (["O", "H", "H"], [15.999, 1.008, 1.008])
+    assert_close(sim.velocity, np.eye(3), atol=1e-8)
+    atoms.write(tmp_path / "water.xyz", format="xyz")
+    assert_close(jostle.load(tmp_path / "water.xyz").position, atoms.positions)
+
+
+@pytest.mark.parametrize(("diameter", "kind"), [(0.9, "gas"), (0.05, "nbody"), (None, "nbody")])
+def test_hoomds_hard_spheres_are_a_gas(tmp_path, diameter, kind):
+    frame, x = gsd.hoomd.Frame(), np.indices((3, 3, 3)).reshape(3, -1).T - 1.0
+    frame.configuration.box, frame.particles.N = [3, 3, 3, 0, 0, 0], 27
+    frame.particles.position, frame.particles.diameter = x, diameter and np.full(27, diameter)
+    with gsd.hoomd.open(tmp_path / "start.gsd", "w") as file:
+        file.append(frame)
+    with pytest.warns(UserWarning, match="It opens as"):
+        sim = jostle.load(tmp_path / "start.gsd")
+    assert sim.kind == kind
+    assert_close(sim.position, x + 1.5 * (kind == "gas"))
+    assert jostle.load(tmp_path / "start.gsd", simulation="nbody").kind == "nbody"
+
+
+def test_a_frame_that_is_cut_off_is_not_taken(tmp_path):
+    merging().film(tmp_path / "run.xyz", 1, 0.5)
+    whole = (tmp_path / "run.xyz").read_bytes()
+    for lacking in (3, 30, 400):
+        (tmp_path / "run.xyz").write_bytes(whole[:-lacking])
+        with pytest.warns(UserWarning, match="last frame is cut off"):
+            assert jostle.load(tmp_path / "run.xyz").time == 0.5

@@ -1,6 +1,9 @@
+import warnings
+
 import numpy as np
 import pytest
-from support import samples
+from scipy.integrate import solve_ivp
+from support import assert_close, samples
 
 import jostle
 from jostle.view.presenter import framing
@@ -42,12 +45,12 @@ def test_it_is_in_si_with_the_formats_own_g(opened, text, encoding):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("", "ends too soon"),
-        ("Dear diary, today", "Line 1 has 'Dear' where the number of bodies belongs"),
+        ("", "No row names the columns"),
+        ("Dear diary, today", "No row names the columns"),
         ("999999999" + PAIR[1:60], "promises 999,999,999 bodies but has 1"),
         (PAIR.replace("2.98e4", "2,98e4"), "Line 3 has '2,98e4' where body 1's vy belongs"),
         (PAIR.replace(" earth.gif", ""), "Line 4 has '0' where the name of body 1's picture"),
-        (PAIR.replace("5.974", "-5.974"), "body 1's mass"),
+        (PAIR.replace("5.974", "5..974"), "body 1's mass"),
     ],
 )
 def test_mistakes_name_their_place(opened, text, words):
@@ -84,3 +87,34 @@ def test_real_files_run_within_their_frame(path):
     assert sim.measure()["energy"] == pytest.approx(energy, rel=1e-9, abs=0)
     assert abs(sim.position).max() < view.radius
     assert np.linalg.norm(sim.position - start, axis=1).max() > view.radius / 5
+
+
+@pytest.mark.parametrize("count", [3, 40, 150])
+@pytest.mark.parametrize("integrator", ["auto", "radau", "hermite", "leapfrog"])
+def test_a_negative_mass_moves_as_the_assignment_has_it(opened, tmp_path, count, integrator):
+    """With a = F / m, it falls toward the others, and pushes them away."""
+    rng = np.random.default_rng(count)
+    x, v = 1e11 * rng.normal(size=(count, 2)), 1e4 * rng.normal(size=(count, 2))
+    mass = np.resize([3e29, -2e29, -1e29], count) * 3 / count
+    rows = (f"{a} {b} {c} {d} {m} a.gif" for a, b, c, d, m in np.column_stack([x, v, mass]))
+    sim = opened("\n".join([str(count), "3e11", *rows]))
+    sim.set(integrator=integrator, softening=2e10)
+
+    def rates(_, state):
+        d = state[: 2 * count].reshape(1, -1, 2) - state[: 2 * count].reshape(-1, 1, 2)
+        pull = 6.67e-11 * mass / ((d * d).sum(axis=2) + 2e10**2) ** 1.5
+        return np.append(state[2 * count :], (pull[..., None] * d).sum(axis=1))
+
+    exact = solve_ivp(rates, (0, 1e7), np.append(x, v), "DOP853", rtol=1e-10, atol=1e-3).y[:, -1]
+    before = sim.measure()
+    sim.advance(1e7)
+    assert_close(sim.position.ravel(), exact[: 2 * count], atol=2e7)
+    size = 1e8 * abs(mass).sum()
+    assert_close(
+        sim.measure()["energy"], before["energy"], atol=sim.parameters.step_angle**2 * size
+    )
+    assert before["kinetic"] == pytest.approx((mass @ (v * v)).sum() / 2)
+    for name in ("again.txt", "again.csv", "again.npz"):
+        with warnings.catch_warnings(action="ignore"):
+            sim.save(tmp_path / name)
+        np.testing.assert_array_equal(jostle.load(tmp_path / name).inertia, mass)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -29,26 +30,43 @@ def _reading(file: Path, name: object) -> Iterator[None]:
 
 
 def load(path: str | PathLike[str], /, **parameters: Any) -> AnySimulation:
-    """A simulation from any file that jostle reads, with `parameters` set."""
+    """A simulation from any file that jostle reads, with `parameters` set.
+
+    ``columns="mass x y vx vy"`` names those of a table that has no heading. ``units="km kg km/s"``
+    gives those of a table that names none. ``frame`` picks one of a trajectory's.
+    """
     file = Path(path).expanduser()
-    read: Callable[..., AnySimulation] = formats.to_read(file).code.read
+    read = formats.to_read(file).read
     with _reading(file, file):
         return read(file, parameters)
 
 
 def receive(contents: Mapping[str, bytes], parameters: Mapping[str, Any]) -> AnySimulation:
-    """As `load`, from the bytes of one file, or of a scene and its table. It reads no path."""
+    """As `load`, from bytes: of one file, a scene and its table, or several ephemerides.
+
+    It reads no path.
+    """
     scenes = [name for name in contents if name.lower().endswith(".toml")]
     if len(contents) != 1 and len(scenes) != 1:
-        raise InputError("Open one file at a time, or a scene together with its table.")
+        return _several(contents, parameters)
     name = (scenes or list(contents))[0]
     kind = formats.to_read(Path(name))
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         file = Path(folder, f"received{Path(name).suffix}")
         file.write_bytes(contents[name])
         with _reading(file, name):
-            sim: AnySimulation = kind.code.read(file, parameters, *([contents] if scenes else []))
-    return sim
+            return kind.read(file, parameters, *([contents] if scenes else []))
+
+
+def _several(contents: Mapping[str, bytes], parameters: Mapping[str, Any]) -> AnySimulation:
+    horizons = import_module("jostle.files.horizons")
+    if not all(
+        horizons.is_one(content[:100_000].decode("latin-1")) for content in contents.values()
+    ):
+        raise InputError(
+            "Open one file at a time, a scene together with its table, or several from Horizons."
+        )
+    return horizons.together([receive({k: contents[k]}, {}) for k in contents], parameters)
 
 
 def save(sim: AnySimulation, path: str | PathLike[str], look: Mapping[str, Any] = {}) -> None:
@@ -61,17 +79,17 @@ def save(sim: AnySimulation, path: str | PathLike[str], look: Mapping[str, Any] 
     if kind.holds == "state":
         kind.code.write(sim.storable(), file)
         return
-    from jostle.files.films import staged
+    from jostle.files.films import staged, writing
 
     stage, chosen = staged(sim, look)
-    with kind.code.writing(stage, file, chosen) as add_frame:
+    with writing(stage, file, chosen) as add_frame:
         add_frame()
 
 
-def encoded(suffix: str, write: Callable[[Path], None]) -> bytes:
+def encoded(suffix: str, write: Callable[[Path], None], stem: str = "jostle") -> bytes:
     """What `write` puts in a file with this extension."""
     with TemporaryDirectory() as folder:
-        file = Path(folder, f"jostle{suffix}")
+        file = Path(folder, stem + suffix)
         write(file)
         return file.read_bytes()
 

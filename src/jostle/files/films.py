@@ -1,7 +1,7 @@
 """Files that take a frame at a time: pictures, films and trajectories."""
 
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,12 +14,13 @@ from jostle.core.recording import sample_times
 from jostle.core.simulation import AnySimulation
 from jostle.core.validation import Floats, span
 from jostle.files import formats, recipes
+from jostle.files.atomic import scratch_beside
+from jostle.files.reels import Mark
 from jostle.files.roaming import RoamingStage
 from jostle.render.look import Look
 from jostle.view.presenter import framing
 from jostle.view.stage import AnyStage, Stage
 
-Cue = tuple[Floats, Callable[[], None]]  # times, and what to do at each
 _MOST_FRAMES = 1_000_000
 
 
@@ -39,35 +40,33 @@ def staged(
     return stage, look
 
 
-def open_film(
-    files: ExitStack, stage: AnyStage, look: Look, path: Path, end: float, every: float | None
-) -> Cue:
-    """Open a file on `files`, for a run to `end`."""
-    kind, start = formats.to_write(path, stage.sim), stage.sim.time
+@contextmanager
+def writing(stage: AnyStage, path: Path, look: Look) -> Iterator[Callable[[], None]]:
+    """Gives what adds a frame. The file appears once the block has ended well."""
+    kind = formats.to_write(path, stage.sim)
     if kind.holds == "picture":
-        return np.array([end]), files.enter_context(kind.code.writing(stage, path, look))
-    usual = stage.view.speed / look.fps if kind.holds == "film" else (end - start) / 100 or 1.0
-    every = usual if every is None else span(every, "every", allow_zero=False)
-    if (frames := (end - start) / every) > _MOST_FRAMES:
+        yield lambda: kind.code.write(stage, path, look)
+        return
+    kind.code.Writer.check(look)
+    with scratch_beside(path) as spool:
+        with closing(kind.code.Writer(spool, stage, look, Mark())) as reel:
+            yield reel.add
+            reel.mark()
+        reel.deliver(spool, path, look)
+
+
+def usual_interval(stage: AnyStage, look: Look, path: Path, duration: float) -> float:
+    is_film = formats.to_write(path).holds == "film"
+    return stage.view.speed / look.fps if is_film else duration / 100 or 1.0
+
+
+def frame_times(path: Path, start: float, end: float, every: float) -> Floats:
+    if (frames := (end - start) / span(every, "every", allow_zero=False)) > _MOST_FRAMES:
         raise InputError(
             f"{path} would have {frames:,.0f} frames; the most is {_MOST_FRAMES:,}. "
             "Give a longer time between frames."
         )
-    return sample_times(start, end, every, 8), files.enter_context(
-        kind.code.writing(stage, path, look)
-    )
-
-
-def follow(cues: Iterable[Cue], advance_to: Callable[[float], object]) -> None:
-    """Stop at each cue's times, in order."""
-    waiting = [(iter(times.tolist()), act) for times, act in cues]
-    due = [next(times, np.inf) for times, _ in waiting]
-    while (time := min(due, default=np.inf)) < np.inf:
-        advance_to(time)
-        for k, (times, act) in enumerate(waiting):
-            if due[k] == time:
-                act()
-                due[k] = next(times, np.inf)
+    return sample_times(start, end, every, 8)
 
 
 def film(
@@ -84,6 +83,9 @@ def film(
     stage, look = staged(sim, options, None if holds == "trajectory" else end)
     if holds == "trajectory":
         stage.display = None  # It needs no trails.
-    with ExitStack() as files, progress("Filming", sim, end) as on_batch:
-        cue = open_film(files, stage, look, file, end, every)
-        follow([cue], lambda time: stage.advance_to(time, on_batch=on_batch))
+    every = usual_interval(stage, look, file, end - sim.time) if every is None else every
+    times = np.array([end]) if holds == "picture" else frame_times(file, sim.time, end, every)
+    with progress("Filming", sim, end) as on_batch, writing(stage, file, look) as add_frame:
+        for time in times.tolist():
+            stage.advance_to(time, on_batch=on_batch)
+            add_frame()

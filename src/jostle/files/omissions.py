@@ -40,9 +40,14 @@ def in_words(sim: AnySimulation, kind: Format) -> str:
     lost = ["the time"] * (sim.time > 0)
     if kind.module == "scene":
         if not sim.columns:
-            whole = sim.origin and not (sim.origin.edited or sim.time)
+            whole = recipes.is_its_presets_run(sim)
             return "" if whole else "It holds only a preset's start, with your settings."
-        lost += ["the preset's theory"] * bool(sim.origin and (sim.origin.edited or sim.time))
+        lost = ["the preset's theory"] * bool(sim.origin and (sim.origin.edited or sim.time))
+    elif kind.holds == "trajectory":
+        if sim.kind not in ("nbody", "gas"):
+            return "For other programs: jostle can't open it."
+        lost = settings(sim, ("units", "G", "temperature", "polarity", "boundary"))
+        lost += ["the colours", "the view"]
     elif kind.module in ("table", "workbook"):
         lost = [*settings(sim, ("units", "cells", "length")), *lost, "the view"]
     else:

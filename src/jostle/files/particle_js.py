@@ -1,7 +1,10 @@
-"""The .json exports of particle.js 1.2."""
+"""The exports of particle.js 1.2: NAME.json.zip, or the NAME.json inside it."""
 
+import io
 import json
 import math
+import zipfile
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, cast
@@ -13,6 +16,7 @@ from jostle.core.errors import InputError, invalid, warn
 from jostle.core.framing import View
 from jostle.core.simulation import AnySimulation
 from jostle.core.validation import Floats, require_memory
+from jostle.files import formats, horizons
 from jostle.files.atomic import replacing
 from jostle.files.text import decoded
 from jostle.sims.nbody import laws
@@ -25,6 +29,7 @@ from jostle.view.style import MARGIN
 _FREE, _PROBE, _FIXED = range(3)
 _HALF_VIEW = math.tan(math.radians(25))  # of its camera
 _STEPS_A_SECOND = 60
+_FORCE_MAP = 16  # entries, which is all that its shader has room for
 
 
 class _Model(BaseModel):
@@ -51,10 +56,14 @@ class _Particle(_Model):
     color: int = Field(default=0xFFFFFF, ge=0, le=0xFFFFFF)
     name: str = ""
     radius: float = 0
+    collisions: float | None = 0  # Its statistics add these two up.
+    outOfBoundary: float | None = 0
 
 
 class _Physics(_Model):
     particleList: list[_Particle]
+    mode2D: bool = False
+    avgVelocity: float | None = 0
     timeStep: float = Field(gt=0)
     massConstant: float
     chargeConstant: float
@@ -88,6 +97,8 @@ class _ExportFile(_Model):
     name: str = ""
     cycles: int = Field(default=0, ge=0, lt=2**53)
     mode2D: bool = False
+    particleRadius: float | None = None
+    particleRadiusRange: float | None = None
     camera: _Vector | None = None
     target: _Vector = _Vector()
     physics: _Physics
@@ -147,12 +158,43 @@ def _view(export: _ExportFile, x: Floats) -> View:
     return View(**fields)
 
 
-def _parsed(text: str) -> _ExportFile:
+def _content(path: Path) -> bytes:
+    if path.suffix.lower() != ".zip":
+        require_memory(25 * path.stat().st_size, "This file")
+        return path.read_bytes()
     try:
-        content = json.loads(text)
+        with zipfile.ZipFile(path) as archive:
+            entries = [
+                entry
+                for entry in archive.infolist()
+                if entry.filename.lower().endswith(".json") and "__MACOSX/" not in entry.filename
+            ]
+            if len(entries) != 1:
+                raise InputError(
+                    f"It holds {len(entries)} .json files, and an export of particle.js holds "
+                    "one. Unpack it, and open the file that you want."
+                )
+            formats.require_size(entries[0].file_size, path, "Unpacked, it is")
+            require_memory(25 * entries[0].file_size, "This file")
+            with archive.open(entries[0]) as entry:
+                return entry.read(entries[0].file_size)
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError):
+        raise InputError(
+            "This is not a whole .zip. It may be cut off or have a password."
+        ) from None
+
+
+def _json(text: str) -> Any:
+    try:
+        return json.loads(text)
     except (ValueError, RecursionError) as error:
         where = f" It goes wrong at line {error.lineno}." if hasattr(error, "lineno") else ""
         raise InputError(f"This is not whole JSON, and may be cut off.{where}") from None
+
+
+def _checked(content: Any) -> _ExportFile:
     if isinstance(content, dict) and "format" in content:
         raise InputError(
             f"It is in the format {str(content['format'])[:60]!r}, which is another model. "
@@ -170,8 +212,10 @@ def _parsed(text: str) -> _ExportFile:
 
 
 def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:
-    require_memory(25 * path.stat().st_size, "This file")
-    export = _parsed(decoded(path.read_bytes()))
+    content = _json(decoded(_content(path)))
+    if isinstance(content, dict) and isinstance(answer := content.get("result"), str):
+        return horizons.from_text(answer, parameters)  # as its API gives it
+    export = _checked(content)
     bodies = [one for one in export.physics.particleList if one.type != _PROBE]
     x = np.reshape([one.position.row() for one in bodies], (-1, 3))
     v = np.reshape([one.velocity.row() for one in bodies], (-1, 3))
@@ -201,20 +245,24 @@ def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:
 
 def _law(sim: NBody) -> dict[str, Any]:
     p = sim.parameters
-    if p.exact_law:
+    if p.exact_law and len(p.force_map) <= _FORCE_MAP:
         return {"nuclearPotential": p.exact_law, "forceMap": list(p.force_map)}
     if p.nuclear_law in ("sine", (1, -1)):
         return {"nuclearPotential": "default" if p.nuclear_law == "sine" else "hooks"}
     if p.nuclear_law == "hooke":
         return {"nuclearPotential": "hooks", "nuclearForceConstant": -p.k_n}
     law = laws.Law.of(p.nuclear_law, 1.0)
-    steps = [laws.profile(law, (k + 0.5) / 128) for k in range(128)]
+    steps = [laws.profile(law, (k + 0.5) / _FORCE_MAP) for k in range(_FORCE_MAP)]
     return {"nuclearPotential": "forceMap1", "forceMap": steps}
 
 
 def left_out(sim: NBody) -> list[str]:
     p, solid = sim.parameters, sim.radius.any() and sim.parameters.on_contact != "pass"
-    smooth = p.exact_law or p.nuclear_law in ("sine", "hooke", (1, -1))
+    smooth = (p.exact_law and len(p.force_map) <= _FORCE_MAP) or p.nuclear_law in (
+        "sine",
+        "hooke",
+        (1, -1),
+    )
     lost = {
         "softening": p.softening,
         "the outside fields": any((*p.g, *p.E, *p.B)),
@@ -237,6 +285,7 @@ def write(sim: AnySimulation, path: Path) -> None:
         warn(f"particle.js has no place for {', '.join(lost)}.")
     codes = np.rint(255 * body_colors(bodies.state)).astype(int) @ [65_536, 256, 1]
     drawn = np.where(shown_radius(bodies.state) > 0, shown_radius(bodies.state), view.radius / 150)
+    least, largest = (drawn.min(), drawn.max()) if len(drawn) else (view.radius / 150,) * 2
     particles = [
         _Particle(
             type=2 if bodies.fixed[i] else 0,
@@ -257,6 +306,8 @@ def write(sim: AnySimulation, path: Path) -> None:
     dt = p.dt or view.speed / _STEPS_A_SECOND
     physics = {
         "particleList": particles,
+        "mode2D": bodies.dim == 2,
+        "forceMap": [1, -1],  # Its shader wants one, whatever the law.
         "timeStep": dt,
         "massConstant": p.G,
         "chargeConstant": p.k_e,
@@ -288,9 +339,16 @@ def write(sim: AnySimulation, path: Path) -> None:
         name=view.title or (sim.origin.preset.notes.title if sim.origin else "jostle"),
         cycles=round(sim.time / dt),
         mode2D=bodies.dim == 2,
+        particleRadius=(largest + least) / 2,
+        particleRadiusRange=(largest - least) / 2,
         camera=_vector(view.center + np.array(sight) * view.radius * MARGIN / _HALF_VIEW),
         target=_vector(view.center),
         physics=_Physics.model_validate(physics | _law(bodies)),
     )
+    content = export.model_dump_json(indent=1).encode()
+    if path.suffix.lower() == ".zip":  # It looks for the entry by the file's own name.
+        with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr(path.name[:-4], content)
+        content = packed.getvalue()
     with replacing(path) as file:
-        file.write(export.model_dump_json(indent=1).encode())
+        file.write(content)

@@ -1,11 +1,22 @@
-"""What a trajectory's frame holds."""
+"""A trajectory's frame: what it holds of a simulation, and the start that it makes."""
 
+import math
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from jostle import sims
+from jostle.core.errors import InputError, unknown, warn
+from jostle.core.quantities import Cell
 from jostle.core.simulation import AnySimulation, Columns
-from jostle.core.validation import Floats, Integers, in_3d
+from jostle.core.validation import Floats, Integers, in_3d, span
+
+_NOTED = ("units", "G", "boundary", "boundary_size")
+_BOUNDARIES = {(False, False): "walls", (False, True): "channel", (True, True): "periodic"}
+_FEWEST_IN_A_GAS, _THINNEST_GAS = 20, 0.005
 
 
 @dataclass(frozen=True)
@@ -17,6 +28,9 @@ class ParticleData:
     species: list[str]
     kind: Integers  # each particle's place in `species`
     others: Columns  # such as mass, charge and radius, where there are any
+    time: float
+    cell: Cell | None
+    notes: dict[str, str]  # of one that jostle wrote: its simulation, and a few parameters
 
     @classmethod
     def of(cls, sim: AnySimulation) -> "ParticleData":
@@ -30,5 +44,86 @@ class ParticleData:
             name for name in ("mass", "charge", "radius") if name in table or name in sim.arrays
         ]
         others = {name: table.get(name, np.zeros(len(x))) for name in names}
-        others |= {"name": table["name"]} if "name" in table else {}
-        return cls(len(axes), x, v, ids, species.tolist() or ["A"], kind, others)
+        others |= {name: table[name] for name in ("name", "fixed", "inertia") if name in table}
+        notes = {"simulation": sim.kind, "dim": str(len(axes))}
+        notes |= {name: str(value) for name, value in sim.parameters if name in _NOTED}
+        types = species.tolist() or ["A"]
+        return cls(len(axes), x, v, ids, types, kind, others, sim.time, sim.cell, notes)
+
+    def _looks_like_a_gas(self) -> bool:
+        """Many hard spheres that fill a fair share of a box."""
+        if self.cell is None or "radius" not in self.others or len(self.ids) < _FEWEST_IN_A_GAS:
+            return False
+        filled = math.pi * (self.others["radius"].astype(float) ** self.dim).sum()
+        boxed = any(self.cell.periodic) or not self.cell.low.any()
+        return boxed and filled > _THINNEST_GAS * np.prod(self.cell.high - self.cell.low)
+
+    def _gas(self, parameters: Mapping[str, Any]) -> AnySimulation:
+        if self.cell is None or "radius" not in self.others:
+            raise InputError("A gas needs a box with right angles, and a radius for each particle.")
+        low, high, periodic = self.cell
+        if (boundary := _BOUNDARIES.get((periodic[0], periodic[1]))) is None:
+            raise InputError("A gas can't be periodic along x alone.")
+        given = {
+            "position": self.position[:, : self.dim] - low,
+            "velocity": self.velocity[:, : self.dim],
+            "box": high - low,
+            "radius": self.others["radius"],
+            "mass": self.others.get("mass", 1),
+            "species": np.array(self.species)[self.kind],
+            "boundary": self.notes.get("boundary", boundary),
+        }
+        return sims.plugin("gas").simulation.create({**given, **parameters})
+
+    def _bodies(self, parameters: Mapping[str, Any]) -> AnySimulation:
+        from jostle.files.tables import bodies
+        from jostle.files.tables.headings import Found
+        from jostle.files.tables.layouts import layouts
+
+        values = {k: self.position[:, n] for n, k in enumerate("xyz"[: self.dim])}
+        values |= {f"v{k}": self.velocity[:, n] for n, k in enumerate("xyz"[: self.dim])}
+        if not self.notes and self.species not in (["A"], ["X"]):
+            values["name"] = np.array(self.species)[self.kind]
+        values |= self.others
+        noted = {k: v for k, v in self.notes.items() if k in _NOTED}
+        if self.notes.get("simulation") != "nbody" or "units" in parameters:
+            noted = {}
+        found = [Found(name, bodies.COLUMNS[name], 0, None) for name in values]
+        return layouts()[0].build(values, found, self.ids, {**noted, **parameters})
+
+    def as_start(self, parameters: Mapping[str, Any]) -> AnySimulation:
+        given = {k: v for k, v in parameters.items() if k not in ("simulation", "frame")}
+        kind = parameters.get("simulation") or self.notes.get("simulation")
+        if kind is None and self._looks_like_a_gas():
+            try:
+                sim = self._gas(given)
+                warn("It opens as a gas of hard spheres. For bodies, give simulation='nbody'.")
+            except InputError as error:
+                raise InputError(
+                    f"As a gas: {error} For bodies, give simulation='nbody'."
+                ) from None
+        elif kind in (None, "nbody"):
+            sim = self._bodies(given)
+            if self.cell and any(self.cell.periodic) and kind is None:
+                warn("It opens as bodies under gravity, without its periodic box.")
+        elif kind == "gas":
+            sim = self._gas(given)
+        elif kind in sims.plugins():
+            raise InputError(
+                f"A trajectory starts bodies or a gas, and this is of {kind}. Use .npz."
+            )
+        else:
+            raise unknown("simulation", str(kind), ("nbody", "gas"))
+        if self.time > 0:
+            sim.start_clock(span(self.time, "time"))
+        return sim
+
+
+def chosen_frame(parameters: Mapping[str, Any], count: int) -> int:
+    """By default the last, as in ASE and HOOMD."""
+    if not count:
+        raise InputError("It has no whole frame.")
+    wanted = str(parameters.get("frame", -1))
+    if not re.fullmatch(r"-?[0-9]{1,12}", wanted) or not -count <= int(wanted) < count:
+        raise InputError(f"frame can't be {wanted[:20]}: it has frames 0 to {count - 1:,}.")
+    return int(wanted) % count

@@ -1,7 +1,5 @@
 """A still picture."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from jostle.files.atomic import replacing
@@ -10,10 +8,6 @@ from jostle.render.picture import picture
 from jostle.view.stage import AnyStage
 
 
-@contextmanager
-def writing(stage: AnyStage, path: Path, look: Look) -> Iterator[Callable[[], object]]:
-    def write() -> None:
-        with replacing(path) as file:
-            picture(stage, look).save(file, "png")
-
-    yield write
+def write(stage: AnyStage, path: Path, look: Look) -> None:
+    with replacing(path) as file:
+        picture(stage, look).save(file, "png")

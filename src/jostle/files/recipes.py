@@ -52,6 +52,11 @@ def of(sim: AnySimulation) -> dict[str, Any] | None:
     return recipe if same else None
 
 
+def is_its_presets_run(sim: AnySimulation) -> bool:
+    """Whether nothing but time has changed it since it had its settings."""
+    return bool(sim.origin and not sim.origin.edited and not sim.origin.late)
+
+
 def view_fields(view: View) -> dict[str, Any]:
     """What has been chosen, with the display settings among the rest."""
     fields = view.model_dump(exclude_unset=True, exclude_none=True)

@@ -2,22 +2,25 @@
 
 import tomllib
 from collections.abc import Mapping
+from itertools import count
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import tomli_w
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from jostle import files, sims
-from jostle.core.errors import InputError, invalid, located, unknown, warn
+from jostle.core.errors import AmbiguousError, InputError, invalid, located, unknown, warn
 from jostle.core.simulation import AnySimulation
-from jostle.files import recipes, rows, table
+from jostle.files import recipes, table
 from jostle.files.atomic import replacing
+from jostle.files.tables import rows
 from jostle.files.text import decoded
 from jostle.view.presenter import presenter_of
 
 FORMAT = 1
-_TABLES = (".csv", ".tsv", ".xlsx")
+_MOST_BATCHES = 20_000  # of steps, on the way to its time: some minutes
+_TABLES = (".csv", ".tsv", ".xlsx", ".txt", ".dat")
 
 
 class _SceneFile(BaseModel):
@@ -26,6 +29,7 @@ class _SceneFile(BaseModel):
     preset: str | None = None
     simulation: str | None = None
     table: str | None = None  # a file's name, or the table itself
+    time: float = Field(default=0, ge=0, allow_inf_nan=False)
     parameters: dict[str, Any] = {}
     view: dict[str, Any] = {}
 
@@ -94,12 +98,37 @@ def _start(
     return sim
 
 
+def _run_to(sim: AnySimulation, time: float) -> None:
+    batches = count(1)
+
+    def too_far() -> bool:
+        return (done := next(batches)) > 20 and done * time > _MOST_BATCHES * sim.time
+
+    if not sim.advance_to(time, pause=too_far):
+        raise InputError(
+            f"Running it up to its time, {time:g}, would take too long. Take that line out, and "
+            "use jostle run --until. A saved state (.npz) opens at once."
+        )
+
+
 def read(
     path: Path, parameters: Mapping[str, Any], received: Mapping[str, bytes] | None = None
 ) -> AnySimulation:
     """Given the `received` files, its table must be one of them."""
     scene = _parsed(path)
-    sim = _start(scene, {**scene.parameters, **parameters}, path.parent, received)
+    values = {**scene.parameters, **parameters}
+    # Saving leaves out the units where they are its own, so here that is no oversight.
+    saved = {"format", "simulation", "table", "parameters", "view"} <= scene.model_fields_set
+    try:
+        sim = _start(scene, values, path.parent, received)
+    except AmbiguousError as error:
+        if not (saved and error.option == "units"):
+            raise
+        sim = _start(scene, values | {"units": "own"}, path.parent, received)
+    if scene.time and scene.table is not None:
+        sim.start_clock(scene.time)
+    elif scene.time:
+        _run_to(sim, scene.time)
     sim.view = recipes.viewed(sim, scene.view | ({"title": scene.title} if scene.title else {}))
     return sim
 
@@ -112,7 +141,8 @@ def _without_blanks(values: Mapping[str, Any]) -> dict[str, Any]:
 def write(sim: AnySimulation, path: Path) -> None:
     content: dict[str, Any] = {"format": FORMAT}
     recipe, given = recipes.of(sim), recipes.changed_parameters(sim)
-    if recipe is None and sim.columns and len(next(iter(sim.table().values()))):
+    if recipe is None and sim.columns:
+        content |= {"time": sim.time} if sim.time else {}
         text = table.as_text(rows.table_of(sim)).replace("\r\n", "\n")
         content |= {"simulation": sim.kind, "table": text}
         # A table with units is read as SI, so its constants must be given in SI too.
@@ -121,7 +151,9 @@ def write(sim: AnySimulation, path: Path) -> None:
     elif sim.origin is not None:
         content["preset"] = sim.origin.preset.name
         given = recipes.for_preset(sim) if recipe is None else recipe
-        if recipe is None:
+        if sim.time and recipes.is_its_presets_run(sim):
+            content["time"] = sim.time
+        elif recipe is None:
             warn(
                 "The scene holds this preset's start and settings. For the present state, use .npz."
             )

@@ -34,7 +34,8 @@ def script(sim: AnySimulation, start: AnySimulation | None) -> tuple[str, bool]:
         lines += [f"sim.advance_to({sim.time!r})"] * (sim.time > 0) + [f"sim.view = {view}"]
     elif arguments is not None:
         made = _call(f"jostle.{type(sim).__name__}", **arguments, **recipes.changed_parameters(sim))
-        lines = [f"sim = {made}", f"sim.view = {view}"]
+        lines = [f"sim = {made}", *[f"sim.start_clock({sim.time!r})"] * (sim.time > 0)]
+        lines += [f"sim.view = {view}"]
     else:
         lines = [f"sim = jostle.load({STATE_FILE!r})"]
     return "\n".join(["import jostle", "", *lines, "sim.show()", ""]), len(lines) == 1

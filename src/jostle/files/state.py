@@ -25,6 +25,7 @@ from jostle.view.presets import Preset
 
 FORMAT = 1
 _HEADER = "jostle"
+OF_A_RUN = "run."  # the prefix of what a batch run keeps beside the state
 
 
 class _History(BaseModel, defer_build=True):
@@ -45,7 +46,7 @@ class _Header(BaseModel, defer_build=True):
     history: _History | None = None
 
 
-def write(sim: AnySimulation, path: Path) -> None:
+def write(sim: AnySimulation, path: Path, of_a_run: Mapping[str, Any] = {}) -> None:
     header = {
         "format": FORMAT,
         "simulation": sim.kind,
@@ -60,11 +61,12 @@ def write(sim: AnySimulation, path: Path) -> None:
         header |= {"preset": origin.preset.name, "setup": origin.setup.model_dump()}
         header |= {"history": history | {"known": origin.known}}
     arrays: dict[str, Any] = {_HEADER: np.array(json.dumps(header)), **sim.pack()}
+    arrays |= {OF_A_RUN + name: array for name, array in of_a_run.items()}
     with replacing(path) as file:
         np.savez(file, **arrays)
 
 
-def _arrays(path: Path) -> Arrays:
+def arrays_in(path: Path, of_a_run: bool = False) -> Arrays:
     damaged = InputError("This is not a whole .npz file. It may be cut off or damaged.")
     with path.open("rb") as file:
         try:
@@ -75,6 +77,7 @@ def _arrays(path: Path) -> Arrays:
                 return {
                     name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name))
                     for name in archive.namelist()
+                    if name.startswith(OF_A_RUN) == of_a_run
                 }
         except InputError:
             raise
@@ -97,7 +100,7 @@ def _origin(sim: AnySimulation, preset: Preset, header: _Header) -> Origin:
 
 
 def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:
-    arrays = _arrays(path)
+    arrays = arrays_in(path)
     if _HEADER not in arrays:
         raise InputError("This .npz file was not saved by jostle.")
     try:

@@ -1,24 +1,26 @@
-"""Tables as .csv and .tsv: a row for each body, or for each time."""
+"""Tables as text: a row for each body, or for each time."""
 
 import csv
 import io
 import re
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
+from dataclasses import replace
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow
+from pyarrow import compute
 from pyarrow import csv as arrow
 
 from jostle.core import pool
 from jostle.core.errors import InputError
 from jostle.core.simulation import AnySimulation, Columns
-from jostle.core.validation import require_memory
-from jostle.files import cells, rows
+from jostle.core.validation import Integers, require_memory
 from jostle.files.atomic import replacing
-from jostle.files.text import decoded
+from jostle.files.tables import cells, rows
+from jostle.files.tables.layouts import layouts
 
 _HEAD = 100_000  # characters, within which the heading must come
 _BLOCK = 4_000_000
@@ -37,11 +39,70 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
         raise InputError(_TOO_LONG) from None
 
 
-def _heading(head: str) -> tuple[rows.Heading, str]:
-    for delimiter in ",;\t|":
-        if heading := rows.find_heading(_rows(head[:_HEAD], delimiter)):
-            return heading, delimiter
-    raise rows.no_heading(", with commas, semicolons or tabs between the names")
+def _singly_spaced(text: str) -> str:
+    """With one space between words, and none at either end of a line."""
+    if "#" in text:
+        text = re.sub(r"(?<=[^\s#])[ \t]+#[ \t][^\r\n]*", "", text)  # a remark after a row
+    codes = np.frombuffer(f"\n{text.replace(chr(160), ' ')}\n".encode(), np.uint8)
+    blank = (codes == ord(" ")) | (codes == ord("\t"))
+    codes = np.where(blank, np.uint8(ord(" ")), codes)[~(blank & (np.roll(codes, 1) <= ord(" ")))]
+    return str(codes[(codes != ord(" ")) | (np.roll(codes, -1) > ord(" "))][1:-1].data, "utf-8")
+
+
+def _head(text: str, delimiter: str) -> list[rows.Row]:
+    start = text if len(text) <= _HEAD else text[: max(map(text[:_HEAD].rfind, "\r\n")) + 1]
+    start = _singly_spaced(start) if delimiter == " " else start
+    return list(islice(_rows(start, delimiter), rows.MOST_TITLE_ROWS))
+
+
+def _in_columns(row: list[str], rest: list[rows.Row]) -> bool:
+    """Tabs may only be lining up words, and leave some cells empty to do so."""
+    aligned = not all(map(str.strip, row[1:-1])) and all(map(str.strip, (row[0], row[-1])))
+    return not aligned and not any(len(other) == 1 and " " in other[0] for _, other in rest[:1])
+
+
+def _spaced_heading(text: str) -> rows.Heading | None:
+    def plausible(row: list[str], rest: list[rows.Row]) -> bool:
+        """A sentence may have the words x and y in it too."""
+        known = max(layout.fit(row) for layout in layouts())
+        first = rows.first_data(rest)
+        return known == len(row) or (
+            2 * known >= len(row) - 4 and len(first[1] if first else row) == len(row)
+        )
+
+    def is_worded(row: list[str]) -> bool:
+        return not (rows.count_of_numbers(row) or re.match(r"[#%]?[(\[]", "".join(row)))
+
+    worded = [
+        (k, (rows.joined_words(row) or row) if is_worded(row) else row)
+        for k, row in _head(text, " ")
+    ]
+    return rows.find_heading(worded, plausible)
+
+
+def _heading(text: str, columns: Any) -> tuple[rows.Heading, str]:
+    if columns is None:
+        for delimiter in ",;|":
+            if heading := rows.find_heading(_head(text, delimiter)):
+                return heading, delimiter
+        if heading := rows.find_heading(_head(text, "\t"), _in_columns):
+            return heading, "\t"
+        if heading := _spaced_heading(text):
+            return heading, " "
+        if heading := rows.find_heading(_head(text, "\t")):
+            return heading, "\t"
+
+    def merit(delimiter: str) -> tuple[bool, bool, int]:
+        """A decimal comma parts a row too, but the pieces aren't all numbers."""
+        row = (rows.first_data(_head(text, delimiter)) or (0, []))[1]
+        count = rows.count_of_numbers(row or [""])
+        broken = delimiter == "," and any(re.search(r"\d[;\t |]+[-+]?\d", cell) for cell in row)
+        return bool(count) and not broken, all(map(str.strip, row)), count
+
+    delimiter = max("\t;,| ", key=merit)
+    if columns is None:
+        raise rows.no_heading(_head(text, delimiter))
+    return rows.given_heading(_head(text, delimiter), columns), delimiter
 
 
 def _blocks(text: str) -> list[slice]:
@@ -90,17 +151,27 @@ def _cells(text: str, heading: rows.Heading, delimiter: str) -> list[rows.Cells]
     return parts
 
 
+def _refuse_swallowed_rows(table: Any, numbers: Integers, delimiter: str) -> None:
+    """A quote left open may be closed by another, rows later. Then a cell has rows in it."""
+    cell = rf"[^\n\{delimiter}]*"
+    row = rf"\n{cell}(\{delimiter}{cell}){{{min(table.num_columns - 1, 500)},}}"
+    for column in table.columns:
+        for index in np.flatnonzero(compute.match_substring(column, "\n")).tolist():
+            lines = column[index].as_py() + delimiter * (table.num_columns // 2)
+            if (found := re.search(row, lines)) and rows.count_of_numbers(
+                found[0].split(delimiter)
+            ) > 1:
+                raise InputError(f"A quote in row {numbers[index]} is never closed.")
+
+
 def from_text(text: str, parameters: Mapping[str, Any]) -> AnySimulation:
-    heading, delimiter = _heading(text)
-    columns = rows.raw_columns(heading, _cells(text, heading, delimiter))
-    return heading.build(cells.convert(columns, delimiter), parameters)
-
-
-def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:
-    require_memory(6 * path.stat().st_size, "This table")
-    with pyarrow.memory_map(bytes(path)) as file:
-        text = decoded(memoryview(file.read_buffer()).cast("B"))
-    return from_text(text, parameters)
+    heading, delimiter = _heading(text, parameters.get("columns"))
+    if delimiter == " ":
+        heading, text = replace(heading, spaced=True), _singly_spaced(text)
+    parts = _cells(text, heading, delimiter)
+    for part in parts if '"' in text else ():
+        _refuse_swallowed_rows(*part, delimiter)
+    return heading.build(parts, delimiter, parameters)
 
 
 def as_text(columns: Columns, delimiter: str = ",") -> str:

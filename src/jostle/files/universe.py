@@ -17,21 +17,12 @@ from jostle.core.units import UNITS, conversions
 from jostle.core.validation import require_memory
 from jostle.files import omissions
 from jostle.files.atomic import replacing
-from jostle.files.text import decoded
 from jostle.sims.nbody.model import NBody
+from jostle.sims.nbody.planets import COLORS
 from jostle.view.presenter import framing
 
 G = 6.67e-11
 _FIELDS = ("x", "y", "vx", "vy", "mass")
-_KNOWN_COLORS = {
-    "sun": "#ffd75e",
-    "mercury": "#b9b1a6",
-    "venus": "#efcf92",
-    "earth": "#5fa8f5",
-    "mars": "#e8703a",
-    "jupiter": "#dcb48c",
-    "saturn": "#e9db9f",
-}
 _FORM = (
     "A universe file has the number of bodies, the radius, then x y vx vy mass picture for each."
 )
@@ -57,12 +48,21 @@ class _Words:
         return InputError(f"Line {line} has {word[0][:40]!r} where {wanted} belongs. {_FORM}")
 
 
-def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:
-    require_memory(20 * path.stat().st_size, "This file")
-    words = _Words(decoded(path.read_bytes()))
+def is_one(text: str) -> bool:
+    """By its count and its radius, which have their lines to themselves, or by a first picture."""
+    lines = [words for line in text[:10_000].splitlines() if (words := line.split())][:8]
+    words = [word for line in lines for word in line][:8]
+    if len(words) < 2 or not re.fullmatch(r"[0-9]+", words[0]) or math.isnan(_number(words[1])):
+        return False
+    pictured = [math.isnan(_number(word)) for word in words] == [False] * 7 + [True]
+    lengths = [len(line) for line in lines]
+    return (lengths[:2] == [1, 1] and lengths[2:3] < [7]) or (pictured and lengths[:2] != [8, 8])
+
+
+def from_text(text: str, parameters: Mapping[str, Any]) -> AnySimulation:
+    require_memory(20 * len(text), "This file")
+    words = _Words(text)
     head = words.take(2)
-    if len(head) < 2:
-        raise InputError(f"It ends too soon. {_FORM}")
     if not re.fullmatch(r"[0-9]{1,9}", head[0][0]):
         raise words.wrong(head[0], "the number of bodies")
     count, radius = int(head[0][0]), _number(head[1][0])
@@ -75,7 +75,7 @@ def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:
             raise InputError(f"It promises {count:,} bodies but has {body:,}. It may be cut off.")
         numbers.append([_number(word[0]) for word in row[:5]])
         for word, value, field in zip(row, numbers[-1], _FIELDS, strict=False):
-            if not math.isfinite(value) or (field == "mass" and value < 0):
+            if not math.isfinite(value):
                 raise words.wrong(word, f"body {body + 1}'s {field}")
         if not math.isnan(_number(row[5][0])):
             raise words.wrong(row[5], f"the name of body {body + 1}'s picture")
@@ -86,12 +86,15 @@ def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:
     table, (kinds, kind) = np.reshape(numbers, (-1, 5)), np.unique(pictures, return_inverse=True)
     palette = np.resize(colors.PALETTE, (len(kinds), 3))
     for k, name in enumerate(kinds):
-        if name.lower() in _KNOWN_COLORS:
-            palette[k] = colors.from_hex(_KNOWN_COLORS[name.lower()])
+        if name.lower() in COLORS:
+            palette[k] = colors.from_hex(COLORS[name.lower()])
     sim = NBody(
         table[:, :2],
         table[:, 2:4],
         table[:, 4],
+        inertia=np.minimum(
+            table[:, 4], 0
+        ),  # Its a = F / m has a negative mass fall like any other.
         name=pictures,
         color=palette[kind],
         **{"units": "si", "G": G, **parameters},
@@ -104,8 +107,8 @@ def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:
 def left_out(sim: NBody) -> list[str]:
     if sim.dim == 3 and (sim.position[:, 2].any() or sim.velocity[:, 2].any()):
         raise InputError("A universe file is 2D, and these bodies are in 3D. Switch to 2D first.")
-    if sim.parameters.G <= 0 or (sim.mass < 0).any():
-        raise InputError("A universe file has gravity that attracts, and this scene has none.")
+    if sim.parameters.G <= 0 or (sim.inertia != sim.mass)[sim.mass < 0].any():
+        raise InputError("A universe file has gravity that attracts, and this scene's doesn't.")
     kinds = {"charges": sim.charge, "nuclear charges": sim.nuclear_charge, "radii": sim.radius}
     kinds |= {"which bodies are fixed": sim.fixed, "inertias": sim.inertia != sim.mass}
     numerics = "integrator dt step_angle precision method tolerance device".split()

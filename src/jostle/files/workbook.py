@@ -1,11 +1,12 @@
 """Tables as Excel's .xlsx."""
 
+import io
 import math
 import warnings
 import zipfile
 import zlib
 from collections.abc import Container, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -17,11 +18,12 @@ from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from jostle.core.errors import InputError, warn
 from jostle.core.simulation import AnySimulation, Columns
 from jostle.core.validation import require_memory
-from jostle.files import cells, formats, rows
+from jostle.files import formats
 from jostle.files.atomic import replacing
+from jostle.files.tables import cells, rows
 
 _MOST_ROWS = 1_048_576  # Excel's own limit
-_MOST_COLUMNS = 200
+_MOST_COLUMNS, _MOST_TITLE_ROWS = 400, 400
 # What a damaged workbook raises, from its archive, its XML or its contents.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, SyntaxError, LookupError, TypeError,
            ValueError, RuntimeError, AttributeError)  # fmt: skip
@@ -50,19 +52,29 @@ def _rows(
             yield number, texts
 
 
-def _columns(file: Any) -> tuple[rows.Heading, list[cells.RawColumn]]:
+def _head(sheet: Any) -> list[rows.Row]:
+    return list(_rows(sheet, _MOST_TITLE_ROWS, _MOST_COLUMNS))
+
+
+def _heading(sheets: list[Any], columns: Any) -> tuple[Any, rows.Heading]:
+    for sheet in sheets if columns is None else ():
+        if heading := rows.find_heading(_head(sheet)):
+            del heading.names[max(k for k, name in enumerate(heading.names) if name) + 1 :]
+            return sheet, heading
+    sheet = next((each for each in sheets if rows.first_data(_head(each))), sheets[0])
+    if columns is None:
+        raise rows.no_heading(_head(sheet))
+    return sheet, rows.given_heading(_head(sheet), columns)
+
+
+def _cells(file: Any, columns: Any) -> tuple[rows.Heading, rows.Cells]:
     with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
         shown = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        for sheet in sorted(shown, key=lambda sheet: sheet is not book.active):
-            if heading := rows.find_heading(_rows(sheet, 1000, _MOST_COLUMNS)):
-                if len(shown) > 1:
-                    warn(f"Only the sheet {sheet.title!r} was read.")
-                width = max(k for k, name in enumerate(heading.names) if name) + 1
-                heading.names[width:] = []
-                numeric = {one.place for one in heading.found if cells.is_numeric(one)}
-                whole = rows.padded(heading, _rows(sheet, _MOST_ROWS, width, numeric))
-                return heading, rows.raw_columns(heading, [whole])
-    raise rows.no_heading("")
+        sheet, heading = _heading(sorted(shown, key=lambda one: one is not book.active), columns)
+        if len(shown) > 1:
+            warn(f"Only the sheet {sheet.title!r} was read.")
+        numeric = {one.place for one in heading.found if cells.is_numeric(one)}
+        return heading, rows.padded(heading, _rows(sheet, _MOST_ROWS, len(heading.names), numeric))
 
 
 def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:
@@ -71,7 +83,7 @@ def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:
             unpacked = sum(entry.file_size for entry in zipfile.ZipFile(file).infolist())
             formats.require_size(unpacked, path, "Unpacked, it is")
             require_memory(8 * unpacked, "This workbook")
-            heading, columns = _columns(file)
+            heading, whole = _cells(file, parameters.get("columns"))
         except InputError:
             raise
         except _DAMAGE:
@@ -79,7 +91,7 @@ def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:
                 "This is not a whole .xlsx workbook. It may be cut off, have a password, or be "
                 "another kind of file."
             ) from None
-    return heading.build(cells.convert(columns, "\t"), parameters)
+    return heading.build([whole], "\t", parameters)
 
 
 def write_columns(columns: Columns, path: Path) -> None:
@@ -100,13 +112,22 @@ def write_columns(columns: Columns, path: Path) -> None:
         made.data_type = "s" if isinstance(value, str) else "n"
         return made
 
+    packed, sheet = io.BytesIO(), book.create_sheet("jostle")
     with replacing(path) as file:
-        sheet = book.create_sheet("jostle")
-        sheet.freeze_panes = "A2"
-        sheet.append([cell(name) for name in columns])
-        for row in zip(*written, strict=True):
-            sheet.append([cell(value) for value in row])
-        book.save(file)
+        try:
+            sheet.freeze_panes = "A2"
+            sheet.append([cell(name) for name in columns])
+            for row in zip(*written, strict=True):
+                sheet.append([cell(value) for value in row])
+            sheet.close()
+        except BaseException:
+            # Its rows go through a temporary file. Left open, that would fail again, aloud.
+            for part in ("_rows", "_writer"):
+                with suppress(Exception):
+                    getattr(sheet, part).close()
+            raise
+        book.save(packed)
+        file.write(packed.getbuffer())
 
 
 def write(sim: AnySimulation, path: Path) -> None:

@@ -4,7 +4,7 @@ Messages are JSON text, but for a frame or a file: four bytes that give the leng
 `Frame` or `File`, that JSON, and then the float32 arrays that it points into, or the file's bytes.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from pydantic import Field, FiniteFloat, TypeAdapter
@@ -121,6 +121,9 @@ class Upload:
     sizes: list[Annotated[int, Field(ge=0)]]
     adding: bool  # to the running scene, rather than in its place
     draft: bool = False  # which the page has kept, after the JSON of its `Document`
+    answers: dict[Literal["columns", "units"], Annotated[str, Field(max_length=2000)]] = field(
+        default_factory=dict
+    )  # to each `Question` about these files
 
 
 @dataclass(frozen=True)
@@ -192,7 +195,6 @@ class Opened:
     own_charts: int  # how many of them are the preset's
     length_unit: str
     time_unit: str
-    reads: list[str]
     writes: list[FileKind]
     includes: bool
 
@@ -226,6 +228,17 @@ class Notice:
 
 
 @dataclass(frozen=True)
+class Question:
+    """Some files will open if they are sent again with an answer for the `option`."""
+
+    type: Literal["question"]
+    option: str
+    text: str
+    choices: dict[str, str]  # labels by answer, the likeliest first
+    sample: str
+
+
+@dataclass(frozen=True)
 class Compiling:
     type: Literal["compiling"]
     active: bool
@@ -253,7 +266,7 @@ class Alive:
     heard: int  # the last ``serial`` that a command came with
 
 
-Message = Opened | Status | Notice | Compiling | Script | Omissions | Alive
+Message = Opened | Status | Notice | Question | Compiling | Script | Omissions | Alive
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from jostle.files.formats import FORMATS, READABLE
+from jostle.files.formats import FORMATS
 from jostle.session import protocol
 from jostle.session.playback import Playback
 from jostle.view.charts import Gauges, Plot, TimeChart
@@ -39,7 +39,6 @@ def greeting(playback: Playback, session: str, anew: bool) -> protocol.Opened:
         own_charts=len(preset.charts) if preset else 0,
         length_unit=sim.units.length,
         time_unit=sim.units.time,
-        reads=READABLE,
         writes=[
             protocol.FileKind(suffix, kind.label, kind.holds == "state")
             for suffix, kind in FORMATS.items()

@@ -1,6 +1,7 @@
 """Files on their way into an experiment, and out of one."""
 
-from dataclasses import dataclass, replace
+import re
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -25,6 +26,7 @@ class Received:
     contents: dict[str, bytes]
     adding: bool  # to the running scene, rather than in its place
     draft: protocol.Document | None = None  # of the work that a page has kept
+    answers: dict[str, str] = field(default_factory=dict)
     type: str = "received"
 
     @classmethod
@@ -35,7 +37,9 @@ class Received:
         for name, size in zip(upload.names, upload.sizes, strict=True):
             contents[name], start = body[start : start + size], start + size
         if not upload.draft:
-            return cls(contents, upload.adding)
+            return cls(
+                contents, upload.adding, answers={str(k): v for k, v in upload.answers.items()}
+            )
         try:
             document = protocol.DOCUMENTS.validate_json(contents.pop(upload.names[0]))
         except ValidationError:
@@ -43,9 +47,9 @@ class Received:
         return cls(contents, False, document)
 
     def opened(self) -> tuple[AnySimulation, Work]:
-        sim = files.receive(self.contents, {})
+        sim = files.receive(self.contents, self.answers)
         if not (sim.origin or sim.view.title):
-            title = Path(next(iter(self.contents))).stem[:200]
+            title = Path(next(iter(self.contents))).stem.removesuffix(".json")[:200]
             sim.view = sim.view.model_copy(update={"title": title})
         return sim, Work(self.draft or protocol.Document(FILE_ADDRESS), kept=-1)
 
@@ -74,11 +78,14 @@ def omissions(playback: Playback) -> protocol.Omissions:
 
 
 def _write_the_past(playback: Playback, path: Path) -> None:
+    from jostle.files.films import writing
+    from jostle.render.look import Look
+
     stage = Stage(playback.sim, playback.view)
     earlier = [
         past.sim for past in playback.timeline.snapshots if past.sim.time < playback.sim.time
     ]
-    with formats.to_write(path, playback.sim).code.writing(stage, path, None) as add_frame:
+    with writing(stage, path, Look()) as add_frame:
         for stage.sim in (*earlier, playback.sim):
             add_frame()
 
@@ -91,12 +98,14 @@ def exported(playback: Playback, wanted: protocol.Export) -> bytes:
     if wanted.purpose == "selection":
         view, sim = sim.view, playback.presenter.selected(playback)
         sim.view = view
+    # A browser would change any other name, and a .json.zip must have that of its entry.
+    stem = re.sub(r"[^\w ,'’()+=&-]+", "_", playback.notes.title)[:60].strip() or "jostle"
     if kind.holds == "trajectory":
         content = files.encoded(wanted.suffix, lambda path: _write_the_past(playback, path))
     else:
-        content = files.encoded(wanted.suffix, sim.save)
+        content = files.encoded(wanted.suffix, sim.save, stem)
     header = protocol.File(
-        playback.notes.title + wanted.suffix, "listen" if wanted.purpose == "listen" else "download"
+        stem + wanted.suffix, "listen" if wanted.purpose == "listen" else "download"
     )
     return framed(protocol.FILES.dump_json(header), [content])
 

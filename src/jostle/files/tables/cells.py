@@ -17,10 +17,11 @@ from jostle.core import colors, pool
 from jostle.core.errors import InputError
 from jostle.core.simulation import Columns
 from jostle.core.validation import Integers, require_memory
-from jostle.files.headings import Found
+from jostle.files.tables.headings import Found
+from jostle.view import colormaps
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
-_TOTALS = {"total", "totals", "grand total", "sum", "average", "mean", "summe", "gesamt"}
+_ABSENT = {"", "nan", "na", "n/a", "n.a.", "null", "-", "--"}
 _TRUE = {"1", "true", "t", "yes", "y", "x", "wahr", "vrai", "verdadero"}
 _FALSE = {"0", "false", "f", "no", "n", "", "falsch", "faux", "falso"}
 _NUMBER = {
@@ -60,12 +61,17 @@ def shield(text: str) -> str:
 def _number(cell: str, mark: str) -> float:
     """The value with `mark` as the decimal mark, or NaN."""
     text = unicodedata.normalize("NFKC", cell).replace("−", "-").removeprefix("'")
+    text = re.sub(r"(?<=[\d.])[dD](?=[+-]?\d)", "e", text)  # Fortran's exponent
     if _NUMBER[mark].fullmatch(text):
         try:
             return float(re.sub(rf"[^\deE+\-{mark}]", "", text).replace(",", "."))
         except ValueError:
             pass
     return math.nan
+
+
+def is_number(cell: str) -> bool:
+    return any(not math.isnan(_number(cell.strip(), mark)) for mark in ".,")
 
 
 def decimal_mark(columns: list[RawColumn], delimiter: str) -> str:
@@ -117,14 +123,18 @@ def _floats(chunk: Any, mark: str) -> Any:
 
 def _numbers(column: RawColumn, mark: str) -> NDArray[Any]:
     values = np.concatenate(pool.each(lambda chunk: _floats(chunk, mark), column.cells.chunks))
-    for index in np.flatnonzero(~np.isfinite(values))[:1].tolist():
+    unread = np.flatnonzero(~np.isfinite(values))
+    if column.found.column.blank and len(unread):
+        words = compute.utf8_lower(compute.utf8_trim_whitespace(column.cells.take(unread)))
+        unread = unread[~np.asarray(compute.is_in(words, pyarrow.array(_ABSENT)))]
+    for index in unread[:1].tolist():
         if not column.cells[index].as_py().strip():
             raise InputError(f"Row {column.rows[index]}, column {column.found.name} is empty.")
         raise InputError(f"{column.where(index)} is not a finite number.")
     least = column.found.least
     for index in np.flatnonzero(values < least)[:1].tolist():
         raise InputError(column.where(index, f"{values[index]:g}") + f" must be {least:g} or more.")
-    return values * column.found.to_si if column.found.to_si else values
+    return values
 
 
 def _flag(cell: str) -> bool:
@@ -150,10 +160,26 @@ def _words(column: RawColumn, meaning: Callable[[str], Any], otherwise: str) -> 
     return np.array(values).take(np.asarray(coded.indices), axis=0)
 
 
+def _colors(column: RawColumn) -> NDArray[Any]:
+    """Numbers are places on a colour map: from 0 to 1, or else from the least to the greatest."""
+    texts = compute.utf8_trim_whitespace(column.cells)
+    coded, numeric = (
+        compute.all(compute.match_substring_regex(texts, f"^({pattern})?$")).as_py()
+        for pattern in ("[[:xdigit:]]{6}", r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d\d?)?")
+    )
+    if coded or not numeric:
+        return _words(column, _color, "is no colour. Try red, or #ff8800.")
+    given = np.asarray(compute.not_equal(texts, ""))
+    places = np.asarray(compute.replace_substring(texts.filter(given), ",", ".").cast("double"))
+    low, high = places.min(), places.max()
+    low, high = (0, 1) if low >= 0 and high <= 1 else (low, high)
+    shades = np.full((len(given), 3), colors.UNSET)
+    shades[given] = colormaps.mapped(places, low, high, colormaps.SEQUENTIAL).clip(0, 1)
+    return shades
+
+
 def _texts(column: RawColumn) -> NDArray[Any]:
     texts = compute.utf8_trim_whitespace(column.cells.combine_chunks())
-    if texts[-1].as_py().casefold().rstrip(":") in _TOTALS:
-        raise InputError(f"{column.where(-1)} looks like a row of totals. Delete or rename it.")
     if _holds(texts, "'"):
         texts = compute.replace_substring_regex(texts, f"^'({_FORMULA.pattern})", r"\1")
     width = max(compute.max(compute.utf8_length(texts)).as_py(), 1)
@@ -168,10 +194,14 @@ def is_numeric(found: Found) -> bool:
 
 
 def convert(columns: list[RawColumn], delimiter: str) -> Columns:
+    """The values as they are written, in any units."""
+    if not len(columns[0].rows):
+        empty = {"text": np.empty(0, "U1"), "color": np.empty((0, 3))}
+        return {c.found.name: empty.get(c.found.column.kind, np.empty(0)) for c in columns}
     mark = decimal_mark([column for column in columns if is_numeric(column.found)], delimiter)
     readers: dict[str, Any] = {
         "flag": lambda column: _words(column, _flag, "must be true or false, or 1 or 0."),
-        "color": lambda column: _words(column, _color, "is no colour. Try red, or #ff8800."),
+        "color": _colors,
         "text": _texts,
     }
 

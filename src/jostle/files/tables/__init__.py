@@ -1,0 +1,1 @@
+"""From the cells of a text table or a workbook to a simulation."""
