@@ -14,6 +14,7 @@ import type {
   Message,
   Notice,
   Opened,
+  Question,
   Reading,
   Script,
   Status,
@@ -32,6 +33,7 @@ export class Experiment {
   readonly frame = signal<Decoded | null>(null);
   readonly reading = signal<Reading | null>(null);
   readonly notice = signal<Notice | null>(null);
+  readonly question = signal<Question | null>(null);
   readonly compiling = signal(false);
   readonly tool = signal<string | null>(null);
   readonly script = signal<Script | null>(null);
@@ -41,6 +43,8 @@ export class Experiment {
   readonly connection: Connection;
   #arrived: Decoded[] = [];
   #epoch = 0;
+  #answered: Question | null = null; // to ask again, should the answer be refused
+  #lastUpload = { files: [] as File[], adding: false, answers: {} };
   #inSight = true;
   #restoring = false;
   #addressTimer?: ReturnType<typeof setTimeout>;
@@ -93,11 +97,25 @@ export class Experiment {
     this.send({ type: "steer", right, up });
   }
 
-  upload(files: File[], adding: boolean, draft = false): void {
+  upload(files: File[], adding: boolean, draft = false, answers = {}): void {
+    this.#lastUpload = { files, adding, answers };
+    this.question.value = null;
     const names = files.map((file) => file.name), sizes = files.map((file) => file.size);
     if (!this.ended) this.notice.value = null;
-    this.connection.upload({ names, sizes, adding, draft }, new Blob(files))
+    this.connection.upload({ names, sizes, adding, draft, answers }, new Blob(files))
       .catch(({ message }) => this.say("refused", message));
+  }
+
+  /** Sends the last files again, with what the lab asked about them. */
+  answer(option: string, value: string): void {
+    const { files, adding, answers } = this.#lastUpload, asked = this.question.value!;
+    this.#answered = { ...asked, choices: { [value]: value, ...asked.choices } };
+    this.upload(files, adding, false, { ...answers, [option]: value });
+  }
+
+  dismissQuestion(): void {
+    this.question.value = null;
+    if (!this.opened.value) this.say("refused", "Nothing is open. Drop a file on this page.");
   }
 
   togglePlay(): void {
@@ -176,14 +194,23 @@ export class Experiment {
     switch (message.type) {
       case "opened":
         return this.#greet(message);
+      case "question":
+        this.question.value = message;
+        break;
       case "script":
         this.script.value = message;
         break;
       case "status":
         this.status.value = message;
+        this.#answered = null;
         this.#keepAddress(message);
         break;
       case "notice":
+        if (message.kind === "refused" && this.#answered?.option === "columns") {
+          this.question.value = { ...this.#answered, text: message.text };
+          this.#answered = null;
+          break;
+        }
         this.say(message.kind, message.text);
         if (this.ended) this.connection.close();
         this.#restoring &&= message.kind === "remark";

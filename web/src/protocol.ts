@@ -175,7 +175,6 @@ export type Opened = {
   own_charts: number;
   length_unit: string;
   time_unit: string;
-  reads: Array<string>;
   writes: Array<FileKind>;
   includes: boolean;
 };
@@ -183,6 +182,14 @@ export type Opened = {
 export type Part = {
   index: number;
   label: string;
+};
+
+export type Question = {
+  type: "question";
+  option: string;
+  text: string;
+  choices: Record<string, string>;
+  sample: string;
 };
 
 export type Script = {
@@ -235,7 +242,7 @@ export type Trace = {
   theory: boolean;
 };
 
-export type Message = Opened | Status | Notice | Compiling | Script | Omissions | Alive;
+export type Message = Opened | Status | Notice | Question | Compiling | Script | Omissions | Alive;
 
 export type ArrowsLayer = {
   kind: "arrows";
@@ -411,6 +418,7 @@ export type Upload = {
   sizes: Array<number>;
   adding: boolean;
   draft: boolean;
+  answers: Record<string, string>;
 };
 
 export type Card = {

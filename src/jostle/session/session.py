@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from jostle.core import pool
-from jostle.core.errors import InputError, SimulationError, warnings_to
+from jostle.core.errors import AmbiguousError, InputError, SimulationError, warnings_to
 from jostle.core.simulation import AnySimulation
 from jostle.core.validation import memory_budget
 from jostle.session import protocol, reports, transfers
@@ -169,7 +169,10 @@ class Session:
             ):
                 yield
         except (Exception, SystemExit) as error:
-            if refusable and isinstance(error, InputError):
+            if refusable and isinstance(error, AmbiguousError):
+                asked = error.option, error.cause, dict(error.choices), error.sample
+                self._tell(protocol.Question("question", *asked))
+            elif refusable and isinstance(error, InputError):
                 self._tell(protocol.Notice("notice", "refused", str(error)))
             elif self.playback is None or self._greeted[0] is None:
                 self.playback = None

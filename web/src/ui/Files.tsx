@@ -166,7 +166,6 @@ export function FileMenu({ experiment }: Props) {
         type="file"
         hidden
         multiple
-        accept={opened.reads.join()}
         onChange={({ currentTarget: input }) => {
           if (input.files?.length) experiment.upload([...input.files], adding.current);
           input.value = "";

@@ -10,6 +10,7 @@ import { Caption, DriftBadge, Engine, Legends, Notices, ScaleBar } from "./Overl
 import { Panel } from "./Panel.tsx";
 import { Picture } from "./Picture.tsx";
 import { listenForShortcuts, toggleFullScreen } from "./shortcuts.ts";
+import { QuestionDialog } from "./Question.tsx";
 import { Tools } from "./Tools.tsx";
 import { Transport } from "./Transport.tsx";
 
@@ -86,6 +87,7 @@ export function Lab({ experiment }: { experiment: Experiment }) {
           <Transport experiment={experiment} />
         </div>
       </main>
+      <QuestionDialog experiment={experiment} />
       <Panel experiment={experiment} hidden={!panel.value} />
     </div>
   );

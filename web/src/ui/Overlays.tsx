@@ -91,7 +91,7 @@ export function Notices({ experiment }: Props) {
     ? "The lab isn't answering. Reconnecting… Changes that you make will wait for it."
     : compiling
     ? "Compiling the physics for this machine. Later starts use the cache."
-    : !opened.value && !notice && "Starting…";
+    : !opened.value && !notice && !experiment.question.value && "Starting…";
   return (
     <div class="notices" role="status">
       {waiting && (

@@ -9,7 +9,7 @@ function SoundButtons({ experiment }: Props) {
   useEffect(() => {
     if (!sound) return;
     const address = player.current!.src = URL.createObjectURL(
-      sound.slice(0, Infinity, "audio/wav"),
+      new Blob([sound], { type: "audio/wav" }),
     );
     return () => URL.revokeObjectURL(address);
   }, [sound]);

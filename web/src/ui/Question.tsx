@@ -1,0 +1,59 @@
+import type { Experiment } from "../experiment.ts";
+import type { Question } from "../protocol.ts";
+import { Dialog, Field, Form } from "./Dialog.tsx";
+
+function Columns({ choices, sample }: Question) {
+  const [likeliest, ...others] = Object.keys(choices);
+  return (
+    <>
+      <pre class="sample">{sample}</pre>
+      <Field
+        label="Name each column, with - for one to skip"
+        type="text"
+        name="answer"
+        defaultValue={likeliest}
+        autocapitalize="off"
+        spellcheck={false}
+      />
+      <p class="quiet">
+        This is a guess.{others.length > 0 && ` Another usual order is “${others[0]}”.`}{" "}
+        A unit may follow a name, as in x_km.
+      </p>
+    </>
+  );
+}
+
+function Units({ choices }: Question) {
+  return (
+    <fieldset class="options">
+      <legend>Lengths, masses and speeds are in</legend>
+      {Object.entries(choices).map(([answer, label], k) => (
+        <label key={answer}>
+          <input type="radio" name="answer" value={answer} defaultChecked={k === 0} /> {label}
+        </label>
+      ))}
+    </fieldset>
+  );
+}
+
+/** What a file leaves unsaid. */
+export function QuestionDialog({ experiment }: { experiment: Experiment }) {
+  const question = experiment.question.value;
+  if (!question) return null;
+  const ofUnits = question.option === "units";
+  return (
+    <Dialog
+      key={question.text}
+      title={ofUnits ? "Which units is it in?" : "What are its columns?"}
+      onClose={() => experiment.dismissQuestion()}
+    >
+      <p>{question.text}</p>
+      <Form
+        action="Open"
+        onSubmit={({ answer }) => Promise.resolve(experiment.answer(question.option, answer))}
+      >
+        {ofUnits ? <Units {...question} /> : <Columns {...question} />}
+      </Form>
+    </Dialog>
+  );
+}
