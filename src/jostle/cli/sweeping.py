@@ -3,14 +3,15 @@
 import re
 import signal
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from jostle.cli.outputs import check_outputs
+from jostle.cli.outputs import Report, check_outputs
 from jostle.core.errors import InputError, SimulationError
 from jostle.files.atomic import replacing
 from jostle.render.look import Look
-from jostle.sweeps import MOST_POINTS, results, sweep
+from jostle.sweeps import MOST_POINTS, journaled, results
 
 
 def _values(text: str) -> list[Any]:
@@ -42,17 +43,25 @@ def run_sweep(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     vary = {name: _values(text) for name, text in varied.items()}
     try:
-        data = sweep(source, vary, until, cluster[0], workers=cluster[1], **fixed)
+        data, journal = journaled(source, vary, until, cluster, fixed)
     except KeyboardInterrupt:
         print("Stopped. The same command goes on from the points that are finished.")
         raise
-    for path in outputs:
-        results.write(data, path)
-        print(f"Wrote {path}")
-    if plot:
+
+    def draw(path: Path) -> None:
         content = results.plot(data, measures, Look())
-        with replacing(plot) as file:
+        with replacing(path) as file:
             file.write(content)
-        print(f"Wrote {plot}")
+
+    report = Report()
+    for path in outputs:
+        report.write(path, partial(results.write, data))
+    if plot:
+        report.write(plot, draw)
+    if report.failures and journal.finished():
+        report.say("The results are kept, so the same command writes them with no more work.")
+    else:
+        journal.discard()
+    report.close()
     if (data["error"] != "").any():
         raise SimulationError("The points that failed have their causes in the column 'error'.")

@@ -79,6 +79,20 @@ def sweep(
     without it, `workers` processes here share the points. A point that fails has NaN for its
     measurements and its cause in ``error``. After an interruption, the same call goes on.
     """
+    data, journal = journaled(source, vary, until, (scheduler, workers), parameters)
+    journal.discard()
+    return data
+
+
+def journaled(
+    source: Source,
+    vary: Mapping[str, Iterable[Any]],
+    until: float,
+    cluster: tuple[str | None, int | None],
+    parameters: Mapping[str, Any],
+) -> tuple[xarray.Dataset, Journal]:
+    """As `sweep`. Discard the journal once the results are safe."""
+    scheduler, workers = cluster
     if workers is not None and (not isinstance(workers, Integral) or workers < 1):
         raise InputError(f"workers must be a whole number from 1; got {workers!r}.")
     grid, task = _grid(vary, parameters), Task(_maker(source), parameters, span(until, "until"))
@@ -98,7 +112,6 @@ def sweep(
             bar.update()
     if len(outcomes) < len(points):
         raise SimulationError("The sweep stopped early. Run it again to go on.")
-    journal.discard()
 
     in_order = [outcomes[k] for k in range(len(points))]
     if failed := [k for k, outcome in enumerate(in_order) if outcome.error]:
@@ -106,4 +119,4 @@ def sweep(
         warn(
             f"{len(failed)} of {len(points)} points failed. At {where}: {in_order[failed[0]].error}"
         )
-    return results.dataset(grid, in_order, task.until)
+    return results.dataset(grid, in_order, task.until), journal
