@@ -1,5 +1,6 @@
 """The commands and their options. Each imports what it needs, so that ``--help`` is quick."""
 
+import io
 import sys
 import warnings
 from pathlib import Path
@@ -21,10 +22,16 @@ app = typer.Typer(
 accounts = typer.Typer(help="Look after a class server's accounts.", rich_markup_mode=None)
 app.add_typer(accounts, name="accounts")
 
-_SOURCE = "A preset's name, or a file: .npz, .csv, .tsv, .xlsx, .toml, .txt or .json."
+_SOURCE = "A preset's name, or a file: a saved state, a table, a scene or an ephemeris."
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="Set a parameter. May be repeated."),
+]
+Columns = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAMES", help='For a table with no heading, such as "mass x y vx vy". - skips one.'
+    ),
 ]
 DatabaseAddress = Annotated[
     str | None,
@@ -42,6 +49,10 @@ def _parameters(settings: list[str] | None, option: str = "--set") -> dict[str, 
         if not equals or not value.strip():
             raise InputError(f"{option} takes NAME=VALUE, such as G=2; got {name + equals!r}.")
     return {name.strip(): value.strip() for name, _, value in pairs}
+
+
+def _for_the_source(settings: list[str] | None, columns: str | None) -> dict[str, str]:
+    return _parameters(settings) | ({} if columns is None else {"columns": columns})
 
 
 @app.callback(invoke_without_command=True)
@@ -70,14 +81,15 @@ def lab(
         bool, typer.Option("--no-browser", help="Only print the address.")
     ] = False,
     settings: Settings = None,
+    columns: Columns = None,
 ) -> None:
     """Open the lab in a browser."""
     from jostle.cli.opening import opened
     from jostle.lab.launch import run_lab
 
-    if settings and source is None:
-        raise InputError("--set needs a SOURCE to apply to.")
-    sim = opened(source, _parameters(settings)) if source is not None else None
+    if (settings or columns) and source is None:
+        raise InputError(f"{'--set' if settings else '--columns'} needs a SOURCE to apply to.")
+    sim = opened(source, _for_the_source(settings, columns)) if source is not None else None
     run_lab(sim, port, browse=not no_browser)
 
 
@@ -102,6 +114,7 @@ def run(
         ),
     ] = None,
     settings: Settings = None,
+    columns: Columns = None,
     outputs: Annotated[
         list[Path] | None,
         typer.Option(
@@ -132,11 +145,13 @@ def run(
         ),
     ] = None,
 ) -> None:
-    """Run without a window. An .npz is also written every 30 s and on Ctrl-C."""
-    from jostle.cli.batch import Job, run_job
+    """Run without a window. After an interruption, the same command goes on."""
+    from jostle.cli.batch import run_job
+    from jostle.cli.job import Job
 
     look = {"size": size, "fps": str(fps), "theme": theme, **_parameters(shown, "--show")}
-    run_job(Job(source, _parameters(settings), until, every, outputs or [], measurements, look))
+    given = _for_the_source(settings, columns)
+    run_job(Job(source, given, until, every, outputs or [], measurements, look))
 
 
 @app.command()
@@ -154,6 +169,7 @@ def sweep(
         typer.Option("--output", "-o", metavar="FILE", help="The results: .csv, .tsv or .nc."),
     ],
     settings: Settings = None,
+    columns: Columns = None,
     scheduler: Annotated[
         str | None,
         typer.Option(metavar="ADDRESS", help="A Dask scheduler, in place of this machine."),
@@ -172,7 +188,7 @@ def sweep(
     """Run a grid of parameters. After an interruption, the same command goes on."""
     from jostle.cli.sweeping import run_sweep
 
-    varied, fixed = _parameters(vary, "--vary"), _parameters(settings)
+    varied, fixed = _parameters(vary, "--vary"), _for_the_source(settings, columns)
     if len(varied) < len(vary):
         raise InputError("--vary names a parameter twice. Give all of its values at once.")
     run_sweep(source, varied, until, fixed, (scheduler, workers), outputs, plot, measures or [])
@@ -247,6 +263,12 @@ def _fail(message: object, status: int) -> NoReturn:
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # Sent to a file on Windows, they are in a code page that has no π.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(
+                encoding="utf-8" if not stream.isatty() else None, errors="backslashreplace"
+            )
     warnings.showwarning = lambda message, *args, **kwargs: _say(message)
     try:
         sys.exit(app(standalone_mode=False, prog_name="jostle"))

@@ -1,174 +1,189 @@
 """``jostle run``: a run with a progress bar, checkpoints and a summary."""
 
-import signal
 import sys
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
-from dataclasses import dataclass
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from jostle.cli import resuming
+from jostle.cli.checkpoints import Checkpoint, Progress
+from jostle.cli.job import Job
 from jostle.cli.opening import opened, say_compiling
-from jostle.cli.outputs import check_outputs
+from jostle.cli.outputs import Report
+from jostle.cli.stopping import Stopper
+from jostle.cli.tracks import ReelTrack, Track, TrackError
 from jostle.core.compiled import on_compile
 from jostle.core.errors import InputError, SimulationError
 from jostle.core.progress import progress
 from jostle.core.quantities import Conserved
-from jostle.core.recording import sample_times
 from jostle.core.simulation import AnySimulation
-from jostle.core.validation import span
 from jostle.files import formats
-from jostle.files.atomic import replacing
-from jostle.files.films import Cue, follow, open_film, staged
-from jostle.files.rows import titled
+from jostle.files.roaming import RoamingStage
 from jostle.render.look import Look
+from jostle.view.stage import AnyStage
 
 CHECKPOINT_SECONDS = 30.0
-_MEASUREMENTS = (".csv", ".tsv", ".xlsx", ".png")
-_BYTES_FOR_A_VALUE = 100  # as a Python float, and then as text
-
-
-@dataclass(frozen=True)
-class Job:
-    source: str
-    parameters: dict[str, str]
-    until: float
-    every: float | None
-    outputs: list[Path]
-    measurements: Path | None
-    look: dict[str, str]
-
-    @property
-    def states(self) -> list[Path]:
-        return [path for path in self.outputs if path.suffix.lower() == ".npz"]
-
-    @property
-    def written(self) -> list[Path]:
-        return [*self.outputs, *([self.measurements] if self.measurements else [])]
-
-    def check(self) -> None:
-        span(self.until, "--until")
-        if self.every is not None:
-            span(self.every, "--every", allow_zero=False)
-        for path in self.outputs:
-            formats.to_write(path)
-        if self.measurements and self.measurements.suffix.lower() not in _MEASUREMENTS:
-            raise InputError(
-                f"Can't write {self.measurements}: "
-                f"its name must end in one of {', '.join(_MEASUREMENTS)}."
-            )
-        check_outputs(self.written, self.source)
 
 
 class _Runner:
     move_bar: Callable[[], bool]
 
-    def __init__(self, job: Job, sim: AnySimulation) -> None:
-        self.job, self.sim, self.start = job, sim, sim.time
-        self.rows: list[dict[str, float]] = []
-        self.checkpointed = time.monotonic()
-        holds = {path: formats.to_write(path, sim).holds for path in job.outputs}
-        self.finals = [path for path in holds if holds[path] == "state"]
-        self.films = [path for path in holds if holds[path] != "state"]
+    def __init__(self, job: Job, source: AnySimulation) -> None:
+        self.job, self.report = job, Report()
+        self.holds = {path: formats.to_write(path, source).holds for path in job.outputs}
+        self.existing = [path for path in job.written if path.exists()]
+        self.sim, earlier, self.fingerprint = resuming.starting_point(job, source)
         self.look = Look.of({k: v for k, v in job.look.items() if k in Look.model_fields})
-        drawn = any(holds[path] != "trajectory" for path in self.films)
-        self.stage = staged(sim, job.look, job.until if drawn else None)[0] if self.films else None
-        if self.stage and not drawn:
-            self.stage.display = None  # It needs no trails.
+        self.stage: AnyStage | None = None
+        self.reels: list[ReelTrack] = []
+        if set(self.holds.values()) - {"state"}:
+            self.stage = resuming.stage_for(job, self.sim, earlier)
+            self.reels = resuming.reel_tracks(job, self.stage, self.look, earlier)
+        self.measured = resuming.measurement_track(job, self.sim, earlier)
+        self.tracks: list[Track] = [*self.reels, *filter(None, [self.measured])]
+        self.marked, self.checkpointed = self.sim.copy(), time.monotonic()
+        self.stopper = Stopper()
 
-    def go(self, files: ExitStack) -> None:
-        job, sim, stage = self.job, self.sim, self.stage
-        cues: list[Cue] = [(np.array([job.until]), lambda: None)]
-        if stage:
-            cues += [
-                open_film(files, stage, self.look, p, job.until, job.every) for p in self.films
-            ]
-        if job.measurements:
-            every = job.every or (job.until - self.start) / 100 or 1.0
-            size = _BYTES_FOR_A_VALUE * (len(sim.measurements) + 1)
-            times = sample_times(self.start, job.until, every, size)
-            cues.append((times, lambda: self.rows.append({"time": sim.time, **sim.measure()})))
-        follow(cues, self.advance_to)
+    def go(self) -> None:
+        while True:
+            try:
+                return self._follow(self.tracks)
+            except TrackError as error:
+                # The run is the same each time, so the frames that were lost can be had again.
+                if error.track.recover(error.cause, self.report) and self.stage:
+                    self.sim.become(self.marked)
+                    self.stage.restart_trails()
 
-    def advance_to(self, moment: float) -> None:
+    def _follow(self, tracks: list[Track]) -> None:
+        """Stop at each track's times, in order."""
+        while (due := min((track.due for track in tracks), default=np.inf)) < np.inf:
+            self._advance_to(due)
+            with self.stopper.held():
+                for track in (track for track in tracks if track.due == due):
+                    track.take()
+            self._on_batch()
+        self._advance_to(self.job.until)
+        with self.stopper.held():
+            self._mark()
+
+    def _advance_to(self, moment: float) -> None:
         if self.stage:
-            self.stage.advance_to(moment, on_batch=self.on_batch)
-        self.sim.advance_to(moment, pause=self.on_batch)
-        self.on_batch()
+            self.stage.advance_to(moment, on_batch=self._on_batch)
+        self.sim.advance_to(moment, pause=self._on_batch)
 
-    def on_batch(self) -> bool:
+    def _on_batch(self) -> bool:
         """Between steps: move the bar, and save when it is due."""
         self.move_bar()
         if time.monotonic() - self.checkpointed >= CHECKPOINT_SECONDS:
+            with self.stopper.held():
+                self._mark()
+                self._save(self.job.checkpoints, " The run goes on.")
             self.checkpointed = time.monotonic()
-            self.write(self.job.states)
         return False
 
-    def write(self, outputs: list[Path], *, with_measurements: bool = False) -> None:
+    def _mark(self) -> None:
+        for track in self.tracks:
+            track.mark()
+        self.marked = self.sim.copy()
+
+    def _checkpoint(self, finished: bool) -> Callable[[Path], None]:
+        measured, filmed = self.measured, "film" in self.holds.values() and not finished
+        described = Progress(
+            job="" if finished else self.fingerprint,
+            reels=[reel.series for reel in self.reels],
+            measurements=measured.series if measured else None,
+            columns=measured.columns if measured else [],
+            view=self.stage.seen if self.stage and filmed else None,
+            roaming=filmed and isinstance(self.stage, RoamingStage),
+        )
+        checkpoint = Checkpoint(described, measured.rows if measured else np.empty((0, 0)))
+        return partial(checkpoint.write, self.sim)
+
+    def _save(self, paths: list[Path], advice: str = "") -> Path | None:
+        """Returns where the first of them is."""
+        places = []
+        for path in paths:
+            place, trouble = self.report.attempt(path, self._checkpoint(finished=False))
+            places.append(place)
+            if trouble:
+                self.report.say(trouble + advice)
+        return next(filter(None, places), None)
+
+    def _write_measurements(self) -> None:
+        if (track := self.measured) and len(track.rows):
+            self.report.write(track.path, partial(track.write, look=self.look, report=self.report))
+
+    def stop(self, paths: list[Path], with_measurements: bool) -> Path | None:
+        """Keep what there is so far, with the state in those files. Returns where that is."""
+        for track in self.tracks:
+            try:
+                track.mark()
+            except TrackError as error:  # Going on is then from the last checkpoint, which it has.
+                self.report.say(str(error.cause))
+                self.sim.become(self.marked)
+        if with_measurements:
+            self._write_measurements()
+        for reel in self.reels:
+            reel.leave_unfinished(self.report)
+        return self._save(paths)
+
+    def finish(self) -> None:
+        job, report = self.job, self.report
         # States first, so that one is kept whatever becomes of the others.
-        for path in sorted(outputs, key=lambda path: path not in self.job.states):
-            self.sim.save(path)
-        if with_measurements and self.job.measurements and self.rows:
-            self.write_measurements(self.job.measurements)
-
-    def write_measurements(self, path: Path) -> None:
-        names, sim = dict.fromkeys(name for row in self.rows for name in row), self.sim
-        columns = {name: np.array([row.get(name) for row in self.rows]) for name in names}
-        dimensions = {"time": "{time}", **{k: m.unit for k, m in sim.measurements.items()}}
-        if path.suffix.lower() != ".png":
-            formats.to_write(path).code.write_columns(
-                titled(columns, sim.units.declared(dimensions)), path
-            )
-            return
-        from jostle.render.plots import Series, charts
-
-        times, panels = columns.pop("time"), {}
-        for name, values in columns.items():
-            title = f"{sim.measurements[name].label} ({sim.units.label(dimensions[name])})"
-            panels[title.removesuffix(" ()")] = [Series(times, values.astype(float))]
-        content = charts(panels, f"Time ({sim.units.time})", self.look)
-        with replacing(path) as file:
-            file.write(content)
+        kept = [report.write(path, self._checkpoint(finished=True)) for path in job.states]
+        for reel in self.reels:
+            reel.finish(report)
+        self._write_measurements()
+        for path in (path for path in job.outputs if path not in job.states):
+            if self.holds[path] == "state":
+                report.write(path, self.sim.save)
+            elif self.holds[path] == "picture":
+                draw = formats.to_write(path).code.write
+                report.write(path, partial(draw, self.stage, look=self.look))
+        if len(report.written) < len(job.written) and report.failures and not any(kept):
+            if place := self._save([] if job.states else job.checkpoints):
+                report.say(f"The final state is in {place}. To try again: {job.command(None)}")
+        elif not job.states:
+            for path in job.checkpoints:
+                with suppress(OSError):
+                    path.unlink()
 
 
 def run_job(job: Job) -> None:
     job.check()
-    sim = opened(job.source, job.parameters)
-    if job.until < sim.time:
+    source = opened(job.source, job.parameters)
+    if job.until < source.time:
         raise InputError(
-            f"{job.source} is already at time {sim.time:g}, past --until {job.until:g}."
+            f"{job.source} is already at time {source.time:g}, past --until {job.until:g}."
         )
-    existing = [path for path in job.written if path.exists()]
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-
-    run, began = _Runner(job, sim), time.monotonic()
+    run, began = _Runner(job, source), time.monotonic()
+    sim = run.sim
     try:
         bar = progress("Running", sim, job.until, brief=True)
-        with bar as run.move_bar, on_compile(say_compiling), ExitStack() as files:
-            first, conserved = sim.measure(), sim.conserved()
-            try:
-                run.go(files)
-            except (KeyboardInterrupt, SimulationError):
-                if not set(run.films) & set(existing):
-                    files.close()  # The frames so far are kept, but never in place of a whole film.
-                raise
+        with bar as run.move_bar, on_compile(say_compiling):
+            first, conserved = source.measure(), source.conserved()
+            run.go()
+        run.finish()
     except KeyboardInterrupt:
-        # A second Ctrl-C would only lose the state that the first asked to keep.
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        run.write(job.states, with_measurements=True)
-        kept = f" To go on: jostle run {job.states[0]} --until {job.until:g}" if job.states else ""
-        print(f"Stopped at time {sim.time:g}.{kept}", file=sys.stderr)
+        place = run.stop(job.checkpoints, with_measurements=True)
+        # Its own checkpoint is deleted at the end, so the command names that only if it must.
+        state = place if job.states or place not in job.checkpoints else None
+        going_on = f" To go on: {job.command(state)}" if place else ""
+        print(f"Stopped at time {sim.time:g}.{going_on}", file=sys.stderr)
         raise
     except SimulationError as error:
         # The last good state can't go on, so it must not replace a file that could.
-        new = [path for path in job.states if path not in existing]
-        run.write(new, with_measurements=job.measurements not in existing)
-        kept = f" The last good state is in {new[0]}." if new else ""
+        new = [path for path in job.states if path not in run.existing]
+        own = bool(run.measured and not run.measured.series.replaces)
+        place = run.stop(new, with_measurements=own)
+        kept = f" The last good state is in {place}." if place else ""
         raise SimulationError(f"{error}{kept}") from None
-    run.write(run.finals, with_measurements=True)
     _summarise(job, sim, first, conserved, time.monotonic() - began)
+    run.report.close()
 
 
 def _summarise(
@@ -182,5 +197,3 @@ def _summarise(
     after = sim.conserved()
     if before and after and after.tested:
         print(f"{after.label} drift: {after.drift_from(before):.1e}")
-    for path in job.written:
-        print(f"Wrote {path}")
