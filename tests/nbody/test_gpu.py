@@ -3,7 +3,10 @@
 import multiprocessing
 import os
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,12 +15,15 @@ from support import assert_close, missing
 
 import jostle
 from jostle import NBody
-from jostle.sims.nbody.gpu import adapter
+from jostle.sims.nbody.gpu import adapter, program, trial
 from jostle.sims.nbody.gpu.program import Program
+
+pytestmark = pytest.mark.filterwarnings("error:The GPU has failed")
 
 
 @pytest.fixture(autouse=True)
-def found():
+def found(monkeypatch):
+    monkeypatch.setattr(adapter, "_losses", 0)
     try:
         return adapter.any_adapter()
     except jostle.InputError as error:
@@ -270,3 +276,94 @@ def test_a_forked_child_is_refused_rather_than_left_hanging():
     child.start()
     child.join(60)
     assert child.exitcode == 0
+
+
+@pytest.mark.parametrize("restitution", [1, 0.6])
+def test_a_bounce_reflects_the_closing_kick_as_on_the_cpu(restitution, monkeypatch):
+    """One long step, in which the forces change by much."""
+    x, v = lattice(64, 3, speed=3)
+    settings = {"restitution": restitution, "boundary": "box", "boundary_size": 2.1, "dt": 0.12}
+    gpu, cpu = both(
+        x, v, np.resize([1, 3], 64), radius=0.3, fixed=np.arange(64) == 21, G=0.2, **settings
+    )
+    cpu.step()
+    monkeypatch.delattr("jostle.sims.nbody.integrators.leapfrog.verlet.drift_with_collisions")
+    gpu.step()
+    assert cpu.measure()["collisions"] > 10
+    assert_close(gpu.velocity, cpu.velocity, atol=1e-4, rtol=1e-3)
+
+
+def test_more_bodies_than_its_workgroups_can_take_are_refused(found, monkeypatch):
+    limits = found._handle.limits | {"max-compute-workgroups-per-dimension": 60}
+    small = adapter.Adapter(SimpleNamespace(info=found._handle.info, limits=limits))
+    small.kind, small.device = adapter._KINDS["DiscreteGPU"], found.device
+    monkeypatch.setattr(adapter, "_find", lambda: small)
+    for count, engine in ((60 * 128, "GPU"), (60 * 128 + 1, "CPU")):
+        assert NBody(**crowd("plummer", count, 3), device="auto").engine[:3] == engine
+    with pytest.raises(jostle.InputError, match="at most 7,680 bodies"):
+        NBody(**crowd("plummer", 7681, 3), device="gpu").step()
+
+
+@pytest.fixture
+def as_a_card(found, monkeypatch):
+    monkeypatch.setattr(found, "kind", adapter._KINDS["DiscreteGPU"])
+    monkeypatch.setattr("jostle.sims.nbody.forces.solver_choice._GPU_AT_ALL", 0)
+
+
+@pytest.mark.usefixtures("as_a_card")
+@pytest.mark.parametrize("device", ["auto", "gpu"])
+@pytest.mark.parametrize("first", ["read", "step", "another"])
+def test_a_lost_device_costs_neither_the_state_nor_the_run(found, device, first):
+    given = {"softening": 0.3, "radius": 0.2, "G": 0.1, "dt": 0.002}
+    sim, cpu = NBody(*lattice(150, 3), **given, device=device), NBody(*lattice(150, 3), **given)
+    sim.step(105)
+    earlier = sim.copy()
+    sim.step(7)
+    assert sim.engine.startswith("GPU")
+    found.device.destroy()
+    fresh = NBody(*lattice(150, 3), **given, device=device)
+    with pytest.warns(UserWarning, match="The GPU has failed .*lost"):
+        {"read": sim.measure, "step": sim.step, "another": fresh.step}[first]()
+    for each, time in ((fresh, 0.01), (earlier, earlier.time), (sim, sim.time), (sim, 0.3)):
+        each.advance_to(time)
+        cpu.advance_to(time)
+        assert_close(each.position, cpu.position, atol=1e-4)
+    assert {sim.engine[:3], fresh.engine[:3]} == {"CPU" if device == "auto" else "GPU"}
+
+
+@pytest.mark.usefixtures("as_a_card")
+def test_auto_leaves_to_the_cpu_what_single_precision_cannot_span():
+    x, v = lattice(150, 3)
+    x[0] = 1e14
+    sim, cpu = (NBody(x, v, softening=0.3, dt=0.01, device=device) for device in ("auto", "cpu"))
+    assert_same_run(sim, cpu, 0.1)
+
+
+DIFFERENCE = "opaque(a - b) + (a_low - b_low)"
+
+
+@pytest.mark.usefixtures("as_a_card")
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        (DIFFERENCE, "opaque(opaque(a - b) + a_low) - b_low", ""),  # an order that WGSL allows
+        (DIFFERENCE, "opaque(opaque(a + a_low) - b) - b_low", "got a trial step wrong"),
+        ("vec3i(0, 1, 2)", "vec3i(0, 7, 2)", "got a trial step wrong"),
+        ("fn wall_normal", "fn no_compiler_takes_this", "The GPU has failed"),
+    ],
+)
+def test_auto_tries_a_card_before_it_trusts_it(found, monkeypatch, old, new, said):
+    create = type(found.device).create_shader_module
+
+    def miscompiled(device, *, code):
+        assert old in code
+        return create(device, code=code.replace(old, new))
+
+    monkeypatch.setattr(type(found.device), "create_shader_module", miscompiled)
+    for module, name in ((program, "_module"), (program, "_pipeline"), (trial, "passes")):
+        monkeypatch.setattr(module, name, cache(getattr(module, name).__wrapped__))
+    given = {"boundary": "box", "dt": 0.01, "softening": 0}
+    sim, cpu = (NBody(*lattice(150, 3), **given, device=device) for device in ("auto", "cpu"))
+    with pytest.warns(UserWarning, match=said) if said else nullcontext():
+        assert sim.engine.startswith("CPU" if said else "GPU")
+    assert_same_run(sim, cpu, 0.05)

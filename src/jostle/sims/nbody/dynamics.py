@@ -13,6 +13,7 @@ from jostle.sims.nbody.bodies import LARGEST, Bodies, in_range
 from jostle.sims.nbody.forces.coincidence import shared_point
 from jostle.sims.nbody.integrators import choose
 from jostle.sims.nbody.integrators.integrator import StalledError
+from jostle.sims.nbody.integrators.leapfrog.gpu_verlet import is_lost
 from jostle.sims.nbody.ledger import Ledger
 from jostle.sims.nbody.parameters import NBodyParameters
 from jostle.sims.nbody.state import Motion, State
@@ -59,6 +60,11 @@ def _in_range(x: Floats, v: Floats) -> bool:
 
 @np.errstate(all="ignore")
 def forward(state: State, limit: float, most: int, clip: bool = False) -> State | None:
+    if is_lost(old := state.system):  # A new system chooses its solver and its integrator anew.
+        system = System(old.bodies, old.parameters, old.dim)
+        return replace(
+            state, system=system, motion=Motion(state.position, state.velocity), history=None
+        )
     integrator = choose(state)
     try:
         if not isinstance(state.history, integrator.history):

@@ -6,7 +6,7 @@ from jostle.sims.nbody.forces.direct import DirectSum
 from jostle.sims.nbody.forces.gpu_sum import GpuSum
 from jostle.sims.nbody.forces.solver import Solver, Sources
 from jostle.sims.nbody.forces.tree.summation import TreeSum
-from jostle.sims.nbody.gpu import adapter
+from jostle.sims.nbody.gpu import adapter, trial
 
 _ALWAYS_DIRECT = 2000
 # Costs, in the time of one pair of the direct sum in double precision.
@@ -41,8 +41,11 @@ def _adapter(s: Sources, pairs: float) -> adapter.Adapter | None:
     solid = len(b) if p.on_contact != "pass" and b.radius.any() else 0
     nucleons = int(np.count_nonzero(p.k_n * b.nuclear_charge))
     widest = max(len(s.exerting) * (p.method == "auto"), nucleons, solid)
-    fits, merging = len(b) * 128 <= found.largest_buffer, solid and p.on_contact == "merge"
-    return found if widest <= found.kind.most_sources and fits and not merging else None
+    fits, merging = len(b) <= found.most_bodies, solid and p.on_contact == "merge"
+    if widest > found.kind.most_sources or not fits or merging:
+        return None
+    trials = {False, bool(solid) or p.boundary != "none"}
+    return found if all(trial.passes(found, touching) for touching in trials) else None
 
 
 def for_accelerations(s: Sources) -> Solver:
@@ -50,9 +53,10 @@ def for_accelerations(s: Sources) -> Solver:
     pairs = count * count / 2 + _ONE_WAY * points * len(s.massive)
     if s.parameters.corrected:
         return DirectSum(s)
+    work = pairs / (1 + s.single), count, points, bool(s.G) + bool(s.k_e)
     if found := _adapter(s, pairs):
-        return GpuSum(s, found)
-    return _on_the_cpu(s, pairs / (1 + s.single), count, points, bool(s.G) + bool(s.k_e))
+        return GpuSum(s, found, lambda: _on_the_cpu(s, *work))
+    return _on_the_cpu(s, *work)
 
 
 def for_energy(s: Sources) -> Solver:

@@ -3,15 +3,23 @@
 import logging
 import os
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
-from jostle.core.errors import InputError
+from jostle.core.errors import InputError, warn
 from jostle.core.extras import need
+from jostle.sims.nbody.gpu import layout
 from jostle.sims.nbody.parameters import NBodyParameters
 
-_forked = False
+_MOST_LOSSES = 3
+_forked, _losses = False, 0
+
+
+class DeviceLostError(Exception):
+    """As after a driver's reset or a laptop's sleep. All that was on the device is gone."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +40,11 @@ class Adapter:
         self._handle = handle
         self.name: str = handle.info["device"]
         self.kind = _KINDS.get(handle.info["adapter_type"], _SOFTWARE)
-        self.largest_buffer: int = handle.limits["max-storage-buffer-binding-size"]
+        self.most_bodies: int = min(
+            handle.limits["max-storage-buffer-binding-size"] // layout.MOTION.itemsize,
+            handle.limits["max-compute-workgroups-per-dimension"] * layout.GROUP,
+        )
+        self.lost = False
         self._lock = threading.RLock()
 
     @cached_property
@@ -41,10 +53,23 @@ class Adapter:
         limits = {name: self._handle.limits[name] for name in sizes}
         return self._handle.request_device_sync(required_limits=limits)
 
-    def turn(self) -> threading.RLock:
-        """Hold this while using the device."""
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Hold this while using the device. After any error of its own, it is never used again."""
+        from wgpu import GPUError, GPUPipelineError
+
+        global _losses
         _refuse_after_fork()
-        return self._lock
+        with self._lock:
+            if self.lost:
+                raise DeviceLostError
+            try:
+                yield
+            except (GPUError, GPUPipelineError, RuntimeError) as error:
+                self.lost, _losses = True, _losses + 1
+                cause = str(error).strip().rpartition("\n")[2].strip()[:200]
+                warn(f"The GPU has failed ({cause}). The CPU takes over its work.")
+                raise DeviceLostError from None
 
 
 def _refuse_after_fork() -> None:
@@ -75,7 +100,7 @@ def _find() -> Adapter | str:
     logging.getLogger("wgpu").setLevel(logging.ERROR)
     try:
         return Adapter(wgpu.gpu.request_adapter_sync(power_preference="high-performance"))
-    except RuntimeError:
+    except (RuntimeError, OSError):
         return (
             "No GPU was found. Install your graphics card's driver (on Debian and Ubuntu, "
             "mesa-vulkan-drivers, which also brings a software one), or set device to 'cpu'."
@@ -85,6 +110,11 @@ def _find() -> Adapter | str:
 def any_adapter() -> Adapter:
     _refuse_after_fork()
     found = _find()
+    if isinstance(found, Adapter) and found.lost:
+        if _losses >= _MOST_LOSSES:
+            raise InputError(f"The GPU has failed {_losses} times. Set device to 'cpu'.")
+        _find.cache_clear()
+        found = _find()
     if isinstance(found, str):
         raise InputError(found)
     return found
@@ -96,6 +126,6 @@ def require_device(parameters: NBodyParameters) -> None:
 
 
 def hardware() -> Adapter | None:
-    """A real card that this process can use."""
-    found = "" if _forked else _find()
+    """A real card that this process can use, and that has never failed it."""
+    found = "" if _forked or _losses else _find()
     return None if isinstance(found, str) or found.kind is _SOFTWARE else found

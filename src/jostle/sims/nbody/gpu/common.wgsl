@@ -4,6 +4,7 @@ struct Tally {
     listed: array<atomic<u32>, 2>, // bodies in this round's queue, and in the next one's
     collisions: atomic<u32>,
     hand_over: atomic<u32>,
+    logged: atomic<u32>, // bounces
     survey: Survey,
 }
 
@@ -13,7 +14,7 @@ struct Tally {
 @group(0) @binding(3) var<storage, read> table: array<vec4f>; // V, its integral, its slope
 @group(0) @binding(4) var<storage, read> before: array<Motion>;
 @group(0) @binding(5) var<storage, read_write> now: array<Motion>;
-@group(0) @binding(6) var<storage, read_write> queues: array<atomic<u32>>; // two, then stamps
+@group(0) @binding(6) var<storage, read_write> queues: array<atomic<u32>>; // two, stamps, a log
 @group(0) @binding(7) var<storage, read_write> tally: Tally;
 
 var<workgroup> tile: array<vec4f, GROUP>;
@@ -32,6 +33,7 @@ fn wide_sum(high: vec3f, low: vec3f, change: vec3f) -> Wide {
     return Wide(sum, small - opaque(sum - high));
 }
 
+// Exactly 0 from a body to itself, in whichever order a compiler takes the last two terms.
 fn difference(a: vec3f, a_low: vec3f, b: vec3f, b_low: vec3f) -> vec3f {
     return opaque(a - b) + (a_low - b_low);
 }
@@ -60,4 +62,10 @@ fn catch_up(i: u32, time: f32) {
     now[i].x_low = bent.low;
     now[i].since = time;
     kick(i, t * a);
+}
+
+// What the change in its acceleration over the step adds to its velocity, up to `time`.
+fn gather_kick(i: u32, time: f32) {
+    now[i].closing += (time - now[i].gathered) / 2 * (latest(i) - held(i));
+    now[i].gathered = time;
 }

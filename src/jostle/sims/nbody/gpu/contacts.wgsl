@@ -1,4 +1,4 @@
-// Bounces along the path, in rounds. See events.py and contact.py, which these follow.
+// Bounces along the path, in rounds. See events.py and geometry.py, which these follow.
 //
 // In a round, each listed body finds its first collision. Those that choose each other bounce,
 // unless an earlier collision nearby might send something their way. Every body that had a
@@ -42,11 +42,14 @@ fn relative(i: u32, j: i32, time: f32) -> Path {
 
 struct Gap { width: f32, normal: vec3f, curvature: f32 }
 
+// DirectX's FXC can't write a vector's component at an index that is not a constant.
+fn wall_normal(j: i32) -> vec3f {
+    return select(-1.0, 1.0, (-j) % 2 == 1) * vec3f(vec3i((-2 - j) / 2) == vec3i(0, 1, 2));
+}
+
 fn gap(j: i32, p: vec3f, distance: f32) -> Gap {
     if j < SPHERE {
-        var normal = vec3f();
-        normal[(-2 - j) / 2] = select(-1.0, 1.0, (-j) % 2 == 1);
-        return Gap(distance + dot(normal, p), normal, 0);
+        return Gap(distance + dot(wall_normal(j), p), wall_normal(j), 0);
     }
     let r = length(p);
     let side = select(-1.0, 1.0, j >= 0);
@@ -69,7 +72,7 @@ fn first_touch(path: Path, j: i32, touching: f32, any_overlap: bool) -> f32 {
     let slop = SLOP * (distance + length(path.p));
     var bend = 2 * length(path.b);
     if j == SPHERE { bend += speed * speed / distance; }
-    if j < SPHERE { bend = 2 * abs(path.b[(-2 - j) / 2]); }
+    if j < SPHERE { bend = 2 * abs(dot(path.b, wall_normal(j))); }
     var t = 0.0;
     for (var advance = 0; advance < 64; advance++) {
         let p = path.p + t * (path.u + t * path.b);
@@ -114,7 +117,7 @@ fn collision_time(i: u32, j: i32) -> f32 {
         weight += length(held(u32(j)));
     }
     let resting = approach <= 0 || approach <= min(press * job.h, 2 * press * HOP * size / approach);
-    let inelastic = select(job.wall_restitution, job.restitution, j >= 0) < 1;
+    let inelastic = restitution_with(j) < 1;
     let creeping = inelastic && approach * job.h < CREEP * size && approach < weight * job.h;
     if merging || resting || creeping { atomicStore(&tally.hand_over, 1u); }
     return start + t;
@@ -126,16 +129,23 @@ fn extent(i: u32, speed: f32) -> f32 {
     return 1.001 * (bodies[i].radius + left * (speed + left / 2 * length(held(i))));
 }
 
+fn restitution_with(j: i32) -> f32 {
+    return select(job.wall_restitution, job.restitution, j >= 0);
+}
+
+// How much of the change in their relative velocity is i's.
+fn share_of(i: u32, j: i32) -> f32 {
+    if j < 0 || bodies[max(j, 0)].fixed != 0 { return 1.0; }
+    let total = bodies[i].inertia + bodies[j].inertia;
+    return select(0.5, bodies[j].inertia / total, total > 0);
+}
+
 // The change in i's velocity when it bounces off j along `path`, and the energy that is dissipated.
 fn bounce(i: u32, j: i32, path: Path) -> vec4f {
     let normal = gap(j, path.p, touching_distance(i, j)).normal;
     let approach = max(-dot(normal, path.u), 0);
-    let e = select(job.wall_restitution, job.restitution, j >= 0);
-    var share = 1.0;
-    if j >= 0 && bodies[j].fixed == 0 {
-        let total = bodies[i].inertia + bodies[j].inertia;
-        share = select(0.5, bodies[j].inertia / total, total > 0);
-    }
+    let e = restitution_with(j);
+    let share = share_of(i, j);
     let dissipated = bodies[i].inertia * share * (1 - e * e) * approach * approach / 2;
     return vec4f(share * (1 + e) * approach * normal, dissipated);
 }
@@ -205,6 +215,26 @@ fn give_way(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_
     }
 }
 
+fn log_entry(k: u32) -> u32 {
+    return 3 * job.count + LOG_WIDTH * k;
+}
+
+fn note_bounce(i: u32, j: i32, time: f32, normal: vec3f) {
+    let k = atomicAdd(&tally.logged, 1u);
+    if k >= LOGGED_EACH * job.count {
+        atomicStore(&tally.hand_over, 1u);
+        return;
+    }
+    let at = log_entry(k);
+    let bits = bitcast<vec4u>(vec4f(normal, time));
+    atomicStore(&queues[at], i);
+    atomicStore(&queues[at + 1], bitcast<u32>(j));
+    atomicStore(&queues[at + 2], bits.x);
+    atomicStore(&queues[at + 3], bits.y);
+    atomicStore(&queues[at + 4], bits.z);
+    atomicStore(&queues[at + 5], bits.w);
+}
+
 @compute @workgroup_size(GROUP)
 fn collide(@builtin(global_invocation_id) id: vec3u) {
     let i = listed_body(id.x);
@@ -219,6 +249,7 @@ fn collide(@builtin(global_invocation_id) id: vec3u) {
     let time = now[i].event_time;
     let path = relative(i, j, time);
     let own = bounce(i, j, path);
+    note_bounce(i, j, time, gap(j, path.p, touching_distance(i, j)).normal);
     catch_up(i, time);
     kick(i, own.xyz);
     now[i].dissipated += own.w;
@@ -227,4 +258,27 @@ fn collide(@builtin(global_invocation_id) id: vec3u) {
         kick(u32(j), bounce(u32(j), i32(i), Path(-path.p, -path.u, -path.b)).xyz);
     }
     if j >= 0 { atomicAdd(&tally.collisions, 1u); }
+}
+
+// Each bounce of one round reflects the closing kick so far. See closing_kick in events.py.
+@compute @workgroup_size(GROUP)
+fn reflect_kicks(@builtin(global_invocation_id) id: vec3u) {
+    if job.first + id.x >= job.end { return; }
+    let at = log_entry(job.first + id.x);
+    let i = atomicLoad(&queues[at]);
+    let j = bitcast<i32>(atomicLoad(&queues[at + 1]));
+    let bits = bitcast<vec4f>(vec4u(
+        atomicLoad(&queues[at + 2]), atomicLoad(&queues[at + 3]),
+        atomicLoad(&queues[at + 4]), atomicLoad(&queues[at + 5]),
+    ));
+    let pair = j >= 0 && bodies[max(j, 0)].fixed == 0;
+    gather_kick(i, bits.w);
+    var apart = now[i].closing;
+    if pair {
+        gather_kick(u32(j), bits.w);
+        apart -= now[j].closing;
+    }
+    let change = -(1 + restitution_with(j)) * dot(bits.xyz, apart) * bits.xyz;
+    now[i].closing += share_of(i, j) * change;
+    if pair { now[j].closing -= share_of(u32(j), i32(i)) * change; }
 }

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,9 @@ import numpy as np
 from jostle.core.errors import InputError
 from jostle.core.validation import Floats
 from jostle.sims.nbody.gpu import layout
-from jostle.sims.nbody.gpu.adapter import Adapter
-from jostle.sims.nbody.gpu.program import GROUP, Program
+from jostle.sims.nbody.gpu.adapter import Adapter, DeviceLostError
+from jostle.sims.nbody.gpu.layout import GROUP
+from jostle.sims.nbody.gpu.program import Program
 from jostle.sims.nbody.gpu.scaling import Payload, Scaling
 
 _MOST_ROUNDS = 40  # of collisions in a step; the CPU is quicker at a long chain of them
@@ -25,11 +27,20 @@ class Resident:
     program: Program
     buffer: Any
     sound: bool = True
+    replay: Any = None  # whose `motion()` works it out again, should the device be lost
+
+    @property
+    def is_read(self) -> bool:
+        return "_motion" in vars(self)
 
     @cached_property
     def _motion(self) -> tuple[Floats, Floats]:
-        with self.adapter.turn():
-            records, scaling = self.program.download(self.buffer), self.program.scaling
+        try:
+            with self.adapter.turn():
+                records, scaling = self.program.download(self.buffer), self.program.scaling
+        except DeviceLostError:
+            motion: tuple[Floats, Floats] = self.replay.motion()
+            return motion
         return scaling.position(records), scaling.velocity(records)
 
     @property
@@ -53,9 +64,9 @@ def _add_forces(program: Program, stepped: bool) -> None:
         program.sweep("near", int(job["nucleons"]), int(job["nucleons"]))
 
 
-def _collide(program: Program, bodies_touch: bool) -> bool:
-    """Says whether bounces alone were enough to get through the step."""
-    job, listed = program.job, program.count
+def _collide(program: Program, bodies_touch: bool) -> list[int] | None:
+    """Where each round ends in the log. None unless bounces alone got through the step."""
+    job, listed, ends = program.job, program.count, list[int]()
     for turn in range(_MOST_ROUNDS):
         job["round"], job["listed"] = turn, listed
         program.clear_tally(4 * ((turn + 1) % 2), 4)
@@ -65,15 +76,15 @@ def _collide(program: Program, bodies_touch: bool) -> bool:
         program.run("collide", listed)
         tally = program.tally()
         listed = int(tally["listed"][(turn + 1) % 2])
+        ends.append(int(tally["logged"]))
         if tally["hand_over"] or not listed:
-            return not tally["hand_over"]
-    return False
+            return None if tally["hand_over"] else ends
+    return None
 
 
 class Gpu:
     def __init__(self, adapter: Adapter, payload: Payload) -> None:
-        most = adapter.largest_buffer // layout.MOTION.itemsize
-        if len(payload.bodies) > most:
+        if len(payload.bodies) > (most := adapter.most_bodies):
             raise InputError(f"{adapter.name} holds at most {most:,} bodies. Set device to 'cpu'.")
         self.adapter, self.payload = adapter, payload
 
@@ -111,10 +122,16 @@ class Gpu:
             now = program.blank(start.buffer.size)
             program.bind(start.buffer, now)
             program.run("open", count)
-            if colliders and colliders.active and not _collide(program, colliders.bodies_touch):
+            ends = (
+                _collide(program, colliders.bodies_touch) if colliders and colliders.active else []
+            )
+            if ends is None:
                 return None
             program.run("land", count)
             _add_forces(program, self.payload.parameters.dt is None)
+            for first, end in pairwise(sorted({0, *ends})):
+                job["first"], job["end"] = first, end
+                program.run("reflect_kicks", end - first)
             program.run("close", count)
             program.run("survey", GROUP)
             tally = program.tally()

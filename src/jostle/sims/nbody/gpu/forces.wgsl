@@ -4,7 +4,7 @@
 const TAU = 6.283185307;
 
 fn pair_force(source: vec4f, low: vec4f, at: Wide, response: vec2f) -> vec3f {
-    let d = (source.xyz - at.high) + (low.xyz - at.low);
+    let d = difference(source.xyz, low.xyz, at.high, at.low);
     let inverse = inverseSqrt(fma(d.x, d.x, fma(d.y, d.y, fma(d.z, d.z, job.softening2))));
     var w = source.w;
     if COULOMB { w = response.x * source.w + response.y * low.w; }

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+GROUP = 128  # threads in a workgroup
 _WGSL = {"3f4": "vec3f", "f4": "f32", "u4": "u32", "i4": "i32"}
 _structs: list[str] = []
 
@@ -40,6 +41,7 @@ MOTION = _record(
     far="3f4", partner="i4",  # of its next collision
     near="3f4", sweep="f4",  # how far from x it could get after that collision
     jump_correction="3f4", waits="u4",  # for an earlier collision nearby
+    closing="3f4", gathered="f4",  # the closing kick, up to that time
 )
 JOB = _record(
     "Job",

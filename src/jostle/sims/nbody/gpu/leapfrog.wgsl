@@ -39,7 +39,8 @@ fn land(@builtin(global_invocation_id) id: vec3u) {
 fn close(@builtin(global_invocation_id) id: vec3u) {
     let i = id.x;
     if i >= job.count { return; }
-    kick(i, job.h / 2 * (latest(i) - held(i)) + job.h * job.near_gain * now[i].jump_correction);
+    gather_kick(i, job.h);
+    kick(i, now[i].closing + job.h * job.near_gain * now[i].jump_correction);
     speed_up(i, job.h / 2 * job.closing_phase * bodies[i].drive);
     turn_and_slow(i);
 }

@@ -11,15 +11,22 @@ from jostle.sims.nbody import laws
 from jostle.sims.nbody.collisions import events
 from jostle.sims.nbody.gpu import layout
 from jostle.sims.nbody.gpu.adapter import Adapter
+from jostle.sims.nbody.gpu.layout import GROUP
 from jostle.sims.nbody.gpu.scaling import Records, Scaling
 
-GROUP = 128
+_LOG_WIDTH, _LOGGED_EACH = 6, 4  # words for a bounce, and bounces in a step for each body
 _BINDINGS = ["uniform", *["read-only-storage"] * 4, *["storage"] * 3]
 _TALLY = np.dtype(
-    [("listed", "2u4"), ("collisions", "u4"), ("hand_over", "u4"), ("survey", layout.SURVEY)]
+    [
+        ("listed", "2u4"),
+        *((k, "u4") for k in ("collisions", "hand_over", "logged")),
+        ("survey", layout.SURVEY),
+    ]
 )
 _CONSTANTS = {
     "GROUP": f"{GROUP}u",
+    "LOG_WIDTH": f"{_LOG_WIDTH}u",
+    "LOGGED_EACH": f"{_LOGGED_EACH}u",
     **{name: f"{getattr(laws, name)}u" for name in ("SINE", "HOOKE", "YUKAWA", "LENNARD_JONES")},
     "SCREENING": f"{laws.SCREENING}f",
     "SIGMA": f"{laws.SIGMA}f",
@@ -45,7 +52,10 @@ def _module(device: Any, switches: tuple[bool, bool, bool]) -> Any:
     parts = [
         *(f"const {name} = {value};" for name, value in constants.items()),
         layout.STRUCTS,
-        *((folder / f"{n}.wgsl").read_text() for n in ("common", "forces", "contacts", "leapfrog")),
+        *(
+            (folder / f"{n}.wgsl").read_text("utf-8")
+            for n in ("common", "forces", "contacts", "leapfrog")
+        ),
     ]
     return device.create_shader_module(code="\n".join(parts))
 
@@ -71,7 +81,9 @@ class Program:
         table = np.pad(payload.law.table[:3].T, ((0, 0), (0, 1))).astype(np.float32, order="C")
         self._job = self._device.create_buffer(size=self.job.nbytes, usage="UNIFORM|COPY_DST")
         self._fixed = [self._job, *map(self.upload, (scaling.bodies(), members, table))]
-        self._queues = self.blank(12 * self.count if self.touching else 4)
+        self._queues = self.blank(
+            4 * (3 + _LOG_WIDTH * _LOGGED_EACH) * self.count if self.touching else 4
+        )
         self._tally = self.blank(_TALLY.itemsize)
         self._bound: Any = None
 
