@@ -1,21 +1,44 @@
-"""The live view in real JupyterLab."""
+"""The live view in real JupyterLab, with Colab's rule put in, and in marimo."""
 
 import base64
 import io
 import json
 import os
 import secrets
+import socket
 import subprocess
 import sys
 
+import psutil
 import pytest
 from lab.pages import enter
 from PIL import Image
 from playwright.sync_api import expect
 from support import wait_until
 
+AS_IN_COLAB = """\
+import anywidget, threading
+def send(widget, *message, send=anywidget.AnyWidget.send, own=threading.current_thread()):
+    if threading.current_thread() is own: send(widget, *message)
+anywidget.AnyWidget.send = send
+"""
+IN_MARIMO = """
+import marimo
+app = marimo.App()
+
+@app.cell
+def _():
+    import jostle
+    sim = jostle.preset("nbody/figure-eight")
+    sim.show()
+    return (sim,)
+
+@app.cell
+def _(sim):
+    sim
+"""
 CELLS = [
-    "import jostle\nsim = jostle.preset('nbody/sandbox')\nsim",
+    AS_IN_COLAB + "import jostle\nsim = jostle.preset('nbody/sandbox')\nsim",
     "print('watched until', sim.time)",
     "sim.add([1, 2], name='Vega')\nsim.set(G=7)",
     "print('has', len(sim.mass), 'bodies and G =', sim.parameters.G)",
@@ -102,3 +125,28 @@ def test_python_and_the_view_follow_each_other(jupyter, browser, tmp_path):
     assert Image.open(io.BytesIO(base64.b64decode(png))).size == (800, 450)
     assert len(saved) < 200_000
     page.close()
+
+
+def test_in_marimo_show_goes_on_and_a_cell_shows_its_simulation(browser, tmp_path):
+    (tmp_path / "lab.py").write_text(IN_MARIMO)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    line = [sys.executable, *f"-m marimo run lab.py --headless --port {port}".split()]
+    folders = dict.fromkeys(("XDG_CONFIG_HOME", "XDG_STATE_HOME"), str(tmp_path))
+    environment = os.environ | folders | {"MARIMO_SKIP_UPDATE_CHECK": "1"}
+    with subprocess.Popen(
+        line, cwd=tmp_path, env=environment, stdout=subprocess.DEVNULL
+    ) as process:
+        try:
+            wait_until(lambda: psutil.Process(process.pid).net_connections())
+            page = browser.new_page(viewport={"width": 1200, "height": 1400})
+            page.set_default_timeout(120_000)
+            page.goto(f"http://127.0.0.1:{port}")
+            for k in (0, 1):
+                timer = (
+                    page.locator("iframe[title=jostle]").nth(k).content_frame.get_by_role("timer")
+                )
+                wait_until(lambda timer=timer: float(timer.get_attribute("data-time")) > 0.5)
+            page.close()
+        finally:
+            process.terminate()

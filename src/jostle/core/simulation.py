@@ -239,6 +239,11 @@ class Simulation(ABC, Generic[P, S]):
 
         display(self)
 
+    def _display_(self) -> Any:
+        from jostle.lab.showing import for_marimo
+
+        return for_marimo(self)
+
     def become(self, other: Self) -> None:
         """Take on another's parameters, state and view."""
         self._run, self.origin, self.view = other._run, other.origin, other.view

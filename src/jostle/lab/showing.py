@@ -55,16 +55,25 @@ def _output(thing: Any, raw: bool = False) -> None:
     sys.modules["IPython"].display.display(thing, raw=raw)
 
 
-def show(sim: AnySimulation) -> None:
-    if not in_notebook():
-        _in_a_tab(sim)
-        return
+def _live_view(sim: AnySimulation) -> Any:
     need("anywidget", "notebook", "The live view in a notebook")
     from jostle.lab.widget import LiveView
 
-    mark = f"jostle-still-{secrets.token_hex(6)}"
-    _output(LiveView(sim, mark))
-    _show_still(sim, mark)
+    return LiveView(sim, f"jostle-still-{secrets.token_hex(6)}")
+
+
+def for_marimo(sim: AnySimulation) -> Any:
+    return sys.modules["marimo"].as_html(_live_view(sim))
+
+
+def show(sim: AnySimulation) -> None:
+    if (marimo := sys.modules.get("marimo")) and marimo.running_in_notebook():
+        marimo.output.append(for_marimo(sim))
+    elif in_notebook():
+        _output(view := _live_view(sim))
+        _show_still(sim, view.still)
+    else:
+        _in_a_tab(sim)
 
 
 def display(sim: AnySimulation) -> None:

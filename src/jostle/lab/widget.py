@@ -2,8 +2,11 @@
 
 import base64
 import re
-from functools import cache, partial
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import anywidget
@@ -21,6 +24,7 @@ from jostle.session.transfers import Received
 
 _STATIC = Path(__file__).parent / "static"
 _LIMITS = Limits(points=40_000, past=100 * MB)  # The kernel may be far away, and views many.
+_PATIENCE = {"open": 1.0, "poll": 0.02}  # seconds for which the kernel waits for something to say
 _FONTS = re.compile(r"Main-Regular|Main-Bold\b|Math-Italic|Size\d|AMS")
 
 
@@ -73,43 +77,60 @@ class _NotebookSync:
             self._sim.become(self._last)
 
 
+class _Outlet:
+    """One place that shows the view. What its session says waits here until the page asks."""
+
+    def __init__(self, sim: AnySimulation) -> None:
+        self._said: SimpleQueue[str | bytes] = SimpleQueue()
+        self.driver = Driver(Opening(sim.copy, sync=_NotebookSync(sim)), _LIMITS)
+        self.driver.attach(self._said.put)
+
+    def messages(self, patience: float) -> Iterator[str | bytes]:
+        with suppress(Empty):
+            yield self._said.get(timeout=patience)
+            while True:
+                yield self._said.get_nowait()
+
+
 class LiveView(anywidget.AnyWidget):
+    """It only ever answers, since Colab and marimo drop what another thread sends."""
+
     _esm = (_STATIC / "widget.js").read_text("utf-8")
     still = traitlets.Unicode().tag(sync=True)
 
     def __init__(self, sim: AnySimulation, still: str) -> None:
         super().__init__(still=still)
         self._sim = sim
-        self._drivers: dict[str, Driver] = {}  # one for each place that shows it
+        self._outlets: dict[str, _Outlet] = {}
         self.on_msg(self._receive)
-
-    def _send_to(self, view: str, message: str | bytes) -> None:
-        if isinstance(message, str):
-            self.send({"view": view, "text": message})
-        else:
-            self.send({"view": view}, [message])
 
     def _receive(self, _: Any, content: dict[str, Any], buffers: list[memoryview]) -> None:
         view, kind = content["view"], content["kind"]
         if kind == "page":
             self.send({"view": view, "page": _page()})
-        elif kind in ("open", "close") and view in self._drivers:
-            self._drivers.pop(view).close()
+        elif kind in ("open", "close") and view in self._outlets:
+            self._outlets.pop(view).driver.close()
         if kind == "open":
-            opening = Opening(self._sim.copy, sync=_NotebookSync(self._sim))
-            self._drivers[view] = Driver(opening, _LIMITS)
-            self._drivers[view].attach(partial(self._send_to, view))
-        if driver := self._drivers.get(view):
-            try:
-                if kind == "command":
-                    driver.submit(content["text"])
-                elif kind == "files":
-                    described = protocol.UPLOADS.validate_json(content["text"])
-                    driver.submit(Received.unpacked(described, b"".join(buffers)))
-            except (ValidationError, InputError):
-                driver.refuse(protocol.UNREADABLE)
+            self._outlets[view] = _Outlet(self._sim)
+        if not (outlet := self._outlets.get(view)):
+            return
+        try:
+            if kind == "command":
+                outlet.driver.submit(content["text"])
+            elif kind == "files":
+                described = protocol.UPLOADS.validate_json(content["text"])
+                outlet.driver.submit(Received.unpacked(described, b"".join(buffers)))
+        except (ValidationError, InputError):
+            outlet.driver.refuse(protocol.UNREADABLE)
+        for message in outlet.messages(_PATIENCE.get(kind, 0)):
+            if isinstance(message, str):
+                self.send({"view": view, "text": message})
+            else:
+                self.send({"view": view}, [message])
+        if kind in _PATIENCE:
+            self.send({"view": view, "answered": True})
 
     def close(self) -> None:
-        for driver in getattr(self, "_drivers", {}).values():
-            driver.close()
+        for outlet in getattr(self, "_outlets", {}).values():
+            outlet.driver.close()
         super().close()
