@@ -1,5 +1,7 @@
 """The sandbox, files, captures and the class server, in Chromium."""
 
+import zipfile
+
 import av
 import numpy as np
 import pytest
@@ -187,3 +189,25 @@ def test_a_teacher_signs_up_saves_shares_and_revokes(start_class, open_page, bro
     page.get_by_role("button", name="Delete").first.click()
     press(page, "Delete for good")
     expect(page.locator(".saved h3")).to_have_text([MARKUP])
+
+
+def test_it_asks_for_what_a_table_leaves_unsaid(experiment, live):
+    page = experiment("nbody/sandbox")
+    drop(page, "planets.dat", "1.989e30 0 0 0 0\n5.97e24 1.496e8 0 0 29.785")
+    columns = page.get_by_role("textbox", name="Name each column")
+    expect(columns).to_have_value("mass x y vx vy")
+    columns.fill("mass x y vx")
+    press(page, "Open")
+    expect(page.get_by_role("dialog")).to_contain_text("5 cells, but columns names 4")
+    columns.fill("mass x y vx vy")
+    press(page, "Open")
+    expect(page.get_by_role("radio", name="km, kg and km/s")).to_be_checked()
+    press(page, "Open")
+    expect(page.get_by_role("heading", level=1)).to_have_text("planets")
+    assert live().elements(1)["period"] == pytest.approx(31_557_600, rel=1e-3)
+
+
+def test_a_download_for_particle_js_has_its_entrys_name(experiment):
+    page = experiment("nbody/figure-eight")
+    file = downloaded(page, "File", "Download…", "particle.js .json.zip")
+    assert zipfile.ZipFile(file.path()).namelist() == [file.suggested_filename.removesuffix(".zip")]

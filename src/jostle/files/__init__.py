@@ -86,10 +86,10 @@ def save(sim: AnySimulation, path: str | PathLike[str], look: Mapping[str, Any] 
         add_frame()
 
 
-def encoded(suffix: str, write: Callable[[Path], None], stem: str = "jostle") -> bytes:
+def encoded(suffix: str, write: Callable[[Path], None], stem: str = "") -> bytes:
     """What `write` puts in a file with this extension."""
     with TemporaryDirectory() as folder:
-        file = Path(folder, stem + suffix)
+        file = Path(folder, (stem or "jostle") + suffix)
         write(file)
         return file.read_bytes()
 

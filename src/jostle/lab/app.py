@@ -6,14 +6,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import parse_qsl, urlencode
 
 from fastapi import APIRouter, FastAPI, Query, Request, Response, WebSocket
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
-from fastapi.staticfiles import StaticFiles
+from fastapi.responses import JSONResponse, RedirectResponse
 from pydantic import ValidationError
 
 from jostle import sims
@@ -24,12 +22,12 @@ from jostle.lab.accounts.forms import UnavailableError
 from jostle.lab.guard import UPLOADS, Guard
 from jostle.lab.live import Ending, Principal, converse, failure
 from jostle.lab.site import Here, Member, Site, Visitor
+from jostle.lab.static_files import ClientFiles, static_page
 from jostle.session import protocol
 from jostle.session.session import Opening
 from jostle.session.transfers import Received
 from jostle.session.work import FILE_ADDRESS
 
-STATIC = Path(__file__).parent / "static"
 _PAGES = ("gallery", "experiments", FILE_ADDRESS)
 _LOGIN_CHECK_SECONDS = 1.0
 router = APIRouter()
@@ -135,14 +133,14 @@ def page(path: str, request: Request, site: Here, visitor: Visitor) -> Response:
     if known and visitor.user is None:
         wanted = f"/{path}?{request.url.query}".rstrip("?")
         return RedirectResponse(f"/sign-in?{urlencode({'next': wanted})}")
-    return FileResponse(STATIC / "index.html", status_code=200 if known or public else 404)
+    return static_page("index.html", 200 if known or public else 404)
 
 
 def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, UnavailableError):
         if request.url.path.startswith("/api/"):
             return JSONResponse({"detail": str(error)}, 503)
-        return FileResponse(STATIC / "unavailable.html", 503)
+        return static_page("unavailable.html", 503)
     if isinstance(error, RequestValidationError):
         error = invalid(error, secret=True)  # The input may be a password.
     return JSONResponse({"detail": str(error)}, 400)
@@ -169,7 +167,7 @@ def create_app(site: Site, port: int) -> FastAPI:
         app.add_exception_handler(error, _refuse)
     app.state.site = site
     app.add_middleware(Guard, port=None if site.people else port, largest_upload=site.limits.upload)
-    app.mount("/static", StaticFiles(directory=STATIC))
+    app.mount("/static", ClientFiles())
     for routes in (account_routes.router, experiment_routes.router, router):
         app.include_router(routes)
     return app

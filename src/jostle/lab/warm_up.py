@@ -17,6 +17,7 @@ from jostle import sims
 from jostle.core import pool
 from jostle.core.cache import cache_folder
 from jostle.core.errors import InputError, warnings_to
+from jostle.core.processes import end_with
 from jostle.session import protocol, reports
 from jostle.session.playback import Playback
 
@@ -47,11 +48,11 @@ def _mark(kind: str) -> Path:
 
 
 def _in_a_process(kind: str, which: str) -> None:
-    command = [sys.executable, "-P", "-m", __name__, kind, which]
+    command = [sys.executable, "-P", "-m", __name__, kind, which, str(os.getpid())]
     quiet = subprocess.DEVNULL
     with (
         suppress(OSError),
-        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet) as process,
+        subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet) as process,
     ):
         process.wait()
 
@@ -78,13 +79,8 @@ def compile_ahead() -> None:
         worker.join()
 
 
-def _end_with_the_lab() -> None:
-    os.read(0, 1)  # The pipe closes when the lab ends, however it does.
-    os._exit(0)
-
-
 if __name__ == "__main__":
-    threading.Thread(target=_end_with_the_lab, daemon=True).start()
+    end_with(int(sys.argv[3]))
     psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
     pool.set_threads(1)
     presets = sims.plugin(sys.argv[1]).presets

@@ -103,7 +103,7 @@ def exported(playback: Playback, wanted: protocol.Export) -> bytes:
     if kind.holds == "trajectory":
         content = files.encoded(wanted.suffix, lambda path: _write_the_past(playback, path))
     else:
-        content = files.encoded(wanted.suffix, sim.save, stem)
+        content = files.encoded(wanted.suffix, sim.save, stem * (wanted.suffix == ".json.zip"))
     header = protocol.File(
         stem + wanted.suffix, "listen" if wanted.purpose == "listen" else "download"
     )

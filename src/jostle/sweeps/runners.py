@@ -1,12 +1,9 @@
 """Gives out a sweep's points, and yields their outcomes as they come."""
 
 import os
-import threading
-import time
 from collections import deque
 from collections.abc import Generator, Mapping
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
-from contextlib import suppress
 from importlib import metadata
 from itertools import islice
 from typing import Any
@@ -16,27 +13,13 @@ import loky
 from jostle.core import pool
 from jostle.core.errors import InputError, SimulationError, warn
 from jostle.core.extras import need
+from jostle.core.processes import end_with
 from jostle.sweeps.points import Outcome, Task, run_point
 
 Points = Mapping[int, Mapping[str, Any]]
 Outcomes = Generator[tuple[int, Outcome], None, None]
 _DIED = Outcome(error="Its process died, perhaps for want of memory.")
 _MOST_SUBMITTED = 5000
-_BETWEEN_LOOKS = 0.3  # seconds
-
-
-def _end_with(parent: int) -> None:
-    """One that is killed outright can't stop its workers, so they watch for that."""
-    import psutil
-
-    def watch() -> None:
-        with suppress(psutil.NoSuchProcess):
-            process = psutil.Process(parent)
-            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(_BETWEEN_LOOKS)
-        os._exit(1)
-
-    threading.Thread(target=watch, name="jostle-watch", daemon=True).start()
 
 
 def _in_processes(
@@ -46,7 +29,7 @@ def _in_processes(
     # Unlike multiprocessing's, these need no __main__ guard in a script, and work in a notebook.
     threads = {"JOSTLE_THREADS": str(max(pool.threads() // workers, 1))}
     processes = loky.ProcessPoolExecutor(
-        workers, initializer=_end_with, initargs=(os.getpid(),), env=threads
+        workers, initializer=end_with, initargs=(os.getpid(),), env=threads
     )
     running: dict[Future[Outcome], int] = {}
     try:
