@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -46,6 +47,7 @@ def test_it_works_with_the_lowest_versions_that_it_declares(tmp_path):
     wanted = [
         each for group in (project["dependencies"], *extras) for each in group if ">=" in each
     ]
+    wanted = [re.sub(r">=([\d.]+)", r"==\1.*", each) for each in wanted]
     if sys.version_info[:2] != (3, 11):
         pytest.skip("Those versions have wheels only for the lowest Python.")
     uv, python = [sys.executable, "-m", "uv", "--quiet"], str(tmp_path / "venv" / BIN / "python")
