@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import re
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -206,7 +207,7 @@ def _checked(content: Any) -> _ExportFile:
         export = _ExportFile.model_validate(content)
     except ValidationError as error:
         raise invalid(error) from None
-    if export.version.partition(".")[0] not in ("0", "1"):
+    if re.match(r"v?([2-9]|[1-9]\d)\.", export.version):  # A build of one's own has any word.
         raise InputError(f"It is from particle.js {export.version[:20]}. jostle reads 1.2's.")
     return export
 
