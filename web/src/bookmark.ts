@@ -15,7 +15,7 @@ interface Bookmark {
 }
 
 export interface Draft {
-  content: Blob;
+  content: ArrayBuffer; // In a private window, WebKit would refuse to keep a Blob.
   document: Document;
   owner: string | null;
   made: number;
@@ -46,7 +46,7 @@ export function mark(changes: Bookmark, address?: string): void {
   );
 }
 
-export function keepDraft(session: string, content: Blob, document: Document): void {
+export function keepDraft(session: string, content: ArrayBuffer, document: Document): void {
   const draft: Draft = { content, document, owner: visit.value?.name ?? null, made: Date.now() };
   if (history.state?.draft !== session) mark({ draft: session });
   set(session, draft).catch(ignore);

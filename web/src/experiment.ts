@@ -37,7 +37,7 @@ export class Experiment {
   readonly compiling = signal(false);
   readonly tool = signal<string | null>(null);
   readonly script = signal<Script | null>(null);
-  readonly sound = signal<Blob | null>(null);
+  readonly sound = signal<ArrayBuffer | null>(null);
   readonly omissions = signal<Record<string, string>>({});
   history = new History();
   readonly connection: Connection;
@@ -145,7 +145,7 @@ export class Experiment {
       this.#restoring = false;
       keepDraft(this.connection.session, decoded.content, this.opened.value!.document);
     } else if (decoded.purpose === "listen") this.sound.value = decoded.content;
-    else download(decoded.content, decoded.name);
+    else download(new Blob([decoded.content]), decoded.name);
   }
 
   /** A new session takes up any files, or else the work of one that is gone. */

@@ -8,14 +8,14 @@ export interface Decoded extends Frame {
 }
 
 export interface Sent extends FileHeader {
-  content: Blob;
+  content: ArrayBuffer;
 }
 
 export function decode(buffer: ArrayBuffer): Decoded | Sent {
   const length = new DataView(buffer).getUint32(0, true);
   const text = new TextDecoder().decode(new Uint8Array(buffer, 4, length));
   const header: Frame | FileHeader = JSON.parse(text);
-  if ("name" in header) return { ...header, content: new Blob([buffer.slice(4 + length)]) };
+  if ("name" in header) return { ...header, content: buffer.slice(4 + length) };
   const offset = (span: Span) => 4 + length + 4 * span.start;
   return {
     ...header,

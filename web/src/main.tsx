@@ -1,3 +1,4 @@
+import "./language.ts";
 import { render } from "preact";
 import { dropOldDrafts } from "./bookmark.ts";
 import { Experiment, FILE_ADDRESS } from "./experiment.ts";
