@@ -32,7 +32,7 @@ def _started(line, **options):
         finally:
             children = psutil.Process(process.pid).children(recursive=True)
             process.terminate()
-            for child in psutil.wait_procs(children, 2)[1]:
+            for child in psutil.wait_procs(children, 0.5)[1]:
                 child.kill()
 
 
@@ -107,7 +107,6 @@ class WebKit(Browser):
         self._client = stack.enter_context(httpx.Client(timeout=120))
         self._address = f"http://127.0.0.1:{port}/session"
         self._address += f"/{self._ask('', capabilities={})['sessionId']}"
-        stack.callback(self._client.delete, self._address)
         self._ask("/window/rect", width=1280, height=800)
 
     def _ask(self, path, **body):

@@ -40,12 +40,6 @@ def test_it_draws_listens_and_takes_gestures_and_files(kind, lab, live, tmp_path
                 lambda: browser.run('document.querySelector("[role=timer]")?.dataset.time > 0')
             )
 
-        opened("drum/lattice")
-        shown = np.asarray(Image.open(io.BytesIO(browser.screenshot())).convert("RGB"))
-        assert (shown[150:650, 200:800].max(axis=2) > 120).mean() > 0.02
-        browser.click("[title^=Hear]")
-        assert wait_until(lambda: browser.run("sizes"))[0] > 44_100
-
         opened("nbody/sandbox")
         count = len(live().mass)
         browser.drag((400, 300), (450, 330))
@@ -54,4 +48,10 @@ def test_it_draws_listens_and_takes_gestures_and_files(kind, lab, live, tmp_path
         browser.run(DROP)
         browser.click("dialog [type=submit]")
         wait_until(lambda: live().parameters.units == "si")
+
+        opened("drum/lattice")
+        shown = np.asarray(Image.open(io.BytesIO(browser.screenshot())).convert("RGB"))
+        assert (shown[150:650, 200:800].max(axis=2) > 120).mean() > 0.02
+        browser.click("[title^=Hear]")
+        assert wait_until(lambda: browser.run("sizes"))[0] > 44_100
         assert browser.run("faults") == []
