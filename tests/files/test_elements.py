@@ -46,6 +46,8 @@ def load(tmp_path):
         ("name,m,a,e,inc,Omega,omega,M", "b,0,2,0.4,30,80,70,200"),
         ("name,m,a,e,inc,omega,Omega,M", "b,0,2,0.4,30,70,80,200"),
         ("name,a_au,e,i_deg,Omega_deg,omega_deg,M_deg", "b,2,0.4,30,80,70,200"),
+        ("M,Q,q,peri,node,i,e,name", "200,2.8,1.2,70,80,30,0.4,b"),
+        ("name,M,a,e,i,om,w,MA", "b,0,2,0.4,30,80,70,200"),
         ("name,a,e,i,Ω,ω,M", "b,2,0.4,30,80,70,200"),
         ("name,a,e,i,omega,w,M", "b,2,0.4,30,80,70,200"),
         ("planet,a,e,I,L,long.peri.,long.node.", "b,2,0.4,30,350,150,80"),

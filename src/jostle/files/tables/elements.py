@@ -54,7 +54,9 @@ COLUMNS = {
     "color": Column("color", ("colour",)),
 }
 _USUAL = {"length": ASTRONOMICAL_UNIT, "angle": math.pi / 180, "time": DAY, "gm": 1e9}
-_BY_CAPITALS = {"Omega": "node", "OMEGA": "node", "Ω": "node"}
+_NODES = {"node", "om", "raan", "lan"}
+_ANGLES = {"w", "peri", "omega", "ω", *_NODES}
+_PHASES = {"ma", "m0", "mean_anomaly", "ta", "true_anomaly", "nu", "f", "l", "mean_longitude"}
 _CATALOGUES = {
     "plbmasse": "mass (Mearth)",
     "plmasse": "mass in Mearth",
@@ -66,33 +68,48 @@ _MJD = 2_400_000.5
 _SURELY_KILOGRAMS, _SURELY_SUNS, _BEYOND_THE_SUN = 1e9, 1.5e-3, 1e5
 
 
-def respelt(row: list[str]) -> list[str]:
-    """Capitals tell M from m, Q from q and Ω from ω. Without them, the order does."""
-    row = [_SUFFIXED.sub(r" (\1)", cell) for cell in row]
-    words = [headings.squeezed(headings.parted(cell)[0]) for cell in row]
-    cased = not all(cell == cell.upper() for cell in row)
-    shape = next((k for k, word in enumerate(words) if word in ("e", "ecc", "eccentricity")), 0)
-    phased = bool({"ma", "m0", "meananomaly", "ta", "trueanomaly", "nu", "f", "l"} & {*words})
-    names = []
-    for k, (cell, word) in enumerate(zip(row, words, strict=True)):
-        letters, unit = (
-            cell.strip("# ").partition(" ")[0].partition("(")[0],
-            headings.parted(cell)[1],
+def _meaning(letters: str, before: list[str], after: list[str]) -> str:
+    """Of a symbol that has two. `before` and `after` are the other columns' symbols."""
+    others = [*before, *after]
+    word, lower = letters.casefold(), [each.casefold() for each in others]
+    # A heading that is all in one case has lost its capitals, so their usual order must tell.
+    whole = "".join([letters, *others])
+    cased = not (whole.isupper() or whole.islower())
+    twinned_before = word in lower[: len(before)]
+    if word == "q":
+        return (
+            "apoapsis"
+            if (letters == "Q" if cased and letters not in others else twinned_before)
+            else ""
         )
-        name = _CATALOGUES.get(word, "")
-        if word == "m" and not (unit and units.is_unit(unit, "mass")):
-            last = k > shape and "m" not in words[k + 1 :] and not phased
-            angle = letters == "M" if cased and {"m", "M"} <= {*map(str.strip, row)} else last
-            name = "mean_anomaly" if angle else ""
-        elif word == "q" and ("q" in words[:k] or (cased and letters == "Q" and "a" in words)):
-            name = "apoapsis"
-        elif word in ("omega", "ω"):
-            first = words.count(word) > 1 and word not in words[:k]
-            told = cased and len({c for c, w in zip(row, words, strict=True) if w == word}) > 1
-            beside_another = words.count(word) == 1 and "w" in words
-            node = letters in _BY_CAPITALS if told or not first else True
-            name = "node" if (node and (cased or first)) or beside_another else ""
-        elif word == "mass" and not unit and {"starmass", "starname"} <= {*words}:
+    if word == "m":
+        if _PHASES & {*lower}:
+            return ""
+        if cased and (letters == "M" or "M" in others):
+            angled = word in lower or bool(_ANGLES & {*lower})
+            return "mean_anomaly" if letters == "M" and angled else ""
+        shape_before = {"e", "ecc", "eccentricity"} & {*lower[: len(before)]}
+        return "mean_anomaly" if shape_before and "m" not in lower[len(before) :] else ""
+    if word in ("omega", "ω"):
+        if word in lower:
+            is_node = not twinned_before if letters in others else letters[0].isupper()
+        else:
+            is_node = "w" in lower or (letters[0].isupper() and not _NODES & {*lower})
+        return "node" if is_node else ""
+    return ""
+
+
+def respelt(row: list[str]) -> list[str]:
+    """With M and m, Q and q, Ω and ω told apart, and catalogues' own masses given their units."""
+    row = [_SUFFIXED.sub(r" (\1)", cell) for cell in row]
+    symbols = [re.split(r"[(\[/]", units.plain(cell))[0].strip("#% ") for cell in row]
+    words = [headings.squeezed(symbol) for symbol in symbols]
+    names = []
+    for k, cell in enumerate(row):
+        unit, name = headings.parted(cell)[1], _CATALOGUES.get(words[k], "")
+        if words[k] in ("m", "q", "omega", "ω") and not (unit and units.is_unit(unit, "mass")):
+            name = _meaning(symbols[k], symbols[:k], symbols[k + 1 :])
+        elif words[k] == "mass" and not unit and {"starmass", "starname"} <= {*words}:
             name = "mass (Mjup)"  # as exoplanet.eu has it
         names.append(f"{name} ({unit})" if name and unit else name or cell)
     return names
