@@ -28,10 +28,15 @@ from support import assert_close, wait_until
 from jostle.lab.launch import class_server
 
 
-@pytest.fixture(autouse=True)
-def failed_requests_are_expected(open_page, complaints):
-    yield
-    complaints[:] = [x for x in complaints if not re.match("WebSocket|Failed to load", str(x))]
+class ButForFailedRequests(list):
+    def append(self, complaint):
+        if not re.match("WebSocket|Failed to load", str(complaint)):
+            super().append(complaint)
+
+
+@pytest.fixture
+def complaints():
+    return ButForFailedRequests()
 
 
 def running_sim(server):
@@ -39,10 +44,10 @@ def running_sim(server):
     return wait_until(lambda: attached[-1].driver.session.playback).sim.copy()
 
 
-def build(page, server):
+def build(page, server, stop=restart_paused):
     """Two bodies, with time standing."""
     page.locator(".chart").first.wait_for()
-    restart_paused(page)
+    stop(page)
     for right in (-0.4, 0.4):
         click(page, at(page, right))
     wait_until(lambda: len(running_sim(server).mass) == 2)
@@ -226,7 +231,7 @@ def test_a_guest_signs_in_to_save_and_keeps_the_edits(start_class, open_page):
     page = open_page(
         server.address + "shared/" + ada.put(f"/api/experiments/{key}/link").json()["link"]
     )
-    built = build(page, server)
+    built = build(page, server, pause)  # It was saved while playing, so its start is not at 0.
     press(page, "File", "Save to My experiments…")
     page.get_by_role("link", name="Sign in").click()
     sign_in(page, "Bo")

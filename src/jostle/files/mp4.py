@@ -62,10 +62,16 @@ class Writer(ByteReel):
         self.frames += 1
 
     def mark(self) -> Mark:
-        segment, self._segment = self._segment, None
-        if segment:
-            self._write(segment.encoded(None))
+        self._write(self._end_segment())
         return super().mark()
+
+    def close(self) -> None:
+        self._end_segment()  # What has no mark would be dropped on going on.
+        super().close()
+
+    def _end_segment(self) -> bytes:
+        segment, self._segment = self._segment, None
+        return segment.encoded(None) if segment else b""
 
     @classmethod
     def deliver(cls, spool: Path, path: Path, look: Look) -> None:

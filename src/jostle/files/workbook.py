@@ -14,6 +14,7 @@ from typing import Any
 import openpyxl
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+from openpyxl.writer.excel import ExcelWriter
 
 from jostle.core.errors import InputError, warn
 from jostle.core.simulation import AnySimulation, Columns
@@ -126,7 +127,8 @@ def write_columns(columns: Columns, path: Path) -> None:
                 with suppress(Exception):
                     getattr(sheet, part).close()
             raise
-        book.save(packed)
+        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+            ExcelWriter(book, archive).save()
         file.write(packed.getbuffer())
 
 
