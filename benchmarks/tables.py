@@ -26,6 +26,7 @@ def rows() -> Iterator[object]:
             plain.round(6),
             {"sep": ";", "decimal": ","},
         ),
+        "the same with spaces": (plain.round(6), {"sep": " "}),
         "with names, flags and colours": (plain.assign(**words), {}),
     }
     with tempfile.TemporaryDirectory() as folder:

@@ -67,7 +67,7 @@ def test_an_upload_is_neither_open_nor_mapped_when_it_is_deleted(monkeypatch, su
         assert files.receive({f"a{suffix}": content}, {}).position.tolist() == [[0, 1]]
     else:
         with pytest.raises(jostle.InputError, match=f"^a{suffix}: "):
-            files.receive({f"a{suffix}": b"x,y\n1,oops\n"}, {})
+            files.receive({f"a{suffix}": "x,y\n1,oops\n".encode("utf-16")}, {})
     assert held == [[]]
 
 

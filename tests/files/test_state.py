@@ -97,13 +97,13 @@ def test_a_foreign_or_boastful_file_is_refused(tmp_path):
 
 
 def test_a_failed_save_leaves_the_old_file_and_no_litter(sim, tmp_path, monkeypatch):
-    def fill_the_disk(file, **arrays):
+    def fill_the_disk(file, array, **options):
         file.write(b"half")
         raise OSError(28, "No space left on device")
 
     path = tmp_path / "state.npz"
     path.write_bytes(b"precious")
-    monkeypatch.setattr(np, "savez", fill_the_disk)
+    monkeypatch.setattr(np.lib.format, "write_array", fill_the_disk)
     with pytest.raises(InputError, match="No space left"):
         sim.save(path)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"precious"]

@@ -62,8 +62,11 @@ def write(sim: AnySimulation, path: Path, of_a_run: Mapping[str, Any] = {}) -> N
         header |= {"history": history | {"known": origin.known}}
     arrays: dict[str, Any] = {_HEADER: np.array(json.dumps(header)), **sim.pack()}
     arrays |= {OF_A_RUN + name: array for name, array in of_a_run.items()}
-    with replacing(path) as file:
-        np.savez(file, **arrays)
+    # After a failed write, older versions of np.savez leave their archive open.
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
+                np.lib.format.write_array(entry, np.asarray(array), allow_pickle=False)
 
 
 def arrays_in(path: Path, of_a_run: bool = False) -> Arrays:

@@ -25,7 +25,7 @@ from jostle.files.tables.layouts import layouts
 _HEAD = 100_000  # characters, within which the heading must come
 _BLOCK = 4_000_000
 _END = "\v \f"  # a last, blank row: it is swallowed if a quote is left open
-_USUAL_WIDTH = 30
+_USUAL_WIDTH, _SPACE = 30, ord(" ")
 _TOO_LONG = "A row is too long. Is a quote left open?"
 
 
@@ -39,14 +39,23 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
         raise InputError(_TOO_LONG) from None
 
 
+def _unless_a_remark(found: re.Match[str]) -> str:
+    """One follows a row. A # that starts its line may be the heading's."""
+    before = found.string[max(found.start() - 200, 0) : found.start()].rstrip(" \t")
+    return found[0] if before[-1:] in "\r\n#" else ""
+
+
 def _singly_spaced(text: str) -> str:
     """With one space between words, and none at either end of a line."""
     if "#" in text:
-        text = re.sub(r"(?<=[^\s#])[ \t]+#[ \t][^\r\n]*", "", text)  # a remark after a row
-    codes = np.frombuffer(f"\n{text.replace(chr(160), ' ')}\n".encode(), np.uint8)
-    blank = (codes == ord(" ")) | (codes == ord("\t"))
-    codes = np.where(blank, np.uint8(ord(" ")), codes)[~(blank & (np.roll(codes, 1) <= ord(" ")))]
-    return str(codes[(codes != ord(" ")) | (np.roll(codes, -1) > ord(" "))][1:-1].data, "utf-8")
+        text = re.sub(r"[ \t]#[ \t][^\r\n]*", _unless_a_remark, text)
+    text = text.replace("\xa0", " ").replace("\t", " ")
+    codes = np.frombuffer(f"\n{text}\n".encode(), np.uint8)
+    blank = codes <= _SPACE
+    if not ((codes[1:-1] == _SPACE) & (blank[:-2] | blank[2:])).any():
+        return text
+    codes = np.append(codes[:1], codes[1:][(codes[1:] != _SPACE) | ~blank[:-1]])
+    return str(codes[1:-1][(codes[1:-1] != _SPACE) | (codes[2:] > _SPACE)].data, "utf-8")
 
 
 def _head(text: str, delimiter: str) -> list[rows.Row]:
@@ -65,13 +74,13 @@ def _spaced_heading(text: str) -> rows.Heading | None:
     def plausible(row: list[str], rest: list[rows.Row]) -> bool:
         """A sentence may have the words x and y in it too."""
         known = max(layout.fit(row) for layout in layouts())
-        first = rows.first_data(rest)
-        return known == len(row) or (
-            2 * known >= len(row) - 4 and len(first[1] if first else row) == len(row)
-        )
+        if known == len(row):
+            return True
+        return 2 * known >= len(row) - 4 and len((rows.first_data(rest) or (0, row))[1]) == len(row)
 
     def is_worded(row: list[str]) -> bool:
-        return not (rows.count_of_numbers(row) or re.match(r"[#%]?[(\[]", "".join(row)))
+        """Neither of numbers, nor of units alone."""
+        return not re.match(r"[#%]?[(\[]|[-+.\d]", "".join(row))
 
     worded = [
         (k, (rows.joined_words(row) or row) if is_worded(row) else row)
@@ -115,6 +124,7 @@ def _blocks(text: str) -> list[slice]:
 
 def _parsed(text: str, delimiter: str, width: int) -> tuple[Any, list[Any]]:
     """The rows of this width, as a table of text, and the others."""
+    text = _singly_spaced(text) if delimiter == " " else text
     names, ragged = [*map(str, range(width))], list[Any]()
 
     def set_aside(row: Any) -> str:
@@ -166,8 +176,7 @@ def _refuse_swallowed_rows(table: Any, numbers: Integers, delimiter: str) -> Non
 
 def from_text(text: str, parameters: Mapping[str, Any]) -> AnySimulation:
     heading, delimiter = _heading(text, parameters.get("columns"))
-    if delimiter == " ":
-        heading, text = replace(heading, spaced=True), _singly_spaced(text)
+    heading = replace(heading, spaced=delimiter == " ")
     parts = _cells(text, heading, delimiter)
     for part in parts if '"' in text else ():
         _refuse_swallowed_rows(*part, delimiter)

@@ -10,6 +10,5 @@ logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 
 def decoded(content: bytes | memoryview) -> str:
-    return (
-        UnicodeDammit(cast(bytes, content), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
-    )
+    encodings = ["utf-8", "cp1252", "latin-1"]
+    return UnicodeDammit(cast(bytes, content), user_encodings=encodings).unicode_markup or ""

@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -134,14 +135,19 @@ def _arrays(properties: str, lines: list[str], first: int) -> dict[str, Any]:
 
 
 def _numbers(part: Any, first: int) -> Any:
-    for k, row in enumerate(part):
-        try:
-            part[k] = [float(word.lower().replace("d", "e")) for word in row]
-        except ValueError:
-            raise InputError(
-                f"Line {first + k} has {' '.join(row)[:60]!r} where numbers belong."
-            ) from None
-    return part.astype(float)[:, 0] if part.shape[1] == 1 else part.astype(float)
+    try:
+        numbers = part.astype(float)
+    except ValueError:
+        k = next(k for k, row in enumerate(part) if not _are_numbers(row))
+        shown = " ".join(part[k])[:60]
+        raise InputError(f"Line {first + k} has {shown!r} where numbers belong.") from None
+    return numbers[:, 0] if part.shape[1] == 1 else numbers
+
+
+def _are_numbers(words: Any) -> bool:
+    with suppress(ValueError):
+        return bool(len(words.astype(float)))
+    return False
 
 
 def _cell(keys: Mapping[str, str], dim: int) -> Cell | None:
