@@ -128,6 +128,7 @@ def test_after_a_kill_the_same_command_goes_on_and_spares_what_was_there(tmp_pat
     assert (tmp_path / "run.xyz").read_text() == "precious"
     with (tmp_path / "run.unfinished.xyz").open("a") as file:
         file.write("3\nhalf a fra")
+    (tmp_path / ".state.npz.0badf00d.part").write_text("half a checkpo")
     assert "Going on from time 6" in run(line, tmp_path).stderr
     assert (results(tmp_path), names(tmp_path)) == (results(unbroken), names(unbroken))
 

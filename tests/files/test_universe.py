@@ -118,3 +118,12 @@ def test_a_negative_mass_moves_as_the_assignment_has_it(opened, tmp_path, count,
         with warnings.catch_warnings(action="ignore"):
             sim.save(tmp_path / name)
         np.testing.assert_array_equal(jostle.load(tmp_path / name).inertia, mass)
+
+
+def test_an_empty_sandbox_takes_on_its_units_and_another_says_that_g_differs(opened):
+    sandbox = jostle.preset("nbody/sandbox")
+    sandbox.include(opened(PAIR))
+    assert sandbox.elements("earth")["period"] == pytest.approx(3.156e7, rel=0.01)
+    assert sandbox.parameters.boundary == "none"
+    with pytest.warns(UserWarning, match="had G = 6.67e-11, and keep their numbers under G = 1"):
+        jostle.NBody([[1, 1]]).include(opened(PAIR))

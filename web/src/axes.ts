@@ -25,7 +25,8 @@ function ticked(low: number, high: number, most: number): Axis {
   }
   const place = (value: number) => (value - low) / (high - low);
   const digits = Math.min(Math.ceil(Math.log10(Math.max(-low, high) / step)) + 1, 15);
-  return { place, ticks: values.map(place), labels: values.map((v) => pretty(v, digits)) };
+  const labels = values.map((value) => pretty(value, digits, step >= 1e5 ? 1e5 : undefined));
+  return { place, ticks: values.map(place), labels };
 }
 
 export function logAxis(low: number, high: number, padded: boolean, most: number): Axis {

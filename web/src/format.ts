@@ -1,17 +1,17 @@
 const SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹";
 
 /** Short text that reads back as a number, for a box that one types in. */
-export function plain(value: number, digits = 4): string {
+export function plain(value: number, digits = 4, longest = 1e7): string {
   const size = Math.abs(value);
-  if (size !== 0 && (size < 1e-4 || size >= 1e7)) {
+  if (size !== 0 && (size < 1e-4 || size >= longest)) {
     return value.toExponential(digits - 1).replace(/\.?0*e\+?/, "e");
   }
   return String(size >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits)));
 }
 
 /** As `plain`, with powers of ten and minus signs as they are printed. */
-export function pretty(value: number, digits = 3): string {
-  const [mantissa, power] = plain(value, digits).split("e");
+export function pretty(value: number, digits = 3, longest?: number): string {
+  const [mantissa, power] = plain(value, digits, longest).split("e");
   const raised = power?.replace("-", "⁻").replace(/\d/g, (digit) => SUPERSCRIPTS[+digit]);
   return mantissa.replace("-", "−") + (raised ? `×10${raised}` : "");
 }

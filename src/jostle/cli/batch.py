@@ -22,6 +22,7 @@ from jostle.core.progress import progress
 from jostle.core.quantities import Conserved
 from jostle.core.simulation import AnySimulation
 from jostle.files import formats
+from jostle.files.atomic import clear_scratch
 from jostle.files.roaming import RoamingStage
 from jostle.render.look import Look
 from jostle.view.stage import AnyStage
@@ -133,6 +134,8 @@ class _Runner:
 
     def finish(self) -> None:
         job, report = self.job, self.report
+        for path in (*job.written, *job.checkpoints):
+            clear_scratch(path)
         # States first, so that one is kept whatever becomes of the others.
         kept = [report.write(path, self._checkpoint(finished=True)) for path in job.states]
         for reel in self.reels:

@@ -1,5 +1,6 @@
 """Writes a file whole or not at all."""
 
+import glob
 import os
 import secrets
 import shutil
@@ -49,6 +50,14 @@ def scratch_beside(path: Path) -> Iterator[Path]:
         finally:
             with suppress(OSError):
                 partial.unlink()
+
+
+def clear_scratch(path: Path) -> None:
+    """Delete what a writer of `path` left when it was killed."""
+    with suppress(OSError):
+        target = path.resolve()
+        for partial in target.parent.glob(f".{glob.escape(target.name[:100])}.????????.part"):
+            partial.unlink()
 
 
 def put_in_place(partial: Path, path: Path) -> None:

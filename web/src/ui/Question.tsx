@@ -12,6 +12,7 @@ function Columns({ choices, sample }: Question) {
         type="text"
         name="answer"
         defaultValue={likeliest}
+        autofocus
         autocapitalize="off"
         spellcheck={false}
       />

@@ -10,6 +10,7 @@ from jostle.core.errors import AmbiguousError
 from jostle.core.quantities import Column
 from jostle.core.simulation import Columns
 from jostle.core.units import GRAVITATIONAL_CONSTANT
+from jostle.core.validation import Floats
 from jostle.files.tables import units
 from jostle.files.tables.layouts import Table
 from jostle.sims.nbody.model import NBody
@@ -33,12 +34,11 @@ def _as_circles(values: Columns) -> tuple[float, bool]:
     """The G that would make circles of the paths about the heaviest, and whether they look so."""
     mass = values["mass"]
     heaviest, some = np.argmax(mass), slice(None, None, len(mass) // _MOST_WEIGHED + 1)
-    x, v = (
-        np.column_stack(
-            [c[some] - c[heaviest] for c in (values.get(p + k, 0 * mass) for k in "xyz")]
-        )
-        for p in ("", "v")
-    )
+
+    def relative(name: str) -> Floats:
+        return values[name][some] - values[name][heaviest] if name in values else 0 * mass[some]
+
+    x, v = (np.column_stack([relative(p + k) for k in "xyz"]) for p in ("", "v"))
     with np.errstate(all="ignore"):
         r, speed = np.linalg.norm([x, v], axis=2)
         if not (moving := r * speed > 0).any():

@@ -78,7 +78,7 @@ def _meaning(letters: str, before: list[str], after: list[str]) -> str:
     twinned_before = word in lower[: len(before)]
     if word == "q":
         return (
-            "apoapsis"
+            "Q, the apoapsis"
             if (letters == "Q" if cased and letters not in others else twinned_before)
             else ""
         )

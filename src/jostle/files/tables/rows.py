@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -191,6 +192,12 @@ def _guesses(row: list[str], rest: list[list[str]]) -> list[str]:
     return [" ".join(names) for names in sorted(guesses, key=signed_mass)]
 
 
+def _briefly(cell: str) -> str:
+    with suppress(ValueError):
+        return f"{float(cell):.3g}"
+    return cell.strip() if len(cell.strip()) <= 12 else cell.strip()[:11] + "…"
+
+
 def no_heading(head: list[Row]) -> InputError:
     cause = f"No row names the columns {_wanted()}."
     if (first := first_data(head)) is None or 2 * count_of_numbers(first[1]) < len(first[1]):
@@ -199,7 +206,7 @@ def no_heading(head: list[Row]) -> InputError:
     data = [other for k, other in head if k >= number and len(other) >= len(row)]
     guesses = _guesses(row, data)
     shown = [other for k, other in head if k < number][-1:] + data[:4]
-    lines = [[cell.strip()[:12] for cell in each[:20]] for each in shown]
+    lines = [[_briefly(cell) for cell in each[:20]] for each in shown]
     widths = [max(len(line[k]) for line in lines if k < len(line)) for k in range(len(row[:20]))]
     return AmbiguousError(
         f"{cause} Its rows have {len(row)} cells, which could be in any order.",

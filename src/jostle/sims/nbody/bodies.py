@@ -95,7 +95,7 @@ class Bodies:
     @cached_property
     def inertia(self) -> Floats:
         """Its size, by which bodies are ranked and averaged."""
-        return abs(self.signed_inertia)
+        return abs(self.signed_inertia) if self.own_inertia.any() else self.mass
 
     @cached_property
     def signed_inertia(self) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from jostle.core.attributes import ArrayAttribute
-from jostle.core.errors import InputError, unknown
+from jostle.core.errors import InputError, unknown, warn
 from jostle.core.simulation import Simulation
 from jostle.core.storage import Arrays
 from jostle.core.units import conversions
@@ -176,11 +176,27 @@ class Editable(Simulation[NBodyParameters, State]):
         """
         if not isinstance(other, Editable):
             raise InputError(f"Only bodies can be included; this is a {type(other).__name__}.")
-        known_here = self.parameters.frame_center or not other.origin
+        scene, real = self.copy(), other.parameters.units != "own"
+        if real and not len(scene.mass) and scene.parameters.units == "own":
+            taken = {name: getattr(other.parameters, name) for name in ("units", "G", "k_e")}
+            scene.set(**taken, boundary="none")
+            scene.set_dim(max(scene.dim, other.dim))
+        known_here = scene.parameters.frame_center or not other.origin
         if other.parameters.frame_center and known_here and not self._vector(at, "at").any():
-            return self._include_from_the_sky(other)
-        new = self._converted(other)
-        return self._append(new | {"position": new["position"] + self._vector(at, "at")})
+            rows = scene._include_from_the_sky(other)
+        else:
+            new, shift = (
+                scene._converted(other),
+                in_3d(self._vector(at, "at")[None])[:, : scene.dim],
+            )
+            rows = scene._append(new | {"position": new["position"] + shift})
+            ours, theirs = scene.parameters.G, other.parameters.G
+            if real and scene.parameters.units == "own" and abs(ours - theirs) > 0.01 * abs(theirs):
+                warn(
+                    f"Those bodies had G = {theirs:.4g}, and keep their numbers under G = {ours:g}."
+                )
+        self.become(scene)
+        return rows
 
     def _converted(self, other: "Editable") -> Arrays:
         new = other._arrays()
@@ -193,25 +209,20 @@ class Editable(Simulation[NBodyParameters, State]):
         return new
 
     def _include_from_the_sky(self, other: "Editable") -> Integers:
-        scene = self.copy()
-        if not len(scene.mass):
-            scene.set(units=other.parameters.units, epoch=None, frame_center="")
-            scene.set_dim(3)
-        if scene.parameters.units == "own":
+        if self.parameters.units == "own":
             raise InputError(
                 "Those bodies are in real units, and this scene is in its own. Give it units, or "
                 "open them as a scene of their own."
             )
-        new = scene._converted(other)
+        new = self._converted(other)
         motion = np.hstack([in_3d(new["position"]), in_3d(new["velocity"])])
-        joining = ephemerides.joining(scene, other, motion, new["mass"])
+        joining = ephemerides.joining(self, other, motion, new["mass"])
         new = {name: array[joining.rows] for name, array in new.items()}
-        new["position"], new["velocity"] = (a[:, : scene.dim] for a in np.hsplit(joining.motion, 2))
+        new["position"], new["velocity"] = (a[:, : self.dim] for a in np.hsplit(joining.motion, 2))
         rows, again = joining.replaces.copy(), joining.replaces >= 0
-        scene.edit(rows[again], **{k: new[k][again] for k in ("position", "velocity", "mass")})
-        rows[~again] = scene._append({name: array[~again] for name, array in new.items()})
-        scene.set(**joining.parameters)
-        self.become(scene)
+        self.edit(rows[again], **{k: new[k][again] for k in ("position", "velocity", "mass")})
+        rows[~again] = self._append({name: array[~again] for name, array in new.items()})
+        self.set(**joining.parameters)
         return rows
 
     def subset(self, which: Which) -> Self:

@@ -170,7 +170,11 @@ class NBodyPresenter(Presenter[NBody]):
         return stage.sim.subset(rows) if len(rows) else super().selected(stage)
 
     def include(self, stage: Stage[NBody], other: Any) -> None:
+        units = stage.sim.units
         select(stage, stage.sim.include(other))
+        if stage.sim.units is not units:  # An empty scene has taken on theirs.
+            stage.view, stage.camera = self.default_view(stage.sim), {}
+            stage.restart_trails()
 
     def as_start(self, edited: NBody, start: NBody) -> NBody:
         return starts.as_start(edited)
