@@ -9,6 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
+
 from jostle import sims
 from jostle.core.errors import InputError, located
 from jostle.core.simulation import AnySimulation
@@ -20,7 +22,7 @@ Maker = Callable[[Mapping[str, Any]], AnySimulation]  # from the parameters to s
 @contextmanager
 def _reading(file: Path, name: object) -> Iterator[None]:
     try:
-        with located(name):
+        with located(name), np.errstate(all="ignore"):  # What overflows is refused in words.
             formats.require_size(file.stat().st_size, file)
             if not file.is_file():
                 raise InputError("It is a folder or a device, not a file.")

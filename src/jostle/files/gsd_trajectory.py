@@ -121,6 +121,8 @@ def _frame(trajectory: Any, index: int) -> ParticleData:
             "pairs",
         ):
             if (count := _stored(trajectory.file, k, f"{group}/N")) is not None:
+                if count[0] > Path(trajectory.file.name).stat().st_size:
+                    raise ValueError
                 require_memory(500 * int(count[0]), f"{int(count[0]):,} {group}")
     snapshot = trajectory[index]
     particles, log, dim = snapshot.particles, snapshot.log, int(snapshot.configuration.dimensions)
