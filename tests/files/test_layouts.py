@@ -40,6 +40,7 @@ def is_the_pair(sim):
         "m\t\tx\ty\tvx\tvy\n1500.25\t0.5\t-1\t0\t4\n1\t\t2\t0.03\t1.25\t0\n",
         "m x y vx vy\n1500,25 0,5 -1 0 4 # the Sun\n1 2 0,03 1,25 0\n",
         'name m x y vx vy\n"Alpha Cen" 1.50025D+03 0.5 -1 0 4\nb 1 2 3.0d-2 1.25 0',
+        "# m, x, y, vx, vy\n1500.25 0.5 -1 0 4\n1 2 0.03 1.25 0",
         "2\nm x y vx vy\n1500.25 0.5 -1 0 4\n1 2 0.03 1.25 0",
         "id,x_pos,x_vel,y_pos,y_vel,mass\n1,0.5,0,-1,4,1500.25\n2,2,1.25,0.03,0,1",
         "Mass;X Position;Y Position;X Velocity;Y Velocity\n1500,25;0,5;-1;0;4\n1;2;0,03;1,25;0",
@@ -84,6 +85,11 @@ def test_a_rod(load, heading):
     rod = load(f"{heading}\n0{gap}300\n2{gap}400")
     assert rod.parameters.length == (0.02 if "cm" in heading else 2)
     assert rod.temperature.mean() == pytest.approx(350)
+
+
+def test_places_count_before_elements(load):
+    with pytest.warns(UserWarning, match="left out: 'a', 'e'"):
+        assert load("x,y,a,e,i,om,w,ma\n1,2,3,0,0,0,0,0").position.tolist() == [[1, 2]]
 
 
 def test_a_looser_spelling_gives_way(load):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from jostle import sims
 from jostle.cli.outputs import check_outputs
+from jostle.core.cache import source_fingerprint
 from jostle.core.errors import InputError
 from jostle.core.simulation import AnySimulation
 from jostle.core.validation import span
@@ -77,7 +78,9 @@ class Job:
     def fingerprint(self, start: AnySimulation) -> str:
         """The same for runs that would write the same."""
         names = [path.name for path in self.written]
-        asked = sims.fingerprint(), self.until, self.every, names, self.look, start.parameters
+        ours = type(start).__module__.startswith("jostle.")  # Then no plug-in need be loaded.
+        code = source_fingerprint() if ours else sims.fingerprint()
+        asked = code, self.until, self.every, names, self.look, start.parameters
         digest = hashlib.sha256(repr((*asked, start.view)).encode())
         for array in start.pack().values():
             digest.update(array.tobytes())

@@ -64,10 +64,17 @@ def _head(text: str, delimiter: str) -> list[rows.Row]:
     return list(islice(_rows(start, delimiter), rows.MOST_TITLE_ROWS))
 
 
+def _parted_alike(row: list[str], rest: list[rows.Row]) -> bool:
+    """A heading may have commas or tabs above rows that have only spaces."""
+    return not any(
+        len(below) == 1 and rows.count_of_numbers(below[0].split()) > 1 for _, below in rest[:1]
+    )
+
+
 def _in_columns(row: list[str], rest: list[rows.Row]) -> bool:
     """Tabs may only be lining up words, and leave some cells empty to do so."""
     aligned = not all(map(str.strip, row[1:-1])) and all(map(str.strip, (row[0], row[-1])))
-    return not aligned and not any(len(other) == 1 and " " in other[0] for _, other in rest[:1])
+    return not aligned and _parted_alike(row, rest)
 
 
 def _spaced_heading(text: str) -> rows.Heading | None:
@@ -92,7 +99,7 @@ def _spaced_heading(text: str) -> rows.Heading | None:
 def _heading(text: str, columns: Any) -> tuple[rows.Heading, str]:
     if columns is None:
         for delimiter in ",;|":
-            if heading := rows.find_heading(_head(text, delimiter)):
+            if heading := rows.find_heading(_head(text, delimiter), _parted_alike):
                 return heading, delimiter
         if heading := rows.find_heading(_head(text, "\t"), _in_columns):
             return heading, "\t"

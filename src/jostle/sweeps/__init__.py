@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from jostle import files
 from jostle.core import pool, progress
-from jostle.core.errors import InputError, SimulationError, warn
+from jostle.core.errors import AmbiguousError, InputError, SimulationError, warn
 from jostle.core.simulation import AnySimulation, Simulation
 from jostle.core.validation import span
 from jostle.sweeps import results, runners
@@ -53,10 +53,12 @@ def _grid(vary: Mapping[str, Iterable[Any]], fixed: Mapping[str, Any]) -> dict[s
 
 
 def _refuse_unknown_names(task: Task, first: Mapping[str, Any]) -> None:
-    """A misspelt name would fail every point. A bad value fails only its own."""
+    """A misspelt name, or a table with no units, would fail every point, and not just one."""
     try:
         task.make({**task.fixed, **first})
     except InputError as error:
+        if isinstance(error, AmbiguousError):
+            raise
         if error.unknown_name in (*task.fixed, *first, *task.make.args[:1]):
             raise
     except Exception:

@@ -76,8 +76,9 @@ def count_of_numbers(row: list[str]) -> int:
 
 def _best(row: list[str]) -> Layout | None:
     # x, y and temperature may be a plate's or some stars'; the other columns tell.
-    best = max(layouts(), key=lambda layout: layout.fit(row))
-    return best if best.fit(row) else None
+    *placed, elements = layouts()
+    best = max(placed, key=lambda layout: layout.fit(row))
+    return next((layout for layout in (best, elements) if layout.fit(row)), None)
 
 
 def _with_units(layout: Layout, names: list[str], below: list[str]) -> list[str] | None:
@@ -117,7 +118,12 @@ def find_heading(
 
 def joined_words(words: list[str]) -> list[str]:
     """The names in a heading that spaces part, each with the unit in brackets that follows it."""
-    line = re.sub(r"^[#%!]*\s*(?:columns:\s*)?", "", " ".join(words), flags=re.IGNORECASE)
+    line = re.sub(
+        r"^[#%!]*\s*(?:columns:\s*)?",
+        "",
+        " ".join(w.rstrip(",;") for w in words),
+        flags=re.IGNORECASE,
+    )
     return re.findall(r"(?:[^\s(\[]+|[(\[][^)\]]*[)\]]?)+(?:\s[(\[][^)\]]*[)\]])?", line)
 
 

@@ -41,7 +41,7 @@ class Heat(Simulation[HeatParameters, State]):
     parameters_model = HeatParameters
     columns = {
         "x": Column("length", required=True),
-        "temperature": Column("number", ("temp",), required=True, fallbacks=("T", "T0", "u")),
+        "temperature": Column("number", ("temp",), required=True, fallbacks=("T", "T0")),
         "y": Column("length"),
         "conductivity": Column("number", least=0),
         "capacity": Column("number", least=0),
