@@ -48,6 +48,10 @@ def load(tmp_path):
         ("name,a_au,e,i_deg,Omega_deg,omega_deg,M_deg", "b,2,0.4,30,80,70,200"),
         ("M,Q,q,peri,node,i,e,name", "200,2.8,1.2,70,80,30,0.4,b"),
         ("name,M,a,e,i,om,w,MA", "b,0,2,0.4,30,80,70,200"),
+        (
+            "name,a,e,i,Long. of Asc. Node,Arg. of Perihelion (deg),Mean Anom.",
+            "b,2,0.4,30,80,70,200",
+        ),
         ("name,a,e,i,Ω,ω,M", "b,2,0.4,30,80,70,200"),
         ("name,a,e,i,omega,w,M", "b,2,0.4,30,80,70,200"),
         ("planet,a,e,I,L,long.peri.,long.node.", "b,2,0.4,30,350,150,80"),
@@ -62,6 +66,11 @@ def test_every_spelling_gives_the_same_orbit(load, heading, row):
     sim.advance(100 / 365.25)
     later = place(2, 0.4, 30, 80, 70, 200 + np.degrees(100 * GAUSS / 2**1.5))
     assert_close(sim.position[1], later, atol=1e-8)
+
+
+@pytest.mark.parametrize("epoch", ["2451545", "51544.5", "J2000", "20000101.5", "2000-01-01 12:00"])
+def test_an_epoch_may_be_written_in_any_usual_way(load, epoch):
+    assert load(f"a,e,ma,epoch\n1,0,0,{epoch}").parameters.epoch == 2_451_545
 
 
 def test_rows_for_other_dates_are_brought_to_the_commonest(load):

@@ -41,6 +41,8 @@ def is_the_pair(sim):
         "m x y vx vy\n1500,25 0,5 -1 0 4 # the Sun\n1 2 0,03 1,25 0\n",
         'name m x y vx vy\n"Alpha Cen" 1.50025D+03 0.5 -1 0 4\nb 1 2 3.0d-2 1.25 0',
         "# m, x, y, vx, vy\n1500.25 0.5 -1 0 4\n1 2 0.03 1.25 0",
+        "m x y vx vy\n--- --- --- --- ---\n1500.25 0.5 -1 0 4\n1 2 0.03 1.25 0",
+        "| m | x | y | vx | vy |\n|---|---|---|---|---|\n|1500.25|0.5|-1|0|4|\n|1|2|0.03|1.25|0|",
         "2\nm x y vx vy\n1500.25 0.5 -1 0 4\n1 2 0.03 1.25 0",
         "id,x_pos,x_vel,y_pos,y_vel,mass\n1,0.5,0,-1,4,1500.25\n2,2,1.25,0.03,0,1",
         "Mass;X Position;Y Position;X Velocity;Y Velocity\n1500,25;0,5;-1;0;4\n1;2;0,03;1,25;0",

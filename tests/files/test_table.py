@@ -78,6 +78,7 @@ def test_an_unrelated_column_is_left_out_and_named(load):
         ("x,y,Sorte\n1,2,a\n1,2,Gesamt\n1,2,Mittelwert", "row of totals"),
         ('x,y,notes\n1,2,"open\n3,4,b\n5,6,"c"\n7,8,d', "quote in row 2 is never closed"),
         ('name,x,y\n"a,1,2\nb,3,4\n"c",5,6', "quote in row 2 is never closed"),
+        ("name,x,y,m\na,1,2,1\nb,3,4,2\n,4,6,3", "Row 4 has no name, and the sum"),
         ("t,x,y\n0,1,2\n0.1,1,3", "'t' has several times"),
         ("name x y\nHalley comet 1 2", "put quotes around a name"),
         ("x y mass name\n1 2 3 a\n1 2 b", "Row 3 has 3 cells"),

@@ -3,6 +3,8 @@
 import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from jostle.core.validation import Flags, Floats
 from jostle.files import solar_system
 from jostle.files.tables import headings, units
 from jostle.files.tables.layouts import Table
+from jostle.sims.nbody.ephemerides import J2000
 from jostle.sims.nbody.model import NAMES, NBody
 
 
@@ -27,25 +30,17 @@ COLUMNS = {
     "periapsis": _column("length", "q qr perihelion perihelion_distance", blank=True, least=0),
     "period": _column("time", "per orbital_period pl_orbper", blank=True, least=0),
     "inclination": _column("angle", "i inc incl in pl_orbincl"),
-    "node": _column(
-        "angle", "om long_node ascending_node longitude_of_ascending_node raan lan asc_node"
-    ),
-    "periapsis_argument": _column(
-        "angle",
-        "w peri omega ω arg_peri argp aop argument_of_periapsis argument_of_perihelion pl_orblper",
-    ),
+    "node": _column("angle", "om raan lan"),
+    "periapsis_argument": _column("angle", "w peri omega ω argp aop pl_orblper"),
     "periapsis_longitude": _column(
-        "angle",
-        "long_peri varpi ϖ pomega omega_bar w_bar longitude_perihelion longitude_periapsis "
-        "longitude_of_perihelion longitude_of_periapsis",
-        unless="periapsis_argument",
+        "angle", "varpi ϖ pomega omega_bar w_bar", unless="periapsis_argument"
     ),
     "mean_anomaly": _column("angle", "ma m0 mean_anom", blank=True),
     "mean_longitude": _column("angle", "l mean_long", unless="mean_anomaly"),
     "true_anomaly": _column("angle", "ta nu ν f", unless="mean_anomaly"),
     "periapsis_time": _column("number", "tp tperi pl_orbtper", blank=True),
     "mean_motion": _column("number", "n", blank=True),
-    "epoch": _column("number", "epoch_jd jd jdtdb epoch_mjd mjd"),
+    "epoch": _column("text", "epoch_jd jd jdtdb epoch_mjd mjd epoch_cal"),
     "mass": _column("mass", "m", blank=True, least=0),
     "gm": _column("gm", "", blank=True, least=0, unless="mass"),
     "star_mass": _column("mass", "st_mass host_mass", least=0),
@@ -57,6 +52,11 @@ _USUAL = {"length": ASTRONOMICAL_UNIT, "angle": math.pi / 180, "time": DAY, "gm"
 _NODES = {"node", "om", "raan", "lan"}
 _ANGLES = {"w", "peri", "omega", "ω", *_NODES}
 _PHASES = {"ma", "m0", "mean_anomaly", "ta", "true_anomaly", "nu", "f", "l", "mean_longitude"}
+_SPELT_OUT = {
+    "node": r"(lon\w*|ra\w*)?(asc\w*)?node",
+    "periapsis_argument": r"arg\w*peri\w*|peri\w*arg\w*",
+    "periapsis_longitude": r"lon\w*peri\w*|peri\w*lon\w*",
+}
 _CATALOGUES = {
     "plbmasse": "mass (Mearth)",
     "plmasse": "mass in Mearth",
@@ -109,6 +109,10 @@ def respelt(row: list[str]) -> list[str]:
         unit, name = headings.parted(cell)[1], _CATALOGUES.get(words[k], "")
         if words[k] in ("m", "q", "omega", "ω") and not (unit and units.is_unit(unit, "mass")):
             name = _meaning(symbols[k], symbols[:k], symbols[k + 1 :])
+        elif spelt_out := next(
+            (n for n, form in _SPELT_OUT.items() if re.fullmatch(form, words[k])), ""
+        ):
+            name = spelt_out
         elif words[k] == "mass" and not unit and {"starmass", "starname"} <= {*words}:
             name = "mass (Mjup)"  # as exoplanet.eu has it
         names.append(f"{name} ({unit})" if name and unit else name or cell)
@@ -181,6 +185,19 @@ def _julian(dates: Floats) -> Floats:
     return np.where(dates < 1e6, dates + _MJD, dates)
 
 
+def _epoch(text: str) -> float:
+    """A Julian date, from one or from a modified one, a calendar's date or J2000."""
+    with suppress(ValueError):
+        if 15_000 <= (number := float(text.replace(",", "."))) < 5e6:
+            return float(_julian(np.array(number)))
+    with suppress(ValueError):
+        whole, _, part = re.sub(r"(?i)^J2000(\.0)?$", "20000101.5", text).partition(".")
+        day = float(f"0.{part}") if ":" not in whole else 0.0
+        noon = datetime.fromisoformat(whole).replace(tzinfo=None) - datetime(2000, 1, 1, 12)
+        return J2000 + noon.total_seconds() / DAY + day
+    raise InputError(f"epoch must be a Julian date, or one such as 2025-11-21; got {text[:40]!r}.")
+
+
 def _since_periapsis(values: dict[str, Any], mu: Floats, q: Floats) -> tuple[Floats, float | None]:
     """For each body, at the one date that most of them are given for."""
     from jostle.sims.nbody.elements import time_from_true_anomaly
@@ -198,12 +215,8 @@ def _since_periapsis(values: dict[str, Any], mu: Floats, q: Floats) -> tuple[Flo
     if "true_anomaly" in values:
         since = time_from_true_anomaly(mu, q, e, values["true_anomaly"])
     if "epoch" in values:
-        epochs = values["epoch"]
-        if (epochs < 15_000).any():
-            raise InputError(
-                f"epoch must be a Julian date, such as 2461000.5; got {epochs.min():g}."
-            )
-        epochs = _julian(epochs)
+        texts, which = np.unique(values["epoch"], return_inverse=True)
+        epochs = np.array([*map(_epoch, texts.tolist())])[which]
         dates, counts = np.unique(epochs, return_counts=True)
         date = float(dates[::-1][np.argmax(counts[::-1])])
     elif np.isfinite(passage).any():

@@ -109,10 +109,14 @@ def find_heading(
         if sum(bool(re.match(r"\W*[^\W\d]", cell)) for cell in row) < 2:
             continue
         if (layout := _best(row)) and plausible(row, head[k + 1 :]):
-            for below_number, below in head[k + 1 : k + 2]:
-                if marked := _with_units(layout, row, below):
-                    return Heading.of(layout, below_number, row, marked)
-            return Heading.of(layout, number, row, row)
+            marked = row
+            for below_number, below in head[k + 1 : k + 3]:
+                ruled = re.fullmatch(r"[\s:+|]*[-=]{3}[-=\s:+|]*", "".join(below))
+                with_units = None if marked is not row else _with_units(layout, row, below)
+                if not (ruled or with_units):
+                    break
+                number, marked = below_number, with_units or marked
+            return Heading.of(layout, number, row, marked)
     return None
 
 

@@ -40,7 +40,7 @@ class Heat(Simulation[HeatParameters, State]):
     kind = "heat"
     parameters_model = HeatParameters
     columns = {
-        "x": Column("length", required=True),
+        "x": Column("length", required=True, fallbacks=("position", "distance")),
         "temperature": Column("number", ("temp",), required=True, fallbacks=("T", "T0")),
         "y": Column("length"),
         "conductivity": Column("number", least=0),

@@ -60,7 +60,7 @@ class NBody(Editable):
                 "length",
                 (f"pos_{k}", f"position_{k}"),
                 required=k != "z",
-                fallbacks=(f"{k}_pos", f"{k}_position", f"{k}0", f"r{k}", f"{k}_coord"),
+                fallbacks=(f"{k}_pos", f"{k}_position", f"{k}0", f"r{k}", f"p{k}", f"{k}_coord"),
             )
             for k in _AXES
         },
