@@ -50,6 +50,12 @@ def inner_kernel(function: F) -> F:
     return _compile(function, fastmath=False, forceinline=True, _nrt=False, **unwrapped)
 
 
+def called_kernel(function: F) -> F:
+    """An `inner_kernel` that is too large to inline."""
+    unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return _compile(function, fastmath=False, _nrt=False, **unwrapped)
+
+
 def vector_kernel(function: F) -> F:
     """For a loop that allocates nothing and sums nothing across its turns, and so vectorises.
 
@@ -112,6 +118,8 @@ multiply_add = cast(Callable[[float, float, float], float], intrinsic(_multiply_
 
 # Within a kernel, this makes a narrow integer or a constant the one type that callees take.
 as_int = cast(Callable[[Any], int], np.int64)
+# And this one an unsigned index, which spares the test for a negative one.
+as_index = cast(Callable[[Any], int], np.uint64)
 
 
 class _Watcher(event.Listener):

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
@@ -15,6 +15,7 @@ class InputError(ValueError):
     """Bad input. The simulation is left as it was."""
 
     unknown_name: str | None = None
+    lacking_name: str | None = None  # a formula's constant with no value, unless it seems a slip
 
     def __init__(self, message: str) -> None:
         # A number that came out of an array would be quoted as np.int64(4).
@@ -111,6 +112,17 @@ def located(where: object) -> Iterator[None]:
     except InputError as error:
         error.args = (f"{where}: {error}",)
         raise error from None
+
+
+@contextmanager
+def among(what: str, given: Collection[str], known: Collection[str]) -> Iterator[None]:
+    """Within this block, one of the `given` that is unknown gets its hint from the `known`."""
+    try:
+        yield
+    except InputError as error:
+        if (name := error.unknown_name) and name in given and name not in known:
+            raise unknown(what, name, known) from None
+        raise
 
 
 def warn(message: str) -> None:

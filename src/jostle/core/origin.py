@@ -21,6 +21,6 @@ class Origin:
     known: bool = True  # False where a file left it out, so that it is only taken to be `edited`
 
     def after_edit(self, old: Parameters, new: Parameters, time: float, by_hand: bool) -> Origin:
-        changed = set() if new is old else {k for k, value in new if value != getattr(old, k)}
+        changed = set() if new is old else {k for k, value in new if value != getattr(old, k, None)}
         late = self.late | changed if time else self.late
         return replace(self, edited=self.edited or by_hand or not changed, late=late)

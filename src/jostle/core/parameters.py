@@ -144,6 +144,13 @@ class Parameters(BaseModel):
                 return self.changed(given | plain)
             raise invalid(error, values) from None
 
+    def declared(self) -> dict[str, FieldInfo]:
+        return type(self).model_fields
+
+    def numbers(self) -> dict[str, float]:
+        """Those that a formula can use."""
+        return {name: float(value) for name, value in self if type(value) in (int, float)}
+
     def implied_by(self, changes: Mapping[str, Any]) -> dict[str, Any]:
         """Values that follow from `changes`, unless those give them too."""
         return {}

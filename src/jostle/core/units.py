@@ -7,6 +7,7 @@ from typing import Literal
 GRAVITATIONAL_CONSTANT = 6.67430e-11  # CODATA 2018
 COULOMB_CONSTANT = 8.9875517923e9  # CODATA 2018
 ASTRONOMICAL_UNIT = 149_597_870_700.0  # IAU 2012
+LIGHT_SPEED = 299_792_458.0
 DAY = 86_400.0
 JULIAN_YEAR = 365.25 * DAY
 SOLAR_MASS = 1.3271244e20 / GRAVITATIONAL_CONSTANT  # from the nominal GM of IAU 2015
@@ -17,7 +18,7 @@ UnitsName = Literal["own", "si", "astronomical"]
 
 @dataclass(frozen=True)
 class Units:
-    """The symbols of one system, and the values of G and k_e in it."""
+    """The symbols of one system, and the values of G, k_e and c in it."""
 
     length: str
     time: str
@@ -26,6 +27,7 @@ class Units:
     energy: str
     G: float = 1.0
     k_e: float = 1.0
+    c: float | None = None
 
     def label(self, dimension: str) -> str:
         """Spell a dimension such as ``"{length}/{time}"`` in these units."""
@@ -42,7 +44,7 @@ _PER_ASTRONOMICAL = JULIAN_YEAR**2 / ASTRONOMICAL_UNIT**3
 
 UNITS: dict[UnitsName, Units] = {
     "own": Units("L", "T", "M", "Q", "M·L²/T²"),
-    "si": Units("m", "s", "kg", "C", "J", GRAVITATIONAL_CONSTANT, COULOMB_CONSTANT),
+    "si": Units("m", "s", "kg", "C", "J", GRAVITATIONAL_CONSTANT, COULOMB_CONSTANT, LIGHT_SPEED),
     "astronomical": Units(
         "AU",
         "yr",
@@ -51,6 +53,7 @@ UNITS: dict[UnitsName, Units] = {
         "M☉·AU²/yr²",
         GRAVITATIONAL_CONSTANT * SOLAR_MASS * _PER_ASTRONOMICAL,
         COULOMB_CONSTANT / SOLAR_MASS * _PER_ASTRONOMICAL,
+        LIGHT_SPEED * JULIAN_YEAR / ASTRONOMICAL_UNIT,
     ),
 }
 

@@ -105,3 +105,11 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
 def in_3d(array: Floats) -> Floats:
     """Rows of two components get a third, of 0."""
     return array if array.shape[1] == 3 else np.hstack([array, np.zeros((len(array), 1))])
+
+
+def place_within(value: object, name: str, size: float, usual_share: float = 0.0) -> float:
+    if value is None:
+        return usual_share * size
+    if not (isinstance(value, float) and 0 <= value <= size * (1 + 1e-12)):
+        raise InputError(f"{name} must be a number from 0 to {size:g}; got {value!r}.")
+    return value

@@ -12,7 +12,7 @@ _MOST_NAMED = 6
 
 def settings(sim: AnySimulation, kept: tuple[str, ...] = ()) -> list[str]:
     """The parameters that would come back with other values, but for those that are `kept`."""
-    fields = type(sim.parameters).model_fields
+    fields = sim.parameters.declared()
     usual = sim.parameters.of(
         {name: getattr(sim.parameters, name) for name in kept if name in fields}
     )

@@ -55,7 +55,7 @@ def write(sim: AnySimulation, path: Path, of_a_run: Mapping[str, Any] = {}) -> N
         "view": sim.view.model_dump(exclude_unset=True),
     }
     if origin := sim.origin:
-        built = {k: value for k, value in origin.built if value != getattr(sim.parameters, k)}
+        built = {k: value for k, value in origin.built if value != getattr(sim.parameters, k, None)}
         built = origin.built.model_dump(include=set(built))
         history = {"built": built, "edited": origin.edited, "late": sorted(origin.late)}
         header |= {"preset": origin.preset.name, "setup": origin.setup.model_dump()}
@@ -93,7 +93,8 @@ def arrays_in(path: Path, of_a_run: bool = False) -> Arrays:
 def _origin(sim: AnySimulation, preset: Preset, header: _Header) -> Origin:
     setup, history = preset.setup.of(header.setup), header.history
     if history:
-        built = sim.parameters.of(dict(sim.parameters) | history.built)
+        fields = {name: getattr(sim.parameters, name) for name in sim.parameters_model.model_fields}
+        built = sim.parameters.changed(fields | history.built)
         return Origin(preset, setup, built, history.edited, frozenset(history.late), history.known)
     # 0.1.0 kept no history, so only a start can be shown to be unedited.
     sim.origin = Origin(preset, setup, preset.build(setup).parameters)

@@ -59,13 +59,13 @@ def after_edit(
 
 def rebuilt(stage: AnyStage, own: AnySimulation, setup: Any, chosen: Iterable[str]) -> AnyStage:
     """The preset with another setup, and with all that the viewer did to make `own` of it."""
-    origin, kind = own.origin, type(own)
+    origin = own.origin
     assert origin is not None
-    fresh = draft(stage, origin.preset.create(kind, dict(setup)))
+    fresh = draft(stage, origin.preset.create(dict(setup)))
     fresh.view, built = framing(fresh.sim), fresh.sim.parameters  # A new count may mean a new size.
     settings = differences(own.parameters, origin.built)
     if origin.edited or settings.keys() - {c.name for c in stage.presenter.controls(own)}:
-        stage.presenter.carry_over(fresh, own, origin.preset.create(kind, dict(origin.setup)))
+        stage.presenter.carry_over(fresh, own, origin.preset.create(dict(origin.setup)))
     settings |= {name: getattr(own.parameters, name) for name in chosen}
     carried = differences(fresh.sim.parameters, built)
     fresh.sim.set(**{name: value for name, value in settings.items() if name not in carried})

@@ -79,4 +79,4 @@ def preset(name: str, /, **parameters: Any) -> AnySimulation:
         raise InputError(f"A preset's name is text, such as {presets()[0]!r}; got {name!r}.")
     if not (found := find_preset(name)):
         raise unknown("preset", name, catalogue())
-    return found.create(plugin(name.partition("/")[0]).simulation, parameters)
+    return found.create(parameters)

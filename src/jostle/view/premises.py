@@ -26,18 +26,21 @@ class Premises:
     def broken(self, sim: AnySimulation, idle: Container[str]) -> str:
         """Why the theory doesn't hold, if it doesn't. `idle` parameters have no effect."""
         assert sim.origin is not None
-        origin, fields = sim.origin, type(sim.parameters).model_fields
+        origin, fields = sim.origin, sim.origin.built.declared()
         names = [
             name
             for name in (fields if self.only is None else self.only.split())
-            if (name in origin.late or getattr(sim.parameters, name) != getattr(origin.built, name))
+            if (
+                name in origin.late
+                or getattr(sim.parameters, name, None) != getattr(origin.built, name)
+            )
             and name not in idle
             and name not in self.follows.split()
             and presentation(fields[name]).group != "Numerics"
         ]
         for name in names:
             built = getattr(origin.built, name)
-            if getattr(sim.parameters, name) != built and name not in self.at_start.split():
+            if getattr(sim.parameters, name, None) != built and name not in self.at_start.split():
                 said = _spoken(presentation(fields[name]).blank if built is None else built)
                 return f"It is for “{fields[name].title}” {said}."
         if not self.of_the_moment:
@@ -60,6 +63,6 @@ def moment(**given: Any) -> Premises:
 def _spoken(value: Any) -> str:
     if isinstance(value, bool):
         return "switched on" if value else "switched off"
-    if isinstance(value, tuple):
+    if isinstance(value, tuple | dict):
         return "at 0" if value and not any(value) else "as the preset has it"
     return f"at {value:.4g}".replace("-", "−") if isinstance(value, float | int) else f"as {value}"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, get_type_hints
 
-from jostle.core.errors import unknown
+from jostle.core.errors import among
 from jostle.core.origin import Origin
 from jostle.core.parameters import HIDDEN, START, Parameters
 from jostle.core.simulation import AnySimulation
@@ -76,17 +76,14 @@ class Preset:
         given = self.premises
         return given if isinstance(given, Premises) else given.get(title, _OWN_RUN)
 
-    def create(self, simulation: type[AnySimulation], values: Mapping[str, Any]) -> AnySimulation:
+    def create(self, values: Mapping[str, Any]) -> AnySimulation:
         """Build it from the setup among `values`, then set the rest."""
         own = self.setup.model_fields
-        known = [*own, *simulation.parameters_model.model_fields]
-        for name in values:
-            if name not in known:
-                raise unknown("parameter", name, known)
         setup = self.setup.of({name: values[name] for name in values if name in own})
         sim = self.build(setup)
         sim.origin = Origin(self, setup, sim.parameters)
-        sim.set(**{name: values[name] for name in values if name not in own})
+        with among("parameter", values, [*own, *sim.parameters.declared()]):
+            sim.set(**{name: values[name] for name in values if name not in own})
         return sim
 
 

@@ -1,0 +1,151 @@
+"""Parameters that hold formulas. Each constant that one uses is a parameter too."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
+
+from pydantic import BeforeValidator, ConfigDict
+from pydantic.fields import FieldInfo
+
+from jostle.core.errors import InputError, located, unknown
+from jostle.core.formulas.graph import Graph, Node
+from jostle.core.formulas.syntax import components, parse
+from jostle.core.parameters import GENERAL, Parameters, Slider, parameter
+
+CONSTANTS = "Constants"
+
+
+class Use(NamedTuple):
+    where: str  # for messages
+    text: str
+    variables: Collection[str]
+
+
+def number_or_formula(value: Any) -> Any:
+    """Text that names nothing, such as ``"1/3"``, becomes its number."""
+    if not isinstance(value, str):
+        return value
+    with suppress(ValueError):
+        return float(value)
+    formula = parse(value.strip())
+    plain = not formula.calls and formula.names.keys() <= {"pi"}
+    return formula.build(Graph(), {}).value if plain else value.strip()
+
+
+def vector_of_formulas(value: Any) -> tuple[Any, ...]:
+    parts = components(value) if isinstance(value, str) else value
+    if not isinstance(parts, list | tuple) or len(parts) not in (2, 3):
+        raise ValueError("it must be two or three numbers or formulas, such as 0,-9.8")
+    return (*map(number_or_formula, parts), 0.0)[:3]
+
+
+def _checked_text(value: Any) -> Any:
+    if isinstance(text := str(value) if isinstance(value, int | float) else value, str):
+        parse(text := text.strip())
+    return text
+
+
+Field3 = Annotated[
+    tuple[float | str, float | str, float | str], BeforeValidator(vector_of_formulas)
+]
+Text = Annotated[str | None, BeforeValidator(_checked_text)]
+
+
+class _Constant(Parameters):
+    value: float = GENERAL(0.0, "")
+
+
+def _number(name: str, value: Any) -> float:
+    try:
+        return _Constant.of({"value": value}).value
+    except InputError as error:
+        raise InputError(str(error).replace("value", name, 1)) from None
+
+
+def _slider(value: float) -> Slider:
+    decade = 10.0 ** round(math.log10(abs(value))) if value else 1.0
+    return Slider(decade / 30, decade * 30, "log") if value > 0 else Slider(-4 * decade, 4 * decade)
+
+
+class WithFormulas(Parameters):
+    """A constant lasts for as long as some formula uses it."""
+
+    model_config = ConfigDict(extra="allow")
+    variables: ClassVar[Collection[str]] = (
+        "x",
+        "y",
+        "z",
+        "t",
+    )  # that some formula has, or might be thought to
+
+    def formulas(self) -> Iterator[Use]:
+        yield from ()
+
+    @property
+    def constants(self) -> dict[str, float]:
+        return self.model_extra or {}
+
+    def declared(self) -> dict[str, FieldInfo]:
+        help = "A constant in a formula."
+        return super().declared() | {
+            name: parameter(0.0, name, help, slider=_slider(value), group=CONSTANTS)
+            for name, value in self.constants.items()
+        }
+
+    def meaning(self, text: str | None) -> tuple[str | None, dict[str, float]]:
+        """A formula with the values that it uses, to tell whether an edit has changed it."""
+        names = {name for part in components(text) for name in parse(part).names} if text else ()
+        return text, {name: value for name, value in self.numbers().items() if name in names}
+
+    def expression(self, text: str, variables: Collection[str]) -> Node:
+        graph = Graph()
+        return parse(text).build(graph, self.numbers() | {k: graph.input(k) for k in variables})
+
+    def function(self, text: str, *variables: str) -> Callable[..., Any]:
+        """It takes numbers or arrays."""
+        from jostle.core.formulas.interpreter import Evaluator
+
+        evaluator = Evaluator([self.expression(text, variables)])
+        return lambda *given: evaluator(dict(zip(variables, given, strict=True)))[0]
+
+    def users_of(self, name: str) -> list[str]:
+        return [use.where for use in self.formulas() if name in parse(use.text).names]
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        fields = type(self).model_fields
+        new = super().changed({name: changes[name] for name in changes if name in fields})
+        given, uses = (
+            {k: value for k, value in changes.items() if k not in fields},
+            [*new.formulas()],
+        )
+        if not (given or uses or self.constants):
+            return new
+        used = [n for use in uses for n in parse(use.text).names if n not in use.variables]
+        constants = {name: value for name, value in self.constants.items() if name in used}
+        constants |= {name: _number(name, value) for name, value in given.items() if name in used}
+        for name in constants:
+            if name.startswith("_") or hasattr(type(self), name):
+                raise InputError(f"A constant can't be called {name!r}. Choose another name.")
+        new = self.model_validate(
+            {k: getattr(new, k) for k in fields} | dict(sorted(constants.items()))
+        )
+        spare = [name for name in given if name not in used]
+        for use in uses:
+            formula, numbers = parse(use.text), new.numbers()
+            with located(use.where):
+                for name in (formula.names.keys() & fields) - {*numbers, *use.variables}:
+                    cause = f"{name} is a parameter, but not a number. Call yours {name}0."
+                    raise formula.error(formula.names[name], cause)
+                for name in sorted(formula.names.keys() - {*numbers, *use.variables}):
+                    if name in self.variables:
+                        cause = f"It can depend on {', '.join(use.variables)}, and not on {name}."
+                        raise formula.error(formula.names[name], cause)
+                formula.require([*use.variables, *numbers, *(set(spare) - formula.names.keys())])
+        for name in spare:
+            if any(name in use.variables for use in uses):
+                raise InputError(f"{name} is a variable in formulas, so it can't be a constant.")
+            raise unknown("parameter", name, new.declared())
+        return new

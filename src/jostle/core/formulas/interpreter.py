@@ -1,0 +1,216 @@
+"""The one interpreter of formulas. Each instruction passes over a block of values.
+
+A program has no jumps, so its time is its length times the number of values.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jostle.core.compiled import called_kernel, kernel
+from jostle.core.formulas.graph import OPERATIONS, Node, reached
+from jostle.core.validation import Floats, Integers
+
+BLOCK = 128
+_CODES = {name: code for code, name in enumerate(OPERATIONS)}
+(
+    _ADD, _MULTIPLY, _SUBTRACT, _DIVIDE, _SCALE, _WHERE, _SQRT, _LESS, _MAXIMUM, _AT_MOST, _EQUAL,
+    _MINIMUM, _ABS, _FLOOR, _EXP, _LOG, _SIN, _COS, _TAN, _POWER, _ARCTAN2, _ARCSIN, _ARCCOS,
+    _ARCTAN, _SINH, _COSH, _TANH, _ARCSINH, _ARCCOSH, _ARCTANH, _ERF,
+) = _CODES.values()  # fmt: skip
+_MOST_MULTIPLIED = 64
+
+
+class Program(NamedTuple):
+    """The rows of `registers` are the outputs, then the inputs, then its own.
+
+    Running it writes there, so each thread needs a `fresh` one.
+    """
+
+    code: Integers  # rows of an operation, and the registers of its result and three arguments
+    registers: Floats
+
+    def fresh(self) -> Program:
+        return Program(self.code, self.registers.copy())
+
+
+def _lowered(base: Node, n: float) -> Node:
+    """A power by multiplications and one square root, which share their parts."""
+    node = base.graph.node
+    if n < 0:
+        one = base.graph.of(1)
+        if n.is_integer():
+            return _lowered(node("divide", one, base), -n)
+        return _lowered(node("divide", one, node("sqrt", base)), -2 * n)
+    if not n.is_integer():
+        return _lowered(node("sqrt", base), 2 * n)
+    if n == 1:
+        return base
+    half = _lowered(base, n // 2)
+    return (
+        node("multiply", node("multiply", half, half), base)
+        if n % 2
+        else node("multiply", half, half)
+    )
+
+
+def _without_powers(outputs: Sequence[Node]) -> list[Node]:
+    new: dict[Node, Node] = {}
+    for old in reached(outputs):
+        arguments = [new[each] for each in old.arguments]
+        n = arguments[1].value if old.operation == "power" else None
+        if n and abs(n) <= _MOST_MULTIPLIED and (2 * n).is_integer():
+            new[old] = _lowered(arguments[0], n)
+        else:
+            new[old] = old.graph.node(old.operation, *arguments) if arguments else old
+    return [new[each] for each in outputs]
+
+
+def assemble(outputs: Sequence[Node], inputs: Sequence[str], width: int = BLOCK) -> Program:
+    outputs = _without_powers(outputs)
+    nodes = reached(outputs)
+    place = {n: len(outputs) + inputs.index(min(n.inputs)) for n in nodes if n.operation == "input"}
+    filled = [each.value or 0.0 for each in outputs] + [0.0] * len(inputs)
+    for node in (node for node in nodes if node.value is not None):
+        place[node] = len(filled)
+        filled.append(node.value or 0.0)
+    last_use = {each: node for node in nodes for each in node.arguments}
+    code, spare, own = [], list[int](), len(filled)
+    for node in (node for node in nodes if node.arguments):
+        if node in outputs:
+            place[node] = outputs.index(node)
+        elif spare:
+            place[node] = spare.pop()
+        else:
+            place[node] = len(filled)
+            filled.append(0.0)
+        given = [place[each] for each in node.arguments]
+        code.append([_CODES[node.operation], place[node], *(given * 3)[:3]])
+        spare += {place[a] for a in node.arguments if last_use[a] is node and place[a] >= own}
+    for row, node in enumerate(outputs):
+        if place[node] != row and node.value is None:
+            code.append([_MAXIMUM, row, *[place[node]] * 3])  # a copy
+    registers = np.repeat(np.array(filled)[:, None], width, axis=1)
+    return Program(np.array(code, np.int64).reshape(-1, 5), registers)
+
+
+NOTHING = Program(np.empty((0, 5), np.int64), np.empty((0, 0)))
+
+
+@called_kernel
+def _function(operation: int, a: float, b: float) -> float:
+    if operation < _EXP:
+        if operation in (_AT_MOST, _EQUAL):
+            return 1.0 if a == b or (operation == _AT_MOST and a < b) else 0.0
+        if operation == _MINIMUM:
+            return a if a < b or a != a else b
+        return abs(a) if operation == _ABS else float(np.floor(a))
+    if operation == _EXP:
+        return math.exp(a)
+    if operation == _LOG:
+        return math.log(a)
+    if operation == _SIN:
+        return math.sin(a)
+    if operation == _COS:
+        return math.cos(a)
+    if operation == _TAN:
+        return math.tan(a)
+    if operation == _POWER:
+        return math.pow(a, b)
+    if operation == _ARCTAN2:
+        return math.atan2(a, b)
+    if operation <= _ARCCOS:
+        return math.asin(a) if operation == _ARCSIN else math.acos(a)
+    if operation <= _SINH:
+        return math.atan(a) if operation == _ARCTAN else math.sinh(a)
+    if operation <= _TANH:
+        return math.cosh(a) if operation == _COSH else math.tanh(a)
+    if operation <= _ARCCOSH:
+        return math.asinh(a) if operation == _ARCSINH else math.acosh(a)
+    return math.atanh(a) if operation == _ARCTANH else math.erf(a)
+
+
+@called_kernel
+def run(code: Integers, registers: Floats, count: int) -> None:
+    """Over the first `count` columns. A column's result doesn't depend on its place."""
+    n, r = np.uint64(count), registers
+    for line in range(len(code)):
+        operation = code[line, 0]
+        out, a, b = r[code[line, 1]], r[code[line, 2]], r[code[line, 3]]
+        if operation == _MULTIPLY:
+            for k in range(n):
+                out[k] = a[k] * b[k]
+        elif operation == _ADD:
+            for k in range(n):
+                out[k] = a[k] + b[k]
+        elif operation == _SUBTRACT:
+            for k in range(n):
+                out[k] = a[k] - b[k]
+        elif operation == _DIVIDE:
+            for k in range(n):
+                out[k] = a[k] / b[k]
+        elif operation == _SCALE:
+            for k in range(n):
+                product = a[k] * b[k]
+                out[k] = product if a[k] != 0 else 0.0
+        elif operation == _SQRT:
+            for k in range(n):
+                out[k] = math.sqrt(a[k])
+        elif operation == _WHERE:
+            c = r[code[line, 4]]
+            for k in range(n):
+                yes, no = b[k], c[k]
+                out[k] = yes if a[k] != 0 else no
+        elif operation == _LESS:
+            for k in range(n):
+                out[k] = 1.0 if a[k] < b[k] else 0.0
+        elif operation == _MAXIMUM:
+            for k in range(n):
+                p, q = a[k], b[k]
+                out[k] = p if (p > q) | (p != p) else q
+        else:
+            for k in range(n):
+                out[k] = _function(operation, a[k], b[k])
+
+
+@kernel
+def run_over(code: Integers, template: Floats, inputs: Floats, outputs: Floats) -> None:
+    registers, total = template.copy(), outputs.shape[1]
+    for first in range(0, total, registers.shape[1]):
+        count = min(registers.shape[1], total - first)
+        for row in range(len(inputs)):
+            for k in range(count):
+                registers[len(outputs) + row, k] = inputs[row, first + k]
+        run(code, registers, count)
+        for row in range(len(outputs)):
+            for k in range(count):
+                outputs[row, first + k] = registers[row, k]
+
+
+class Evaluator:
+    """Takes arrays for its inputs by name, and returns its outputs along a new first axis."""
+
+    def __init__(self, outputs: Sequence[Node], width: int = BLOCK) -> None:
+        self.inputs = sorted(set[str]().union(*(each.inputs for each in outputs)))
+        self.program, self._count = assemble(outputs, self.inputs, width), len(outputs)
+
+    def __call__(self, values: Mapping[str, Any]) -> Floats:
+        shape = np.broadcast_shapes(*map(np.shape, values.values()))
+        inputs, outputs = np.empty((len(self.inputs), *shape)), np.empty((self._count, *shape))
+        for row, name in enumerate(self.inputs):
+            inputs[row] = values[name]
+        size = math.prod(shape)
+        run_over(
+            *self.program, inputs.reshape(len(inputs), size), outputs.reshape(self._count, size)
+        )
+        return outputs
+
+    def once(self, values: list[float]) -> float:
+        """The first output, for one value of each of its `inputs`."""
+        outputs = np.empty((self._count, 1))
+        run_over(*self.program, np.array(values, float).reshape(len(values), 1), outputs)
+        return outputs.item(0)

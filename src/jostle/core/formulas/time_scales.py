@@ -1,0 +1,78 @@
+"""How quickly a formula can change, from the arguments of its functions and comparisons.
+
+A step that samples a force can leap over a brief pulse and never know. The argument of the pulse
+gives warning: in exp(−u²), or in t > 5, it is smooth, and shows how soon something happens.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from jostle.core.formulas.graph import Node, reached
+
+TURN = 0.17  # A step of this over a rate ends just short of a switch, and resolves all else.
+_LEVELLING = ("tanh", "erf", "arctan", "arcsinh")
+_WAVY = ("sin", "cos", "tan", "sinh", "cosh")
+_SWITCHES = ("less", "less_equal", "maximum", "minimum")
+
+
+class TimeScale(NamedTuple):
+    rate: Node
+    inputs: frozenset[str]  # of the argument
+    kind: str  # "smooth", "pole" or "switch"
+
+
+def _in_use(outputs: Sequence[Node]) -> dict[Node, Node]:
+    """For each part, whether a branch that is taken leads to it."""
+    graph = outputs[0].graph
+    used = {node: graph.of(1) for node in outputs}
+    for node in reversed(reached(outputs)):
+        own, shares = used[node], [used[node]] * len(node.arguments)
+        if node.operation == "where":
+            shares[1:] = node.arguments[0].where(own, 0), node.arguments[0].where(0, own)
+        for argument, share in zip(node.arguments, shares, strict=True):
+            before = used.get(argument, share)
+            always = 1 in (before.value, share.value)
+            used[argument] = graph.of(1) if always else graph.apply("maximum", before, share)
+    return used
+
+
+def _scales(node: Node, rate_of: Callable[[Node], Node]) -> Iterator[tuple[Node, str]]:
+    u, apply, operation = node.arguments[0], node.graph.apply, node.operation
+
+    def against(size: Node | float, u: Node = u) -> Node:
+        return apply("maximum", abs(rate_of(u) / size), abs(rate_of(rate_of(u)) / size) ** 0.5)
+
+    def nearing_zero(u: Node) -> tuple[Node, str]:
+        p, q = rate_of(u) / u * -0.5, rate_of(rate_of(u)) / u * 0.5
+        return 1.001 * TURN * (p + apply("maximum", p * p - q, 0) ** 0.5), "switch"
+
+    if operation in _WAVY:
+        yield against(1.0), "smooth"
+    elif operation in ("exp", *_LEVELLING):
+        yield against(apply("maximum", -u if operation == "exp" else abs(u), 1)), "smooth"
+    elif operation == "power" and (n := node.arguments[1].value) is None:
+        exponent = node.arguments[1] * apply("log", u)
+        yield against(apply("maximum", -exponent, 1), exponent), "smooth"
+    elif operation == "log" or (operation == "power" and (n or 0) < 0):
+        yield 0.5 * against(u), "pole"
+    elif operation == "divide":
+        yield 0.5 * against(node.arguments[1], node.arguments[1]), "pole"
+    elif operation in _SWITCHES:
+        yield nearing_zero(u - node.arguments[1])
+    elif operation == "abs":
+        yield nearing_zero(u)
+    elif operation == "floor":
+        yield from (nearing_zero(u - node), nearing_zero(u - node - 1))
+
+
+def time_scales(outputs: Sequence[Node], rate_of: Callable[[Node], Node]) -> list[TimeScale]:
+    """`rate_of` is the derivative along the motion. A rate may be negative or not finite."""
+    return [
+        TimeScale(used.where(rate, 0), node.inputs, kind)
+        for node, used in _in_use(outputs).items()
+        if node.arguments
+        for rate, kind in _scales(node, rate_of)
+        if rate.value is None or rate.value > 0
+    ]
