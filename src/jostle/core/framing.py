@@ -24,6 +24,12 @@ class View(BaseModel):
     paused: bool = False  # whether the lab opens it so
     rate: float = Field(default=1, ge=1e-3, le=1e3)  # the lab's speed box, a factor on `speed`
     pause_at: float | None = None  # where the story ends
+    event: str = Field(
+        default="", max_length=1000
+    )  # a formula, at which the lab and batch runs stop
+    measure: dict[str, str] = Field(
+        default={}, max_length=50
+    )  # formulas by name, to chart and record
     scales: dict[str, float] = {}  # usual sizes, which hold arrows and colour bars steady
     display: dict[str, Any] = {}
     tool: str | None = None  # the one in hand at the start

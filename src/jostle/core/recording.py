@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from jostle.core.errors import unknown
+from jostle.core.errors import InputError, unknown
+from jostle.core.events import Watch
+from jostle.core.observables import Measures, Observable
 from jostle.core.progress import progress
+from jostle.core.quantities import Measurement
 from jostle.core.validation import Floats, require_memory, span
 
 if TYPE_CHECKING:
@@ -29,7 +32,12 @@ def sample_times(start: float, end: float, every: float, bytes_each: int) -> Flo
 
 
 def record(
-    sim: AnySimulation, duration: float, every: float, names: Iterable[str]
+    sim: AnySimulation,
+    duration: float,
+    every: float,
+    names: Iterable[str],
+    measure: Mapping[str, Observable] | None,
+    event: Observable | None,
 ) -> xarray.Dataset:
     import xarray
 
@@ -37,34 +45,56 @@ def record(
     for name in names:
         if name not in sim.arrays:
             raise unknown("array", name, sim.arrays)
+    own, watch = Measures(measure, sim), None if event is None else Watch(event, sim)
+    for name in own.given.keys() & names:
+        raise InputError(f"{name} is both an array and a measurement. Give yours another name.")
     first: dict[str, NDArray[Any]] = {name: getattr(sim, name) for name in names}
-    size = 8 * len(sim.measurements) + sum(8 * array.size for array in first.values())
+    size = 8 * (len(sim.measurements) + len(own.given)) + sum(
+        8 * array.size for array in first.values()
+    )
     times = sample_times(sim.time, sim.time + span(duration, "duration"), every, size)
 
     # Particles that have merged away read NaN; the others keep their rows by id.
     first_ids, labels = sim.ids, sim.coordinates if names else {}
     rows: Any = ...
     history = {name: np.full((len(times), *array.shape), np.nan) for name, array in first.items()}
-    measured: dict[str, Floats] = defaultdict(lambda: np.full(len(times), np.nan))
+    measured: dict[str, NDArray[Any]] = defaultdict(lambda: np.full(len(times), np.nan))
     with progress("Recording", sim, times[-1]) as on_batch:
         for index, time in enumerate(times.tolist()):
-            sim.advance_to(time, pause=on_batch)
+            if watch:
+                watch.advance_to(sim, time, on_batch)
+            else:
+                sim.advance_to(time, pause=on_batch)
             on_batch()
-            for name, value in sim.measure().items():
+            for name, value in (sim.measure() | own(sim)).items():
+                if isinstance(value, str) and measured[name].dtype != object:
+                    measured[name] = measured[name].astype(object)
                 measured[name][index] = value
             if first_ids is not None and (ids := sim.ids) is not None and len(ids) < len(first_ids):
                 rows = np.searchsorted(first_ids, ids)
             for name, array in history.items():
                 array[index, rows] = getattr(sim, name)
+            if watch and watch.happened:
+                times = np.append(times[:index], sim.time)
+                break
 
     def units(dimension: str) -> dict[str, str]:
         return {"units": sim.units.label(dimension)} if dimension else {}
 
     variables: dict[str, Any] = {}
     for name, values in measured.items():
-        declared = sim.measurements[name]
-        variables[name] = ("time", values, {"long_name": declared.label, **units(declared.unit)})
+        declared = sim.measurements.get(name, Measurement(name))
+        variables[name] = (
+            "time",
+            values[: len(times)],
+            {"long_name": declared.label, **units(declared.unit)},
+        )
     for name, array in history.items():
-        variables[name] = (("time", *sim.arrays[name].dims), array, units(sim.arrays[name].unit))
+        variables[name] = (
+            ("time", *sim.arrays[name].dims),
+            array[: len(times)],
+            units(sim.arrays[name].unit),
+        )
     coords = {name: (dim, values, units(unit)) for name, (dim, values, unit) in labels.items()}
-    return xarray.Dataset(variables, coords={"time": ("time", times, units("{time}")), **coords})
+    noted = {"happened": int(watch.happened)} if watch else {}
+    return xarray.Dataset(variables, {"time": ("time", times, units("{time}")), **coords}, noted)

@@ -7,6 +7,7 @@ import inspect
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
+from difflib import get_close_matches
 from numbers import Integral
 from os import PathLike
 from typing import (
@@ -23,8 +24,10 @@ from typing import (
 from numpy.typing import ArrayLike, NDArray
 
 from jostle.core import pool, recording
-from jostle.core.errors import InputError, unknown
+from jostle.core.errors import InputError, among, unknown
+from jostle.core.events import Watch
 from jostle.core.framing import View
+from jostle.core.observables import Observable
 from jostle.core.origin import Origin
 from jostle.core.parameters import Parameters
 from jostle.core.quantities import Cell, Column, Conserved, Coordinate, Measurement, StateArray
@@ -134,9 +137,39 @@ class Simulation(ABC, Generic[P, S]):
         """What a `record` labels its arrays with."""
         return {}
 
-    def advance(self, duration: float) -> None:
-        """Show the state at exactly ``time + duration``."""
-        self.advance_to(self.time + span(duration, "duration"))
+    @property
+    def functions(self) -> Mapping[str, Callable[..., float]]:
+        """For the formulas of events and measurements. Each takes it, then numbers or names."""
+        return {}
+
+    def advance(self, duration: float, event: Observable | None = None) -> bool:
+        """Show the state at exactly ``time + duration``, or where an `event` first happens.
+
+        That is a formula, or a function of the simulation. It happens when it changes sign or, if
+        it is a condition, when it comes true. Returns whether it did.
+        """
+        target = self.time + span(duration, "duration")
+        if event is None:
+            self.advance_to(target)
+            return False
+        watch = Watch(event, self)
+        watch.advance_to(self, span(target, "time"))
+        return watch.happened
+
+    def look_ahead(self, limit: float, least: float) -> None:
+        """Go to the next moment at which an event is looked for, and at most to `limit`."""
+        start, interval = self.time, self._watch_interval
+        if interval is not None:
+            limit = min(max(start + max(interval, least), math.nextafter(start, limit)), limit)
+        while interval is None and self._take_steps(limit, 1):
+            if self.time > start:
+                return
+        self.advance_to(limit)
+
+    @property
+    def _watch_interval(self) -> float | None:
+        """A time in which little can happen, where its own steps are no guide to that."""
+        return None
 
     def advance_to(self, time: float, *, pause: Callable[[], bool] | None = None) -> bool:
         """Show the state at exactly `time`.
@@ -199,9 +232,20 @@ class Simulation(ABC, Generic[P, S]):
         """Whether one is a `copy` of the other, and neither has changed since."""
         return self._run is other._run
 
-    def record(self, duration: float, every: float, arrays: Iterable[str] = ()) -> xarray.Dataset:
-        """Advance, and return the measurements and the named state arrays over ``time``."""
-        return recording.record(self, duration, every, arrays)
+    def record(
+        self,
+        duration: float,
+        every: float,
+        arrays: Iterable[str] = (),
+        *,
+        measure: Mapping[str, Observable] | None = None,
+        event: Observable | None = None,
+    ) -> xarray.Dataset:
+        """Advance, and return the measurements and the named state arrays over ``time``.
+
+        `measure` adds quantities of your own by name. An `event`, as in `advance`, ends the record.
+        """
+        return recording.record(self, duration, every, arrays, measure, event)
 
     def save(self, path: str | PathLike[str], **look: Any) -> None:
         """Write a file in the format of its extension. ``.npz`` is the whole state.
@@ -280,12 +324,20 @@ class Simulation(ABC, Generic[P, S]):
     def _called(cls, maker: Callable[..., Self], values: Mapping[str, Any]) -> Self:
         own = [p for p in inspect.signature(maker).parameters.values() if p.kind != p.VAR_KEYWORD]
         known = [*(p.name for p in own), *cls.parameters_model.model_fields]
-        for name in values:
+        for name in () if cls.parameters_model.model_config["extra"] == "allow" else values:
             if name not in known:
                 raise unknown("parameter", name, known)
         if lacking := [p.name for p in own if p.default is p.empty and p.name not in values]:
+            for name in values.keys() - known:
+                if get_close_matches(name, lacking):
+                    raise unknown("parameter", name, known)
             raise InputError(f"A new {cls.__name__} needs {' and '.join(lacking)}.")
-        return maker(**values)
+        with among("parameter", values, known):
+            return maker(**values)
+
+    def parameters_for_a_table(self) -> P:
+        """Its parameters, for when it is rebuilt from its `table` or `arguments`."""
+        return self.parameters
 
     def arguments(self) -> dict[str, Any] | None:
         """The plain lists that `create` would rebuild this state from, if it is that small."""

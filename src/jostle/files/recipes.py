@@ -7,7 +7,9 @@ import numpy as np
 from pydantic import ValidationError
 
 from jostle.core.errors import InputError, invalid, unknown
+from jostle.core.events import Watch
 from jostle.core.framing import View
+from jostle.core.observables import Measures
 from jostle.core.parameters import Parameters
 from jostle.core.simulation import AnySimulation
 from jostle.view.presenter import framing, presenter_of
@@ -15,19 +17,19 @@ from jostle.view.presenter import framing, presenter_of
 
 def differences(values: Parameters, usual: Parameters) -> dict[str, Any]:
     """What to give `usual` to make it `values`, allowing for what one change implies for others."""
-    changes = {name: value for name, value in values if value != getattr(usual, name)}
+    changes = {name: value for name, value in values if value != getattr(usual, name, None)}
     reached = usual.changed(changes)
     return changes | {name: value for name, value in values if value != getattr(reached, name)}
 
 
 def changed_parameters(sim: AnySimulation) -> dict[str, Any]:
-    return differences(sim.parameters, sim.parameters_model())
+    return differences(sim.parameters_for_a_table(), sim.parameters_model())
 
 
 def _rebuilt(sim: AnySimulation) -> tuple[dict[str, Any], AnySimulation]:
     assert sim.origin is not None
     preset, setup = sim.origin.preset, differences(sim.origin.setup, sim.origin.preset.setup())
-    plain = preset.create(type(sim), setup)
+    plain = preset.create(setup)
     return setup | differences(sim.parameters, plain.parameters), plain
 
 
@@ -83,3 +85,10 @@ def viewed(sim: AnySimulation, values: Mapping[str, Any]) -> View:
         return View.model_validate(fields)
     except ValidationError as error:
         raise invalid(error) from None
+
+
+def require_formulas(sim: AnySimulation) -> None:
+    """Refuses an event or a measurement in its view that doesn't suit it."""
+    Measures(None, sim)
+    if sim.view.event:
+        Watch(sim.view.event, sim)

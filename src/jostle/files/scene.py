@@ -30,6 +30,8 @@ class _SceneFile(BaseModel):
     simulation: str | None = None
     table: str | None = None  # a file's name, or the table itself
     time: float = Field(default=0, ge=0, allow_inf_nan=False)
+    event: str | None = None
+    measure: dict[str, str] | None = None
     parameters: dict[str, Any] = {}
     view: dict[str, Any] = {}
 
@@ -129,7 +131,11 @@ def read(
         sim.start_clock(scene.time)
     elif scene.time:
         _run_to(sim, scene.time)
-    sim.view = recipes.viewed(sim, scene.view | ({"title": scene.title} if scene.title else {}))
+    own = scene.model_dump(include={"event", "measure"}, exclude_none=True)
+    sim.view = recipes.viewed(
+        sim, scene.view | own | ({"title": scene.title} if scene.title else {})
+    )
+    recipes.require_formulas(sim)
     return sim
 
 
@@ -161,6 +167,7 @@ def write(sim: AnySimulation, path: Path) -> None:
         raise InputError(f"This {type(sim).__name__} can't be written as a scene. Use .npz.")
     shown = presenter_of(sim).view_for_a_table(sim) if "table" in content else sim.view
     view = recipes.view_fields(shown)
+    content |= {name: view.pop(name) for name in ("event", "measure") if name in view}
     content |= {"parameters": _without_blanks(given), "view": _without_blanks(view)}
     with replacing(path) as file:
         tomli_w.dump(content, file, multiline_strings=True)

@@ -7,6 +7,7 @@ from typing import Any, Generic
 
 import numpy as np
 
+from jostle.core.events import Watch
 from jostle.core.framing import View
 from jostle.core.validation import Floats, Integers
 from jostle.view.layers import Layer, Points, Scene, Tracks, TrailDisplay
@@ -34,6 +35,7 @@ class Stage(Generic[Sim]):
         self.selection: Integers = np.empty(0, dtype=np.int64)  # ids
         self.mark: Any = None  # what the presenter draws for a tool, such as a ruler
         self.pointer: Floats | None = None
+        self.watch: Watch | None = None  # If it is given one, it stops at that event.
         self.restart_trails()
 
     @property
@@ -94,18 +96,29 @@ class Stage(Generic[Sim]):
             on_batch()
             return self.clock() > deadline
 
+        def go_to(time: float) -> bool:
+            """Says whether the event has happened."""
+            if self.watch:
+                self.watch.advance_to(self.sim, time, late)
+            else:
+                self.sim.advance_to(time, pause=late)
+            return bool(self.watch and self.watch.happened)
+
+        if self.watch:
+            self.watch.happened = False
+        happened = False
         least = (target - self.sim.time) / _MOST_TRAIL_SAMPLES if live else 0.0
         if self.has_trails and not live and self.sim.time < target - self.view.trail:
-            self.sim.advance_to(target - self.view.trail, pause=late)
+            happened = go_to(target - self.view.trail)
             self.sample_trails()
-        while self.sim.time < target:
+        while self.sim.time < target and not happened:
             began = self.clock()
             # Stopping between frames keeps a quick orbit's trail round.
             stop = self.sim.time + max(self.trails.interval, least)
             sampling = self.has_trails and self._sampling_is_cheap and stop > self.sim.time
             stop = min(stop, target) if sampling else target
             steps = self.sim.steps
-            self.sim.advance_to(stop, pause=late)
+            happened = go_to(stop)
             each = (self.clock() - began) / (self.sim.steps - steps + 1)
             self._sampling_is_cheap = each < _CHEAP_SAMPLE or not live
             self.sample_trails()

@@ -101,6 +101,10 @@ class Asteroids(Simulation[AsteroidsParameters, State]):
     def _steps_by_dt(self) -> bool:
         return False
 
+    @property
+    def _watch_interval(self) -> float:
+        return 0.02 / (self.parameters.speed or self.parameters.drift or 0.02)
+
     def _forward(self, state: State, limit: float, most: int) -> State | None:
         return dynamics.forward(state, limit)
 

@@ -3,7 +3,7 @@
 Modules with kernels are imported where they are used, so that listing presets needs no Numba.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -142,6 +142,18 @@ class Gas(Simulation[GasParameters, State]):
     @property
     def measurements(self) -> Mapping[str, Measurement]:
         return quantities.declared(self.dim, self.species_names)
+
+    @property
+    def functions(self) -> Mapping[str, Callable[..., float]]:
+        return quantities.FUNCTIONS
+
+    @property
+    def _watch_interval(self) -> float:
+        """A part of the time in which a particle passes its neighbours."""
+        state, p = self.state, self.parameters
+        spacing = float(self.box.prod() / max(len(state), 1)) ** (1 / self.dim)
+        speed = (2 * state.kinetic / (self.mass.sum() or 1) + np.linalg.norm(p.g) * spacing) ** 0.5
+        return spacing / 4 / speed if speed else np.inf
 
     def set(self, **parameters: Any) -> None:
         """Change parameters from this moment on. Setting `temperature` scales the velocities."""

@@ -1,5 +1,11 @@
 """The names and units of the gas's measurements."""
 
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from jostle.core.errors import InputError
 from jostle.core.quantities import Measurement
 
 _ENERGY, _DIFFUSIVITY = "{energy}", "{length}²/{time}"
@@ -42,3 +48,19 @@ def declared(dim: int, species: tuple[str, ...]) -> dict[str, Measurement]:
         estimated[f"diffusion_{name}"] = Measurement(f"Diffusion of {name}", _DIFFUSIVITY)
     errors = {f"{k}_error": Measurement(f"{m.label}, error", m.unit) for k, m in estimated.items()}
     return exact | estimated | errors
+
+
+def _of_a_particle(array: str, axis: int | None, sim: Any, particle: float) -> float:
+    vectors = getattr(sim, array)
+    if not (isinstance(particle, float) and particle.is_integer() and 0 <= particle < len(vectors)):
+        raise InputError(f"A particle's index is from 0 to {len(vectors) - 1}; got {particle!r}.")
+    vector = [*vectors[int(particle)].tolist(), 0.0]
+    return math.hypot(*vector) if axis is None else float(vector[axis])
+
+
+# What an event's or a measurement's formula can ask.
+FUNCTIONS: dict[str, Callable[..., float]] = {
+    **{k: partial(_of_a_particle, "position", axis) for axis, k in enumerate("xyz")},
+    **{f"v{k}": partial(_of_a_particle, "velocity", axis) for axis, k in enumerate("xyz")},
+    "speed": partial(_of_a_particle, "velocity", None),
+}

@@ -1,0 +1,140 @@
+"""Finds the first moment at which a quantity changes sign, by looking at copies of the run.
+
+It is sampled at each of the run's own steps. Between two samples it is searched more closely if
+its slope or its curvature could take it to zero, so that a brief crossing is not missed.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from jostle.core.errors import located
+from jostle.core.observables import Observable, as_number, function_of
+
+if TYPE_CHECKING:
+    from jostle.core.simulation import AnySimulation
+
+_FINEST = 1e-9  # of an interval: what still looks rough at this scale is a corner, or noise
+_MOST_ROUGH, _FORGIVEN = 4.0, 0.05  # such findings, and how much of one each interval forgets
+
+
+class _Sample(NamedTuple):
+    time: float
+    value: float
+    sim: AnySimulation
+
+
+class Watch:
+    """A condition happens when it comes true. NaN is a value that isn't known yet."""
+
+    def __init__(self, event: Observable, sim: AnySimulation) -> None:
+        with located("The event"):
+            self._function, self._is_condition = function_of(event, sim, as_event=True)
+        self.event, self.happened = event, False
+        self._begin(sim)
+
+    def _begin(self, sim: AnySimulation) -> None:
+        self._last = self._sample(sim.copy())
+        self._slope: float | None = None  # of the last interval
+        self._bend = self._rough = 0.0  # the largest change of slope of late
+        self._gap = math.inf
+
+    def _sample(self, sim: AnySimulation) -> _Sample:
+        value = self._function(sim)
+        if isinstance(value, bool | np.bool_):
+            self._is_condition, value = True, 1.0 if value else -1.0
+        return _Sample(
+            sim.time, value if type(value) is float else as_number(value, "The event"), sim
+        )
+
+    def _at(self, left: _Sample, time: float) -> _Sample:
+        (probe := left.sim.copy()).advance_to(time)
+        return self._sample(probe)
+
+    def advance_to(
+        self, sim: AnySimulation, target: float, pause: Callable[[], bool] | None = None
+    ) -> bool:
+        """As `Simulation.advance_to`, but it stops where the event has just `happened`."""
+        if not sim.is_as(self._last.sim):
+            self._begin(sim)
+        self.happened, least = False, 1e-6 * (target - sim.time)
+        while sim.time < target and not self.happened:
+            left = self._last
+            probe = left.sim.copy()
+            probe.look_ahead(
+                min(max(left.time + self._gap, math.nextafter(left.time, target)), target), least
+            )
+            self._last = self._search(left, self._sample(probe))
+            sim._run = self._last.sim._run
+            if pause is not None and pause():
+                break
+        return sim.time >= target and not self.happened
+
+    def _fires(self, a: float, b: float) -> bool:
+        return a < 0 <= b or (a > 0 >= b and not self._is_condition)
+
+    def _suspect(self, a: _Sample, b: _Sample, bend: float) -> bool:
+        h, slope = b.time - a.time, self._slope or 0.0
+        heading = slope * a.value < 0 and abs(a.value) < 1.5 * abs(slope) * h
+        return heading or min((abs(a.value) + abs(b.value)) / 2, abs(b.value)) < bend * h
+
+    def _search(self, left: _Sample, right: _Sample) -> _Sample:
+        """The event, or else `right`."""
+        whole, waiting, fresh = right.time - left.time, [right], self._slope is None
+        if fresh and (soon := left.time + 1e-5 * whole) > left.time:
+            waiting.append(self._at(left, soon))  # for a slope, and a sign if it starts at 0
+        self._rough = max(self._rough - _FORGIVEN, 0)
+        while waiting:
+            right = waiting[-1]
+            h, crossed = right.time - left.time, (left.value < 0) != (right.value < 0)
+            slope = (right.value - left.value) / h
+            slope = slope if math.isfinite(slope) else 0.0
+            bend = max(0 if self._slope is None else abs(slope - self._slope), 0.6 * self._bend)
+            if crossed or right.value == 0:  # There may be three crossings.
+                split = h > whole / 6 and left.value != right.value
+            else:
+                split = self._rough < _MOST_ROUGH and self._suspect(left, right, bend)
+            if (split or (fresh and h > whole / 3)) and h > max(
+                _FINEST * whole, 4 * math.ulp(right.time)
+            ):
+                waiting.append(self._at(left, left.time + 0.47 * h))
+                continue
+            if self._fires(left.value, right.value):
+                self.happened, self._slope, self._bend, self._gap = True, None, 0.0, math.inf
+                return self._root(left, right)
+            self._slope, self._bend = slope, bend
+            self._gap = 2 * h if h < whole else max(2 * h, self._gap)
+            if split:
+                self._slope, self._bend, self._rough, self._gap = (
+                    0.0,
+                    0.0,
+                    self._rough + 1,
+                    math.inf,
+                )
+            left = waiting.pop()
+        return left
+
+    def _root(self, low: _Sample, high: _Sample) -> _Sample:
+        """The first sample beyond it, by the Illinois method, and bisection where that is slow."""
+        a, b, side, least = low.value, high.value, 0, 1e-15 * (high.time - low.time)
+        widths = [math.inf] * 3
+        while (h := high.time - low.time) > max(least, math.ulp(low.time)):
+            share = a / (a - b) if h < widths[-3] / 2 and math.isfinite(a - b) else 0.5
+            nudge = max(least, math.ulp(low.time))
+            sample = self._at(
+                low, min(max(low.time + share * h, low.time + nudge), high.time - nudge)
+            )
+            if not low.time < sample.time < high.time:
+                break
+            if self._fires(low.value, sample.value):
+                high, b, a, side = sample, sample.value, a / 2 if side > 0 else a, 1
+            elif math.isnan(sample.value):
+                low = sample._replace(value=low.value)
+            else:
+                low, a, b, side = sample, sample.value, b / 2 if side < 0 else b, -1
+            widths.append(h)
+        return high

@@ -1,0 +1,160 @@
+"""A quantity of one's own: a function of the simulation, or a formula of its measurements."""
+
+from __future__ import annotations
+
+import inspect
+import math
+import sys
+from collections.abc import Callable, Mapping
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jostle.core.errors import InputError, located
+from jostle.core.formulas.functions import NUMBERS
+from jostle.core.formulas.graph import Graph, Node
+from jostle.core.formulas.syntax import Call, parse
+
+if TYPE_CHECKING:
+    from jostle.core.formulas.interpreter import Evaluator
+    from jostle.core.simulation import AnySimulation
+
+Observable = str | Callable[[Any], Any]
+_CLOCK = ("t", "time")
+
+
+def _margin(test: Node) -> Node:
+    """By how much a condition holds. Unlike its truth, this gives warning of a change."""
+    match test.operation, test.arguments:
+        case "less" | "less_equal", [a, b]:
+            return b - a
+        case "where", [first, yes, no] if yes.value is not None and no.value is not None:
+            return _margin(first)
+        case "where", [first, yes, no] if no.value == 0 or yes.value == 1:
+            both, other = ("minimum", yes) if no.value == 0 else ("maximum", no)
+            size = abs(_margin(first)), abs(_margin(other))
+            signed = first.where(size[0], -size[0]), other.where(size[1], -size[1])
+            return test.graph.apply(both, *signed)
+    return test - 0.5
+
+
+@lru_cache(128)
+def _compiled(text: str, as_event: bool) -> tuple[Evaluator, list[str | Call], bool]:
+    """Also what its inputs stand for, and whether it is an event's condition."""
+    from jostle.core.formulas.interpreter import Evaluator
+
+    formula, graph = parse(text), Graph()
+    keys: list[str | Call] = [*formula.names, *formula.calls]
+    value = formula.build(graph, {key: graph.input(f"{k:04}") for k, key in enumerate(keys)})
+    condition = as_event and formula.is_condition and value.operation != "equal"
+    if condition:
+        size = graph.apply("maximum", abs(_margin(value)), sys.float_info.min)
+        value = value.where(size, -size)
+    elif as_event and value.operation == "equal":
+        value = value.arguments[0] - value.arguments[1]
+    evaluator = Evaluator([value], width=1)
+    return evaluator, [keys[int(name)] for name in evaluator.inputs], condition
+
+
+class Typed:
+    """It knows the time, the measurements, the parameters, and the simulation's `functions`."""
+
+    def __init__(self, text: str, sim: AnySimulation, as_event: bool = False) -> None:
+        self._formula = formula = parse(text.strip())
+        formula.require(
+            [*_CLOCK, *sim.measurements, *sim.parameters.numbers(), *sim.functions], sim.functions
+        )
+        self._evaluator, keys, self.is_condition = _compiled(formula.text, as_event)
+        self._measured = [key in sim.measurements and key not in _CLOCK for key in keys]
+        self._getters = [self._getter(key, sim) for key in keys]
+        self._keys = keys
+        self(sim)
+
+    def _getter(self, key: str | Call, sim: AnySimulation) -> Callable[[Any], float]:
+        if key in _CLOCK or key in sim.measurements:
+            return lambda sim: sim.time
+        if isinstance(key, str) and (key in sim.parameters.numbers() or key not in sim.functions):
+            usual = NUMBERS.get(key, math.nan)
+            return lambda sim: sim.parameters.numbers().get(key, usual)
+        name, given = (key, ()) if isinstance(key, str) else key
+        function = sim.functions[name]
+        if any(each != each for each in given):
+            raise self._error(
+                key, f'{name} takes plain numbers, or names in quotes, such as "ship".'
+            )
+        try:
+            inspect.signature(function).bind(sim, *given)
+        except TypeError:
+            wanted = ", ".join([*inspect.signature(function).parameters][1:])
+            raise self._error(key, f"It is written {name}({wanted}).") from None
+        return lambda sim: function(sim, *given)
+
+    def _error(self, key: str | Call, cause: object) -> InputError:
+        places: dict[Any, int] = {**self._formula.names, **self._formula.calls}
+        return self._formula.error(places[key], cause)
+
+    def __call__(self, sim: AnySimulation) -> float:
+        measured, values = sim.measure() if any(self._measured) else {}, []
+        for key, is_measured, getter in zip(self._keys, self._measured, self._getters, strict=True):
+            try:
+                values.append(measured.get(str(key), math.nan) if is_measured else getter(sim))
+            except InputError as error:
+                raise self._error(key, error) from None
+        return self._evaluator.once(values)
+
+
+def _where_possible(f: Typed, sim: AnySimulation) -> float:
+    """A body that it names may have merged away, and the value is then not known."""
+    try:
+        return f(sim)
+    except InputError:
+        return math.nan
+
+
+def function_of(
+    given: Observable, sim: AnySimulation, as_event: bool = False
+) -> tuple[Callable[[Any], Any], bool]:
+    """Also whether it is a condition, whose value is above 0 where it holds."""
+    if isinstance(given, str):
+        typed = Typed(given, sim, as_event)
+        return partial(_where_possible, typed), typed.is_condition
+    if not callable(given):
+        raise InputError(f"It must be a formula, or a function of the simulation; got {given!r}.")
+    return lambda sim: given(sim.copy()), False
+
+
+class Measures:
+    """Each gives a number, or a word such as an outcome."""
+
+    def __init__(self, given: Mapping[str, Observable] | None, sim: AnySimulation) -> None:
+        if not isinstance(given, Mapping | None):
+            raise InputError('measure gives each quantity a name, as in {"height": "y(0)"}.')
+        self.given = {**sim.view.measure, **(given or {})}
+        self._functions = {}
+        for name, each in self.given.items():
+            taken = (*_CLOCK, "error", "happened", *sim.measurements)
+            if not isinstance(name, str) or not 0 < len(name.strip()) <= 200 or name in taken:
+                raise InputError(f"A measurement of your own can't be called {name!r}.")
+            with located(f"The measurement {name!r}"):
+                self._functions[name] = function_of(each, sim)[0]
+
+    def __call__(self, sim: AnySimulation) -> dict[str, Any]:
+        """One that isn't known is left out."""
+        found: dict[str, Any] = {}
+        for name, function in self._functions.items():
+            if isinstance(value := function(sim), str):
+                found[name] = str(value)
+            elif value is not None and not math.isnan(
+                number := as_number(value, f"The measurement {name!r}")
+            ):
+                found[name] = number
+        return found
+
+
+def as_number(value: Any, what: str) -> float:
+    array = np.asarray(value)
+    if array.size != 1 or array.dtype.kind not in "biuf":
+        shown = f"an array of shape {array.shape}" if array.ndim else repr(value)
+        raise InputError(f"{what} must give one number; got {shown}.")
+    return float(array.item())
