@@ -93,6 +93,12 @@ class Bodies:
         return Bodies(**{name: array[rows] for name, array in self.arrays().items()})
 
     @cached_property
+    def row_by_name(self) -> dict[str, int]:
+        """Of the names that only one body has."""
+        names, rows, counts = np.unique(self.name, return_index=True, return_counts=True)
+        return dict(zip(names[counts == 1].tolist(), rows[counts == 1].tolist(), strict=True))
+
+    @cached_property
     def inertia(self) -> Floats:
         """Its size, by which bodies are ranked and averaged."""
         return abs(self.signed_inertia) if self.own_inertia.any() else self.mass

@@ -11,6 +11,12 @@ from jostle.core.simulation import rounding
 from jostle.core.validation import Floats, in_3d
 from jostle.sims.nbody.bodies import LARGEST, Bodies, in_range
 from jostle.sims.nbody.forces.coincidence import shared_point
+from jostle.sims.nbody.forces.long_range import LongRange
+from jostle.sims.nbody.forces.nuclear import Nuclear
+from jostle.sims.nbody.forces.own import Own
+from jostle.sims.nbody.forces.own_pairs import OwnPairs
+from jostle.sims.nbody.forces.rods import Rods
+from jostle.sims.nbody.forces.springs import Springs
 from jostle.sims.nbody.integrators import choose
 from jostle.sims.nbody.integrators.integrator import StalledError
 from jostle.sims.nbody.integrators.leapfrog.gpu_verlet import is_lost
@@ -20,12 +26,43 @@ from jostle.sims.nbody.state import Motion, State
 from jostle.sims.nbody.system import System
 
 
+def _check_own_physics(system: System, x: Floats) -> None:
+    b, p, forces = system.bodies, system.parameters, system.forces
+    for name in (
+        name for name, each in p.forces.items() if len(each.get("force", ())) > system.dim
+    ):
+        raise InputError(f"In a 2D world, the force {name!r} can have no part along z.")
+    if p.lorentz and forces.optional:
+        raise InputError(
+            "particle.js's lorentz factor can't take typed forces, links or relativity."
+        )
+    ends = forces[Rods].ends
+    for i, j in ends[(x[ends[:, 0]] == x[ends[:, 1]]).all(axis=1)][:1] if len(ends) else ():
+        raise InputError(
+            f"A rod joins bodies {b.label(i)} and {b.label(j)}, which are at one point."
+        )
+    ends = np.append(ends, forces[Springs].ends)
+    for i in ends[(b.inertia[ends] <= 0) & ~b.fixed[ends]][:1]:
+        raise InputError(f"Body {b.label(i)} has no mass, so it can have no spring or rod.")
+    if not p.period:
+        return
+    sources = forces[LongRange].sources
+    if len(b) > 1 and (sources.G or sources.k_e or p.corrected):
+        raise InputError("A periodic box is for short-range forces. Set G and k_e to 0.")
+    if system.colliders.bodies_touch:
+        raise InputError(
+            "In a periodic box bodies can't collide. Set on_contact to 'pass', or use a Gas."
+        )
+    if forces[Nuclear].active and p.nuclear_range > p.boundary_size:
+        raise InputError("In a periodic box, nuclear_range can be at most the boundary_size.")
+
+
 def start(bodies: Bodies, x: Floats, v: Floats, p: NBodyParameters) -> State:
     """A checked state at time 0."""
     dim = x.shape[1]
     if dim == 2 and (p.g[2] or p.E[2] or p.B[0] or p.B[1]):
         raise InputError("In a 2D world, g and E lie in the plane and B points along z.")
-    if p.boundary != "none":
+    if p.boundary in ("box", "sphere"):
         for index in np.flatnonzero((bodies.radius >= p.boundary_size) & ~bodies.fixed)[:1]:
             raise InputError(
                 f"Body {bodies.label(index)}, of radius {bodies.radius[index]:g}, "
@@ -35,6 +72,7 @@ def start(bodies: Bodies, x: Floats, v: Floats, p: NBodyParameters) -> State:
         if array.dtype == np.float64 and name != "color" and not in_range(array):
             raise InputError(f"{name} must stay below {LARGEST:g} in size. Use larger units.")
     system, x, v = System(bodies, p, dim), in_3d(x), in_3d(v)
+    _check_own_physics(system, x)
     for exerting, feeling, remedy in (s for t in system.forces.active for s in t.singularities()):
         i, j = shared_point(x, exerting, feeling) if len(exerting) else (-1, -1)
         if i >= 0:
@@ -77,6 +115,10 @@ def forward(state: State, limit: float, most: int, clip: bool = False) -> State 
     motion = later.motion
     if not (_in_range(*motion) if isinstance(motion, Motion) else motion.in_range()):
         raise _overflow(state)
+    if len(later.bodies) < len(state.bodies) and (rods := later.system.forces[Rods]).active:
+        v, energy = rods.held(later.position, later.velocity), later.bodies.kinetic_energy
+        lost = later.dissipated + energy(later.velocity) - energy(v)
+        later = replace(later, motion=Motion(later.position, v), dissipated=lost, history=None)
     if later.ledger is None and (state.ledger or len(later.bodies) < len(state.bodies)):
         return replace(later, ledger=state.ledger or Ledger.of(state.bodies))
     return later
@@ -93,8 +135,18 @@ def side_step(state: State, time: float) -> State:
     return replace(state, time=time, history=None)
 
 
+@np.errstate(all="ignore")
+def _fault(state: State) -> SimulationError | None:
+    """Of a typed force, now or just ahead."""
+    x, v = state.position, state.velocity
+    for ahead in np.array([0, 1e-12, 1e-9, 1e-6]) * state.time:
+        if cause := state.system.forces.fault(x + ahead * v, v, state.time + ahead):
+            return SimulationError(f"The run can't go on past time {state.time:.9g}. {cause}")
+    return None
+
+
 def _overflow(state: State) -> SimulationError:
-    return SimulationError(
+    return _fault(state) or SimulationError(
         f"The motion overflowed after time {state.time:g}. "
         "Use weaker forces, a softening, or a shorter step."
     )
@@ -102,6 +154,11 @@ def _overflow(state: State) -> SimulationError:
 
 def _why_stalled(state: State) -> SimulationError:
     forces, x = state.system.forces, state.position
+    if forces[Own].active or forces[OwnPairs].active:
+        return _fault(state) or SimulationError(
+            f"A force grows without limit at time {state.time:.9g}. If it is a typed one, soften "
+            "it, as with sqrt(r**2 + 0.01) for r. If bodies hit head-on, give them a radius."
+        )
     with np.errstate(all="ignore"):
         size = np.linalg.norm(forces.evaluate(x, state.velocity).total, axis=1)
     exerting = np.unique(np.concatenate([term.exerting for term in forces.active]))

@@ -23,7 +23,7 @@ from jostle.core.validation import (
     require_memory,
     span,
 )
-from jostle.sims.nbody import arrangements, ephemerides, orbits
+from jostle.sims.nbody import arrangements, ephemerides, orbits, typed
 from jostle.sims.nbody.bodies import BYTES_FOR_A_BODY, checked_arrays
 from jostle.sims.nbody.ledger import Ledger
 from jostle.sims.nbody.parameters import NBodyParameters
@@ -57,6 +57,17 @@ def checked_state(values: Mapping[str, Any], parameters: NBodyParameters) -> Sta
     from jostle.sims.nbody import dynamics
 
     return dynamics.start(*checked_arrays(values), parameters)
+
+
+@np.errstate(all="ignore")
+def admitted(state: State, velocity: Floats, time: float) -> Floats:
+    """The velocities, less what would stretch a rod. Refuses a typed force with no finite value."""
+    from jostle.sims.nbody.forces.rods import Rods
+
+    forces = state.system.forces
+    if fault := forces.fault(state.position, velocity, time):
+        raise InputError(fault)
+    return forces[Rods].held(state.position, velocity) if forces[Rods].active else velocity
 
 
 def as_stored(properties: Mapping[str, Any]) -> dict[str, Any]:
@@ -190,6 +201,7 @@ class Editable(Simulation[NBodyParameters, State]):
                 in_3d(self._vector(at, "at")[None])[:, : scene.dim],
             )
             rows = scene._append(new | {"position": new["position"] + shift})
+            scene._include_links(other, rows)
             ours, theirs = scene.parameters.G, other.parameters.G
             if real and scene.parameters.units == "own" and abs(ours - theirs) > 0.01 * abs(theirs):
                 warn(
@@ -197,6 +209,17 @@ class Editable(Simulation[NBodyParameters, State]):
                 )
         self.become(scene)
         return rows
+
+    def _include_links(self, other: "Editable", rows: Integers) -> None:
+        sizes = {"length": 1.0, "speed": 1.0, "mass": 1.0} | conversions(other.units, self.units)
+        rate, links = sizes["speed"] / sizes["length"], {}
+        factors = np.array([sizes["mass"] * rate**2, sizes["length"], sizes["mass"] * rate])
+        for name, columns in typed.LINK_COLUMNS.items():
+            ends, table = getattr(other.parameters, name).among(other.state.bodies)
+            if len(ends):
+                more = np.hstack([self.ids[rows][ends], table[:, 2:] * factors[: len(columns)]])
+                links[name] = getattr(self.parameters, name).plus(more)
+        self.set(**links)
 
     def _converted(self, other: "Editable") -> Arrays:
         new = other._arrays()
@@ -284,10 +307,52 @@ class Editable(Simulation[NBodyParameters, State]):
         rows, v = orbits.circular_velocities(self.state, rows, centre)
         self.edit(rows, velocity=v[:, : self.dim], fixed=False)
 
-    def elements(self, which: Which, about: Which | None = None) -> dict[str, float]:
-        """One body's orbit, as if it and the body `about` were alone. Angles are in degrees."""
-        centre = None if about is None else self._row(about)
-        return orbits.conic(self.state, self._row(which), centre).elements()
+    def elements(self, which: Which, about: Which | None = None) -> dict[str, Any]:
+        """A body's orbit, as if it and the body `about` were alone. Angles are in degrees.
+
+        For several bodies, each element is an array.
+        """
+        rows = self.rows(which)
+        centres = None if about is None else self._rows_for(about, len(rows))
+        found = orbits.conics(self.state, rows, centres).elements()
+        return found if len(rows) != 1 else {name: each.item() for name, each in found.items()}
+
+    def _rows_for(self, which: Which, count: int) -> Integers:
+        if len(rows := self.rows(which)) not in (1, count):
+            raise InputError(f"This takes one body, or one for each of {count}; got {len(rows)}.")
+        return np.broadcast_to(rows, count)
+
+    def add_orbit(
+        self,
+        about: Which,
+        semi_major_axis: ArrayLike,
+        eccentricity: ArrayLike = 0,
+        inclination: ArrayLike = 0,
+        node: ArrayLike = 0,
+        periapsis_argument: ArrayLike = 0,
+        true_anomaly: ArrayLike | None = None,
+        mean_anomaly: ArrayLike | None = None,
+        **properties: Any,
+    ) -> Integers:
+        """Add bodies on orbits `about` a body, as `elements` describes them. Returns their indices.
+
+        Each value may be an array. A hyperbola has a negative axis. With no anomaly a body starts
+        at periapsis, and with no `mass` it is a tracer.
+        """
+        from jostle.sims.nbody import elements  # It has kernels.
+
+        for name in properties.keys() & {"position", "velocity"}:
+            raise InputError(f"An orbit sets the {name}, so that can't be given too.")
+        shape = semi_major_axis, eccentricity, inclination, node, periapsis_argument
+        sizes = [np.size(v) for k, v in properties.items() if k != "color" and np.ndim(v)]
+        given = elements.checked(
+            *shape, true_anomaly, mean_anomaly, max([len(self.rows(about)), *sizes])
+        )
+        centres, new = self._rows_for(about, count := len(given.axis)), {"mass": 0, **properties}
+        require_memory((count + len(self.mass)) * BYTES_FOR_A_BODY, f"{count:,} more bodies")
+        bodies = checked_arrays(as_stored(DEFAULTS | new | {"position": np.zeros((count, 3))}))[0]
+        x, v = elements.motion_of(given, orbits.attraction(self.state, bodies, centres), self.dim)
+        return self.add(self.position[centres] + x, self.velocity[centres] + v, **new)
 
     def within(self, center: ArrayLike, radius: float) -> Integers:
         """The indices of the bodies in a circle or sphere."""
@@ -335,7 +400,11 @@ class Editable(Simulation[NBodyParameters, State]):
         if dim != self.dim:
             p, state = self.parameters, self.state
             if dim == 2:
-                p = p.changed({"g": p.g[:2], "E": p.E[:2], "B": p.B[2]})
+                forces = {
+                    name: each | ({"force": each["force"][:2]} if "force" in each else {})
+                    for name, each in p.forces.items()
+                }
+                p = p.changed({"g": p.g[:2], "E": p.E[:2], "B": p.B[2], "forces": forces})
             motion = {"position": state.position[:, :dim], "velocity": state.velocity[:, :dim]}
             self._restart(p, checked_state(self._arrays() | motion, p))
             kept = self.view.model_dump(exclude_unset=True, exclude={"flat", "tilt", "turn"})
@@ -361,27 +430,34 @@ class Editable(Simulation[NBodyParameters, State]):
         return self.state.ledger or Ledger.of(self.state.bodies)
 
     def _replace(self, values: Mapping[str, Any], ledger: Ledger | None = None) -> None:
-        self._restart(self.parameters, checked_state(values, self.parameters), ledger)
+        p = self.parameters
+        if changes := typed.after_edit(p.forces, p.springs, p.rods, self.state.bodies, values):
+            p = p.changed(changes)
+        self._restart(p, checked_state(values, p), ledger, by_hand=True)
 
     def _restart(
-        self, parameters: NBodyParameters, fresh: State, ledger: Ledger | None = None
+        self,
+        parameters: NBodyParameters,
+        fresh: State,
+        ledger: Ledger | None = None,
+        by_hand: bool = False,
     ) -> None:
         old, ledger = self.state, ledger or self._ledger
         velocity = ledger.released(fresh.bodies, fresh.velocity, fresh.system.dim)
         state = replace(
             fresh,
-            motion=Motion(fresh.position, velocity),
+            motion=Motion(fresh.position, admitted(fresh, velocity, old.time)),
             time=old.time,
             steps=old.steps,
             collisions=old.collisions,
             dissipated=old.dissipated,
             ledger=ledger.after_edit(old.bodies, old.velocity, fresh.bodies),
         )
-        self._commit(parameters, state, by_hand=fresh.system.dim != old.system.dim)
+        self._commit(parameters, state, by_hand or fresh.system.dim != old.system.dim)
 
     def _array(self, name: str) -> NDArray[Any]:
         if name in ("position", "velocity"):
-            motion: Floats = getattr(self.state, name)
+            motion = self.state.wrapped if name == "position" else self.state.velocity
             return motion[:, : self.dim]
         return getattr(self.state.bodies, "signed_inertia" if name == "inertia" else name)
 

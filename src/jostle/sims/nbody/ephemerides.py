@@ -17,11 +17,11 @@ _MOST_YEARS, _MOST_PULLING = 500, 100  # for carrying bodies from one date to an
 _SAME_MASS = 0.02
 
 
-def date_in_words(julian: float) -> str:
+def date_in_words(julian: float, always_the_time: bool = False) -> str:
     if not 1_721_426 < julian < 5_373_484:
         return f"JD {julian:.1f}"
     moment = datetime(2000, 1, 1, 12, 0, 30) + timedelta(days=julian - J2000)
-    return moment.isoformat(" ", "minutes").removesuffix(" 00:00")
+    return moment.isoformat(" ", "minutes").removesuffix("" if always_the_time else " 00:00")
 
 
 def _days_in_a_unit(sim: Any) -> float:

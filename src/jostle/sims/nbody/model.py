@@ -1,6 +1,6 @@
 """NBody: the public face of the n-body simulation."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -18,12 +18,16 @@ from jostle.core.validation import (
     numeric,
     per_particle,
     require_memory,
+    span,
 )
+from jostle.sims.nbody import ephemerides, observables
 from jostle.sims.nbody.bodies import RARE, checked_arrays
-from jostle.sims.nbody.edits import DEFAULTS, Editable, as_stored, checked_state
+from jostle.sims.nbody.edits import DEFAULTS, admitted, as_stored, checked_state
 from jostle.sims.nbody.gpu.adapter import require_device
+from jostle.sims.nbody.own_physics import WithOwnPhysics
 from jostle.sims.nbody.parameters import NBodyParameters
 from jostle.sims.nbody.state import State
+from jostle.sims.nbody.typed import LINK_COLUMNS
 
 _MOST_WRITTEN_OUT = 100  # bodies in a script
 _AXES = "xyz"
@@ -31,7 +35,7 @@ NAMES = ("full_name", "body", "planet", "object", "particle", "star", "label", "
 _FIELDS = ("gravity", "electric", "nuclear")
 
 
-class NBody(Editable):
+class NBody(WithOwnPhysics):
     """Bodies under gravity, Coulomb's force and a short-range nuclear force, in 2D or 3D.
 
     With d = x_j − x_i, r = |d| and s = r / nuclear_range, body i feels from body j
@@ -118,6 +122,7 @@ class NBody(Editable):
         drawn_radius: ArrayLike = 0,
         **parameters: Any,
     ) -> None:
+        links = {name: parameters.pop(name) for name in LINK_COLUMNS if name in parameters}
         chosen = NBodyParameters.of(parameters)
         values = {
             "position": position,
@@ -135,6 +140,10 @@ class NBody(Editable):
         }
         require_device(chosen)
         super().__init__(chosen, checked_state(values, chosen))
+        self._require_bodies(chosen, {})
+        admitted(self.state, self.state.velocity, 0.0)
+        if links:
+            self.set(**links)
 
     def __repr__(self) -> str:
         return f"<NBody: {len(self.mass):,} bodies in {self.dim}D at time {self.time:g}>"
@@ -159,14 +168,6 @@ class NBody(Editable):
     @property
     def units(self) -> Units:
         return UNITS[self.parameters.units]
-
-    def set(self, **parameters: Any) -> None:
-        if (changed := self.parameters.changed(parameters)) != self.parameters:
-            from jostle.sims.nbody import dynamics
-
-            require_device(changed)
-            fresh = dynamics.start(self.state.bodies, self.position, self.velocity, changed)
-            self._restart(changed, fresh)
 
     def accelerations(self) -> Floats:
         """Each body's acceleration from all forces but contact, computed anew."""
@@ -197,6 +198,22 @@ class NBody(Editable):
         rows = given.reshape(-1, self.dim)
         return in_3d(per_particle(rows, "points", rows.shape)), given.shape
 
+    def lyapunov(self, duration: float) -> float:
+        """The largest Lyapunov exponent, from a run of `duration` that leaves this one as it is."""
+        from jostle.sims.nbody.chaos import lyapunov
+
+        return lyapunov(self, span(duration, "duration", allow_zero=False))
+
+    @property
+    def date(self) -> str | None:
+        """In TDB, where the scene has an epoch and real units."""
+        julian = ephemerides.date_of(self) if self.parameters.units != "own" else None
+        return None if julian is None else ephemerides.date_in_words(julian, True)
+
+    @property
+    def functions(self) -> Mapping[str, Callable[..., float]]:
+        return observables.FUNCTIONS
+
     def measure(self) -> dict[str, float]:
         from jostle.sims.nbody.totals import measurements
 
@@ -216,7 +233,9 @@ class NBody(Editable):
     def cell(self) -> Cell | None:
         size = np.full(self.dim, self.parameters.boundary_size)
         return (
-            Cell(-size, size, (False,) * self.dim) if self.parameters.boundary != "none" else None
+            Cell(-size, size, (self.parameters.period > 0,) * self.dim)
+            if self.parameters.boundary != "none"
+            else None
         )
 
     def arguments(self) -> dict[str, Any] | None:
@@ -255,7 +274,10 @@ class NBody(Editable):
         axes = _AXES if "z" in table or "vz" in table else _AXES[:2]
         zeros = np.zeros(len(table["x"]))
         own = {*axes, *(f"v{k}" for k in axes)}
-        chosen = NBodyParameters.of({"units": "si" if in_si else "own"}).changed(parameters)
+        chosen = NBodyParameters.of({"units": "si" if in_si else "own"}).changed(
+            {k: v for k, v in parameters.items() if k not in LINK_COLUMNS}
+        )
+        links = {name: parameters[name] for name in parameters.keys() & LINK_COLUMNS}
         sizes = conversions(UNITS[chosen.units], UNITS["si"]) if in_si else {}
         table = table | {
             name: column / sizes[kind]
@@ -266,7 +288,7 @@ class NBody(Editable):
             np.stack([table.get(k, zeros) for k in axes], axis=1),
             np.stack([table.get(f"v{k}", zeros) for k in axes], axis=1),
             **{name: column for name, column in table.items() if name not in own},
-            **dict(chosen),
+            **dict(chosen) | links,
         )
 
     def _forward(self, state: State, limit: float, most: int) -> State | None:

@@ -1,28 +1,42 @@
 """Kepler's problem (Murray and Dermott 1999), for two bodies under gravity and Coulomb's force."""
 
-import math
-from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from jostle.core.errors import InputError
 from jostle.core.validation import Floats, Integers
+from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.state import State
 
 _NEARLY_ROUND = 1e-9
 
 
-def _attraction(state: State, rows: Integers, about: Integers) -> Floats:
-    """For each pair, μ: the two fall together at μ / r²."""
-    b, p = state.bodies, state.system.parameters
+def _mu(state: State, b: Bodies, rows: Integers, about: Integers) -> Floats:
+    """For each of those of `b`, μ: it and the state's body `about` fall together at μ / r²."""
+    theirs, p = state.bodies, state.system.parameters
     falls, inverse_inertia = b.freed_response[:, rows]
-    mu: Floats = p.G * (b.mass[about] * falls + b.mass[rows] * b.gravity_response[about])
-    mu -= p.k_e * b.charge[rows] * b.charge[about] * (inverse_inertia + b.inverse_inertia[about])
+    mu: Floats = p.G * (theirs.mass[about] * falls + b.mass[rows] * theirs.gravity_response[about])
+    inverse_inertia = inverse_inertia + theirs.inverse_inertia[about]
+    return mu - p.k_e * b.charge[rows] * theirs.charge[about] * inverse_inertia
+
+
+def _require_conics(state: State) -> None:
+    if state.system.parameters.falloff != "1/r²":
+        raise InputError("Orbits are conics only under the inverse square law.")
+
+
+def attraction(state: State, new: Bodies, about: Integers) -> Floats:
+    """μ for bodies that are still to be added."""
+    _require_conics(state)
+    mu = _mu(state, new, np.arange(len(new)), about)
+    for k in np.flatnonzero(~(mu > 0))[:1]:
+        raise InputError(f"Body {state.bodies.label(about[k])} wouldn't attract the new body.")
     return mu
 
 
 def _partners(
-    state: State, rows: Integers, about: int | None, moving: bool
+    state: State, rows: Integers, about: Integers | int | None, moving: bool
 ) -> tuple[Integers, Integers, Floats]:
     """Those of `rows` that have something to orbit, what that is, and μ."""
     b = state.bodies
@@ -38,7 +52,7 @@ def _partners(
     else:
         found = np.full(len(rows), about)
     mu, apart = (
-        _attraction(state, rows, found),
+        _mu(state, b, rows, found),
         (state.position[rows] != state.position[found]).any(axis=1),
     )
     for k in np.flatnonzero(~((mu > 0) & apart))[:1]:
@@ -80,56 +94,80 @@ def circular_velocities(state: State, rows: Integers, about: int | None) -> tupl
     return rows, v[rows]
 
 
-@dataclass(frozen=True)
-class Conic:
-    about: int
-    mu: float
-    e: float
-    p: float  # the semi-latus rectum
-    a: float  # negative for a hyperbola
+def _dot(a: Floats, b: Floats) -> Floats:
+    return (a * b).sum(axis=-1)
+
+
+class Conic(NamedTuple):
+    """One, or several along a first axis."""
+
+    about: Any
+    mu: Any
+    e: Any
+    p: Any  # the semi-latus rectum
+    a: Any  # negative for a hyperbola
     axes: Floats  # toward periapsis, a quarter turn on, and the normal
-    anomaly: float  # the true one
+    anomaly: Any  # the true one
 
     def points(self, anomalies: Floats) -> Floats:
         """From the focus."""
         r = self.p / (1 + self.e * np.cos(anomalies))
         return (r * np.array([np.cos(anomalies), np.sin(anomalies)])).T @ self.axes[:2]
 
-    def elements(self) -> dict[str, float]:
-        toward, _, normal = self.axes
-        node = np.array([-normal[1], normal[0], 0]) if normal[:2].any() else np.array([1.0, 0, 0])
+    @np.errstate(all="ignore")
+    def elements(self) -> dict[str, Floats]:
+        (toward, _, normal), e = self.axes.swapaxes(0, 1), self.e
+        tilted = normal[:, :2].any(axis=1, keepdims=True)
+        node = np.where(tilted, normal[:, [1, 0, 2]] * [-1, 1, 0], [1.0, 0, 0])
+        bound = (self.a > 0) & (self.a < np.inf)
         angles = {
-            "inclination": math.atan2(math.hypot(*normal[:2]), normal[2]),
-            "node": math.atan2(node[1], node[0]),
-            "periapsis_argument": math.atan2(np.cross(node, toward) @ normal, node @ toward),
+            "inclination": np.arctan2(np.hypot(normal[:, 0], normal[:, 1]), normal[:, 2]),
+            "node": np.arctan2(node[:, 1], node[:, 0]),
+            "periapsis_argument": np.arctan2(
+                _dot(np.cross(node, toward), normal), _dot(node, toward)
+            ),
             "true_anomaly": self.anomaly,
         }
-        bound = 0 < self.a < math.inf
+        w = np.sqrt(abs(1 - e) / (1 + e)) * np.tan(self.anomaly / 2)
+        E, F = 2 * np.arctan(w), 2 * np.arctanh(w)
+        mean = np.where(bound, (E - e * np.sin(E)) % (2 * np.pi), e * np.sinh(F) - F)
         return {
             "about": self.about,
             "semi_major_axis": self.a,
-            "eccentricity": self.e,
-            "period": 2 * math.pi * math.sqrt(self.a**3 / self.mu) if bound else math.inf,
-            "periapsis": self.p / (1 + self.e),
-            "apoapsis": self.a * (1 + self.e) if bound else math.inf,
-            **{name: math.degrees(angle) % 360 for name, angle in angles.items()},
-            "area_rate": math.sqrt(self.mu * self.p) / 2,
+            "eccentricity": e,
+            "period": np.where(bound, 2 * np.pi * np.sqrt(self.a**3 / self.mu), np.inf),
+            "periapsis": self.p / (1 + e),
+            "apoapsis": np.where(bound, self.a * (1 + e), np.inf),
+            # Just below 0 would round up to 360.
+            **{name: np.degrees(angle) % 360 % 360 for name, angle in angles.items()},
+            "mean_anomaly": np.degrees(mean),
+            "area_rate": np.sqrt(self.mu * self.p) / 2,
         }
 
 
-def conic(state: State, body: int, about: int | None) -> Conic:
-    if state.system.parameters.falloff != "1/r²":
-        raise InputError("Orbits are conics only under the inverse square law.")
-    _, found, attraction = _partners(state, np.array([body]), about, True)
-    about, mu = int(found[0]), float(attraction[0])
-    r, v = (array[body] - array[about] for array in (state.position, state.velocity))
+@np.errstate(divide="ignore")
+def conics(state: State, rows: Integers, about: Integers | None) -> Conic:
+    _require_conics(state)
+    orbiting, about, mu = _partners(state, rows, about, True)
+    for row in np.setdiff1d(rows, orbiting)[:1] if len(orbiting) < len(rows) else ():
+        raise InputError(
+            f"No heavier body attracts body {state.bodies.label(row)}, so it has no orbit."
+        )
+    r, v = (array[rows] - array[about] for array in (state.position, state.velocity))
     spin, normal = np.cross(r, v), _normal(r, v)
-    runge_lenz = np.cross(v, spin) / mu - _unit(r)
-    e, binding = float(np.linalg.norm(runge_lenz)), float(2 / np.linalg.norm(r) - v @ v / mu)
-    toward = _unit(runge_lenz if e > _NEARLY_ROUND else r)
-    axes = np.stack([toward, np.cross(normal, toward), normal])
-    a, anomaly = 1 / binding if binding else math.inf, math.atan2(r @ axes[1], r @ axes[0])
-    return Conic(about, mu, e, float(spin @ spin) / mu, a, axes, anomaly)
+    runge_lenz = np.cross(v, spin) / mu[:, None] - _unit(r)
+    e, a = np.linalg.norm(runge_lenz, axis=1), 1 / (2 / np.linalg.norm(r, axis=1) - _dot(v, v) / mu)
+    toward = _unit(np.where(e[:, None] > _NEARLY_ROUND, runge_lenz, r))
+    onward = np.cross(normal, toward)
+    anomaly, axes = (
+        np.arctan2(_dot(r, onward), _dot(r, toward)),
+        np.stack([toward, onward, normal], 1),
+    )
+    return Conic(about, mu, e, _dot(spin, spin) / mu, a, axes, anomaly)
+
+
+def conic(state: State, body: int) -> Conic:
+    return Conic._make(each[0] for each in conics(state, np.array([body]), None))
 
 
 def escaped(state: State, beyond: float | None) -> Integers:

@@ -1,13 +1,26 @@
 """NBody's declared parameters."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, Self, get_args
 
 import numpy as np
-from pydantic import BeforeValidator, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    PlainSerializer,
+    PlainValidator,
+    WithJsonSchema,
+    field_validator,
+    model_validator,
+)
 
-from jostle.core.parameters import HIDDEN, Group, Parameters, Slider, Vector, log
+from jostle.core.errors import InputError
+from jostle.core.formulas.constants import Field3, Use, WithFormulas
+from jostle.core.formulas.graph import Graph
+from jostle.core.formulas.syntax import components, parse
+from jostle.core.parameters import HIDDEN, Group, Slider, log
 from jostle.core.units import UNITS, UnitsName
+from jostle.sims.nbody import typed
+from jostle.sims.nbody.typed import Links
 
 LawName = Literal["sine", "hooke", "yukawa", "lennard-jones"]
 LAW_NAMES: tuple[LawName, ...] = get_args(LawName)
@@ -57,7 +70,14 @@ def _sample(law: Any, s: float) -> float:
         raise ValueError(f"at s = {s:g} it raised {error!r}") from error
 
 
-class NBodyParameters(Parameters):
+_Links = Annotated[
+    Links, PlainValidator(lambda links: links), PlainSerializer(list), WithJsonSchema({})
+]
+
+
+class NBodyParameters(WithFormulas):
+    variables = (*typed.VARIABLES["force"], *typed.VARIABLES["pair"])
+
     G: float = _FORCES(1.0, "Gravity G", log(0.01, 100), "{length}³/({mass}·{time}²)")
     """The strength of gravity. 0 switches it off."""
     k_e: float = _FORCES(
@@ -68,6 +88,17 @@ class NBodyParameters(Parameters):
     """Gravity and the electric force stop growing within about this distance."""
     falloff: Literal["1/r²", "1/r"] = _FORCES("1/r²", "Falloff")
     """How gravity and the electric force weaken. 1/r is the law of a flat world."""
+    relativity: bool = _FORCES(False, "Relativity")
+    """Einstein's gravity, to first order in 1/c²."""
+    c: float | None = _FORCES(None, "c", log(10, 1e4), "{length}/{time}")
+    """The speed of light. On auto, it comes from the units."""
+    forces: dict[str, Any] = HIDDEN({}, "Typed forces")
+    """By name, as `add_force` takes them."""
+    springs: _Links = HIDDEN(Links(), "Springs")
+    """Rows of two bodies' ids, a stiffness, a length and a damping."""
+    rods: _Links = HIDDEN(Links(), "Rods")
+    """Rows of two bodies' ids."""
+
     k_n: float = _NUCLEAR(1.0, "Nuclear strength", log(0.01, 100), "{mass}·{length}/{time}²")
     """The strength of the short-range force between nuclear charges."""
     nuclear_range: float = _NUCLEAR(1.0, "Nuclear range", log(0.1, 10), "{length}", gt=0)
@@ -80,8 +111,8 @@ class NBodyParameters(Parameters):
     """What bodies with a radius do when they touch."""
     restitution: float = _COLLISIONS(1.0, "Restitution", Slider(0, 1), ge=0, le=1)
     """The share of the approach speed that a bounce gives back."""
-    boundary: Literal["none", "box", "sphere"] = _COLLISIONS("none", "Boundary")
-    """A wall around the origin."""
+    boundary: Literal["none", "box", "sphere", "periodic"] = _COLLISIONS("none", "Boundary")
+    """A wall around the origin, or a periodic box, which a body leaves only to come in opposite."""
     boundary_size: float = _COLLISIONS(10.0, "Boundary size", log(1, 100), "{length}", gt=0)
     """The box's half-width, or the sphere's radius."""
     boundary_restitution: float = _COLLISIONS(1.0, "Wall restitution", Slider(0, 1), ge=0, le=1)
@@ -90,18 +121,18 @@ class NBodyParameters(Parameters):
     """The constant c of a force −c v, or −c v |v| under the quadratic law."""
     drag_law: Literal["linear", "quadratic"] = _OUTSIDE("linear", "Drag law")
     """How drag grows with speed."""
-    g: Vector = _OUTSIDE((0.0, 0.0, 0.0), "Uniform gravity", Slider(-10, 10), "{length}/{time}²")
-    """An outside field in which every free body falls."""
-    E: Vector = _OUTSIDE(
+    g: Field3 = _OUTSIDE((0.0, 0.0, 0.0), "Uniform gravity", Slider(-10, 10), "{length}/{time}²")
+    """An outside field in which every free body falls: numbers, or formulas of t, x, y, z and r."""
+    E: Field3 = _OUTSIDE(
         (0.0, 0.0, 0.0), "Electric field", Slider(-1, 1), "{mass}·{length}/({time}²·{charge})"
     )
-    """A uniform outside field."""
+    """An outside field: numbers, or formulas of t, x, y, z and r."""
     E_frequency: float = _OUTSIDE(0.0, "Field frequency", Slider(0, 3), "rad/{time}", ge=0)
     """The electric field alternates as cos ωt at this angular frequency. 0 holds it steady."""
-    B: Vector = _OUTSIDE(
+    B: Field3 = _OUTSIDE(
         (0.0, 0.0, 0.0), "Magnetic field", Slider(-3, 3), "{mass}/({time}·{charge})"
     )
-    """A uniform outside field. In 2D it points along z."""
+    """An outside field: numbers, or formulas of t, x, y, z and r. In 2D it points along z."""
     integrator: IntegratorName = _NUMERICS("auto", "Integrator")
     """The method that carries the bodies through time. On auto, it suits the scene."""
     dt: float | None = _NUMERICS(None, "Time step", log(1e-4, 1), "{time}", gt=0)
@@ -133,8 +164,8 @@ class NBodyParameters(Parameters):
     """Speeds are capped at this."""
     lorentz: bool = _CORRECTIONS(False, "Lorentz factor")
     """Divide each force by √(1 − v²/c²)."""
-    post_newtonian: bool = _CORRECTIONS(False, "Post-Newtonian gravity")
-    """Correct gravity by terms in 1/c²."""
+    post_newtonian: bool = _CORRECTIONS(False, "“Post-Newtonian” gravity")
+    """particle.js's own invention, which gives a third of Einstein's precession. Use relativity."""
     fine_structure: float = _CORRECTIONS(0.0, "Fine structure", unit="{length}")
     """The electric force is multiplied by 1 + this / r."""
     color_strength: float = _CORRECTIONS(0.0, "Colour force", unit="{mass}·{length}/{time}²")
@@ -149,6 +180,53 @@ class NBodyParameters(Parameters):
     """The formula that nuclear_law is a table of."""
     force_map: tuple[float, ...] = HIDDEN((), "Force map")
     """Its coefficients."""
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        given = dict(changes)
+        if "forces" in given:
+            given["forces"], constants = typed.checked_forces(given["forces"])
+            for name in (constants.keys() & type(self).model_fields) - {"c"}:
+                if constants[name] != given.get(name, getattr(self, name)):
+                    raise InputError(f"{name} is already a parameter. Call the constant {name}0.")
+            given = constants | given
+        given |= {k: typed.checked_links(given[k], k) for k in given.keys() & typed.LINK_COLUMNS}
+        return super().changed(given)
+
+    def formulas(self) -> Iterator[Use]:
+        for name in "gEB":
+            for part in getattr(self, name):
+                if isinstance(part, str):
+                    yield Use(f"The field {name}", part, typed.OF_A_FIELD)
+        yield from typed.uses(self.forces)
+
+    def numbers(self) -> dict[str, float]:
+        return super().numbers() | ({} if self.light_speed is None else {"c": self.light_speed})
+
+    def varies(self, field: str) -> bool:
+        """Whether g, E or B depends on the place or the time."""
+        texts = [part for part in getattr(self, field) if isinstance(part, str)]
+        return any(name in typed.OF_A_FIELD for text in texts for name in parse(text).names)
+
+    def uniform(self, field: str) -> tuple[float, float, float]:
+        """g, E or B, or zeros if it `varies`."""
+        if self.varies(field):
+            return 0.0, 0.0, 0.0
+        x, y, z = (
+            part
+            if isinstance(part, float)
+            else parse(part).build(Graph(), self.numbers()).value or 0.0
+            for part in getattr(self, field)
+        )
+        return x, y, z
+
+    @property
+    def light_speed(self) -> float | None:
+        return UNITS[self.units].c if self.c is None else self.c
+
+    @property
+    def period(self) -> float:
+        """The width of the periodic box, or 0."""
+        return 2 * self.boundary_size * (self.boundary == "periodic")
 
     @property
     def corrected(self) -> bool:
@@ -174,6 +252,14 @@ class NBodyParameters(Parameters):
         return self
 
     @model_validator(mode="after")
+    def _check_relativity(self) -> Self:
+        if self.relativity and not (self.light_speed or 0) > 0:
+            raise ValueError("relativity needs the speed of light. Set c above 0, or real units.")
+        if self.relativity and (self.falloff != "1/r²" or self.post_newtonian):
+            raise ValueError("relativity corrects Newton's own law: 1/r², with no post_newtonian.")
+        return self
+
+    @model_validator(mode="after")
     def _ask_no_more_than_the_gpu_has(self) -> Self:
         if self.device == "gpu" and self.precision == "double":
             raise ValueError(
@@ -188,7 +274,9 @@ class NBodyParameters(Parameters):
     @field_validator("B", mode="before")
     @classmethod
     def _one_number_points_along_z(cls, value: Any) -> Any:
-        alone = isinstance(value, int | float) or (isinstance(value, str) and "," not in value)
+        alone = isinstance(value, int | float) or (
+            isinstance(value, str) and len(components(value)) == 1
+        )
         return (0, 0, value) if alone else value
 
     @field_validator("falloff", mode="before")

@@ -69,6 +69,12 @@ class State:
     def velocity(self) -> Floats:
         return self.motion.velocity
 
+    @property
+    def wrapped(self) -> Floats:
+        """The positions as they are shown. Integrators let them run on out of a periodic box."""
+        x, period = self.position, self.system.parameters.period
+        return x - period * np.floor(x / period + 0.5) if period else x
+
     def subset(self, rows: Integers) -> State:
         """Those bodies alone, with the same clock and counts."""
         motion = Motion(self.position[rows], self.velocity[rows])
@@ -90,5 +96,7 @@ class State:
     def potential(self) -> float:
         known = vars(self)  # as `cached_property` would, without its lock, which is slow
         if "_potential" not in known:
-            known["_potential"] = self.system.forces.energy(self.position)
+            known["_potential"] = self.system.forces.whole_energy(
+                self.position, self.velocity, self.time
+            )
         return float(known["_potential"])

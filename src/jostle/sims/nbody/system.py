@@ -38,5 +38,5 @@ class System:
     def subset(self, rows: Integers) -> "System":
         return System(self.bodies.subset(rows), self.parameters, self.dim)
 
-    def energy(self, x: Floats, v: Floats) -> float:
-        return self.bodies.kinetic_energy(v) + self.forces.energy(x)
+    def energy(self, x: Floats, v: Floats, time: float) -> float:
+        return self.bodies.kinetic_energy(v) + self.forces.whole_energy(x, v, time)

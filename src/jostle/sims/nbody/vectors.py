@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from jostle.core.compiled import lean_kernel
 from jostle.core.validation import Floats
 
@@ -100,3 +102,12 @@ def nearest2(d: Vec, u: Vec, span: float) -> float:
     closing = -dot(d, u)
     there = plus(d, min(closing / dot(u, u), span) if closing > 0 else 0.0, u)
     return dot(there, there)
+
+
+@lean_kernel
+def nearest_image(d: Vec, period: float) -> Vec:
+    """A separation within a periodic box of this width. 0 is no box."""
+    if period == 0:
+        return d
+    turns = times(1 / period, d)
+    return plus(d, -period, (np.rint(turns[0]), np.rint(turns[1]), np.rint(turns[2])))

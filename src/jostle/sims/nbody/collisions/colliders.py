@@ -24,7 +24,7 @@ class Colliders(NamedTuple):
     def of(cls, b: Bodies, p: NBodyParameters, dim: int) -> "Colliders":
         touch = p.on_contact != "pass" and len(b) > 1 and bool(b.radius.any())
         touch &= not p.soft_contact
-        walls = {"none": 0, "sphere": 1, "box": 2 * dim}[p.boundary]
+        walls = {"sphere": 1, "box": 2 * dim}.get(p.boundary, 0)
         boundary = walls, p.boundary_size if walls else 0.0, p.boundary_restitution
         merge = p.on_contact == "merge"
         return cls(b.radius, b.inertia, b.fixed, touch, p.restitution, merge, *boundary)

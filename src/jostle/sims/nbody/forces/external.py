@@ -100,11 +100,13 @@ class External(Term):
 
     def __init__(self, bodies: Bodies, p: NBodyParameters, dim: int) -> None:
         super().__init__(bodies, p, dim)
-        charged = any((*p.E, *p.B)) and bool((bodies.charge * bodies.inverse_inertia).any())
-        self.alternating = p.E_frequency > 0 and any(p.E) and charged
-        self.steady = any(p.g) or (any(p.E) and not self.alternating)
+        self.g, self.E, self.B = g, E, B = p.uniform("g"), p.uniform("E"), p.uniform("B")
+        charged = any((*E, *B)) and bool((bodies.charge * bodies.inverse_inertia).any())
+        self.alternating = p.E_frequency > 0 and any(E) and charged
+        self.steady = any(g) or (any(E) and not self.alternating)
+        self.timed = self.alternating
         dragged = p.drag > 0 and bool(bodies.inverse_inertia.any())
-        self.moving = self.alternating or (any(p.B) and charged) or dragged
+        self.moving = self.alternating or (any(B) and charged) or dragged
         self.active = self.steady or self.moving
         self.quadratic = p.drag_law == "quadratic" and p.drag > 0
         if self.quadratic:  # |v| has a corner where a body turns back.
@@ -114,8 +116,8 @@ class External(Term):
     def arrays(self) -> ExternalArrays:
         bodies, p, none = self.bodies, self.parameters, (0.0, 0.0, 0.0)
         response = bodies.charge * bodies.inverse_inertia
-        steady, swinging = (none, p.E) if self.alternating else (p.E, none)
-        uniform, gyration = _outer(bodies.gravity_response, p.g), _outer(response, p.B)
+        steady, swinging = (none, self.E) if self.alternating else (self.E, none)
+        uniform, gyration = _outer(bodies.gravity_response, self.g), _outer(response, self.B)
         if any(steady):
             uniform += np.outer(response, steady)
         friction = p.drag * bodies.inverse_inertia if p.drag else np.zeros(len(bodies))
@@ -147,8 +149,8 @@ class External(Term):
         return _half_kick(own, v, step.time, step.h, step.opening)
 
     def field(self, kind: str, points: Floats, x: Floats, time: float) -> Floats:
-        p = self.parameters
-        fields = {"gravity": p.g, "electric": np.cos(p.E_frequency * time) * np.array(p.E)}
+        phase = np.cos(self.parameters.E_frequency * time)
+        fields = {"gravity": self.g, "electric": phase * np.array(self.E)}
         return np.array(fields.get(kind, (0.0, 0.0, 0.0)))
 
     def potential(self, kind: str, points: Floats, x: Floats, time: float) -> Floats:

@@ -14,7 +14,7 @@ from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.forces.term import NOBODY, Contribution, Term
 from jostle.sims.nbody.laws import Law, profile, stiffness, well
 from jostle.sims.nbody.parameters import NBodyParameters
-from jostle.sims.nbody.vectors import add, between, dot, norm, plus, row, separation
+from jostle.sims.nbody.vectors import add, between, dot, nearest_image, norm, plus, row, separation
 
 _POINTS_FOR_A_TASK = 256
 _PAIRS_FOR_A_TASK = 4_000_000  # should all be in range; keeps Ctrl-C prompt
@@ -78,6 +78,17 @@ def _boxes(now: Floats, before: Floats, cutoff: float) -> Floats:
     return np.hstack([np.minimum(now, before) - cutoff / 2, np.maximum(now, before) + cutoff / 2])
 
 
+def _images(x: Floats, period: float, cutoff: float) -> tuple[Integers, Floats]:
+    """Each body within the box, and then its images near the box: their rows and shifts."""
+    rows, shifts = np.arange(len(x)), -period * np.floor(x / period + 0.5)
+    for axis in range(3):
+        place = x[rows, axis] + shifts[:, axis]
+        near = np.flatnonzero((abs(place) > period / 2 - 1.2 * cutoff) & (place != 0))
+        across = shifts[near] - np.outer(np.sign(place[near]), period * np.eye(3)[axis])
+        rows, shifts = np.append(rows, rows[near]), np.vstack([shifts, across])
+    return rows, shifts
+
+
 def gather(
     sources: Floats,
     charge: Floats,
@@ -86,8 +97,16 @@ def gather(
     points: Floats | None = None,
     before: Floats | None = None,
     with_energy: bool = False,
+    period: float = 0.0,
 ) -> Sums:
     """Sums at `points`, or at the sources themselves, which stood at `before` a step ago."""
+    if period:
+        rows, shifts = _images(sources, period, law.cutoff)
+        at = None if points is None else points - period * np.floor(points / period + 0.5)
+        given = sources[rows] + shifts, charge[rows], law
+        then = None if before is None else before[rows] + shifts
+        sums = gather(*given, points=at, before=then, with_energy=with_energy)
+        return sums if points is not None else Sums._make(each[: len(sources)] for each in sums)
     options = (points is None, with_energy, before is not None)
     earlier = sources if before is None else before
     boxes = _boxes(sources, earlier, law.cutoff)
@@ -113,13 +132,14 @@ class NucleonPairs(NamedTuple):
     ends: Integers  # (P, 2)
     coupling: Floats  # (P, 2): k_n n_i n_j over the inertia of each end
     law: Law
+    period: float
 
 
 @lean_kernel
 def _accelerate(own: NucleonPairs, x: Floats, offset: Floats, a: Floats) -> float:
     for p in range(len(own.ends)):
         i, j = own.ends[p, 0], own.ends[p, 1]
-        d = separation(x, offset, j, i)
+        d = nearest_image(separation(x, offset, j, i), own.period)
         if 0 < dot(d, d) < own.law.cutoff**2:
             w = profile(own.law, norm(d) / own.law.cutoff) / norm(d)
             add(a, i, own.coupling[p, 0] * w, d)
@@ -132,7 +152,10 @@ def _rate(own: NucleonPairs, x: Floats, offset: Floats, v: Floats, a: Floats) ->
     quickest2, cutoff = 0.0, own.law.cutoff
     for p in range(len(own.ends)):
         i, j = own.ends[p, 0], own.ends[p, 1]
-        s, u = norm(separation(x, offset, i, j)) / cutoff, between(v, i, j)
+        s, u = (
+            norm(nearest_image(separation(x, offset, i, j), own.period)) / cutoff,
+            between(v, i, j),
+        )
         room = cutoff * (max(s - 1, 0.0) + 0.2)
         binding = abs(own.coupling[p, 0]) + abs(own.coupling[p, 1])
         frequency2 = binding * stiffness(own.law, s) / cutoff
@@ -167,7 +190,7 @@ class Nuclear(Term):
         ends = self.exerting[np.transpose(np.triu_indices(len(self.exerting), 1))]
         coupling = self.coupling(ends)
         acting = coupling.any(axis=1)
-        return NucleonPairs(ends[acting], coupling[acting], self.law)
+        return NucleonPairs(ends[acting], coupling[acting], self.law, self.parameters.period)
 
     @cached_property
     def discontinuity(self) -> tuple[float, float]:  # type: ignore[override]
@@ -178,7 +201,13 @@ class Nuclear(Term):
     def evaluate(self, x: Floats, v: Floats, before: Floats | None) -> Contribution:
         rows = self.exerting
         charge, a, correction = self.bodies.nuclear_charge[rows], np.zeros_like(x), np.zeros_like(x)
-        sums = gather(x[rows], charge, self.law, before=None if before is None else before[rows])
+        sums = gather(
+            x[rows],
+            charge,
+            self.law,
+            before=None if before is None else before[rows],
+            period=self.parameters.period,
+        )
         response = self.parameters.k_n * charge * self.bodies.inverse_inertia[rows]
         a[rows], correction[rows] = (
             response[:, None] * y for y in (sums.field, sums.jump_correction)
@@ -187,12 +216,21 @@ class Nuclear(Term):
 
     def energy(self, x: Floats) -> float:
         charge = self.bodies.nuclear_charge[self.exerting]
-        sums = gather(x[self.exerting], charge, self.law, with_energy=True)
+        sums = gather(
+            x[self.exerting], charge, self.law, with_energy=True, period=self.parameters.period
+        )
         return self.parameters.k_n * float((charge * sums.energy).sum()) / 2
 
     def _probe(self, points: Floats, x: Floats, with_energy: bool) -> Sums:
         some = np.flatnonzero(charge := self.bodies.nuclear_charge)
-        return gather(x[some], charge[some], self.field_law, points=points, with_energy=with_energy)
+        return gather(
+            x[some],
+            charge[some],
+            self.field_law,
+            points=points,
+            with_energy=with_energy,
+            period=self.parameters.period,
+        )
 
     def field(self, kind: str, points: Floats, x: Floats, time: float) -> Floats | float:
         return self.parameters.k_n * self._probe(points, x, False).field if kind == "nuclear" else 0

@@ -10,7 +10,7 @@ from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.parameters import NBodyParameters
 
-Hook = Literal["accelerate", "accelerate_moving", "rate", "half_kick"]
+Hook = Literal["accelerate", "accelerate_moving", "rate", "half_kick", "rates", "tension", "hold"]
 NOBODY: Integers = np.empty(0, dtype=np.int64)
 
 
@@ -45,6 +45,10 @@ class Term:
     smooth = True  # whether the adaptive leapfrog sizes its steps by this force's change
     anchors = False  # whether it varies from place to place, as if fixed bodies exerted it
     moving = False  # whether it has `moving_accelerations`
+    timed = False  # whether it changes by the clock
+    optional = False  # whether its kernels are compiled only for scenes that have such a term
+    often_jumps = False  # whether so many bodies cross its jumps that no step can end on each
+    cost = 0  # of its kernels, in pairs
     conservative = True  # whether its `energy`, and what `half_kick` returns, balance the books
     cutoff = math.inf  # a distance that no step may leap
     exerting = NOBODY
@@ -60,12 +64,24 @@ class Term:
     def record(self) -> Any:
         """Its arrays and numbers, of the same types whether it is active or not."""
 
+    def crowd_record(self) -> Any:
+        """An optional term's `record`, less what `evaluate` does better among many bodies."""
+        return self.record()
+
     def evaluate(self, x: Floats, v: Floats, before: Floats | None) -> Contribution | None:
         """`before` is where the bodies stood a step ago, if a jump correction is wanted."""
         return None
 
     def energy(self, x: Floats) -> float:
         return 0.0
+
+    def moving_energy(self, x: Floats, v: Floats, time: float) -> float:
+        """The part of the energy that depends on velocity or time."""
+        return 0.0
+
+    def fault(self, x: Floats, v: Floats, time: float) -> str:
+        """In words, where it has no finite value."""
+        return ""
 
     def moving_accelerations(self, v: Floats, time: float) -> Floats | float:
         """The part that depends on velocity or time, which the leapfrog takes by `half_kick`."""

@@ -62,6 +62,7 @@ def _for_many(system: System, named_leapfrog: bool) -> Integrator[Any]:
 def _for_system(system: System) -> Integrator[Any]:
     p = system.parameters
     apart = p.dt is None and _MOST_TRACERS_IN_STEP < len(system.tracers) < len(system.bodies)
+    apart &= not system.forces.optional  # The tracers' own steps know only the built-in forces.
     if (
         named := RadauWithTracers()
         if apart and p.integrator == "radau"

@@ -15,6 +15,7 @@ _MOST_FEW_PAIRS = 10_000
 _MOST_FEW_BODIES = 2_000
 # It takes dozens of steps to cross each jump of a nuclear law, and crowds cross many.
 _MOST_FEW_NUCLEONS = 12
+_EASED = 20
 
 
 class StalledError(Exception):
@@ -46,9 +47,14 @@ def pair_by_pair(system: System) -> str | None:
 
 
 def few(system: System) -> bool:
+    forces = system.forces
+    # With optional terms the alternative is the leapfrog, so more that only follow are worth it.
+    leading = max(len(term.exerting) for term in forces.active) ** 2 <= _MOST_FEW_PAIRS
+    ease = _EASED if forces.optional and leading and not system.colliders.active else 1
     return (
-        len(system.bodies) <= _MOST_FEW_BODIES
-        and _pairs(system) <= _MOST_FEW_PAIRS
+        len(system.bodies) <= _MOST_FEW_BODIES * ease
+        and _pairs(system) <= _MOST_FEW_PAIRS * ease
+        and not any(term.often_jumps for term in forces.optional)
         and len(system.forces[Nuclear].exerting) <= _MOST_FEW_NUCLEONS
         and not pair_by_pair(system)
     )

@@ -9,11 +9,17 @@ from jostle.core.compiled import kernel
 from jostle.core.storage import Keys
 from jostle.core.validation import Floats
 from jostle.sims.nbody.bodies import in_range
-from jostle.sims.nbody.forces import accelerate, accelerate_moving, rate
-from jostle.sims.nbody.forces.compiled import Compiled
+from jostle.sims.nbody.forces import accelerate, accelerate_moving, optional, rate
+from jostle.sims.nbody.forces.compiled import HARD, JUMP, SOFT, Compiled
 from jostle.sims.nbody.integrators.integrator import Integrator, StalledError, pair_by_pair
 from jostle.sims.nbody.integrators.leapfrog import verlet
-from jostle.sims.nbody.integrators.step_control import CEILING, STALLED, crossing_time, whole_steps
+from jostle.sims.nbody.integrators.step_control import (
+    CEILING,
+    STALLED,
+    crossing_time,
+    least_step,
+    whole_steps,
+)
 from jostle.sims.nbody.state import Motion, State
 from jostle.sims.nbody.system import System
 
@@ -36,7 +42,9 @@ def _steps(
     Each stage starts from the one before, so the rows of `tableau` are its nodes and weights.
     """
     (origin, count, dt), (limit, clip, most, angle, wall_size) = fixed, bounds
-    a, dx, u, mean_u, mean_a = np.zeros((5, len(x), 3))
+    room = np.zeros((5, len(x), 3))  # Unpacked, its parts would not count as contiguous.
+    a, dx, u, mean_u, mean_a = room[0], room[1], room[2], room[3], room[4]
+    rates = np.zeros(3)
     for taken in range(most):
         time, h, power = clock[_TIME], dt, 0.0
         for stage in range(tableau.shape[1]):
@@ -47,15 +55,20 @@ def _steps(
             accelerate(forces, x, dx, a)
             if stage == 0 and dt == 0:
                 h = min(angle / rate(forces, x, dx, v, a), crossing_time(x, v, a, wall_size, time))
+            if forces.moving:
+                power += weight * accelerate_moving(forces, x, dx, u, time + reach, a)
+            if stage == 0 and dt == 0:
+                optional.rates(forces.optional, x, dx, v, time, a, rates)
+                h = min(h, angle / rates[HARD])
                 clock[_CEILING] = clock[_CEILING] or CEILING * h
+                least = 1e3 * least_step(clock[_LONGEST] or h, time)
+                h = min(h, max(angle / rates[SOFT], least), max(angle / rates[JUMP], 1e-4 * h))
                 h = min(h, clock[_CEILING])
                 if not h > STALLED * clock[_LONGEST]:
                     return taken or -1
                 if (h > limit - time and not clip) or time >= limit:
                     return taken
                 h = min(h, limit - time)
-            if forces.moving:
-                power += weight * accelerate_moving(forces, x, dx, u, time + reach, a)
             for i in range(len(x)):
                 for k in range(3):
                     mean_u[i, k] += weight * u[i, k]

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import kernel
+from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.simulation import rounding
 from jostle.core.validation import Floats
 from jostle.sims.nbody.forces import Evaluation
+from jostle.sims.nbody.forces.compiled import HARD, JUMP, SOFT
 from jostle.sims.nbody.state import State
 from jostle.sims.nbody.vectors import between, norm, plus, row
 
@@ -22,6 +23,8 @@ LEAST_CROSSING = 1e-6
 STEPS_AFTER_RESTING = 8
 # Among many bodies it takes collisions too, and goes on for as long as they come this often.
 STEPS_AFTER_CONTACT = 32
+# A step needn't be shorter than this share of the longest, or of the time, to get across a switch.
+_LEAST_OF_LONGEST, _LEAST_OF_TIME = 4e-14, 1e-15
 UNLIMITED = 1e200  # the ideal step of a body that nothing hurries
 _SPANS = 2 ** (np.arange(-1, 48) / 6)
 
@@ -58,6 +61,11 @@ def cheapest_span(ideal: Floats, at_all: float, nested: bool = False) -> float:
 def whole_steps(origin: float, count: int, h: float, limit: float, most: int) -> int:
     """How many more fixed steps fit. The time is origin + count h, so there is no sum to drift."""
     return math.floor(min((limit + rounding(limit) - origin) / h - count, most))
+
+
+@lean_kernel
+def least_step(longest: float, time: float) -> float:
+    return _LEAST_OF_LONGEST * longest + _LEAST_OF_TIME * time
 
 
 @kernel
@@ -102,6 +110,20 @@ def _changes(
     return math.sqrt(angle2), change, peak, fastest
 
 
+def optional_rate(state: State, a: Floats, usual: float) -> float:
+    """What the leapfrog must follow of typed forces and links, beside a `usual` rate."""
+    forces, x, v = state.system.forces, state.position, state.velocity
+    if not forces.optional:
+        return 0.0
+    rates = forces.completed(x, v, state.time, a)[1]
+    usual = max(usual, rates[HARD], abs(v).max() / (abs(x).max() or np.inf))
+    # Among many bodies, or where friction holds one still, some jump is always at hand.
+    most = 30 if state.leapfrog_steps_left else max(30, 3000 / len(x))
+    return float(
+        max(rates[HARD] / 2, min(rates[SOFT], 1e7 * usual), min(rates[JUMP], most * usual))
+    )
+
+
 def diagnose(
     after: State, v: Floats, forces: Evaluation, before: Floats, h: float, contact_rate2: float
 ) -> StepDiagnostics:
@@ -111,4 +133,5 @@ def diagnose(
     changes = _changes(v, before, forces.smooth, h, bool(anchored))
     rate = max(term.moving_rate(v, forces.total) for term in system.forces.active)
     crossing = crossing_time(x, v, forces.total, system.colliders.wall_size, after.time)
+    rate = max(rate, optional_rate(after, forces.total, max(changes[0] / h, 1 / crossing)))
     return StepDiagnostics(*changes, rate, forces.max_frequency, crossing, contact_rate2)

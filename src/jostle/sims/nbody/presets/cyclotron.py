@@ -16,12 +16,14 @@ _MASSES = (1, 1.15, 0.8)
 def _speeds(sim: NBody) -> dict[str, float]:
     speeds = {f"speed_{k}": float(np.linalg.norm(v)) for k, v in enumerate(sim.velocity[:3])}
     p = sim.parameters
-    laps = p.B[2] / np.array(_MASSES)
+    laps = p.uniform("B")[2] / np.array(_MASSES)
     k = np.argmin(abs(abs(laps) - p.E_frequency))
     # cos ωt is two fields that turn in opposite senses. Each beats against the ion's own turning.
     beats = (laps[k] + np.array([1, -1]) * p.E_frequency) * sim.time / 2
     share = abs((np.exp(1j * beats) * np.sinc(beats / np.pi)).mean())
-    return speeds | {"exact_speed": float(np.linalg.norm(p.E) / _MASSES[k] * sim.time * share)}
+    return speeds | {
+        "exact_speed": float(np.linalg.norm(p.uniform("E")) / _MASSES[k] * sim.time * share)
+    }
 
 
 @preset(

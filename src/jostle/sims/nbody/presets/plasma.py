@@ -23,7 +23,7 @@ class PlasmaSetup(RandomSetup):
 def _slosh(sim: NBody) -> dict[str, float]:
     p, t = sim.parameters, sim.time
     # A field along z turns the swing at Larmor's rate, and stiffens it.
-    larmor = p.B[2] / 2
+    larmor = p.uniform("B")[2] / 2
     rate = np.sqrt(abs(p.k_e) / (1 + p.softening**2) ** 1.5 + larmor**2)
     swing = np.cos(larmor * t) * np.cos(rate * t)
     swing += larmor * t * np.sin(larmor * t) * np.sinc(rate * t / np.pi)

@@ -20,7 +20,7 @@ def _usual(vectors: Floats) -> float:
 def _flight(state: State) -> Floats:
     """Where outside fields alone would take the bodies: through a throw, or across a circle."""
     p, b, x, v = state.system.parameters, state.bodies, state.position, state.velocity
-    g, field, places = np.array(p.g), np.array(p.B), [x]
+    g, field, places = np.array(p.uniform("g")), np.array(p.uniform("B")), [x]
     if g.any():
         rise = np.maximum(-(v @ g) / (g @ g), 0)[:, None]
         places += [x + v * t + g * t * t / 2 for t in (rise, 2 * rise)]

@@ -70,7 +70,7 @@ def _true_anomalies(e: float, mean: Floats) -> Floats:
 def _orbit(stage: Stage[NBody], row: int) -> list[Layer]:
     """The conic, cut into sectors that take equal times."""
     state = stage.sim.state
-    conic = orbits.conic(state, row, None)
+    conic = orbits.conic(state, row)
     e, reach = conic.e, 3 * stage.seen.radius
     if conic.p < 1e-6 * reach or abs(e - 1) < 1e-6:
         return []

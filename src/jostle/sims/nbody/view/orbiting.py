@@ -33,7 +33,7 @@ def _hill_radius(sim: NBody, planet: _Planet, mass: float) -> float:
 def _planet(sim: NBody, row: int, may_grow: bool) -> _Planet | None:
     """That body, if it circles a far heavier one."""
     with suppress(InputError):
-        orbit, mass = orbits.conic(sim.state, row, None), sim.mass
+        orbit, mass = orbits.conic(sim.state, row), sim.mass
         star = mass[orbit.about]
         if orbit.e < 1 and 0 < 10 * mass[row] < star and not sim.fixed[row]:
             r = np.linalg.norm(sim.position - sim.position[orbit.about], axis=1)

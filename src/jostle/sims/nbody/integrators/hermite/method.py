@@ -147,7 +147,7 @@ class Hermite(Integrator[HermiteHistory]):
             term for term in system.forces.active if not isinstance(term, LongRange | External)
         ]
         if not system.parameters.corrected and (others or system.forces[External].moving):
-            return "takes only gravity, Coulomb's force and steady fields g and E"
+            return "takes only gravity, Coulomb's force and steady fields g and E that are uniform"
         return on_the_direct_sum(system)
 
     def blank(self, state: State) -> HermiteHistory:

@@ -10,10 +10,10 @@ from dataclasses import replace
 import numpy as np
 
 from jostle.core.validation import Floats
-from jostle.sims.nbody.forces.external import External
 from jostle.sims.nbody.forces.gpu_sum import GpuSum
 from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.forces.nuclear import Nuclear
+from jostle.sims.nbody.forces.own import Own
 from jostle.sims.nbody.integrators import step_control
 from jostle.sims.nbody.integrators.integrator import StalledError, few
 from jostle.sims.nbody.integrators.leapfrog.fixed import FixedLeapfrog, LeapfrogHistory
@@ -73,7 +73,11 @@ def _pairs(state: State, h: float, linking: bool) -> tuple[float, Links | None]:
 def _at_rest(before: State, after: State, h: float) -> bool:
     """Whether contacts hold every body still, and always will."""
     system = before.system
-    if after.system is not system or system.forces[External].alternating or system.parameters.noise:
+    if (
+        after.system is not system
+        or any(t.timed for t in system.forces.active)
+        or system.parameters.noise
+    ):
         return False
     # The contact solver leaves velocities that are only its own residue.
     moved = max(abs(after.position - before.position).max(), 1e-6 * h * abs(after.velocity).max())
@@ -88,6 +92,8 @@ class AdaptiveLeapfrog(FixedLeapfrog):
         system, x = state.system, state.position
         longest = crossing_time(x, state.velocity, a, system.colliders.wall_size, state.time)
         longest /= _crowding(system)
+        if rate := step_control.optional_rate(state, a, 1 / longest):
+            longest = min(longest, 1 / rate)
         return float(system.parameters.step_angle * longest / max(len(x), 1) ** 0.5)
 
     def advance(self, state: State, limit: float, most: int, clip: bool) -> State | None:
@@ -103,7 +109,9 @@ class AdaptiveLeapfrog(FixedLeapfrog):
             not isinstance(system.forces[LongRange].solver, GpuSum)
             and not system.parameters.corrected
         )
-        linking = not few(system)
+        # A linked pair is taken apart from all forces between bodies but the built-in ones.
+        apart = all(isinstance(term, Own) for term in system.forces.optional)
+        linking = not few(system) and apart and not system.parameters.period
         while True:
             if not h > STALLED * history.longest or state.time + h == state.time:
                 raise StalledError

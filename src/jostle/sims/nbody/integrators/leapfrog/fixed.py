@@ -9,7 +9,7 @@ from jostle.core.compiled import kernel
 from jostle.core.storage import Arrays, Keys
 from jostle.core.validation import Floats
 from jostle.sims.nbody.bodies import in_range
-from jostle.sims.nbody.forces import accelerate, half_kick
+from jostle.sims.nbody.forces import accelerate, half_kick, optional
 from jostle.sims.nbody.forces.compiled import Compiled
 from jostle.sims.nbody.integrators import step_control
 from jostle.sims.nbody.integrators.integrator import Integrator
@@ -132,12 +132,16 @@ def leapfrog_batch(
     (origin, done, h), no_offset, before = clock, np.zeros(x.shape), np.empty(x.shape)
     for step in range(done, done + count):
         dissipated += half_kick(forces, v, origin + step * h, h, True)
+        dissipated += optional.half_kick(forces.optional, x, v, a, origin + step * h, h, True)
         drift(x, v, a, h, x)
         for i in range(len(x)):
             put(before, i, row(a, i))
         accelerate(forces, x, no_offset, a)
         kick(v, before, a, h)
         dissipated += half_kick(forces, v, origin + (step + 1) * h, h, False)
+        dissipated += optional.half_kick(
+            forces.optional, x, v, a, origin + (step + 1) * h, h, False
+        )
     return dissipated
 
 

@@ -10,10 +10,13 @@ import numpy as np
 
 from jostle.core.compiled import lean_kernel
 from jostle.core.validation import Floats
-from jostle.sims.nbody.collisions.drift import drift_with_collisions
+from jostle.sims.nbody.collisions.drift import Drift, drift_with_collisions
 from jostle.sims.nbody.collisions.events import closing_kick
+from jostle.sims.nbody.collisions.impact import FIRST, SECOND
 from jostle.sims.nbody.forces import Evaluation
+from jostle.sims.nbody.forces.rods import Rods
 from jostle.sims.nbody.forces.term import HalfStep
+from jostle.sims.nbody.integrators.few_body.linked import connected
 from jostle.sims.nbody.integrators.leapfrog.links import Links
 from jostle.sims.nbody.state import Motion, State
 from jostle.sims.nbody.system import System
@@ -49,6 +52,23 @@ def kick(v: Floats, before: Floats, after: Floats, h: float) -> None:
             v[i, k] += h / 2 * (after[i, k] - before[i, k])
 
 
+def _with_rods(state: State, v: Floats, free: Drift, h: float) -> Drift:
+    """What the contacts of a drift from velocities `v` come to, where rods join the bodies."""
+    rods, x, bodies = state.system.forces[Rods], state.position, state.bodies
+    if not (len(free.log) or free.contact_rate2):
+        return free
+    chord, end = v + h / 2 * free.a, v + h * free.a
+    touching = free.log[:, [FIRST, SECOND]].astype(np.int64)
+    ends = np.vstack([rods.ends, touching[touching[:, 1] >= 0]])
+    groups = connected(len(x), ends[~bodies.fixed[ends].any(axis=1)])
+    gains = rods.gains(x, free.v - end, groups)
+    end += gains * rods.held(x, free.v - end)
+    chord += gains * rods.held(x, (free.x - x) / h - chord)
+    lost = free.dissipated * (float(gains.max()) - 1)
+    moved = x + h * rods.held(x, chord, h)
+    return free._replace(x=moved, v=end, dissipated=free.dissipated + lost, log=free.log[:0])
+
+
 def step(
     state: State, a: Floats, h: float, adaptive: bool = False, links: Links | None = None
 ) -> Step:
@@ -74,6 +94,8 @@ def step(
         drifted = drift_with_collisions(
             system.bodies, system.colliders, system.dim, state.position, v, a, h
         )
+        if drifted.bodies is state.bodies and system.forces[Rods].active:
+            drifted = _with_rods(state, v, drifted, h)
         bodies, x, v, a, hits, log, taken, contact_rate2 = drifted
         system = system if bodies is state.bodies else System(bodies, p, system.dim)
         dissipated = dissipated + taken
@@ -121,7 +143,9 @@ def step(
         dissipated,
     )
     if merged:
-        lost = state.system.energy(state.position, state.velocity) - system.energy(x, v)
+        lost = state.system.energy(state.position, state.velocity, state.time) - system.energy(
+            x, v, time
+        )
         after = replace(after, dissipated=state.dissipated + lost)
     return Step(
         after, forces, contact_rate2, bool(len(log) or hits or contact_rate2), links, chords

@@ -16,6 +16,7 @@ from jostle.core.simulation import rounding
 from jostle.core.storage import Keys
 from jostle.core.validation import Floats
 from jostle.sims.nbody.collisions import geometry
+from jostle.sims.nbody.forces.rods import Rods
 from jostle.sims.nbody.integrators.integrator import Integrator, StalledError, pair_by_pair
 from jostle.sims.nbody.integrators.radau import steps
 from jostle.sims.nbody.integrators.radau.path import DISSIPATED, Path, motion_at
@@ -81,7 +82,7 @@ def _take(
         *(now, forces.compiled, colliders if colliders.active else None, contacts),
         *(
             forces.discontinuity,
-            Bounds(limit, most, colliders.wall_size, h or _dt(system)),
+            Bounds(limit, most, colliders.wall_size, h or _dt(system), forces[Rods].active),
             path,
             kept,
         ),
@@ -96,10 +97,24 @@ def _take(
         stays, gone = geometry.merge(x, v, np.zeros_like(x), colliders, *contacts[which])
         into[gone], x1, v1 = stays, np.delete(x, gone, 0), np.delete(v, gone, 0)
         fewer = System(system.bodies.absorbed(into, system.dim), system.parameters, system.dim)
-        lost = system.energy(later.position, later.velocity) - fewer.energy(x1, v1)
+        lost = system.energy(later.position, later.velocity, later.time) - fewer.energy(
+            x1, v1, later.time
+        )
         dissipated = later.dissipated + lost
         later = State(fewer, Motion(x1, v1), later.time, later.steps, later.collisions, dissipated)
-    return later, path, kept
+    return _bounced(later, which) if outcome == steps.STRUCK else later, path, kept
+
+
+def _bounced(state: State, which: int) -> State:
+    """Where rods join the bodies."""
+    system, (x, v), rods = state.system, (state.position, state.velocity), state.system.forces[Rods]
+    free, a = v.copy(), system.forces.accelerations(x, v, state.time)
+    given = np.zeros_like(x), a, system.colliders, system.all_contacts, which
+    hits, _, resting = steps.collide(x, free, *given)
+    after = v + rods.gains(x, free - v, np.zeros(len(x), np.int64)) * rods.held(x, free - v)
+    lost = state.dissipated + state.bodies.kinetic_energy(v) - state.bodies.kinetic_energy(after)
+    counts = state.steps, state.collisions + hits, lost, STEPS_AFTER_RESTING * resting
+    return State(system, Motion(x, after), state.time, *counts)
 
 
 def _dt(system: System) -> float:

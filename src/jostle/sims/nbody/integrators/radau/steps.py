@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from jostle.core.compiled import kernel, lean_kernel
+from jostle.core.formulas.time_scales import TURN
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.collisions import geometry, impact
 from jostle.sims.nbody.collisions.colliders import Colliders
-from jostle.sims.nbody.forces import accelerate, accelerate_moving, rate
-from jostle.sims.nbody.forces.compiled import Compiled
+from jostle.sims.nbody.forces import accelerate, accelerate_moving, optional, rate
+from jostle.sims.nbody.forces.compiled import HARD, JUMP, SOFT, Compiled
 from jostle.sims.nbody.integrators import step_control
 from jostle.sims.nbody.integrators.radau.path import (
     DEGREE,
@@ -22,15 +23,15 @@ from jostle.sims.nbody.integrators.radau.path import (
     fill_powers,
 )
 from jostle.sims.nbody.integrators.radau.series import SeriesWorkspace, predict, solve, workspace
-from jostle.sims.nbody.integrators.step_control import CEILING, STALLED, crossing_time
+from jostle.sims.nbody.integrators.step_control import CEILING, STALLED, crossing_time, least_step
 from jostle.sims.nbody.vectors import between, dot, norm, put, row, separation, times, two_sum
 
-_STEP = 0.17  # of the shortest time scale; the error of the series is then below rounding
+_STEP = TURN  # of the shortest time scale; the error of the series is then below rounding
 _GROWTH = 4.0
 _LOWEST_BOUNCE = 1e-6  # of a contact's size; anything lower is a body coming to rest
 _MOST_SHORT_STEPS = 400
 
-GOING, MERGED, RESTING, CHATTERING, STUCK = range(5)
+GOING, MERGED, RESTING, CHATTERING, STUCK, STRUCK = range(6)
 _TIME, _TIME_COMPENSATION, _LAST, _LONGEST, _CEILING, _DISSIPATED = range(6)
 _STEPS, _COLLISIONS, _SHORT_STEPS = range(3)
 
@@ -49,6 +50,7 @@ class Bounds(NamedTuple):
     most: int
     wall_size: float
     dt: float  # 0 where the step adapts
+    rods: bool  # whether to stop short of each bounce, which rods change
 
 
 @lean_kernel
@@ -98,7 +100,7 @@ def _first_contact(
 
 
 @kernel
-def _collide(
+def collide(
     x: Floats,
     v: Floats,
     offset: Floats,
@@ -138,9 +140,13 @@ def _too_rough(
     h: float,
     forces: Compiled,
     rough: tuple[float, float],
+    noise: float,
     work: SeriesWorkspace,
 ) -> bool:
-    """Whether a force jumped within the step: the series then misses the true end value."""
+    """Whether a force jumped within the step: the series then misses the true end value.
+
+    Rounding a position makes an acceleration uncertain by `noise` times that position.
+    """
     a0, a, b = work.a0, work.a, work.b
     accelerate(forces, x, work.dx, a)
     u = np.empty(v.shape)
@@ -148,15 +154,17 @@ def _too_rough(
         for k in range(3):
             u[i, k] = v[i, k] + work.u[i, k]
     accelerate_moving(forces, x, work.dx, u, end, a)
-    miss, speed = 0.0, rough[1]
+    miss, speed, extent = 0.0, rough[1], 0.0
     for i in range(len(x)):
         speed = max(speed, norm(row(u, i)) + h * norm(row(a0, i)))
         for k in range(3):
             series = a0[i, k]
             for power in range(7):
                 series += b[3 * i + k, power]
-            miss = max(miss, abs(series - a[i, k]))
-    return bool(h * miss > rough[0] * speed)
+            if not abs(series - a[i, k]) < np.inf:
+                return True
+            miss, extent = max(miss, abs(series - a[i, k])), max(extent, abs(x[i, k]))
+    return bool(h * miss > rough[0] * speed and miss > noise * extent)
 
 
 @kernel
@@ -176,10 +184,11 @@ def integrate(
     If `path` has room, each step is written there, and what it began with in `kept`. Then the last
     step may pass the limit, and is the first to end on a contact.
     """
-    (limit, most, wall_size, dt), (motion, series, clock, counts) = bounds, now
+    (limit, most, wall_size, dt, rods), (motion, series, clock, counts) = bounds, now
     x, v, compensation, work = motion[0], motion[1], motion[2:], workspace(motion.shape[1])
     a0, dx, u, g, b = work.a0, work.dx, work.u, work.g, work.b
     offset, taken, keeping = compensation[0], 0, len(path.spans) > 0
+    rates = np.zeros(3)
     while True:
         time, last = clock[_TIME], clock[_LAST]
         if taken == most:
@@ -187,6 +196,8 @@ def integrate(
         accelerate(forces, x, offset, a0)
         ideal_dt = _STEP / rate(forces, x, offset, v, a0)
         power = accelerate_moving(forces, x, offset, v, time, a0) if forces.moving else 0.0
+        typed = optional.rates(forces.optional, x, offset, v, time, a0, rates)
+        ideal_dt = min(ideal_dt, _STEP / rates[HARD])
         if ideal_dt == np.inf or wall_size > 0:
             least = 0.0 if wall_size > 0 else step_control.LEAST_CROSSING * clock[_LONGEST]
             ideal_dt = min(ideal_dt, max(crossing_time(x, v, a0, wall_size, time), least))
@@ -197,6 +208,10 @@ def integrate(
             ideal_dt = dt
         elif not ideal_dt > STALLED * clock[_LONGEST]:
             return STUCK, -1
+        shortest = least_step(clock[_LONGEST] or ideal_dt, time) * typed
+        if dt == 0:
+            ideal_dt = min(ideal_dt, max(_STEP / max(rates[SOFT], rates[JUMP]), shortest))
+        noise = 1e-14 * (_STEP / ideal_dt) ** 2 if typed else 0.0
         h = (
             min(ideal_dt, _GROWTH * last)
             if rough is not None and last > 0 and dt == 0
@@ -212,8 +227,15 @@ def integrate(
         while True:
             dissipated = solve(x, v, compensation, time, h, power, forces, work)
             share = 1.0
-            if rough is not None and dt == 0 and _too_rough(x, v, time + h, h, forces, rough, work):
+            if (
+                rough is not None
+                and dt == 0
+                and h > shortest
+                and rough[0] < np.inf
+                and _too_rough(x, v, time + h, h, forces, rough, noise, work)
+            ):
                 share, which = 0.3, -1
+                b[:] = 0.0  # It may be NaN.
             elif colliders is not None and which < 0:
                 share, which = _first_contact(x, v, compensation, h, work, colliders, contacts)
             if share >= 1:
@@ -222,6 +244,8 @@ def integrate(
             predict(b, share if which >= 0 else 0.0, False, g)
         if h > left:
             return GOING, -1
+        if typed and not abs(u.sum()) < np.inf:
+            return STUCK, -1
 
         if keeping:
             c, span = path.coefficients[taken], path.spans[taken]
@@ -238,18 +262,24 @@ def integrate(
                 v[i, k], compensation[1, i, k] = two_sum(v[i, k], u[i, k])
                 for power_index in range(7):
                     series[3 * i + k, power_index] = b[3 * i + k, power_index]
+        if rods:
+            optional.hold(forces.optional, x, offset, v)
         clock[_TIME], clock[_TIME_COMPENSATION] = two_sum(time, h + clock[_TIME_COMPENSATION])
         clock[_LAST], clock[_LONGEST] = h if which < 0 else 0.0, max(clock[_LONGEST], h)
         clock[_DISSIPATED] += dissipated
         counts[_STEPS] += 1
-        counts[_SHORT_STEPS] = counts[_SHORT_STEPS] + 1 if h < 1e-4 * ideal_dt else 0
+        counts[_SHORT_STEPS] = (
+            counts[_SHORT_STEPS] + 1 if h < max(1e-4 * ideal_dt, 1e4 * shortest) else 0
+        )
         taken += 1
 
         if colliders is not None and which >= 0:
             if colliders.merge and contacts[which, 1] >= 0:
                 counts[_COLLISIONS] += 1
                 return MERGED, which
-            hits, dissipated, resting = _collide(x, v, offset, work.a, colliders, contacts, which)
+            if rods:
+                return STRUCK, which
+            hits, dissipated, resting = collide(x, v, offset, work.a, colliders, contacts, which)
             counts[_COLLISIONS] += hits
             clock[_DISSIPATED] += dissipated
             if resting:

@@ -74,7 +74,7 @@ def attractors(system: System, path: Path, origin: float) -> Attractors:
     s, (start, compensation, length) = leaders.forces[LongRange].sources, path.spans[:, :3].T
     radius = (leaders.bodies.radius + _widest(system)) * system.colliders.bodies_touch
     steps = path.coefficients, (start - origin) + compensation, length.copy()
-    law = s.falloff.softening**2, s.falloff.flat, leaders.parameters.g
+    law = s.falloff.softening**2, s.falloff.flat, leaders.parameters.uniform("g")
     room = walls.wall_size - float(system.bodies.radius[system.tracers].max())
     return Attractors(*steps, s.G * leaders.bodies.mass, radius, *law, walls.walls, room)
 

@@ -1,0 +1,150 @@
+"""The optional terms' kernels joined. Each takes their `Compiled`, or None for none."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from jostle.core.compiled import called_kernel, inner_kernel, kernel
+from jostle.core.validation import Floats, Integers
+from jostle.sims.nbody.forces.compiled import over_terms
+from jostle.sims.nbody.forces.own import Own
+from jostle.sims.nbody.forces.own_pairs import OwnPairs
+from jostle.sims.nbody.forces.relativity import Relativity
+from jostle.sims.nbody.forces.rods import Rods
+from jostle.sims.nbody.forces.springs import Springs
+from jostle.sims.nbody.vectors import add, dot, minus, norm, plus, put, row, times
+
+TERMS = (Own, OwnPairs, Springs, Relativity, Rods)  # Rods must come last.
+_UNSETTLED = 1e-9
+_accelerate, _moving, _tension, _hold, _rates = (
+    over_terms(TERMS, hook, optional=True)
+    for hook in ("accelerate", "accelerate_moving", "tension", "hold", "rates")
+)
+
+
+@inner_kernel
+def accelerate(forces: Any, x: Floats, offset: Floats, a: Floats) -> None:
+    if forces is not None:
+        _accelerate(forces, x, offset, a)
+
+
+@inner_kernel
+def accelerate_moving(
+    forces: Any, x: Floats, offset: Floats, v: Floats, t: float, a: Floats
+) -> float:
+    """`a` must hold all other accelerations, since rods answer to them."""
+    if forces is None:
+        return 0.0
+    power = _moving(forces, x, offset, v, t, a)
+    return power + _tension(forces, x, offset, v, a)
+
+
+@inner_kernel
+def rates(
+    forces: Any, x: Floats, offset: Floats, v: Floats, t: float, a: Floats, found: Floats
+) -> bool:
+    """Just after `accelerate_moving`, at the same point. Says whether there are such terms."""
+    if forces is None:
+        return False
+    found[0] = found[1] = found[2] = 0.0
+    _rates(forces, x, offset, v, t, a, found)
+    return True
+
+
+@inner_kernel
+def hold(forces: Any, x: Floats, offset: Floats, v: Floats) -> None:
+    """Take out any velocity that would stretch a rod. It is only rounding, but it would add up."""
+    if forces is not None:
+        _hold(forces, x, offset, v, v, 0.0)
+
+
+@kernel
+def completed(forces: Any, x: Floats, v: Floats, t: float, a: Floats) -> tuple[Floats, Floats]:
+    """The whole accelerations from all the rest, and the `rates`."""
+    zeros, a, found = np.zeros(x.shape), a.copy(), np.zeros(3)
+    accelerate_moving(forces, x, zeros, v, t, a)
+    rates(forces, x, zeros, v, t, a, found)
+    return a, found
+
+
+@called_kernel
+def _moving_alone(forces: Any, x: Floats, zeros: Floats, v: Floats, t: float, f: Floats) -> float:
+    for i in range(len(f)):
+        put(f, i, (0.0, 0.0, 0.0))
+    return _moving(forces, x, zeros, v, t, f)
+
+
+@kernel
+def _stop(forces: Any, x: Floats, v: Floats, t: float, tau: float, stuck: Integers) -> None:
+    """Kick only as far as the force at the kick's end still calls for, which bisection finds.
+
+    This is backward Euler along one line. Dry friction then stops a body, and holds it.
+    """
+    zeros, first, f, start = np.zeros(x.shape), np.empty(x.shape), np.empty(x.shape), v.copy()
+    _moving_alone(forces, x, zeros, v, t, first)
+    shares = np.zeros(len(x))
+    for halving in range(1, 54):
+        for i in stuck:
+            put(v, i, plus(row(start, i), tau * (shares[i] + 0.5**halving), row(first, i)))
+        _moving_alone(forces, x, zeros, v, t, f)
+        for i in stuck:
+            if dot(row(f, i), row(first, i)) > (shares[i] + 0.5**halving) * dot(
+                row(first, i), row(first, i)
+            ):
+                shares[i] += 0.5**halving
+    for i in stuck:
+        for k in range(3):
+            v[i, k] *= abs(v[i, k]) > 1e-12 * tau * norm(row(first, i))
+
+
+@kernel
+def _kick(
+    forces: Any, x: Floats, v: Floats, a: Floats, t: float, tau: float, ahead: float
+) -> float:
+    """By the implicit midpoint rule, together with `a`, which the drift has given or will give.
+
+    The kick ends `ahead` of the time of `v`.
+    """
+    zeros, f, middle, moved = np.zeros(x.shape), np.empty(x.shape), v.copy(), np.zeros(len(x))
+    before = np.inf
+    for sweep in range(100):
+        power, worst = _moving_alone(forces, x, zeros, middle, t, f), 0.0
+        for i in range(len(v)):
+            new = plus(plus(row(v, i), ahead - tau / 2, row(a, i)), tau / 2, row(f, i))
+            size = norm(row(v, i)) + tau * (norm(row(a, i)) + norm(row(f, i)))
+            moved[i] = norm(minus(new, row(middle, i))) / size if size else 0.0
+            worst = max(worst, moved[i])
+            put(middle, i, new)
+        if worst < 1e-15 or (sweep > 1 and not worst < 0.95 * before):
+            break
+        before = worst
+    stuck, count = np.empty(len(v), np.int64), 0
+    for i in range(len(v)):
+        if moved[i] > _UNSETTLED:
+            stuck[count], count = i, count + 1
+            put(middle, i, plus(row(v, i), ahead, row(a, i)))
+        else:
+            add(v, i, tau, row(f, i))
+    if count:
+        _stop(forces, x, middle, t, tau, stuck[:count])
+        for i in stuck[:count]:
+            start = plus(row(v, i), ahead - tau, row(a, i))
+            put(v, i, plus(row(middle, i), -ahead, row(a, i)))
+            put(middle, i, times(0.5, plus(row(middle, i), 1.0, start)))
+        power = _moving_alone(forces, x, zeros, middle, t, f)
+    return tau * power
+
+
+@kernel
+def half_kick(
+    forces: Any, x: Floats, v: Floats, a: Floats, t: float, h: float, opening: bool
+) -> float:
+    """As `Term.half_kick`."""
+    if forces is None:
+        return 0.0
+    taken = _kick(forces, x, v, a, t, h / 2, h / 2 * opening) if forces.moving else 0.0
+    if len(forces.records[-1].ends):
+        _hold(forces, x, np.zeros(x.shape), v, a, h * opening)
+    return taken

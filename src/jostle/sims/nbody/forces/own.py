@@ -1,0 +1,268 @@
+"""Typed forces and potentials on single bodies, and fields g, E and B that vary."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jostle.core.compiled import called_kernel, inner_kernel, kernel
+from jostle.core.errors import InputError, located
+from jostle.core.formulas.graph import Graph, Node, Operand, reached
+from jostle.core.formulas.interpreter import BLOCK, NOTHING, Evaluator, Program, assemble, run
+from jostle.core.validation import Flags, Floats, Integers
+from jostle.sims.nbody import typed
+from jostle.sims.nbody.bodies import Bodies
+from jostle.sims.nbody.forces import own_formulas
+from jostle.sims.nbody.forces.line_integrals import potential_of
+from jostle.sims.nbody.forces.own_formulas import ACCELERATION, PLACE, VELOCITY, Law
+from jostle.sims.nbody.forces.term import NOBODY, Contribution, Term
+from jostle.sims.nbody.parameters import NBodyParameters
+
+_MOTION = ("t", *PLACE, *VELOCITY, *ACCELERATION)
+_SUM, _T, _X, _V, _A, _TABLE = 3, 4, 5, 8, 11, 14  # registers, after those of three components
+_MOST_SWITCHED = 100
+PROBES = {"gravity": "m", "electric": "q", "nuclear": "n"}
+
+
+class OwnArrays(NamedTuple):
+    rows: Integers = NOBODY
+    table: Floats = np.empty((0, 0))  # a row for each property in which they differ
+    steady: Program = NOTHING
+    moving: Program = NOTHING
+    rates: Program = NOTHING
+
+
+@called_kernel
+def _pass(
+    own: OwnArrays,
+    program: Program,
+    at: tuple[Floats, Floats, Floats, float],
+    a: Floats,
+    found: Floats,
+) -> float:
+    """Add three outputs to `a`, or raise `found` to them if it has room. Sum the fourth."""
+    (x, offset, v, t), (code, r), rows, total = at, program, own.rows, 0.0
+    for first in range(0, len(rows) if len(r) else 0, BLOCK):
+        count = min(BLOCK, len(rows) - first)
+        for k in range(count):
+            i, r[_T, k] = rows[first + k], t
+            for axis in range(3):
+                r[_X + axis, k] = x[i, axis] + offset[i, axis]
+                r[_V + axis, k], r[_A + axis, k] = v[i, axis], a[i, axis]
+            for column in range(len(own.table)):
+                r[_TABLE + column, k] = own.table[column, first + k]
+        run(code, r, count)
+        for k in range(count):
+            total += r[_SUM, k]
+            for axis in range(3):
+                if len(found):
+                    found[axis] = max(found[axis], r[axis, k])
+                else:
+                    a[rows[first + k], axis] += r[axis, k]
+    return total
+
+
+@inner_kernel
+def _accelerate(own: OwnArrays, x: Floats, offset: Floats, a: Floats) -> float:
+    return _pass(own, own.steady, (x, offset, x, 0.0), a, x[0, :0])
+
+
+@inner_kernel
+def _accelerate_moving(
+    own: OwnArrays, x: Floats, offset: Floats, v: Floats, t: float, a: Floats
+) -> float:
+    return _pass(own, own.moving, (x, offset, v, t), a, x[0, :0])
+
+
+@inner_kernel
+def _rates(
+    own: OwnArrays, x: Floats, offset: Floats, v: Floats, t: float, a: Floats, found: Floats
+) -> float:
+    return _pass(own, own.rates, (x, offset, v, t), a, found)
+
+
+@kernel
+def _sums(own: OwnArrays, program: Program, x: Floats, t: float) -> tuple[Floats, float]:
+    a = np.zeros(x.shape)
+    return a, _pass(own, program, (x, np.zeros(x.shape), x, t), a, np.empty(0))
+
+
+class Columns:
+    """The bodies' properties as expressions: a number where all have the same, else an input."""
+
+    def __init__(self, graph: Graph, rows: Integers) -> None:
+        self._graph, self._rows = graph, rows
+        self._values: dict[str, Floats] = {}
+
+    def __call__(self, name: str, values: Floats | Flags, suffix: str = "") -> Node:
+        own = values[self._rows].astype(float)
+        if (own == own[:1]).all():
+            return self._graph.of(own[0] if len(own) else 0)
+        self._values[name] = own
+        return self._graph.input(name + suffix)
+
+    def table(
+        self, inputs: frozenset[str], suffixes: tuple[str, ...] = ("",)
+    ) -> tuple[list[str], Floats]:
+        names = [name for name in self._values if any(name + end in inputs for end in suffixes)]
+        table = np.array([self._values[name] for name in names]).reshape(
+            len(names), len(self._rows)
+        )
+        return [name + end for end in suffixes for name in names], table
+
+
+class Own(Term):
+    optional = anchors = True
+    smooth = False
+    discontinuity = 1e-10, 0.0
+    kernels = {"accelerate": _accelerate, "accelerate_moving": _accelerate_moving, "rates": _rates}
+
+    def __init__(self, bodies: Bodies, p: NBodyParameters, dim: int) -> None:
+        super().__init__(bodies, p, dim)
+        self.forces = own_formulas.all_of(p)
+        self.members = {name: self._members(name, force) for name, force in self.forces.items()}
+        self.rows = (
+            np.flatnonzero(np.any([*self.members.values()], axis=0)) if self.forces else NOBODY
+        )
+        self.active = len(self.rows) > 0
+        if self.active:
+            self._compose()
+
+    def _law(self, graph: Graph, name: str, **body: Operand) -> Law:
+        with located(name):
+            given = {"_weight": body["m"], **body}
+            return own_formulas.law(graph, self.forces[name], self.parameters, self.dim, given)
+
+    def _members(self, name: str, force: typed.Force) -> Flags:
+        """A tracer takes part only in a force that goes with the mass."""
+        b, graph = self.bodies, Graph(forces=True)
+        chosen = typed.members(force, b) & ~b.fixed
+        if "E" in force or "B" in force:
+            return chosen & (b.charge != 0)
+        if (tracers := chosen & (b.inertia == 0)).any():
+            if all(each.value == 0 for each in self._law(graph, name, m=0.0, q=0.0, n=0.0).force):
+                return chosen
+            if "on" in force:
+                raise InputError(
+                    f"{name} can't move body {b.label(np.argmax(tracers))}, which has no mass. "
+                    "Give it a mass, or write the force as m times an acceleration."
+                )
+        return chosen & ~tracers
+
+    def _compose(self) -> None:
+        b, graph = self.bodies, Graph(forces=True)
+        column, solid = Columns(graph, self.rows), b.inertia != 0
+        body = {
+            "m": column("m", np.where(solid, b.mass, 1)),
+            "_weight": column("weight", np.where(solid, b.weight, 1)),
+            "q": column("q", b.charge),
+            "n": column("n", b.nuclear_charge),
+        }
+        response = column("response", np.where(solid, b.inverse_inertia, 1))
+        # For steady potentials and for the rest: three accelerations, the power, and the energy.
+        sums = {steady: [graph.of(0)] * 5 for steady in (True, False)}
+        for name, chosen in self.members.items():
+            law = self._law(graph, name, **body)
+            moved, counted = (
+                column(f"{name} moves", chosen),
+                column(f"{name} counts", chosen & solid),
+            )
+            parts = [moved.where(response * each, 0) for each in law.force]
+            parts += [counted.where(law.power, 0), counted.where(law.energy, 0)]
+            sums[law.steady] = [old + new for old, new in zip(sums[law.steady], parts, strict=True)]
+        self._steady, self._moving = sums[True], sums[False]
+        nodes = reached([*self._steady, *self._moving])
+        inputs = frozenset[str]().union(*(each.inputs for each in nodes))
+        self._names, self._table = column.table(inputs)
+        self.moving, self.timed = any(each.value != 0 for each in self._moving), "t" in inputs
+        self.cost = len(self.rows) * (1 + len(nodes) // 8)
+        switches = ("less", "less_equal", "floor", "abs", "maximum", "minimum")
+        if any(n.operation in switches and not n.inputs.isdisjoint(_MOTION[1:]) for n in nodes):
+            self.often_jumps = len(self.rows) > _MOST_SWITCHED
+
+    def _program(self, outputs: list[Node]) -> Program:
+        if all(each.value == 0 for each in outputs):
+            return NOTHING
+        return assemble(outputs, [*_MOTION, *self._names], min(len(self.rows), BLOCK))
+
+    @cached_property
+    def _arrays(self) -> OwnArrays:
+        whole = [a + b for a, b in zip(self._steady[:3], self._moving, strict=False)]
+        rates = [*own_formulas.rates(whole, self.dim), whole[0].graph.of(0)]
+        programs = map(self._program, (self._steady[:4], self._moving[:4], rates))
+        return OwnArrays(self.rows, self._table, *programs)
+
+    @cached_property
+    def _energies(self) -> list[Program]:
+        zeros = [self._steady[0].graph.of(0)] * 3
+        return [self._program([*zeros, each[4]]) for each in (self._steady, self._moving)]
+
+    def record(self) -> OwnArrays:
+        if not self.active:
+            return OwnArrays()
+        return OwnArrays(*self._arrays[:2], *(program.fresh() for program in self._arrays[2:]))
+
+    def _sums(self, program: Program, x: Floats, time: float) -> tuple[Floats, float]:
+        return _sums(OwnArrays(self.rows, self._table), program.fresh(), x, time)
+
+    def evaluate(self, x: Floats, v: Floats, before: Floats | None) -> Contribution | None:
+        steady = self._arrays.steady
+        return None if steady is NOTHING else Contribution(self._sums(steady, x, 0.0)[0])
+
+    def energy(self, x: Floats) -> float:
+        return self._sums(self._energies[0], x, 0.0)[1]
+
+    def moving_energy(self, x: Floats, v: Floats, time: float) -> float:
+        return self._sums(self._energies[1], x, float(time))[1] if self.timed else 0.0
+
+    def fault(self, x: Floats, v: Floats, time: float) -> str:
+        b = self.bodies
+        values: dict[str, Any] = dict(zip(_MOTION, (time, *x.T, *v.T), strict=False))
+        values |= {"m": np.where(b.inertia != 0, b.mass, 1), "q": b.charge, "n": b.nuclear_charge}
+        for name, chosen in self.members.items():
+            graph = Graph(forces=True)
+            law = self._law(graph, name, **{key: graph.input(key) for key in "mqn"})
+            finite = np.isfinite(Evaluator([*law.force, law.energy])(values)).all(axis=0)
+            for row in np.flatnonzero(chosen & ~finite)[:1]:
+                place = ", ".join(f"{each:.6g}" for each in x[row, : self.dim])
+                return f"{name} has no finite value for body {b.label(row)}, at ({place})."
+        return ""
+
+    def _on_a_probe(self, kind: str, potential: bool | None = None) -> list[Node]:
+        """The force on a unit at rest, and its energy. A charge adds to what its carrier feels."""
+        graph, plain = Graph(forces=True), {"m": 1.0, "q": 0.0, "n": 0.0}
+        total = [graph.of(0)] * 4
+        for name, force in self.forces.items():
+            if "on" not in force and potential in (None, "potential" in force):
+                own, base = (
+                    self._law(graph, name, **b) for b in (plain | {PROBES[kind]: 1.0}, plain)
+                )
+                parts = zip(
+                    total, [*own.force, own.energy], [*base.force, base.energy], strict=True
+                )
+                total = [
+                    s + a if kind == "gravity" else s if a is b else s + (a - b)
+                    for s, a, b in parts
+                ]
+        return total
+
+    def _probe(self, outputs: list[Node], points: Floats, time: float) -> Floats:
+        given: dict[str, Any] = dict(zip(_MOTION, (time, *points.T, 0, 0, 0), strict=False))
+        return Evaluator(outputs)(given).T
+
+    def has_field(self, kind: str) -> bool:
+        return bool(self.forces) and any(each.value != 0 for each in self._on_a_probe(kind))
+
+    def field(self, kind: str, points: Floats, x: Floats, time: float) -> Floats | float:
+        return self._probe(self._on_a_probe(kind)[:3], points, time) if self.forces else 0.0
+
+    def potential(self, kind: str, points: Floats, x: Floats, time: float) -> Floats | float:
+        if not self.forces:
+            return 0.0
+        given = self._probe(self._on_a_probe(kind, True)[3:], points, time)[:, 0]
+        rest = self._on_a_probe(kind, False)[:3]
+        if all(each.value == 0 for each in rest):
+            return given
+        return given + potential_of(lambda at: self._probe(rest, at, time), points, self.dim)

@@ -1,0 +1,118 @@
+"""Hooke's springs, each with a damper along it."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from jostle.core.compiled import called_kernel, kernel
+from jostle.core.validation import Floats, Integers
+from jostle.sims.nbody.bodies import Bodies
+from jostle.sims.nbody.forces.compiled import HARD, SOFT
+from jostle.sims.nbody.forces.term import Contribution, Term
+from jostle.sims.nbody.parameters import NBodyParameters
+from jostle.sims.nbody.vectors import add, between, dot, nearest_image, norm, separation, times
+
+_STIFFNESS, _LENGTH, _DAMPING = 2, 3, 4
+
+
+class SpringArrays(NamedTuple):
+    ends: Integers
+    table: Floats  # the rows of the parameter
+    inverse_inertia: Floats
+    period: float
+    rate: float  # a bound on that of any mode
+    damped: bool
+
+
+@called_kernel
+def _accelerate(own: SpringArrays, x: Floats, offset: Floats, a: Floats) -> float:
+    """Returns the energy."""
+    energy = 0.0
+    for s in range(len(own.ends)):
+        i, j, k, length = (
+            own.ends[s, 0],
+            own.ends[s, 1],
+            own.table[s, _STIFFNESS],
+            own.table[s, _LENGTH],
+        )
+        d = nearest_image(separation(x, offset, j, i), own.period)
+        r = norm(d)
+        w = k * (r - length) / r if r else 0.0
+        add(a, i, w * own.inverse_inertia[i], d)
+        add(a, j, -w * own.inverse_inertia[j], d)
+        energy += k * (r - length) ** 2 / 2
+    return energy
+
+
+@called_kernel
+def _accelerate_moving(
+    own: SpringArrays, x: Floats, offset: Floats, v: Floats, t: float, a: Floats
+) -> float:
+    power = 0.0
+    for s in range(len(own.ends) if own.damped else 0):
+        i, j = own.ends[s, 0], own.ends[s, 1]
+        d, u = nearest_image(separation(x, offset, j, i), own.period), between(v, j, i)
+        along = u if dot(d, d) == 0 else times(dot(d, u) / dot(d, d), d)
+        add(a, i, own.table[s, _DAMPING] * own.inverse_inertia[i], along)
+        add(a, j, -own.table[s, _DAMPING] * own.inverse_inertia[j], along)
+        power += own.table[s, _DAMPING] * dot(along, along)
+    return power
+
+
+@called_kernel
+def _rates(
+    own: SpringArrays, x: Floats, offset: Floats, v: Floats, t: float, a: Floats, found: Floats
+) -> float:
+    found[HARD] = max(found[HARD], own.rate)
+    for s in range(len(own.ends)):
+        i, j = own.ends[s, 0], own.ends[s, 1]
+        r = norm(nearest_image(separation(x, offset, j, i), own.period))
+        if r > 0 and (own.table[s, _LENGTH] > 0 or own.damped):  # Its direction matters.
+            turning = norm(between(v, j, i)) / r, math.sqrt(norm(between(a, j, i)) / r)
+            found[SOFT] = max(found[SOFT], turning[0], turning[1])
+    return 0.0
+
+
+@kernel
+def _sums(own: SpringArrays, x: Floats) -> tuple[Floats, float]:
+    a = np.zeros(x.shape)
+    return a, _accelerate(own, x, np.zeros(x.shape), a)
+
+
+class Springs(Term):
+    optional, smooth = True, False
+    discontinuity = 1e-10, 0.0
+    kernels = {"accelerate": _accelerate, "accelerate_moving": _accelerate_moving, "rates": _rates}
+
+    def __init__(self, bodies: Bodies, p: NBodyParameters, dim: int) -> None:
+        super().__init__(bodies, p, dim)
+        self.ends, self._table = p.springs.among(bodies)
+        self.active, self.cost = len(self.ends) > 0, len(self.ends)
+        self.moving = bool(self._table[:, _DAMPING].any())
+
+    @cached_property
+    def _arrays(self) -> SpringArrays:
+        w, ends = self.bodies.inverse_inertia, self.ends.ravel()
+        k, c = (
+            2
+            * float(
+                (abs(w) * np.bincount(ends, self._table[:, each].repeat(2), len(w))).max(initial=0)
+            )
+            for each in (_STIFFNESS, _DAMPING)
+        )
+        return SpringArrays(
+            self.ends, self._table, w, self.parameters.period, max(k**0.5, c), self.moving
+        )
+
+    def record(self) -> SpringArrays:
+        return self._arrays
+
+    def evaluate(self, x: Floats, v: Floats, before: Floats | None) -> Contribution:
+        return Contribution(_sums(self._arrays, x)[0])
+
+    def energy(self, x: Floats) -> float:
+        return _sums(self._arrays, x)[1]

@@ -1,0 +1,170 @@
+"""Typed forces, springs and rods on a running simulation."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from jostle.core.errors import InputError, located, unknown
+from jostle.core.validation import Floats, Integers, per_particle
+from jostle.sims.nbody import typed
+from jostle.sims.nbody.edits import Editable, Which
+from jostle.sims.nbody.gpu.adapter import require_device
+from jostle.sims.nbody.parameters import NBodyParameters
+
+
+class WithOwnPhysics(Editable):
+    __slots__ = ()
+
+    def set(self, **parameters: Any) -> None:
+        for name in parameters.keys() & typed.LINK_COLUMNS:
+            with located(name):
+                parameters[name] = self._written_links(name, parameters[name])
+        if (changed := self.parameters.changed(parameters)) != self.parameters:
+            from jostle.sims.nbody import dynamics
+
+            require_device(changed)
+            self._require_bodies(changed, self.parameters.forces)
+            fresh = dynamics.start(self.state.bodies, self.position, self.velocity, changed)
+            self._restart(changed, fresh)
+
+    def _require_bodies(self, p: NBodyParameters, old: Mapping[str, typed.Force]) -> None:
+        for name, force in p.forces.items():
+            new = {*force.get("on", ())} - {*old.get(name, {}).get("on", ())}
+            with located(f"The force {name!r}"):
+                self.rows([each for each in new if isinstance(each, str)])
+                self._with_ids([each for each in new if isinstance(each, int)])
+
+    def _with_ids(self, ids: ArrayLike) -> Integers:
+        for each in np.setdiff1d(ids, self.ids)[:1]:
+            raise InputError(f"There is no body {each:.0f}.")
+        return np.searchsorted(self.ids, ids)
+
+    def add_force(
+        self,
+        name: str,
+        *,
+        force: Sequence[str | float] | str | None = None,
+        potential: str | None = None,
+        pair: str | None = None,
+        on: Which | None = None,
+        cutoff: float | None = None,
+        **constants: float,
+    ) -> None:
+        """Add a force by its formula, or replace the one of that name. Give one of these:
+
+        `force`      a formula for each axis, of t, x, y, z, r, vx, vy, vz, speed, m, q and n
+        `potential`  a body's energy, of t, x, y, z, r, m, q and n
+        `pair`       a pair's energy, of r, m1, m2, q1, q2, n1 and n2, perhaps with a `cutoff`
+
+        It acts `on` those bodies, or on all. Its `constants` become parameters.
+        """
+        given: typed.Force = {
+            "force": force,
+            "potential": potential,
+            "pair": pair,
+            "cutoff": cutoff,
+        }
+        if on is not None:
+            rows, named = self.rows(on), np.atleast_1d(on)
+            given["on"] = (named if named.dtype.kind == "U" else self.ids[np.unique(rows)]).tolist()
+        p = self.parameters
+        for key, value in constants.items():
+            others = [user for user in p.users_of(key) if user != f"The force {name!r}"]
+            if others and key in p.numbers() and np.any(p.numbers()[key] != value):
+                raise InputError(
+                    f"{others[0]} already has {key} = {p.numbers()[key]:g}. Give this constant "
+                    f"another name, or leave it out to share that one."
+                )
+        self.set(forces=p.forces | {name: given | constants})
+
+    def remove_force(self, name: str) -> None:
+        forces = self.parameters.forces
+        if name not in forces:
+            raise (
+                unknown("force", str(name), forces)
+                if forces
+                else InputError("It has no typed force.")
+            )
+        self.set(forces={key: force for key, force in forces.items() if key != name})
+
+    def _ends(self, i: Which, j: Which) -> Integers:
+        count = max(len(self.rows(i)), len(self.rows(j)))
+        ends = np.column_stack([self._rows_for(i, count), self._rows_for(j, count)])
+        if (ends[:, 0] == ends[:, 1]).any():
+            raise InputError("A link needs two different bodies.")
+        return ends
+
+    def _springs(
+        self, ends: Integers, stiffness: Any, length: Any = None, damping: Any = 0
+    ) -> Floats:
+        if length is None:
+            d, period = (
+                self.position[ends[:, 0]] - self.position[ends[:, 1]],
+                self.parameters.period,
+            )
+            length = np.linalg.norm(d - period * np.rint(d / period) if period else d, axis=1)
+        given = zip(typed.LINK_COLUMNS["springs"], (stiffness, length, damping), strict=True)
+        columns = [per_particle(value, name, (len(ends),), least=0) for name, value in given]
+        return np.column_stack([self.ids[ends], *columns])
+
+    def spring(
+        self,
+        i: Which,
+        j: Which,
+        stiffness: ArrayLike,
+        length: ArrayLike | None = None,
+        damping: ArrayLike = 0,
+    ) -> None:
+        """Join two bodies, or each of `i` to each of `j` in turn. By default it is relaxed now.
+
+        Its tension is `stiffness` × the stretch, plus `damping` × the rate of stretching.
+        """
+        more = self._springs(self._ends(i, j), stiffness, length, damping)
+        self.set(springs=self.parameters.springs.plus(more))
+
+    def rod(self, i: Which, j: Which) -> None:
+        """Hold two bodies at the distance that they have. Any motion that would change it stops."""
+        self.set(rods=self.parameters.rods.plus(self.ids[self._ends(i, j)].astype(float)))
+
+    def unlink(self, i: Which, j: Which | None = None) -> None:
+        """Remove the springs and rods between any of `i` and any of `j`, or all that `i` has."""
+        first, second = (self.ids[slice(None) if k is None else self.rows(k)] for k in (i, j))
+        kept = {}
+        for name in typed.LINK_COLUMNS:
+            table = getattr(self.parameters, name).array
+            gone = (np.isin(table[:, :2], first) & np.isin(table[:, 1::-1], second)).any(axis=1)
+            kept[name] = typed.Links.of(table[~gone])
+        self.set(**kept)
+
+    def _written_links(self, name: str, given: Any) -> typed.Links:
+        """From rows as people write them: ends by name, and a spring's later numbers left out."""
+        if isinstance(given, typed.Links):
+            return given
+        rows, most = typed.decoded(given, name), 2 + len(typed.LINK_COLUMNS[name])
+        rows = rows.tolist() if isinstance(rows, np.ndarray) else rows
+        lists = isinstance(rows, list | tuple) and all(isinstance(r, list | tuple) for r in rows)
+        if not lists or not all(min(most, 3) <= len(row) <= most for row in rows):
+            example = (
+                '["pivot", "bob"]' if name == "rods" else '["a", "b", stiffness, length, damping]'
+            )
+            raise InputError(f"It must be a list of rows such as {example}.")
+        named = {
+            end: self.ids[self._row(end)] for r in rows for end in r[:2] if isinstance(end, str)
+        }
+        ids = [[named[end] if isinstance(end, str) else end for end in row[:2]] for row in rows]
+        table = typed.checked_links(ids, "rods").array
+        ends = self._with_ids(table[:, :2])
+        if name == "springs" and rows:
+            full = self._springs(ends, 0).tolist()
+            return typed.checked_links(
+                [[*a[:2], *r[2:], *a[len(r) :]] for a, r in zip(full, rows, strict=True)], name
+            )
+        return typed.Links.of(table)
+
+    def parameters_for_a_table(self) -> NBodyParameters:
+        p = self.parameters
+        return p.changed(typed.by_index(p.forces, p.springs, p.rods, self.state.bodies))
