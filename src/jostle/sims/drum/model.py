@@ -1,5 +1,6 @@
 """Drum: the public face of the drumhead."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -13,10 +14,10 @@ from jostle.core.quantities import Conserved, Measurement, StateArray
 from jostle.core.simulation import Columns, Simulation
 from jostle.core.storage import Arrays, Keys
 from jostle.core.validation import Flags, Floats, per_particle, require_memory, span, stored
-from jostle.sims.drum import dynamics
+from jostle.sims.drum import dynamics, formulas
 from jostle.sims.drum.analysis import outlines, sound
 from jostle.sims.drum.engine import modes
-from jostle.sims.drum.parameters import AXES, DrumParameters
+from jostle.sims.drum.parameters import AXES, STARTS, DrumParameters
 from jostle.sims.drum.state import Lattice, State
 
 _BYTES_FOR_A_MASS = 600
@@ -66,11 +67,36 @@ class Drum(Simulation[DrumParameters, State]):
         )
         lattice = Lattice(chosen, _checked_outline("square" if string else outline, shape), string)
         super().__init__(chosen, State(lattice, np.zeros((2, 3, *shape))).prepared())
+        if typed := [name for name in STARTS if getattr(chosen, name)]:
+            self._start_from(chosen, typed)
 
     def set(self, **parameters: Any) -> None:
         changed = self.parameters.changed(parameters)
-        if changed != self.parameters:
-            self._go_on(self.state.motion, replace(self.state.lattice, parameters=changed))
+        if changed != (old := self.parameters):
+            # In mid-run, a start's formula acts only if it is itself new.
+            new = [k for k in STARTS if getattr(changed, k) != getattr(old, k)]
+            if not self.time:
+                new = [
+                    k
+                    for k in STARTS
+                    if changed.meaning(getattr(changed, k)) != old.meaning(getattr(old, k))
+                ]
+            self._start_from(changed, [name for name in new if getattr(changed, name)])
+
+    def _start_from(self, parameters: DrumParameters, typed: list[str]) -> None:
+        lattice, motion = replace(self.state.lattice, parameters=parameters), self.state.motion
+        for name in typed:
+            motion[STARTS.index(name)] = formulas.field(lattice, name)
+        self._go_on(motion, lattice)
+
+    @property
+    def functions(self) -> Mapping[str, Callable[..., float]]:
+        return formulas.FUNCTIONS
+
+    @property
+    def _watch_interval(self) -> float | None:
+        p, quickest = self.parameters, (4 * self.state.lattice.springs.sum(axis=1).max()) ** 0.5
+        return None if self._steps_by_dt else 1 / max(quickest, p.drive_frequency * bool(p.drive))
 
     def frequency(self, p: int, q: int = 1, axis: str = "z") -> float:
         """The angular frequency, without damping, of mode (p, q) of a square drum or a string."""
@@ -149,13 +175,17 @@ class Drum(Simulation[DrumParameters, State]):
         lattice, motion = self.state.lattice, self.state.motion
         if name == "outline":
             lattice = replace(lattice, free=_checked_outline(value, lattice.free.shape))
+        elif isinstance(value, str) or (
+            isinstance(value, list | tuple) and str in map(type, value)
+        ):
+            return self._start_from(self.parameters.changed({name: value}), [name])
         else:
             shape = (*lattice.free.shape, 3)
             given = np.broadcast_to(value, shape) if np.shape(value) == (3,) else value
             if np.shape(given) == shape[1:]:
                 raise InputError(f"{name} has shape {shape[1:]}; it must be {shape}.")
             motion[int(name == "velocity")] = np.moveaxis(per_particle(given, name, shape), -1, 0)
-        self._go_on(motion, lattice)
+        return self._go_on(motion, lattice)
 
     def measure(self) -> dict[str, float]:
         kinetic, potential = self.state.energies

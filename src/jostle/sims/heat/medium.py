@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from jostle.core.errors import InputError
+from jostle.core.formulas.syntax import parse
 from jostle.core.validation import Floats
 from jostle.sims.heat.ends import Function, Schedule, Swing
 from jostle.sims.heat.engine.problem import Problem
@@ -98,18 +101,35 @@ class Medium:
         for side, name in enumerate(SIDES):
             if isinstance(end := getattr(p, name), tuple):
                 found.append((side, Schedule(np.array(end))))
-            elif callable(end):
+            elif callable(end) or (isinstance(end, str) and "t" in parse(end).names):
                 times = self.began, self.natural_time / p.cells**2, self.natural_time
-                found.append((side, Function(end, name, times, p.tolerance)))
+                function = end if callable(end) else p.function(end, "t")
+                found.append((side, Function(function, name, times, p.tolerance)))
         return found + [(0, Swing(p.swing, p.period))] * (p.swing != 0)
+
+    @cached_property
+    def _steady_ends(self) -> list[float]:
+        p, values = self.parameters, []
+        for side in SIDES:
+            if isinstance(end := getattr(p, side), str) and end != "insulated":
+                end = p.expression(end, "t").value or 0.0
+            if isinstance(end, float) and not math.isfinite(end):
+                raise InputError(f"The {side} end's formula is {end}; it must be finite.")
+            values.append(end if isinstance(end, float) else 0.0)
+        return values
 
     def ends(self, times: Floats) -> Floats:
         """The temperatures at the four sides, a row for each of the `times`."""
-        given = (getattr(self.parameters, side) for side in SIDES)
-        values = np.tile([end if isinstance(end, float) else 0.0 for end in given], (len(times), 1))
+        values = np.tile(self._steady_ends, (len(times), 1))
         for side, end in self.varying:
             values[:, side] += end.at(times)
         return values
+
+    @cached_property
+    def conductances(self) -> tuple[Floats, Floats, Floats]:
+        """With the inverse capacities, as `crank_nicolson` takes them."""
+        across, along = self.faces
+        return across.T.copy(), along[: len(self.capacity) * self.plate], 1 / self.capacity
 
     def problem(self, start: Floats) -> Problem:
         """With the ends as they were at the last edit."""

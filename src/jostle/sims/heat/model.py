@@ -14,17 +14,18 @@ from jostle.core.quantities import Column, Conserved, Coordinate, Measurement, S
 from jostle.core.simulation import Columns, Simulation
 from jostle.core.storage import Arrays, Keys
 from jostle.core.validation import Floats, numeric, read_only, span, stored
-from jostle.sims.heat import dynamics, theory
+from jostle.sims.heat import dynamics, probes, theory
 from jostle.sims.heat.ends import Function
 from jostle.sims.heat.medium import Medium
-from jostle.sims.heat.parameters import SIDES, HeatParameters
+from jostle.sims.heat.parameters import FIELDS, SIDES, HeatParameters
 from jostle.sims.heat.setup import fields
 from jostle.sims.heat.state import HISTORY_BINS, Start, State, downsampled, history_row
 
-Field = ArrayLike | Callable[..., float]
+Field = ArrayLike | Callable[..., float] | str
 
 _MATERIAL = Keys("conductivity capacity source")
 _CLOCK = Keys("time earlier entered steps count")
+_EFFECT = Keys("effect next_dt peak")
 _SAVED_CROSSINGS = 100, 1000  # of a function, by default: at least and at most
 
 
@@ -32,9 +33,9 @@ class Heat(Simulation[HeatParameters, State]):
     """C ∂u/∂t = ∇·(k ∇u) + S in a rod or a plate, with k = diffusivity × `conductivity`.
 
     `initial`, `conductivity`, `capacity` (C) and `source` (S) are each a number, an array over
-    the cells, or a function of x, which stands for its mean over each cell. A 2D `initial`,
-    or a count of `rows`, makes a plate of square cells, whose functions take x and y. The keyword
-    `parameters` are those of `HeatParameters`.
+    the cells, or a function or formula of x, which stands for its mean over each cell. A 2D
+    `initial`, or a count of `rows`, makes a plate of square cells, whose functions take x and y.
+    The keyword `parameters` are those of `HeatParameters`.
     """
 
     kind = "heat"
@@ -72,7 +73,13 @@ class Heat(Simulation[HeatParameters, State]):
         rows: int | None = None,
         **parameters: Any,
     ) -> None:
-        shape = () if callable(initial) else numeric(initial, "initial").shape
+        given = dict(zip(FIELDS, (initial, conductivity, capacity, source), strict=True))
+        parameters |= {name: value for name, value in given.items() if isinstance(value, str)}
+        shape = (
+            ()
+            if callable(initial) or "initial" in parameters
+            else numeric(initial, "initial").shape
+        )
         if (
             len(shape) > 2
             or 0 in shape
@@ -84,8 +91,10 @@ class Heat(Simulation[HeatParameters, State]):
         p = HeatParameters.of(({"cells": shape[0]} if shape else {}) | parameters)
         shape = (p.cells, *((int(rows),) if rows else shape[1:]))
         fields.check_size(shape)
-        given = {"conductivity": conductivity, "capacity": capacity, "source": source}
-        u = fields.field(initial, "initial", shape, p.length / p.cells, capacity)
+        given |= {
+            name: fields.typed(p, name, len(shape) == 2) for name in FIELDS if getattr(p, name)
+        }
+        u = fields.field(given["initial"], "initial", shape, p.length / p.cells, given["capacity"])
         super().__init__(p, _begun(fields.medium(p, shape, given), u, None))
 
     @property
@@ -127,7 +136,41 @@ class Heat(Simulation[HeatParameters, State]):
             shape = p.cells, max(round(u.shape[1] * p.cells / len(u)), 1) if medium.plate else 1
             fields.check_size(shape)
             medium, u = medium.regridded(shape, u)
-        self._go_on(replace(medium, parameters=p), u)
+        self._go_on(*self._by_formulas(replace(medium, parameters=p), u))
+
+    def _by_formulas(self, medium: Medium, u: Floats, anew: str = "") -> tuple[Medium, Floats]:
+        """With those that have changed. In mid-run, the start's acts only if it is itself new."""
+        old, p = self.parameters, medium.parameters
+        regridded = (p.cells, p.length) != (old.cells, old.length)
+        for name in (*_MATERIAL, "initial"):
+            text, before = getattr(p, name), getattr(old, name)
+            retyped = text != before or name == anew
+            changed = retyped or (text and (regridded or p.meaning(text) != old.meaning(text)))
+            if changed and name != "initial":
+                value = fields.typed(p, name, medium.plate) if text else int(name != "source")
+                medium = fields.with_material(medium, name, value)
+            elif text and (retyped or (changed and not self.time)):
+                capacity = p.capacity and fields.typed(p, "capacity", medium.plate)
+                shape, start = u.shape[: 1 + medium.plate], fields.typed(p, name, medium.plate)
+                u = fields.field(start, name, shape, medium.cell, capacity)
+        return medium, u
+
+    def parameters_for_a_table(self) -> HeatParameters:
+        return self.parameters.changed({"initial": None})
+
+    @property
+    def functions(self) -> Mapping[str, Callable[..., float]]:
+        return {"temperature": probes.temperature, "flux": probes.flux}
+
+    @property
+    def _watch_interval(self) -> float | None:
+        """Heat blurs all that is quick, unless an end or a source keeps stirring it."""
+        state, p = self.state, self.parameters
+        if self._steps_by_dt or p.timed_source:
+            return None
+        natural, elapsed = state.medium.natural_time, state.time - state.began
+        interval = max(natural / p.cells**2, elapsed / (100 if state.medium.varying else 6))
+        return min(interval, p.period / 8) if p.swing else interval
 
     def start_clock(self, time: float) -> None:
         """Count the present as this time, which an end's swing, rows or function go by."""
@@ -142,35 +185,35 @@ class Heat(Simulation[HeatParameters, State]):
         tables = {
             SIDES[side]: end.rows(state.time, ahead)
             for side, end in state.medium.varying
-            if isinstance(end, Function)
+            if isinstance(end, Function) and callable(getattr(p, SIDES[side]))
         }
         if tables:
             until = p.tabulated_until | {side: rows[-1, 0] for side, rows in tables.items()}
             sim.set(**tables, tabulated_until=until)
         return sim
 
-    def _go_on(self, medium: Medium, u: Floats) -> None:
+    def _go_on(self, medium: Medium, u: Floats, by_hand: bool = False) -> None:
         before = self.state
-        self._commit(medium.parameters, _begun(medium, np.ascontiguousarray(u), before))
+        self._commit(medium.parameters, _begun(medium, np.ascontiguousarray(u), before), by_hand)
         before.start.release()
 
     def _array(self, name: str) -> NDArray[Any]:
         array: Floats = self.state.u if name == "temperature" else getattr(self.state.medium, name)
+        if name == "source" and self.parameters.timed_source:
+            array = self.state.start.timed_source.at(self.time)
         return array if self.state.medium.plate else array[:, 0]
 
     def _assign(self, name: str, value: ArrayLike) -> None:
-        medium, u, shape = self.state.medium, self.state.u, self.temperature.shape
-        if name == "temperature":
-            u = fields.field(value, name, shape, medium.cell)
-        elif name == "conductivity" and callable(value):
-            k, halves = fields.conductivities(value, shape, medium.cell)
-            medium = replace(medium, conductivity=k, halves=halves)
-        elif name == "conductivity":
-            medium = medium.with_conductivity(fields.field(value, name, shape, medium.cell))
+        medium, u, key = self.state.medium, self.state.u, name.replace("temperature", "initial")
+        p = self.parameters.changed({key: value if isinstance(value, str) else None})
+        medium = replace(medium, parameters=p)
+        if isinstance(value, str):
+            medium, u = self._by_formulas(medium, u, anew=key)
+        elif name == "temperature":
+            u = fields.field(value, name, self.temperature.shape, medium.cell)
         else:
-            changes: dict[str, Any] = {name: fields.field(value, name, shape, medium.cell)}
-            medium = replace(medium, **changes)
-        self._go_on(medium, u)
+            medium = fields.with_material(medium, name, value)
+        self._go_on(medium, u, by_hand=True)
 
     def measure(self) -> dict[str, float]:
         state, u = self.state, self.state.u
@@ -226,6 +269,7 @@ class Heat(Simulation[HeatParameters, State]):
         row = slice(None) if state.medium.plate else 0
         arrays = {"temperature": state.u[:, row], "first": state.start.u, "history": state.history}
         arrays |= {name: array[:, row] for name, array in _MATERIAL.pack(state.medium).items()}
+        arrays |= {} if state.effect is None else _EFFECT.pack(state)
         return arrays | Keys("halves began").pack(state.medium) | _CLOCK.pack(state)
 
     @classmethod
@@ -249,6 +293,8 @@ class Heat(Simulation[HeatParameters, State]):
         if began > clock["time"]:
             raise InputError("Its array 'began' doesn't fit the rest.")
         medium = Medium(parameters, k, c, s, len(shape) == 2, halves, began)
+        if "effect" in arrays:
+            clock |= _EFFECT.unpack(arrays, like=State(Start(medium, first), u, history, effect=u))
         return State(Start(medium, first), u, history, **clock)
 
 
@@ -274,6 +320,11 @@ def _begun(medium: Medium, u: Floats, before: State | None, time: float = 0.0) -
     time, rows = before.time if before else time, np.empty((0, HISTORY_BINS + 1))
     start = Start(replace(medium, began=time), u)
     start.medium.ends(np.array([time]))  # A function that fails does so now.
+    if p.timed_source:
+        try:
+            start.timed_source.at(time)
+        except SimulationError as error:
+            raise InputError(str(error)) from None
     if before and time:
         # Many edits at one instant, as in drawing, leave one row from before and one from after.
         past = before.past()

@@ -1,20 +1,22 @@
 """Heat's declared parameters."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, PlainSerializer, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from jostle.core.parameters import HIDDEN, Group, Parameters, Slider, log, parameter
+from jostle.core.formulas.constants import Text, Use, WithFormulas, number_or_formula
+from jostle.core.formulas.syntax import parse
+from jostle.core.parameters import HIDDEN, Group, Slider, log, parameter
 from jostle.sims.heat.sampling import LARGEST
 
 SIDES = ("left", "right", "bottom", "top")
+FIELDS = ("initial", "conductivity", "capacity", "source")
 NODES = 16  # A saved function is rows of a time and so many of Chebyshev's coefficients.
-_MEANINGS = (
-    "it must be 'insulated', a temperature, a function of time, or rows of (time, temperature)"
-)
+_MEANINGS = "it must be 'insulated', a temperature, a formula of t, or rows of (time, temperature)"
 
 
 def _checked_end(value: Any) -> Any:
@@ -22,6 +24,10 @@ def _checked_end(value: Any) -> Any:
         return value
     if isinstance(value, str) and value.strip().casefold() in ("insulated", ""):
         return "insulated"
+    if isinstance(value, str) and get_close_matches(value.casefold(), ["insulated"], 1, 0.7):
+        raise ValueError(_MEANINGS)
+    if isinstance(value := number_or_formula(value), str):
+        return value
     try:
         rows = np.array(value, dtype=float)
     except (TypeError, ValueError):
@@ -36,18 +42,18 @@ def _checked_end(value: Any) -> Any:
 
 
 End = Annotated[
-    float
-    | Literal["insulated"]
-    | tuple[tuple[float, ...], ...]
-    | SkipJsonSchema[Callable[[float], float]],
+    float | str | tuple[tuple[float, ...], ...] | SkipJsonSchema[Callable[[float], float]],
     BeforeValidator(_checked_end),
     PlainSerializer(lambda end: "function" if callable(end) else end),
 ]
 _MATERIAL, _ENDS, _NUMERICS = Group("Material"), Group("Ends"), Group("Numerics")
 
 
+_FORMULAS = Group("Formulas")
+
+
 def _end(side: str) -> Any:
-    help = "Slide to hold it at a temperature, or insulate it."
+    help = "Slide to hold it at a temperature, type a formula of t, or insulate it."
     return parameter(
         "insulated", f"{side} end", help, slider=Slider(0, 1), group="Ends", blank="insulated"
     )
@@ -65,7 +71,7 @@ def _transfer(side: str) -> Any:
     )
 
 
-class HeatParameters(Parameters):
+class HeatParameters(WithFormulas):
     diffusivity: float = _MATERIAL(
         1.0, "Diffusivity", log(0.01, 100), "{length}²/{time}", ge=0, le=1e30
     )
@@ -84,6 +90,15 @@ class HeatParameters(Parameters):
     """Adds this times sin(2πt / period) to its temperature."""
     period: float = _ENDS(0.1, "Swing's period", log(0.01, 1), "{time}", gt=0)
     """The time of one swing."""
+    initial: Text = _FORMULAS(None, "Start", blank="none")
+    """The temperature, as a formula of x, and of y in a plate."""
+    source: Text = _FORMULAS(None, "Source", blank="none")
+    """The heat that is made in each unit of size and of time: a formula of x, y and t."""
+    conductivity: Text = _FORMULAS(None, "Conductivity", blank="none")
+    """A factor on the diffusivity, as a formula of x and y."""
+    capacity: Text = _FORMULAS(None, "Heat capacity", blank="none")
+    """As a formula of x and y."""
+
     cells: int = _NUMERICS(200, "Cells", log(4, 1000), ge=1)
     """Sets the cell size, and keeps the heat."""
     method: Literal["auto", "crank-nicolson"] = _NUMERICS("auto", "Method")
@@ -96,6 +111,18 @@ class HeatParameters(Parameters):
     """Where the table runs out that a file holds in place of an end's function."""
     horizon: float | None = HIDDEN(None, "Horizon", gt=0)
     """How far ahead saving tabulates an end's function."""
+
+    def formulas(self) -> Iterator[Use]:
+        for side in SIDES:
+            if isinstance(end := getattr(self, side), str) and end != "insulated":
+                yield Use(f"The {side} end", end, ("t",))
+        for name in FIELDS:
+            if text := getattr(self, name):
+                yield Use(name, text, ("x", "y", "t") if name == "source" else ("x", "y"))
+
+    @property
+    def timed_source(self) -> bool:
+        return self.source is not None and "t" in parse(self.source).names
 
     @model_validator(mode="after")
     def _a_swing_needs_a_temperature(self) -> Self:

@@ -105,7 +105,7 @@ def _travelling_wave(sim: Heat) -> list[Layer]:
 
 def _unless_deep_and_even(sim: Heat) -> str:
     p = sim.parameters
-    if (sim.conductivity != 1).any() or (sim.capacity != 1).any() or sim.source.any():
+    if (sim.conductivity != 1).any() or (sim.capacity != 1).any() or sim.source.any() or p.source:
         return "It is for ground of one kind."
     if not isinstance(p.left, float):
         return "It is for a surface that swings about one temperature."

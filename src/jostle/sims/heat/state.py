@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from jostle.core.validation import Floats
 from jostle.sims.heat.engine.solution import Solution
 from jostle.sims.heat.medium import Medium, rebinned
+
+if TYPE_CHECKING:
+    from jostle.sims.heat.timed_source import TimedSource
 
 HISTORY_BINS, HISTORY_ROWS = 200, 120
 
@@ -45,6 +49,12 @@ class Start:
         return Solution(medium.problem(self.u), varying, medium.natural_time, tolerance)
 
     @cached_property
+    def timed_source(self) -> TimedSource:
+        from jostle.sims.heat.timed_source import TimedSource  # It has kernels.
+
+        return TimedSource(self.medium)
+
+    @cached_property
     def coarse(self) -> Start:
         """A rod with no more cells than its history has."""
         if len(self.u) <= HISTORY_BINS:
@@ -75,6 +85,9 @@ class State:
     entered: float = 0.0  # by the ends since then, over the volume of a cell
     steps: int = 0
     count: int = 0  # steps since then
+    effect: Floats | None = None  # of a source that changes with time, since then
+    next_dt: float = 0.0  # for following that
+    peak: float = 0.0  # of that effect so far
 
     @property
     def medium(self) -> Medium:
@@ -104,7 +117,8 @@ class State:
     def past(self) -> Floats:
         """`history` up to now, with the rows that a rod has leapt over."""
         rows, medium = [self.history], self.medium
-        if medium.parameters.method == "auto" and not medium.plate and self.time > self.began:
+        leaps = medium.parameters.method == "auto" and not medium.parameters.timed_source
+        if leaps and not medium.plate and self.time > self.began:
             # On a grid that only ever doubles, so that few of a frame's rows are new.
             gap, known = 2.0 ** np.ceil(np.log2(self.time / HISTORY_ROWS)), self.start.rows
             for time in gap * np.arange(self.began // gap + 1, np.ceil(self.time / gap)):

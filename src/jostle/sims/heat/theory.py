@@ -22,7 +22,7 @@ def _lengths(p: HeatParameters, conductivity: float) -> list[float]:
 
 
 def _steady_ends(state: State) -> bool:
-    return not (state.medium.plate or state.medium.varying)
+    return not (state.medium.plate or state.medium.varying or state.medium.parameters.timed_source)
 
 
 def series(state: State, x: Floats) -> Floats | None:

@@ -1,11 +1,13 @@
 """A caller's temperatures and materials, as arrays over the cells."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from jostle.core.errors import InputError
+from jostle.core.formulas.syntax import parse
 from jostle.core.validation import Floats, numeric, per_particle, require_memory
 from jostle.sims.heat.medium import Medium, in_series
 from jostle.sims.heat.parameters import HeatParameters
@@ -97,4 +99,23 @@ def from_columns(table: Mapping[str, Any]) -> tuple[dict[str, Floats], float]:
     centres = x[0] + (np.arange(count) + 0.5) * np.ptp(x) / count
     return {name: np.interp(centres, x, values) for name, values in fields.items()}, float(
         np.ptp(x)
+    )
+
+
+def typed(p: HeatParameters, name: str, plate: bool) -> Any:
+    """That parameter's formula as a function of place. A source that changes is not in `Medium`."""
+    text = getattr(p, name)
+    if not plate and "y" in (formula := parse(text)).names:
+        raise formula.error(formula.names["y"], "A rod has no y. Give it rows, to make a plate.")
+    return 0 if name == "source" and p.timed_source else p.function(text, *"xy"[: 1 + plate])
+
+
+def with_material(old: Medium, name: str, value: Any) -> Medium:
+    shape = old.capacity.shape[: 1 + old.plate]
+    if name == "conductivity" and callable(value):
+        k, halves = conductivities(value, shape, old.cell)
+        return replace(old, conductivity=k, halves=halves)
+    changes: dict[str, Any] = {name: field(value, name, shape, old.cell)}
+    return (
+        old.with_conductivity(changes[name]) if name == "conductivity" else replace(old, **changes)
     )

@@ -67,7 +67,8 @@ class HeatPresenter(Presenter[Heat]):
 
     def as_start(self, edited: Heat, start: Heat) -> Heat:
         for name in ("conductivity", "capacity", "source", "temperature"):
-            if not np.array_equal(getattr(start, name), getattr(edited, name)):
+            typed = name != "temperature" and getattr(edited.parameters, name)
+            if not (typed or np.array_equal(getattr(start, name), getattr(edited, name))):
                 setattr(start, name, getattr(edited, name))
         return start
 
