@@ -33,6 +33,17 @@ Columns = Annotated[
         metavar="NAMES", help='For a table with no heading, such as "mass x y vx vy". - skips one.'
     ),
 ]
+Event = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FORMULA",
+        help="Stop where this changes sign or comes true. 'none' sets aside the source's own.",
+    ),
+]
+Tracked = Annotated[
+    list[str] | None,
+    typer.Option("--track", metavar="NAME=FORMULA", help="Measure this too. May be repeated."),
+]
 DatabaseAddress = Annotated[
     str | None,
     typer.Option(
@@ -53,6 +64,10 @@ def _parameters(settings: list[str] | None, option: str = "--set") -> dict[str, 
 
 def _for_the_source(settings: list[str] | None, columns: str | None) -> dict[str, str]:
     return _parameters(settings) | ({} if columns is None else {"columns": columns})
+
+
+def _watched(event: str | None, tracked: list[str] | None) -> tuple[str | None, dict[str, str]]:
+    return "" if event == "none" else event, _parameters(tracked, "--track")
 
 
 @app.callback(invoke_without_command=True)
@@ -131,6 +146,8 @@ def run(
             metavar="FILE", help="Measurements over time: .csv, .tsv, .xlsx, or a plot as .png."
         ),
     ] = None,
+    event: Event = None,
+    tracked: Tracked = None,
     size: Annotated[str, typer.Option(metavar="WxH", help="Of pictures and films.")] = "1280x720",
     fps: Annotated[int, typer.Option(help="Frames in each second of a film.")] = 30,
     theme: Annotated[
@@ -151,7 +168,18 @@ def run(
 
     look = {"size": size, "fps": str(fps), "theme": theme, **_parameters(shown, "--show")}
     given = _for_the_source(settings, columns)
-    run_job(Job(source, given, until, every, outputs or [], measurements, look))
+    run_job(
+        Job(
+            source,
+            given,
+            until,
+            every,
+            outputs or [],
+            measurements,
+            look,
+            *_watched(event, tracked),
+        )
+    )
 
 
 @app.command()
@@ -170,6 +198,8 @@ def sweep(
     ],
     settings: Settings = None,
     columns: Columns = None,
+    event: Event = None,
+    tracked: Tracked = None,
     scheduler: Annotated[
         str | None,
         typer.Option(metavar="ADDRESS", help="A Dask scheduler, in place of this machine."),
@@ -191,7 +221,17 @@ def sweep(
     varied, fixed = _parameters(vary, "--vary"), _for_the_source(settings, columns)
     if len(varied) < len(vary):
         raise InputError("--vary names a parameter twice. Give all of its values at once.")
-    run_sweep(source, varied, until, fixed, (scheduler, workers), outputs, plot, measures or [])
+    run_sweep(
+        source,
+        varied,
+        until,
+        fixed,
+        (scheduler, workers),
+        outputs,
+        plot,
+        measures or [],
+        *_watched(event, tracked),
+    )
 
 
 @app.command()

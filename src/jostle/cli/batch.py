@@ -18,10 +18,12 @@ from jostle.cli.stopping import Stopper
 from jostle.cli.tracks import ReelTrack, Track, TrackError
 from jostle.core.compiled import on_compile
 from jostle.core.errors import InputError, SimulationError
+from jostle.core.events import Watch
+from jostle.core.observables import Measures
 from jostle.core.progress import progress
 from jostle.core.quantities import Conserved
 from jostle.core.simulation import AnySimulation
-from jostle.files import formats
+from jostle.files import formats, recipes
 from jostle.files.atomic import clear_scratch
 from jostle.files.roaming import RoamingStage
 from jostle.render.look import Look
@@ -48,6 +50,9 @@ class _Runner:
         self.tracks: list[Track] = [*self.reels, *filter(None, [self.measured])]
         self.marked, self.checkpointed = self.sim.copy(), time.monotonic()
         self.stopper = Stopper()
+        self.watch = Watch(source.view.event, self.sim) if source.view.event else None
+        if self.stage:
+            self.stage.watch = self.watch
 
     def go(self) -> None:
         while True:
@@ -64,17 +69,30 @@ class _Runner:
         while (due := min((track.due for track in tracks), default=np.inf)) < np.inf:
             self._advance_to(due)
             with self.stopper.held():
-                for track in (track for track in tracks if track.due == due):
-                    track.take()
+                for track in tracks:
+                    if self.happened:
+                        track.end_at(due := self.sim.time)
+                    if track.due == due:
+                        track.take()
+            if self.happened:
+                break
             self._on_batch()
-        self._advance_to(self.job.until)
+        else:
+            self._advance_to(self.job.until)
         with self.stopper.held():
             self._mark()
 
     def _advance_to(self, moment: float) -> None:
         if self.stage:
             self.stage.advance_to(moment, on_batch=self._on_batch)
-        self.sim.advance_to(moment, pause=self._on_batch)
+        elif self.watch:
+            self.watch.advance_to(self.sim, moment, self._on_batch)
+        else:
+            self.sim.advance_to(moment, pause=self._on_batch)
+
+    @property
+    def happened(self) -> bool:
+        return bool(self.watch and self.watch.happened)
 
     def _on_batch(self) -> bool:
         """Between steps: move the bar, and save when it is due."""
@@ -159,16 +177,23 @@ class _Runner:
 def run_job(job: Job) -> None:
     job.check()
     source = opened(job.source, job.parameters)
+    watched: dict[str, object] = (
+        {"measure": source.view.measure | job.tracked} if job.tracked else {}
+    )
+    source.view = recipes.viewed(
+        source, watched | ({} if job.event is None else {"event": job.event})
+    )
+    recipes.require_formulas(source)
     if job.until < source.time:
         raise InputError(
             f"{job.source} is already at time {source.time:g}, past --until {job.until:g}."
         )
     run, began = _Runner(job, source), time.monotonic()
-    sim = run.sim
+    sim, own = run.sim, Measures(None, source)
     try:
         bar = progress("Running", sim, job.until, brief=True)
         with bar as run.move_bar, on_compile(say_compiling):
-            first, conserved = source.measure(), source.conserved()
+            first, conserved = source.measure() | own(source), source.conserved()
             run.go()
         run.finish()
     except KeyboardInterrupt:
@@ -181,20 +206,31 @@ def run_job(job: Job) -> None:
     except SimulationError as error:
         # The last good state can't go on, so it must not replace a file that could.
         new = [path for path in job.states if path not in run.existing]
-        own = bool(run.measured and not run.measured.series.replaces)
-        place = run.stop(new, with_measurements=own)
+        ours = bool(run.measured and not run.measured.series.replaces)
+        place = run.stop(new, with_measurements=ours)
         kept = f" The last good state is in {place}." if place else ""
         raise SimulationError(f"{error}{kept}") from None
-    _summarise(job, sim, first, conserved, time.monotonic() - began)
+    _summarise(job, sim, own, first, conserved, time.monotonic() - began)
+    if run.watch:
+        print(
+            f"The event happened at time {sim.time!r}."
+            if run.happened
+            else "The event didn't happen."
+        )
     run.report.close()
 
 
 def _summarise(
-    job: Job, sim: AnySimulation, first: dict[str, float], before: Conserved | None, seconds: float
+    job: Job,
+    sim: AnySimulation,
+    own: Measures,
+    first: dict[str, float],
+    before: Conserved | None,
+    seconds: float,
 ) -> None:
     print(f"{job.source}: reached time {sim.time:g} at step {sim.steps:,}, in {seconds:.2f} s")
     print(f"  {'':26}{'start':>16}{'end':>16}")
-    for name, value in sim.measure().items():
+    for name, value in (sim.measure() | own(sim)).items():
         start = f"{first[name]:.8g}" if name in first else ""
         print(f"  {name:26}{start:>16}{value:16.8g}")
     after = sim.conserved()

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from jostle import sims
@@ -38,6 +38,8 @@ class Job:
     outputs: list[Path]
     measurements: Path | None
     look: dict[str, str]
+    event: str | None = None
+    tracked: dict[str, str] = field(default_factory=dict)
 
     @property
     def states(self) -> list[Path]:
@@ -94,6 +96,9 @@ class Job:
         words += ["--every", repr(self.every).removesuffix(".0")] if self.every else []
         for name, value in () if state else self.parameters.items():
             words += ["--set", f"{name}={value}"]
+        words += [] if self.event is None else [f"--event={self.event or 'none'}"]
+        for name, formula in self.tracked.items():
+            words += ["--track", f"{name}={formula}"]
         for path in self.outputs:
             words += ["-o", str(path)]
         words += ["--measurements", str(self.measurements)] if self.measurements else []

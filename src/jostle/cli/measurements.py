@@ -7,6 +7,8 @@ import numpy as np
 from jostle.cli.checkpoints import Checkpoint, Series
 from jostle.cli.outputs import Report
 from jostle.cli.tracks import Track
+from jostle.core.observables import Measures
+from jostle.core.quantities import Measurement
 from jostle.core.recording import sample_times
 from jostle.core.simulation import AnySimulation
 from jostle.core.validation import Floats
@@ -30,13 +32,13 @@ class MeasurementTrack(Track):
         super().__init__(
             path, series, sample_times(series.start, until, series.every, size), sim.time
         )
-        self._sim = sim
+        self._sim, self._own = sim, Measures(None, sim)
         self.columns = list(earlier.progress.columns) if earlier else []
         self.rows: Floats = earlier.rows if earlier else np.empty((0, 0))  # NaN where not known
         self._new: list[dict[str, float]] = []
 
     def _add(self) -> None:
-        self._new.append({"time": self._sim.time, **self._sim.measure()})
+        self._new.append({"time": self._sim.time, **self._sim.measure(), **self._own(self._sim)})
 
     def mark(self) -> None:
         """Bring `series`, `columns` and `rows` up to the present."""
@@ -52,7 +54,8 @@ class MeasurementTrack(Track):
         if path == self.path:
             self._set_aside_earlier(report)
         sim, columns = self._sim, dict(zip(self.columns, self.rows.T, strict=True))
-        dimensions = {"time": "{time}", **{k: m.unit for k, m in sim.measurements.items()}}
+        declared = {**sim.measurements, **{name: Measurement(name) for name in self._own.given}}
+        dimensions = {"time": "{time}", **{k: m.unit for k, m in declared.items()}}
         if path.suffix.lower() != ".png":
             from jostle.files.tables.rows import titled
 
@@ -64,8 +67,8 @@ class MeasurementTrack(Track):
         from jostle.render import plots
 
         times, panels = columns.pop("time"), {}
-        for name in (name for name in columns if name in sim.measurements):
-            title = f"{sim.measurements[name].label} ({sim.units.label(dimensions[name])})"
+        for name in (name for name in columns if name in declared):
+            title = f"{declared[name].label} ({sim.units.label(dimensions[name])})"
             panels[title.removesuffix(" ()")] = [plots.Series(times, columns[name])]
         content = plots.charts(panels, f"Time ({sim.units.time})", look)
         with replacing(path) as file:

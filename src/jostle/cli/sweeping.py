@@ -34,6 +34,8 @@ def run_sweep(
     outputs: list[Path],
     plot: Path | None,
     measures: list[str],
+    event: str | None,
+    tracked: dict[str, str],
 ) -> None:
     for path, allowed in [*((path, results.SUFFIXES) for path in outputs), (plot, (".png",))]:
         if path and path.suffix.lower() not in allowed:
@@ -43,7 +45,7 @@ def run_sweep(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     vary = {name: _values(text) for name, text in varied.items()}
     try:
-        data, journal = journaled(source, vary, until, cluster, fixed)
+        data, journal = journaled(source, vary, until, cluster, fixed, event, tracked)
     except KeyboardInterrupt:
         print("Stopped. The same command goes on from the points that are finished.")
         raise

@@ -9,6 +9,8 @@ from itertools import islice
 from math import inf
 from pathlib import Path
 
+import numpy as np
+
 from jostle.cli.checkpoints import Series
 from jostle.cli.outputs import Report, folders_for, namesakes, unused
 from jostle.core.errors import InputError
@@ -35,6 +37,10 @@ class Track(ABC):
     @property
     def due(self) -> float:
         return float(self._times[self._next]) if self._next < len(self._times) else inf
+
+    def end_at(self, time: float) -> None:
+        """An event has cut the run short."""
+        self._times = np.append(self._times[self._times < time], time)
 
     def take(self) -> None:
         """At the time that is `due`."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from math import prod
@@ -14,11 +15,12 @@ from typing import TYPE_CHECKING, Any
 from jostle import files
 from jostle.core import pool, progress
 from jostle.core.errors import AmbiguousError, InputError, SimulationError, warn
+from jostle.core.observables import Observable
 from jostle.core.simulation import AnySimulation, Simulation
 from jostle.core.validation import span
 from jostle.sweeps import results, runners
 from jostle.sweeps.journal import Journal
-from jostle.sweeps.points import Outcome, Task, call_with
+from jostle.sweeps.points import Outcome, Task, call_with, observers
 
 if TYPE_CHECKING:
     import xarray
@@ -55,7 +57,7 @@ def _grid(vary: Mapping[str, Iterable[Any]], fixed: Mapping[str, Any]) -> dict[s
 def _refuse_unknown_names(task: Task, first: Mapping[str, Any]) -> None:
     """A misspelt name, or a table with no units, would fail every point, and not just one."""
     try:
-        task.make({**task.fixed, **first})
+        sim = task.make({**task.fixed, **first})
     except InputError as error:
         if isinstance(error, AmbiguousError):
             raise
@@ -63,6 +65,15 @@ def _refuse_unknown_names(task: Task, first: Mapping[str, Any]) -> None:
             raise
     except Exception:
         return
+    else:
+        formulas = (
+            {k: v for k, v in task.measure.items() if not callable(v)}
+            if isinstance(task.measure, Mapping)
+            else task.measure
+        )
+        observers(
+            replace(task, event="" if callable(task.event) else task.event, measure=formulas), sim
+        )
 
 
 def sweep(
@@ -72,6 +83,8 @@ def sweep(
     scheduler: str | None = None,
     *,
     workers: int | None = None,
+    event: Observable | None = None,
+    measure: Mapping[str, Observable] | None = None,
     **parameters: Any,
 ) -> xarray.Dataset:
     """The measurements at time `until`, with a dimension for each parameter in `vary`.
@@ -80,8 +93,11 @@ def sweep(
     Other `parameters` are the same at every point. `scheduler` is a Dask scheduler's address;
     without it, `workers` processes here share the points. A point that fails has NaN for its
     measurements and its cause in ``error``. After an interruption, the same call goes on.
+
+    With an `event`, each run stops there, and ``time`` and ``happened`` say when and whether.
+    `measure` adds quantities of your own by name, each a formula or a function of the simulation.
     """
-    data, journal = journaled(source, vary, until, (scheduler, workers), parameters)
+    data, journal = journaled(source, vary, until, (scheduler, workers), parameters, event, measure)
     journal.discard()
     return data
 
@@ -92,12 +108,17 @@ def journaled(
     until: float,
     cluster: tuple[str | None, int | None],
     parameters: Mapping[str, Any],
+    event: Observable | None = None,
+    measure: Mapping[str, Observable] | None = None,
 ) -> tuple[xarray.Dataset, Journal]:
     """As `sweep`. Discard the journal once the results are safe."""
     scheduler, workers = cluster
     if workers is not None and (not isinstance(workers, Integral) or workers < 1):
         raise InputError(f"workers must be a whole number from 1; got {workers!r}.")
-    grid, task = _grid(vary, parameters), Task(_maker(source), parameters, span(until, "until"))
+    grid, task = (
+        _grid(vary, parameters),
+        Task(_maker(source), parameters, span(until, "until"), event, measure),
+    )
     points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
     _refuse_unknown_names(task, points[0])
     journal = Journal(task, grid)

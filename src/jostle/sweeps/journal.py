@@ -31,7 +31,8 @@ class Journal:
             code = sims.fingerprint()
             with suppress(TypeError):
                 whole = json.dumps(
-                    [code, task.make.args, task.fixed, task.until, grid], default=_spelt
+                    [code, task.make.args, task.fixed, task.until, grid, task.event, task.measure],
+                    default=_spelt,
                 )
                 self._path = (
                     cache_folder()

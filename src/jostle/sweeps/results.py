@@ -46,7 +46,8 @@ def dataset(grid: Mapping[str, list[Any]], outcomes: list[Outcome], until: float
     labels = {name: label for outcome in outcomes for name, label in outcome.labels.items()}
     variables: dict[str, Any] = {}
     for name, (label, unit) in labels.items():
-        values = np.reshape([outcome.values.get(name, np.nan) for outcome in outcomes], shape)
+        blank = "" if any(isinstance(each.values.get(name), str) for each in outcomes) else np.nan
+        values = np.reshape([outcome.values.get(name, blank) for outcome in outcomes], shape)
         described = {"long_name": label} | ({"units": unit} if unit else {})
         variables[f"measured_{name}" if name in grid else name] = (list(grid), values, described)
     variables["error"] = (list(grid), np.reshape([outcome.error for outcome in outcomes], shape))
@@ -77,7 +78,7 @@ def plot(data: xarray.Dataset, wanted: list[str], look: Look) -> bytes:
     """Against the first parameter, a line for each of the others, with the mean over the seeds."""
     from jostle.render.plots import Series, charts
 
-    measured = [str(name) for name in data.data_vars if name != "error"]
+    measured = [str(name) for name in data.data_vars if data[name].dtype.kind == "f"]
     for name in wanted:
         if name not in measured:
             raise unknown("measurement", name, measured)
