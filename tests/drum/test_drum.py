@@ -306,3 +306,18 @@ def test_the_drives_slider_reaches_the_lowest_modes():
     (slider,) = [c.slider for c in playback.controls() if c.name == "drive_frequency"]
     lowest = 2 * 2**0.5 * np.sin(np.pi / 50)  # 0.178
     assert slider.low < 0.6 * lowest < 3.1 * lowest < slider.high
+
+
+def test_a_start_from_formulas_swings_as_its_mode():
+    sim = Drum(11, displacement="A*sin(2*pi*x)*sin(pi*y)", A=1)
+    sim.set(A=3)
+    same = Drum(11)
+    same.excite(2, 1, amplitude=3)
+    for each in (sim, same):
+        each.advance(7)
+    sim.set(A=5)  # In mid-run that is for the next start.
+    assert_close(sim.displacement, same.displacement, atol=1e-12)
+    sim.velocity = ("x", 0, "r")
+    assert_close(sim.velocity[2, 5], [0.25, 0, 0.25], atol=1e-12)
+    with pytest.raises(InputError, match=r"no finite value at x = 0\.5"):
+        sim.displacement = "1/r"

@@ -95,7 +95,8 @@ class Watch:
             slope = slope if math.isfinite(slope) else 0.0
             bend = max(0 if self._slope is None else abs(slope - self._slope), 0.6 * self._bend)
             if crossed or right.value == 0:  # There may be three crossings.
-                split = h > whole / 6 and left.value != right.value
+                curved = bend * h > abs(right.value - left.value) / 2 and self._rough < _MOST_ROUGH
+                split = (curved or h > whole / 3) and left.value != right.value
             else:
                 split = self._rough < _MOST_ROUGH and self._suspect(left, right, bend)
             if (split or (fresh and h > whole / 3)) and h > max(

@@ -28,6 +28,7 @@ class Presentation:
     slider: Slider | None
     group: str | None
     blank: str
+    formulas: bool = False
 
 
 def parameter(
@@ -39,16 +40,18 @@ def parameter(
     slider: Slider | None = None,
     group: str | None = "General",
     blank: str = "auto",
+    formulas: bool = False,
     **bounds: Any,
 ) -> Any:
     """Declare a field of a `Parameters` model.
 
     `unit` is a dimension such as ``"{length}/{time}"``. `group` is the heading that the
     control folds under, or None for no control. `blank` is the word for no number, where
-    that is allowed. `bounds` are Pydantic's ``ge``, ``gt``, ``le``.
+    that is allowed. `formulas` says that one may stand for a number.
+    `bounds` are Pydantic's ``ge``, ``gt``, ``le``.
     """
     field = Field(default, title=label, description=help, **bounds)
-    field.metadata.append(Presentation(unit, slider, group, blank))
+    field.metadata.append(Presentation(unit, slider, group, blank, formulas))
     return field
 
 
@@ -65,6 +68,7 @@ class Group:
 
 
 GENERAL, START, VIEW, HIDDEN = Group("General"), Group("Start"), Group("View"), Group(None)
+FORMULAS, CONSTANTS = Group("Formulas"), Group("Constants")  # The lab shows these with its forms.
 
 
 def log(low: float, high: float) -> Slider:

@@ -13,9 +13,7 @@ from pydantic.fields import FieldInfo
 from jostle.core.errors import InputError, located, unknown
 from jostle.core.formulas.graph import Graph, Node
 from jostle.core.formulas.syntax import components, parse
-from jostle.core.parameters import GENERAL, Parameters, Slider, parameter
-
-CONSTANTS = "Constants"
+from jostle.core.parameters import CONSTANTS, GENERAL, Parameters, Slider, parameter
 
 
 class Use(NamedTuple):
@@ -58,7 +56,8 @@ class _Constant(Parameters):
     value: float = GENERAL(0.0, "")
 
 
-def _number(name: str, value: Any) -> float:
+def number(name: str, value: Any) -> float:
+    """From a value as a person may type it."""
     try:
         return _Constant.of({"value": value}).value
     except InputError as error:
@@ -91,7 +90,7 @@ class WithFormulas(Parameters):
     def declared(self) -> dict[str, FieldInfo]:
         help = "A constant in a formula."
         return super().declared() | {
-            name: parameter(0.0, name, help, slider=_slider(value), group=CONSTANTS)
+            name: parameter(0.0, name, help, slider=_slider(value), group=CONSTANTS.heading)
             for name, value in self.constants.items()
         }
 
@@ -125,7 +124,7 @@ class WithFormulas(Parameters):
             return new
         used = [n for use in uses for n in parse(use.text).names if n not in use.variables]
         constants = {name: value for name, value in self.constants.items() if name in used}
-        constants |= {name: _number(name, value) for name, value in given.items() if name in used}
+        constants |= {name: number(name, value) for name, value in given.items() if name in used}
         for name in constants:
             if name.startswith("_") or hasattr(type(self), name):
                 raise InputError(f"A constant can't be called {name!r}. Choose another name.")

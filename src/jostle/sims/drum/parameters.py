@@ -7,14 +7,13 @@ from pydantic import BeforeValidator
 
 from jostle.core.formulas.constants import Use, WithFormulas
 from jostle.core.formulas.syntax import components, parse
-from jostle.core.parameters import Group, Slider, log
+from jostle.core.parameters import FORMULAS, Group, Slider, log
 
 Axis = Literal["x", "y", "z"]
 AXES: tuple[Axis, ...] = ("x", "y", "z")
 _LATTICE, _DRIVE, _NUMERICS = Group("Lattice"), Group("Drive"), Group("Numerics")
 
 
-_FORMULAS = Group("Formulas")
 STARTS = ("displacement", "velocity")
 PLACES = ("x", "y", "r")  # as shares of the width; r is from the middle
 
@@ -50,9 +49,9 @@ class DrumParameters(WithFormulas):
     """Where the drum is driven and heard, as a share of its width."""
     point_y: float = _DRIVE(0.29, "Driven point y", Slider(0, 1), ge=0, le=1)
     """Where the drum is driven and heard, as a share of its depth."""
-    displacement: _Start = _FORMULAS(None, "Start", blank="none")
+    displacement: _Start = FORMULAS(None, "Start", blank="none")
     """The height z, as a formula of x, y and r. Three formulas give all of x, y and z."""
-    velocity: _Start = _FORMULAS(None, "Starting velocity", blank="none")
+    velocity: _Start = FORMULAS(None, "Starting velocity", blank="none")
     """Along z, as a formula of x, y and r."""
 
     method: Literal["exact", "rk4", "verlet"] = _NUMERICS("exact", "Method")

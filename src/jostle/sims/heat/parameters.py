@@ -10,13 +10,15 @@ from pydantic.json_schema import SkipJsonSchema
 
 from jostle.core.formulas.constants import Text, Use, WithFormulas, number_or_formula
 from jostle.core.formulas.syntax import parse
-from jostle.core.parameters import HIDDEN, Group, Slider, log, parameter
+from jostle.core.parameters import FORMULAS, HIDDEN, Group, Slider, log, parameter
 from jostle.sims.heat.sampling import LARGEST
 
 SIDES = ("left", "right", "bottom", "top")
 FIELDS = ("initial", "conductivity", "capacity", "source")
 NODES = 16  # A saved function is rows of a time and so many of Chebyshev's coefficients.
-_MEANINGS = "it must be 'insulated', a temperature, a formula of t, or rows of (time, temperature)"
+_MEANINGS = (
+    "it must be 'insulated', a number, a function or formula of t, or rows of (t, temperature)"
+)
 
 
 def _checked_end(value: Any) -> Any:
@@ -49,13 +51,16 @@ End = Annotated[
 _MATERIAL, _ENDS, _NUMERICS = Group("Material"), Group("Ends"), Group("Numerics")
 
 
-_FORMULAS = Group("Formulas")
-
-
 def _end(side: str) -> Any:
     help = "Slide to hold it at a temperature, type a formula of t, or insulate it."
     return parameter(
-        "insulated", f"{side} end", help, slider=Slider(0, 1), group="Ends", blank="insulated"
+        "insulated",
+        f"{side} end",
+        help,
+        slider=Slider(0, 1),
+        group="Ends",
+        blank="insulated",
+        formulas=True,
     )
 
 
@@ -90,13 +95,13 @@ class HeatParameters(WithFormulas):
     """Adds this times sin(2πt / period) to its temperature."""
     period: float = _ENDS(0.1, "Swing's period", log(0.01, 1), "{time}", gt=0)
     """The time of one swing."""
-    initial: Text = _FORMULAS(None, "Start", blank="none")
+    initial: Text = FORMULAS(None, "Start", blank="none")
     """The temperature, as a formula of x, and of y in a plate."""
-    source: Text = _FORMULAS(None, "Source", blank="none")
+    source: Text = FORMULAS(None, "Source", blank="none")
     """The heat that is made in each unit of size and of time: a formula of x, y and t."""
-    conductivity: Text = _FORMULAS(None, "Conductivity", blank="none")
+    conductivity: Text = FORMULAS(None, "Conductivity", blank="none")
     """A factor on the diffusivity, as a formula of x and y."""
-    capacity: Text = _FORMULAS(None, "Heat capacity", blank="none")
+    capacity: Text = FORMULAS(None, "Heat capacity", blank="none")
     """As a formula of x and y."""
 
     cells: int = _NUMERICS(200, "Cells", log(4, 1000), ge=1)

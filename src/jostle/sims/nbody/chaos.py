@@ -66,5 +66,7 @@ def lyapunov(sim: Editable, duration: float) -> float:
             times.append(until)
             logs.append(logs[-1] + np.log(max(growth, _NEARNESS)))
             h = min(2 * h if 0.1 < growth < 10 else h, duration / _LEAST_LOOKS)
-    even = np.linspace(times[0], end, 1000)
-    return float(np.polyfit(np.linspace(0, 1, 1000), np.interp(even, times, logs), 1)[0] / duration)
+    shares = np.linspace(0.1, 1, 1000)  # At first the gap only turns toward its quickest growth.
+    return float(
+        np.polyfit(shares, np.interp(times[0] + shares * duration, times, logs), 1)[0] / duration
+    )

@@ -71,7 +71,11 @@ def start(bodies: Bodies, x: Floats, v: Floats, p: NBodyParameters) -> State:
     for name, array in (("position", x), ("velocity", v), *bodies.arrays().items()):
         if array.dtype == np.float64 and name != "color" and not in_range(array):
             raise InputError(f"{name} must stay below {LARGEST:g} in size. Use larger units.")
-    system, x, v = System(bodies, p, dim), in_3d(x), in_3d(v)
+    # A read-only array is another type to Numba, for which it would compile every kernel again.
+    system, (x, v) = (
+        System(bodies, p, dim),
+        (np.require(in_3d(a), requirements="CWE") for a in (x, v)),
+    )
     _check_own_physics(system, x)
     for exerting, feeling, remedy in (s for t in system.forces.active for s in t.singularities()):
         i, j = shared_point(x, exerting, feeling) if len(exerting) else (-1, -1)

@@ -32,7 +32,7 @@ from jostle.sims.nbody.typed import LINK_COLUMNS
 _MOST_WRITTEN_OUT = 100  # bodies in a script
 _AXES = "xyz"
 NAMES = ("full_name", "body", "planet", "object", "particle", "star", "label", "target")
-_FIELDS = ("gravity", "electric", "nuclear")
+_FIELDS = ("gravity", "electric", "magnetic", "nuclear")
 
 
 class NBody(WithOwnPhysics):
@@ -177,13 +177,19 @@ class NBody(WithOwnPhysics):
         ]
 
     def field(self, points: ArrayLike, kind: str = "gravity") -> Floats:
-        """The force on a unit mass, charge or nuclear charge at each of the `points`."""
+        """The force on a unit mass, charge or nuclear charge at each of the `points`.
+
+        The "magnetic" field is B, and has three components in 2D too.
+        """
         where, shape = self._probes(points, kind)
         values = self.state.system.forces.field(kind, where, self.state.position, self.time)
-        return values[:, : self.dim].reshape(shape)
+        axes = 3 if kind == "magnetic" else self.dim
+        return values[:, :axes].reshape(*shape[:-1], axes)
 
     def potential(self, points: ArrayLike, kind: str = "gravity") -> Floats:
         """The energy that such a unit would have there. `field` is minus its gradient."""
+        if kind == "magnetic":
+            raise InputError("The magnetic field has no potential.")
         where, shape = self._probes(points, kind)
         values = self.state.system.forces.potential(kind, where, self.state.position, self.time)
         return values.reshape(shape[:-1])

@@ -8,10 +8,10 @@ from pydantic import (
     BeforeValidator,
     PlainSerializer,
     PlainValidator,
-    WithJsonSchema,
     field_validator,
     model_validator,
 )
+from pydantic.json_schema import SkipJsonSchema
 
 from jostle.core.errors import InputError
 from jostle.core.formulas.constants import Field3, Use, WithFormulas
@@ -71,7 +71,7 @@ def _sample(law: Any, s: float) -> float:
 
 
 _Links = Annotated[
-    Links, PlainValidator(lambda links: links), PlainSerializer(list), WithJsonSchema({})
+    Links, PlainValidator(lambda links: links), PlainSerializer(list), SkipJsonSchema()
 ]
 
 
@@ -121,16 +121,22 @@ class NBodyParameters(WithFormulas):
     """The constant c of a force −c v, or −c v |v| under the quadratic law."""
     drag_law: Literal["linear", "quadratic"] = _OUTSIDE("linear", "Drag law")
     """How drag grows with speed."""
-    g: Field3 = _OUTSIDE((0.0, 0.0, 0.0), "Uniform gravity", Slider(-10, 10), "{length}/{time}²")
+    g: Field3 = _OUTSIDE(
+        (0.0, 0.0, 0.0), "Uniform gravity", Slider(-10, 10), "{length}/{time}²", formulas=True
+    )
     """An outside field in which every free body falls: numbers, or formulas of t, x, y, z and r."""
     E: Field3 = _OUTSIDE(
-        (0.0, 0.0, 0.0), "Electric field", Slider(-1, 1), "{mass}·{length}/({time}²·{charge})"
+        (0.0, 0.0, 0.0),
+        "Electric field",
+        Slider(-1, 1),
+        "{mass}·{length}/({time}²·{charge})",
+        formulas=True,
     )
     """An outside field: numbers, or formulas of t, x, y, z and r."""
     E_frequency: float = _OUTSIDE(0.0, "Field frequency", Slider(0, 3), "rad/{time}", ge=0)
     """The electric field alternates as cos ωt at this angular frequency. 0 holds it steady."""
     B: Field3 = _OUTSIDE(
-        (0.0, 0.0, 0.0), "Magnetic field", Slider(-3, 3), "{mass}/({time}·{charge})"
+        (0.0, 0.0, 0.0), "Magnetic field", Slider(-3, 3), "{mass}/({time}·{charge})", formulas=True
     )
     """An outside field: numbers, or formulas of t, x, y, z and r. In 2D it points along z."""
     integrator: IntegratorName = _NUMERICS("auto", "Integrator")

@@ -64,6 +64,9 @@ class DrumPresenter(Presenter[Drum]):
     def default_view(self, sim: Drum) -> View:
         return scene.default_view(sim.state)
 
+    def examples(self, sim: Drum) -> tuple[str, str]:
+        return "displacement(0.5, 0.5)", "kinetic > potential"
+
     def scene(self, stage: Stage[Drum]) -> Scene:
         return scene.draw(stage.sim.state, stage.display, stage.view)
 

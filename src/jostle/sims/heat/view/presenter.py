@@ -46,6 +46,9 @@ class HeatPresenter(Presenter[Heat]):
         unused = () if sim.state.medium.plate else ("bottom", "top")
         return [control for control in super().controls(sim) if not control.name.startswith(unused)]
 
+    def examples(self, sim: Heat) -> tuple[str, str]:
+        return f"temperature({sim.parameters.length / 2:g})", "max - min < 0.1"
+
     def idle(self, sim: Heat) -> set[str]:
         return {"tolerance", "horizon", *["period"] * (not sim.parameters.swing)}
 

@@ -150,7 +150,7 @@ class External(Term):
 
     def field(self, kind: str, points: Floats, x: Floats, time: float) -> Floats:
         phase = np.cos(self.parameters.E_frequency * time)
-        fields = {"gravity": self.g, "electric": phase * np.array(self.E)}
+        fields = {"gravity": self.g, "electric": phase * np.array(self.E), "magnetic": self.B}
         return np.array(fields.get(kind, (0.0, 0.0, 0.0)))
 
     def potential(self, kind: str, points: Floats, x: Floats, time: float) -> Floats:

@@ -132,8 +132,7 @@ class Own(Term):
 
     def _law(self, graph: Graph, name: str, **body: Operand) -> Law:
         with located(name):
-            given = {"_weight": body["m"], **body}
-            return own_formulas.law(graph, self.forces[name], self.parameters, self.dim, given)
+            return own_formulas.law(graph, self.forces[name], self.parameters, self.dim, body)
 
     def _members(self, name: str, force: typed.Force) -> Flags:
         """A tracer takes part only in a force that goes with the mass."""
@@ -155,8 +154,7 @@ class Own(Term):
         b, graph = self.bodies, Graph(forces=True)
         column, solid = Columns(graph, self.rows), b.inertia != 0
         body = {
-            "m": column("m", np.where(solid, b.mass, 1)),
-            "_weight": column("weight", np.where(solid, b.weight, 1)),
+            "m": column("m", np.where(solid, b.weight, 1)),
             "q": column("q", b.charge),
             "n": column("n", b.nuclear_charge),
         }
@@ -220,7 +218,7 @@ class Own(Term):
     def fault(self, x: Floats, v: Floats, time: float) -> str:
         b = self.bodies
         values: dict[str, Any] = dict(zip(_MOTION, (time, *x.T, *v.T), strict=False))
-        values |= {"m": np.where(b.inertia != 0, b.mass, 1), "q": b.charge, "n": b.nuclear_charge}
+        values |= {"m": np.where(b.inertia != 0, b.weight, 1), "q": b.charge, "n": b.nuclear_charge}
         for name, chosen in self.members.items():
             graph = Graph(forces=True)
             law = self._law(graph, name, **{key: graph.input(key) for key in "mqn"})
@@ -234,6 +232,9 @@ class Own(Term):
         """The force on a unit at rest, and its energy. A charge adds to what its carrier feels."""
         graph, plain = Graph(forces=True), {"m": 1.0, "q": 0.0, "n": 0.0}
         total = [graph.of(0)] * 4
+        if kind == "magnetic":
+            names = [name for name, force in self.forces.items() if "B" in force]
+            return self._law(graph, names[0], **plain, _compass=1.0).force if names else total
         for name, force in self.forces.items():
             if "on" not in force and potential in (None, "potential" in force):
                 own, base = (
@@ -251,9 +252,6 @@ class Own(Term):
     def _probe(self, outputs: list[Node], points: Floats, time: float) -> Floats:
         given: dict[str, Any] = dict(zip(_MOTION, (time, *points.T, 0, 0, 0), strict=False))
         return Evaluator(outputs)(given).T
-
-    def has_field(self, kind: str) -> bool:
-        return bool(self.forces) and any(each.value != 0 for each in self._on_a_probe(kind))
 
     def field(self, kind: str, points: Floats, x: Floats, time: float) -> Floats | float:
         return self._probe(self._on_a_probe(kind)[:3], points, time) if self.forces else 0.0

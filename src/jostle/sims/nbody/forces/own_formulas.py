@@ -40,7 +40,7 @@ def _inputs(graph: Graph, names: tuple[str, ...], dim: int) -> list[Node]:
 def law(
     graph: Graph, force: Force, p: NBodyParameters, dim: int, body: Mapping[str, Operand]
 ) -> Law:
-    """`body` has m, q, n, and the weight that g pulls on."""
+    """`body` has m, q and n. A compass reads B itself."""
     x, v, zero = _inputs(graph, PLACE, dim), _inputs(graph, VELOCITY, dim), graph.of(0)
     if p.period:
         x = [each - p.period * graph.apply("floor", each / p.period + 0.5) for each in x]
@@ -58,10 +58,12 @@ def law(
         return Law(F, -Derivative({"t": 1.0})(U), U, "t" not in U.inputs)
     kind = next(iter(force))
     f = [*map(read, force[kind]), zero][:3]
+    if kind == "B" and body.get("_compass"):
+        return Law(f, zero, zero, False)
     if kind == "B":
         turning = [v[k - 2] * f[k - 1] - v[k - 1] * f[k - 2] for k in range(3)]
         return Law([each * body["q"] for each in turning], zero, zero, False)
-    strength = {"g": body["_weight"], "E": graph.apply("cos", p.E_frequency * t) * body["q"]}
+    strength = {"g": body["m"], "E": graph.apply("cos", p.E_frequency * t) * body["q"]}
     F = [each * strength.get(kind, 1.0) for each in f]
     return Law(F, -_dot(F, v), zero, False)
 

@@ -239,7 +239,7 @@ class OwnPairs(Term):
         return total
 
     def field(self, kind: str, points: Floats, x: Floats, time: float) -> Floats | float:
-        return self._probe(kind, points, x)[:, :3] if self.forces else 0.0
+        return self._probe(kind, points, x)[:, :3] if self.forces and kind in PROBES else 0.0
 
     def potential(self, kind: str, points: Floats, x: Floats, time: float) -> Floats | float:
         return self._probe(kind, points, x)[:, 3] if self.forces else 0.0

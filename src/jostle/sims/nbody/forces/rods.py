@@ -172,13 +172,18 @@ class Rods(Term):
         """The nearest velocities that stretch no rod: now, or in a straight flight of `h`."""
         return _held(self.record(), x, v, float(h))
 
-    def gains(self, x: Floats, change: Floats, groups: Integers) -> Floats:
-        """For each body, the factor on `held` of a `change` that impacts made in free bodies.
+    @np.errstate(all="ignore")
+    def gains(self, x: Floats, v: Floats, change: Floats, groups: Integers) -> Floats:
+        """For each body, the factor on `held` of the `change` that impacts made in a free `v`.
 
         Rods take up part of a blow, so it must be that much harder to give the same rebound.
         """
-        m = self.bodies.inertia
-        free, held = (
-            np.bincount(groups, m * (u * u).sum(axis=1)) for u in (change, self.held(x, change))
-        )
-        return np.divide(free, held, out=np.ones(len(free)), where=held > 1e-6 * free)[groups, None]
+
+        def rebound(u: Floats) -> Floats:
+            size, against = (
+                np.bincount(groups, self.bodies.inertia * (u * w).sum(axis=1)) for w in (u, -v)
+            )
+            return size / against
+
+        gains = rebound(change) / rebound(self.held(x, change))
+        return np.where((gains > 0) & (gains < 1e6), gains, 1)[groups, None]

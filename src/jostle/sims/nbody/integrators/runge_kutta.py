@@ -61,7 +61,7 @@ def _steps(
                 optional.rates(forces.optional, x, dx, v, time, a, rates)
                 h = min(h, angle / rates[HARD])
                 clock[_CEILING] = clock[_CEILING] or CEILING * h
-                least = 1e3 * least_step(clock[_LONGEST] or h, time)
+                least = 1e3 * least_step(clock[_LONGEST], time)
                 h = min(h, max(angle / rates[SOFT], least), max(angle / rates[JUMP], 1e-4 * h))
                 h = min(h, clock[_CEILING])
                 if not h > STALLED * clock[_LONGEST]:

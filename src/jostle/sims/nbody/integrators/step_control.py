@@ -119,9 +119,8 @@ def optional_rate(state: State, a: Floats, usual: float) -> float:
     usual = max(usual, rates[HARD], abs(v).max() / (abs(x).max() or np.inf))
     # Among many bodies, or where friction holds one still, some jump is always at hand.
     most = 30 if state.leapfrog_steps_left else max(30, 3000 / len(x))
-    return float(
-        max(rates[HARD] / 2, min(rates[SOFT], 1e7 * usual), min(rates[JUMP], most * usual))
-    )
+    soft = min(rates[SOFT], 1e9 / state.time) if state.time else rates[SOFT]
+    return float(max(rates[HARD] / 2, soft, min(rates[JUMP], most * usual)))
 
 
 def diagnose(

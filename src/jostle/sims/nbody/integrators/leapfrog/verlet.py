@@ -61,7 +61,7 @@ def _with_rods(state: State, v: Floats, free: Drift, h: float) -> Drift:
     touching = free.log[:, [FIRST, SECOND]].astype(np.int64)
     ends = np.vstack([rods.ends, touching[touching[:, 1] >= 0]])
     groups = connected(len(x), ends[~bodies.fixed[ends].any(axis=1)])
-    gains = rods.gains(x, free.v - end, groups)
+    gains = rods.gains(x, end, free.v - end, groups)
     end += gains * rods.held(x, free.v - end)
     chord += gains * rods.held(x, (free.x - x) / h - chord)
     lost = free.dissipated * (float(gains.max()) - 1)

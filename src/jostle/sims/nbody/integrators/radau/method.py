@@ -111,7 +111,7 @@ def _bounced(state: State, which: int) -> State:
     free, a = v.copy(), system.forces.accelerations(x, v, state.time)
     given = np.zeros_like(x), a, system.colliders, system.all_contacts, which
     hits, _, resting = steps.collide(x, free, *given)
-    after = v + rods.gains(x, free - v, np.zeros(len(x), np.int64)) * rods.held(x, free - v)
+    after = v + rods.gains(x, v, free - v, np.zeros(len(x), np.int64)) * rods.held(x, free - v)
     lost = state.dissipated + state.bodies.kinetic_energy(v) - state.bodies.kinetic_energy(after)
     counts = state.steps, state.collisions + hits, lost, STEPS_AFTER_RESTING * resting
     return State(system, Motion(x, after), state.time, *counts)

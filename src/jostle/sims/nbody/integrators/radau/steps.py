@@ -208,9 +208,10 @@ def integrate(
             ideal_dt = dt
         elif not ideal_dt > STALLED * clock[_LONGEST]:
             return STUCK, -1
-        shortest = least_step(clock[_LONGEST] or ideal_dt, time) * typed
         if dt == 0:
-            ideal_dt = min(ideal_dt, max(_STEP / max(rates[SOFT], rates[JUMP]), shortest))
+            to_a_switch = _STEP / max(rates[SOFT], rates[JUMP])
+            ideal_dt = min(ideal_dt, max(to_a_switch, least_step(clock[_LONGEST], time)))
+        shortest = least_step(clock[_LONGEST] or ideal_dt, time) * typed
         noise = 1e-14 * (_STEP / ideal_dt) ** 2 if typed else 0.0
         h = (
             min(ideal_dt, _GROWTH * last)

@@ -116,7 +116,7 @@ class WisdomHolman(Integrator[MapHistory]):
         if reason := on_the_direct_sum(system):
             return reason
         if len(system.forces.active) > 1 or system.forces[LongRange].sources.k_e or colliders.walls:
-            return "takes Newton's gravity alone: no other force, link, outside field or wall"
+            return "takes Newton's gravity alone: no other forces, links, outside fields or walls"
         if p.softening or p.falloff != "1/r²" or p.G <= 0 or (b.inertia != b.mass).any():
             return "needs Kepler's orbits: G above 0, 1/r², no softening, and inertia equal to mass"
         if not b.mass.any():
