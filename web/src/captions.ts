@@ -47,7 +47,8 @@ export class Captions {
   /** Round a picture that has its top left corner at the origin. */
   draw(width: number, height: number, pixelLength: number): void {
     const { pen, experiment } = this, { notes, time_unit, length_unit } = experiment.opened.value!;
-    const time = `t = ${clock(experiment.frame.value?.time ?? 0)} ${time_unit}`;
+    const { time: now = 0, date = "" } = experiment.frame.value ?? {};
+    const time = `${date}   t = ${clock(now)} ${time_unit}`.trim();
     this.write(time, width - EDGE, -16, "right");
     const room = width - 3 * EDGE - this.#width(time);
     Object.assign(pen, { font: `bold 17px ${this.#family}`, textAlign: "left" });

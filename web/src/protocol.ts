@@ -18,6 +18,11 @@ export type Edit = {
   value: boolean | number | string | Array<number | string> | null;
 };
 
+export type Entry = {
+  kind: string;
+  values: Record<string, string>;
+};
+
 export type Export = {
   type: "export";
   suffix: string;
@@ -87,7 +92,13 @@ export type Wind = {
   moments: number;
 };
 
-export type Command = Simple | SetSpeed | Seek | Wind | SetValue | Pick | Act | Edit | MoveCamera | Hover | Export | UseTool | Choose | Steer;
+export type Write = {
+  type: "write";
+  old: Entry | null;
+  new: Entry | null;
+};
+
+export type Command = Simple | SetSpeed | Seek | Wind | SetValue | Pick | Act | Edit | Write | MoveCamera | Hover | Export | UseTool | Choose | Steer;
 
 export type Action = {
   name: string;
@@ -100,6 +111,12 @@ export type Alive = {
   type: "alive";
   session: string;
   heard: number;
+};
+
+export type Blank = {
+  name: string;
+  label: string;
+  example: string;
 };
 
 export type Choice = {
@@ -118,12 +135,13 @@ export type Control = {
   help: string;
   unit: string;
   group: string;
-  kind: "number" | "integer" | "toggle" | "choice" | "vector" | "text" | "color";
+  kind: "number" | "integer" | "toggle" | "choice" | "vector" | "text" | "color" | "formula";
   slider: Slider | null;
   blank: string | null;
   allows_zero: boolean;
   choices: Array<Choice>;
   parts: Array<Part>;
+  takes_formulas: boolean;
 };
 
 export type Document = {
@@ -138,6 +156,13 @@ export type FileKind = {
   suffix: string;
   label: string;
   of_a_moment: boolean;
+};
+
+export type Form = {
+  kind: string;
+  label: string;
+  help: string;
+  blanks: Array<Blank>;
 };
 
 export type Notes = {
@@ -213,6 +238,8 @@ export type Status = {
   speed: number;
   engine: string;
   actions: Array<Action>;
+  forms: Array<Form>;
+  entries: Array<Entry>;
   can_undo: boolean;
   can_redo: boolean;
   own_start: boolean;
@@ -267,6 +294,7 @@ export type Fact = {
   label: string;
   value: number;
   unit: string;
+  name: string;
 };
 
 export type Facts = {
@@ -406,6 +434,7 @@ export type Frame = {
   behind: boolean;
   reading: Reading | null;
   pace: number;
+  date: string;
 };
 
 export type File = {

@@ -101,7 +101,12 @@ class Pen:
             f"{time:.{3 if time < 10 else 2}f}" if time == 0 or 0.01 <= time < 1e5 else pretty(time)
         )
         self.write(edge, 0.8 * edge, stage.notes.title, "la", bold=True)
-        self.write(edge, 2.1 * edge, f"t = {clock} {units.time}", "la")
+        self.write(
+            edge,
+            2.1 * edge,
+            f"t = {clock} {units.time}   {stage.presenter.date(stage.sim)}".strip(),
+            "la",
+        )
         lines = textwrap.wrap(scene.caption, max(int((width - 2 * edge) / (7 * self.unit)), 10))
         for k, line in enumerate(lines):
             self.write(edge, (3.1 + 0.9 * k) * edge, line, "la")

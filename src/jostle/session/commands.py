@@ -43,6 +43,8 @@ def execute(playback: Playback, command: Command) -> list[protocol.Message | byt
             playback.edit(
                 lambda stage: presenter.edit(stage, name, value), f"selection's {name}", name
             )
+        case protocol.Write():
+            playback.write(command.old, command.new)
         case protocol.UseTool():
             playback.use(command)
         case protocol.Choose():

@@ -3,19 +3,20 @@
 import itertools
 import math
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from jostle.core.errors import InputError, unknown, warn
+from jostle.core.events import Watch
 from jostle.core.framing import View
-from jostle.core.parameters import Parameters
+from jostle.core.parameters import CONSTANTS, Parameters, Slider
 from jostle.core.simulation import AnySimulation
 from jostle.core.validation import Floats
 from jostle.files.recipes import differences
-from jostle.session import protocol, starts
+from jostle.session import protocol, starts, watching
 from jostle.session.limits import OWN_MACHINE, Limits
 from jostle.session.past import Snapshot, Timeline, Undos
 from jostle.session.work import Work
@@ -24,11 +25,25 @@ from jostle.view.presenter import presenter_of
 from jostle.view.presets import Notes
 from jostle.view.stage import AnyStage, Clock
 from jostle.view.tools import Gesture
+from jostle.view.typing_in import Entry
 
 _LONGEST_DRAG = 5000  # points
+_LONGEST_IN_AN_ADDRESS = 2000  # characters
 # What an undo brings back. The camera and the display settings stay as the viewer has them.
 _UNDONE = """view trails baseline selection original start first own_start untouched work revision
     last_reading peaks _sliders _reapplied _owed _run""".split()
+
+
+def _steady(first: Slider | None, control: Control, sim: AnySimulation) -> Slider | None:
+    """A constant's range is a guess, so it gives way to a value that is typed outside it."""
+    if first and control.group == CONSTANTS.heading:
+        value = getattr(sim.parameters, control.name) or first.low
+        return (
+            first
+            if first.low - abs(first.low) / 99 <= value <= 1.01 * first.high
+            else control.slider
+        )
+    return first or control.slider
 
 
 class Playback(AnyStage):
@@ -107,7 +122,8 @@ class Playback(AnyStage):
         except BaseException:
             vars(self).update(everything)
             raise
-        if not self.sim.is_as(sim) or self.start is not before["start"]:
+        watched = watching.differences(self.view, before["view"])
+        if not self.sim.is_as(sim) or self.start is not before["start"] or watched:
             self.undos.note(before, self.timeline.snapshots[-1].size, subject, lasting)
 
     def undo(self, back: bool = True) -> None:
@@ -151,10 +167,9 @@ class Playback(AnyStage):
     def controls(self) -> list[Control]:
         origin = self.original.origin
         setup = describe(origin.setup, self.sim.units) if origin and self.sim.origin else []
-        own = [
-            replace(c, slider=self._sliders.get(c.name, c.slider))
-            for c in self.presenter.controls(self.sim)
-        ]
+        own = self.presenter.controls(self.sim)
+        self._sliders = {c.name: _steady(self._sliders.get(c.name), c, self.sim) for c in own}
+        own = [replace(c, slider=self._sliders[c.name]) for c in own]
         return [*setup, *self.presenter.display_controls(self), *own]
 
     def values(self) -> dict[str, Any]:
@@ -170,8 +185,15 @@ class Playback(AnyStage):
         assert sim.origin is not None
         changed = differences(sim.parameters, sim.origin.built)
         changed |= {name: getattr(sim.parameters, name) for name in self._reapplied}
-        shown = {name: changed.pop(name) for name in self._sliders if name in changed}
-        return shown, changed
+        shown = {
+            c.name: changed.pop(c.name) for c in self.presenter.controls(sim) if c.name in changed
+        }
+        typed = {name: changed[name] for name in self.presenter.addressed if name in changed}
+        # They may speak of bodies that only the viewer's own start has.
+        if self.own_start or len(str(typed)) > _LONGEST_IN_AN_ADDRESS:
+            new = shown.keys() - sim.origin.built.declared() if typed else set()
+            return {name: value for name, value in shown.items() if name not in new}, changed
+        return typed | shown, {name: value for name, value in changed.items() if name not in typed}
 
     @property
     def _at_its_presets_address(self) -> bool:
@@ -184,7 +206,10 @@ class Playback(AnyStage):
             return {}
         display = differences(self.display, self.presenter.display_model.of(self.view.display))
         return (
-            differences(origin.setup, origin.preset.setup()) | self._set_parameters()[0] | display
+            differences(origin.setup, origin.preset.setup())
+            | self._set_parameters()[0]
+            | display
+            | {**watching.differences(self.view, self.original.view)}
         )
 
     @property
@@ -195,7 +220,16 @@ class Playback(AnyStage):
         return self.revision != self.work.kept
 
     def apply(self, changes: Mapping[str, Any]) -> None:
+        others = {
+            *watching.KINDS,
+            *self.display.declared(),
+            *(self.sim.setup or Parameters()).declared(),
+        }
+        together = {name: value for name, value in changes.items() if name not in others}
         for name, value in changes.items():
+            if together and name in together:  # A formula needs its constants.
+                self._set_together(together)
+                together = {}
             try:
                 self.set(name, value)
             except InputError as error:  # A mail program may have added to the address.
@@ -204,9 +238,31 @@ class Playback(AnyStage):
             self.reset()
         self.undos = Undos(self._limits.past, self.clock)
 
+    def _set_together(self, values: Mapping[str, Any]) -> None:
+        if (
+            values.keys() - self.sim.parameters.declared()
+            or values.keys() & self.presenter.addressed
+        ):
+            with suppress(InputError):
+                self.edit(lambda stage: stage.sim.set(**values), what=None)
+
+    def write(self, old: Entry | None, new: Entry | None) -> None:
+        if (kind := next((each.kind for each in (new, old) if each), "")) in watching.KINDS:
+            self.set(kind, watching.written(self.view, kind, old, new))
+        else:
+            self.edit(lambda stage: stage.presenter.write(stage, old, new), what=None)
+
+    def advance_to(self, target: float, *rest: Any, **named: Any) -> bool:
+        if self.view.event != (self.watch.event if self.watch else ""):
+            self.watch = Watch(self.view.event, self.sim) if self.view.event else None
+        return super().advance_to(target, *rest, **named)
+
     def set(self, name: str, value: Any) -> None:
         origin = self.sim.origin
-        if name in type(self.display).model_fields:
+        if name in watching.KINDS:
+            with self._undoable():
+                self.view, self.revision = watching.changed(self, name, value), next(self.serials)
+        elif name in type(self.display).model_fields:
             display = self.display.changed({name: value})
             self.display = self.presenter.checked_display(self.sim, display)
             self.presenter.fit(self)
@@ -215,7 +271,12 @@ class Playback(AnyStage):
         elif (setup := origin.setup.changed({name: value})) != origin.setup:
             fresh = starts.rebuilt(self, self.restarted(), setup, self._reapplied)
             with self._undoable(name):
-                self.view = fresh.view.model_copy(update={"title": self.view.title})
+                self.view = fresh.view.model_copy(
+                    update={
+                        "title": self.view.title,
+                        **watching.differences(self.view, self.original.view),
+                    }
+                )
                 self.start, self.display = self._limits.admit(fresh.sim), fresh.display
                 self.revision, self._owed = next(self.serials), frozenset()
                 self._begin(self.start)
@@ -245,6 +306,13 @@ class Playback(AnyStage):
         self, draft: AnyStage, start: AnySimulation, subject: object, lasting: bool = False
     ) -> None:
         edited = self._limits.admit(draft.sim)
+        taken = {
+            *watching.KINDS,
+            *draft.display.declared(),
+            *(edited.setup or Parameters()).declared(),
+        }
+        for name in taken.intersection(edited.parameters.model_extra or ()):
+            raise InputError(f"{name} is already a setting here. Call the constant {name}0.")
         if edited.is_as(self.sim):
             self.display, self.selection, self.mark = draft.display, draft.selection, draft.mark
             return

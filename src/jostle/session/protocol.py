@@ -15,6 +15,7 @@ from jostle.view.inspector import Action, Inspector
 from jostle.view.layers import Focus, Legend, PointStyle
 from jostle.view.presets import Notes
 from jostle.view.tools import Tool
+from jostle.view.typing_in import Entry, Form
 
 Value = bool | int | float | str | list[float | str] | None
 Id = Annotated[int, Field(ge=0, lt=2**31)]
@@ -75,6 +76,15 @@ class Edit:
     type: Literal["edit"]
     name: str
     value: Value
+
+
+@dataclass(frozen=True)
+class Write:
+    """Puts `new` in the place of `old`. Either may be missing."""
+
+    type: Literal["write"]
+    old: Entry | None
+    new: Entry | None
 
 
 @dataclass(frozen=True)
@@ -162,6 +172,7 @@ Command = (
     | Pick
     | Act
     | Edit
+    | Write
     | MoveCamera
     | Hover
     | Export
@@ -209,6 +220,8 @@ class Status:
     speed: float
     engine: str
     actions: list[Action]
+    forms: list[Form]
+    entries: list[Entry]
     can_undo: bool
     can_redo: bool
     own_start: bool  # whether Reset goes back to one that the viewer has made
@@ -395,6 +408,7 @@ class Frame:
     behind: bool  # whether the machine can't keep the chosen speed
     reading: Reading | None
     pace: float = 0.0  # simulated time for each second, or 0 while paused
+    date: str = ""
 
 
 @dataclass(frozen=True)

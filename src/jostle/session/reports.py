@@ -1,15 +1,19 @@
 """What the page is told about an experiment."""
 
+import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from jostle.core.errors import InputError
+from jostle.core.observables import Typed
 from jostle.files.formats import FORMATS
-from jostle.session import protocol
+from jostle.session import protocol, watching
 from jostle.session.playback import Playback
-from jostle.view.charts import Gauges, Plot, TimeChart
+from jostle.view.charts import Gauges, Plot, TimeChart, Trace
 from jostle.view.stage import NO_THEORY
 
 _NOT_CONSERVED = "With these forces, the total is not conserved."
@@ -18,7 +22,13 @@ _NOT_CONSERVED = "With these forces, the total is not conserved."
 def charts(playback: Playback) -> list[TimeChart]:
     sim, preset = playback.sim, playback.preset
     every = (*(preset.charts if preset else ()), *playback.presenter.charts)
-    return [replace(chart, y_label=sim.units.label(chart.y_label)) for chart in every]
+    return [
+        *(
+            TimeChart(name, text, [Trace(f"own {name}", name)])
+            for name, text in playback.view.measure.items()
+        ),
+        *(replace(chart, y_label=sim.units.label(chart.y_label)) for chart in every),
+    ]
 
 
 def greeting(playback: Playback, session: str, anew: bool) -> protocol.Opened:
@@ -36,7 +46,7 @@ def greeting(playback: Playback, session: str, anew: bool) -> protocol.Opened:
         audible=presenter.audible,
         steerable=presenter.steerable,
         charts=charts(playback),
-        own_charts=len(preset.charts) if preset else 0,
+        own_charts=len(view.measure) + (len(preset.charts) if preset else 0),
         length_unit=sim.units.length,
         time_unit=sim.units.time,
         writes=[
@@ -49,6 +59,10 @@ def greeting(playback: Playback, session: str, anew: bool) -> protocol.Opened:
 
 
 def _as_text(value: Any) -> str:
+    if isinstance(value, dict) or (
+        isinstance(value, tuple) and not isinstance(next(iter(value), ()), float | int | str)
+    ):
+        return json.dumps(value, separators=(",", ":"))
     return ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
 
 
@@ -66,6 +80,8 @@ def status(playback: Playback) -> protocol.Status:
         speed=playback.rate,
         engine=" · ".join(filter(None, (sim.engine, sim.integrator))),
         actions=playback.presenter.actions(playback),
+        forms=[*playback.presenter.forms(sim), *watching.forms(playback)],
+        entries=[*playback.presenter.entries(sim), *watching.entries(playback.view)],
         can_undo=bool(playback.undos.behind),
         can_redo=bool(playback.undos.ahead),
         own_start=playback.own_start,
@@ -114,6 +130,9 @@ def reading(playback: Playback) -> protocol.Reading:
     values = sim.measure()
     own_plots = preset.plots(sim) if preset else []
     values |= presenter.probes(sim, values) | (preset.probes(sim) if preset else {})
+    for name, text in playback.view.measure.items():
+        with suppress(InputError):  # Its body may have been deleted.
+            values[f"own {name}"] = Typed(text, sim)(sim)
     plots = [
         replace(plot, x_label=label(plot.x_label), y_label=label(plot.y_label))
         for plot in (*own_plots, *presenter.plots(sim))

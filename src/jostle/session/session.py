@@ -227,7 +227,13 @@ class Session:
             self._tell(*execute(playback, command))
 
     def _report(self, playback: Playback, greet: bool = False) -> None:
-        subject = playback.original, playback.preset, playback.sim.units, playback.work.document
+        subject = (
+            playback.original,
+            playback.preset,
+            playback.sim.units,
+            playback.work.document,
+            playback.view.measure,
+        )
         status = reports.status(playback)
         if greet or subject != self._greeted:
             anew = (subject[0], playback.work) != self._greeted_work
@@ -254,9 +260,15 @@ class Session:
         if now >= self._next_snapshot:
             self._next_snapshot = now + _SNAPSHOT_INTERVAL
             playback.remember()
-        if end is not None and start < end <= playback.sim.time:
-            playback.playing = False
+        happened = playback.watch and playback.watch.happened
+        if happened or (end is not None and start < end <= playback.sim.time):
+            playback.playing, now = False, playback.sim.time
+            playback.remember()
             text = "That's the whole story. Reset to see it again, or play to go on."
+            if happened:
+                text = (
+                    f"The event happened at t = {now:.7g} {playback.sim.units.time}. Play to go on."
+                )
             self._tell(protocol.Notice("notice", "remark", text))
             self._report(playback)
 
@@ -281,7 +293,14 @@ class Session:
         self._follows_pointer, encoder = scene.attentive, FrameEncoder(playback.view)
         times, behind = (playback.sim.time, *playback.remembered), self._behind and playback.playing
         return encoder.finish(
-            protocol.Frame(encoder.picture(scene), *times, behind, reading, self._pace(playback))
+            protocol.Frame(
+                encoder.picture(scene),
+                *times,
+                behind,
+                reading,
+                self._pace(playback),
+                playback.presenter.date(playback.sim),
+            )
         )
 
 

@@ -67,6 +67,6 @@ def rebuilt(stage: AnyStage, own: AnySimulation, setup: Any, chosen: Iterable[st
     if origin.edited or settings.keys() - {c.name for c in stage.presenter.controls(own)}:
         stage.presenter.carry_over(fresh, own, origin.preset.create(dict(origin.setup)))
     settings |= {name: getattr(own.parameters, name) for name in chosen}
-    carried = differences(fresh.sim.parameters, built)
+    carried = {*differences(fresh.sim.parameters, built), *stage.presenter.carried}
     fresh.sim.set(**{name: value for name, value in settings.items() if name not in carried})
     return fresh

@@ -11,16 +11,16 @@ from typing import Any, Literal
 
 import numpy as np
 
-from jostle.core.parameters import Parameters, Slider, presentation
+from jostle.core.parameters import FORMULAS, Parameters, Slider, presentation
 from jostle.core.units import Units
 
-Kind = Literal["number", "integer", "toggle", "choice", "vector", "text", "color"]
+Kind = Literal["number", "integer", "toggle", "choice", "vector", "text", "color", "formula"]
 _KINDS: dict[str, Kind] = {
     "number": "number",
     "integer": "integer",
     "boolean": "toggle",
     "array": "vector",
-    "string": "choice",
+    "string": "text",
 }
 
 
@@ -49,6 +49,7 @@ class Control:
     allows_zero: bool
     choices: list[Choice]
     parts: list[Part]  # of a vector
+    takes_formulas: bool = False  # in place of its numbers
 
 
 @cache
@@ -73,11 +74,11 @@ def describe(values: Parameters, units: Units) -> list[Control]:
     """A control for each parameter that has one, with sliders that reach `values`."""
     schemas = _schemas(type(values))
     controls = []
-    for name, declared in type(values).model_fields.items():
+    for name, declared in values.declared().items():
         shown = presentation(declared)
         if shown.group is None:
             continue
-        schema = schemas[name].get("anyOf", [schemas[name]])[0]
+        schema = (whole := schemas.get(name, {"type": "number"})).get("anyOf", [whole])[0]
         optional = declared.default is None
         choices = [Choice(value, _spoken(value)) for value in schema.get("enum", [])]
         controls.append(
@@ -87,12 +88,17 @@ def describe(values: Parameters, units: Units) -> list[Control]:
                 help=declared.description or _docstrings(type(values)).get(name, ""),
                 unit=units.label(shown.unit),
                 group=shown.group,
-                kind=_KINDS[schema["type"]],
+                kind="formula"
+                if shown.group == FORMULAS.heading
+                else "choice"
+                if choices
+                else _KINDS[schema["type"]],
                 slider=shown.slider and _reaching(shown.slider, getattr(values, name)),
                 blank=shown.blank if optional or declared.default == shown.blank else None,
                 allows_zero=schema.get("minimum", 0) <= 0 and "exclusiveMinimum" not in schema,
                 choices=[Choice(None, "Auto"), *choices] if optional and choices else choices,
                 parts=[Part(*axis) for axis in enumerate("xyz") if schema["type"] == "array"],
+                takes_formulas=shown.formulas,
             )
         )
     return controls
@@ -108,7 +114,8 @@ def _reaching(slider: Slider, value: Any) -> Slider:
     """Move the range to where the value is: G is 1 in one scene and 6.67e-11 in another."""
     if isinstance(value, str) or callable(value) or np.ndim(value) > 1:
         return slider
-    size = max(map(abs, value), default=0) if isinstance(value, tuple) else abs(value or 0)
+    parts = value if isinstance(value, tuple) else [value or 0]
+    size = max((abs(part) for part in parts if not isinstance(part, str)), default=0)
     if size == 0 or slider.low <= size <= slider.high:
         return slider
     if slider.scale == "log":

@@ -18,6 +18,7 @@ class Fact:
     label: str
     value: float
     unit: str = ""
+    name: str = ""  # by which it can be edited, if it can
 
 
 @dataclass(frozen=True)

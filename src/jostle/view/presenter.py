@@ -18,6 +18,7 @@ from jostle.view.inspector import Action, Inspector
 from jostle.view.layers import Scene, Tracks
 from jostle.view.presets import Notes
 from jostle.view.tools import Gesture, Tool
+from jostle.view.typing_in import Entry, Form, set_with_new_constants
 
 if TYPE_CHECKING:
     from jostle.view.stage import Stage
@@ -41,6 +42,8 @@ class Presenter(ABC, Generic[Sim]):
     steerable: ClassVar[bool] = False  # whether the arrow keys and a held finger `steer` it
     wanders: ClassVar[bool] = False  # whether its `position`s may leave the first view
     includes: ClassVar[bool] = False  # whether it can `include` a file's contents
+    carried: ClassVar[tuple[str, ...]] = ()  # parameters that are left to `carry_over`
+    addressed: ClassVar[tuple[str, ...]] = ()  # parameters with no control that go in its address
     # An edit in mid-run makes a new start, by `as_start`, but for these tools, actions and values.
     repeated: ClassVar[frozenset[str]] = frozenset()  # are done to the start as well
     passing: ClassVar[frozenset[str]] = frozenset()  # leave the start alone
@@ -71,6 +74,21 @@ class Presenter(ABC, Generic[Sim]):
 
     def controls(self, sim: Sim) -> list[Control]:
         return describe(sim.parameters, sim.units)
+
+    def forms(self, sim: Sim) -> list[Form]:
+        """What can be typed in, beside measurements and an event."""
+        return []
+
+    def entries(self, sim: Sim) -> list[Entry]:
+        return []
+
+    def examples(self, sim: Sim) -> tuple[str, str]:
+        """Of a measurement's formula, and of an event's."""
+        return f"2*{next(iter(sim.measurements))}", "t > 10"
+
+    def date(self, sim: Sim) -> str:
+        """For the clock, where it has a calendar."""
+        return ""
 
     def display_controls(self, stage: Stage[Sim]) -> list[Control]:
         return describe(stage.display, stage.sim.units)
@@ -128,7 +146,10 @@ class Presenter(ABC, Generic[Sim]):
 
     def change(self, stage: Stage[Sim], name: str, value: Any) -> None:
         """Set a parameter."""
-        stage.sim.set(**{name: value})
+        set_with_new_constants(stage.sim, {name: value})
+
+    def write(self, stage: Stage[Sim], old: Entry | None, new: Entry | None) -> None:
+        """Add, change or remove an entry of one of its `forms`."""
 
     def use(self, stage: Stage[Sim], tool: str, gesture: Gesture) -> None:
         """Apply one of the `tools`."""

@@ -1,6 +1,6 @@
 import { useSignal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
-import { useId } from "preact/hooks";
+import { useEffect, useId } from "preact/hooks";
 import { plain } from "../format.ts";
 import type { Control, Value } from "../protocol.ts";
 import { NOTCHES, Range } from "./Range.tsx";
@@ -45,33 +45,56 @@ function Row(
   );
 }
 
+interface BoxProps {
+  id: string;
+  text: string;
+  onText(text: string): void;
+  /** Whether this is worth keeping, to be mended, should the lab refuse it. */
+  isFormula?(text: string): boolean;
+  placeholder?: string;
+}
+
 /** Enter, or leaving it, sends what was typed. Esc takes that back. */
-function TypedBox({ id, text, onText }: { id: string; text: string; onText(text: string): void }) {
-  const typed = useSignal<string | null>(null);
+export function TypedBox({ id, text, onText, isFormula, placeholder }: BoxProps) {
+  const typed = useSignal<string | null>(null), sent = useSignal<string | null>(null);
+  useEffect(() => void (sent.value = null), [text]);
   // A value that is changing holds still while it is being edited.
   const held = useSignal<string | null>(null);
   function finish(wanted: boolean) {
-    if (wanted && typed.value !== null) onText(typed.value);
+    if (wanted && typed.value !== null) {
+      onText(typed.value);
+      sent.value = isFormula?.(typed.value) && typed.value.trim() !== text ? typed.value : null;
+    }
     typed.value = held.value = null;
   }
   function press(event: KeyboardEvent) {
     if (event.isComposing || !["Enter", "Escape"].includes(event.key)) return;
     event.stopPropagation();
+    if (event.key === "Escape") sent.value = null;
     finish(event.key === "Enter");
     (event.currentTarget as HTMLElement).blur(); // so that the lab's keys work again
   }
+  const shown = typed.value ?? held.value ?? sent.value ?? text;
   return (
     <input
       id={id}
       type="text"
       autocomplete="off"
+      autocapitalize="off"
+      spellcheck={false}
+      placeholder={placeholder}
+      aria-invalid={sent.value !== null || undefined}
       aria-describedby={`${id}-help`}
-      class={text.length > 7 && /\d$/.test(text) ? "long" : undefined}
+      class={isFormula?.(shown)
+        ? "formula"
+        : text.length > 7 && /\d$/.test(text)
+        ? "long"
+        : undefined}
       data-typing={typed.value !== null || undefined}
-      value={typed.value ?? held.value ?? text}
+      value={shown}
       onInput={(event) => typed.value = event.currentTarget.value}
       onKeyDown={press}
-      onFocus={() => held.value = text}
+      onFocus={() => held.value = shown}
       onBlur={() => finish(typed.value !== held.value)}
     />
   );
@@ -81,8 +104,11 @@ function NumberControl({ control, value, onChange }: Props) {
   const id = useId(), number = typeof value === "number" ? value : null;
   const text = number === null ? String(value ?? control.blank) : plain(number);
   // The lab reads the text, so that it can say what is wrong with it.
+  const isFormula = (typed: string) =>
+    control.takes_formulas && /\p{L}/u.test(typed.replace(/\de/i, "")) &&
+    !`${control.blank} custom`.includes(typed);
   const send = (typed: string) =>
-    onChange((DECIMAL_COMMA ? typed.replace(",", ".") : typed).trim());
+    onChange((DECIMAL_COMMA && !isFormula(typed) ? typed.replace(",", ".") : typed).trim());
   return (
     <Row control={control} id={id}>
       {control.blank && number !== null && (
@@ -95,7 +121,7 @@ function NumberControl({ control, value, onChange }: Props) {
           {control.blank}
         </button>
       )}
-      <TypedBox id={id} text={text} onText={send} />
+      <TypedBox id={id} text={text} onText={send} isFormula={isFormula} />
       {control.slider && (
         <Range
           label={`${control.label} slider`}
@@ -163,7 +189,27 @@ function TextControl({ control, value, onChange }: Props) {
   const id = useId();
   return (
     <Row control={control} id={id}>
-      <TypedBox id={id} text={String(value)} onText={onChange} />
+      <TypedBox
+        id={id}
+        text={String(value ?? "")}
+        onText={onChange}
+        placeholder={control.blank ?? undefined}
+      />
+    </Row>
+  );
+}
+
+function FormulaControl({ control, value, onChange }: Props) {
+  const id = useId(), text = String(value ?? "");
+  return (
+    <Row control={control} id={id}>
+      <TypedBox
+        id={id}
+        text={text}
+        onText={onChange}
+        isFormula={() => true}
+        placeholder="a formula"
+      />
     </Row>
   );
 }
@@ -186,6 +232,7 @@ function ColorControl({ control, value, onChange }: Props) {
 
 const BY_KIND = {
   text: TextControl,
+  formula: FormulaControl,
   color: ColorControl,
   number: NumberControl,
   integer: NumberControl,

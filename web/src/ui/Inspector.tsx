@@ -1,9 +1,10 @@
 import { useSignal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
+import { useId } from "preact/hooks";
 import type { Experiment } from "../experiment.ts";
-import { pretty } from "../format.ts";
+import { plain, pretty } from "../format.ts";
 import type { Action } from "../protocol.ts";
-import { AnyControl } from "./Controls.tsx";
+import { AnyControl, TypedBox } from "./Controls.tsx";
 import { DownloadDialog } from "./Files.tsx";
 import { IconButton } from "./Icon.tsx";
 
@@ -32,6 +33,7 @@ export function Actions(
 
 export function Inspector({ experiment }: Props) {
   const inspector = experiment.reading.value?.inspector, exporting = useSignal(false);
+  const id = useId();
   if (!inspector) return null;
   return (
     <section class="inspector" aria-label="Selection">
@@ -63,11 +65,19 @@ export function Inspector({ experiment }: Props) {
         <div key={k}>
           <h3>{title}</h3>
           <dl>
-            {rows.map(({ label, value, unit }) => (
+            {rows.map(({ label, value, unit, name }) => (
               <div key={label}>
-                <dt>{label}</dt>
+                <dt>{name ? <label for={id + name}>{label}</label> : label}</dt>
                 <dd>
-                  {pretty(value, 4)} <span class="quiet">{unit}</span>
+                  {name
+                    ? (
+                      <TypedBox
+                        id={id + name}
+                        text={plain(+value.toPrecision(5))}
+                        onText={(value) => experiment.send({ type: "edit", name, value })}
+                      />
+                    )
+                    : pretty(value, 4)} <span class="quiet">{unit}</span>
                 </dd>
               </div>
             ))}

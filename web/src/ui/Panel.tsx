@@ -8,9 +8,11 @@ import { Chart } from "./Chart.tsx";
 import { AnyControl } from "./Controls.tsx";
 import { GaugePanel } from "./Gauges.tsx";
 import { Actions, Inspector } from "./Inspector.tsx";
+import { OwnPhysics } from "./OwnPhysics.tsx";
 import { SHORTCUTS } from "./shortcuts.ts";
 
 const POINTS_ON_A_CHART = 1200;
+const TYPED = ["Formulas", "Constants"];
 
 type Props = { experiment: Experiment };
 
@@ -60,10 +62,20 @@ function OwnStart({ experiment }: Props) {
   );
 }
 
+function TypedSettings({ experiment }: Props) {
+  const { featured } = experiment.opened.value!, all = experiment.status.value?.controls ?? [];
+  const controls = all.filter(({ name, group }) =>
+    TYPED.includes(group) && !featured.includes(name)
+  );
+  return <ControlList experiment={experiment} controls={controls} />;
+}
+
 function MoreSettings({ experiment }: Props) {
   const explained = useSignal(false), { featured, tools } = experiment.opened.value!;
   const elsewhere = [...featured, ...tools.flatMap((tool) => tool.settings)];
-  const rest = experiment.status.value?.controls.filter(({ name }) => !elsewhere.includes(name));
+  const rest = experiment.status.value?.controls.filter(({ name, group }) =>
+    !elsewhere.includes(name) && !TYPED.includes(group)
+  );
   return (
     <details class={explained.value ? "explained" : ""}>
       <summary>More settings</summary>
@@ -208,6 +220,9 @@ export function Panel({ experiment, hidden }: Props & { hidden: boolean }) {
             </section>
             <Actions experiment={experiment} actions={experiment.status.value?.actions ?? []} />
             <OwnStart experiment={experiment} />
+            <OwnPhysics experiment={experiment}>
+              <TypedSettings experiment={experiment} />
+            </OwnPhysics>
             <MoreSettings experiment={experiment} />
           </div>
           <Figures experiment={experiment} />

@@ -5,7 +5,8 @@ import { Range } from "./Range.tsx";
 
 export function Transport({ experiment }: { experiment: Experiment }) {
   const status = experiment.status.value;
-  const { time = 0, earliest = 0, latest = 0, behind = false, pace } = experiment.frame.value ?? {};
+  const { time = 0, earliest = 0, latest = 0, behind = false, pace, date } =
+    experiment.frame.value ?? {};
   const reading = `${clock(time)} ${experiment.opened.value?.time_unit ?? ""}`;
   return (
     <div class="transport" role="group" aria-label="Playback">
@@ -38,7 +39,9 @@ export function Transport({ experiment }: { experiment: Experiment }) {
             time: share < 1 ? earliest + share * (latest - earliest) : 1e300,
           })}
       />
-      <span class="clock" role="timer" data-time={time} data-pace={pace}>t = {reading}</span>
+      <span class="clock" role="timer" data-time={time} data-pace={pace}>
+        {date && <time>{date}</time>}t = {reading}
+      </span>
       <select
         aria-label="Speed"
         class={behind ? "behind" : ""}

@@ -7,7 +7,7 @@ from jostle.sims.nbody.arrangements import Shape
 from jostle.view.layers import TrailDisplay
 from jostle.view.tools import Tool
 
-_FIELD, _NEW = Group("Field"), Group("New bodies")
+_FIELD, _NEW, _LINKS = Group("Field"), Group("New bodies"), Group("New links")
 
 
 class NBodyDisplay(TrailDisplay):
@@ -26,15 +26,21 @@ class NBodyDisplay(TrailDisplay):
     look: Literal["spheres", "glows"] = VIEW("spheres", "Look")
     """Shaded spheres, or points of light."""
 
-    field: Literal["none", "gravity", "electric", "nuclear"] = _FIELD("none", "Field")
+    field: Literal["none", "gravity", "electric", "magnetic", "nuclear"] = _FIELD("none", "Field")
     """The field to show. The pointer probes it."""
     field_arrows: bool = _FIELD(True, "Field arrows")
     """Show it as arrows on a grid."""
     field_lines: bool = _FIELD(False, "Field lines")
     """Show it as lines."""
     field_map: bool = _FIELD(False, "Potential map")
-    """Show its potential, with contours."""
+    """Show its potential, with contours. For the magnetic field, show its strength."""
 
+    link_kind: Literal["spring", "rod"] = _LINKS("spring", "Link")
+    """A spring is relaxed at the length that it is made with. A rod keeps that length."""
+    link_stiffness: float | None = _LINKS(None, "Stiffness", unit="{mass}/{time}²", gt=0)
+    """Of a spring. On auto, it suits the scene."""
+    link_damping: float = _LINKS(0.0, "Damping", unit="{mass}/{time}", ge=0)
+    """A spring's force for each unit of its rate of stretching."""
     new_count: int = _NEW(60, "Count", log(1, 5000), ge=1)
     """How many bodies the brush makes."""
     new_shape: Shape = _NEW("disc", "Shape")
@@ -102,6 +108,15 @@ TOOLS = (
             f"M{x} {y}a1 1 0 1 0 0 2 1 1 0 0 0 0-2"
             for x, y in ((12, 11), (5, 11), (19, 11), (8.5, 5), (15.5, 5), (8.5, 17), (15.5, 17))
         ),
+    ),
+    Tool(
+        "link",
+        "Link",
+        "Drag from one body to another. An end in empty space gets a fixed pivot.",
+        "hold",
+        ("link_kind", "link_stiffness", "link_damping"),
+        "M4 10a2 2 0 1 0 0 4 2 2 0 0 0 0-4M20 10a2 2 0 1 0 0 4 2 2 0 0 0 0-4"
+        "M6 12h1.5l1.5-4 2 8 2-8 2 8 1.5-4H18",
     ),
     Tool(
         "box",

@@ -11,7 +11,7 @@ from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.arrangements import arranged
 from jostle.sims.nbody.forces.pair_law import LEAST_R2, pair_force
 from jostle.sims.nbody.laws import Law, profile
-from jostle.sims.nbody.vectors import Vec, dot, norm, plus, put, row, times
+from jostle.sims.nbody.vectors import Vec, dot, minus, norm, plus, put, row, times
 
 MOST_SOURCES = 3000
 _POINTS = 260
@@ -26,14 +26,36 @@ class FieldSources(NamedTuple):
     flat: bool
     nuclear: bool
     law: Law
-    uniform: Floats
+    outside: Floats  # (nx, ny, nz, 3), on a grid. One point stands for a uniform field.
+    corner: Floats
+    spacing: float
     spin2: float  # the centrifugal field is this times (x, y, 0)
+
+
+@kernel
+def _interpolated(grid: Floats, place: Vec) -> Vec:
+    """By straight lines between its points, and 0 beyond them."""
+    total = 0.0, 0.0, 0.0
+    for corner in range(8):
+        weight, index = 1.0, 0
+        for k in range(3):
+            last, upper = grid.shape[k] - 1, corner >> k & 1
+            if last and not 0 <= place[k] < last:
+                return 0.0, 0.0, 0.0
+            share = place[k] % 1 if last else 0.0
+            weight *= share if upper else 1 - share
+            index = index * (last + 1) + (int(place[k]) + upper if last else 0)
+        total = plus(total, weight, row(grid.reshape(-1, 3), index))
+    return total
 
 
 @pair_kernel
 def _field(sources: FieldSources, p: Vec) -> tuple[Vec, float]:
     """The field at p, and the distance to the nearest source."""
-    r, q, eps2, flat, nuclear, law, uniform, spin2 = sources
+    r, q, eps2, flat, nuclear, law, outside, corner, spacing, spin2 = sources
+    uniform = _interpolated(
+        outside, times(1 / spacing, minus(p, (corner[0], corner[1], corner[2])))
+    )
     fx, fy, fz = uniform[0] + spin2 * p[0], uniform[1] + spin2 * p[1], uniform[2]
     nearest2 = 1e300
     for j in range(len(q)):
@@ -60,7 +82,7 @@ def _trace(
         if ended:
             continue
         field, distance = _field(sources, p)
-        step = min(max(distance / 4, near / 3), size / 25 + distance / 20)
+        step = min(max(distance / 4, near / 3), size / 25 + distance / 20 * (distance < 1e99))
         middle = _field(sources, plus(p, sense * step / 2 / norm(field), field))[0]
         onward = times(sense / norm(middle), middle)
         # It has reached a source, a point of balance, or the edge of a short-range force.
@@ -106,7 +128,7 @@ def traced(sources: FieldSources, dim: int, size: float, grid: Floats) -> Floats
     """(K, P, 3), each running with the field. `size` is the view's; `grid` has spare seeds."""
     near = min(size / 60, sources.law.cutoff / 10 if sources.nuclear else math.inf)
     seeds, senses = _seeds(sources, dim, near)
-    if sources.nuclear or sources.spin2 or sources.uniform.any():
+    if sources.nuclear or sources.spin2 or sources.outside.any():
         spare = grid[:: len(grid) // 41 + 1]
         seeds = np.concatenate([seeds, spare, spare])
         senses = np.concatenate([senses, np.repeat([1.0, -1.0], len(spare))])

@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -9,8 +10,11 @@ import numpy as np
 from jostle.core import colors
 from jostle.core.validation import Floats
 from jostle.sims.nbody.forces.external import External
+from jostle.sims.nbody.forces.line_integrals import NoPotentialError
 from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.forces.nuclear import Nuclear
+from jostle.sims.nbody.forces.own import Own
+from jostle.sims.nbody.forces.own_pairs import OwnPairs
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.view import field_lines
 from jostle.sims.nbody.view.selection import places, to_picture, to_world
@@ -31,6 +35,10 @@ def _units(stage: Stage[NBody]) -> tuple[str, str]:
     kind, label = stage.display.field, stage.sim.units.label
     if kind == "gravity":
         return label("{length}/{time}²"), label("{length}²/{time}²")
+    if kind == "magnetic":
+        return (
+            unit := "T" if stage.sim.units.energy == "J" else label("{mass}/({time}·{charge})")
+        ), unit
     if stage.sim.units.energy == "J":
         return ("V/m", "V") if kind == "electric" else ("N", "J")
     return label("{mass}·{length}/{time}²" + _PER[kind]), label("{energy}" + _PER[kind])
@@ -41,21 +49,29 @@ def _spin2(stage: Stage[NBody]) -> float:
     return stage.view.spin**2 if stage.display.field == "gravity" else 0.0
 
 
+def _finite(values: Floats | float) -> Floats:
+    """A formula may have no value in places."""
+    return np.where(np.abs(values) < 1e150, values, 0)
+
+
 def _field(stage: Stage[NBody], points: Floats) -> Floats:
     state = stage.sim.state
     field = state.system.forces.field(
         stage.display.field, to_world(stage, points), state.position, state.time
     )
-    return to_picture(stage, field) + _spin2(stage) * points * [1, 1, 0]
+    return to_picture(stage, _finite(field)) + _spin2(stage) * points * [1, 1, 0]
 
 
 def _potential(stage: Stage[NBody], points: Floats) -> Floats:
     state, kind = stage.sim.state, stage.display.field
+    if kind == "magnetic":  # Its map is of its strength, which has a sign in a plane.
+        field = _field(stage, points)
+        return field[:, 2] if stage.sim.dim == 2 else np.linalg.norm(field, axis=1)
     potential = state.system.forces.potential(
         kind, to_world(stage, points), state.position, state.time
     )
     potential -= _spin2(stage) * (points[:, :2] ** 2).sum(axis=1) / 2
-    return potential
+    return _finite(potential)
 
 
 def _grid(stage: Stage[NBody], across: int, solid: bool) -> tuple[Floats, float]:
@@ -88,7 +104,7 @@ def _arrows(stage: Stage[NBody]) -> tuple[list[Layer], list[Legend]]:
         spacing *= 0.6
     field = _field(stage, points)
     size = np.linalg.norm(field, axis=1)
-    felt = size > 0
+    felt = field[:, : stage.sim.dim].any(axis=1)
     if not felt.any():
         return [], []
     points, field, size = points[felt], field[felt], size[felt]
@@ -125,16 +141,29 @@ def _map(stage: Stage[NBody]) -> tuple[list[Layer], list[Legend]]:
         share = 0.5 + np.arcsinh(values / unit) / (2 * math.asinh(high / unit))
     surface = Surface(grid, share.reshape(grid.shape[:2]), colormap, contours=_CONTOURS)
     name = "Potential in the turning frame" if _spin2(stage) else "Potential"
+    name = "Magnetic field" if stage.display.field == "magnetic" else name
     return [surface], [colormaps.bar(f"{name} ({_units(stage)[1]})", low, high, colormap[:, :3])]
+
+
+def _outside(stage: Stage[NBody]) -> tuple[Floats, Floats, float]:
+    """The outside and the typed fields, on a grid: its values, first corner and spacing."""
+    state, kind, flat = stage.sim.state, stage.display.field, stage.view.flat
+    terms = [state.system.forces[each] for each in (External, Own, OwnPairs)]
+    grid, spacing = np.zeros((1, 1, 1, 3)), 1.0
+    if state.system.parameters.forces or state.system.forces[Own].forces:
+        grid, spacing = _grid(stage, 80 if flat else 24, not flat)
+    points = to_world(stage, grid.reshape(-1, 3))
+    field = sum((t.field(kind, points, state.position, state.time) for t in terms), 0 * points)
+    return to_picture(stage, _finite(field)).reshape(grid.shape), grid[0, 0, 0], spacing
 
 
 def _lines(stage: Stage[NBody]) -> list[Layer] | None:
     """None if there are too many sources."""
     sim, kind = stage.sim, stage.display.field
     forces, p = sim.state.system.forces, sim.parameters
-    x, nuclear = sim.state.position, kind == "nuclear"
+    nuclear = kind == "nuclear"
     strength = p.k_n * sim.nuclear_charge if nuclear else forces[LongRange].strengths(kind)
-    uniform = forces[External].field(kind, x, x, sim.time)
+    outside, corner, spacing = _outside(stage)
     rows = np.flatnonzero(strength)
     if len(rows) > field_lines.MOST_SOURCES:
         return None
@@ -145,7 +174,9 @@ def _lines(stage: Stage[NBody]) -> list[Layer] | None:
         p.falloff == "1/r",
         nuclear,
         forces[Nuclear].field_law,
-        to_picture(stage, uniform),
+        outside,
+        corner,
+        spacing,
         float(_spin2(stage)),
     )
     size, spare = stage.seen.radius, _grid(stage, 9, sim.dim == 3)[0].reshape(-1, 3)
@@ -171,13 +202,12 @@ def _probe(stage: Stage[NBody], pointer: Floats) -> list[Layer]:
     point = pointer[None]
     field, (field_unit, potential_unit) = _field(stage, point), _units(stage)
     size = float(np.linalg.norm(field))
-    potential = _potential(stage, point)[0]
     digits = 2 - math.floor(math.log10(stage.seen.radius))  # about a pixel
     place = ", ".join(f"{round(x, digits) + 0:.7g}" for x in pointer[: stage.sim.dim].tolist())
-    text = (
-        f"at ({place}) {stage.sim.units.length}\n"
-        f"field {size:.4g} {field_unit}\npotential {potential:.4g} {potential_unit}"
-    )
+    text = f"at ({place}) {stage.sim.units.length}\nfield {size:.4g} {field_unit}"
+    if stage.display.field != "magnetic":
+        with suppress(NoPotentialError):
+            text += f"\npotential {_potential(stage, point)[0]:.4g} {potential_unit}"
     arrow = field / (size or 1) * stage.seen.radius / 7
     return [
         Arrows(point, arrow, colors.YELLOW, above=True),
@@ -190,9 +220,11 @@ def added_to(scene: Scene, stage: Stage[NBody]) -> Scene:
     under: list[Layer] = []
     legends = list(scene.legends)
     for wanted, draw in ((display.field_map, _map), (display.field_arrows, _arrows)):
-        if wanted:
-            layers, bars = draw(stage)
+        try:
+            layers, bars = draw(stage) if wanted else ([], [])
             under, legends = under + layers, legends + bars
+        except NoPotentialError as error:
+            caption += f" {error}"
     if display.field_lines:
         lines = _lines(stage)
         under += lines or []

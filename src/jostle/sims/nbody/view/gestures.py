@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from jostle.core.errors import warn
+from jostle.core import colors
+from jostle.core.errors import InputError, warn
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.model import NBody
-from jostle.sims.nbody.view import marks, orbiting
-from jostle.sims.nbody.view.scene import ring
+from jostle.sims.nbody.view import links, marks, orbiting
+from jostle.sims.nbody.view.scene import ring, shown_radius
 from jostle.sims.nbody.view.selection import (
     arrow_of,
     places,
@@ -54,7 +55,7 @@ def _move(stage: Stage[NBody], gesture: Gesture) -> None:
         rows = grabbed
         select(stage, rows)
     if len(grabbed) and dragged:
-        sim.move(rows, to_world(stage, gesture.carrying(places(stage, grabbed)[0]))[: sim.dim])
+        links.drag(sim, rows, to_world(stage, gesture.carrying(places(stage, grabbed)[0])))
     return _foresee(stage, gesture, rows)
 
 
@@ -128,6 +129,34 @@ def _brush(stage: Stage[NBody], gesture: Gesture) -> None:
     )
 
 
+def _body_at(stage: Stage[NBody], gesture: Gesture, place: Floats) -> int | None:
+    seen = gesture.on_screen(places(stage, slice(None))) - gesture.on_screen(place[None])
+    gaps = np.nan_to_num(np.linalg.norm(seen, axis=1) - shown_radius(stage.sim.state), nan=np.inf)
+    return int(np.argmin(gaps)) if gaps.min(initial=np.inf) < _GRIP * gesture.pixel else None
+
+
+def _link(stage: Stage[NBody], gesture: Gesture) -> None:
+    sim, d, tips = stage.sim, stage.display, np.stack([gesture.start, gesture.end])
+    stage.mark = None if gesture.done else marks.Path(tips)
+    if not gesture.done:
+        return
+    i, j = ends = [_body_at(stage, gesture, tip) for tip in tips]
+    if i == j:
+        raise InputError("Drag from a body to another, or to a place for a pivot.")
+    if i is None or j is None:
+        body = places(stage, slice(None))[i or j or 0]
+        place = body + gesture.carrying(body) * (1 if j is None else -1)
+        place = tips[ends.index(None)] if sim.dim == 2 else place
+        pivot = int(_add(stage, place, np.zeros(3), mass=0, fixed=True, color=colors.GREY)[0])
+        i, j = (pivot if end is None else end for end in ends)
+    sim.unlink(i, j)
+    if d.link_kind == "rod":
+        sim.rod(i, j)
+    else:
+        stiffness = d.link_stiffness or links.usual_stiffness(sim, i, j, stage.view.speed)
+        sim.spring(i, j, stiffness, damping=d.link_damping)
+
+
 def _enclose(
     stage: Stage[NBody], gesture: Gesture, outline: Floats, inside: Callable[[Floats], Any]
 ) -> None:
@@ -173,6 +202,7 @@ BY_TOOL: dict[str, Callable[[Stage[NBody], Gesture], None]] = {
     "throw": _throw,
     "orbit": _orbit,
     "brush": _brush,
+    "link": _link,
     "box": _box,
     "circle": _circle,
     "ruler": _ruler,

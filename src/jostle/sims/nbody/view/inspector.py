@@ -9,9 +9,11 @@ import numpy as np
 
 from jostle.core import colors
 from jostle.core.errors import InputError
+from jostle.core.formulas.constants import number
 from jostle.core.parameters import GENERAL, Parameters, parameter
 from jostle.core.validation import Integers
 from jostle.sims.nbody.model import NBody
+from jostle.sims.nbody.view import links
 from jostle.sims.nbody.view.scene import body_colors
 from jostle.sims.nbody.view.selection import rows_of
 from jostle.view.controls import describe
@@ -30,8 +32,13 @@ _ELEMENTS = {
     "node": ("Ascending node", "°"),
     "periapsis_argument": ("Argument of periapsis", "°"),
     "true_anomaly": ("True anomaly", "°"),
+    "mean_anomaly": ("Mean anomaly", "°"),
     "area_rate": ("Area swept", "{length}²/{time}"),
 }
+
+_SHAPE = ("semi_major_axis", "eccentricity", "inclination", "node", "periapsis_argument")
+_ANOMALIES = ("true_anomaly", "mean_anomaly")
+_OF_SPRINGS = {"stiffness": "{mass}/{time}²", "length": "{length}", "damping": "{mass}/{time}"}
 
 
 class _Properties(Parameters):
@@ -96,13 +103,20 @@ def _facts(sim: NBody, rows: Integers, totals: dict[str, Any]) -> list[Facts]:
             Fact("Charge", totals["charge"], sim.units.charge),
             Fact("Nuclear charge", totals["nuclear_charge"]),
         ]
-        return [Facts("Totals", [*sums, *motion])]
+        springs = sim.parameters.springs.array[links.springs_within(sim, rows), 2:]
+        shown = [
+            Fact(name.title(), float(values.mean()), label(unit), name)
+            for (name, unit), values in zip(_OF_SPRINGS.items(), springs.T, strict=True)
+            if len(values)
+        ]
+        title = "Spring" if len(springs) == 1 else "Springs, on average"
+        return [Facts("Totals", [*sums, *motion]), *[Facts(title, shown)] * bool(shown)]
     found = [Facts("Motion", motion)]
     with suppress(InputError):
         orbit = sim.elements(rows)
         level = ("inclination", "node") if sim.dim == 2 else ()
         shown = [
-            Fact(text, orbit[key], label(unit))
+            Fact(text, orbit[key], label(unit), key * (key in (*_SHAPE, *_ANOMALIES)))
             for key, (text, unit) in _ELEMENTS.items()
             if math.isfinite(orbit[key]) and key not in level
         ]
@@ -128,6 +142,7 @@ def _actions(stage: Stage[NBody], rows: Integers) -> list[Action]:
         Action("stop", "Stop", "Set the velocity to 0."),
         Action("reverse", "Reverse", "Turn the velocity round."),
         Action("fix", "Free" if fixed else "Fix", "A fixed body exerts forces and never moves."),
+        *[Action("unlink", "Unlink", "Remove its springs and rods.")] * links.are_linked(sim, rows),
         Action("clone", "Clone", "Add a copy beside it.", "c"),
         Action("delete", "Delete", "Take it out of the world.", "Delete"),
     ]
@@ -143,8 +158,8 @@ def inspect(stage: Stage[NBody]) -> Inspector:
     values = _values(sim, rows, totals)
     controls = []
     for control in describe(_Properties(), sim.units):
-        if control.name in ("name", "color"):
-            control = replace(control, kind="text" if control.name == "name" else "color")
+        if control.name == "color":
+            control = replace(control, kind="color")
         if control.name in values:
             controls.append(
                 replace(control, blank="mixed" if values[control.name] is None else None)
@@ -153,8 +168,24 @@ def inspect(stage: Stage[NBody]) -> Inspector:
     return Inspector(title, controls, values, _facts(sim, rows, totals), _actions(stage, rows))
 
 
+def _edit_orbit(sim: NBody, rows: Integers, name: str, value: float) -> None:
+    """An edit across e = 1 keeps the periapsis, and turns the conic into the other kind."""
+    old = sim.elements(rows[:1])
+    new = {key: old[key] for key in (*_SHAPE, *([] if name in _ANOMALIES else _ANOMALIES[:1]))} | {
+        name: value
+    }
+    if name == "eccentricity" and value != 1 and new["semi_major_axis"] * (1 - value) <= 0:
+        new["semi_major_axis"] = old["periapsis"] / (1 - value)
+    own = {key: getattr(sim, key)[rows[:1]] for key in ("mass", "inertia", "charge")}
+    (row,) = (trial := sim.subset(old["about"])).add_orbit(0, **new, **own)
+    sim.edit(rows[:1], position=trial.position[row], velocity=trial.velocity[row])
+
+
 def edit(stage: Stage[NBody], name: str, value: Any) -> None:
     sim, rows = stage.sim, rows_of(stage)
+    if name in (*_SHAPE, *_ANOMALIES, *_OF_SPRINGS):
+        change = links.edit_springs if name in _OF_SPRINGS else _edit_orbit
+        return change(sim, rows, name, number(name, value))
     value = getattr(_Properties.of({name: value}), name)
     if name != "speed" and name.removeprefix("v") not in tuple("xyz"[: sim.dim]):
         return sim.edit(rows, **{name: value})

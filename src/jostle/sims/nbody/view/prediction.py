@@ -65,7 +65,8 @@ def _through_a_still_crowd(stage: Stage[NBody], row: int, times: Floats) -> list
     alone, crowd = stage.sim.subset(row), _StillCrowd(stage.sim.state, row, stage.view.radius / 100)
     alone.set(boundary="none")
     state = alone.state
-    state.system.forces = Forces([state.system.forces[External], crowd])
+    optional = [term for term in state.system.forces.terms if term.optional]
+    state.system.forces = Forces([state.system.forces[External], crowd, *optional])
     a, points = state.system.forces.evaluate(state.position, state.velocity).total, []
     for _ in times:
         points.append(state.position[0])

@@ -8,6 +8,7 @@ import numpy as np
 
 from jostle.core.errors import InputError
 from jostle.core.framing import View
+from jostle.core.parameters import CONSTANTS
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.parameters import CORRECTIONS
 from jostle.sims.nbody.view import (
@@ -19,6 +20,7 @@ from jostle.sims.nbody.view import (
     orbiting,
     scene,
     starts,
+    typed_forces,
 )
 from jostle.sims.nbody.view.display import TOOLS, NBodyDisplay
 from jostle.sims.nbody.view.scene import shown_radius
@@ -30,6 +32,7 @@ from jostle.view.layers import Scene, Tracks
 from jostle.view.presenter import Presenter
 from jostle.view.stage import Stage
 from jostle.view.tools import Gesture
+from jostle.view.typing_in import Entry, Form
 
 _TILT_IN_3D = 55.0
 
@@ -62,6 +65,8 @@ class NBodyPresenter(Presenter[NBody]):
     tools = TOOLS
     includes = wanders = True
     repeated = frozenset({"2d", "3d", "delete", *starts.PROPERTIES})
+    carried = ("springs", "rods")
+    addressed = ("forces", *carried)
     passing = frozenset({"sweep"})
 
     def default_view(self, sim: NBody) -> View:
@@ -72,16 +77,38 @@ class NBodyPresenter(Presenter[NBody]):
 
     def controls(self, sim: NBody) -> list[Control]:
         kept = {"g": slice(2), "E": slice(2), "B": slice(2, 3)} if sim.dim == 2 else {}
+        borrowed = {"c": CONSTANTS.heading} if sim.parameters.users_of("c") else {}
         return [
-            replace(c, parts=c.parts[kept.get(c.name, slice(3))])
+            replace(
+                c, parts=c.parts[kept.get(c.name, slice(3))], group=borrowed.get(c.name) or c.group
+            )
             for c in super().controls(sim)
             if c.group != CORRECTIONS or sim.parameters.corrected
         ]
 
+    def forms(self, sim: NBody) -> list[Form]:
+        return typed_forces.forms(sim.dim)
+
+    def entries(self, sim: NBody) -> list[Entry]:
+        return typed_forces.entries(sim)
+
+    def write(self, stage: Stage[NBody], old: Entry | None, new: Entry | None) -> None:
+        typed_forces.write(stage.sim, old, new)
+
+    def examples(self, sim: NBody) -> tuple[str, str]:
+        names = [f'"{name}"' if name else k for k, name in enumerate([*sim.name[:2], "", ""])]
+        return f"speed({names[1]})", f"distance({names[0]}, {names[1]}) < 0.5"
+
+    def date(self, sim: NBody) -> str:
+        return sim.date or ""
+
     def display_controls(self, stage: Stage[NBody]) -> list[Control]:
         choices = following.choices(stage.sim.state.bodies, stage.display.follow)
         described = super().display_controls(stage)
-        return [replace(c, choices=choices) if c.name == "follow" else c for c in described]
+        return [
+            replace(c, kind="choice", choices=choices) if c.name == "follow" else c
+            for c in described
+        ]
 
     def idle(self, sim: NBody) -> set[str]:
         b, p = sim.state.bodies, sim.parameters
@@ -91,6 +118,7 @@ class NBodyPresenter(Presenter[NBody]):
             "on_contact restitution": b.radius.any(),
             "boundary_size boundary_restitution": p.boundary != "none",
             "drag_law": p.drag,
+            "c": p.relativity or p.users_of("c"),
             "seed": p.noise,
             "epoch frame_center": False,
         }
@@ -154,7 +182,7 @@ class NBodyPresenter(Presenter[NBody]):
             select(stage, rows[:0])
         elif action == "orbit":
             orbiting.circle(sim, rows)
-        elif action in ("stop", "reverse"):
+        elif action in ("stop", "reverse", "unlink"):
             getattr(sim, action)(rows)
         else:
             super().act(stage, action)

@@ -1,6 +1,7 @@
 """How an n-body state is drawn."""
 
 import math
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -10,6 +11,7 @@ from jostle.core.framing import View
 from jostle.core.units import UNITS
 from jostle.core.validation import Floats
 from jostle.sims.nbody.state import State
+from jostle.sims.nbody.view import links
 from jostle.sims.nbody.view.display import NBodyDisplay
 from jostle.sims.nbody.view.following import followed
 from jostle.view import colormaps
@@ -68,7 +70,7 @@ def body_colors(state: State) -> Floats:
     return np.where(bodies.color == colors.UNSET, automatic, bodies.color)
 
 
-def _points(state: State, x: Floats, color: Floats, display: NBodyDisplay) -> Points:
+def _points(state: State, x: Floats, color: Floats, display: NBodyDisplay, size: float) -> Points:
     bodies = state.bodies
     crowd = max(len(x), 1) ** (1 / 3)
     heft = (abs(bodies.mass) / (abs(bodies.mass).max(initial=0) or 1)) ** (1 / 7)
@@ -78,7 +80,7 @@ def _points(state: State, x: Floats, color: Floats, display: NBodyDisplay) -> Po
         opacity = min(16 / crowd, (14_000 / max(len(x), 1)) ** 0.85, 1)
         return Points(x, color, radius, pixels, "glow", opacity, bodies.ids)
     pixels = min(max(28 / crowd, 2), 11) * np.maximum(heft, 0.42) ** (bodies.mass.any() * 1.0)
-    pixels = np.where(radius > 0, np.minimum(pixels, 2.5), np.maximum(pixels, 1.6))
+    pixels = np.where(radius > 2e-3 * size, np.minimum(pixels, 2.5), np.maximum(pixels, 1.6))
     return Points(x, color, radius, pixels, ids=bodies.ids)
 
 
@@ -98,7 +100,11 @@ def _walls(state: State, angle: float) -> list[Layer]:
         edges = [(a, b) for a, b in product(corners, corners) if sorted(b - a) == [0, 0, 2]]
         lines = np.array(edges)
     grey = np.tile(colors.GREY, (len(lines), 1))
-    return [Lines(turned_about_z(lines * p.boundary_size, angle), grey, opacity=0.7)]
+    return [
+        Lines(
+            turned_about_z(lines * p.boundary_size, angle), grey, opacity=0.35 if p.period else 0.7
+        )
+    ]
 
 
 def _arrows(x: Floats, vectors: Floats, usual: float, color: Floats, view: View) -> Arrows:
@@ -112,9 +118,13 @@ def _arrows(x: Floats, vectors: Floats, usual: float, color: Floats, view: View)
 
 def draw(state: State, display: NBodyDisplay, view: View) -> Scene:
     bodies, angle = state.bodies, -view.spin * state.time
-    x = turned_about_z(state.position, angle)
+    x = turned_about_z(state.wrapped, angle)
     color, legends = _coloring(state, display, view)
-    layers = [*_walls(state, angle), _points(state, x, color, display)]
+    joints = [
+        replace(k, position=turned_about_z(k.position, angle))
+        for k in links.layers(state, view.radius)
+    ]
+    layers = [*_walls(state, angle), *joints, _points(state, x, color, display, view.radius)]
     if display.velocity_arrows:
         velocity = turned_about_z(state.velocity, angle)
         layers.append(_arrows(x, velocity, view.scales["speed"], colors.GREEN, view))
@@ -144,5 +154,10 @@ def tracks(state: State, display: NBodyDisplay, view: View) -> Tracks:
     chosen = bodies.ids % every == 0
     chosen[followed(bodies, display.follow)] = True
     chosen &= ~bodies.fixed
-    position = turned_about_z(state.position[chosen], -view.spin * state.time)
-    return Tracks(bodies.ids[chosen], position, _coloring(state, display, view)[0][chosen])
+    position = turned_about_z(state.wrapped[chosen], -view.spin * state.time)
+    return Tracks(
+        bodies.ids[chosen],
+        position,
+        _coloring(state, display, view)[0][chosen],
+        state.system.parameters.period / 2,
+    )

@@ -33,7 +33,7 @@ def to_world(stage: Stage[NBody], vectors: Floats) -> Floats:
 
 
 def places(stage: Stage[NBody], rows: Integers | slice) -> Floats:
-    return to_picture(stage, stage.sim.state.position[rows])
+    return to_picture(stage, stage.sim.state.wrapped[rows])
 
 
 def _carried(stage: Stage[NBody], place: Floats) -> Floats:

@@ -4,6 +4,7 @@ import numpy as np
 
 from jostle.core.errors import warn
 from jostle.sims.nbody.model import NBody
+from jostle.sims.nbody.typed import LINK_COLUMNS
 from jostle.sims.nbody.view.following import followed
 from jostle.view.stage import Stage
 
@@ -14,7 +15,8 @@ PROPERTIES = (*_SUMMED, "name", "color", "color_charge", "drawn_radius")
 
 def as_start(edited: NBody) -> NBody:
     """Its clock is put back, unless a field, the view or the calendar keeps time by it."""
-    if not (edited.parameters.E_frequency or edited.view.spin or edited.parameters.epoch):
+    p, timed = edited.parameters, any(term.timed for term in edited.state.system.forces.active)
+    if not (p.E_frequency or timed or edited.view.spin or p.epoch):
         edited.start_clock(0, max(edited.steps, 1))
     return edited
 
@@ -47,6 +49,21 @@ def carry_over(stage: Stage[NBody], own: NBody, built: NBody) -> None:
     if own.time or own.steps or not alike:
         warn("The preset's own bodies start anew, with any that you added. Undo goes back.")
     added = np.flatnonzero(own.ids >= count)
+    before = fresh.parameters
     rows = fresh.include(own.subset(added)) if len(added) else added
+    new_ids = {k: k for k in fresh.ids[fresh.ids < count].tolist()}
+    new_ids |= zip(own.ids[added].tolist(), fresh.ids[rows].tolist(), strict=True)
+    links = {}
+    for name in LINK_COLUMNS:  # The viewer's own, and what is left of the preset's.
+        mine, old = set(getattr(own.parameters, name)), set(getattr(built.parameters, name))
+        cut = {row[:2] for row in old - mine}
+        made = [
+            row
+            for row in getattr(own.parameters, name)
+            if row not in old and new_ids.keys() >= {*row[:2]}
+        ]
+        links[name] = [row for row in getattr(before, name) if row[:2] not in cut]
+        links[name] += [(new_ids[int(i)], new_ids[int(j)], *rest) for i, j, *rest in made]
+    fresh.set(**links)
     for row in rows[np.isin(added, followed(own.state.bodies, stage.display.follow))]:
         stage.display = stage.display.changed({"follow": fresh.ids[row]})

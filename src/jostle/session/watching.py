@@ -1,0 +1,71 @@
+"""The event and the measurements that a viewer types in. They are kept in the view."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from jostle.core.errors import InputError
+from jostle.core.framing import View
+from jostle.files import recipes
+from jostle.view.stage import AnyStage
+from jostle.view.typing_in import Blank, Entry, Form
+
+KINDS = ("measure", "event")
+
+
+def forms(stage: AnyStage) -> list[Form]:
+    sim, (measure, event) = stage.sim, stage.presenter.examples(stage.sim)
+    names = [*(name for name in sim.measurements if "_" not in name), *sim.functions]
+    known = f"It knows t, {', '.join(names[:16])}{', and more' * (len(names) > 16)}."
+    return [
+        Form(
+            "measure",
+            "Measurement",
+            f"It gets a chart. {known}",
+            [Blank("name", "Name", "mine"), Blank("formula", "Value", measure)],
+        ),
+        Form(
+            "event",
+            "Event",
+            f"The run pauses where it changes sign or comes true. {known}",
+            [Blank("formula", "Pause at", event)],
+        ),
+    ]
+
+
+def entries(view: View) -> list[Entry]:
+    found = [
+        Entry("measure", {"name": name, "formula": text}) for name, text in view.measure.items()
+    ]
+    return found + [Entry("event", {"formula": view.event})] * bool(view.event)
+
+
+def written(view: View, kind: str, old: Entry | None, new: Entry | None) -> Any:
+    """The view's field of that kind."""
+    if new and not new.values.get("formula", "").strip():
+        raise InputError("The formula is empty.")
+    if kind == "event":
+        return new.values["formula"].strip() if new else ""
+    kept = {k: text for k, text in view.measure.items() if not old or k != old.values.get("name")}
+    name = new.values.get("name", "").strip() or f"({new.values['formula'][:60]})" if new else ""
+    if name in kept:
+        raise InputError(f"There is already a measurement called {name!r}.")
+    return kept | {name: new.values["formula"].strip()} if new else kept
+
+
+def changed(stage: AnyStage, kind: str, value: Any) -> View:
+    """In an address, the measurements are JSON."""
+    try:
+        value = json.loads(value) if kind == "measure" and isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        raise InputError("As text, measure must be JSON.") from None
+    (trial := stage.sim.copy()).view = View()
+    trial.view = recipes.viewed(trial, {kind: value})
+    recipes.require_formulas(trial)
+    return stage.view.model_copy(update={kind: getattr(trial.view, kind)})
+
+
+def differences(view: View, usual: View) -> Mapping[str, Any]:
+    return {k: getattr(view, k) for k in KINDS if getattr(view, k) != getattr(usual, k)}
