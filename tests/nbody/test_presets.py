@@ -143,3 +143,17 @@ def test_in_the_race_each_method_errs_in_its_own_way():
     assert energy("rk4", 10) == pytest.approx(10 * energy("rk4", 1), rel=0.2)
     assert energy("rk4", 10) < -1e-3
     assert abs(energy("leapfrog", 10)) < 1e-3
+
+
+def test_the_chain_comes_back_as_a_plain_loop_of_fermis_equations_does():
+    sim, sites = jostle.preset("nbody/fput"), np.arange(33)
+    u, v = np.sin(np.pi * sites / 32), np.zeros(33)
+    for step in range(94_001):
+        stretch = np.diff(u)
+        v[1:-1] += np.diff(stretch + stretch**2 / 4) * (0.1 if step else 0.05)
+        u += 0.1 * v * (step < 94_000)
+    sim.advance(4700)
+    assert sim.origin.preset.probes(sim)["mode_1"] < 0.2
+    sim.advance(4700)
+    assert sim.origin.preset.probes(sim)["mode_1"] > 0.97
+    assert_close(sim.position[:, 0] - sites, u, atol=1e-7)

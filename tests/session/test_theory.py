@@ -13,6 +13,11 @@ from jostle.view.layers import Lines
 RUNS = {
     "nbody/galaxies": ({"count": 0}, 3),
     "nbody/solar-system": ({}, 2),
+    "nbody/mars": ({}, 0.6),
+    "nbody/mercury": ({}, 10),
+    "nbody/double-pendulum": ({"angle": 3}, 6),
+    "nbody/magnetic-bottle": ({}, 10),
+    "nbody/melting": ({"count": 150}, 4),
     "nbody/figure-eight": ({}, 8),
     "nbody/integrators": ({}, 5),
     "nbody/kirkwood": ({"count": 50}, 5),
@@ -63,6 +68,8 @@ MARKS = {
     "Eccentricity",
     "Distances to neighbours",
     "isotherm",
+    "equal shares",
+    "the seen mass alone",
     "endless plates",
     "a plain plate",
     "thin vapour",
@@ -94,6 +101,8 @@ def opened(name):
 def another(control, value):
     if control.kind == "toggle":
         return not value
+    if control.name == "date":
+        return "2010-01-01"
     if control.kind == "choice":
         return next(
             each.value for each in control.choices[1:] + control.choices if each.value != value

@@ -8,10 +8,12 @@ import numpy as np
 from jostle.core.checks import Checks, UnavailableError
 from jostle.core.errors import InputError
 from jostle.core.validation import Floats
+from jostle.sims.nbody import sky
 from jostle.sims.nbody.arrangements import arranged, plummer_sphere
 from jostle.sims.nbody.gpu.adapter import any_adapter
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.planets import solar_system
+from jostle.sims.nbody.presets import missions
 
 CHECKS = Checks()
 
@@ -136,6 +138,73 @@ def _shell_direct() -> tuple[float, float]:
 @CHECKS.add("The same, by the tree", "Newton's shell theorem", 1e-3)
 def _shell_tree() -> tuple[float, float]:
     return _outside_a_shell(method="tree")
+
+
+@CHECKS.add("Mercury's perihelion under relativity alone, ″ a century", "Einstein's 42.98", 1e-3)
+def _einstein() -> tuple[float, float]:
+    sim = NBody([[0, 0]], units="astronomical", relativity=True)
+    sim.add_orbit(0, 0.387098, 0.205630)
+    sim.advance(2)
+    sim.advance(1, event="radial_velocity(1, 0) > 0")
+    return 42.98, sim.elements(1)["periapsis_argument"] * 3600 * 100 / sim.time
+
+
+@CHECKS.add("Speed of a rocket that has burnt 90% of its mass", "Tsiolkovsky", 1e-10)
+def _rocket() -> tuple[float, float]:
+    sim = NBody([[0, 0]], units="si")
+    sim.add_force("thrust", force=("where(t < 90, m*u/(100 - t), 0)", 0), u=3000)
+    sim.advance(200)
+    return 3000 * math.log(10), sim.velocity[0, 0]
+
+
+@CHECKS.add("Days from the Earth to Mars, at closest approach", "Hohmann's 259", 2e-3)
+def _hohmann() -> tuple[float, float]:
+    sim = missions.mars.create({})
+    sim.advance(2, event=sim.view.event)
+    return 259, sim.time * 365.25
+
+
+@CHECKS.add("Minutes past 10:00 of greatest eclipse, on 2 August 2027", "NASA's 10:08", 5 / 8)
+def _eclipse() -> tuple[float, float]:
+    sim = sky.at("2027-08-02 09:00", moon=True)
+    angles = []
+    for minute in (minutes := np.arange(0, 120, 0.25)):
+        sim.advance_to(minute / (365.25 * 1440))
+        angles.append(sim.functions["angle"](sim, "Sun", "Earth", "Moon"))
+    return 8, minutes[np.argmin(angles)] - 60
+
+
+@CHECKS.add("Period of a pendulum on a rod, from 90°", "the elliptic integral", 1e-10)
+def _pendulum() -> tuple[float, float]:
+    sim = NBody([[0, 0], [1, 0]], fixed=[True, False], G=0, g=(0, -1))
+    sim.rod(0, 1)
+    sim.advance(10, event="x(1)")
+    return math.gamma(0.25) ** 2 / math.sqrt(math.pi), 4 * sim.time
+
+
+@CHECKS.add("Energy of a double pendulum after 100 periods", "its start", 1e-10)
+def _double_pendulum() -> tuple[float, float]:
+    sim = NBody([[0, 0], [1, 0], [1, 1]], fixed=[True, False, False], G=0, g=(0, -1))
+    sim.rod([0, 1], [1, 2])
+    sim.advance(100 * 2 * math.pi / math.sqrt(2 - math.sqrt(2)))
+    return 1, sim.measure()["energy"]
+
+
+@CHECKS.add("Field at which an ion of pitch 30° is mirrored", "B₀ / sin² 30°", 1e-3)
+def _mirror() -> tuple[float, float]:
+    field = "-100*x*z", "-100*y*z", "100*(1 + z**2)"
+    sim = NBody([[0, 0.005, 0]], [[0.5, 0, math.sqrt(0.75)]], charge=1, B=field)
+    sim.advance(10, event="vz")
+    return 400, float(np.linalg.norm(sim.field(sim.position, "magnetic")))
+
+
+@CHECKS.add("The Pythagorean problem under a typed −m1*m2/r", "REBOUND's IAS15", 1e-9)
+def _typed_gravity() -> tuple[float, float]:
+    sim = _pythagorean()
+    sim.set(G=0)
+    sim.add_force("gravity", pair="-m1*m2/r")
+    sim.advance(10)
+    return 0.7784804101, sim.position[0, 0]
 
 
 def _require_gpu() -> None:

@@ -24,6 +24,7 @@ COLORS = {
     "saturn": "#e3cf94",
     "uranus": "#8fdbe0",
     "neptune": "#5f7df2",
+    "moon": "#c9c9c4",
 }
 
 

@@ -1,11 +1,15 @@
 """The Sun and the eight planets, beside their published ellipses."""
 
 from functools import cache
+from typing import Annotated
 
 import numpy as np
+from pydantic import BeforeValidator
 
 from jostle.core.framing import View
+from jostle.core.parameters import START
 from jostle.core.validation import Floats
+from jostle.sims.nbody import sky
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.planets import COLORS, PLANETS, solar_system
 from jostle.sims.nbody.presets.shapes import intact, theory_lines, unless_ruled_by_the_first
@@ -13,6 +17,15 @@ from jostle.view.charts import Plot, curve
 from jostle.view.layers import Layer
 from jostle.view.premises import OVERLAY, moment
 from jostle.view.presets import Setup, preset
+
+
+class SkySetup(Setup):
+    date: Annotated[
+        str | None, BeforeValidator(lambda day: None if day is None else sky.checked_date(day))
+    ] = START(None, "Date", blank="none")
+    """Such as 2027-08-02 or 2027-08-02 10:08, in TDB, from 1900 to 2100."""
+    moon: bool = START(False, "Moon")
+    """Without it, the Earth stands for the two."""
 
 
 @cache
@@ -60,28 +73,30 @@ def _unless_on_their_ellipses(sim: NBody) -> str:
         "Speed and distance": moment(follows="G", unless=unless_ruled_by_the_first),
     },
 )
-def experiment(setup: Setup) -> NBody:
+def experiment(setup: SkySetup) -> NBody:
     r"""The solar system
     Eight planets from their published orbits, each pulling on the others.
 
-    Time 0 is 1 January 2000. The dashed ellipses are the published orbits (E. M. Standish,
-    “Keplerian Elements for Approximate Positions of the Major Planets”, JPL). The planets know
-    nothing of them: they only fall toward the Sun and each other. Distances are to scale, and sizes
-    are not.
+    Time 0 is 1 January 2000, unless you give a date. The dashed ellipses are the published orbits
+    (E. M. Standish, “Keplerian Elements for Approximate Positions of the Major Planets”, JPL). The
+    planets know nothing of them: they only fall toward the Sun and each other. Distances are to
+    scale, and sizes are not.
     $ v^2=GM\Big(\frac2r-\frac1a\Big)
     $ T^2=\frac{4\pi^2a^3}{GM}
     - Zoom out to find Neptune, and raise the speed.
     - Follow the Earth, and watch Mars draw near and fall behind.
+    - Type your birthday as the date, and add the Moon. The planets then start from JPL's DE421.
     - Halve G. The planets then have just about the speed of escape.
     """
-    sim = solar_system()
-    sim.color = list(COLORS.values())
+    real = setup.date or setup.moon
+    sim = sky.at(setup.date or "2000-01-01 12:00", setup.moon) if real else solar_system()
+    sim.color = [*COLORS.values()][: len(sim.mass)]
     sim.view = View(
         center=(0, 0, 0),
         radius=3.8,
         tilt=52,
         speed=0.3,
         trail=0.8,
-        featured=("G", "follow", "velocity_arrows", "force_arrows", "integrator", "dt"),
+        featured=("date", "moon", "G", "follow", "velocity_arrows", "integrator", "dt"),
     )
     return sim
