@@ -10,6 +10,7 @@ from support import ROOT, assert_close
 AGREEMENT = {
     "convergence": 0.03,
     "diffusion": 0.1,
+    "encounters": 0.2,  # About 100 are counted.
     "equation_of_state": 0.025,
     "keplers_third_law": 0.002,
     "resonance": 1e-5,
