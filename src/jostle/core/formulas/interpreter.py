@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import called_kernel, kernel
+from jostle.core.compiled import as_index, as_int, called_kernel, inner_kernel, kernel
 from jostle.core.formulas.graph import OPERATIONS, Node, reached
 from jostle.core.validation import Floats, Integers
 
@@ -134,47 +134,74 @@ def _function(operation: int, a: float, b: float) -> float:
     return math.atanh(a) if operation == _ARCTANH else math.erf(a)
 
 
+@inner_kernel
+def _apply(operation: int, a: float, b: float, c: float) -> float:
+    if operation == _MULTIPLY:
+        return a * b
+    if operation == _ADD:
+        return a + b
+    if operation == _SUBTRACT:
+        return a - b
+    if operation == _DIVIDE:
+        return a / b
+    if operation == _SCALE:
+        return a * b if a != 0 else 0.0
+    if operation == _SQRT:
+        return math.sqrt(a)
+    if operation == _WHERE:
+        return b if a != 0 else c
+    if operation == _LESS:
+        return 1.0 if a < b else 0.0
+    if operation == _MAXIMUM:
+        return a if (a > b) | (a != a) else b
+    return _function(operation, a, b)
+
+
+@inner_kernel
+def _each(operation: int, r: Floats, line: Integers, count: int) -> None:
+    out, a, b, c = r[line[1]], r[line[2]], r[line[3]], r[line[4]]
+    for k in range(as_index(count)):
+        out[k] = _apply(operation, a[k], b[k], c[k])
+
+
+@called_kernel
+def _run_block(code: Integers, r: Floats, count: int) -> None:
+    """Where `_each` is given a constant, its loop has no branch, and vectorises."""
+    for line in range(len(code)):
+        operation = code[line, 0]
+        if operation == _MULTIPLY:
+            _each(as_int(_MULTIPLY), r, code[line], count)
+        elif operation == _ADD:
+            _each(as_int(_ADD), r, code[line], count)
+        elif operation == _SUBTRACT:
+            _each(as_int(_SUBTRACT), r, code[line], count)
+        elif operation == _DIVIDE:
+            _each(as_int(_DIVIDE), r, code[line], count)
+        elif operation == _SCALE:
+            _each(as_int(_SCALE), r, code[line], count)
+        elif operation == _SQRT:
+            _each(as_int(_SQRT), r, code[line], count)
+        elif operation == _WHERE:
+            _each(as_int(_WHERE), r, code[line], count)
+        else:
+            _each(operation, r, code[line], count)
+
+
 @called_kernel
 def run(code: Integers, registers: Floats, count: int) -> None:
     """Over the first `count` columns. A column's result doesn't depend on its place."""
-    n, r = np.uint64(count), registers
-    for line in range(len(code)):
-        operation = code[line, 0]
-        out, a, b = r[code[line, 1]], r[code[line, 2]], r[code[line, 3]]
-        if operation == _MULTIPLY:
-            for k in range(n):
-                out[k] = a[k] * b[k]
-        elif operation == _ADD:
-            for k in range(n):
-                out[k] = a[k] + b[k]
-        elif operation == _SUBTRACT:
-            for k in range(n):
-                out[k] = a[k] - b[k]
-        elif operation == _DIVIDE:
-            for k in range(n):
-                out[k] = a[k] / b[k]
-        elif operation == _SCALE:
-            for k in range(n):
-                product = a[k] * b[k]
-                out[k] = product if a[k] != 0 else 0.0
-        elif operation == _SQRT:
-            for k in range(n):
-                out[k] = math.sqrt(a[k])
-        elif operation == _WHERE:
-            c = r[code[line, 4]]
-            for k in range(n):
-                yes, no = b[k], c[k]
-                out[k] = yes if a[k] != 0 else no
-        elif operation == _LESS:
-            for k in range(n):
-                out[k] = 1.0 if a[k] < b[k] else 0.0
-        elif operation == _MAXIMUM:
-            for k in range(n):
-                p, q = a[k], b[k]
-                out[k] = p if (p > q) | (p != p) else q
-        else:
-            for k in range(n):
-                out[k] = _function(operation, a[k], b[k])
+    if count > 2:
+        _run_block(code, registers, count)
+        return
+    for k in range(as_index(count)):
+        r = registers[:, k]
+        for line in range(as_index(len(code))):
+            a, b, c = (
+                r[as_index(code[line, 2])],
+                r[as_index(code[line, 3])],
+                r[as_index(code[line, 4])],
+            )
+            r[as_index(code[line, 1])] = _apply(code[line, 0], a, b, c)
 
 
 @kernel

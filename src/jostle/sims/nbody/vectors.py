@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from jostle.core.compiled import lean_kernel
+from jostle.core.compiled import lean_kernel, multiply_add
 from jostle.core.validation import Floats
 
 Vec = tuple[float, float, float]
@@ -19,6 +19,16 @@ def row(array: Floats, i: int) -> Vec:
 def plus(a: Vec, scale: float, b: Vec) -> Vec:
     """a + scale b"""
     return a[0] + scale * b[0], a[1] + scale * b[1], a[2] + scale * b[2]
+
+
+@lean_kernel
+def fused(a: Vec, scale: float, b: Vec) -> Vec:
+    """As `plus`, with one rounding where the processor can."""
+    return (
+        multiply_add(scale, b[0], a[0]),
+        multiply_add(scale, b[1], a[1]),
+        multiply_add(scale, b[2], a[2]),
+    )
 
 
 @lean_kernel

@@ -22,7 +22,8 @@ class Compiled(NamedTuple):
     rate(x, offset, v, a)                     returns the inverse of its shortest time scale
     half_kick(v, t, h, opening)               as `Term.half_kick`
 
-    An optional term has the first two, and these in place of the others:
+    An optional term's record begins with an array that is empty if it is idle. It has the first
+    two, and these in place of the others:
 
     rates(x, offset, v, t, a, found)          raises the three rates in `found`; see `HARD`
     tension(x, offset, v, a)                  adds a constraint's force to all the rest in `a`
@@ -50,6 +51,13 @@ def _then(earlier: Kernel, own: Kernel, place: int, hook: Hook, optional: bool) 
     def both(forces: Compiled, *arguments: Any) -> Any:
         return combine(earlier(forces, *arguments), own(forces.records[place], *arguments))
 
+    def both_if_used(forces: Compiled, *arguments: Any) -> Any:
+        total = earlier(forces, *arguments)
+        if len(forces.records[place][0]):  # Even a call takes long, with so many arguments.
+            total += own(forces.records[place], *arguments)
+        return total
+
+    both = both_if_used if optional else both
     both.__name__ = both.__qualname__ = f"{hook}_{place}_{optional}"  # Code is linked by name.
     return (inner_kernel if optional else lean_kernel)(both)
 

@@ -38,6 +38,8 @@ def _accelerate(own: ExternalArrays, x: Floats, offset: Floats, a: Floats) -> fl
 def _accelerate_moving(
     own: ExternalArrays, x: object, offset: object, v: Floats, t: float, a: Floats
 ) -> float:
+    if not own.moving:
+        return 0.0
     phase, power = math.cos(own.frequency * t), 0.0
     for i in range(len(v)):
         u = row(v, i)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import lean_kernel
+from jostle.core.compiled import as_index, lean_kernel, multiply_add
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.forces import solver_choice
@@ -15,7 +15,7 @@ from jostle.sims.nbody.forces.pair_law import LEAST_R2, pair_energy, pair_force
 from jostle.sims.nbody.forces.solver import Solver, Sources, dominant
 from jostle.sims.nbody.forces.term import NOBODY, Contribution, Term
 from jostle.sims.nbody.parameters import NBodyParameters
-from jostle.sims.nbody.vectors import add, between, dot, norm, separation
+from jostle.sims.nbody.vectors import between, dot, fused, minus, norm, plus, put, row, separation
 
 _MOST_LISTED = 40  # bodies whose energy is quicker pair by pair than by a solver
 
@@ -29,12 +29,20 @@ class PairList(NamedTuple):
 
 @lean_kernel
 def _accelerate(own: PairList, x: Floats, offset: Floats, a: Floats) -> float:
-    for p in range(len(own.ends)):
-        i, j = own.ends[p, 0], own.ends[p, 1]
-        d = separation(x, offset, j, i)
-        w = pair_force(1.0, dot(d, d) + own.softening2 + LEAST_R2, own.flat)
-        add(a, i, own.coupling[p, 0] * w, d)
-        add(a, j, -own.coupling[p, 1] * w, d)
+    """Pairs that have the same first end come in a run, through which that body stays at hand."""
+    p, count = as_index(0), as_index(len(own.ends))
+    while p < count:
+        i = as_index(own.ends[p, 0])
+        here, near, total = row(x, i), row(offset, i), row(a, i)
+        while p < count and as_index(own.ends[p, 0]) == i:
+            j = as_index(own.ends[p, 1])
+            d = plus(minus(row(x, j), here), 1.0, minus(row(offset, j), near))
+            R2 = multiply_add(d[1], d[1], multiply_add(d[2], d[2], own.softening2 + LEAST_R2))
+            w = pair_force(1.0, multiply_add(d[0], d[0], R2), own.flat)
+            total = fused(total, own.coupling[p, 0] * w, d)
+            put(a, j, fused(row(a, j), -own.coupling[p, 1] * w, d))
+            p += as_index(1)
+        put(a, i, total)
     return 0.0
 
 

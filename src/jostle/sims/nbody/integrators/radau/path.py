@@ -42,7 +42,7 @@ def fill_losses(before: float, power0: float, work: SeriesWorkspace, span: Float
     for k in range(7):
         total = 0.0
         for m in range(k, 7):
-            total += TO_POWERS[k, m] * work.g[-1, m]
+            total += TO_POWERS[k, m] * work.power[m, 0]
         span[DISSIPATED + 2 + k] = h * total / (k + 2)
 
 

@@ -188,7 +188,7 @@ def integrate(
     x, v, compensation, work = motion[0], motion[1], motion[2:], workspace(motion.shape[1])
     a0, dx, u, g, b = work.a0, work.dx, work.u, work.g, work.b
     offset, taken, keeping = compensation[0], 0, len(path.spans) > 0
-    rates = np.zeros(3)
+    rates, flat = np.zeros(3), motion.reshape((4, x.size))
     while True:
         time, last = clock[_TIME], clock[_LAST]
         if taken == most:
@@ -226,7 +226,7 @@ def integrate(
         which = -1
         predict(series, h / last if h < 2 * _GROWTH * last else 0.0, True, g)
         while True:
-            dissipated = solve(x, v, compensation, time, h, power, forces, work)
+            dissipated = solve(x, flat, time, h, power, forces, work)
             share = 1.0
             if (
                 rough is not None
@@ -236,7 +236,7 @@ def integrate(
                 and _too_rough(x, v, time + h, h, forces, rough, noise, work)
             ):
                 share, which = 0.3, -1
-                b[:] = 0.0  # It may be NaN.
+                b[:] = work.power[:] = 0.0  # They may be NaN.
             elif colliders is not None and which < 0:
                 share, which = _first_contact(x, v, compensation, h, work, colliders, contacts)
             if share >= 1:
