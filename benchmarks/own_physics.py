@@ -61,7 +61,8 @@ def thrust() -> Iterator[object]:
 
     seconds = race({"jostle": partial(_run, start, 100), "REBOUND": with_a_callback}, 3)
     apart = abs(_run(start, 100).position[4] - with_a_callback()).max()
-    yield f"Thrust on one of nine bodies for 100 years: {seconds['jostle']:.3f} s, {apart:.0e} AU from REBOUND's"
+    yield f"Thrust on one of nine bodies for 100 years. The two end {apart:.0e} AU apart."
+    yield from (f"  {name:24}{time:8.3f} s" for name, time in seconds.items())
     yield Ratio(
         "speed over IAS15's with a Python callback",
         seconds["REBOUND"] / seconds["jostle"],
@@ -116,7 +117,7 @@ def melt() -> Iterator[object]:
     )
     yield f"Lennard-Jones melt, {STEPS} steps"
     for count, time in seconds.items():
-        yield f"  {int(count):8,} atoms{time:8.2f} s{1e9 * time / STEPS / int(count):6.0f} ns for an atom's step"
+        yield f"  {int(count):8,} atoms{time:8.2f} s"
     yield Ratio(
         "time for each of 108,000 atoms over each of 4,000",
         seconds["108000"] / 27 / seconds["4000"],

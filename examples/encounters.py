@@ -1,4 +1,4 @@
-"""A thousand encounters of a binary with a third star, by outcome, against Hut and Bahcall (1983)."""
+"""A thousand encounters of a binary and a star, by outcome, against Hut and Bahcall (1983)."""
 
 import matplotlib.pyplot as plt
 import numpy as np

@@ -1,6 +1,6 @@
 """Finds the first moment at which a quantity changes sign, by looking at copies of the run.
 
-It is sampled at each of the run's own steps. Between two samples it is searched more closely if
+It is sampled at the run's own steps. Between two samples it is searched more closely if
 its slope or its curvature could take it to zero, so that a brief crossing is not missed.
 """
 
@@ -18,6 +18,7 @@ from jostle.core.observables import Observable, as_number, function_of
 if TYPE_CHECKING:
     from jostle.core.simulation import AnySimulation
 
+_MOST_STEPS = 4  # between samples, while it is far from 0 and changes little
 _FINEST = 1e-9  # of an interval: what still looks rough at this scale is a corner, or noise
 _MOST_ROUGH, _FORGIVEN = 4.0, 0.05  # such findings, and how much of one each interval forgets
 
@@ -41,7 +42,7 @@ class Watch:
         self._last = self._sample(sim.copy())
         self._slope: float | None = None  # of the last interval
         self._bend = self._rough = 0.0  # the largest change of slope of late
-        self._gap = math.inf
+        self._gap, self._steps = math.inf, 1
 
     def _sample(self, sim: AnySimulation) -> _Sample:
         value = self._function(sim)
@@ -66,9 +67,16 @@ class Watch:
             left = self._last
             probe = left.sim.copy()
             probe.look_ahead(
-                min(max(left.time + self._gap, math.nextafter(left.time, target)), target), least
+                min(max(left.time + self._gap, math.nextafter(left.time, target)), target),
+                self._steps,
+                least,
             )
             self._last = self._search(left, self._sample(probe))
+            change = abs(self._last.value - left.value)
+            calm = (
+                0 < 4 * change < abs(self._last.value) and self._gap >= self._last.time - left.time
+            )
+            self._steps = min(2 * self._steps, _MOST_STEPS) if calm else 1
             sim._run = self._last.sim._run
             if pause is not None and pause():
                 break

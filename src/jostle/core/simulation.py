@@ -156,12 +156,12 @@ class Simulation(ABC, Generic[P, S]):
         watch.advance_to(self, span(target, "time"))
         return watch.happened
 
-    def look_ahead(self, limit: float, least: float) -> None:
-        """Go to the next moment at which an event is looked for, and at most to `limit`."""
+    def look_ahead(self, limit: float, steps: int, least: float) -> None:
+        """Go on to look for an event: by up to so many `steps`, or else by at `least` that time."""
         start, interval = self.time, self._watch_interval
         if interval is not None:
             limit = min(max(start + max(interval, least), math.nextafter(start, limit)), limit)
-        while interval is None and self._take_steps(limit, 1):
+        while interval is None and self._take_steps(limit, steps):
             if self.time > start:
                 return
         self.advance_to(limit)
