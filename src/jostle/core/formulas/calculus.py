@@ -71,9 +71,7 @@ class Derivative:
 
     def __call__(self, of: Node) -> Node:
         known, graph = self._known, of.graph
-        for node in () if of in known else reached([of]):
-            if node in known:
-                continue
+        for node in reached([of], known):
             if node.inputs.isdisjoint(self._rates):
                 known[node] = graph.of(0)
             elif node.operation == "input":

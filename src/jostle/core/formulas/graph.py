@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from typing import Any
 
 import numpy as np
@@ -169,11 +169,11 @@ class Graph:
         return None
 
 
-def reached(outputs: Iterable[Node]) -> list[Node]:
-    """All that they are made of, each after its arguments."""
+def reached(outputs: Iterable[Node], known: Container[Node] = ()) -> list[Node]:
+    """All that they are made of, each after its arguments, as far down as what is `known`."""
     found, waiting = set[Node](), list(outputs)
     while waiting:
-        if (node := waiting.pop()) not in found:
+        if (node := waiting.pop()) not in found and node not in known:
             found.add(node)
             waiting += node.arguments
     return sorted(found, key=lambda node: node.index)
