@@ -142,16 +142,16 @@ class Simulation(ABC, Generic[P, S]):
         """For the formulas of events and measurements. Each takes it, then numbers or names."""
         return {}
 
-    def advance(self, duration: float, event: Observable | None = None) -> bool:
+    def advance(self, duration: float, event: Observable | None = None) -> bool | None:
         """Show the state at exactly ``time + duration``, or where an `event` first happens.
 
         That is a formula, or a function of the simulation. It happens when it changes sign or, if
-        it is a condition, when it comes true. Returns whether it did.
+        it is a condition, when it comes true. Given one, this returns whether it did.
         """
         target = self.time + span(duration, "duration")
         if event is None:
             self.advance_to(target)
-            return False
+            return None
         watch = Watch(event, self)
         watch.advance_to(self, span(target, "time"))
         return watch.happened
