@@ -267,6 +267,9 @@ def left_out(sim: NBody) -> list[str]:
     lost = {
         "softening": p.softening,
         "the outside fields": any((*p.g, *p.E, *p.B)),
+        "typed forces, springs and rods": p.forces or p.springs or p.rods,
+        "relativity": p.relativity,
+        "the periodic box": p.period,
         "unequal radii": solid and np.ptp(sim.radius),
         "inelastic contact": solid and (p.on_contact == "merge" or p.restitution < 1),
         "inertia apart from mass": (sim.inertia != abs(sim.mass))[sim.mass != 0].any(),
@@ -317,7 +320,7 @@ def write(sim: AnySimulation, path: Path) -> None:
         "minDistance2": contact**2,
         "enableColision": p.on_contact != "pass",
         "useDistance1": p.falloff == "1/r",
-        "enableBoundary": p.boundary != "none",
+        "enableBoundary": p.boundary in ("box", "sphere"),
         "useBoxBoundary": p.boundary == "box",
         "boundaryDistance": p.boundary_size - contact / 2,
         "boundaryDamping": p.boundary_restitution,

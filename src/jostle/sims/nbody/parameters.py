@@ -170,7 +170,7 @@ class NBodyParameters(WithFormulas):
     """Speeds are capped at this."""
     lorentz: bool = _CORRECTIONS(False, "Lorentz factor")
     """Divide each force by √(1 − v²/c²)."""
-    post_newtonian: bool = _CORRECTIONS(False, "“Post-Newtonian” gravity")
+    post_newtonian: bool = _CORRECTIONS(False, "Post-Newtonian, not Einstein's")
     """particle.js's own invention, which gives a third of Einstein's precession. Use relativity."""
     fine_structure: float = _CORRECTIONS(0.0, "Fine structure", unit="{length}")
     """The electric force is multiplied by 1 + this / r."""
@@ -251,7 +251,10 @@ class NBodyParameters(WithFormulas):
         if self.corrected and (self.method == "tree" or self.device == "gpu"):
             raise ValueError("particle.js's corrections need the direct sum on the CPU.")
         if (self.lorentz or self.post_newtonian) and self.speed_limit is None:
-            raise ValueError("lorentz and post_newtonian need a speed_limit, which is their c.")
+            raise ValueError(
+                "lorentz and post_newtonian need a speed_limit, which is their c. "
+                "For Einstein's gravity, set relativity."
+            )
         wanted = {"forceMap1": 1, "forceMap2": 3, "lennardJones": 3}.get(self.exact_law or "", 0)
         if len(self.force_map) < wanted:
             raise ValueError(f"{self.exact_law} needs a force map of {wanted} or more numbers.")
