@@ -382,3 +382,30 @@ def test_the_lyapunov_exponent_of_a_saddle_an_orbit_and_lorenzs_flow():
     flow = NBody([[0, 0, 0]], [[1, 1, 20]])
     flow.add_force("lorenz", force=("10*(vy - vx)", "vx*(28 - vz) - vy", "vx*vy - 8/3*vz"))
     assert_close(flow.lyapunov(400), 0.9056, rtol=0.05)
+
+
+def ball(**parameters):
+    field = (0, "-9.8*exp(-y/50)")
+    return NBody([[0, 1]], radius=0.1, g=field, boundary="box", boundary_size=2, **parameters)
+
+
+@pytest.mark.parametrize("integrator", ["auto", "leapfrog"])
+def test_a_ball_under_a_typed_field_comes_to_rest(integrator):
+    sim = ball(boundary_restitution=0.5, integrator=integrator)
+    assert drift(sim, 20) < 1e-3
+    assert_close([sim.position[0, 1], sim.velocity[0, 1]], [-1.9, 0], atol=1e-9)
+
+
+def test_an_elastic_ball_under_a_typed_field_keeps_its_height():
+    sim = ball()
+    assert drift(sim, 20) < 1e-9
+    height, speed = sim.position[0, 1], sim.velocity[0, 1]
+    assert_close(speed**2 / 2, 490 * (math.exp(-height / 50) - math.exp(-0.02)), atol=1e-7)
+
+
+def test_many_tracers_keep_the_accuracy_of_few_under_relativity():
+    few = jostle.preset("nbody/solar-system", date="2001-01-01")
+    (many := few.copy()).add_orbit("Sun", np.linspace(2, 3, 2100), 0.1)
+    for sim in (few, many):
+        sim.advance(0.05)
+    assert_close(many.position[:9], few.position, atol=1e-13)

@@ -226,13 +226,13 @@ class NBody(WithOwnPhysics):
         return measurements(self.state)
 
     def conserved(self) -> Conserved | None:
-        from jostle.sims.nbody.totals import kinetic_energy
+        from jostle.sims.nbody.totals import kinetic_energy, typed_virial
 
         state = self.state
         if not all(term.conservative for term in state.system.forces.active):
             return None
         kinetic = kinetic_energy(state)
-        scale = max(abs(kinetic), abs(state.potential), abs(state.dissipated))
+        scale = max(abs(kinetic), abs(state.potential), abs(state.dissipated), typed_virial(state))
         return Conserved("Energy", "energy", kinetic + state.potential + state.dissipated, scale)
 
     @property

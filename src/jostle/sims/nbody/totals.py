@@ -2,8 +2,11 @@
 
 import math
 
+import numpy as np
+
 from jostle.core.compiled import kernel
 from jostle.core.validation import Floats
+from jostle.sims.nbody.forces.own import Own
 from jostle.sims.nbody.state import State
 from jostle.sims.nbody.vectors import Vec, cross, dot, plus, row
 
@@ -44,3 +47,15 @@ def measurements(state: State) -> dict[str, float]:
     values["angular_momentum"] = spin[2] if flat else math.hypot(*spin)
     values["collisions"], values["bodies"] = float(state.collisions), float(len(state.position))
     return values
+
+
+def typed_virial(state: State) -> float:
+    """Σ |F·x| of the typed forces that have no potential, on bodies at rest.
+
+    It stands for the potential energy as a scale: their work may add up to nothing in the end.
+    """
+    own, x = state.system.forces[Own], state.position
+    if not own.moving:
+        return 0.0
+    a = own.at_rest(x, state.time)
+    return float(np.nan_to_num(abs(state.bodies.inertia * (a * x).sum(axis=1)), posinf=0).sum())

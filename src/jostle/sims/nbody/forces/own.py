@@ -85,8 +85,8 @@ def _rates(
 
 @kernel
 def _sums(own: OwnArrays, program: Program, x: Floats, t: float) -> tuple[Floats, float]:
-    a = np.zeros(x.shape)
-    return a, _pass(own, program, (x, np.zeros(x.shape), x, t), a, np.empty(0))
+    a, zeros = np.zeros(x.shape), np.zeros(x.shape)
+    return a, _pass(own, program, (x, zeros, zeros, t), a, np.empty(0))
 
 
 class Columns:
@@ -208,6 +208,10 @@ class Own(Term):
     def evaluate(self, x: Floats, v: Floats, before: Floats | None) -> Contribution | None:
         steady = self._arrays.steady
         return None if steady is NOTHING else Contribution(self._sums(steady, x, 0.0)[0])
+
+    def at_rest(self, x: Floats, time: float) -> Floats:
+        """What `evaluate` leaves out, for bodies that stand still."""
+        return self._sums(self._arrays.moving, x, float(time))[0]
 
     def energy(self, x: Floats) -> float:
         return self._sums(self._energies[0], x, 0.0)[1]

@@ -32,9 +32,14 @@ def on_the_direct_sum(system: System) -> str | None:
     return "runs on the CPU only" if p.device == "gpu" else None
 
 
+def _solid(system: System) -> int:
+    return int((system.bodies.radius > 0).sum()) * system.colliders.bodies_touch
+
+
 def _pairs(system: System) -> int:
-    solid = int((system.bodies.radius > 0).sum()) * system.colliders.bodies_touch
-    return len(system.bodies) * max(solid, *(len(t.exerting) for t in system.forces.active))
+    return len(system.bodies) * max(
+        _solid(system), *(len(t.exerting) for t in system.forces.active)
+    )
 
 
 def pair_by_pair(system: System) -> str | None:
@@ -50,7 +55,8 @@ def few(system: System) -> bool:
     forces = system.forces
     # With optional terms the alternative is the leapfrog, so more that only follow are worth it.
     leading = max(len(term.exerting) for term in forces.active) ** 2 <= _MOST_FEW_PAIRS
-    ease = _EASED if forces.optional and leading and not system.colliders.active else 1
+    seldom_touch = not system.colliders.walls and _solid(system) ** 2 <= _MOST_FEW_PAIRS
+    ease = _EASED if forces.optional and leading and seldom_touch else 1
     return (
         len(system.bodies) <= _MOST_FEW_BODIES * ease
         and _pairs(system) <= _MOST_FEW_PAIRS * ease

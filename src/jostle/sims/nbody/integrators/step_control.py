@@ -116,9 +116,10 @@ def optional_rate(state: State, a: Floats, usual: float) -> float:
     if not forces.optional:
         return 0.0
     rates = forces.completed(x, v, state.time, a)[1]
-    usual = max(usual, rates[HARD], abs(v).max() / (abs(x).max() or np.inf))
+    usual = max(usual, rates[HARD] / 2, abs(v).max() / (abs(x).max() or np.inf))
     # Among many bodies, or where friction holds one still, some jump is always at hand.
-    most = 30 if state.leapfrog_steps_left else max(30, 3000 / len(x))
+    least = 30 if any(term.moving for term in forces.optional) else 6
+    most = 30 if state.leapfrog_steps_left else max(least, 3000 / len(x))
     soft = min(rates[SOFT], 1e9 / state.time) if state.time else rates[SOFT]
     return float(max(rates[HARD] / 2, soft, min(rates[JUMP], most * usual)))
 

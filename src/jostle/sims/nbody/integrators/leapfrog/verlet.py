@@ -69,6 +69,29 @@ def _with_rods(state: State, v: Floats, free: Drift, h: float) -> Drift:
     return free._replace(x=moved, v=end, dissipated=free.dissipated + lost, log=free.log[:0])
 
 
+def _drift(state: State, v: Floats, a: Floats, h: float) -> Drift:
+    system = state.system
+    free = drift_with_collisions(
+        system.bodies, system.colliders, system.dim, state.position, v, a, h
+    )
+    rods = free.bodies is state.bodies and system.forces[Rods].active
+    return _with_rods(state, v, free, h) if rods else free
+
+
+def _pressed(state: State, v: Floats, a: Floats, h: float) -> Drift:
+    """A drift with a typed force's opening kick spread over it, so that a body can come to rest.
+
+    Where nothing touches it is the same drift. Where something does, the force's work differs.
+    """
+    if not any(term.moving for term in state.system.forces.optional):
+        return _drift(state, v, a, h)
+    kicked = v - state.velocity
+    end = _drift(state, state.velocity, a + 2 / h * kicked, h)
+    detour = state.velocity + end.v - 2 / h * (end.x - state.position)
+    work = float((state.bodies.inertia[:, None] * kicked * detour).sum())
+    return end._replace(v=end.v - kicked, a=a, dissipated=end.dissipated + work)
+
+
 def step(
     state: State, a: Floats, h: float, adaptive: bool = False, links: Links | None = None
 ) -> Step:
@@ -91,11 +114,10 @@ def step(
         true = Motion(true.position[rows], true.velocity[rows])
         v[rows], a[rows] = (true.position - state.position[rows]) / h, 0
     if system.colliders.active:
-        drifted = drift_with_collisions(
-            system.bodies, system.colliders, system.dim, state.position, v, a, h
-        )
-        if drifted.bodies is state.bodies and system.forces[Rods].active:
-            drifted = _with_rods(state, v, drifted, h)
+        if system.forces[Rods].active or links or system.colliders.merge:
+            drifted = _drift(state, v, a, h)
+        else:
+            drifted = _pressed(state, v, a, h)
         bodies, x, v, a, hits, log, taken, contact_rate2 = drifted
         system = system if bodies is state.bodies else System(bodies, p, system.dim)
         dissipated = dissipated + taken
