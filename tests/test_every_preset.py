@@ -2,7 +2,7 @@
 
 from jostle import testing
 
-LEAPFROG = ["galaxies", "bar", "accretion", "nuclei"]
+LEAPFROG = ["galaxies", "bar", "accretion", "nuclei", "fput", "melting"]
 HERMITE = ["star-cluster", "core-collapse", "plasma"]
 
 
@@ -11,3 +11,5 @@ class TestEveryPreset(testing.CommonTests):
     # These conserve only to a power of their step. The rest are exact, or use Gauss–Radau.
     drifts = {f"nbody/{name}": 1e-4 for name in LEAPFROG}
     drifts |= {f"nbody/{name}": 1e-6 for name in HERMITE} | {"drum/lattice": 1e-6}
+    # Relativity's energy is right to first order. The second is some (GM/rc²)², or 3e-5, times 10.
+    drifts |= {"nbody/mercury": 5e-4}

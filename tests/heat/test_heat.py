@@ -259,7 +259,7 @@ def test_a_typed_profile_is_joined_by_lines(tmp_path):
         ({"initial": [1, 2], "cells": 3}, "shape"),
         ({"initial": lambda x: 1 / 0}, "raised ZeroDivisionError"),
         ({"cells": 10**12}, "GB of memory"),
-        ({"left": "insulted"}, "'insulated', a temperature"),
+        ({"left": "insulted"}, "'insulated', a number"),
         ({"left": [(1, 0), (0, 1)]}, "times rising"),
         ({"diffusivity": -1}, "diffusivity"),
         ({"capacity": 0}, "capacity"),

@@ -165,7 +165,7 @@ def test_a_teacher_signs_up_saves_shares_and_revokes(start_class, open_page, bro
     page.get_by_label("Title").fill(MARKUP)
     page.get_by_label("Notes").fill(f"Try this: {MARKUP}")
     press(page, "Save", "Make a link")
-    link = page.get_by_label("Link", exact=True).input_value()
+    link = page.get_by_role("textbox", name="Link").input_value()
 
     guest = browser.new_page()
     guest.goto(link)

@@ -282,3 +282,25 @@ def test_a_silent_network_is_reported_and_each_edit_is_made_just_once(start_clas
             np.sign(running_sim(server).position.round(1)), [[-1, 0], [1, 0], [0, 1], [0, -1]]
         )
         page.close()
+
+
+def test_a_typed_force_can_be_mended_has_a_slider_and_outlasts_a_reload(experiment):
+    page = experiment("nbody/figure-eight")
+    page.get_by_text("Your own physics").click()
+    press(page, "+ Force")
+    page.keyboard.type("-b*vx/sped\n")
+    expect(page.get_by_text("Did you mean 'speed'")).to_be_visible()
+    expect(page.get_by_label("Along x")).to_have_value("-b*vx/sped")
+    page.keyboard.press("Backspace")
+    page.keyboard.type("ed\n")
+    expect(page.get_by_role("slider", name="b slider")).to_be_visible()
+    press(page, "+ Measurement")
+    page.keyboard.type("speed(0)\n")
+    expect(page.locator(".chart").first).to_contain_text("speed(0)")
+    press(page, "+ Event")
+    page.keyboard.type("x(0)\n")
+    expect(page.get_by_text("The event happened at")).to_be_visible(timeout=90_000)
+    page.wait_for_url(re.compile("forces=.*event="))
+    other = experiment(page.url.split("/", 3)[3])
+    other.get_by_text("Your own physics (3)").click()
+    expect(other.get_by_label("Along x")).to_have_value("-b*vx/speed")

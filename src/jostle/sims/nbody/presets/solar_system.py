@@ -97,6 +97,6 @@ def experiment(setup: SkySetup) -> NBody:
         tilt=52,
         speed=0.3,
         trail=0.8,
-        featured=("date", "moon", "G", "follow", "velocity_arrows", "integrator", "dt"),
+        featured=("date", "moon", "G", "follow", "integrator", "dt"),
     )
     return sim
