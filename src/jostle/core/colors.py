@@ -20,9 +20,11 @@ def from_hex(*codes: str) -> Floats:
 @lru_cache(maxsize=1024)
 def named(text: str) -> Floats:
     """A colour as CSS writes it, or six hex digits. Raises `ValueError` for anything else."""
+    code = text.lower().replace(" ", "")
+    if digits := re.fullmatch("(?:#|0x)?([0-9a-f]{6})", code):
+        return from_hex(digits[1])[0]
     from PIL import ImageColor
 
-    code = re.sub(r"^(0x)?(?=[0-9a-f]{6}$)", "#", text.lower().replace(" ", ""))
     return np.clip(ImageColor.getrgb(code)[:3], 0, 255) / 255
 
 

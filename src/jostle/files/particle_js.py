@@ -1,7 +1,6 @@
 """The exports of particle.js 1.2: NAME.json.zip, or the NAME.json inside it."""
 
 import io
-import json
 import math
 import re
 import zipfile
@@ -12,6 +11,7 @@ from typing import Any, Literal, cast
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic_core import from_json
 
 from jostle.core.errors import InputError, invalid, warn
 from jostle.core.framing import View
@@ -189,9 +189,9 @@ def _content(path: Path) -> bytes:
 
 def _json(text: str) -> Any:
     try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        where = f" It goes wrong at line {error.lineno}." if hasattr(error, "lineno") else ""
+        return from_json(text)
+    except ValueError as error:
+        where = "".join(f" It goes wrong {at}." for at in re.findall(r"at line \d+", str(error)))
         raise InputError(f"This is not whole JSON, and may be cut off.{where}") from None
 
 

@@ -10,7 +10,8 @@ from tokenize import TokenError
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
+from pydantic_core import from_json
 
 from jostle import sims
 from jostle.core.errors import InputError
@@ -108,11 +109,14 @@ def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:
     if _HEADER not in arrays:
         raise InputError("This .npz file was not saved by jostle.")
     try:
-        fields = json.loads(str(arrays.pop(_HEADER)))
+        # Unlike json, it limits the depth, which could overflow a browser's stack.
+        fields = from_json(str(arrays.pop(_HEADER)))
         if fields["format"] > FORMAT:
             raise InputError(f"It is in format {fields['format']}. Upgrade jostle to read it.")
         header = _Header.model_validate(fields)
-    except (ValidationError, json.JSONDecodeError, KeyError, TypeError):
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError):
         raise InputError(f"Its {_HEADER!r} entry is damaged.") from None
 
     simulation = sims.plugin(header.simulation).simulation

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from typing import Any
+
+from pydantic_core import from_json
 
 from jostle.core.errors import InputError
 from jostle.core.framing import View
@@ -58,8 +59,8 @@ def written(view: View, kind: str, old: Entry | None, new: Entry | None) -> Any:
 def changed(stage: AnyStage, kind: str, value: Any) -> View:
     """In an address, the measurements are JSON."""
     try:
-        value = json.loads(value) if kind == "measure" and isinstance(value, str) else value
-    except (ValueError, RecursionError):
+        value = from_json(value) if kind == "measure" and isinstance(value, str) else value
+    except ValueError:
         raise InputError("As text, measure must be JSON.") from None
     (trial := stage.sim.copy()).view = View()
     trial.view = recipes.viewed(trial, {kind: value})

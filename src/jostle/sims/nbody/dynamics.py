@@ -74,7 +74,7 @@ def start(bodies: Bodies, x: Floats, v: Floats, p: NBodyParameters) -> State:
     # A read-only array is another type to Numba, for which it would compile every kernel again.
     system, (x, v) = (
         System(bodies, p, dim),
-        (np.require(in_3d(a), requirements="CWE") for a in (x, v)),
+        (np.require(in_3d(a), requirements=["C", "W", "E"]) for a in (x, v)),
     )
     _check_own_physics(system, x)
     for exerting, feeling, remedy in (s for t in system.forces.active for s in t.singularities()):

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from pydantic_core import from_json
 
 from jostle.core.errors import InputError, located
 from jostle.core.formulas.constants import Use, number_or_formula, vector_of_formulas
@@ -80,8 +80,8 @@ def _checked_force(given: Any) -> tuple[Force, dict[str, Any]]:
 def decoded(value: Any, name: str) -> Any:
     """In an address and on the command line, it is JSON."""
     try:
-        return json.loads(value) if isinstance(value, str) else value
-    except (ValueError, RecursionError):
+        return from_json(value) if isinstance(value, str) else value
+    except ValueError:
         raise InputError(f"As text, {name} must be JSON.") from None
 
 

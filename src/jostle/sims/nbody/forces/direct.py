@@ -125,11 +125,11 @@ def _row_energies(
     flat: bool | None,
     cored: bool | None,
     constants: Floats,
-    rows: slice,
+    rows: tuple[int, int],
 ) -> float:
     eps2, core2, G, k = constants[0], constants[1], constants[2], constants[3]
     x, y, z, total = r[0], r[1], r[2], 0.0
-    for i in range(rows.start, rows.stop):
+    for i in range(rows[0], rows[1]):
         mi, qi, energy = G * m[i], k * q[i], 0.0
         for j in range(np.uint64(i + 1), np.uint64(len(m))):
             dx, dy, dz = x[j] - x[i], y[j] - y[i], z[j] - z[i]
@@ -273,7 +273,7 @@ class DirectSum(Solver):
         constants = _constants(s.falloff, 1.0, s.G, s.k_e, np.float64)
         fixed = np.ascontiguousarray(x[rows].T), b.mass[rows], b.charge[rows], *constants
         parts = blocks(len(rows), len(rows))
-        return float(np.sum(pool.each(lambda b: _row_energies(*fixed, b), parts)))
+        return float(np.sum(pool.each(lambda b: _row_energies(*fixed, (b.start, b.stop)), parts)))
 
     def field(self, points: Floats, x: Floats, strength: Floats, law: Falloff) -> Floats:
         return field(points, x, strength, law, self.sources.single)
