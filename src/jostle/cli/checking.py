@@ -3,20 +3,16 @@
 from collections import Counter
 
 from jostle import sims
-from jostle.core.checks import Check, UnavailableError
+from jostle.core.checks import Check
 from jostle.core.errors import SimulationError
 from jostle.core.progress import bar
 
 
 def _outcome(check: Check) -> tuple[str, str]:
-    try:
-        result = check.result()
-    except UnavailableError as reason:
-        return "skip", str(reason)
-    except Exception as error:
-        return "MISS", f"{type(error).__name__}: {error}"
-    numbers = f"{result.expected:<17.10g} {result.measured:<17.10g} {result.allowed:.1e}"
-    return "ok" if result.passed else "MISS", numbers
+    verdict, found = check.outcome()
+    if isinstance(found, str):
+        return verdict, found
+    return verdict, f"{found.expected:<17.10g} {found.measured:<17.10g} {found.allowed:.1e}"
 
 
 def run_checks(kinds: list[str]) -> None:

@@ -32,6 +32,16 @@ class Check:
         expected, measured = map(float, self.run())
         return Result(expected, measured, self.tolerance * (abs(expected) or 1))
 
+    def outcome(self) -> tuple[str, Result | str]:
+        """``ok``, ``MISS`` or ``skip``, with the result or why there is none."""
+        try:
+            result = self.result()
+        except UnavailableError as reason:
+            return "skip", str(reason)
+        except Exception as error:
+            return "MISS", f"{type(error).__name__}: {error}"
+        return "ok" if result.passed else "MISS", result
+
 
 class Checks(list[Check]):
     def add(self, case: str, source: str, tolerance: float) -> Callable[[Run], Run]:

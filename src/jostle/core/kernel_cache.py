@@ -74,15 +74,19 @@ def _definition(value: Any) -> tuple[Any, list[str]]:
     return (getattr(value, "_fields", ()), methods), []
 
 
+def digest(*parts: Any) -> str:
+    """Of kernels, types and plain values, with all that they use."""
+    return hashlib.sha256(repr(list(_reach(parts, [], {}))).encode()).hexdigest()[:24]
+
+
 class KernelCache(caching.NullCache):
     def __init__(self, kernel: Callable[..., Any]) -> None:
         self._kernel = kernel
 
     def _file(self, signature: Any, codegen: Any) -> Any:
         versions = sys.version, numba.__version__, np.__version__, codegen.magic_tuple()
-        parts = _reach((self._kernel, tuple(signature), versions), [], {})
-        digest = hashlib.sha256(repr(list(parts)).encode()).hexdigest()[:24]
-        name, folder = f"{self._kernel.__name__}-{digest}", cache_folder() / "kernels"
+        name = f"{self._kernel.__name__}-{digest(self._kernel, tuple(signature), versions)}"
+        folder = cache_folder() / "kernels"
         return caching.IndexDataCacheFile(str(folder), name, None)  # type: ignore[no-untyped-call]
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:

@@ -35,7 +35,7 @@ def require_memory(size: float, what: str) -> None:
     """Refuse work that needs more bytes than are free, before any is allocated."""
     if size > _budget.get():
         raise InputError(
-            f"{what} would need about {size / 1e6:,.0f} MB of memory, and this server allows "
+            f"{what} would need about {size / 1e6:,.0f} MB of memory, and this lab allows "
             f"{_budget.get() / 1e6:,.0f} MB for each experiment. Use a smaller size."
         )
     free = psutil.virtual_memory().available if size > _TRIFLE else math.inf

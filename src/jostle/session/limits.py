@@ -32,7 +32,7 @@ class Limits:
     def admit(self, sim: AnySimulation) -> AnySimulation:
         if "position" in sim.arrays and (count := len(cast(Any, sim).position)) > self.particles:
             raise InputError(
-                f"That makes {count:,} particles, and this server allows {self.particles:,}."
+                f"That makes {count:,} particles, and this lab allows {self.particles:,}."
             )
         return sim
 
@@ -52,4 +52,14 @@ CLASSROOM = Limits(
     stored=200 * MB,
     experiments=500,
     idle=1800,
+)
+
+BROWSER = Limits(
+    particles=200_000,
+    memory=400 * MB,
+    past=60 * MB,
+    points=100_000,
+    compute=0.1,  # It hears no command meanwhile.
+    reading_interval=0.1,
+    upload=50 * MB,
 )

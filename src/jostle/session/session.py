@@ -307,5 +307,7 @@ class Session:
 def _in_words(error: BaseException) -> str:
     if isinstance(error, InputError | SimulationError):
         return str(error)
+    if isinstance(error, MemoryError):
+        return "There isn't enough memory for this. Use a smaller size."
     _log.error("A session failed", exc_info=error)
-    return f"jostle has a fault here ({type(error).__name__}). The terminal has the details."
+    return f"jostle has a fault here ({type(error).__name__}). Its log has the details."

@@ -65,9 +65,17 @@ def take(playback: Playback, received: Received) -> None:
         playback.original, playback.own_start = original, True
 
 
+def whole_state(playback: Playback, title: str = "", from_the_start: bool = False) -> bytes:
+    """As an .npz file."""
+    sim = playback.as_seen(playback.restarted() if from_the_start else None)
+    if title:
+        sim.view = sim.view.model_copy(update={"title": title})
+    return files.encoded(".npz", sim.save)
+
+
 def draft(playback: Playback) -> bytes:
     """The viewer's start and settings, for the page to keep in case the session is lost."""
-    content = files.encoded(".npz", playback.as_seen(playback.restarted()).save)
+    content = whole_state(playback, from_the_start=True)
     return framed(protocol.FILES.dump_json(protocol.File("draft.npz", "draft")), [content])
 
 
