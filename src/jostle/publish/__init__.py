@@ -1,0 +1,1 @@
+"""The lab as a site of static files."""
