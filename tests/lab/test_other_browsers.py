@@ -21,8 +21,8 @@ DROP = """(() => {
   const event = Object.assign(new Event("drop"), { dataTransfer: { files }, shiftKey: false });
   dispatchEvent(event);
 })()"""
-KEPT = """(indexedDB.open("keyval-store").onsuccess = ({ target }) => {
-  const asked = target.result.transaction("keyval").objectStore("keyval").count();
+KEPT = """(indexedDB.open("jostle-drafts").onsuccess = ({ target }) => {
+  const asked = target.result.transaction("drafts").objectStore("drafts").count();
   asked.onsuccess = () => window.drafts = asked.result;
 }, window.drafts)"""
 

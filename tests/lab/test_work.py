@@ -55,8 +55,8 @@ def build(page, server, stop=restart_paused):
 
 
 def drafts(page):
-    count = """() => new Promise((answer) => indexedDB.open("keyval-store").onsuccess = (opened) =>
-        opened.target.result.transaction("keyval").objectStore("keyval").count().onsuccess =
+    count = """() => new Promise((answer) => indexedDB.open("jostle-drafts").onsuccess = (opened) =>
+        opened.target.result.transaction("drafts").objectStore("drafts").count().onsuccess =
             (counted) => answer(counted.target.result))"""
     return page.evaluate(count)
 

@@ -6,7 +6,7 @@ import { themeColor } from "./theme.ts";
 import type { Viewport } from "./view/viewport.ts";
 
 const FORMATS = ["video/mp4;codecs=avc1", "video/webm;codecs=vp9", "video/webm", "video/mp4"];
-const LONGEST_MS = 10 * 60_000;
+const LONGEST_MS = 10 * 60_000, THUMBNAIL = [640, 400];
 
 /** Screenshots and recordings of the picture, with its labels and captions. */
 export class Capture {
@@ -44,6 +44,19 @@ export class Capture {
       captions.draw(width, height, this.viewport.pixelLength.peek());
     });
     return { canvas, stop };
+  }
+
+  /** The middle of the picture, as a data address. */
+  thumbnail(): string {
+    const source = this.viewport.canvas, [width, height] = THUMBNAIL;
+    const canvas = Object.assign(document.createElement("canvas"), { width, height });
+    const pen = canvas.getContext("2d")!;
+    const scale = Math.max(width / source.width, height / source.height);
+    const [w, h] = [scale * source.width, scale * source.height];
+    pen.fillStyle = themeColor("sky");
+    pen.fillRect(0, 0, width, height);
+    this.viewport.watch(() => pen.drawImage(source, (width - w) / 2, (height - h) / 2, w, h))();
+    return canvas.toDataURL("image/jpeg", 0.88);
   }
 
   screenshot(): void {

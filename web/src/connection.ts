@@ -1,6 +1,7 @@
 import { signal } from "@preact/signals";
+import { changes, here } from "./place.ts";
 import type { Command, Message, Upload } from "./protocol.ts";
-import { here, refusal } from "./site.ts";
+import { refusal } from "./site.ts";
 
 const LONGEST_RETRY_MS = 3000;
 // In seconds without a word from the lab. A socket may stay open for minutes on a dead network.
@@ -18,6 +19,8 @@ export interface Listener {
 /** The way to one session. */
 export abstract class Connection {
   readonly lost = signal(false);
+  /** The share of the engine that has been downloaded, if it runs in this browser. */
+  readonly downloaded = signal<number | null>(null);
   session = "";
   /** False if the command had to be dropped. */
   abstract send(command: Command): boolean;
@@ -99,8 +102,7 @@ export class SocketConnection extends Connection {
 
   #open(): void {
     const address = new URL("/ws", location.href.replace(/^http/, "ws"));
-    const changes = location.search.slice(1);
-    const query = { source: here(), changes, resume: this.session, page: this.#page };
+    const query = { source: here(), changes: changes(), resume: this.session, page: this.#page };
     address.search = String(new URLSearchParams(query));
     const socket = this.#socket = new WebSocket(address);
     this.#silence = 0;

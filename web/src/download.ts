@@ -1,7 +1,9 @@
+export function follow(href: string, name = ""): void {
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+}
+
 export function download(content: Blob, name: string): void {
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(content);
-  link.download = name;
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  const href = URL.createObjectURL(content);
+  follow(href, name);
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

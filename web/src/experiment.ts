@@ -9,6 +9,7 @@ import {
 import { download } from "./download.ts";
 import { decode, type Decoded } from "./frames.ts";
 import { History } from "./history.ts";
+import { FILE_ADDRESS, here, href, NOTEBOOK, SITE } from "./place.ts";
 import type {
   Command,
   Message,
@@ -20,10 +21,9 @@ import type {
   Status,
   Value,
 } from "./protocol.ts";
-import { EMBEDDED, here, visit } from "./site.ts";
+import { WorkerConnection } from "./published/connection.ts";
+import { visit } from "./site.ts";
 
-/** Of what came from a file. */
-export const FILE_ADDRESS = "opened";
 export const SPEEDS = [1 / 16, 1 / 8, 1 / 4, 1 / 2, 1, 2, 4, 8, 16, 32];
 
 /** What the page knows of its session. */
@@ -55,12 +55,17 @@ export class Experiment {
       hear: (data) => data instanceof ArrayBuffer ? this.#receive(data) : this.#hear(data),
       begin: (unheard) => this.#begin(unheard),
     };
-    this.connection = EMBEDDED
+    let see: () => void;
+    const seen = new Promise<void>((resolve) => see = resolve);
+    this.connection = NOTEBOOK
       ? new NotebookConnection(listener)
+      : SITE
+      ? new WorkerConnection(listener, seen)
       : new SocketConnection(bookmark().session ?? "", listener);
-    // A view that a notebook has scrolled away from asks for no frames.
+    // A view that the page around it has scrolled away from asks for no frames.
     new IntersectionObserver((entries) => {
       this.#inSight = entries.at(-1)!.isIntersecting;
+      if (this.#inSight) see();
       this.#showNewest();
     }).observe(document.documentElement);
   }
@@ -162,7 +167,8 @@ export class Experiment {
     else if (draft) {
       const described = new File([JSON.stringify(draft.document)], "document.json");
       this.upload([described, new File([draft.content], "draft.npz")], false, true);
-      this.say("remark", `${gone}, so your start and settings have been put back.${missed}`);
+      const back = "start and settings have been put back.";
+      this.say("remark", SITE ? `Your ${back}` : `${gone}, so your ${back}${missed}`);
     } else if (here() === FILE_ADDRESS) {
       this.say("refused", "The file that was open here is gone. Drop it on this page again.");
     } else if (had) this.say("remark", `${gone}, so it has started afresh.${missed}`);
@@ -180,11 +186,11 @@ export class Experiment {
   /** The address of a preset holds the changes to its settings, so that it can be passed on. */
   #keepAddress({ changes, unsaved }: Status): void {
     clearTimeout(this.#addressTimer);
-    if (EMBEDDED || this.#restoring) return;
+    if (NOTEBOOK || this.#restoring) return;
     if (!unsaved) dropDraft();
     const guest = visit.value?.accounts && !visit.value.name; // who may open only the link
     const path = guest ? here() : this.opened.value!.document.address;
-    const address = `/${path}?${new URLSearchParams(changes)}`.replace(/\?$/, "");
+    const address = href(path, changes);
     if (path !== here()) mark({}, address);
     // Safari allows only so many a second, and a slider makes more.
     else this.#addressTimer = setTimeout(() => mark({}, address), 300);

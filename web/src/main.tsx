@@ -1,9 +1,12 @@
 import "./language.ts";
 import { render } from "preact";
 import { dropOldDrafts } from "./bookmark.ts";
-import { Experiment, FILE_ADDRESS } from "./experiment.ts";
-import { EMBEDDED, here, whoIsVisiting } from "./site.ts";
+import { Experiment } from "./experiment.ts";
+import { FILE_ADDRESS, here, href, NOTEBOOK, SITE } from "./place.ts";
+import { keepOffline } from "./published/engine.ts";
+import { whoIsVisiting } from "./site.ts";
 import { Account, SignIn } from "./ui/Account.tsx";
+import { Check } from "./ui/Check.tsx";
 import { Experiments } from "./ui/Experiments.tsx";
 import { Gallery } from "./ui/Gallery.tsx";
 import { Lab } from "./ui/Lab.tsx";
@@ -16,19 +19,20 @@ function openLab(files: File[] = []): void {
 
 /** Files dropped on the gallery open in a lab, with no new page load to lose them in. */
 function openFiles(files: File[]): void {
-  history.pushState(null, "", `/${FILE_ADDRESS}`);
+  history.pushState(null, "", href(FILE_ADDRESS));
   openLab(files);
 }
 
 const PAGES = new Map([
   ["gallery", <Gallery key="gallery" onFiles={openFiles} />],
   ["experiments", <Experiments key="experiments" />],
-  ["sign-in", <SignIn key="sign-in" />],
-  ["account", <Account key="account" />],
 ]);
+if (SITE) PAGES.set("check", <Check />);
+else PAGES.set("sign-in", <SignIn />).set("account", <Account />);
 
-const path = EMBEDDED ? "" : here();
-if (!EMBEDDED) whoIsVisiting().then(dropOldDrafts);
-addEventListener("popstate", () => location.reload()); // to and from files that were dropped
+const path = NOTEBOOK ? "" : here();
+if (!NOTEBOOK) whoIsVisiting().then(dropOldDrafts);
+addEventListener("popstate", () => location.reload()); // Dropped files and a site's links don't.
 if (PAGES.has(path)) render(PAGES.get(path), root);
 else openLab();
+if (SITE && PAGES.has(path)) addEventListener("load", keepOffline);

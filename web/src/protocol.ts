@@ -470,6 +470,7 @@ export type Visit = {
   accounts: boolean;
   name: string | null;
   invitation: boolean;
+  embeds: boolean;
 };
 
 export type Saved = {

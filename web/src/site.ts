@@ -1,10 +1,8 @@
 import { signal } from "@preact/signals";
+import { SITE } from "./place.ts";
 import type { Saved, Visit } from "./protocol.ts";
 
 const PATIENCE_MS = 60_000;
-
-/** In a notebook there is no server: only the experiment. */
-export const EMBEDDED = "embedded" in document.documentElement.dataset;
 
 export const visit = signal<Visit | null>(null);
 
@@ -35,12 +33,8 @@ export async function api<T = void>(method: string, path: string, form?: object)
 }
 
 export async function whoIsVisiting(): Promise<Visit | null> {
+  if (SITE) return visit.value = { accounts: false, name: null, invitation: false, embeds: false };
   return visit.value = await api<Visit>("GET", "account").catch(() => visit.value);
-}
-
-/** The page's path, with no slash at either end. */
-export function here(): string {
-  return decodeURIComponent(location.pathname).replace(/^\/|\/$/g, "");
 }
 
 export function linkTo({ link }: Saved): string {

@@ -1,6 +1,7 @@
 import { effect, signal } from "@preact/signals";
+import { lasting } from "./storage.ts";
 
-export const light = signal(localStorage.getItem("theme") === "light");
+export const light = signal(lasting.get("theme") === "light");
 
 effect(() => {
   document.documentElement.dataset.theme = light.value ? "light" : "dark";
@@ -8,7 +9,7 @@ effect(() => {
 
 export function toggleTheme(): void {
   light.value = !light.value;
-  localStorage.setItem("theme", light.value ? "light" : "dark");
+  lasting.set("theme", light.value ? "light" : "dark");
 }
 
 export function themeColor(name: string): string {

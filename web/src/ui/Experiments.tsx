@@ -1,9 +1,12 @@
 import { useSignal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
+import { library, type Words } from "../library.ts";
+import { href, SITE } from "../place.ts";
 import type { Saved } from "../protocol.ts";
 import { api, linkTo, type Refusal, visit } from "../site.ts";
 import { Copyable, Description, Dialog, Form, Refused } from "./Dialog.tsx";
 import { Page } from "./Page.tsx";
+import { frame } from "./Share.tsx";
 
 type Asking = "rename" | "share" | "delete";
 
@@ -15,6 +18,9 @@ export function Sharing({ saved, onChange }: { saved: Saved; onChange(now: Saved
         Whoever opens its link gets a live copy, with no account. They can't change yours.
       </p>
       {saved.link && <Copyable label="Link" text={linkTo(saved)} rows={2} />}
+      {saved.link && visit.value?.embeds && (
+        <Copyable label="For a course page" text={frame(linkTo(saved), saved.title)} rows={3} />
+      )}
       {saved.link
         ? <Form key="revoke" action="Revoke the link" danger onSubmit={() => set("DELETE")} />
         : <Form key="make" action="Make a link" onSubmit={() => set("PUT")} />}
@@ -24,7 +30,7 @@ export function Sharing({ saved, onChange }: { saved: Saved; onChange(now: Saved
 
 function SavedCard({ saved, onChange }: { saved: Saved; onChange(work: Promise<unknown>): void }) {
   const asking = useSignal<Asking | null>(null), close = () => asking.value = null;
-  const path = `experiments/${saved.id}`, refresh = () => onChange(Promise.resolve());
+  const refresh = () => onChange(Promise.resolve());
   const finish = (work: Promise<unknown>) => work.then(close).then(refresh);
   const ask = (what: Asking, label: string) => (
     <button
@@ -38,18 +44,18 @@ function SavedCard({ saved, onChange }: { saved: Saved; onChange(work: Promise<u
   function duplicate({ detail: clicks }: MouseEvent) {
     if (clicks > 1 || copying.value) return;
     copying.value = true;
-    onChange(api("POST", `${path}/duplicate`).finally(() => copying.value = false));
+    onChange(library.duplicate(saved).finally(() => copying.value = false));
   }
   const rename = (form: object) =>
-    api("PATCH", path, { ...form, version: saved.version }).finally(refresh).then(close);
+    library.rename(saved, form as Words).finally(refresh).then(close);
   const when = new Date(1000 * saved.saved).toLocaleString([], {
     dateStyle: "medium",
     timeStyle: "short",
   });
   return (
     <article class="card saved">
-      <a href={`/${path}`}>
-        <img src={`/api/${path}/thumbnail?${saved.saved}`} alt="" loading="lazy" />
+      <a href={href(`experiments/${saved.id}`)}>
+        <img src={library.thumbnail(saved)} alt="" loading="lazy" />
         <h3>{saved.title}</h3>
         <p>{when}{saved.link && " · shared"}</p>
         {saved.notes && <p class="remarks">{saved.notes}</p>}
@@ -60,7 +66,7 @@ function SavedCard({ saved, onChange }: { saved: Saved; onChange(work: Promise<u
         <button type="button" onClick={duplicate}>
           Duplicate
         </button>
-        <a class="button" href={`/api/${path}/state`} download>Download</a>
+        <button type="button" onClick={() => onChange(library.download(saved))}>Download</button>
         {ask("delete", "Delete")}
       </div>
       {asking.value && (
@@ -78,7 +84,7 @@ function SavedCard({ saved, onChange }: { saved: Saved; onChange(work: Promise<u
             <Form
               action="Delete for good"
               danger
-              onSubmit={() => finish(api("DELETE", path))}
+              onSubmit={() => finish(library.remove(saved))}
             >
               <p class="quiet">This can't be undone{saved.link && ", and its link will stop"}.</p>
             </Form>
@@ -92,7 +98,7 @@ function SavedCard({ saved, onChange }: { saved: Saved; onChange(work: Promise<u
 export function Experiments() {
   const list = useSignal<Saved[] | null>(null), error = useSignal<Refusal | null>(null);
   function reload(after: Promise<unknown>) {
-    after.then(() => api<Saved[]>("GET", "experiments")).then(
+    after.then(library.all).then(
       (found) => [list.value, error.value] = [found, null],
       (why) => error.value = why,
     );
@@ -102,6 +108,11 @@ export function Experiments() {
     <Page title="My experiments">
       <section>
         <h2>My experiments</h2>
+        {SITE && (
+          <p class="quiet">
+            They are in this browser alone, and go if its data is cleared. Download any that matter.
+          </p>
+        )}
         <Refused why={error.value} />
         {list.value?.length === 0 && (
           <p class="quiet">

@@ -1,13 +1,18 @@
 import { useSignal } from "@preact/signals";
 import { useEffect, useRef } from "preact/hooks";
 import type { Experiment } from "../experiment.ts";
+import { library, type Words } from "../library.ts";
+import { FRAMED, href, NOTEBOOK, SITE } from "../place.ts";
 import type { Saved } from "../protocol.ts";
-import { api, EMBEDDED, Refusal, signInAddress, visit } from "../site.ts";
+import { Refusal, signInAddress, visit } from "../site.ts";
 import { Copyable, Description, Dialog, Form } from "./Dialog.tsx";
 import { Sharing } from "./Experiments.tsx";
 import { Icon } from "./Icon.tsx";
+import { ShareDialog } from "./Share.tsx";
 
 type Props = { experiment: Experiment };
+
+const lacking = (suffix: string) => !!SITE && suffix === ".gsd";
 
 /** Takes files that are dropped anywhere on the page. */
 export function DropZone(
@@ -59,12 +64,17 @@ export function DownloadDialog(
           <button
             type="button"
             key={suffix}
+            disabled={lacking(suffix)}
             aria-label={`${label} ${suffix}`}
             aria-describedby={`omitted${suffix}`}
             onClick={() => choose(suffix)}
           >
             {label} <span>{suffix}</span>
-            <small id={`omitted${suffix}`}>{omissions[suffix]}</small>
+            <small id={`omitted${suffix}`}>
+              {lacking(suffix)
+                ? "A browser can't write it. jostle can, from an .npz file."
+                : omissions[suffix]}
+            </small>
           </button>
         ))}
       </div>
@@ -75,19 +85,25 @@ export function DownloadDialog(
   );
 }
 
-function SaveDialog({ experiment, onClose }: Props & { onClose(): void }) {
-  const { notes, document, session } = experiment.opened.value!;
+type Saving = Props & { thumbnail(): string };
+
+function SaveDialog({ experiment, thumbnail, onClose }: Saving & { onClose(): void }) {
+  const { notes, document } = experiment.opened.value!;
   const saved = useSignal<Saved | null>(null), newer = useSignal<Saved | null>(null);
   const last = newer.value?.id === document.id
     ? newer.value
     : { ...document, title: notes.title, notes: document.remarks };
   async function save({ over, ...words }: Record<string, string>) {
-    const form = { ...words, session, ...over && { replaces: last.id, version: last.version } };
     try {
-      saved.value = await api<Saved>("POST", "experiments", form);
+      saved.value = await library.save(
+        words as Words,
+        over ? last : undefined,
+        experiment,
+        thumbnail,
+      );
     } catch (why) {
       if (!over || (why as Refusal).status !== 409) throw why;
-      const all = await api<Saved[]>("GET", "experiments");
+      const all = await library.all();
       newer.value = all.find(({ id }) => id === last.id) ?? null;
       const choice = "Save yours as a new one, or tick the box again to replace that.";
       throw new Refusal(`${(why as Refusal).message} ${choice}`);
@@ -109,7 +125,7 @@ function SaveDialog({ experiment, onClose }: Props & { onClose(): void }) {
         ? (
           <>
             <p>
-              It is in <a class="link" href="/experiments">My experiments</a>.
+              It is in <a class="link" href={href("experiments")}>My experiments</a>.
             </p>
             {visit.value?.accounts && (
               <Sharing
@@ -133,8 +149,9 @@ function SaveDialog({ experiment, onClose }: Props & { onClose(): void }) {
   );
 }
 
-export function FileMenu({ experiment }: Props) {
-  const asking = useSignal<"download" | "save" | null>(null), close = () => asking.value = null;
+export function FileMenu({ experiment, thumbnail }: Saving) {
+  const asking = useSignal<"download" | "save" | "share" | "embed" | null>(null),
+    close = () => asking.value = null;
   const picker = useRef<HTMLInputElement>(null), adding = useRef(false);
   const opened = experiment.opened.value, script = experiment.script.value;
   if (!opened) {
@@ -159,7 +176,9 @@ export function FileMenu({ experiment }: Props) {
         {opened.includes && item("Import into this scene…", () => pick(true))}
         {item("Download…", () => asking.value = "download")}
         {item("Copy as Python…", () => experiment.send({ type: "script" }))}
-        {!EMBEDDED && item("Save to My experiments…", () => asking.value = "save")}
+        {!NOTEBOOK && !FRAMED && item("Save to My experiments…", () => asking.value = "save")}
+        {SITE && item("Share…", () => asking.value = "share")}
+        {SITE && item("Embed…", () => asking.value = "embed")}
       </div>
       <input
         ref={picker}
@@ -178,7 +197,12 @@ export function FileMenu({ experiment }: Props) {
       {asking.value === "download" && (
         <DownloadDialog experiment={experiment} purpose="whole" onClose={close} />
       )}
-      {asking.value === "save" && <SaveDialog experiment={experiment} onClose={close} />}
+      {asking.value === "save" && (
+        <SaveDialog experiment={experiment} thumbnail={thumbnail} onClose={close} />
+      )}
+      {(asking.value === "share" || asking.value === "embed") && (
+        <ShareDialog experiment={experiment} embedding={asking.value === "embed"} onClose={close} />
+      )}
       {script && (
         <Dialog title="As Python" onClose={() => experiment.script.value = null}>
           {script.file && <p class="quiet">Keep it beside {script.file}, which is downloading.</p>}

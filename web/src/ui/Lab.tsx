@@ -2,11 +2,11 @@ import { useSignal } from "@preact/signals";
 import { useEffect, useMemo } from "preact/hooks";
 import { Capture } from "../capture.ts";
 import type { Experiment } from "../experiment.ts";
-import { EMBEDDED } from "../site.ts";
+import { CARDS, FRAMED, here, href, NOTEBOOK } from "../place.ts";
 import type { Viewport } from "../view/viewport.ts";
 import { FileMenu } from "./Files.tsx";
 import { Icon, IconButton, ThemeButton } from "./Icon.tsx";
-import { Caption, DriftBadge, Engine, Legends, Notices, ScaleBar } from "./Overlays.tsx";
+import { Caption, DriftBadge, Engine, Legends, Notices, Poster, ScaleBar } from "./Overlays.tsx";
 import { Panel } from "./Panel.tsx";
 import { Picture } from "./Picture.tsx";
 import { listenForShortcuts, toggleFullScreen } from "./shortcuts.ts";
@@ -14,30 +14,38 @@ import { QuestionDialog } from "./Question.tsx";
 import { Tools } from "./Tools.tsx";
 import { Transport } from "./Transport.tsx";
 
+const ROOM_FOR_A_PANEL = 640, OUT = "Open in a tab of its own";
+
 export function Lab({ experiment }: { experiment: Experiment }) {
   const viewport = useSignal<Viewport | null>(null);
-  const panel = useSignal(true);
+  const panel = useSignal(!FRAMED || innerWidth >= ROOM_FOR_A_PANEL);
   const togglePanel = () => panel.value = !panel.value;
   useEffect(() => listenForShortcuts({ experiment, viewport, togglePanel }), []);
   const opened = experiment.opened.value;
   const capture = useMemo(() => viewport.value && new Capture(viewport.value, experiment), [
     viewport.value,
   ]);
-  const name = opened?.notes.title ?? "jostle", recording = capture?.recording.value ?? false;
+  const notes = opened?.notes ?? CARDS.find((card) => card.name === here());
+  const name = notes?.title ?? "jostle", recording = capture?.recording.value ?? false;
 
   return (
-    <div class="lab">
+    <div class={FRAMED ? "lab framed" : "lab"}>
       <main class="stage">
         <div class="frame">
           <header class="top">
-            {!EMBEDDED && (
-              <a class="button" href="/gallery" aria-label="Gallery" title="Gallery">
+            {FRAMED && (
+              <a class="button" href={location.href} target="_blank" aria-label={OUT} title={OUT}>
+                <Icon name="out" />
+              </a>
+            )}
+            {!NOTEBOOK && !FRAMED && (
+              <a class="button" href={href("gallery")} aria-label="Gallery" title="Gallery">
                 <Icon name="gallery" />
               </a>
             )}
             <h1 title={name}>{name}</h1>
             <div class="corner">
-              <FileMenu experiment={experiment} />
+              <FileMenu experiment={experiment} thumbnail={() => capture!.thumbnail()} />
               <button type="button" class="more" popovertarget="extras" aria-label="More">
                 <Icon name="more" />
               </button>
@@ -71,13 +79,14 @@ export function Lab({ experiment }: { experiment: Experiment }) {
               </div>
             </div>
             <div class="second">
-              <p class="summary quiet">{opened?.notes.summary}</p>
+              <p class="summary quiet">{notes?.summary}</p>
               <Engine experiment={experiment} />
               <DriftBadge experiment={experiment} />
             </div>
           </header>
           <Tools experiment={experiment} />
           <Picture experiment={experiment} viewport={viewport} />
+          <Poster experiment={experiment} />
           <Notices experiment={experiment} />
           <div class="keys">
             <ScaleBar pixelLength={viewport.value?.pixelLength} unit={opened?.length_unit} />

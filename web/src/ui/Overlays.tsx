@@ -1,6 +1,8 @@
 import { type ReadonlySignal, useComputed, useSignal, useSignalEffect } from "@preact/signals";
 import type { Experiment } from "../experiment.ts";
 import { barLength, pretty } from "../format.ts";
+import { CARDS, here, SITE, still } from "../place.ts";
+import { light } from "../theme.ts";
 import { SignInLink } from "./Dialog.tsx";
 import { IconButton } from "./Icon.tsx";
 
@@ -73,6 +75,24 @@ export function Legends({ experiment }: Props) {
   );
 }
 
+/** On a published site, until the first frame: the gallery's picture, and how far the engine is. */
+export function Poster({ experiment }: Props) {
+  const share = experiment.connection.downloaded.value;
+  const started = useComputed(() => experiment.frame.value !== null).value;
+  const asking = experiment.question.value || experiment.notice.value?.kind === "refused";
+  if (share === null || started || asking) return null;
+  const whole = SITE!.size / 1e6, come = (share * whole).toFixed(1);
+  return (
+    <div class="poster">
+      {CARDS.some(({ name }) => name === here()) && <img src={still(here(), light.value)} alt="" />}
+      <label class="notice">
+        {share < 1 ? `Loading the engine: ${come} of ${whole.toFixed(1)} MB` : "Starting it…"}
+        <progress key={share < 1} value={share < 1 ? share : undefined} />
+      </label>
+    </div>
+  );
+}
+
 /** Kernels compile one after another; the gaps between them shouldn't make the notice blink. */
 function useLingering(active: ReadonlySignal<boolean>): boolean {
   const shown = useSignal(false);
@@ -91,7 +111,7 @@ export function Notices({ experiment }: Props) {
     ? "The lab isn't answering. Reconnecting… Changes that you make will wait for it."
     : compiling
     ? "Compiling the physics for this machine. Later starts use the cache."
-    : !opened.value && !notice && !experiment.question.value && "Starting…";
+    : !SITE && !opened.value && !notice && !experiment.question.value && "Starting…";
   return (
     <div class="notices" role="status">
       {waiting && (

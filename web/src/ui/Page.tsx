@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useEffect } from "preact/hooks";
+import { clientFile, here, href } from "../place.ts";
 import { visit } from "../site.ts";
 import { ThemeButton } from "./Icon.tsx";
 
@@ -13,12 +14,12 @@ interface Props {
 export function Page({ title, status, children }: Props) {
   useEffect(() => void (document.title = `${title} · jostle`), [title]);
   const { accounts, name } = visit.value ?? {};
-  const links = [["/gallery", "Gallery"], ["/experiments", "My experiments"]];
-  if (name) links.push(["/account", name]);
+  const links = [["gallery", "Gallery"], ["experiments", "My experiments"]];
+  if (name) links.push(["account", name]);
   return (
     <main class="gallery">
       <header>
-        <img src="/static/icon.svg" alt="" />
+        <img src={clientFile("icon.svg")} alt="" />
         <div>
           <h1>jostle</h1>
           <p class="quiet">A physics laboratory. Every experiment runs live, beside its theory.</p>
@@ -29,8 +30,8 @@ export function Page({ title, status, children }: Props) {
             <a
               key={path}
               class="button"
-              href={path}
-              aria-current={path === location.pathname ? "page" : undefined}
+              href={href(path)}
+              aria-current={path === here() ? "page" : undefined}
             >
               {text}
             </a>

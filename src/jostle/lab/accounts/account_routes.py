@@ -41,9 +41,9 @@ def _set_cookie(request: Request, response: Response, token: str) -> None:
 @router.get("")
 def visit(site: Here, visitor: Visitor) -> forms.Visit:
     if site.people is None:
-        return forms.Visit(False, None, False)
+        return forms.Visit(False, None, False, False)
     name = None if visitor.user is None else site.people.name(visitor.user)
-    return forms.Visit(True, name, site.people.invitation is not None)
+    return forms.Visit(True, name, site.people.invitation is not None, bool(site.embedders))
 
 
 @router.post("", status_code=204)

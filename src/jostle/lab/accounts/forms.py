@@ -94,6 +94,7 @@ class Visit:
     accounts: bool  # whether this is a class server
     name: str | None
     invitation: bool  # whether signing up needs one
+    embeds: bool  # whether any other site may frame its shared links
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,100 @@
+import { useSignal } from "@preact/signals";
+import { useEffect } from "preact/hooks";
+import { download } from "../download.ts";
+import type { Experiment } from "../experiment.ts";
+import { FILE_ADDRESS, href } from "../place.ts";
+import type { WorkerConnection } from "../published/connection.ts";
+import { asText } from "../published/packing.ts";
+import { Copyable, Dialog } from "./Dialog.tsx";
+
+/** The HTML that puts a link's experiment on another page. */
+export function frame(link: string, title: string): string {
+  const escaped = (text: string) => text.replace(/[&<>"']/g, (c) => `&#${c.charCodeAt(0)};`);
+  const style = "width:100%;height:520px;border:0;border-radius:12px";
+  const named = `src="${escaped(link)}" title="${escaped(title)}"`;
+  return `<iframe ${named} style="${style}" loading="lazy" allow="fullscreen"></iframe>`;
+}
+
+interface Offer {
+  link?: string;
+  file?: ArrayBuffer;
+  error?: string;
+}
+
+async function offer(experiment: Experiment, fromTheStart: boolean): Promise<Offer> {
+  const { changes, unsaved } = experiment.status.peek()!, { document } = experiment.opened.peek()!;
+  const link = (path: string, settings = {}) => new URL(href(path, settings), location.href).href;
+  const onlyHere = document.id || document.address === FILE_ADDRESS;
+  if (fromTheStart && !unsaved && !onlyHere) return { link: link(document.address, changes) };
+  const file = await (experiment.connection as WorkerConnection).state("", fromTheStart);
+  const text = await asText(file);
+  return text ? { link: link(`shared/${text}`) } : { file };
+}
+
+interface Props {
+  experiment: Experiment;
+  embedding: boolean;
+  onClose(): void;
+}
+
+/** On a published site, where a link holds the experiment itself. */
+export function ShareDialog({ experiment, embedding, onClose }: Props) {
+  const fromTheStart = useSignal(true), offered = useSignal<Offer>({});
+  const { title } = experiment.opened.value!.notes, { link, file, error } = offered.value;
+  useEffect(() => {
+    let wanted = true;
+    offered.value = {};
+    offer(experiment, fromTheStart.value).catch(({ message }) => ({ error: message }))
+      .then((found) => wanted && (offered.value = found));
+    return () => wanted = false;
+  }, [fromTheStart.value]);
+  const choice = (label: string, value: boolean) => (
+    <label>
+      <input
+        type="radio"
+        name="from"
+        checked={fromTheStart.value === value}
+        onChange={() => fromTheStart.value = value}
+      />{" "}
+      {label}
+    </label>
+  );
+  return (
+    <Dialog title={embedding ? "Embed" : "Share"} onClose={onClose}>
+      <p class="quiet">
+        {embedding
+          ? "Paste this into a course page's HTML. It starts when a reader scrolls to it."
+          : "The link holds the whole experiment. Whoever opens it gets a copy of their own."}
+      </p>
+      <fieldset class="options">
+        <legend>It opens</legend>
+        {choice("at its start, with these settings", true)}
+        {choice("at this moment", false)}
+      </fieldset>
+      {link && (
+        <Copyable
+          label={embedding ? "HTML" : "Link"}
+          text={embedding ? frame(link, title) : link}
+          rows={4}
+        />
+      )}
+      {file && (
+        <>
+          <p>
+            This is too large for a link. {embedding
+              ? "Download it, and give the file to jostle publish."
+              : "Send it as a file, which opens when it is dropped on this site."}
+          </p>
+          <button
+            type="button"
+            class="filled"
+            onClick={() => download(new Blob([file]), `${title}.npz`)}
+          >
+            Download the file
+          </button>
+        </>
+      )}
+      <p class="error" role="alert">{error}</p>
+    </Dialog>
+  );
+}
