@@ -1,15 +1,15 @@
 import os
 import secrets
 import shutil
-import threading
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import replace
 
 import psycopg
 import pytest
+from lab.networks import running
 from playwright.sync_api import expect, sync_playwright
 from sqlalchemy import make_url
-from support import missing, wait_until
+from support import missing
 
 from jostle.lab.launch import class_server, own_lab
 from jostle.session.limits import CLASSROOM
@@ -20,18 +20,6 @@ CHROMIUM_FLAGS = [
     "--disable-component-update",
     "--disable-quic",
 ]
-
-
-@contextmanager
-def running(server):
-    thread = threading.Thread(target=server.run, daemon=True)
-    thread.start()
-    wait_until(lambda: server.server.started)
-    try:
-        yield server
-    finally:
-        server.server.should_exit = True
-        thread.join(30)
 
 
 def running_lab(port=0):

@@ -1,8 +1,12 @@
-"""A way to a server on loopback, which can go silent as a dead network does."""
+"""Servers on loopback, and a way to one that can go silent as a dead network does."""
 
 import socket
 import threading
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+from support import wait_until
 
 
 class Relay:
@@ -36,3 +40,27 @@ class Relay:
             with suppress(OSError):
                 each.shutdown(socket.SHUT_RDWR)
             each.close()
+
+
+@contextmanager
+def running(server):
+    thread = threading.Thread(target=server.run, daemon=True)
+    thread.start()
+    wait_until(lambda: server.server.started)
+    try:
+        yield server
+    finally:
+        server.server.should_exit = True
+        thread.join(30)
+
+
+@contextmanager
+def hosting(folder, port=0):
+    class Files(SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", port), partial(Files, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/"
+        server.shutdown()

@@ -1,10 +1,12 @@
 """The sandbox, files, captures and the class server, in Chromium."""
 
 import zipfile
+from contextlib import ExitStack
 
 import av
 import numpy as np
 import pytest
+from lab.networks import hosting, running
 from lab.pages import (
     at,
     click,
@@ -19,12 +21,13 @@ from lab.pages import (
     restart_paused,
     where,
 )
-from lab.pupils import PASSWORD
+from lab.pupils import PASSWORD, joined
 from PIL import Image
 from playwright.sync_api import expect
 from support import wait_until
 
 import jostle
+from jostle.lab.launch import class_server
 from jostle.render.look import Look
 from jostle.render.picture import picture as rendered
 from jostle.session.playback import Playback
@@ -211,3 +214,32 @@ def test_a_download_for_particle_js_has_its_entrys_name(experiment):
     page = experiment("nbody/figure-eight")
     file = downloaded(page, "File", "Download…", "particle.js .json.zip")
     assert zipfile.ZipFile(file.path()).namelist() == [file.suggested_filename.removesuffix(".zip")]
+
+
+def test_only_the_origins_that_a_server_names_may_embed_and_only_shared_links(tmp_path, browser):
+    (pages := tmp_path / "pages").mkdir()
+    with hosting(pages) as other, hosting(pages) as course, ExitStack() as stack:
+        course, other = (each.replace("127.0.0.1", "localhost") for each in (course, other))
+        paths = []
+        for k, embedders in enumerate([[f"{course.upper()}year-9/"], []]):
+            database = f"sqlite:///{tmp_path}/{k}"
+            made = class_server("127.0.0.1", 0, database, False, "127.0.0.1", embedders=embedders)
+            teacher = joined(server := stack.enter_context(running(made)), "Ada")
+            saved = teacher.put(f"/api/experiments/{teacher.save().json()['id']}/link").json()
+            paths += [f"{server.address}shared/{saved['link']}", f"{server.address}sign-in"]
+        (pages / "index.html").write_text("".join(f'<iframe src="{p}"></iframe>' for p in paths))
+        page = stack.enter_context(browser.new_page())
+        for address, shown in ((other, 0), (course, 1)):
+            page.goto(address)
+            assert [
+                frame.locator("body > div .lab, .gallery").count() for frame in page.frames[1:]
+            ] == [shown, 0, 0, 0]
+        expect(page.frames[1].get_by_role("timer")).not_to_have_attribute("data-time", "0")
+
+
+@pytest.mark.parametrize(
+    "text", ["*", "school.example", "https://a.example; script-src *", "https://*"]
+)
+def test_what_is_no_origin_is_refused(text):
+    with pytest.raises(jostle.InputError, match="An origin to embed in is like"):
+        class_server("127.0.0.1", 0, None, False, "127.0.0.1", embedders=[text])

@@ -19,6 +19,7 @@ from jostle.core.errors import InputError, invalid
 from jostle.lab import stills
 from jostle.lab.accounts import account_routes, experiment_routes
 from jostle.lab.accounts.forms import UnavailableError
+from jostle.lab.catalogue import catalogue
 from jostle.lab.guard import UPLOADS, Guard
 from jostle.lab.live import Ending, Principal, converse, failure
 from jostle.lab.site import Here, Member, Site, Visitor
@@ -34,18 +35,9 @@ router = APIRouter()
 
 
 @router.get("/api/catalogue")
-def catalogue() -> protocol.Catalogue:
+def gallery() -> protocol.Catalogue:
     cards = [protocol.Card(k, p.notes.title, p.notes.summary) for k, p in sims.catalogue().items()]
-    return protocol.Catalogue(
-        [
-            protocol.GallerySection(
-                plugin.presenter.notes.title,
-                plugin.presenter.notes.summary,
-                [card for card in cards if card.name.startswith(f"{kind}/")],
-            )
-            for kind, plugin in sims.plugins().items()
-        ]
-    )
+    return catalogue([(card.name.partition("/")[0], card) for card in cards])
 
 
 @router.get("/api/stills/{name:path}")
@@ -166,7 +158,7 @@ def create_app(site: Site, port: int) -> FastAPI:
     for error in (InputError, RequestValidationError):
         app.add_exception_handler(error, _refuse)
     app.state.site = site
-    app.add_middleware(Guard, port=None if site.people else port, largest_upload=site.limits.upload)
+    app.add_middleware(Guard, None if site.people else port, site.limits.upload, site.embedders)
     app.mount("/static", ClientFiles())
     for routes in (account_routes.router, experiment_routes.router, router):
         app.include_router(routes)

@@ -6,6 +6,7 @@ import socket
 import sys
 import threading
 import webbrowser
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ from jostle.core.errors import InputError
 from jostle.core.simulation import AnySimulation
 from jostle.lab import warm_up
 from jostle.lab.app import create_app
+from jostle.lab.guard import origin
 from jostle.lab.scheduler import FairScheduler
 from jostle.lab.site import Site
 from jostle.session.limits import CLASSROOM, LARGEST_MESSAGE, OWN_MACHINE, Limits
@@ -88,12 +90,15 @@ def class_server(
     invited: bool,
     proxy: str,
     limits: Limits = CLASSROOM,
+    embedders: Sequence[str] = (),
 ) -> Server:
     from jostle.lab.accounts.database import Database
     from jostle.lab.accounts.people import People
 
-    opened = Database.for_a_class(database)
-    site = Site(lambda: opened, limits, People(opened, invited), FairScheduler(pool.threads()))
+    origins, opened = [*map(origin, embedders)], Database.for_a_class(database)
+    site = Site(
+        lambda: opened, limits, People(opened, invited), FairScheduler(pool.threads()), origins
+    )
     return Server(site, host, port, proxy)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
@@ -49,7 +49,9 @@ class Site:
         limits: Limits,
         people: People | None = None,
         scheduler: FairScheduler | None = None,
+        embedders: Sequence[str] = (),
     ) -> None:
+        self.embedders = embedders  # the origins whose pages may frame a shared link
         self.limits, self.people, self.sessions = limits, people, Sessions(limits, scheduler)
         self.shown: dict[str, AnySimulation] = {}  # by path; "" is the root. Each tab has a copy.
         self._open_database, self._lock = database, threading.Lock()

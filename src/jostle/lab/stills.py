@@ -21,7 +21,7 @@ _OURS = Path(__file__).parent / "gallery"
 _one_at_a_time = threading.Lock()
 
 
-def _file_name(name: str, theme: Theme) -> str:
+def file_name(name: str, theme: Theme) -> str:
     return f"{name.replace('/', '.')}.{theme}.webp"
 
 
@@ -48,7 +48,7 @@ def drawn(playback: Playback, theme: Theme) -> bytes:
 
 
 def still(name: str, theme: Theme) -> bytes:
-    if (ours := _OURS / _file_name(name, theme)).is_file():
+    if (ours := _OURS / file_name(name, theme)).is_file():
         return ours.read_bytes()
     with _one_at_a_time:
         path = cache_folder() / "stills" / sims.fingerprint() / ours.name
@@ -59,4 +59,4 @@ if __name__ == "__main__":
     for each in sys.argv[1:] or sims.presets():
         stage = posed(each)
         for chosen in get_args(Theme):
-            (_OURS / _file_name(each, chosen)).write_bytes(drawn(stage, chosen))
+            (_OURS / file_name(each, chosen)).write_bytes(drawn(stage, chosen))
