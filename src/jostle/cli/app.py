@@ -260,11 +260,43 @@ def serve(
         str,
         typer.Option(metavar="ADDRESS", help="The proxy whose X-Forwarded headers are believed."),
     ] = "127.0.0.1",
+    embedders: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--embed-origin",
+            metavar="ORIGIN",
+            help="A site whose pages may embed shared links. May be repeated. By default, none.",
+        ),
+    ] = None,
 ) -> None:
     """Run the lab for a class, with accounts and links to share."""
     from jostle.lab.launch import class_server, run_class
 
-    run_class(class_server(host, port, database, not open_sign_up, proxy))
+    run_class(
+        class_server(host, port, database, not open_sign_up, proxy, embedders=embedders or ())
+    )
+
+
+@app.command()
+def publish(
+    output: Annotated[
+        Path,
+        typer.Option("--output", "-o", metavar="FOLDER", help="A new one, or an earlier site's."),
+    ],
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[SOURCE]...",
+            help="Presets, scenes and saved states. By default, the whole gallery.",
+        ),
+    ] = None,
+) -> None:
+    """Write a site of static files, where the lab runs with no server."""
+    from jostle.publish import site
+
+    size = site.publish(sources or [], output.expanduser())
+    print(f"The site is in {output} ({size / 1e6:.0f} MB). Put that folder on any web host.")
+    print(f'To try it here: python -m http.server --bind 127.0.0.1 --directory "{output}"')
 
 
 def _people(database: str | None) -> "People":

@@ -10,7 +10,9 @@ from jostle.core.simulation import AnySimulation
 from jostle.view.presenter import Presenter, presenter_of
 from jostle.view.presets import Preset
 
-_PAGES = "account api experiments gallery opened shared shown static ws".split()  # of the lab
+_PAGES = (
+    "account api check experiments files gallery opened shared shown static ws".split()
+)  # of the lab
 
 
 @dataclass(frozen=True)

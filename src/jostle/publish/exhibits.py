@@ -1,0 +1,72 @@
+"""What a site's gallery holds: presets, and the teacher's own files."""
+
+import gzip
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+from jostle import files, sims
+from jostle.core.errors import InputError, located, warn
+from jostle.lab import stills
+from jostle.session import protocol
+from jostle.session.limits import BROWSER, MB
+from jostle.session.playback import Playback
+
+_THEMES: tuple[stills.Theme, ...] = get_args(stills.Theme)
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    kind: str
+    card: protocol.Card
+    files: dict[str, bytes]
+
+
+def _is_ours(kind: str) -> bool:
+    return sims.plugin(kind).simulation.__module__.startswith("jostle.")
+
+
+def _require_ours(kind: str) -> None:
+    if not _is_ours(kind):
+        raise InputError(f"{kind} is a plug-in's simulation, and a site holds only jostle's own.")
+
+
+def _preset(name: str) -> Exhibit:
+    kind, notes = name.partition("/")[0], sims.catalogue()[name].notes
+    _require_ours(kind)
+    pictures = {stills.file_name(name, theme): stills.still(name, theme) for theme in _THEMES}
+    return Exhibit(kind, protocol.Card(name, notes.title, notes.summary), pictures)
+
+
+def _file(source: str, name: str) -> Exhibit:
+    sim = files.open_source(source, {})
+    if not (sim.origin or sim.view.title):
+        sim.view = sim.view.model_copy(update={"title": Path(source).stem[:200]})
+    with located(source):
+        _require_ours(sim.kind)
+        playback = Playback(sim, BROWSER)
+        if len(state := files.encoded(".npz", sim.save)) > BROWSER.upload:
+            raise InputError(f"Its state is over {BROWSER.upload // MB} MB, which a site allows.")
+    own = {stills.file_name(name, theme): stills.drawn(playback, theme) for theme in _THEMES}
+    own[f"{name.replace('/', '.')}.data"] = gzip.compress(state, mtime=0)
+    return Exhibit(sim.kind, protocol.Card(name, playback.notes.title, playback.notes.summary), own)
+
+
+def of(sources: Sequence[str]) -> Iterator[Exhibit]:
+    """With no `sources`, the whole gallery."""
+    for kind, plugin in () if sources else sims.plugins().items():
+        if _is_ours(kind):
+            yield from (_preset(preset.name) for preset in plugin.presets)
+        else:
+            warn(f"The plug-in {kind} was left out: a site holds only jostle's own simulations.")
+    taken = set[str]()
+    for source in dict.fromkeys(sources):
+        if sims.find_preset(source):
+            yield _preset(source)
+            continue
+        stem = re.sub(r"[^a-z0-9]+", "-", Path(source).stem.lower())[:60].strip("-") or "file"
+        names = (f"files/{stem}" + f"-{k}" * (k > 1) for k in range(1, len(taken) + 2))
+        taken.add(name := next(name for name in names if name not in taken))
+        yield _file(source, name)

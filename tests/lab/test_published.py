@@ -1,0 +1,258 @@
+"""A published site, served by Python's plain file server, under a path."""
+
+import base64
+import gzip
+import io
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pytest
+from lab.networks import hosting
+from lab.other_browsers import Firefox, WebKit
+from lab.pages import at, box, click, clock, downloaded, drop, enter, pause, picture, press
+from playwright.sync_api import expect
+from support import assert_close, wait_until
+
+import jostle
+from jostle import sims
+from jostle.testing import assert_identical
+
+pytestmark = pytest.mark.timeout(900)  # The first builds the site.
+
+
+def publish(*arguments):
+    subprocess.run([sys.executable, "-m", "jostle", "publish", *arguments], check=True)
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    publish("-o", (root := tmp_path_factory.mktemp("host")) / "physics" / "year 9")
+    return root
+
+
+@pytest.fixture(scope="module")
+def site(root):
+    with hosting(root) as address:
+        yield f"{address}physics/year%209/"
+
+
+def moving(page):
+    page.locator(".chart").first.wait_for(state="attached")
+    wait_until(lambda: clock(page) > 0)
+    return page
+
+
+def choose(page, *names):
+    with page.expect_file_chooser() as chooser:
+        press(page, "File", "Open a file…")
+    chooser.value.set_files(names)
+
+
+def state(page, dialog="Download…", button="The whole state .npz"):
+    file = downloaded(page, "File", dialog, button).path()
+    return jostle.load(file.rename(file.with_suffix(".npz")))
+
+
+def shared(page, *choices, dialog="Share…", label="Link"):
+    press(page, "File", dialog)
+    for choice in choices:
+        page.get_by_label(choice).check()
+    text = page.get_by_role("textbox", name=label).input_value()
+    page.keyboard.press("Escape")
+    return text
+
+
+def test_every_preset_steps_and_draws_and_nothing_is_logged_or_asked_elsewhere(site, open_page):
+    page, logged, asked = open_page("about:blank"), [], []
+    page.on("console", lambda line: "GL Driver" in line.text or logged.append(line.text))
+    page.context.on("request", lambda request: asked.append(request.url))
+    page.set_viewport_size({"width": 920, "height": 360})
+    page.goto(site)
+    expect(page.locator(".card")).to_have_count(len(jostle.presets()))
+    page.get_by_text("The figure-eight").click()
+    expect(page.locator(".poster img")).to_be_visible()
+    pause(moving(page))
+    for name, preset in sims.catalogue().items():
+        drop(page, "scene.toml", f'preset = "{name}"')
+        expect(page.get_by_role("heading", level=1)).to_have_text(preset.notes.title)
+        expect(page.get_by_role("timer")).to_have_attribute("data-time", "0")
+        page.keyboard.press("s")
+        expect(page.get_by_role("timer")).not_to_have_attribute("data-time", "0")
+        assert (picture(page).max(axis=2) > 70).sum() > 50, name
+        expect(page.locator(".about .katex").first).to_be_attached()
+        assert page.locator(".about").evaluate("it => it.scrollWidth <= it.clientWidth"), name
+    assert logged == []
+    assert [url for url in asked if not url.startswith((site, "blob:", "data:"))] == []
+
+
+def test_each_featured_setting_and_tool_has_its_kernels(site, open_page):
+    tour = Path(__file__).with_name("tour.js").read_text("utf-8")
+    found = open_page(site).evaluate(f"names => {{ {tour}; return tour(names) }}", jostle.presets())
+    assert found["faults"] == []
+    for name, preset in sims.catalogue().items():
+        tools = sims.plugin(name.partition("/")[0]).presenter.tools
+        assert {preset.notes.title, *(tool.name for tool in tools)} < {*found["used"][name]}
+
+
+def test_the_checks_pass_there(site, open_page):
+    cases = [check.case for plugin in sims.plugins().values() for check in plugin.checks]
+    on_the_gpu = sum("GPU" in case for case in cases)
+    said = f"{len(cases) - on_the_gpu} passed, 0 missed, {on_the_gpu} skipped."
+    expect(open_page(f"{site}#check").get_by_text(" missed, ")).to_have_text(said)
+
+
+def test_states_go_on_in_python_and_come_back_and_other_files_open(site, open_page, tmp_path):
+    pause(page := moving(open_page(f"{site}#nbody/pythagorean")))
+    for name in ("gas/maxwell", "nbody/star-cluster", "heat/layers", "drum/lattice", "nbody/mars"):
+        (sent := jostle.preset(name)).step(3)
+        sent.save(tmp_path / "sent.npz")
+        choose(page, tmp_path / "sent.npz")
+        expect(page.get_by_role("heading", level=1)).to_have_text(sent.origin.preset.notes.title)
+        assert_identical(state(page), sent)
+        page.keyboard.press("s")
+        wait_until(lambda: clock(page) > sent.time)
+        for sim in (sent, back := state(page)):
+            sim.advance_to(2 * back.time if sim is sent else sent.time)
+        for array in sent.arrays:
+            wanted = getattr(sent, array)
+            assert_close(getattr(back, array), wanted, atol=1e-7 * abs(wanted).max())
+
+    pair = jostle.NBody([[0, 0], [1, 2]], [[0, 0], [0.5, 0]], mass=[3, 1], color=["red", "teal"])
+    for suffix in (".csv", ".toml", ".txt", ".json.zip", ".xlsx", ".xyz"):
+        pair.view = jostle.View(title=f"as {suffix[1:4]}")
+        pair.save(path := tmp_path / f"as {suffix[1:4]}{suffix}")
+        choose(page, path)
+        expect(page.get_by_role("heading", level=1)).to_contain_text(f"as {suffix[1:4]}")
+        press(page, "File", "Download…")
+        with page.expect_download() as download:
+            page.get_by_role("button", name=re.compile(f" \\{suffix}$")).click()
+        download.value.save_as(again := tmp_path / download.value.suggested_filename)
+        assert_close((back := jostle.load(again)).parameters.G * back.mass, [3, 1], rtol=1e-12)
+        assert_close(back.position[:, :2], pair.position, atol=1e-12)
+    drop(page, "typed.csv", "x;y;mass;color\n0;0;1,5;Teal\n")
+    expect(page.get_by_role("heading", level=1)).to_have_text("typed")
+    assert_close(state(page).color[0], [0, 128 / 255, 128 / 255], atol=1e-12)
+    for name, content, words in (
+        ("run.gsd", "", "A browser can't read"),
+        ("deep.json", "[" * 100_000, "not whole JSON"),
+        ("huge.toml", 'preset = "nbody/galaxies"\nparameters.count = 300_000', "allows 200,000"),
+        ("vast.toml", 'preset = "gas/maxwell"\nparameters.count = 50_000_000', "memory"),
+        ("wide.toml", 'simulation = "drum"\nparameters.n = 9000', "memory"),
+    ):
+        drop(page, name, content)
+        expect(page.locator(".notice.refused")).to_contain_text(words)
+
+
+def test_work_outlasts_a_reload_is_kept_and_is_shared_by_a_link(site, open_page):
+    pause(page := moving(open_page(f"{site}#nbody/figure-eight?G=2")))
+    assert shared(page) == f"{site}#nbody/figure-eight?G=2.0"
+    page.keyboard.press("2")
+    click(page, at(page, 0.3, 0.6))
+    wait_until(lambda: page.evaluate("history.state.draft"))
+    other = open_page(shared(page, "at this moment"))
+    other.locator(".chart").first.wait_for()
+    assert_identical(state(other), made := state(page))
+    assert len(made.mass) == 4
+    other.close()
+    page.reload()
+    expect(page.get_by_text("have been put back")).to_be_visible()
+    expect(page.get_by_role("button", name="Play")).to_be_visible()
+    assert len(state(page).mass) == 4
+
+    press(page, "File", "Save to My experiments…")
+    box(page, "Title").fill("<b>Four</b>")
+    press(page, "Save")
+    page.wait_for_url(re.compile("#experiments/"))
+    press(page, "Close")
+    press(shelf := open_page(f"{site}#experiments"), "Rename")
+    enter(shelf, "Title", "Renamed")
+    expect(shelf.locator(".saved h3")).to_have_text("Renamed")
+    press(page, "File", "Save to My experiments…")
+    page.get_by_label("Replace").check()
+    press(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("in another tab")
+    page.close()
+    shelf.locator(".saved a").click()
+    expect(box(shelf, "Gravity G")).to_have_value("2")
+    assert len(state(shelf).mass) == 4
+
+    drop(shelf, "gas.toml", 'preset = "gas/maxwell"')
+    expect(shelf.get_by_role("heading", level=1)).to_contain_text("Maxwell")
+    assert len(state(shelf, "Share…", "Download the file").position) == 5000
+
+
+def link_to(content):
+    return "#shared/" + base64.urlsafe_b64encode(gzip.compress(content)).decode().rstrip("=")
+
+
+def test_a_link_is_untrusted(site, open_page):
+    np.savez(deep := io.BytesIO(), jostle=np.array("[" * 100_000))
+    for link, words in (
+        (link_to(bytes(60_000_000)), "over 50 MB"),
+        (link_to(deep.getvalue())[:-20], "cut short"),
+        (link_to(deep.getvalue()), "is damaged"),
+        ("#experiments/another", "no such experiment"),
+        ("#files/none", "no such file"),
+    ):
+        expect((page := open_page(site + link)).locator(".notice.failed")).to_contain_text(words)
+        page.close()
+
+
+def test_an_embedded_lab_waits_until_it_is_seen(root, site, open_page):
+    page = moving(open_page(f"{site}#heat/draw"))
+    frame = shared(page, dialog="Embed…", label="HTML").replace('loading="lazy"', "")
+    gap = '<p style="height:3000px">'
+    (root / "favicon.ico").touch()
+    (root / "course.html").write_text(f"{frame}{gap}</p>{frame}")
+    page.goto(site.replace("127.0.0.1", "localhost") + "../../course.html")
+    first, second = (page.frame_locator("iframe").nth(k) for k in range(2))
+    expect(first.get_by_role("timer")).not_to_have_attribute("data-time", "0")
+    expect(second.get_by_text("Loading the engine: 0.0 of")).to_be_attached()
+    assert len(page.workers) == 1
+    page.mouse.move(5, 700)
+    page.mouse.wheel(0, 5000)
+    expect(second.get_by_role("timer")).not_to_have_attribute("data-time", "0")
+    expect(second.get_by_role("link", name="Open in a tab")).to_be_visible()
+
+
+def test_it_works_offline_and_a_new_publish_replaces_it(root, open_page, tmp_path):
+    shutil.copytree(root / "physics" / "year 9", folder := tmp_path / "site")
+    kept = """async () => (await Promise.all((await caches.keys()).map(
+        async (name) => (await (await caches.open(name)).keys()).map(({ url }) => url)))).flat()"""
+    with hosting(folder) as address:
+        page = moving(open_page(f"{address}#heat/draw"))
+        wait_until(lambda: page.evaluate("!!navigator.serviceWorker.controller"))
+    page.close()
+    page = moving(open_page(f"{address}#drum/string"))
+    assert downloaded(page, "File", "Download…", "Table .csv").path().stat().st_size
+
+    (own := jostle.preset("nbody/figure-eight", G=3)).view = jostle.View(title="Ours <i>")
+    own.save(tmp_path / "ours.toml")
+    publish(tmp_path / "ours.toml", "-o", folder)
+    with hosting(folder, int(address.split(":")[2].strip("/"))):
+        page.goto(address)
+        expect(box(moving(page), "Gravity G")).to_have_value("3")
+        expect(page.get_by_role("heading", level=1)).to_have_text("Ours <i>")
+        on_disk = {p.relative_to(folder).as_posix() for p in folder.rglob("*.*") if p.is_file()}
+        wanted = {address + name for name in on_disk if not re.search("txt$|json$|^off", name)}
+        wait_until(lambda: set(page.evaluate(kept)) == wanted)
+    page.reload()
+    expect(box(moving(page), "Gravity G")).to_have_value("3")
+
+
+@pytest.mark.parametrize("kind", [Firefox, WebKit])
+def test_it_runs_in_other_browsers(kind, site, tmp_path):
+    with ExitStack() as stack:
+        (browser := kind(stack, tmp_path)).open(f"{site}#gas/effusion")
+        failed = 'document.querySelector(".notice.failed")?.textContent'
+        wait_until(
+            lambda: browser.run(
+                f'document.querySelector("[role=timer]")?.dataset.time > 0 || {failed}'
+            )
+        )
+        assert not browser.run(failed)
