@@ -1,5 +1,6 @@
 """Numba kernels, cached in the user's cache folder."""
 
+import platform
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast
@@ -13,6 +14,9 @@ from numba.extending import intrinsic
 from jostle.core.kernel_cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+MOST_LANES = 8
+LANES = 4 if platform.machine().lower() in ("aarch64", "arm64") else 8  # singles in a register
 
 
 def _compile(function: F, **options: Any) -> F:

@@ -34,9 +34,3 @@ def analysis(count: int, ends: bool = False) -> Floats:
 def coefficients(values: Floats, ends: bool = False) -> Floats:
     """Along the last axis. A BLAS is avoided, as its rounding depends on its threads."""
     return np.einsum("...n,kn->...k", values, analysis(values.shape[-1], ends))
-
-
-def weights(x: float, count: int, ends: bool = False) -> Floats:
-    """What each node's value counts for in the interpolant at x."""
-    polynomials = np.cos(np.arange(count) * np.arccos(min(max(x, -1.0), 1.0)))
-    return np.einsum("k,kn->n", polynomials, analysis(count, ends))

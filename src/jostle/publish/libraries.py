@@ -4,6 +4,8 @@ import hashlib
 import io
 import json
 import multiprocessing
+import os
+import signal
 import zipfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, as_completed
@@ -12,9 +14,10 @@ from typing import Any
 
 import numba
 
-from jostle.core import pool
+from jostle.core import compiled, pool
 from jostle.core.cache import cache_folder, cached
 from jostle.core.kernel_cache import digest
+from jostle.core.processes import end_with
 from jostle.publish import signatures, webassembly
 from jostle.publish.browser.kinds import Kind
 
@@ -35,6 +38,13 @@ def _library_of(kernel: str) -> str:
     return next(name for name, package in _LIBRARIES.items() if kernel.startswith(package))
 
 
+def _begin(parent: int) -> None:
+    """Before any simulation is imported."""
+    end_with(parent)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    compiled.LANES = 4  # as WebAssembly has
+
+
 def _compile(name: str, kernels: Listed) -> bytes:
     """An archive of the library, and of its part of the index."""
     from jostle.publish import lowering
@@ -46,10 +56,10 @@ def _compile(name: str, kernels: Listed) -> bytes:
         kernel = signatures.named(full_name)
         for kind in choices:
             kernel.compile(types := tuple(map(signatures.numba_type, kind)))
-            compiled, symbol = kernel.overloads[types], f"{name}_{len(entries)}"
-            entries[symbol] = lowering.entry(compiled, symbol)
-            libraries.append(compiled.library)
-            result = signatures.kind_of(compiled.signature.return_type)
+            lowered, symbol = kernel.overloads[types], f"{name}_{len(entries)}"
+            entries[symbol] = lowering.entry(lowered, symbol)
+            libraries.append(lowered.library)
+            result = signatures.kind_of(lowered.signature.return_type)
             entry = {"library": f"{name}.so", "symbol": symbol, "arguments": kind, "result": result}
             index.setdefault(full_name, []).append(entry)
     code = webassembly.compiled([*entries.values(), *lowering.texts(libraries)], entries)
@@ -88,7 +98,7 @@ def built(listed: Listed, advance: Callable[[int], object]) -> dict[str, bytes]:
     files = {"_calls.so": webassembly.linked(webassembly.SOURCES / "calls.c")}
     index: dict[str, Any] = {}
     count, context = min(pool.threads(), _MOST_PROCESSES), multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(count, context) as workers:
+    with ProcessPoolExecutor(count, context, _begin, (os.getpid(),)) as workers:
         futures = {workers.submit(_cached, *job): job[0] for job in jobs.items()}
         for future in as_completed(futures):
             with zipfile.ZipFile(io.BytesIO(future.result())) as archive:

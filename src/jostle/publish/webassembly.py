@@ -11,6 +11,8 @@ from typing import Any
 
 from llvmlite import binding as llvm  # type: ignore[import-untyped]
 
+from jostle.core.errors import InputError
+
 _TRIPLE = "wasm32-unknown-emscripten"
 _FEATURES = "+simd128,+bulk-memory,+nontrapping-fptoint,+mutable-globals,+sign-ext"
 SOURCES = Path(__file__).parent / "browser"
@@ -53,6 +55,11 @@ def compiled(texts: Iterable[str], exports: Collection[str]) -> bytes:
     # Inlining first lets most counting of references be pruned, which would hinder vectorising.
     for level in (1, 3):
         _optimise(whole, machine, level)
+    # Pyodide has the C library. Anything else that is missing would fail only when it is called.
+    supplied = re.findall(r"\w+(?=\()", (SOURCES / "memory.c").read_text("utf-8"))
+    for name in {f.name for f in whole.functions if f.is_declaration}.difference(supplied):
+        if re.match("NRT_|numba_|_?Py|_", name):
+            raise InputError(f"This Numba's code needs {name}, which a site lacks. Try Numba 0.68.")
     return bytes(machine.emit_object(whole))
 
 

@@ -3,7 +3,7 @@
 #include "memory.h"
 
 void *malloc(unsigned long), *realloc(void *, unsigned long), free(void *);
-double frexp(double, int *);
+double frexp(double, int *), hypot(double, double);
 
 enum { ALIGNMENT = 32, LARGEST = 0x7fff0000 };
 
@@ -52,3 +52,6 @@ double numba_frexp(double x, int *exponent) {
   *exponent = 0;
   return frexp(x, exponent);
 }
+
+// Its name where the publishing machine runs Windows.
+double _hypot(double x, double y) { return hypot(x, y); }

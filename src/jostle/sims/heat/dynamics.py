@@ -19,8 +19,8 @@ def _leap(state: State, time: float) -> State:
     with np.errstate(over="ignore", invalid="ignore"):
         u = state.start.at(time)
         gained = float((medium.capacity * (u - state.start.u)).sum())
-        entered = gained - float(medium.source.sum()) * elapsed
-    if not (medium.faces[0][[0, -1]].any() or medium.faces[1][:, [0, -1]].any()):
+        entered = gained - medium.total_source * elapsed
+    if medium.insulated:
         u, entered = u - entered / medium.capacity.sum(), 0.0  # That was only rounding.
     if state.effect is not None:
         u, entered = u + state.effect, entered + float((medium.capacity * state.effect).sum())

@@ -95,6 +95,14 @@ class Medium:
         return self._faces(0), self._faces(1)
 
     @cached_property
+    def insulated(self) -> bool:
+        return not (self.faces[0][[0, -1]].any() or self.faces[1][:, [0, -1]].any())
+
+    @cached_property
+    def total_source(self) -> float:
+        return float(self.source.sum())
+
+    @cached_property
     def varying(self) -> list[tuple[int, Schedule | Swing | Function]]:
         """What changes with time, and at which side."""
         p, found = self.parameters, list[tuple[int, Schedule | Swing | Function]]()

@@ -106,7 +106,9 @@ def window(problem: Problem, first_time: float) -> Floats:
     leak, start = problem.capacity / (_STEP * first_time), problem.start
     if _is_a_rod(problem):
         faces, supply = problem.across.ravel(), problem.supply().ravel()
-        return _rod_window(faces, leak.ravel(), start.ravel(), supply, _series())[..., None]
+        return _rod_window(faces, leak.ravel(), start.ravel(), supply, _series()).reshape(
+            -1, *leak.shape
+        )
     factors = Factors(problem.across, problem.along, leak)
     term = factors.solve(leak * start + problem.supply()) - start
     sums, terms = np.tile(start.ravel(), (len(TIMES), 1)), np.zeros((2, leak.size))

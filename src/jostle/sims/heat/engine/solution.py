@@ -1,7 +1,7 @@
 """The temperatures at any time after an edit, with no steps: the equations are linear."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
@@ -45,6 +45,12 @@ class Steady:
 
         return rational.window(self.problem, RATIO**index)
 
+    @cached_property
+    def _interpolated(self) -> Callable[[Floats, float, float], Floats]:
+        from jostle.sims.heat.engine.interpolation import interpolated  # It is a kernel.
+
+        return interpolated
+
     def at(self, elapsed: float) -> Floats:
         if self.still or elapsed < _NO_TIME:
             return self.problem.start + self.level
@@ -55,7 +61,7 @@ class Steady:
             room = _KEPT_CELLS // self.problem.start.size
             self.windows = kept = {k: kept[k] for k in kept if abs(k - index) <= room}
             self.windows = kept = kept | {index: self.window(index)}
-        return windows.interpolated(kept[index], elapsed) + self.level
+        return self._interpolated(kept[index], elapsed / RATIO**index, self.level)
 
 
 class _Window(NamedTuple):

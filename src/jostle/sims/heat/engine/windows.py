@@ -6,9 +6,6 @@ few of them give all the others, by Chebyshev interpolation.
 
 import math
 
-import numpy as np
-
-from jostle.core.validation import Floats
 from jostle.numerics import chebyshev
 
 RATIO = 4.0
@@ -18,8 +15,3 @@ TIMES = RATIO ** ((chebyshev.nodes(20, ends=True) + 1) / 2)  # over the first; e
 def index(time: float) -> int:
     """Of the window from RATIO ** index that holds this time."""
     return math.floor(math.log(time, RATIO))
-
-
-def interpolated(window: Floats, time: float) -> Floats:
-    x = 2 * math.log(time / RATIO ** index(time), RATIO) - 1
-    return np.einsum("k,kxy->xy", chebyshev.weights(x, len(TIMES), ends=True), window)

@@ -4,7 +4,6 @@ Loops over tables of terms would spend their time on indices. Here the formula r
 compile time, on values that write down each operation.
 """
 
-import platform
 from collections.abc import Callable, Iterable
 from typing import Any, cast
 
@@ -12,7 +11,8 @@ from llvmlite import ir  # type: ignore[import-untyped]
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-LANES = 4 if platform.machine().lower() in ("aarch64", "arm64") else 8  # singles in a register
+from jostle.core.compiled import LANES
+
 Shape = tuple[tuple[int, ...], tuple[int, ...]]
 
 

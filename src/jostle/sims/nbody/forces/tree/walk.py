@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jostle.core import pool
-from jostle.core.compiled import lean_kernel
+from jostle.core.compiled import LANES, MOST_LANES, lean_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.forces.direct import Reals
 from jostle.sims.nbody.forces.pair_law import pair_energy
@@ -42,7 +42,7 @@ from jostle.sims.nbody.forces.tree.near import (
     Nodes,
     add_near,
 )
-from jostle.sims.nbody.forces.tree.unroll import LANES, Shape, unrolled
+from jostle.sims.nbody.forces.tree.unroll import Shape, unrolled
 
 _multipole_to_local = unrolled(expansions.multipole_to_local)
 _multipole_to_particle = unrolled(expansions.multipole_to_particle)
@@ -277,7 +277,7 @@ def walk(tree: Tree, job: WalkArrays, real: Any, bodies_for_a_task: int) -> None
                 np.empty((levels, size + 2)),
                 radial,
                 degrees,
-                np.zeros(size * LANES, radial.dtype),
+                np.zeros(size * MOST_LANES, radial.dtype),
                 np.zeros((5, TILE + 8), real),
             )
             work.lists[_KEPT, : len(task.kept)] = task.kept
