@@ -31,7 +31,8 @@ def test_a_transform_is_scipys(count, ours, theirs, kind):
 
 @pytest.mark.parametrize("ends", [False, True])
 def test_chebyshev_interpolates_to_rounding(ends):
-    values = np.exp(chebyshev.nodes(18, ends))
+    series = chebyshev.coefficients(np.exp(chebyshev.nodes(18, ends)), ends)
+    assert np.polynomial.chebyshev.chebval(0.3, series) == pytest.approx(np.exp(0.3), abs=1e-14)
 
 
 @given(st.integers(1, 40), st.integers(1, 40))

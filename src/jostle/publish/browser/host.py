@@ -23,7 +23,7 @@ from jostle.session.session import Opening, Session
 from jostle.session.transfers import Received, whole_state
 from jostle.session.work import FILE_ADDRESS, Saved, Work
 
-_BETWEEN_LISTENS = 0.1  # seconds
+_BETWEEN_LISTENS, _PATIENCE = 0.1, 0.35  # seconds; a session heeds no command at first
 
 
 def _opening(document: protocol.Document, changes: str, state: bytes | None) -> Opening:
@@ -39,12 +39,13 @@ def _opening(document: protocol.Document, changes: str, state: bytes | None) -> 
 
 
 class Host:
-    """`post` sends to the page. `listen` lets in what the page has sent, if the browser can."""
+    """`post` sends to the page. For the two ways to hear it during a step, see worker.js."""
 
     def __init__(
         self,
         post: Callable[[str | bytes], None],
         listen: Callable[[], Any],
+        summoned: Callable[[], bool],
         session: str,
         document: str,
         changes: str,
@@ -55,7 +56,7 @@ class Host:
         self._session = Session(
             replace(opening, id=session), time.perf_counter, BROWSER, self._interrupted
         )
-        self._post, self._listen, self._next_listen = post, listen, 0.0
+        self._post, self._listen, self._summoned, self._next_listen = post, listen, summoned, 0.0
         self._inbox, self._saving = Inbox([Connect()]), (Work(described), 0)
 
     def _interrupted(self) -> bool:
@@ -63,6 +64,8 @@ class Host:
             self._next_listen = now + _BETWEEN_LISTENS
             if can_run_sync():
                 run_sync(self._listen())
+            elif self._summoned():
+                return True
         return self._inbox.urgent
 
     def _put(self, command: Callable[[], Command]) -> None:
@@ -80,7 +83,7 @@ class Host:
 
     def turn(self) -> float | None:
         """Do what is due. Returns the seconds until there is more, or None for until a command."""
-        first, self._next_listen = not self._session.playback, time.perf_counter() + 0.2
+        first, self._next_listen = not self._session.playback, time.perf_counter() + _PATIENCE
         for message in self._session.handle(self._inbox.take()):
             self._post(message)
         messages, frame = self._session.frame()

@@ -2,7 +2,7 @@
 
 const EMPTY_ZIP = "data:application/zip;base64,UEsFBgAAAAAAAAAAAAAAAAAAAAAAAA==";
 
-let host, rest, turning, timer;
+let host, bell, rest, turning, timer;
 const waiting = [];
 // A timer of 0 takes 4 ms once timers nest.
 const { port1: woken, port2: waker } = new MessageChannel();
@@ -38,10 +38,11 @@ function unpack(buffer, FS) {
 }
 
 /** An import can't wait for a promise, so if it comes first it asks again. */
-function restNow() {
-  if (rest) return rest;
+const restNow = () => rest ?? getNow("rest.data");
+
+function getNow(address) {
   const request = new XMLHttpRequest();
-  request.open("GET", "rest.data", false);
+  request.open("GET", address, false);
   request.responseType = "arraybuffer";
   request.send();
   return request.response;
@@ -86,10 +87,20 @@ function deliver(now = () => true) {
   }
 }
 
-/** Where the browser can suspend WebAssembly, a long step hears of commands. */
+/** Lets commands in during a long step, where the browser can suspend WebAssembly. */
 async function listen() {
   await new Promise((resolve) => setTimeout(resolve));
   deliver(({ kind }) => kind !== "state");
+}
+
+/** Elsewhere no message can arrive meanwhile. So the page revokes an address as it sends one. */
+function summoned() {
+  if (!bell) return false;
+  try {
+    return getNow(bell), false;
+  } catch {
+    return true;
+  }
 }
 
 async function turn() {
@@ -114,7 +125,7 @@ woken.onmessage = () => turn().catch(fail);
 async function begin(site) {
   const engine = await boot(site);
   if (site.checking) return engine.check(post), postMessage({ checked: true });
-  host = engine.Host(post, listen, ...site.opening);
+  host = engine.Host(post, listen, summoned, ...site.opening);
   await turn();
   fetch("rest.data").then((found) => found.ok ? found.arrayBuffer() : undefined)
     .then((content) => rest = content, () => {});
@@ -122,6 +133,7 @@ async function begin(site) {
 
 onmessage = ({ data }) => {
   if (!data.kind) return begin(data).catch(fail);
+  bell = data.bell ?? bell;
   waiting.push(data);
   waker.postMessage(0);
 };

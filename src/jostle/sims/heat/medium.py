@@ -25,10 +25,11 @@ def rebinned(values: Floats, count: int, axis: int = 0) -> Floats:
         shape = (*values.shape[:axis], count, -1, *values.shape[axis + 1 :])
         return values.reshape(shape).mean(axis=axis + 1)
     # In units of 1 / (old × count), where every edge is a whole number.
-    edges = np.sort(np.append(np.arange(old + 1) * count, np.arange(count) * old), kind="stable")
+    starts = np.arange(count, dtype=np.int64) * old  # A browser's own integers would overflow.
+    edges = np.sort(np.append(np.arange(old + 1, dtype=np.int64) * count, starts), kind="stable")
     edges = edges[np.diff(edges, prepend=-1) > 0]
     pieces = np.moveaxis(values, axis, -1)[..., edges[:-1] // count] * (np.diff(edges) / old)
-    firsts = np.searchsorted(edges, np.arange(count) * old)
+    firsts = np.searchsorted(edges, starts)
     return np.moveaxis(np.add.reduceat(pieces, firsts, axis=-1), -1, axis)
 
 

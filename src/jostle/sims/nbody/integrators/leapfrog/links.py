@@ -104,7 +104,7 @@ class Links:
                 break
 
         def codes(ends: Integers) -> Integers:
-            return np.minimum(*ends.T) * len(x) + np.maximum(*ends.T)
+            return np.minimum(*ends.T) * np.int64(len(x)) + np.maximum(*ends.T)
 
         linked = np.union1d(codes(ends), codes(collapsing_pairs(system, x, v, h)))
         ends, taken = (
