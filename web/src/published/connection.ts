@@ -28,6 +28,7 @@ export class WorkerConnection extends Connection {
   #early: object[] = [];
   #asked = new Map<string, (answer: { buffer?: ArrayBuffer; error?: string }) => void>();
   #framed = false;
+  #bell = "";
 
   constructor(private listener: Listener, seen: Promise<unknown>) {
     super();
@@ -37,7 +38,8 @@ export class WorkerConnection extends Connection {
   }
 
   send(command: Command): boolean {
-    this.#tell("command", JSON.stringify(command));
+    const passive = ["ready", "look", "hover"].includes(command.type);
+    this.#post({ kind: "command", given: [JSON.stringify(command)] }, !passive);
     return true;
   }
 
@@ -56,7 +58,7 @@ export class WorkerConnection extends Connection {
   /** As an .npz file. */
   state(title: string, fromTheStart: boolean): Promise<ArrayBuffer> {
     const id = randomName();
-    this.#worker!.postMessage({ kind: "state", id, given: [title, fromTheStart] });
+    this.#post({ kind: "state", id, given: [title, fromTheStart] });
     return new Promise((resolve, reject) =>
       this.#asked.set(
         id,
@@ -71,8 +73,18 @@ export class WorkerConnection extends Connection {
   }
 
   #tell(kind: string, ...given: unknown[]): void {
-    if (this.#worker) this.#worker.postMessage({ kind, given });
-    else this.#early.push({ kind, given });
+    this.#post({ kind, given });
+  }
+
+  /** For the bell, see `summoned` in the worker. */
+  #post(message: object, urgent = true): void {
+    if (this.#worker && !("Suspending" in WebAssembly) && (urgent || !this.#bell)) {
+      URL.revokeObjectURL(this.#bell);
+      this.#bell = URL.createObjectURL(new Blob(["."]));
+    }
+    const sent = { ...message, bell: this.#bell };
+    if (this.#worker) this.#worker.postMessage(sent);
+    else this.#early.push(sent);
   }
 
   #fail(text: string): void {
