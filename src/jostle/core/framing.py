@@ -4,6 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from jostle.core.lesson import Lesson
+
 
 class View(BaseModel):
     """How a simulation is first shown: framing, pace and the controls that matter."""
@@ -34,3 +36,4 @@ class View(BaseModel):
     display: dict[str, Any] = {}
     tool: str | None = None  # the one in hand at the start
     featured: tuple[str, ...] = ()  # names of the controls that aren't folded away
+    lesson: Lesson | None = None

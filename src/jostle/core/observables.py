@@ -60,18 +60,25 @@ def _compiled(text: str, as_event: bool) -> tuple[Evaluator, list[str | Call], b
 class Typed:
     """It knows the time, the measurements, the parameters, and the simulation's `functions`."""
 
-    def __init__(self, text: str, sim: AnySimulation, as_event: bool = False) -> None:
+    def __init__(
+        self, text: str, sim: AnySimulation, as_event: bool = False, given: Mapping[str, float] = {}
+    ) -> None:
+        """The `given` names come before all others."""
         self._formula = formula = parse(text.strip())
+        self._given = given
         formula.require(
-            [*_CLOCK, *sim.measurements, *sim.parameters.numbers(), *sim.functions], sim.functions
+            [*given, *_CLOCK, *sim.measurements, *sim.parameters.numbers(), *sim.functions],
+            sim.functions,
         )
         self._evaluator, keys, self.is_condition = _compiled(formula.text, as_event)
-        self._measured = [key in sim.measurements and key not in _CLOCK for key in keys]
+        self._measured = [key in sim.measurements and key not in (*_CLOCK, *given) for key in keys]
         self._getters = [self._getter(key, sim) for key in keys]
         self._keys = keys
         self(sim)
 
     def _getter(self, key: str | Call, sim: AnySimulation) -> Callable[[Any], float]:
+        if isinstance(key, str) and key in self._given:
+            return lambda sim: self._given[key]
         if key in _CLOCK or key in sim.measurements:
             return lambda sim: sim.time
         if isinstance(key, str) and (key in sim.parameters.numbers() or key not in sim.functions):

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from jostle import sims
-from jostle.core.errors import InputError, located
+from jostle.core.errors import InputError, located, unknown
 from jostle.core.simulation import AnySimulation
 from jostle.files import formats
 
@@ -37,7 +37,7 @@ def load(path: str | PathLike[str], /, **parameters: Any) -> AnySimulation:
     ``columns="mass x y vx vy"`` names those of a table that has no heading. ``units="km kg km/s"``
     gives those of a table that names none. ``frame`` picks one of a trajectory's.
     """
-    file = Path(path).expanduser()
+    file = Path(_resolved(path) if isinstance(path, str) else path).expanduser()
     read = formats.to_read(file).read
     with _reading(file, file):
         return read(file, parameters)
@@ -96,12 +96,23 @@ def encoded(suffix: str, write: Callable[[Path], None], stem: str = "") -> bytes
         return file.read_bytes()
 
 
+def _resolved(source: str) -> str:
+    if not source.startswith("lessons/") or Path(source).suffix or Path(source).exists():
+        return source
+    from jostle.files.lessons import BUILT_IN
+
+    if source not in BUILT_IN:
+        raise unknown("lesson", source, BUILT_IN)
+    return str(BUILT_IN[source])
+
+
 def _is_preset(source: str) -> bool:
     return bool(sims.find_preset(source)) or not (Path(source).suffix or Path(source).exists())
 
 
 def open_source(source: str, parameters: Mapping[str, Any]) -> AnySimulation:
-    """A preset by its name, or a file by its path."""
+    """A preset or a lesson by its name, or a file by its path."""
+    source = _resolved(source)
     return sims.preset(source, **parameters) if _is_preset(source) else load(source, **parameters)
 
 
@@ -111,7 +122,7 @@ def _preset(name: str, parameters: Mapping[str, Any]) -> AnySimulation:
 
 def portable(source: str) -> "partial[AnySimulation]":
     """A `Maker` that can be sent to a machine that hasn't the source's files."""
-    if _is_preset(source):
+    if _is_preset(source := _resolved(source)):
         return partial(_preset, source)
     file = Path(source).expanduser()
     kind = formats.to_read(file)

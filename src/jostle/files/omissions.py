@@ -37,7 +37,7 @@ def in_words(sim: AnySimulation, kind: Format) -> str:
         return "It opens again just as it is."
     if not kind.largest or (kind.module in ("table", "workbook") and not sim.columns):
         return "For other programs: jostle can't open it."
-    lost = ["the time"] * (sim.time > 0)
+    lost = ["the lesson"] * bool(sim.view.lesson) + ["the time"] * (sim.time > 0)
     if kind.module == "scene":
         if not sim.columns:
             whole = recipes.is_its_presets_run(sim)

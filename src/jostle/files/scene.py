@@ -1,5 +1,6 @@
 """Scene files: a start that a person can write, in TOML. Nothing in one is ever executed."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from itertools import count
@@ -11,12 +12,16 @@ from pydantic import BaseModel, Field, ValidationError
 
 from jostle import files, sims
 from jostle.core.errors import AmbiguousError, InputError, invalid, located, unknown, warn
+from jostle.core.lesson import Camera, Graph, Knob, Lesson, Step
 from jostle.core.simulation import AnySimulation
-from jostle.files import recipes, table
+from jostle.files import lessons, recipes, table
 from jostle.files.atomic import replacing
 from jostle.files.tables import rows
 from jostle.files.text import decoded
+from jostle.files.toml_lines import line_of
+from jostle.view import knobs
 from jostle.view.presenter import presenter_of
+from jostle.view.stage import Stage
 
 FORMAT = 1
 _MOST_BATCHES = 20_000  # of steps, on the way to its time: some minutes
@@ -32,6 +37,7 @@ class _SceneFile(BaseModel):
     time: float = Field(default=0, ge=0, allow_inf_nan=False)
     event: str | None = None
     measure: dict[str, str] | None = None
+    lesson: Lesson | None = None
     parameters: dict[str, Any] = {}
     view: dict[str, Any] = {}
 
@@ -44,9 +50,25 @@ class _SceneFile(BaseModel):
         return self.table
 
 
-def _parsed(path: Path) -> _SceneFile:
+def _at(text: str, place: lessons.Place, error: InputError) -> InputError:
+    if line := line_of(text, place):
+        error.args = (f"Line {line}: {error}",)
+    return error
+
+
+def _misfit(text: str, error: ValidationError) -> InputError:
+    problem = error.errors()[0]
+    place, kind = problem["loc"], problem["type"]
+    if kind == "extra_forbidden":
+        parts: dict[str, Any] = {"knobs": Knob, "steps": Step, "camera": Camera, "plot": Graph}
+        model = next((parts[str(key)] for key in place[-2::-1] if key in parts), Lesson)
+        return _at(text, place, unknown("key", str(place[-1]), model.model_fields))
+    return _at(text, place, invalid(error))
+
+
+def _parsed(text: str) -> _SceneFile:
     try:
-        content = tomllib.loads(decoded(path.read_bytes()))
+        content = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(
             f"This is not valid TOML: {error}. Text goes in straight quotes."
@@ -56,16 +78,16 @@ def _parsed(path: Path) -> _SceneFile:
     for key in content:
         if key not in _SceneFile.model_fields:
             hint = unknown("key", key, _SceneFile.model_fields)
-            raise InputError(f"{hint} Parameters go under [parameters].")
+            raise _at(text, (key,), InputError(f"{hint} Parameters go under [parameters]."))
     try:
         return _SceneFile.model_validate(content)
     except ValidationError as error:
-        raise invalid(error) from None
+        raise _misfit(text, error) from None
 
 
 def companions(path: Path) -> dict[str, bytes]:
     """The table that a scene names, if it names one."""
-    name = _parsed(path).table_file
+    name = _parsed(decoded(path.read_bytes())).table_file
     return {} if name is None else {PureWindowsPath(name).name: (path.parent / name).read_bytes()}
 
 
@@ -117,7 +139,38 @@ def read(
     path: Path, parameters: Mapping[str, Any], received: Mapping[str, bytes] | None = None
 ) -> AnySimulation:
     """Given the `received` files, its table must be one of them."""
-    scene = _parsed(path)
+    scene = _parsed(text := decoded(path.read_bytes()))
+    try:
+        sim = _made(scene, path, parameters, received)
+    except InputError as error:  # Its words name the key.
+        words = re.findall(r"\w+", str(error))
+        parts = {"parameters": scene.parameters, "view": scene.view, "measure": scene.measure or {}}
+        places = [(part, word) for word in words[:3] for part in parts if word in parts[part]]
+        raise _at(
+            text, places[0] if places and places[0][1] not in parameters else (), error
+        ) from None
+    if scene.lesson:
+        _begin_lesson(sim, scene.lesson, text)
+    return sim
+
+
+def _begin_lesson(sim: AnySimulation, lesson: Lesson, text: str) -> None:
+    sim.view = sim.view.model_copy(update={"lesson": lesson})
+    for place, check in lessons.checks(Stage(sim), lesson):
+        try:
+            check()
+        except InputError as error:
+            raise _at(text, ("lesson", *place), error) from None
+    if lesson.start and not sim.time:
+        knobs.assign(sim, lesson.start, knobs.values(lesson))
+
+
+def _made(
+    scene: _SceneFile,
+    path: Path,
+    parameters: Mapping[str, Any],
+    received: Mapping[str, bytes] | None,
+) -> AnySimulation:
     values = {**scene.parameters, **parameters}
     # Saving leaves out the units where they are its own, so here that is no oversight.
     saved = {"format", "simulation", "table", "parameters", "view"} <= scene.model_fields_set
@@ -168,6 +221,12 @@ def write(sim: AnySimulation, path: Path) -> None:
     shown = presenter_of(sim).view_for_a_table(sim) if "table" in content else sim.view
     view = recipes.view_fields(shown)
     content |= {name: view.pop(name) for name in ("event", "measure") if name in view}
+    view.pop("lesson", None)
     content |= {"parameters": _without_blanks(given), "view": _without_blanks(view)}
+    if shown.lesson:
+        content["lesson"] = shown.lesson.model_dump(exclude_defaults=True)
+    if shown.lesson and sim.origin and "table" in content:  # It may name what only the preset has.
+        with located("A scene would hold the bodies without their preset, so use .npz"):
+            _begin_lesson(_made(_SceneFile(**content), path, {}, None), shown.lesson, "")
     with replacing(path) as file:
         tomli_w.dump(content, file, multiline_strings=True)

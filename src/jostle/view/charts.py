@@ -61,6 +61,7 @@ class Figure:
     theory: float | None = None
     theory_label: str = ""
     method: str = ""
+    key: str = ""  # of the measurement that it shows
 
 
 @dataclass(frozen=True)

@@ -96,6 +96,7 @@ class Legend:
     colors: list[str]
     low: float | None = None
     high: float | None = None
+    theory: bool = False
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from jostle.view.presenter import Presenter, presenter_of
 from jostle.view.presets import Preset
 
 _PAGES = (
-    "account api check experiments files gallery opened shared shown static ws".split()
+    "account api check experiments files gallery lessons opened shared shown static ws".split()
 )  # of the lab
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import singledispatch
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
@@ -14,7 +14,7 @@ from jostle.core.simulation import AnySimulation
 from jostle.core.validation import Floats
 from jostle.view.charts import Figure, Gauges, Plot, TimeChart
 from jostle.view.controls import Control, describe
-from jostle.view.inspector import Action, Inspector
+from jostle.view.inspector import Action, Fact, Inspector
 from jostle.view.layers import Scene, Tracks
 from jostle.view.presets import Notes
 from jostle.view.tools import Gesture, Tool
@@ -148,6 +148,18 @@ class Presenter(ABC, Generic[Sim]):
         """Set a parameter."""
         set_with_new_constants(stage.sim, {name: value})
 
+    def assign(self, sim: Sim, values: Mapping[str, float]) -> None:
+        """Give a start what a lesson's knobs make of it, by name."""
+        sim.set(**values)
+
+    def describe(self, sim: Sim) -> str:
+        """A sentence on what the scene shows, for a screen reader."""
+        return ""
+
+    def instruments(self, stage: Stage[Sim]) -> list[Fact]:
+        """What a tool such as a ruler reads, for the notebook. NaN while it isn't in use."""
+        return []
+
     def write(self, stage: Stage[Sim], old: Entry | None, new: Entry | None) -> None:
         """Add, change or remove an entry of one of its `forms`."""
 
@@ -193,5 +205,5 @@ def presenter_of(sim: Any) -> Presenter[Any]:
 
 def framing(sim: AnySimulation) -> View:
     """The view to open with."""
-    chosen = sim.view.model_dump(exclude_unset=True)
+    chosen = {name: getattr(sim.view, name) for name in sim.view.model_fields_set}
     return presenter_of(sim).default_view(sim).model_copy(update=chosen)

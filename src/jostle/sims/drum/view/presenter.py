@@ -64,6 +64,11 @@ class DrumPresenter(Presenter[Drum]):
     def default_view(self, sim: Drum) -> View:
         return scene.default_view(sim.state)
 
+    def describe(self, sim: Drum) -> str:
+        heights = sim.state.displacement[2]
+        shape = "A string" if heights.shape[1] == 1 else "A drumhead"
+        return f"{shape}, at heights from {heights.min():.3g} to {heights.max():.3g}."
+
     def examples(self, sim: Drum) -> tuple[str, str]:
         return "displacement(0.5, 0.5)", "kinetic > potential"
 

@@ -183,7 +183,9 @@ def figures(sim: Gas) -> list[Figure]:
         expected = getattr(fluid, key) if plain else None
         if estimate := found.get(key):
             note = f"{method}, from time {estimate.start:.0f} to {estimate.end:.0f}."
-            rows.append(Figure(label, estimate.value, estimate.error, expected, "Enskog", note))
+            rows.append(
+                Figure(label, estimate.value, estimate.error, expected, "Enskog", note, key)
+            )
         else:
             rows.append(
                 Figure(label, None, None, expected, "Enskog", "Waiting for the gas to settle.")

@@ -82,6 +82,10 @@ class GasPresenter(Presenter[Gas]):
         controls["g"] = replace(controls["g"], slider=Slider(-most, most))
         return list(controls.values())
 
+    def describe(self, sim: Gas) -> str:
+        size = " by ".join(f"{side:.3g}" for side in sim.box)
+        return f"{len(sim.state):,} {'discs' if sim.dim == 2 else 'spheres'} in a box of {size}."
+
     def probes(self, sim: Gas, measured: dict[str, float]) -> dict[str, float]:
         return charts.probes(sim, measured)
 

@@ -46,6 +46,11 @@ class HeatPresenter(Presenter[Heat]):
         unused = () if sim.state.medium.plate else ("bottom", "top")
         return [control for control in super().controls(sim) if not control.name.startswith(unused)]
 
+    def describe(self, sim: Heat) -> str:
+        u, shape = sim.state.u, "plate" if sim.state.medium.plate else "rod"
+        left, middle, right = (row.mean() for row in (u[0], u[len(u) // 2], u[-1]))
+        return f"A {shape}. From left to right it is at {left:.3g}, {middle:.3g} and {right:.3g}."
+
     def examples(self, sim: Heat) -> tuple[str, str]:
         return f"temperature({sim.parameters.length / 2:g})", "max - min < 0.1"
 

@@ -167,12 +167,15 @@ def _rod(state: State, view: View, low: float, high: float) -> tuple[list[Layer]
     if (exact := theory.series(state, x)) is not None:
         return [*layers, line(state, view, x, exact)], [
             *keys,
-            Legend("exact series", [colors.to_hex(_THEORY)]),
+            Legend("exact series", [colors.to_hex(_THEORY)], theory=True),
         ]
     if (settled := theory.steady(state)) is not None:
         kept = slice(None, None, len(settled) // _MOST_BARS + 1)
         curve = line(state, view, np.linspace(0, size, len(settled))[kept], settled[kept])
-        return [*layers, curve], [*keys, Legend("steady state", [colors.to_hex(_THEORY)])]
+        return [*layers, curve], [
+            *keys,
+            Legend("steady state", [colors.to_hex(_THEORY)], theory=True),
+        ]
     return layers, keys
 
 

@@ -109,12 +109,21 @@ def _selection(stage: Stage[NBody]) -> list[Layer]:
     return found
 
 
-def _ruler(stage: Stage[NBody], ruler: Ruler) -> list[Layer]:
+def _ends(stage: Stage[NBody], ruler: Ruler) -> Floats:
     ends = ruler.ends.copy()
     for end, ids in zip(ends, ruler.ids, strict=True):
         for place in places(stage, rows_with(stage, ids)):
             end[:] = place
-    text = f"{np.linalg.norm(ends[1] - ends[0]):.4g} {stage.sim.units.length}"
+    return ends
+
+
+def ruler_length(stage: Stage[NBody]) -> float:
+    return math.dist(*_ends(stage, stage.mark)) if isinstance(stage.mark, Ruler) else math.nan
+
+
+def _ruler(stage: Stage[NBody], ruler: Ruler) -> list[Layer]:
+    ends = _ends(stage, ruler)
+    text = f"{ruler_length(stage):.4g} {stage.sim.units.length}"
     label = Labels(ends.mean(axis=0, keepdims=True), [text], "boxed")
     return [_line(ends, colors.YELLOW), _dots(ends, colors.YELLOW, 2.5), label]
 

@@ -1,6 +1,6 @@
 """How a scene of bodies is shown and handled."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -27,7 +27,7 @@ from jostle.sims.nbody.view.scene import shown_radius
 from jostle.sims.nbody.view.selection import rows_of, select
 from jostle.view.charts import TimeChart, Trace
 from jostle.view.controls import Control
-from jostle.view.inspector import Action, Inspector
+from jostle.view.inspector import Action, Fact, Inspector
 from jostle.view.layers import Scene, Tracks
 from jostle.view.presenter import Presenter
 from jostle.view.stage import Stage
@@ -35,6 +35,7 @@ from jostle.view.tools import Gesture
 from jostle.view.typing_in import Entry, Form
 
 _TILT_IN_3D = 55.0
+_MOST_DESCRIBED = 5
 
 
 class NBodyPresenter(Presenter[NBody]):
@@ -94,6 +95,26 @@ class NBodyPresenter(Presenter[NBody]):
 
     def write(self, stage: Stage[NBody], old: Entry | None, new: Entry | None) -> None:
         typed_forces.write(stage.sim, old, new)
+
+    def assign(self, sim: NBody, values: Mapping[str, float]) -> None:
+        """Also to a body's properties, as in ``planet.vy``."""
+        super().assign(sim, {name: value for name, value in values.items() if "." not in name})
+        for name in (name for name in values if "." in name):
+            body, _, part = name.rpartition(".")
+            starts.assign(sim, body, part, values[name])
+
+    def describe(self, sim: NBody) -> str:
+        count, said = len(sim.mass), []
+        for row in range(count if count <= _MOST_DESCRIBED else 0):
+            place = ", ".join(f"{each:.3g}" for each in sim.position[row].round(9))
+            speed = np.linalg.norm(sim.velocity[row])
+            said.append(
+                f" {sim.name[row] or f'Body {row}'} is at ({place}), with speed {speed:.3g}."
+            )
+        return f"{count:,} {'body' if count == 1 else 'bodies'} in {sim.dim}D.{''.join(said)}"
+
+    def instruments(self, stage: Stage[NBody]) -> list[Fact]:
+        return [Fact("Ruler", marks.ruler_length(stage), stage.sim.units.length, "ruler")]
 
     def examples(self, sim: NBody) -> tuple[str, str]:
         names = [f'"{name}"' if name else k for k, name in enumerate([*sim.name[:2], "", ""])]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jostle.core.errors import warn
+from jostle.core.errors import unknown, warn
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.typed import LINK_COLUMNS
 from jostle.sims.nbody.view.following import followed
@@ -67,3 +67,15 @@ def carry_over(stage: Stage[NBody], own: NBody, built: NBody) -> None:
     fresh.set(**links)
     for row in rows[np.isin(added, followed(own.state.bodies, stage.display.follow))]:
         stage.display = stage.display.changed({"follow": fresh.ids[row]})
+
+
+def assign(sim: NBody, body: str, name: str, value: float) -> None:
+    row, axes = sim.rows(int(body) if body.isdecimal() else body)[0], "xyz"[: sim.dim]
+    known = ["mass", "charge", "radius", *axes, *(f"v{axis}" for axis in axes)]
+    if name not in known:
+        raise unknown("property", name, known)
+    if len(name) > 2:
+        return sim.edit(row, **{name: value})
+    array = "position" if len(name) == 1 else "velocity"
+    (vector := np.array(getattr(sim, array)[row]))[axes.index(name[-1])] = value
+    return sim.edit(row, **{array: vector})
