@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 
 from jostle.core.errors import InputError
-from jostle.session import protocol, transfers
+from jostle.session import lessons, notebook, protocol, transfers
 from jostle.session.playback import Playback
+from jostle.session.stopwatch import Stopwatch
 from jostle.session.work import Saved
 
 PASSIVE = {"ready", "look", "hover"}  # A page sends these unasked, and nobody waits on them.
@@ -51,6 +52,22 @@ def execute(playback: Playback, command: Command) -> list[protocol.Message | byt
             playback.edit(lambda stage: presenter.choose(stage, command.tile))
         case protocol.Steer():
             playback.steer(command.right, command.up)
+        case protocol.GoToStep():
+            lessons.go_to(playback, command.step, command.resuming)
+        case protocol.WriteLesson():
+            lessons.write(playback, command.lesson)
+        case protocol.ShowTheory():
+            playback.shows_theory = command.shown
+        case protocol.TakeRow():
+            return [notebook.record(playback, command.columns)]
+        case protocol.Fit():
+            return [notebook.fit(command)]
+        case protocol.Simple(type="run"):
+            lessons.run(playback)
+        case protocol.Simple(type="stopwatch"):
+            playback.stopwatch = playback.stopwatch.pressed(playback.sim.time, playback.pace)
+        case protocol.Simple(type="zero"):
+            playback.stopwatch = Stopwatch()
         case protocol.Export():
             return [transfers.exported(playback, command)]
         case transfers.Received():

@@ -12,6 +12,7 @@ import numpy as np
 from jostle.core.errors import InputError, unknown, warn
 from jostle.core.events import Watch
 from jostle.core.framing import View
+from jostle.core.lesson import Lesson
 from jostle.core.parameters import CONSTANTS, Parameters, Slider
 from jostle.core.simulation import AnySimulation
 from jostle.core.validation import Floats
@@ -19,11 +20,14 @@ from jostle.files.recipes import differences
 from jostle.session import protocol, starts, watching
 from jostle.session.limits import OWN_MACHINE, Limits
 from jostle.session.past import Snapshot, Timeline, Undos
+from jostle.session.stopwatch import Stopwatch
 from jostle.session.work import Work
+from jostle.view import knobs
 from jostle.view.controls import Control, describe
+from jostle.view.layers import Lines, Scene
 from jostle.view.presenter import presenter_of
 from jostle.view.presets import Notes
-from jostle.view.stage import AnyStage, Clock
+from jostle.view.stage import NO_THEORY, AnyStage, Clock
 from jostle.view.tools import Gesture
 from jostle.view.typing_in import Entry
 
@@ -70,6 +74,8 @@ class Playback(AnyStage):
         self.own_start = False
         self.last_look: protocol.MoveCamera | None = None
         self.playing, self.rate = self.playing and not self.view.paused, self.view.rate
+        self.lesson_step: int | None = None
+        self.shows_theory = not (self.view.lesson and self.view.lesson.hide_theory)
         # A slider keeps its first range, or it would slip from under the hand.
         self._sliders = {
             control.name: control.slider for control in self.presenter.controls(original)
@@ -83,6 +89,8 @@ class Playback(AnyStage):
         self.first, self.sim, self.baseline = first, first.copy(), baseline
         self.untouched = True  # whether only time has changed it since
         self._run, self.last_reading, self._steering = object(), 0, False
+        self.stopwatch = Stopwatch()
+        self.errand: float | str | None = None  # the time or the event that a lesson runs to
         self.peaks: dict[str, float] = {}  # of the gauges
         # During a drag: the stage that it began on, and its path.
         self.dragging: tuple[Playback, list[protocol.Point]] | None = None
@@ -95,7 +103,26 @@ class Playback(AnyStage):
     @property
     def notes(self) -> Notes:
         notes = super().notes
-        return replace(notes, title=self.work.document.title or notes.title)
+        summary = self.view.lesson and self.view.lesson.summary
+        title = self.work.document.title or notes.title
+        return replace(notes, title=title, summary=summary or notes.summary)
+
+    def scene(self) -> Scene:
+        scene = super().scene()
+        if self.shows_theory:
+            return scene
+        kept = [
+            each for each in scene.layers if not isinstance(each, Lines) or each.style != "dashed"
+        ]
+        legends = [each for each in scene.legends if not each.theory]
+        return replace(
+            scene, layers=kept, legends=legends, caption=scene.caption.partition(NO_THEORY)[0]
+        )
+
+    @property
+    def pace(self) -> float:
+        """Simulated time for each second."""
+        return self.rate * self.view.speed if self.playing and not self.held else 0.0
 
     def _unsteered(self) -> AnySimulation:
         """A copy with no hand on the controls, since none will be there when it is returned to."""
@@ -122,7 +149,10 @@ class Playback(AnyStage):
         except BaseException:
             vars(self).update(everything)
             raise
-        watched = watching.differences(self.view, before["view"])
+        watched = (
+            watching.differences(self.view, before["view"])
+            or self.view.lesson != before["view"].lesson
+        )
         if not self.sim.is_as(sim) or self.start is not before["start"] or watched:
             self.undos.note(before, self.timeline.snapshots[-1].size, subject, lasting)
 
@@ -170,14 +200,15 @@ class Playback(AnyStage):
         own = self.presenter.controls(self.sim)
         self._sliders = {c.name: _steady(self._sliders.get(c.name), c, self.sim) for c in own}
         own = [replace(c, slider=self._sliders[c.name]) for c in own]
-        return [*setup, *self.presenter.display_controls(self), *own]
+        turned = knobs.controls(self.view.lesson, self.sim)
+        return [*turned, *setup, *self.presenter.display_controls(self), *own]
 
     def values(self) -> dict[str, Any]:
         return {
             k: v
             for part in reversed(self._settings())
             for k, v in part.model_dump(mode="json").items()
-        }
+        } | knobs.values(self.view.lesson)
 
     def _set_parameters(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """Where they part from its preset's: those that have a control, and the rest."""
@@ -216,7 +247,7 @@ class Playback(AnyStage):
     def unsaved(self) -> bool:
         """Whether there is work that its address would not bring back."""
         if self._at_its_presets_address:
-            return self.own_start or bool(self._set_parameters()[1])
+            return self.own_start or bool(self.view.lesson or self._set_parameters()[1])
         return self.revision != self.work.kept
 
     def apply(self, changes: Mapping[str, Any]) -> None:
@@ -253,15 +284,31 @@ class Playback(AnyStage):
             self.edit(lambda stage: stage.presenter.write(stage, old, new), what=None)
 
     def advance_to(self, target: float, *rest: Any, **named: Any) -> bool:
-        if self.view.event != (self.watch.event if self.watch else ""):
-            self.watch = Watch(self.view.event, self.sim) if self.view.event else None
+        event = self.errand if isinstance(self.errand, str) else self.view.event
+        if event != (self.watch.event if self.watch else ""):
+            self.watch = Watch(event, self.sim) if event else None
         return super().advance_to(target, *rest, **named)
 
+    def set_view(self, view: View) -> None:
+        with self._undoable():
+            self.view, self.revision = view, next(self.serials)
+
+    def _turn(self, lesson: Lesson, name: str) -> None:
+        knobs.assign(start := self.restarted(), lesson.start, knobs.values(lesson))
+        fitted = self.presenter.default_view(start)  # The viewer can't move a locked camera.
+        frame = {"center": fitted.center, "radius": fitted.radius} if self.view.locked else {}
+        with self._undoable(name):
+            self.view = self.view.model_copy(update={"lesson": lesson, **frame})
+            self.start, self.revision = self._limits.admit(start), next(self.serials)
+            self._owed, self.playing = frozenset(), False
+            self._begin(start)
+
     def set(self, name: str, value: Any) -> None:
-        origin = self.sim.origin
+        origin, lesson = self.sim.origin, self.view.lesson
         if name in watching.KINDS:
-            with self._undoable():
-                self.view, self.revision = watching.changed(self, name, value), next(self.serials)
+            self.set_view(watching.changed(self, name, value))
+        elif lesson and name in lesson.knobs:
+            self._turn(knobs.turned(lesson, name, value), name)
         elif name in type(self.display).model_fields:
             display = self.display.changed({name: value})
             self.display = self.presenter.checked_display(self.sim, display)
@@ -271,12 +318,8 @@ class Playback(AnyStage):
         elif (setup := origin.setup.changed({name: value})) != origin.setup:
             fresh = starts.rebuilt(self, self.restarted(), setup, self._reapplied)
             with self._undoable(name):
-                self.view = fresh.view.model_copy(
-                    update={
-                        "title": self.view.title,
-                        **watching.differences(self.view, self.original.view),
-                    }
-                )
+                kept = ("title", "lesson", *watching.KINDS)
+                self.view = fresh.view.model_copy(update={k: getattr(self.view, k) for k in kept})
                 self.start, self.display = self._limits.admit(fresh.sim), fresh.display
                 self.revision, self._owed = next(self.serials), frozenset()
                 self._begin(self.start)

@@ -5,11 +5,13 @@ Messages are JSON text, but for a frame or a file: four bytes that give the leng
 """
 
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, FiniteFloat, TypeAdapter
 
+from jostle.core.lesson import Lesson
 from jostle.view.charts import Figure, Gauges, Plot, TimeChart
+from jostle.view.columns import Column
 from jostle.view.controls import Control
 from jostle.view.inspector import Action, Inspector
 from jostle.view.layers import Focus, Legend, PointStyle
@@ -27,7 +29,19 @@ class Simple:
     """``ready`` asks for one more frame, so a slow page never has a backlog."""
 
     type: Literal[
-        "ready", "play", "pause", "step", "reset", "defaults", "undo", "redo", "script", "omissions"
+        "ready",
+        "play",
+        "pause",
+        "step",
+        "reset",
+        "defaults",
+        "undo",
+        "redo",
+        "script",
+        "omissions",
+        "run",
+        "stopwatch",
+        "zero",
     ]
 
 
@@ -163,8 +177,46 @@ class Steer:
     up: Annotated[float, Field(ge=-1, le=1)]
 
 
+@dataclass(frozen=True)
+class GoToStep:
+    type: Literal["lesson"]
+    step: int
+    resuming: bool
+
+
+@dataclass(frozen=True)
+class WriteLesson:
+    type: Literal["teach"]
+    lesson: dict[str, Any] | None  # as a `Lesson`, which may have mistakes
+
+
+@dataclass(frozen=True)
+class ShowTheory:
+    type: Literal["theory"]
+    shown: bool
+
+
+@dataclass(frozen=True)
+class TakeRow:
+    type: Literal["record"]
+    columns: Annotated[list[str], Field(max_length=200)]
+
+
+@dataclass(frozen=True)
+class Fit:
+    type: Literal["fit"]
+    id: str
+    law: Literal["line", "power"]
+    points: list[tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]]  # x, y, their errors
+
+
 Command = (
     Simple
+    | GoToStep
+    | WriteLesson
+    | ShowTheory
+    | TakeRow
+    | Fit
     | SetSpeed
     | Seek
     | Wind
@@ -208,6 +260,8 @@ class Opened:
     time_unit: str
     writes: list[FileKind]
     includes: bool
+    lesson: Lesson | None
+    columns: list[Column]
 
 
 @dataclass(frozen=True)
@@ -226,6 +280,9 @@ class Status:
     can_redo: bool
     own_start: bool  # whether Reset goes back to one that the viewer has made
     unsaved: bool  # whether there is work that its address would not bring back
+    theory: bool  # whether it shows
+    running: bool  # whether a lesson's run has yet to end
+    timing: bool  # whether the stopwatch is going
 
 
 @dataclass(frozen=True)
@@ -279,7 +336,30 @@ class Alive:
     heard: int  # the last ``serial`` that a command came with
 
 
-Message = Opened | Status | Notice | Question | Compiling | Script | Omissions | Alive
+@dataclass(frozen=True)
+class Cell:
+    value: float | None
+    error: float | None
+    theory: float | None
+
+
+@dataclass(frozen=True)
+class Recorded:
+    type: Literal["recorded"]
+    cells: dict[str, Cell]
+
+
+@dataclass(frozen=True)
+class Fitted:
+    type: Literal["fitted"]
+    id: str
+    numbers: list[float | None]  # as a `fits.Line`, or none if it is refused
+    refusal: str
+
+
+Message = (
+    Recorded | Fitted | Opened | Status | Notice | Question | Compiling | Script | Omissions | Alive
+)
 
 
 @dataclass(frozen=True)
@@ -397,6 +477,8 @@ class Reading:
     inspector: Inspector | None
     drift: float | None
     drift_label: str
+    goal: int | None  # the lesson's step, if its goal is met
+    description: str
 
 
 @dataclass(frozen=True)
@@ -409,6 +491,7 @@ class Frame:
     reading: Reading | None
     pace: float = 0.0  # simulated time for each second, or 0 while paused
     date: str = ""
+    stopwatch: float | None = None
 
 
 @dataclass(frozen=True)
@@ -416,6 +499,7 @@ class Card:
     name: str
     title: str
     summary: str
+    words: str = ""  # more that a search may find it by
 
 
 @dataclass(frozen=True)
@@ -428,6 +512,7 @@ class GallerySection:
 @dataclass(frozen=True)
 class Catalogue:
     sections: list[GallerySection]
+    starts: list[str]  # the names of the cards to begin with
 
 
 COMMANDS: TypeAdapter[Command] = TypeAdapter(Annotated[Command, Field(discriminator="type")])

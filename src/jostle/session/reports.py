@@ -2,18 +2,16 @@
 
 import json
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from jostle.core.errors import InputError
-from jostle.core.observables import Typed
 from jostle.files.formats import FORMATS
 from jostle.session import protocol, watching
 from jostle.session.playback import Playback
 from jostle.view.charts import Gauges, Plot, TimeChart, Trace
+from jostle.view.columns import columns, evaluated, given_to_formulas
 from jostle.view.stage import NO_THEORY
 
 _NOT_CONSERVED = "With these forces, the total is not conserved."
@@ -55,6 +53,8 @@ def greeting(playback: Playback, session: str, anew: bool) -> protocol.Opened:
             if kind.holds in ("state", "trajectory") and kind.suits(sim)
         ],
         includes=presenter.includes,
+        lesson=view.lesson,
+        columns=columns(playback),
     )
 
 
@@ -86,6 +86,9 @@ def status(playback: Playback) -> protocol.Status:
         can_redo=bool(playback.undos.ahead),
         own_start=playback.own_start,
         unsaved=playback.unsaved,
+        theory=playback.shows_theory,
+        running=playback.errand is not None,
+        timing=playback.stopwatch.since is not None,
     )
 
 
@@ -124,15 +127,26 @@ def _gauges(playback: Playback) -> list[Gauges]:
     return [replace(each, full=playback.peaks[each.title]) for each in found]
 
 
-def reading(playback: Playback) -> protocol.Reading:
+def _meets_its_goal(playback: Playback) -> bool:
+    lesson, index = playback.view.lesson, playback.lesson_step
+    if (
+        not lesson
+        or index not in range(len(lesson.steps))
+        or not (goal := lesson.steps[index or 0].goal)
+    ):
+        return False
+    given = given_to_formulas(playback, playback.stopwatch.reading(playback.sim.time))
+    return evaluated(goal, playback, given) > 0
+
+
+def reading(playback: Playback, with_theory: bool = False) -> protocol.Reading:
     sim, preset, label = playback.sim, playback.preset, playback.sim.units.label
     presenter = playback.presenter
     values = sim.measure()
     own_plots = preset.plots(sim) if preset else []
     values |= presenter.probes(sim, values) | (preset.probes(sim) if preset else {})
     for name, text in playback.view.measure.items():
-        with suppress(InputError):  # Its body may have been deleted.
-            values[f"own {name}"] = Typed(text, sim)(sim)
+        values[f"own {name}"] = evaluated(text, playback, {})
     plots = [
         replace(plot, x_label=label(plot.x_label), y_label=label(plot.y_label))
         for plot in (*own_plots, *presenter.plots(sim))
@@ -142,6 +156,11 @@ def reading(playback: Playback) -> protocol.Reading:
         values["expected"] = values[now.key] - (now.value - playback.baseline.value)
         drift = now.drift_from(playback.baseline) if now.tested else None
     withdrawn = _withdraw(playback, values, plots, len(own_plots))
+    figures = presenter.figures(sim)
+    if not (with_theory or playback.shows_theory):
+        withdrawn, figures = {}, [replace(figure, theory=None) for figure in figures]
+        for plot in plots:
+            plot.curves[:] = [each for each in plot.curves if each.style != "theory"]
     follows, playback.last_reading = playback.last_reading, next(playback.serials)
     return protocol.Reading(
         serial=playback.last_reading,
@@ -152,9 +171,11 @@ def reading(playback: Playback) -> protocol.Reading:
         own_plots=len(own_plots),
         withdrawn=withdrawn,
         settings=presenter.present_values(sim),
-        figures=presenter.figures(sim),
+        figures=figures,
         gauges=_gauges(playback),
         inspector=presenter.inspect(playback),
         drift=drift,
         drift_label=now.label if now else "",
+        goal=playback.lesson_step if _meets_its_goal(playback) else None,
+        description=presenter.describe(sim),
     )

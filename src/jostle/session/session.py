@@ -135,7 +135,7 @@ class Session:
         """Any messages, and the frame that follows them if one is due."""
         playback, frame = self.playback, None
         if playback and self._credit and (playback.playing or self._stale):
-            if self._commanded & {"connect", "reset", "defaults", "play", "received"}:
+            if self._commanded & {"connect", "reset", "defaults", "play", "received", "run"}:
                 self._last_frame = self._clock()  # Show the state that the command left.
             elif playback.playing and self._clock() >= self._last_frame + _SHORTEST_FRAME:
                 with self._guarded():
@@ -233,6 +233,7 @@ class Session:
             playback.sim.units,
             playback.work.document,
             playback.view.measure,
+            playback.view.lesson and playback.view.lesson.model_copy(update={"knobs": {}}),
         )
         status = reports.status(playback)
         if greet or subject != self._greeted:
@@ -248,8 +249,15 @@ class Session:
         # The answer to a command doesn't wait for time to catch up. The next frame does that.
         self._last_frame = now - (elapsed - _SHORTEST_FRAME) if briefly else now
         elapsed = min(elapsed, _SHORTEST_FRAME) if briefly else elapsed
-        start, end = playback.sim.time, playback.view.pause_at
-        target = start + elapsed * self._pace(playback)
+        start, errand = playback.sim.time, playback.errand
+        end = (
+            playback.view.pause_at
+            if errand is None
+            else None
+            if isinstance(errand, str)
+            else errand
+        )
+        target = start + elapsed * playback.pace
         if end is not None and start < end:
             target = min(target, end)
         playback.timeline.forget_after(start)
@@ -269,13 +277,12 @@ class Session:
                 text = (
                     f"The event happened at t = {now:.7g} {playback.sim.units.time}. Play to go on."
                 )
-            self._tell(protocol.Notice("notice", "remark", text))
+            if errand is None:
+                self._tell(protocol.Notice("notice", "remark", text))
+            elif playback.stopwatch.since is not None:
+                playback.stopwatch = playback.stopwatch.pressed(now)
+            playback.errand = None
             self._report(playback)
-
-    def _pace(self, playback: Playback) -> float:
-        return (
-            playback.rate * playback.view.speed if playback.playing and not playback.held else 0.0
-        )
 
     def _reading(self, playback: Playback) -> protocol.Reading | None:
         if (began := self._clock()) < self._next_reading and playback.playing:
@@ -298,8 +305,9 @@ class Session:
                 *times,
                 behind,
                 reading,
-                self._pace(playback),
+                playback.pace,
                 playback.presenter.date(playback.sim),
+                playback.stopwatch.reading(playback.sim.time),
             )
         )
 

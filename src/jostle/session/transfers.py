@@ -102,7 +102,8 @@ def exported(playback: Playback, wanted: protocol.Export) -> bytes:
     kind = formats.FORMATS.get(wanted.suffix)
     if kind is None or kind.holds not in ("state", "trajectory"):
         raise InputError(f"The lab doesn't write {wanted.suffix[:20]} files.")
-    sim = playback.as_seen()
+    handed_out = playback.view.lesson and wanted.suffix == ".toml"  # A lesson begins at its start.
+    sim = playback.as_seen(playback.restarted() if handed_out else None)
     if wanted.purpose == "selection":
         view, sim = sim.view, playback.presenter.selected(playback)
         sim.view = view
