@@ -30,7 +30,15 @@ def build_client(root: Path) -> None:
         shutil.copy(packages / sheet, static)
     only_woff2 = shutil.ignore_patterns("*.ttf", "*.woff")
     shutil.copytree(packages / "katex/dist/fonts", static / "fonts", ignore=only_woff2)
-    bundled = ("three", "uplot", "katex", "preact", "@preact/signals", "idb-keyval")
+    bundled: tuple[str, ...] = (
+        "three",
+        "uplot",
+        "katex",
+        "preact",
+        "@preact/signals",
+        "idb-keyval",
+    )
+    bundled += ("markdown-it", "@mdit/plugin-tex")
     texts = {name: next((packages / name).glob("LICEN[CS]E")) for name in bundled}
     notices = (f"{name}\n\n{path.read_text('utf-8')}" for name, path in texts.items())
     (static / "licences.txt").write_text("\n\n".join(notices), "utf-8")

@@ -34,7 +34,13 @@ export function logAxis(low: number, high: number, padded: boolean, most: number
   const room = padded || low === high ? 0.08 : 0;
   const first = Math.log10(low) - room, last = Math.log10(high) + room, decades = last - first;
   const place = (value: number) => (Math.log10(value) - first) / decades;
-  const steps = 3 * decades <= most + 1 ? [1, 2, 5] : 2 * decades <= most + 1 ? [1, 3] : [1];
+  const steps = 6 * decades <= most
+    ? [1, 1.5, 2, 3, 5, 7]
+    : 3 * decades <= most + 1
+    ? [1, 2, 5]
+    : 2 * decades <= most + 1
+    ? [1, 3]
+    : [1];
   const every = Math.ceil(decades / (most + 1)), all = [];
   for (let power = every * Math.floor(first / every); power <= last; power += every) {
     all.push(...steps.map((step) => step * 10 ** power));

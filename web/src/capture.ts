@@ -2,7 +2,7 @@ import { signal } from "@preact/signals";
 import { BAND, Captions } from "./captions.ts";
 import { download } from "./download.ts";
 import type { Experiment } from "./experiment.ts";
-import { themeColor } from "./theme.ts";
+import { light, themeColor } from "./theme.ts";
 import type { Viewport } from "./view/viewport.ts";
 
 const FORMATS = ["video/mp4;codecs=avc1", "video/webm;codecs=vp9", "video/webm", "video/mp4"];
@@ -57,6 +57,16 @@ export class Capture {
     pen.fillRect(0, 0, width, height);
     this.viewport.watch(() => pen.drawImage(source, (width - w) / 2, (height - h) / 2, w, h))();
     return canvas.toDataURL("image/jpeg", 0.88);
+  }
+
+  /** With its captions, as a data address. It is light, for printing. */
+  picture(): string {
+    const before = light.value;
+    light.value = true;
+    const { canvas, stop } = this.#mirror();
+    stop();
+    light.value = before;
+    return canvas.toDataURL("image/jpeg", 0.92);
   }
 
   screenshot(): void {

@@ -9,9 +9,11 @@ import {
 import { download } from "./download.ts";
 import { decode, type Decoded } from "./frames.ts";
 import { History } from "./history.ts";
+import { MOST_ROWS, Notebook } from "./lessons/notebook.ts";
 import { FILE_ADDRESS, here, href, NOTEBOOK, SITE } from "./place.ts";
 import type {
   Command,
+  Lesson,
   Message,
   Notice,
   Opened,
@@ -39,12 +41,17 @@ export class Experiment {
   readonly script = signal<Script | null>(null);
   readonly sound = signal<ArrayBuffer | null>(null);
   readonly omissions = signal<Record<string, string>>({});
+  readonly stopwatch = signal(false); // whether it shows
+  readonly lessonInHand = signal<Lesson | null>(null); // until the lab has taken it
+  readonly said = signal(""); // to a screen reader
+  readonly notebook = new Notebook();
   history = new History();
   readonly connection: Connection;
   #arrived: Decoded[] = [];
   #epoch = 0;
   #answered: Question | null = null; // to ask again, should the answer be refused
   #lastUpload = { files: [] as File[], adding: false, answers: {} };
+  #taught?: () => void;
   #inSight = true;
   #restoring = false;
   #addressTimer?: ReturnType<typeof setTimeout>;
@@ -68,6 +75,12 @@ export class Experiment {
       if (this.#inSight) see();
       this.#showNewest();
     }).observe(document.documentElement);
+  }
+
+  /** Those that any lesson allows. */
+  get tools(): Opened["tools"] {
+    const { tools = [], lesson } = this.opened.value ?? {};
+    return tools.filter(({ name }) => lesson?.tools?.includes(name) ?? true);
   }
 
   get ended(): boolean {
@@ -123,6 +136,26 @@ export class Experiment {
     if (!this.opened.value) this.say("refused", "Nothing is open. Drop a file on this page.");
   }
 
+  record(): void {
+    const { columns, rows } = this.notebook.table;
+    if (rows.length >= MOST_ROWS) this.say("refused", `A table holds ${MOST_ROWS} rows.`);
+    else if (this.status.value?.running && !columns.some(({ key }) => key === "time")) {
+      this.say("refused", "The run hasn't ended yet.");
+    } else this.send({ type: "record", columns: columns.map(({ key }) => key) });
+  }
+
+  goTo(step: number): void {
+    this.notebook.change({ step });
+    this.send({ type: "lesson", step, resuming: false });
+    if (this.opened.value?.lesson?.steps[step].camera) this.#epoch++; // The camera goes home.
+  }
+
+  /** `done` is called unless it is refused. */
+  teach(lesson: Lesson | null, done: () => void): void {
+    this.#taught = done;
+    this.send({ type: "teach", lesson });
+  }
+
   togglePlay(): void {
     const status = this.status.value;
     if (!status) return;
@@ -145,6 +178,8 @@ export class Experiment {
     const decoded = decode(data);
     if ("picture" in decoded) {
       if (decoded.reading) this.history.add(decoded.reading);
+      const goal = decoded.reading?.goal, { step, pages } = this.notebook;
+      if (goal === step && !pages.value.reached[step]) this.notebook.note("reached", true);
       if (this.#arrived.push({ ...decoded, epoch: this.#epoch }) === 1) this.#showNewest();
     } else if (decoded.purpose === "draft") {
       this.#restoring = false;
@@ -178,8 +213,14 @@ export class Experiment {
     if (opened.anew || !this.#epoch) {
       this.#epoch++;
       this.tool.value = opened.tool;
+      this.stopwatch.value = !!opened.lesson?.columns.includes("stopwatch");
     }
+    this.notebook.open(opened);
     this.opened.value = opened;
+    if (!this.tools.some(({ name }) => name === this.tool.value)) this.tool.value = null;
+    if (opened.lesson?.steps.length) {
+      this.connection.send({ type: "lesson", step: this.notebook.step, resuming: true });
+    }
     document.title = `${opened.notes.title} · jostle`;
   }
 
@@ -203,15 +244,23 @@ export class Experiment {
       case "question":
         this.question.value = message;
         break;
+      case "recorded":
+        return this.notebook.edit({ rows: [...this.notebook.table.rows, message.cells] });
+      case "fitted":
+        return this.notebook.fitted(message);
       case "script":
         this.script.value = message;
         break;
       case "status":
         this.status.value = message;
         this.#answered = null;
+        if (this.#taught) this.lessonInHand.value = null;
+        this.#taught?.();
+        this.#taught = undefined;
         this.#keepAddress(message);
         break;
       case "notice":
+        if (message.kind === "refused") this.#taught = undefined;
         if (message.kind === "refused" && this.#answered?.option === "columns") {
           this.question.value = { ...this.#answered, text: message.text };
           this.#answered = null;

@@ -31,8 +31,9 @@ if (SITE) PAGES.set("check", <Check />);
 else PAGES.set("sign-in", <SignIn />).set("account", <Account />);
 
 const path = NOTEBOOK ? "" : here();
-if (!NOTEBOOK) whoIsVisiting().then(dropOldDrafts);
+const visiting = NOTEBOOK ? null : whoIsVisiting();
+visiting?.then(dropOldDrafts);
 addEventListener("popstate", () => location.reload()); // Dropped files and a site's links don't.
 if (PAGES.has(path)) render(PAGES.get(path), root);
-else openLab();
+else Promise.resolve(visiting).then(() => openLab()); // A notebook is its owner's alone.
 if (SITE && PAGES.has(path)) addEventListener("load", keepOffline);

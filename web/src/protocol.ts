@@ -29,6 +29,19 @@ export type Export = {
   purpose: "whole" | "selection" | "listen";
 };
 
+export type Fit = {
+  type: "fit";
+  id: string;
+  law: "line" | "power";
+  points: Array<[number, number, number, number]>;
+};
+
+export type GoToStep = {
+  type: "lesson";
+  step: number;
+  resuming: boolean;
+};
+
 export type Hover = {
   type: "hover";
   point: [number, number, number] | null;
@@ -65,14 +78,24 @@ export type SetValue = {
   value: boolean | number | string | Array<number | string> | null;
 };
 
+export type ShowTheory = {
+  type: "theory";
+  shown: boolean;
+};
+
 export type Simple = {
-  type: "ready" | "play" | "pause" | "step" | "reset" | "defaults" | "undo" | "redo" | "script" | "omissions";
+  type: "ready" | "play" | "pause" | "step" | "reset" | "defaults" | "undo" | "redo" | "script" | "omissions" | "run" | "stopwatch" | "zero";
 };
 
 export type Steer = {
   type: "steer";
   right: number;
   up: number;
+};
+
+export type TakeRow = {
+  type: "record";
+  columns: Array<string>;
 };
 
 export type UseTool = {
@@ -98,7 +121,12 @@ export type Write = {
   new: Entry | null;
 };
 
-export type Command = Simple | SetSpeed | Seek | Wind | SetValue | Pick | Act | Edit | Write | MoveCamera | Hover | Export | UseTool | Choose | Steer;
+export type WriteLesson = {
+  type: "teach";
+  lesson: Record<string, unknown> | null;
+};
+
+export type Command = Simple | GoToStep | WriteLesson | ShowTheory | TakeRow | Fit | SetSpeed | Seek | Wind | SetValue | Pick | Act | Edit | Write | MoveCamera | Hover | Export | UseTool | Choose | Steer;
 
 export type Action = {
   name: string;
@@ -119,9 +147,29 @@ export type Blank = {
   example: string;
 };
 
+export type Camera = {
+  center: Array<number> | null;
+  radius: number | null;
+  tilt: number | null;
+  turn: number | null;
+};
+
+export type Cell = {
+  value: number | null;
+  error: number | null;
+  theory: number | null;
+};
+
 export type Choice = {
   value: string | null;
   label: string;
+};
+
+export type Column = {
+  key: string;
+  label: string;
+  unit: string;
+  group: string;
 };
 
 export type Compiling = {
@@ -158,11 +206,48 @@ export type FileKind = {
   of_a_moment: boolean;
 };
 
+export type Fitted = {
+  type: "fitted";
+  id: string;
+  numbers: Array<number | null>;
+  refusal: string;
+};
+
 export type Form = {
   kind: string;
   label: string;
   help: string;
   blanks: Array<Blank>;
+};
+
+export type Graph = {
+  x: string;
+  y: string;
+};
+
+export type Knob = {
+  label: string;
+  value: number;
+  low: number;
+  high: number;
+  unit: string;
+  whole: boolean;
+};
+
+export type Lesson = {
+  summary: string;
+  text: string;
+  teacher: string;
+  controls: Array<string> | null;
+  tools: Array<string> | null;
+  charts: Array<string> | null;
+  hide_theory: boolean;
+  knobs: Record<string, Knob>;
+  start: Record<string, string>;
+  columns: Array<string>;
+  labels: Record<string, string>;
+  theory: Record<string, string>;
+  steps: Array<Step>;
 };
 
 export type Notes = {
@@ -202,6 +287,8 @@ export type Opened = {
   time_unit: string;
   writes: Array<FileKind>;
   includes: boolean;
+  lesson: Lesson | null;
+  columns: Array<Column>;
 };
 
 export type Part = {
@@ -215,6 +302,11 @@ export type Question = {
   text: string;
   choices: Record<string, string>;
   sample: string;
+};
+
+export type Recorded = {
+  type: "recorded";
+  cells: Record<string, Cell>;
 };
 
 export type Script = {
@@ -244,6 +336,22 @@ export type Status = {
   can_redo: boolean;
   own_start: boolean;
   unsaved: boolean;
+  theory: boolean;
+  running: boolean;
+  timing: boolean;
+};
+
+export type Step = {
+  title: string;
+  text: string;
+  set: Record<string, boolean | number | string | Array<number | string>>;
+  camera: Camera | null;
+  run: number | string | null;
+  goal: string;
+  predict: string;
+  ask: string;
+  choices: Array<string>;
+  plot: Graph | null;
 };
 
 export type TimeChart = {
@@ -269,7 +377,7 @@ export type Trace = {
   theory: boolean;
 };
 
-export type Message = Opened | Status | Notice | Question | Compiling | Script | Omissions | Alive;
+export type Message = Recorded | Fitted | Opened | Status | Notice | Question | Compiling | Script | Omissions | Alive;
 
 export type ArrowsLayer = {
   kind: "arrows";
@@ -309,6 +417,7 @@ export type Figure = {
   theory: number | null;
   theory_label: string;
   method: string;
+  key: string;
 };
 
 export type Focus = {
@@ -344,6 +453,7 @@ export type Legend = {
   colors: Array<string>;
   low: number | null;
   high: number | null;
+  theory: boolean;
 };
 
 export type LinesLayer = {
@@ -404,6 +514,8 @@ export type Reading = {
   inspector: Inspector | null;
   drift: number | null;
   drift_label: string;
+  goal: number | null;
+  description: string;
 };
 
 export type RocksLayer = {
@@ -435,6 +547,7 @@ export type Frame = {
   reading: Reading | null;
   pace: number;
   date: string;
+  stopwatch: number | null;
 };
 
 export type File = {
@@ -454,6 +567,7 @@ export type Card = {
   name: string;
   title: string;
   summary: string;
+  words: string;
 };
 
 export type GallerySection = {
@@ -464,6 +578,7 @@ export type GallerySection = {
 
 export type Catalogue = {
   sections: Array<GallerySection>;
+  starts: Array<string>;
 };
 
 export type Visit = {

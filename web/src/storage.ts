@@ -14,7 +14,9 @@ function notes(kind: "localStorage" | "sessionStorage") {
   }
   return {
     get: (name: string) => attempt((storage) => storage.getItem(key(name))),
-    set: (name: string, text: string) => attempt((storage) => storage.setItem(key(name), text)),
+    /** Says whether it was kept. */
+    set: (name: string, text: string) =>
+      attempt((storage) => (storage.setItem(key(name), text), true)) ?? false,
     remove: (name: string) => attempt((storage) => storage.removeItem(key(name))),
   };
 }

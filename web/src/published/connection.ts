@@ -17,7 +17,7 @@ async function opening(address: string): Promise<[Partial<Document>, ArrayBuffer
     const broken = new Error(`This link holds no experiment that can be opened. ${cause}`);
     return [{ address }, await fromText(key).catch(() => Promise.reject(broken))];
   }
-  if (place !== "files") return [{ address }];
+  if (place !== "files" && place !== "lessons") return [{ address }];
   if (!CARDS.some(({ name }) => name === address)) throw new Error("This site has no such file.");
   return [{ address }, await unzipped((await fetch(galleryFile(address, "data"))).body!)];
 }

@@ -1,6 +1,8 @@
 import { useSignal } from "@preact/signals";
 import { useEffect, useRef } from "preact/hooks";
 import type { Experiment } from "../experiment.ts";
+import { Editor } from "../lessons/Editor.tsx";
+import { downloadTeachersPage } from "../lessons/report.tsx";
 import { library, type Words } from "../library.ts";
 import { FRAMED, href, NOTEBOOK, SITE } from "../place.ts";
 import type { Saved } from "../protocol.ts";
@@ -150,7 +152,7 @@ function SaveDialog({ experiment, thumbnail, onClose }: Saving & { onClose(): vo
 }
 
 export function FileMenu({ experiment, thumbnail }: Saving) {
-  const asking = useSignal<"download" | "save" | "share" | "embed" | null>(null),
+  const asking = useSignal<"download" | "save" | "share" | "embed" | "lesson" | null>(null),
     close = () => asking.value = null;
   const picker = useRef<HTMLInputElement>(null), adding = useRef(false);
   const opened = experiment.opened.value, script = experiment.script.value;
@@ -177,6 +179,11 @@ export function FileMenu({ experiment, thumbnail }: Saving) {
         {item("Download…", () => asking.value = "download")}
         {item("Copy as Python…", () => experiment.send({ type: "script" }))}
         {!NOTEBOOK && !FRAMED && item("Save to My experiments…", () => asking.value = "save")}
+        {item(
+          opened.lesson ? "Edit the lesson…" : "Write a lesson…",
+          () => asking.value = "lesson",
+        )}
+        {opened.lesson?.teacher && item("The teacher's page", () => downloadTeachersPage(opened))}
         {SITE && item("Share…", () => asking.value = "share")}
         {SITE && item("Embed…", () => asking.value = "embed")}
       </div>
@@ -203,6 +210,7 @@ export function FileMenu({ experiment, thumbnail }: Saving) {
       {(asking.value === "share" || asking.value === "embed") && (
         <ShareDialog experiment={experiment} embedding={asking.value === "embed"} onClose={close} />
       )}
+      {asking.value === "lesson" && <Editor experiment={experiment} onClose={close} />}
       {script && (
         <Dialog title="As Python" onClose={() => experiment.script.value = null}>
           {script.file && <p class="quiet">Keep it beside {script.file}, which is downloading.</p>}

@@ -6,11 +6,21 @@ import { CARDS, FRAMED, here, href, NOTEBOOK } from "../place.ts";
 import type { Viewport } from "../view/viewport.ts";
 import { FileMenu } from "./Files.tsx";
 import { Icon, IconButton, ThemeButton } from "./Icon.tsx";
-import { Caption, DriftBadge, Engine, Legends, Notices, Poster, ScaleBar } from "./Overlays.tsx";
+import {
+  Caption,
+  DriftBadge,
+  Engine,
+  Legends,
+  Notices,
+  Poster,
+  ScaleBar,
+  Speech,
+} from "./Overlays.tsx";
 import { Panel } from "./Panel.tsx";
 import { Picture } from "./Picture.tsx";
 import { listenForShortcuts, toggleFullScreen } from "./shortcuts.ts";
 import { QuestionDialog } from "./Question.tsx";
+import { Stopwatch } from "./Stopwatch.tsx";
 import { Tools } from "./Tools.tsx";
 import { Transport } from "./Transport.tsx";
 
@@ -57,7 +67,7 @@ export function Lab({ experiment }: { experiment: Experiment }) {
                 />
                 <IconButton
                   icon="record"
-                  label={recording ? "Stop recording" : "Record"}
+                  label={recording ? "Stop recording" : "Record a film"}
                   class={recording ? "recording" : ""}
                   onClick={() => capture?.toggleRecording()}
                 />
@@ -90,6 +100,7 @@ export function Lab({ experiment }: { experiment: Experiment }) {
           <Notices experiment={experiment} />
           <div class="keys">
             <ScaleBar pixelLength={viewport.value?.pixelLength} unit={opened?.length_unit} />
+            <Stopwatch experiment={experiment} />
             <Caption experiment={experiment} />
             <Legends experiment={experiment} />
           </div>
@@ -97,7 +108,8 @@ export function Lab({ experiment }: { experiment: Experiment }) {
         </div>
       </main>
       <QuestionDialog experiment={experiment} />
-      <Panel experiment={experiment} hidden={!panel.value} />
+      <Panel experiment={experiment} hidden={!panel.value} picture={() => capture!.picture()} />
+      <Speech experiment={experiment} />
     </div>
   );
 }

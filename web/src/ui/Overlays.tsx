@@ -2,6 +2,7 @@ import { type ReadonlySignal, useComputed, useSignal, useSignalEffect } from "@p
 import type { Experiment } from "../experiment.ts";
 import { barLength, pretty } from "../format.ts";
 import { CARDS, here, SITE, still } from "../place.ts";
+import { spoken } from "../spoken.ts";
 import { light } from "../theme.ts";
 import { SignInLink } from "./Dialog.tsx";
 import { IconButton } from "./Icon.tsx";
@@ -26,6 +27,18 @@ export function DriftBadge({ experiment }: Props) {
       </span>
     </div>
   );
+}
+
+/** It speaks when asked and when the run stops. A moving scene would never let it finish. */
+export function Speech({ experiment }: Props) {
+  const said = experiment.said;
+  const playing = useComputed(() => experiment.status.value?.playing);
+  useSignalEffect(() => {
+    if (playing.value !== false) return;
+    const timer = setTimeout(() => said.value = `Paused. ${spoken(experiment)}`, 500);
+    return () => clearTimeout(timer);
+  });
+  return <p class="unseen speech" aria-live="polite">{said}</p>;
 }
 
 export function Engine({ experiment }: Props) {

@@ -3,6 +3,8 @@ import katex from "katex";
 import { useEffect, useRef } from "preact/hooks";
 import type { Experiment } from "../experiment.ts";
 import { pretty, withError } from "../format.ts";
+import { LessonPanel } from "../lessons/LessonPanel.tsx";
+import { NotebookPanel, RecordButton, ReportButton } from "../lessons/NotebookPanel.tsx";
 import type { Control, Notes, Plot, TimeChart } from "../protocol.ts";
 import { Chart } from "./Chart.tsx";
 import { AnyControl } from "./Controls.tsx";
@@ -103,11 +105,12 @@ function MoreSettings({ experiment }: Props) {
 function Charts({ experiment }: Props) {
   const reading = experiment.reading.value, { charts, time_unit } = experiment.opened.value!;
   const rows = experiment.history.sample(POINTS_ON_A_CHART);
+  const theory = experiment.status.value?.theory, chosen = experiment.opened.value!.lesson?.charts;
   const timeLabel = `Time (${time_unit})`;
 
   const overTime = ({ title, y_label, traces, from_zero, against }: TimeChart) => {
     const x_label = against?.label ?? timeLabel;
-    const curves = traces.map(({ key, label, theory }) => {
+    const curves = traces.filter((t) => theory || !t.theory).map(({ key, label, theory }) => {
       const x = rows.map(({ time, values }) => against ? values[against.key] ?? null! : time),
         y = rows.map(({ values }) => values[key] ?? null!);
       return { label, x, y, style: theory ? "theory" as const : "line" as const };
@@ -160,7 +163,7 @@ function Charts({ experiment }: Props) {
         ...gauges,
         ...plots,
         ...timed,
-      ]}
+      ].filter(({ key }) => chosen?.includes(key) ?? true)}
     </>
   );
 }
@@ -205,29 +208,70 @@ function About({ notes }: { notes: Notes }) {
   );
 }
 
-export function Panel({ experiment, hidden }: Props & { hidden: boolean }) {
-  const opened = experiment.opened.value;
+type Picturing = Props & { picture(): string };
+
+function Settings({ experiment, picture }: Picturing) {
   return (
-    <aside class="panel" hidden={hidden}>
+    <div>
+      <section aria-label="Main settings">
+        <Named experiment={experiment} names={experiment.opened.value!.featured} />
+      </section>
+      <Actions experiment={experiment} actions={experiment.status.value?.actions ?? []} />
+      <OwnStart experiment={experiment} />
+      <OwnPhysics experiment={experiment}>
+        <TypedSettings experiment={experiment} />
+      </OwnPhysics>
+      {!experiment.opened.value!.lesson && (
+        <details>
+          <summary>Notebook</summary>
+          <div class="doing">
+            <RecordButton experiment={experiment} />
+            <ReportButton experiment={experiment} picture={picture} />
+          </div>
+          <NotebookPanel experiment={experiment} />
+        </details>
+      )}
+      <MoreSettings experiment={experiment} />
+    </div>
+  );
+}
+
+function Theory({ experiment }: Props) {
+  const { lesson, notes } = experiment.opened.value!,
+    shown = experiment.status.value?.theory ?? !lesson;
+  return (
+    <>
+      {lesson?.hide_theory && (
+        <div class="actions">
+          <button type="button" onClick={() => experiment.send({ type: "theory", shown: !shown })}>
+            {shown ? "Hide the theory" : "Show the theory everywhere"}
+          </button>
+        </div>
+      )}
+      {shown && <About notes={notes} />}
+    </>
+  );
+}
+
+export function Panel({ experiment, hidden, picture }: Picturing & { hidden: boolean }) {
+  const opened = experiment.opened.value, lesson = opened?.lesson;
+  const charts = !hidden && <Charts experiment={experiment} />;
+  return (
+    <aside class={lesson ? "panel teaching" : "panel"} hidden={hidden}>
       {opened && (
         <>
           {opened.document.remarks && <p class="remarks">{opened.document.remarks}</p>}
-          <Inspector experiment={experiment} />
+          {!lesson?.controls && <Inspector experiment={experiment} />}
           <ToolSettings experiment={experiment} />
-          <div>
-            <section aria-label="Main settings">
-              <Named experiment={experiment} names={opened.featured} />
-            </section>
-            <Actions experiment={experiment} actions={experiment.status.value?.actions ?? []} />
-            <OwnStart experiment={experiment} />
-            <OwnPhysics experiment={experiment}>
-              <TypedSettings experiment={experiment} />
-            </OwnPhysics>
-            <MoreSettings experiment={experiment} />
-          </div>
-          <Figures experiment={experiment} />
-          {!hidden && <Charts experiment={experiment} />}
-          <About notes={opened.notes} />
+          {lesson && (
+            <LessonPanel experiment={experiment} picture={picture} charts={lesson.charts && charts}>
+              <Named experiment={experiment} names={lesson.controls ?? Object.keys(lesson.knobs)} />
+            </LessonPanel>
+          )}
+          {!lesson?.controls && <Settings experiment={experiment} picture={picture} />}
+          {!lesson?.charts && <Figures experiment={experiment} />}
+          {!lesson?.charts && charts}
+          <Theory experiment={experiment} />
           <details class="shortcuts">
             <summary>Keyboard</summary>
             <dl>

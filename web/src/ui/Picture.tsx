@@ -16,7 +16,7 @@ export function Picture({ experiment, viewport }: Props) {
   const canvas = useRef<HTMLCanvasElement>(null), labels = useRef<HTMLDivElement>(null);
   const drag = useSignal<{ x1: number; y1: number; x2: number; y2: number } | null>(null);
   const grip = useRef({ grabbed: null as number | null, adding: false });
-  const { tools = [], steerable = false } = experiment.opened.value ?? {};
+  const { tools = [], steerable = false, lesson } = experiment.opened.value ?? {};
   const tool = tools.find(({ name }) => name === experiment.tool.value);
 
   useEffect(() => {
@@ -78,7 +78,7 @@ export function Picture({ experiment, viewport }: Props) {
     if (steerable) experiment.steer(0, 0);
     else if (tool) {
       use([tool.acts === "release" ? [from.x1, from.y1] : [from.x2, from.y2], [x, y]], true);
-    } else if (Math.hypot(x - from.x1, y - from.y1) < CLICK_PIXELS) {
+    } else if (Math.hypot(x - from.x1, y - from.y1) < CLICK_PIXELS && !lesson?.controls) {
       experiment.send({ type: "pick", id: grip.current.grabbed, adding: grip.current.adding });
     }
   }
@@ -94,7 +94,9 @@ export function Picture({ experiment, viewport }: Props) {
       <canvas
         ref={canvas}
         role="img"
-        aria-label={experiment.opened.value?.notes.summary ?? "The simulation"}
+        aria-label={`${
+          experiment.opened.value?.notes.summary ?? "The simulation."
+        } Press I to hear it.`}
         onPointerDown={begin}
         onPointerMove={move}
         onPointerUp={end}

@@ -32,7 +32,7 @@ export function Tools({ experiment }: Props) {
   if (!opened) return null;
   return (
     <div class="tools" role="group" aria-label="Tools">
-      {opened.tools.map(({ name, label, help, icon }, k) => (
+      {experiment.tools.map(({ name, label, help, icon }, k) => (
         <button
           type="button"
           key={name}
@@ -45,6 +45,12 @@ export function Tools({ experiment }: Props) {
           {icon ? <Glyph path={icon} /> : label}
         </button>
       ))}
+      <IconButton
+        icon="stopwatch"
+        label="Stopwatch"
+        pressed={experiment.stopwatch.value}
+        onClick={() => experiment.stopwatch.value = !experiment.stopwatch.value}
+      />
       {opened.audible && <SoundButtons experiment={experiment} />}
       <div class="undo">
         <IconButton

@@ -1,5 +1,6 @@
 import type { ReadonlySignal } from "@preact/signals";
 import type { Experiment } from "../experiment.ts";
+import { spoken } from "../spoken.ts";
 import { toggleTheme } from "../theme.ts";
 import type { Viewport } from "../view/viewport.ts";
 
@@ -86,8 +87,7 @@ export const SHORTCUTS: Shortcut[] = [
     keys: [..."123456789"],
     shown: "1 … 9",
     does: "Take up a tool",
-    act: ({ experiment }, which) =>
-      experiment.take(experiment.opened.value?.tools[which]?.name ?? null),
+    act: ({ experiment }, which) => experiment.take(experiment.tools[which]?.name ?? null),
   },
   {
     keys: ["escape"],
@@ -104,6 +104,27 @@ export const SHORTCUTS: Shortcut[] = [
     does: "Undo; with Shift, redo",
     act: (p, which, shift) => p.experiment.send({ type: which || shift ? "redo" : "undo" }),
   },
+  {
+    keys: ["n"],
+    shown: "N",
+    does: "Record a row in the notebook",
+    act: (p) => p.experiment.record(),
+  },
+  {
+    keys: ["w"],
+    shown: "W",
+    does: "Start or stop the stopwatch",
+    act({ experiment }) {
+      experiment.stopwatch.value = true;
+      experiment.send({ type: "stopwatch" });
+    },
+  },
+  {
+    keys: ["i"],
+    shown: "I",
+    does: "Tell a screen reader the scene and the readings",
+    act: ({ experiment }) => experiment.said.value = spoken(experiment),
+  },
   { keys: ["f"], shown: "F", does: "Full screen", act: toggleFullScreen },
   { keys: ["h"], shown: "H", does: "Reset the camera", act: (p) => p.viewport.value?.home() },
   { keys: ["p"], shown: "P", does: "Hide or show the panel", act: (p) => p.togglePanel() },
@@ -112,13 +133,13 @@ export const SHORTCUTS: Shortcut[] = [
 
 /** Whether the focused element has its own use for the key. */
 function isTaken(element: Element, key: string): boolean {
-  if (element.closest("dialog")) return true;
+  if (element.closest("dialog, textarea")) return true;
   if (element.matches("input[type=text]")) {
     return !["ctrl+z", "ctrl+y"].includes(key) || element.matches("[data-typing]");
   }
   if (document.querySelector(":popover-open")) return true;
-  if (key === " ") return element.matches("button, summary, select, input[type=checkbox]");
-  return key.startsWith("arrow") && element.matches("input, select");
+  if (key === " ") return element.matches("button, summary, select, [type=checkbox], [type=radio]");
+  return key.startsWith("arrow") && element.matches("input, select, .rows");
 }
 
 export function listenForShortcuts(page: Page): void {
@@ -137,7 +158,7 @@ export function listenForShortcuts(page: Page): void {
     const key = commanded ? `ctrl+${pressed}` : pressed, { experiment } = page;
     if ((event.altKey && key.startsWith("arrow")) || isTaken(event.target as Element, key)) return;
     const shortcut = SHORTCUTS.find(({ keys }) => keys.includes(key));
-    const action = [
+    const action = experiment.opened.value?.lesson?.controls ? undefined : [
       ...experiment.reading.value?.inspector?.actions ?? [],
       ...experiment.status.value?.actions ?? [],
     ].find((action) => action.key.toLowerCase() === key);
