@@ -1,4 +1,5 @@
 import signal
+from collections import Counter
 
 import kernel_calls
 import pytest
@@ -7,6 +8,12 @@ from hypothesis import settings
 pytest.register_assert_rewrite("jostle.testing")
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+def pytest_collection_modifyitems(items):
+    """Long files go first, so that no worker is left alone with one at the end."""
+    sizes = Counter(item.path for item in items)
+    items.sort(key=lambda item: (item.path.name != "test_published.py", -sizes[item.path]))
 
 
 @pytest.fixture(autouse=True)

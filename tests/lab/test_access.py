@@ -1,7 +1,7 @@
 """Every page can be used with a keyboard and a screen reader, in both themes."""
 
 import pytest
-from lab.pages import pause
+from lab.pages import pause, press
 from lab.pupils import joined
 from support import ROOT
 
@@ -36,6 +36,14 @@ def test_an_experiment_with_all_its_controls(experiment, name):
     assert page.locator("button, input, select, a").evaluate_all(unreachable) == 0
     helped = "all => all.every(one => one.title && one.querySelector('label').textContent)"
     assert page.locator(".control").evaluate_all(helped)
+
+
+def test_a_lesson_with_its_table_and_its_editor(lab, open_page):
+    press(page := open_page(lab.address + "lessons/olbers"), "Next", "Record")
+    page.locator(".graph").wait_for()
+    assert_accessible(page)
+    press(page, "File", "Edit the lesson…")
+    assert_accessible(page)
 
 
 def test_the_other_pages_and_the_dialogs(start_class, open_page):

@@ -27,6 +27,7 @@ from support import JOSTLE, assert_close, wait_until
 
 import jostle
 from jostle import sims
+from jostle.files.lessons import BUILT_IN
 from jostle.lab import stills
 
 EIGHT = "nbody/figure-eight"
@@ -55,9 +56,9 @@ def test_the_gallery_shows_every_preset_without_running_any_and_leads_to_it(
     monkeypatch.setattr(stills, "posed", None)
     page = open_page(lab.address)
     pictures, shown = page.locator(".card img"), "all => all.filter(one => one.naturalWidth).length"
-    wait_until(lambda: pictures.evaluate_all(shown) == len(jostle.presets()))
+    wait_until(lambda: pictures.evaluate_all(shown) == len(jostle.presets()) + len(BUILT_IN) + 4)
     press(page, "Light theme")
-    wait_until(lambda: np.median(pixels(pictures.nth(1))) > 250)
+    wait_until(lambda: np.median(pixels(pictures.first)) > 250)
     page.get_by_role("link", name="The figure-eight").click()
     expect(page).to_have_url(lab.address + EIGHT)
     expect(page.get_by_role("heading", level=1)).to_have_text("The figure-eight")

@@ -110,7 +110,7 @@ def test_a_screenshot_and_a_recording(experiment):
     )
     assert min(title, time, scale) > 60
     assert legend > 600  # a colour bar, 90 by 7
-    press(page, "Record", "Play")
+    press(page, "Record a film", "Play")
     wait_until(lambda: clock(page) > 1.5)
     with av.open(str(downloaded(page, "Stop recording").path())) as film:
         frames = [frame.to_ndarray(format="gray").astype(int) for frame in film.decode(video=0)]

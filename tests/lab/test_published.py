@@ -20,6 +20,7 @@ from support import assert_close, wait_until
 
 import jostle
 from jostle import sims
+from jostle.files.lessons import BUILT_IN
 from jostle.testing import assert_identical
 
 pytestmark = pytest.mark.timeout(900)  # The first builds the site.
@@ -73,7 +74,7 @@ def test_every_preset_steps_and_draws_and_nothing_is_logged_or_asked_elsewhere(s
     page.context.on("request", lambda request: asked.append(request.url))
     page.set_viewport_size({"width": 920, "height": 360})
     page.goto(site)
-    expect(page.locator(".card")).to_have_count(len(jostle.presets()))
+    expect(page.locator(".card")).to_have_count(len(jostle.presets()) + len(BUILT_IN) + 4)
     page.get_by_text("The figure-eight").click()
     expect(page.locator(".poster img")).to_be_visible()
     pause(moving(page))
@@ -184,6 +185,19 @@ def test_work_outlasts_a_reload_is_kept_and_is_shared_by_a_link(site, open_page)
     drop(shelf, "gas.toml", 'preset = "gas/maxwell"')
     expect(shelf.get_by_role("heading", level=1)).to_contain_text("Maxwell")
     assert len(state(shelf, "Share…", "Download the file").position) == 5000
+
+
+def test_a_lesson_is_done_there(site, open_page):
+    press(page := open_page(f"{site}#lessons/coulomb"), "Next")
+    for count, distance in enumerate(("0.5", "2"), 1):
+        enter(page, "Distance", distance)
+        press(page, "Run")
+        expect(page.get_by_role("timer")).to_have_attribute("data-time", "0.001")
+        press(page, "Record", "Reset")
+        expect(page.locator(".rows tbody tr")).to_have_count(count)
+    press(page, "Fit a power law")
+    page.reload()
+    expect(page.locator(".fit")).to_contain_text("n = −2 and k = 0.00898")
 
 
 def link_to(content):

@@ -14,12 +14,13 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, RedirectResponse
 from pydantic import ValidationError
 
-from jostle import sims
+from jostle import files, sims
 from jostle.core.errors import InputError, invalid
+from jostle.files.lessons import BUILT_IN
 from jostle.lab import stills
 from jostle.lab.accounts import account_routes, experiment_routes
 from jostle.lab.accounts.forms import UnavailableError
-from jostle.lab.catalogue import catalogue
+from jostle.lab.catalogue import cards, catalogue
 from jostle.lab.guard import UPLOADS, Guard
 from jostle.lab.live import Ending, Principal, converse, failure
 from jostle.lab.site import Here, Member, Site, Visitor
@@ -29,31 +30,34 @@ from jostle.session.session import Opening
 from jostle.session.transfers import Received
 from jostle.session.work import FILE_ADDRESS
 
-_PAGES = ("gallery", "experiments", FILE_ADDRESS)
+_PAGES = ("gallery", "experiments", FILE_ADDRESS, *BUILT_IN)
 _LOGIN_CHECK_SECONDS = 1.0
 router = APIRouter()
 
 
 @router.get("/api/catalogue")
 def gallery() -> protocol.Catalogue:
-    cards = [protocol.Card(k, p.notes.title, p.notes.summary) for k, p in sims.catalogue().items()]
-    return catalogue([(card.name.partition("/")[0], card) for card in cards])
+    return catalogue([(name.partition("/")[0], card) for name, card in cards().items()])
 
 
 @router.get("/api/stills/{name:path}")
 def still(name: str, _: Member, theme: Literal["dark", "light"] = "dark") -> Response:
-    if name not in sims.catalogue():
+    if name not in sims.catalogue() and name not in BUILT_IN:
         return Response(status_code=404)
     return Response(stills.still(name, theme), media_type="image/webp")
 
 
 @router.post(UPLOADS + "{session}", status_code=202)
 async def upload(
-    session: str, files: Annotated[str, Query()], request: Request, site: Here, visitor: Visitor
+    session: str,
+    names: Annotated[str, Query(alias="files")],
+    request: Request,
+    site: Here,
+    visitor: Visitor,
 ) -> None:
     live = site.sessions.require(session, visitor.user)
     try:
-        described = protocol.UPLOADS.validate_json(files)
+        described = protocol.UPLOADS.validate_json(names)
     except ValidationError:
         raise InputError("The lab can't read the names of those files.") from None
     live.submit(Received.unpacked(described, await request.body()))
@@ -78,6 +82,8 @@ def _opening(
     document = protocol.Document(source)
     if source in site.shown:
         return Opening(site.shown[source].copy, document=document), visitor
+    if source in BUILT_IN:
+        return Opening(partial(files.load, BUILT_IN[source]), document=document), visitor
     if source == FILE_ADDRESS:
         return Opening(None, document=document), visitor
     return Opening(partial(sims.preset, source), dict(parse_qsl(changes)[:100]), document), visitor

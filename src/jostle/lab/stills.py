@@ -9,14 +9,23 @@ import threading
 from pathlib import Path
 from typing import Literal, get_args
 
-from jostle import sims
+from jostle import files, sims
 from jostle.core.cache import cache_folder, cached
+from jostle.files.lessons import BUILT_IN
 from jostle.session import protocol
 from jostle.session.playback import Playback
 from jostle.view.style import MARGIN
 
 Theme = Literal["dark", "light"]
 SIZE = (560, 350)
+_POSES: dict[str, tuple[float, dict[str, float]]] = {  # seconds of play, and settings
+    "lessons/kepler": (5.9, {"a": 3.6}),
+    "lessons/orbit": (3.4, {"v": 8}),
+    "lessons/pendulum": (1.1, {"L": 1.7, "swing": 70}),
+    "lessons/cyclotron": (2.1, {"v": 2.6}),
+    "lessons/boyle": (1.5, {"piston": 0.6}),
+    "lessons/overtones": (0.05, {"loops": 3}),
+}
 _OURS = Path(__file__).parent / "gallery"
 _one_at_a_time = threading.Lock()
 
@@ -26,10 +35,14 @@ def file_name(name: str, theme: Theme) -> str:
 
 
 def posed(name: str) -> Playback:
-    playback, preset = Playback(sims.preset(name)), sims.catalogue()[name]
-    for x0, y0, x1, y1 in preset.poster_drags:
-        playback.use(protocol.UseTool("use", playback.view.tool or "", [(x0, y0, 0), (x1, y1, 0)]))
-    playback.advance_to(preset.poster_time)
+    playback = Playback(files.open_source(name, {}))
+    if preset := sims.find_preset(name):
+        for x0, y0, x1, y1 in preset.poster_drags:
+            path = [(x0, y0, 0.0), (x1, y1, 0.0)]
+            playback.use(protocol.UseTool("use", playback.view.tool or "", path))
+    seconds, settings = _POSES.get(name, (1.5, {}))
+    playback.apply(settings)
+    playback.advance_to(preset.poster_time if preset else seconds * playback.view.speed)
     playback.aspect = SIZE[0] / SIZE[1]
     if not playback.view.locked:  # A small picture needs no margin, unless it is of a box.
         playback.camera = {
@@ -56,7 +69,7 @@ def still(name: str, theme: Theme) -> bytes:
 
 
 if __name__ == "__main__":
-    for each in sys.argv[1:] or sims.presets():
+    for each in sys.argv[1:] or [*sims.presets(), *BUILT_IN]:
         stage = posed(each)
         for chosen in get_args(Theme):
             (_OURS / file_name(each, chosen)).write_bytes(drawn(stage, chosen))

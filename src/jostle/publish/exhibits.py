@@ -9,7 +9,9 @@ from typing import get_args
 
 from jostle import files, sims
 from jostle.core.errors import InputError, located, warn
+from jostle.files.lessons import BUILT_IN
 from jostle.lab import stills
+from jostle.lab.catalogue import LESSONS, preset_card
 from jostle.session import protocol
 from jostle.session.limits import BROWSER, MB
 from jostle.session.playback import Playback
@@ -19,7 +21,7 @@ _THEMES: tuple[stills.Theme, ...] = get_args(stills.Theme)
 
 @dataclass(frozen=True)
 class Exhibit:
-    kind: str
+    section: str
     card: protocol.Card
     files: dict[str, bytes]
 
@@ -37,7 +39,7 @@ def _preset(name: str) -> Exhibit:
     kind, notes = name.partition("/")[0], sims.catalogue()[name].notes
     _require_ours(kind)
     pictures = {stills.file_name(name, theme): stills.still(name, theme) for theme in _THEMES}
-    return Exhibit(kind, protocol.Card(name, notes.title, notes.summary), pictures)
+    return Exhibit(kind, preset_card(name, notes), pictures)
 
 
 def _file(source: str, name: str) -> Exhibit:
@@ -49,9 +51,18 @@ def _file(source: str, name: str) -> Exhibit:
         playback = Playback(sim, BROWSER)
         if len(state := files.encoded(".npz", sim.save)) > BROWSER.upload:
             raise InputError(f"Its state is over {BROWSER.upload // MB} MB, which a site allows.")
-    own = {stills.file_name(name, theme): stills.drawn(playback, theme) for theme in _THEMES}
+    own = {
+        stills.file_name(name, t): stills.still(name, t)
+        if name in BUILT_IN
+        else stills.drawn(playback, t)
+        for t in _THEMES
+    }
     own[f"{name.replace('/', '.')}.data"] = gzip.compress(state, mtime=0)
-    return Exhibit(sim.kind, protocol.Card(name, playback.notes.title, playback.notes.summary), own)
+    return Exhibit(
+        LESSONS if sim.view.lesson else sim.kind,
+        protocol.Card(name, playback.notes.title, playback.notes.summary),
+        own,
+    )
 
 
 def of(sources: Sequence[str]) -> Iterator[Exhibit]:
@@ -62,9 +73,9 @@ def of(sources: Sequence[str]) -> Iterator[Exhibit]:
         else:
             warn(f"The plug-in {kind} was left out: a site holds only jostle's own simulations.")
     taken = set[str]()
-    for source in dict.fromkeys(sources):
-        if sims.find_preset(source):
-            yield _preset(source)
+    for source in dict.fromkeys(sources or BUILT_IN):
+        if source in BUILT_IN or sims.find_preset(source):
+            yield _file(source, source) if source in BUILT_IN else _preset(source)
             continue
         stem = re.sub(r"[^a-z0-9]+", "-", Path(source).stem.lower())[:60].strip("-") or "file"
         names = (f"files/{stem}" + f"-{k}" * (k > 1) for k in range(1, len(taken) + 2))

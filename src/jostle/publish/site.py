@@ -66,7 +66,7 @@ def publish(sources: Sequence[str], place: Path) -> int:
     files = {homes[stem] + k: v for stem, group in groups.items() for k, v in group.items()}
     site = {
         **homes,
-        "catalogue": asdict(catalogue([(each.kind, each.card) for each in shown])),
+        "catalogue": asdict(catalogue([(each.section, each.card) for each in shown])),
         "size": sum(len(groups["engine"][f"{name}.data"]) for name in engine.AT_THE_START),
         "packages": engine.NO_PACKAGES,
         "upload": BROWSER.upload,
