@@ -141,7 +141,7 @@ def test_states_go_on_in_python_and_come_back_and_other_files_open(site, open_pa
     for name, content, words in (
         ("run.gsd", "", "A browser can't read"),
         ("deep.json", "[" * 100_000, "not whole JSON"),
-        ("huge.toml", 'preset = "nbody/galaxies"\nparameters.count = 300_000', "allows 200,000"),
+        ("huge.toml", 'preset = "nbody/galaxies"\nparameters.count = 210_000', "allows 200,000"),
         ("vast.toml", 'preset = "gas/maxwell"\nparameters.count = 50_000_000', "memory"),
         ("wide.toml", 'simulation = "drum"\nparameters.n = 9000', "memory"),
     ):

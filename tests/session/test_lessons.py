@@ -176,9 +176,10 @@ def test_any_experiment_records_with_errors_and_theory_and_a_stopwatch(tmp_path)
     end = [pupil.frame()["time"] for _ in range(20)][-1]
     pupil.send("stopwatch")
     pupil.frame()
-    row = pupil.record("stopwatch", "diffusion", "count", "g[1]")
+    row = pupil.record("stopwatch", "diffusion", "count", "g[1]", "pressure")
     assert_close([*row["stopwatch"].values()][:2], [end - start, 4 * 2**0.5], rtol=1e-12)
     assert (row["count"]["value"], row["g[1]"]["value"]) == (5000, 0)
+    assert_close(row["pressure"]["value"], row["pressure"]["theory"], rtol=0.03)
     assert 0 < row["diffusion"]["error"] < 0.2 * row["diffusion"]["theory"]
 
 

@@ -24,7 +24,8 @@ def _theories(playback: Playback, reading: protocol.Reading) -> dict[str, float 
             [t.key for t in chart.traces if t.theory == is_it] for is_it in (False, True)
         )
         if len(measured) == 1 and theory:
-            found[measured[0]] = reading.values.get(theory[0])
+            for key in (measured[0], theory[0].removesuffix("_theory")):
+                found[key] = reading.values.get(theory[0])
     return found | {figure.key: figure.theory for figure in reading.figures}
 
 

@@ -14,6 +14,7 @@ from jostle.view.charts import Gauges, Plot, TimeChart, Trace
 from jostle.view.columns import columns, evaluated, given_to_formulas
 from jostle.view.stage import NO_THEORY
 
+_LONGEST_LABEL = 22  # characters that fit beside a chart
 _NOT_CONSERVED = "With these forces, the total is not conserved."
 
 
@@ -22,7 +23,9 @@ def charts(playback: Playback) -> list[TimeChart]:
     every = (*(preset.charts if preset else ()), *playback.presenter.charts)
     return [
         *(
-            TimeChart(name, text, [Trace(f"own {name}", name)])
+            TimeChart(
+                name, text if len(text) <= _LONGEST_LABEL else name, [Trace(f"own {name}", name)]
+            )
             for name, text in playback.view.measure.items()
         ),
         *(replace(chart, y_label=sim.units.label(chart.y_label)) for chart in every),
