@@ -97,3 +97,11 @@ def test_past_the_end_of_a_story_the_bodies_stay_in_sight(name):
     playback.sim.advance_to(300 * view.speed)
     farthest = np.linalg.norm(playback.sim.position - view.center[:2], axis=1).max()
     assert 10 * view.radius < farthest <= 1.001 * playback.scene().reach * view.radius
+
+
+@pytest.mark.parametrize(
+    ("n", "asked", "gauges"), [(298, False, 2), (300, False, 1), (300, True, 2)]
+)
+def test_a_large_outlines_modes_wait_to_be_asked_for(n, asked, gauges):
+    (playback := Playback(jostle.Drum(n, outline="round"))).set("find_modes", asked)
+    assert len(reports.reading(playback).gauges) == gauges

@@ -21,6 +21,7 @@ from jostle.view.presenter import Presenter
 from jostle.view.stage import Stage
 from jostle.view.tools import Gesture
 
+_QUICK_MODES = 70_000  # masses within an outline; its modes then take about two seconds
 _TILES = 6  # along a side of the grid of modes
 
 
@@ -106,6 +107,9 @@ class DrumPresenter(Presenter[Drum]):
     def gauges(self, stage: Stage[Drum]) -> list[Gauges]:
         state, now, along = stage.sim.state, stage.sim.measure(), stage.display.mode_axis
         lattice, axis, tiles = state.lattice, AXES.index(along), _tiles(state.lattice)
+        bars = Gauges("Energy", ["kinetic", "potential", "total"], [*now.values()], now["energy"])
+        if not (lattice.whole or stage.display.find_modes or lattice.free.sum() <= _QUICK_MODES):
+            return [bars]
         if lattice.whole:
             squares, rows = lattice.squared_frequencies[axis].ravel(), lattice.free.shape[1]
         else:
@@ -116,7 +120,7 @@ class DrumPresenter(Presenter[Drum]):
         columns = min(len(lattice.free), _TILES) if rows > 1 else _TILES
         full = max(float(energies.max()), 0.05 * now["energy"])
         return [
-            Gauges("Energy", ["kinetic", "potential", "total"], list(now.values()), now["energy"]),
+            bars,
             Gauges(f"Energy in each mode along {along}", labels, energies.tolist(), full, columns),
         ]
 

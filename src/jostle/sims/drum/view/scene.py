@@ -40,6 +40,8 @@ class DrumDisplay(Parameters):
     """At 0° it starts at rest, and at 90° it starts level."""
     add_modes: bool = _MODES(False, "Add to the motion")
     """Otherwise a clicked mode replaces it."""
+    find_modes: bool = _MODES(False, "Modes of a large outline")
+    """Beyond 70,000 masses, finding them takes many seconds."""
 
 
 def rest_places(state: State) -> Floats:
