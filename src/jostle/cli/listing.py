@@ -7,10 +7,10 @@ from jostle.core.cache import cache_folder, cached, source_fingerprint
 
 
 def _listing() -> bytes:
-    from jostle.lab.catalogue import cards
+    from jostle.sims import catalogue
 
-    width = max(map(len, found := cards()))
-    return "\n".join(f"{name:{width}}  {card.summary}" for name, card in found.items()).encode()
+    width = max(map(len, catalogue()))
+    return "\n".join(f"{k:{width}}  {p.notes.summary}" for k, p in catalogue().items()).encode()
 
 
 def listing() -> str:
