@@ -174,7 +174,11 @@ def test_rocks_fly_on_between_frames(lab, experiment, live):
     page.evaluate("() => { window.now = 0; performance.now = () => window.now }")
     start = clock(page)
     wait_until(lambda: clock(page) > start)
-    page.evaluate("() => { WebSocket.prototype.send = () => {} }")
+    # Its pings must go on, or on a slow machine it would reconnect.
+    page.evaluate("""() => {
+        const { send } = WebSocket.prototype;
+        WebSocket.prototype.send = function (it) { /ping/.test(it) && send.call(this, it) };
+    }""")
     wait_until(lambda: clock(page) == live().time)
 
     def flies_on():
