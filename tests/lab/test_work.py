@@ -298,7 +298,7 @@ def test_a_typed_force_can_be_mended_has_a_slider_and_outlasts_a_reload(experime
     page.keyboard.type("speed(0)\n")
     expect(page.locator(".chart").first).to_contain_text("speed(0)")
     press(page, "+ Event")
-    page.keyboard.type("x(0)\n")
+    page.keyboard.type("sin(40*t)\n")
     expect(page.get_by_text("The event happened at")).to_be_visible(timeout=90_000)
     page.wait_for_url(re.compile("forces=.*event="))
     other = experiment(page.url.split("/", 3)[3])
