@@ -1,5 +1,5 @@
 import { useSignal } from "@preact/signals";
-import { useEffect } from "preact/hooks";
+import { useLayoutEffect } from "preact/hooks";
 import { download } from "../download.ts";
 import type { Experiment } from "../experiment.ts";
 import { FILE_ADDRESS, href } from "../place.ts";
@@ -41,9 +41,8 @@ interface Props {
 export function ShareDialog({ experiment, embedding, onClose }: Props) {
   const fromTheStart = useSignal(true), offered = useSignal<Offer>({});
   const { title } = experiment.opened.value!.notes, { link, file, error } = offered.value;
-  useEffect(() => {
+  useLayoutEffect(() => {
     let wanted = true;
-    offered.value = {};
     offer(experiment, fromTheStart.value).catch(({ message }) => ({ error: message }))
       .then((found) => wanted && (offered.value = found));
     return () => wanted = false;
@@ -54,7 +53,7 @@ export function ShareDialog({ experiment, embedding, onClose }: Props) {
         type="radio"
         name="from"
         checked={fromTheStart.value === value}
-        onChange={() => fromTheStart.value = value}
+        onChange={() => [fromTheStart.value, offered.value] = [value, {}]}
       />{" "}
       {label}
     </label>

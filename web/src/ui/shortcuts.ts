@@ -133,6 +133,8 @@ export const SHORTCUTS: Shortcut[] = [
 
 /** Whether the focused element has its own use for the key. */
 function isTaken(element: Element, key: string): boolean {
+  // A dialog that has closed keeps the focus until the page is next drawn.
+  if (element.closest("dialog:not([open])")) return false;
   if (element.closest("dialog, textarea")) return true;
   if (element.matches("input[type=text]")) {
     return !["ctrl+z", "ctrl+y"].includes(key) || element.matches("[data-typing]");
