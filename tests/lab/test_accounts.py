@@ -223,6 +223,17 @@ def test_a_link_gives_a_copy_until_it_is_revoked(server, ada):
     assert ada.get(f"{path}/state").content == before
 
 
+def test_a_link_to_a_lesson_leaves_the_teachers_page_out(server, ada):
+    with ada.socket("lessons/kepler") as socket:
+        opened = receive(socket, "opened")
+        saved = ada.post("/api/experiments", json={"title": "K", "session": opened["session"]})
+    link = ada.put(f"/api/experiments/{saved.json()['id']}/link").json()["link"]
+    with Pupil(server.address).socket(f"shared/{link}") as socket:
+        assert receive(socket, "opened")["lesson"] == opened["lesson"] | {"teacher": ""}
+    with ada.socket(f"experiments/{saved.json()['id']}") as socket:
+        assert receive(socket, "opened")["lesson"]["teacher"] == opened["lesson"]["teacher"] != ""
+
+
 def test_saves_made_at_once_stop_at_the_limit(database, start_class):
     server = start_class(database, stored=100_000)
     ada = joined(server, "Ada")

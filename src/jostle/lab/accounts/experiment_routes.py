@@ -42,12 +42,15 @@ def _own(kept: Experiment) -> Document:
     return Document(f"experiments/{kept.id}", kept.title, kept.notes, kept.id, kept.version)
 
 
-def _opening(kept: Experiment, document: Document) -> Opening:
+def _opening(kept: Experiment, document: Document, for_pupils: bool = False) -> Opening:
     unread = {"experiment.npz": kept.state}
 
     def make() -> AnySimulation:
         sim = files.receive(unread, {})
         unread.clear()
+        if for_pupils and sim.view.lesson:  # The teacher's page has the answers.
+            lesson = sim.view.lesson.model_copy(update={"teacher": ""})
+            sim.view = sim.view.model_copy(update={"lesson": lesson})
         return sim
 
     return Opening(make, document=document)
@@ -70,7 +73,8 @@ def by_link(site: Site, link: str) -> tuple[str, Opening]:
         raise InputError(
             "This link doesn't lead to an experiment. It may have been revoked."
         ) from None
-    return kept.id, _opening(kept, Document(f"shared/{link}", kept.title, kept.notes))
+    document = Document(f"shared/{link}", kept.title, kept.notes)
+    return kept.id, _opening(kept, document, for_pupils=True)
 
 
 def _thumbnail(stage: AnyStage) -> bytes:
