@@ -6,7 +6,7 @@ from support import assert_close
 
 import jostle
 from jostle.core.errors import warnings_to
-from jostle.session import protocol, reports
+from jostle.session import address, protocol, reports
 from jostle.session.playback import Playback
 from jostle.view.typing_in import Entry
 
@@ -59,8 +59,8 @@ def test_what_is_typed_outlasts_a_reset_and_a_new_setup_and_travels_in_the_addre
     playback.edit(lambda stage: stage.sim.spring(0, 1, 3), what=None)
     playback.reset()
     other = opened("nbody/figure-eight")
-    other.apply(reports.status(playback).changes)
-    assert not playback.unsaved
+    address.apply(other, reports.status(playback).changes)
+    assert not address.unsaved(playback)
     assert other.sim.parameters == playback.sim.parameters
     assert other.sim.parameters.constants == {"a": 1, "k": 7}
     assert reports.status(other).entries == reports.status(playback).entries

@@ -6,7 +6,7 @@ from support import assert_close
 
 import jostle
 from jostle import files
-from jostle.session import protocol, reports, transfers
+from jostle.session import address, protocol, reports, transfers
 from jostle.session.encoding import FrameEncoder
 from jostle.session.playback import Playback
 from jostle.testing import assert_identical
@@ -154,7 +154,9 @@ def test_a_dipoles_lines_keep_their_flux():
 def test_every_preset_stands_up_to_editing(name):
     small = {"count": 200} if "count" in jostle.sims.catalogue()[name].setup.model_fields else {}
     playback = Playback(jostle.preset(name, **small))
-    playback.apply({"field": "gravity", "field_lines": True, "field_map": True, "axes": True})
+    address.apply(
+        playback, {"field": "gravity", "field_lines": True, "field_map": True, "axes": True}
+    )
     start = playback.sim.copy()
 
     def look():
@@ -190,7 +192,7 @@ def rebuilt(playback, tmp_path, monkeypatch):
 
 def test_a_script_names_a_preset_that_was_only_watched(tmp_path, monkeypatch):
     playback = Playback(jostle.preset("gas/maxwell"))
-    playback.apply({"count": 200, "temperature": 2})
+    address.apply(playback, {"count": 200, "temperature": 2})
     playback.advance_to(1.5)
     sim, script = rebuilt(playback, tmp_path, monkeypatch)
     assert ("jostle.preset(" in script.text, script.file) == (True, "")

@@ -6,7 +6,7 @@ from support import assert_close
 
 import jostle
 from jostle import files
-from jostle.session import reports
+from jostle.session import address, reports
 from jostle.session.commands import execute
 from jostle.session.playback import Playback
 from jostle.session.protocol import COMMANDS, Document
@@ -65,7 +65,7 @@ def test_reset_goes_back_to_what_was_made_by_hand(
     play(playback)
     playback.seek(0)  # A rewind takes the edit out of the run, but not out of the start.
     playback.reset()
-    assert (playback.sim.time, playback.own_start, playback.unsaved) == (0, True, True)
+    assert (playback.sim.time, playback.own_start, address.unsaved(playback)) == (0, True, True)
     np.testing.assert_array_equal(getattr(playback.sim, made), mine)
     if as_at_first:
         np.testing.assert_array_equal(
@@ -73,7 +73,7 @@ def test_reset_goes_back_to_what_was_made_by_hand(
         )
     playback.restore_defaults()
     assert_identical(playback.sim, preset)
-    assert not playback.unsaved
+    assert not address.unsaved(playback)
     playback.undo()
     playback.reset()
     np.testing.assert_array_equal(getattr(playback.sim, made), mine)

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from jostle.core.errors import InputError
 from jostle.lab.driver import Driver
 from jostle.lab.scheduler import FairScheduler
-from jostle.session import protocol
+from jostle.session import address, protocol
 from jostle.session.limits import MB, Limits
 from jostle.session.session import Opening
 
@@ -70,7 +70,7 @@ class Sessions:
 
     def leave(self, live: Live, on_purpose: bool) -> None:
         playback = live.driver.session.playback
-        worked_on = playback and (playback.undos.behind or playback.unsaved)
+        worked_on = playback and (playback.undos.behind or address.unsaved(playback))
         if on_purpose and not worked_on:
             return self.end(live)
         seconds = WORK_SECONDS if worked_on else GRACE_SECONDS

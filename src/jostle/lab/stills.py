@@ -12,7 +12,7 @@ from typing import Literal, get_args
 from jostle import files, sims
 from jostle.core.cache import cache_folder, cached
 from jostle.files.lessons import BUILT_IN
-from jostle.session import protocol
+from jostle.session import address, protocol
 from jostle.session.playback import Playback
 from jostle.view.style import MARGIN
 
@@ -41,7 +41,7 @@ def posed(name: str) -> Playback:
             path = [(x0, y0, 0.0), (x1, y1, 0.0)]
             playback.use(protocol.UseTool("use", playback.view.tool or "", path))
     seconds, settings = _POSES.get(name, (1.5, {}))
-    playback.apply(settings)
+    address.apply(playback, settings)
     playback.advance_to(preset.poster_time if preset else seconds * playback.view.speed)
     playback.aspect = SIZE[0] / SIZE[1]
     if not playback.view.locked:  # A small picture needs no margin, unless it is of a box.

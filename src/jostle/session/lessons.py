@@ -50,14 +50,28 @@ def run(playback: Playback) -> None:
     playback.stopwatch, playback.playing = playback.stopwatch.pressed(playback.sim.time), True
 
 
+def _with_cameras(lesson: Lesson, playback: Playback) -> Lesson:
+    """A camera that says nothing stands for the teacher's, as it is now."""
+    seen = playback.seen
+    angles = {} if seen.flat else {"tilt": seen.tilt, "turn": seen.turn}
+    now = {"camera": Camera(center=list(seen.center), radius=seen.radius, **angles)}
+    steps = [s.model_copy(update=now) if s.camera == Camera() else s for s in lesson.steps]
+    return lesson.model_copy(update={"steps": steps})
+
+
 def write(playback: Playback, parts: dict[str, Any] | None) -> None:
     try:
         lesson = None if parts is None else Lesson.model_validate(parts)
     except ValidationError as error:
         raise invalid(error) from None
+    lesson = lesson and _with_cameras(lesson, playback)
     (trial := starts.draft(playback)).view = playback.view.model_copy(update={"lesson": lesson})
     for place, check in lessons.checks(trial, lesson) if lesson else ():
         with located(f"Step {int(place[1]) + 1}, {place[2]}" if place[0] == "steps" else place[0]):
             check()
-    playback.set_view(trial.view)
+    old = playback.view.lesson or Lesson()
+    if lesson and lesson.start and (lesson.start, lesson.knobs) != (old.start, old.knobs):
+        playback.turn(lesson)
+    else:
+        playback.set_view(trial.view)
     playback.lesson_step, playback.shows_theory = None, not (lesson and lesson.hide_theory)

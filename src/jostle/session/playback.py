@@ -2,14 +2,14 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from jostle.core.errors import InputError, unknown, warn
+from jostle.core.errors import InputError, unknown
 from jostle.core.events import Watch
 from jostle.core.framing import View
 from jostle.core.lesson import Lesson
@@ -32,10 +32,9 @@ from jostle.view.tools import Gesture
 from jostle.view.typing_in import Entry
 
 _LONGEST_DRAG = 5000  # points
-_LONGEST_IN_AN_ADDRESS = 2000  # characters
 # What an undo brings back. The camera and the display settings stay as the viewer has them.
 _UNDONE = """view trails baseline selection original start first own_start untouched work revision
-    last_reading peaks _sliders _reapplied _owed _run""".split()
+    last_reading peaks _sliders reapplied _owed _run""".split()
 
 
 def _steady(first: Slider | None, control: Control, sim: AnySimulation) -> Slider | None:
@@ -62,7 +61,7 @@ class Playback(AnyStage):
         document: protocol.Document | None = None,
     ) -> None:
         self._limits, self.clock, self.timeline = limits, clock, Timeline(limits.past)
-        self.undos: Undos[dict[str, Any]] = Undos(limits.past, clock)
+        self.forget_undos()
         self.serials, self.revision, self._drags = itertools.count(1), 0, 0
         self.playing, self.work = True, Work(document or protocol.Document(""))
         self._open(sim)
@@ -81,7 +80,7 @@ class Playback(AnyStage):
             control.name: control.slider for control in self.presenter.controls(original)
         }
         # Such parameters as the viewer has set, and those of them that `start` has yet to be given.
-        self._reapplied = self._owed = frozenset[str]()
+        self.reapplied = self._owed = frozenset[str]()
         self._begin(original)
 
     def _begin(self, first: AnySimulation) -> None:
@@ -124,7 +123,7 @@ class Playback(AnyStage):
         """Simulated time for each second."""
         return self.rate * self.view.speed if self.playing and not self.held else 0.0
 
-    def _unsteered(self) -> AnySimulation:
+    def unsteered(self) -> AnySimulation:
         """A copy with no hand on the controls, since none will be there when it is returned to."""
         stage = starts.draft(self)
         if self._steering:
@@ -136,10 +135,10 @@ class Playback(AnyStage):
         self.sim, self.untouched, self._steering = stage.sim, False, bool(right or up)
 
     def stop_steering(self) -> None:
-        self.sim, self._steering = self._unsteered(), False
+        self.sim, self._steering = self.unsteered(), False
 
     def _snapshot(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _UNDONE} | {"sim": self._unsteered()}
+        return {name: getattr(self, name) for name in _UNDONE} | {"sim": self.unsteered()}
 
     @contextmanager
     def _undoable(self, subject: object = None, lasting: bool = False) -> Iterator[None]:
@@ -155,6 +154,9 @@ class Playback(AnyStage):
         )
         if not self.sim.is_as(sim) or self.start is not before["start"] or watched:
             self.undos.note(before, self.timeline.snapshots[-1].size, subject, lasting)
+
+    def forget_undos(self) -> None:
+        self.undos: Undos[dict[str, Any]] = Undos(self._limits.past, self.clock)
 
     def undo(self, back: bool = True) -> None:
         state = self.undos.step(self._snapshot(), back)
@@ -183,7 +185,7 @@ class Playback(AnyStage):
 
     def restarted(self) -> AnySimulation:
         """The viewer's start, with the parameters as they are now."""
-        return starts.with_settings(self, self.start, self._unsteered(), self._owed)
+        return starts.with_settings(self, self.start, self.unsteered(), self._owed)
 
     def reset(self) -> None:
         first = self.restarted()
@@ -210,73 +212,6 @@ class Playback(AnyStage):
             for k, v in part.model_dump(mode="json").items()
         } | knobs.values(self.view.lesson)
 
-    def _set_parameters(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Where they part from its preset's: those that have a control, and the rest."""
-        sim = self._unsteered()
-        assert sim.origin is not None
-        changed = differences(sim.parameters, sim.origin.built)
-        changed |= {name: getattr(sim.parameters, name) for name in self._reapplied}
-        shown = {
-            c.name: changed.pop(c.name) for c in self.presenter.controls(sim) if c.name in changed
-        }
-        typed = {name: changed[name] for name in self.presenter.addressed if name in changed}
-        # They may speak of bodies that only the viewer's own start has.
-        if self.own_start or len(str(typed)) > _LONGEST_IN_AN_ADDRESS:
-            new = shown.keys() - sim.origin.built.declared() if typed else set()
-            return {name: value for name, value in shown.items() if name not in new}, changed
-        return typed | shown, {name: value for name, value in changed.items() if name not in typed}
-
-    @property
-    def _at_its_presets_address(self) -> bool:
-        origin = self.sim.origin
-        return origin is not None and origin.preset.name == self.work.document.address
-
-    def changes(self) -> dict[str, Any]:
-        """The settings that its address carries, which `apply` takes."""
-        if not (self._at_its_presets_address and (origin := self.sim.origin)):
-            return {}
-        display = differences(self.display, self.presenter.display_model.of(self.view.display))
-        return (
-            differences(origin.setup, origin.preset.setup())
-            | self._set_parameters()[0]
-            | display
-            | {**watching.differences(self.view, self.original.view)}
-        )
-
-    @property
-    def unsaved(self) -> bool:
-        """Whether there is work that its address would not bring back."""
-        if self._at_its_presets_address:
-            return self.own_start or bool(self.view.lesson or self._set_parameters()[1])
-        return self.revision != self.work.kept
-
-    def apply(self, changes: Mapping[str, Any]) -> None:
-        others = {
-            *watching.KINDS,
-            *self.display.declared(),
-            *(self.sim.setup or Parameters()).declared(),
-        }
-        together = {name: value for name, value in changes.items() if name not in others}
-        for name, value in changes.items():
-            if together and name in together:  # A formula needs its constants.
-                self._set_together(together)
-                together = {}
-            try:
-                self.set(name, value)
-            except InputError as error:  # A mail program may have added to the address.
-                warn(f"A setting in the address was left out. {error}")
-        if changes:
-            self.reset()
-        self.undos = Undos(self._limits.past, self.clock)
-
-    def _set_together(self, values: Mapping[str, Any]) -> None:
-        if (
-            values.keys() - self.sim.parameters.declared()
-            or values.keys() & self.presenter.addressed
-        ):
-            with suppress(InputError):
-                self.edit(lambda stage: stage.sim.set(**values), what=None)
-
     def write(self, old: Entry | None, new: Entry | None) -> None:
         if (kind := next((each.kind for each in (new, old) if each), "")) in watching.KINDS:
             self.set(kind, watching.written(self.view, kind, old, new))
@@ -293,7 +228,8 @@ class Playback(AnyStage):
         with self._undoable():
             self.view, self.revision = view, next(self.serials)
 
-    def _turn(self, lesson: Lesson, name: str) -> None:
+    def turn(self, lesson: Lesson, name: str | None = None) -> None:
+        """Start again as the lesson's knobs say. `name` is the one that was turned."""
         knobs.assign(start := self.restarted(), lesson.start, knobs.values(lesson))
         fitted = self.presenter.default_view(start)  # The viewer can't move a locked camera.
         frame = {"center": fitted.center, "radius": fitted.radius} if self.view.locked else {}
@@ -308,7 +244,7 @@ class Playback(AnyStage):
         if name in watching.KINDS:
             self.set_view(watching.changed(self, name, value))
         elif lesson and name in lesson.knobs:
-            self._turn(knobs.turned(lesson, name, value), name)
+            self.turn(knobs.turned(lesson, name, value), name)
         elif name in type(self.display).model_fields:
             display = self.display.changed({name: value})
             self.display = self.presenter.checked_display(self.sim, display)
@@ -316,7 +252,7 @@ class Playback(AnyStage):
         elif not (origin and name in type(origin.setup).model_fields):
             self._set_parameter(name, value)
         elif (setup := origin.setup.changed({name: value})) != origin.setup:
-            fresh = starts.rebuilt(self, self.restarted(), setup, self._reapplied)
+            fresh = starts.rebuilt(self, self.restarted(), setup, self.reapplied)
             with self._undoable(name):
                 kept = ("title", "lesson", *watching.KINDS)
                 self.view = fresh.view.model_copy(update={k: getattr(self.view, k) for k in kept})
@@ -327,7 +263,7 @@ class Playback(AnyStage):
     def _set_parameter(self, name: str, value: Any) -> None:
         self.edit(lambda stage: stage.presenter.change(stage, name, value), name, what=None)
         if name in self.sim.reapplied_parameters:  # It may act with no change of its value.
-            self._reapplied, self._owed = self._reapplied | {name}, self._owed | {name}
+            self.reapplied, self._owed = self.reapplied | {name}, self._owed | {name}
 
     def edit(self, change: starts.Change, subject: object = None, what: str | None = "") -> None:
         """`what` names the edit for the presenter. With None, it leaves the start alone."""
@@ -422,7 +358,7 @@ class Playback(AnyStage):
 
     def as_seen(self, sim: AnySimulation | None = None, paced: bool = True) -> AnySimulation:
         """A copy of the simulation, whose view is what the viewer sees."""
-        sim = sim.copy() if sim else self._unsteered()
+        sim = sim.copy() if sim else self.unsteered()
         display = differences(self.display, self.presenter.display_model())
         fields: dict[str, Any] = dict(self.seen) | {"display": display}
         fields["title"] = self.work.document.title or self.view.title

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from jostle.files.formats import FORMATS
-from jostle.session import protocol, watching
+from jostle.session import address, protocol, watching
 from jostle.session.playback import Playback
 from jostle.view.charts import Gauges, Plot, TimeChart, Trace
 from jostle.view.columns import columns, evaluated, given_to_formulas
@@ -78,7 +78,7 @@ def status(playback: Playback) -> protocol.Status:
         type="status",
         controls=controls,
         values=shown,
-        changes={name: _as_text(value) for name, value in playback.changes().items()},
+        changes={name: _as_text(value) for name, value in address.changes(playback).items()},
         playing=playback.playing,
         speed=playback.rate,
         engine=" · ".join(filter(None, (sim.engine, sim.integrator))),
@@ -88,7 +88,7 @@ def status(playback: Playback) -> protocol.Status:
         can_undo=bool(playback.undos.behind),
         can_redo=bool(playback.undos.ahead),
         own_start=playback.own_start,
-        unsaved=playback.unsaved,
+        unsaved=address.unsaved(playback),
         theory=playback.shows_theory,
         running=playback.errand is not None,
         timing=playback.stopwatch.since is not None,

@@ -10,7 +10,7 @@ from jostle.core import pool
 from jostle.core.errors import AmbiguousError, InputError, SimulationError, warnings_to
 from jostle.core.simulation import AnySimulation
 from jostle.core.validation import memory_budget
-from jostle.session import protocol, reports, transfers
+from jostle.session import address, protocol, reports, transfers
 from jostle.session.commands import PASSIVE, Command, Connect, execute
 from jostle.session.encoding import FrameEncoder
 from jostle.session.limits import MB, OWN_MACHINE, Limits
@@ -26,11 +26,10 @@ _COMPUTE_FOR_A_FRAME = 0.04
 _PATIENCE = 0.3  # A step that has run this long gives way to a command.
 _READING_SHARE = 0.1  # of the time, at most, goes on measuring
 _SNAPSHOT_INTERVAL = _SYNC_INTERVAL = 0.1
-_DRAFT_INTERVAL, _DRAFT_RATE, _LARGEST_DRAFT = (
-    0.3,
-    2 * MB,
-    19 * MB,
-)  # seconds, bytes a second, bytes
+_DRAFT_INTERVAL = 0.3
+_DRAFT_RATE = 2 * MB  # a second
+_LARGEST_DRAFT = 19 * MB
+_KNOBS_VALUES = {"knobs": {"__all__": {"value"}}}  # A status tells of those.
 
 _log = logging.getLogger(__name__)
 
@@ -107,7 +106,7 @@ class Session:
         opening = self._opening
         if opening.make and "connect" in self._commanded:
             playback = Playback(opening.make(), self._limits, self._clock, opening.document)
-            playback.apply(opening.changes)
+            address.apply(playback, opening.changes)
             self.playback = playback
         for received in () if opening.make else commands:
             if isinstance(received, Received):
@@ -126,7 +125,10 @@ class Session:
         if not self._owes_a_draft(playback) or self._clock() < self._next_draft:
             return
         self._drafted = playback.revision
-        if playback.unsaved and (size := playback.timeline.snapshots[-1].size) < _LARGEST_DRAFT:
+        if (
+            address.unsaved(playback)
+            and (size := playback.timeline.snapshots[-1].size) < _LARGEST_DRAFT
+        ):
             self._next_draft = self._clock() + max(_DRAFT_INTERVAL, size / _DRAFT_RATE)
             with suppress(InputError, OSError), warnings_to(lambda text: None):
                 self._tell(transfers.draft(playback))
@@ -233,7 +235,8 @@ class Session:
             playback.sim.units,
             playback.work.document,
             playback.view.measure,
-            playback.view.lesson and playback.view.lesson.model_copy(update={"knobs": {}}),
+            playback.view.lesson and playback.view.lesson.model_dump(exclude=_KNOBS_VALUES),
+            [(each.name, each.unit) for each in playback.presenter.instruments(playback)],
         )
         status = reports.status(playback)
         if greet or subject != self._greeted:
