@@ -33,10 +33,8 @@ def record(playback: Playback, keys: Sequence[str]) -> protocol.Recorded:
     sim, lesson, stopwatch = playback.sim, playback.view.lesson, playback.stopwatch
     reading = reports.reading(playback, with_theory=True)
     playback.last_reading = reading.follows  # No chart has seen it.
-    given, values = (
-        given_to_formulas(playback, stopwatch.reading(sim.time)),
-        dict[str, float | None](),
-    )
+    given = given_to_formulas(playback, stopwatch.reading(sim.time))
+    values: dict[str, float | None] = {}
     for name, value in playback.values().items():
         parts = enumerate(value) if isinstance(value, list) else [(None, value)]
         values |= {
@@ -57,6 +55,8 @@ def record(playback: Playback, keys: Sequence[str]) -> protocol.Recorded:
     }
     labels = {each.key: each.label for each in columns(playback)}
     unknown = [labels[key] for key, cell in cells.items() if cell.value is None and key in labels]
+    if playback.pointer is None and any(key.startswith("probe_") for key in labels.keys() & keys):
+        raise InputError("Point at the place to probe, and press N to record it.")
     if lesson and unknown:
         raise InputError(f"{unknown[0]} has no value yet. Run it first, or for longer.")
     return protocol.Recorded("recorded", cells)

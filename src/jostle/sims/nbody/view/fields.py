@@ -19,6 +19,7 @@ from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.view import field_lines
 from jostle.sims.nbody.view.selection import places, to_picture, to_world
 from jostle.view import colormaps
+from jostle.view.inspector import Fact
 from jostle.view.layers import Arrows, Labels, Layer, Legend, Lines, Scene, Surface
 from jostle.view.stage import Stage
 from jostle.view.style import MARGIN
@@ -198,16 +199,39 @@ def _lines(stage: Stage[NBody]) -> list[Layer] | None:
     ]
 
 
+def _probed(stage: Stage[NBody], point: Floats) -> tuple[Floats, float]:
+    """The field there, and its potential or NaN."""
+    potential = math.nan
+    if stage.display.field != "magnetic":
+        with suppress(NoPotentialError):
+            potential = float(_potential(stage, point)[0])
+    return _field(stage, point), potential
+
+
+def probe_readings(stage: Stage[NBody]) -> list[Fact]:
+    """For the notebook. Each kind of field has its own columns, as it has its own units."""
+    place, size, potential = [math.nan] * 3, math.nan, math.nan
+    if stage.pointer is not None:
+        field, potential = _probed(stage, stage.pointer[None])
+        place, size = stage.pointer.tolist(), float(np.linalg.norm(field))
+    kind, units, length = stage.display.field, _units(stage), stage.sim.units.length
+    lengths = dict(zip("xyz"[: stage.sim.dim], place, strict=False)) | {"r": math.hypot(*place)}
+    found = [Fact(f"Probe's {k}", value, length, f"probe_{k}") for k, value in lengths.items()]
+    found.append(Fact("Probe's field", size, units[0], f"probe_{kind}"))
+    if kind != "magnetic":
+        found.append(Fact("Probe's potential", potential, units[1], f"probe_{kind}_potential"))
+    return found
+
+
 def _probe(stage: Stage[NBody], pointer: Floats) -> list[Layer]:
-    point = pointer[None]
-    field, (field_unit, potential_unit) = _field(stage, point), _units(stage)
+    point, (field_unit, potential_unit) = pointer[None], _units(stage)
+    field, potential = _probed(stage, point)
     size = float(np.linalg.norm(field))
     digits = 2 - math.floor(math.log10(stage.seen.radius))  # about a pixel
     place = ", ".join(f"{round(x, digits) + 0:.7g}" for x in pointer[: stage.sim.dim].tolist())
     text = f"at ({place}) {stage.sim.units.length}\nfield {size:.4g} {field_unit}"
-    if stage.display.field != "magnetic":
-        with suppress(NoPotentialError):
-            text += f"\npotential {_potential(stage, point)[0]:.4g} {potential_unit}"
+    if not math.isnan(potential):
+        text += f"\npotential {potential:.4g} {potential_unit}"
     arrow = field / (size or 1) * stage.seen.radius / 7
     return [
         Arrows(point, arrow, colors.YELLOW, above=True),

@@ -114,7 +114,12 @@ class NBodyPresenter(Presenter[NBody]):
         return f"{count:,} {'body' if count == 1 else 'bodies'} in {sim.dim}D.{''.join(said)}"
 
     def instruments(self, stage: Stage[NBody]) -> list[Fact]:
-        return [Fact("Ruler", marks.ruler_length(stage), stage.sim.units.length, "ruler")]
+        found = [Fact("Ruler", marks.ruler_length(stage), stage.sim.units.length, "ruler")]
+        if stage.display.field != "none":
+            from jostle.sims.nbody.view import fields
+
+            found += fields.probe_readings(stage)
+        return found
 
     def examples(self, sim: NBody) -> tuple[str, str]:
         names = [f'"{name}"' if name else k for k, name in enumerate([*sim.name[:2], "", ""])]
