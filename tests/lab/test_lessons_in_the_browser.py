@@ -3,7 +3,7 @@
 import csv
 import re
 
-from lab.pages import clock, downloaded, drop, enter, pause, press
+from lab.pages import box, clock, downloaded, drop, enter, pause, press
 from playwright.sync_api import expect
 from support import assert_close, wait_until
 
@@ -105,12 +105,38 @@ def test_a_teacher_writes_a_lesson_in_the_lab_and_downloads_it(experiment, tmp_p
     press(page, "Apply")
     expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("Step 1, goal")
     page.get_by_label("Goal").fill("t > 0.4")
+    page.get_by_label("Move the camera").check()
+    for part in ("Knobs of its own", "Theories to reveal"):
+        page.get_by_text(part).click()
+    press(page, "Add a knob", "Add a rule", "Add a theory")
+    typed = {"Name": "Gs", "At first": "1,5", "Least": "1", "Most": "2", "Set": "G", "To": "2*Gs"}
+    for label, text in (typed | {"Formula": "3"}).items():
+        box(page.get_by_role("dialog"), label).press_sequentially(text)
+    page.get_by_role("combobox", name="Column").select_option("bodies")
     press(page, "Apply", "Run")
     wait_until(lambda: clock(page) == 0.5)
     expect(page.get_by_text("Goal reached")).to_be_visible()
     downloaded(page, "File", "Download…", "Scene .toml").save_as(path := tmp_path / "lesson.toml")
     lesson = jostle.load(path).view.lesson
     assert (lesson.text, lesson.steps[0].run) == ("Three *bodies*", 0.5)
+    assert (lesson.knobs["Gs"].value, lesson.start) == (1.5, {"G": "2*Gs"})
+    assert (lesson.theory, lesson.columns) == ({"bodies": "3"}, ["Gs"])
+    assert lesson.controls == ["Gs", *jostle.preset("nbody/figure-eight").view.featured]
+    assert lesson.steps[0].camera.radius > 0
+
+
+def test_a_key_that_follows_a_dialog_at_once_is_heard(experiment):
+    pause(page := experiment("nbody/figure-eight"))
+    press(page, "File", "Write a lesson…")
+    page.get_by_label("Introduction").focus()
+    page.evaluate(
+        """() => {
+            const focused = document.activeElement;
+            focused.closest("dialog").close();
+            focused.dispatchEvent(new KeyboardEvent("keydown", { key: "2", bubbles: true }));
+        }"""
+    )
+    expect(page.get_by_role("button", name="Throw")).to_have_attribute("aria-pressed", "true")
 
 
 def test_any_experiment_has_a_notebook_of_its_own_and_tells_a_screen_reader(experiment):

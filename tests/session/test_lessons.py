@@ -251,6 +251,36 @@ def test_a_teacher_writes_one_in_the_lab(tmp_path):
     assert teacher.heard["opened"]["lesson"] is None
 
 
+def test_knobs_and_cameras_that_are_written_in_the_lab_act_at_once(tmp_path):
+    (path := tmp_path / "scene.toml").write_text('preset = "nbody/figure-eight"')
+    teacher = Pupil(path)
+    playback, knob = teacher.session.playback, {"label": "g", "value": 3, "low": 1, "high": 4}
+    radius = playback.view.radius
+    teacher.send("look", target=[1, 0, 0], reach=2, tilt=0, turn=0, aspect=1)
+    lesson = {"knobs": {"w": knob}, "start": {"G": "w^2"}, "steps": [{"camera": {}}]}
+    teacher.send("teach", lesson=lesson)
+    assert playback.sim.parameters.G == 9
+    camera = teacher.step(0)["camera"]
+    assert (camera["center"][0], camera["radius"]) == (radius, 2 * radius)
+    teacher.send("teach", lesson=lesson | {"knobs": {"w": knob | {"high": 7}}})
+    assert teacher.heard["opened"]["lesson"]["knobs"]["w"]["high"] == 7
+
+
+def test_the_probe_is_recorded_where_it_points(tmp_path):
+    scene = 'table = "x,y,charge\\n0,0,2e-9\\n"\nparameters.units = "si"\nview.radius = 1'
+    (path := tmp_path / "charge.toml").write_text(scene)
+    (pupil := Pupil(path)).send("set", name="field", value="electric")
+    keys = "probe_r", "probe_electric", "probe_electric_potential"
+    units = {each["key"]: each["unit"] for each in pupil.heard["opened"]["columns"]}
+    assert [units[key] for key in keys] == ["m", "V/m", "V"]
+    with pytest.raises(jostle.InputError, match="Point at the place"):
+        pupil.record(*keys)
+    pupil.send("hover", point=[0.3, 0.4, 0])
+    pupil.record(*keys)
+    found, kq = pupil.heard["recorded"]["cells"], 8.9875517862e9 * 2e-9
+    assert_close([found[key]["value"] for key in keys], [0.5, kq / 0.25, kq / 0.5], rtol=1e-8)
+
+
 @pytest.mark.parametrize("scale", [1, 1e-170, 1e200])
 def test_fits_agree_with_others_at_any_scale(scale):
     rng, x, none = np.random.default_rng(0), np.arange(1.0, 9), np.zeros(8)

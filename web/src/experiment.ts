@@ -9,6 +9,7 @@ import {
 import { download } from "./download.ts";
 import { decode, type Decoded } from "./frames.ts";
 import { History } from "./history.ts";
+import type { Draft } from "./lessons/draft.ts";
 import { MOST_ROWS, Notebook } from "./lessons/notebook.ts";
 import { FILE_ADDRESS, here, href, NOTEBOOK, SITE } from "./place.ts";
 import type {
@@ -42,7 +43,7 @@ export class Experiment {
   readonly sound = signal<ArrayBuffer | null>(null);
   readonly omissions = signal<Record<string, string>>({});
   readonly stopwatch = signal(false); // whether it shows
-  readonly lessonInHand = signal<Lesson | null>(null); // until the lab has taken it
+  readonly lessonInHand = signal<Draft | null>(null); // until the lab has taken it
   readonly said = signal(""); // to a screen reader
   readonly notebook = new Notebook();
   history = new History();
