@@ -147,7 +147,10 @@ class Forces:
         return sum(term.energy(x) for term in self.active)
 
     def whole_energy(self, x: Floats, v: Floats, time: float) -> float:
-        return self.energy(x) + sum(term.moving_energy(x, v, time) for term in self.optional)
+        total = self.energy(x)
+        for term in self.optional:
+            total += term.moving_energy(x, v, time)
+        return total
 
     def fault(self, x: Floats, v: Floats, time: float) -> str:
         return next(filter(None, (term.fault(x, v, time) for term in self.optional)), "")
