@@ -19,9 +19,8 @@ def _set_parameters(playback: Playback) -> tuple[dict[str, Any], dict[str, Any]]
     assert sim.origin is not None
     changed = differences(sim.parameters, sim.origin.built)
     changed |= {name: getattr(sim.parameters, name) for name in playback.reapplied}
-    shown = {
-        c.name: changed.pop(c.name) for c in playback.presenter.controls(sim) if c.name in changed
-    }
+    controls = playback.presenter.controls(sim) if changed else []
+    shown = {c.name: changed.pop(c.name) for c in controls if c.name in changed}
     typed = {name: changed[name] for name in playback.presenter.addressed if name in changed}
     # They may speak of bodies that only the viewer's own start has.
     if playback.own_start or len(str(typed)) > _LONGEST_IN_AN_ADDRESS:

@@ -23,7 +23,7 @@ from jostle.session.past import Snapshot, Timeline, Undos
 from jostle.session.stopwatch import Stopwatch
 from jostle.session.work import Work
 from jostle.view import knobs
-from jostle.view.controls import Control, describe
+from jostle.view.controls import Control, describe, with_slider
 from jostle.view.layers import Lines, Scene
 from jostle.view.presenter import presenter_of
 from jostle.view.presets import Notes
@@ -201,7 +201,7 @@ class Playback(AnyStage):
         setup = describe(origin.setup, self.sim.units) if origin and self.sim.origin else []
         own = self.presenter.controls(self.sim)
         self._sliders = {c.name: _steady(self._sliders.get(c.name), c, self.sim) for c in own}
-        own = [replace(c, slider=self._sliders[c.name]) for c in own]
+        own = [with_slider(c, self._sliders[c.name]) for c in own]
         turned = knobs.controls(self.view.lesson, self.sim)
         return [*turned, *setup, *self.presenter.display_controls(self), *own]
 

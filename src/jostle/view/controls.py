@@ -3,13 +3,14 @@
 import ast
 import inspect
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 from itertools import pairwise
 from textwrap import dedent
 from typing import Any, Literal
 
 import numpy as np
+from pydantic.fields import FieldInfo
 
 from jostle.core.parameters import FORMULAS, Parameters, Slider, presentation
 from jostle.core.units import Units
@@ -70,38 +71,43 @@ def _docstrings(owner: Any) -> dict[str, str]:
     return found
 
 
+@lru_cache(maxsize=1024)
+def _control(model: Any, name: str, declared: FieldInfo, units: Units) -> Control | None:
+    shown = presentation(declared)
+    if shown.group is None:
+        return None
+    schema = (whole := _schemas(model).get(name, {"type": "number"})).get("anyOf", [whole])[0]
+    optional = declared.default is None
+    choices = [Choice(value, _spoken(value)) for value in schema.get("enum", [])]
+    typed = shown.group == FORMULAS.heading
+    return Control(
+        name=name,
+        label=declared.title or name,
+        help=declared.description or _docstrings(model).get(name, ""),
+        unit=units.label(shown.unit),
+        group=shown.group,
+        kind="formula" if typed else "choice" if choices else _KINDS[schema["type"]],
+        slider=shown.slider,
+        blank=shown.blank if optional or declared.default == shown.blank else None,
+        allows_zero=schema.get("minimum", 0) <= 0 and "exclusiveMinimum" not in schema,
+        choices=[Choice(None, "Auto"), *choices] if optional and choices else choices,
+        parts=[Part(*axis) for axis in enumerate("xyz") if schema["type"] == "array"],
+        takes_formulas=shown.formulas,
+    )
+
+
+def with_slider(control: Control, slider: Slider | None) -> Control:
+    return control if slider is control.slider else replace(control, slider=slider)
+
+
 def describe(values: Parameters, units: Units) -> list[Control]:
     """A control for each parameter that has one, with sliders that reach `values`."""
-    schemas = _schemas(type(values))
-    controls = []
-    for name, declared in values.declared().items():
-        shown = presentation(declared)
-        if shown.group is None:
-            continue
-        schema = (whole := schemas.get(name, {"type": "number"})).get("anyOf", [whole])[0]
-        optional = declared.default is None
-        choices = [Choice(value, _spoken(value)) for value in schema.get("enum", [])]
-        controls.append(
-            Control(
-                name=name,
-                label=declared.title or name,
-                help=declared.description or _docstrings(type(values)).get(name, ""),
-                unit=units.label(shown.unit),
-                group=shown.group,
-                kind="formula"
-                if shown.group == FORMULAS.heading
-                else "choice"
-                if choices
-                else _KINDS[schema["type"]],
-                slider=shown.slider and _reaching(shown.slider, getattr(values, name)),
-                blank=shown.blank if optional or declared.default == shown.blank else None,
-                allows_zero=schema.get("minimum", 0) <= 0 and "exclusiveMinimum" not in schema,
-                choices=[Choice(None, "Auto"), *choices] if optional and choices else choices,
-                parts=[Part(*axis) for axis in enumerate("xyz") if schema["type"] == "array"],
-                takes_formulas=shown.formulas,
-            )
-        )
-    return controls
+    plain = (_control(type(values), *each, units) for each in values.declared().items())
+    return [
+        with_slider(c, c.slider and _reaching(c.slider, getattr(values, c.name)))
+        for c in plain
+        if c
+    ]
 
 
 def _spoken(value: str) -> str:
@@ -110,9 +116,13 @@ def _spoken(value: str) -> str:
     return value.upper() if value[-1].isdigit() or value in ("cpu", "gpu") else value.title()
 
 
+def _is_a_table(value: Any) -> bool:
+    return not isinstance(value, float | None) and np.ndim(value) > 1
+
+
 def _reaching(slider: Slider, value: Any) -> Slider:
     """Move the range to where the value is: G is 1 in one scene and 6.67e-11 in another."""
-    if isinstance(value, str) or callable(value) or np.ndim(value) > 1:
+    if isinstance(value, str) or callable(value) or _is_a_table(value):
         return slider
     parts = value if isinstance(value, tuple) else [value or 0]
     size = max((abs(part) for part in parts if not isinstance(part, str)), default=0)

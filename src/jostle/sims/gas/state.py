@@ -248,4 +248,10 @@ def mean_fluid(radius: Floats, mass: Floats, box: Floats, temperature: float) ->
     if len(radius) == 0:
         return Fluid(dim, 1e-12, 1.0, 1.0, 0.0)
     packing = min(BALL[dim] * float((radius**dim).sum() / box.prod()), 0.95)
-    return Fluid(dim, packing, 2 * float(np.median(radius)), float(np.median(mass)), temperature)
+    return Fluid(dim, packing, 2 * _median(radius), _median(mass), temperature)
+
+
+def _median(values: Floats) -> float:
+    """Most gases are of one kind of particle, and each frame asks."""
+    alike = 2 * np.count_nonzero(values == values[0]) > len(values)
+    return float(values[0] if alike else np.median(values))

@@ -83,6 +83,8 @@ class NBodyPresenter(Presenter[NBody]):
             replace(
                 c, parts=c.parts[kept.get(c.name, slice(3))], group=borrowed.get(c.name) or c.group
             )
+            if c.name in kept or c.name in borrowed
+            else c
             for c in super().controls(sim)
             if c.group != CORRECTIONS or sim.parameters.corrected
         ]
