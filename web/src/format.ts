@@ -9,17 +9,25 @@ export function plain(value: number, digits = 4, longest = 1e7): string {
   return String(size >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits)));
 }
 
+function timesTen(power: string): string {
+  return `×10${power.replace("-", "⁻").replace(/\d/g, (digit) => SUPERSCRIPTS[+digit])}`;
+}
+
 /** As `plain`, with powers of ten and minus signs as they are printed. */
 export function pretty(value: number, digits = 3, longest?: number): string {
   const [mantissa, power] = plain(value, digits, longest).split("e");
-  const raised = power?.replace("-", "⁻").replace(/\d/g, (digit) => SUPERSCRIPTS[+digit]);
-  return mantissa.replace("-", "−") + (raised ? `×10${raised}` : "");
+  return mantissa.replace("-", "−") + (power ? timesTen(power) : "");
 }
 
-/** The value to as many digits as its error leaves meaningful. */
+/** The value and its error, both to the place of the error's first digit. */
 export function withError(value: number, error: number): string {
-  const digits = Math.floor(Math.log10(Math.abs(value))) - Math.floor(Math.log10(error)) + 1;
-  return `${pretty(value, Math.min(Math.max(digits || 0, 2), 6))} ± ${pretty(error, 1)}`;
+  const size = Math.max(Math.abs(value), error), first = Math.floor(Math.log10(size));
+  const last = +error.toExponential(0).split("e")[1];
+  if (!(error > 0) || first - last > 6) return `${pretty(value, 6)} ± ${pretty(error, 1)}`;
+  const power = first < -4 || first > 6 ? first : 0;
+  const both = [value, error].map((each) => (each / 10 ** power).toFixed(Math.max(power - last, 0)))
+    .join(" ± ").replace("-", "−");
+  return power ? `(${both})${timesTen(`${power}`)}` : both;
 }
 
 /** The largest of 1, 2, 5, 10, 20, … that is at most `value`. */

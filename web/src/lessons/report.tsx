@@ -111,10 +111,11 @@ export function downloadTeachersPage({ notes, lesson }: Opened): void {
     <>
       <h1>{notes.title}</h1>
       <Prose text={lesson!.teacher} bare />
-      {lesson!.steps.map(({ title, text, predict, ask }, k) => (
+      {lesson!.steps.map(({ title, text, predict, ask, choices }, k) => (
         <section key={k}>
           <h2>{k + 1}. {title}</h2>
           <Prose text={`${text}\n\n${predict || ask}`} bare />
+          {choices.length > 0 && <ul>{choices.map((each) => <li key={each}>{each}</li>)}</ul>}
         </section>
       ))}
     </>,

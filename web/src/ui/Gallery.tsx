@@ -51,7 +51,7 @@ export function Gallery({ onFiles }: { onFiles(files: File[]): void }) {
           <input
             type="search"
             aria-label="Search the gallery"
-            placeholder={`Search ${all.length} experiments and lessons`}
+            placeholder={`Search ${all.length} experiments`}
             value={sought}
             onInput={(event) => sought.value = event.currentTarget.value}
           />

@@ -42,10 +42,11 @@ def declared(dim: int, species: tuple[str, ...]) -> dict[str, Measurement]:
         "viscosity": Measurement("Viscosity", f"{{mass}}·{{length}}/({area}·{{time}})"),
     }
     for name in species:
-        exact[f"left_{name}"] = Measurement(f"Count of {name} on the left")
-        exact[f"right_{name}"] = Measurement(f"Count of {name} on the right")
-        exact[f"flux_{name}"] = Measurement(f"Flux of {name}", f"1/({area}·{{time}})")
-        estimated[f"diffusion_{name}"] = Measurement(f"Diffusion of {name}", _DIFFUSIVITY)
+        called = f"species {name}" if name.isdigit() else name
+        exact[f"left_{name}"] = Measurement(f"Count of {called} on the left")
+        exact[f"right_{name}"] = Measurement(f"Count of {called} on the right")
+        exact[f"flux_{name}"] = Measurement(f"Flux of {called}", f"1/({area}·{{time}})")
+        estimated[f"diffusion_{name}"] = Measurement(f"Diffusion of {called}", _DIFFUSIVITY)
     errors = {f"{k}_error": Measurement(f"{m.label}, error", m.unit) for k, m in estimated.items()}
     return exact | estimated | errors
 
