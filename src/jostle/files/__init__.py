@@ -16,8 +16,6 @@ from jostle.core.errors import InputError, located, unknown
 from jostle.core.simulation import AnySimulation
 from jostle.files import formats
 
-Maker = Callable[[Mapping[str, Any]], AnySimulation]  # from the parameters to set
-
 
 @contextmanager
 def _reading(file: Path, name: object) -> Iterator[None]:
@@ -121,7 +119,7 @@ def _preset(name: str, parameters: Mapping[str, Any]) -> AnySimulation:
 
 
 def portable(source: str) -> "partial[AnySimulation]":
-    """A `Maker` that can be sent to a machine that hasn't the source's files."""
+    """Makes the simulation from parameters, even on a machine that lacks the source's files."""
     if _is_preset(source := _resolved(source)):
         return partial(_preset, source)
     file = Path(source).expanduser()
