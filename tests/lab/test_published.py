@@ -234,6 +234,13 @@ def test_an_embedded_lab_waits_until_it_is_seen(root, site, open_page):
     expect(second.get_by_role("link", name="Open in a tab")).to_be_visible()
 
 
+def test_a_lesson_that_is_embedded_on_a_phone_shows_its_steps(root, site, open_page):
+    (root / "favicon.ico").touch()
+    (root / "phone.html").write_text(f'<iframe src="{site}#lessons/cooling" width=360 height=700>')
+    frame = open_page(f"{site}../../phone.html").frame_locator("iframe")
+    expect(frame.get_by_text("Step 1 of")).to_be_visible()
+
+
 def test_it_works_offline_and_a_new_publish_replaces_it(root, open_page, tmp_path):
     shutil.copytree(root / "physics" / "year 9", folder := tmp_path / "site")
     kept = """async () => (await Promise.all((await caches.keys()).map(

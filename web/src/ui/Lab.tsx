@@ -1,4 +1,4 @@
-import { useSignal } from "@preact/signals";
+import { useComputed, useSignal } from "@preact/signals";
 import { useEffect, useMemo } from "preact/hooks";
 import { Capture } from "../capture.ts";
 import type { Experiment } from "../experiment.ts";
@@ -28,8 +28,10 @@ const ROOM_FOR_A_PANEL = 640, OUT = "Open in a tab of its own";
 
 export function Lab({ experiment }: { experiment: Experiment }) {
   const viewport = useSignal<Viewport | null>(null);
-  const panel = useSignal(!FRAMED || innerWidth >= ROOM_FOR_A_PANEL);
-  const togglePanel = () => panel.value = !panel.value;
+  const chosen = useSignal(!FRAMED || innerWidth >= ROOM_FOR_A_PANEL ? true : null);
+  // A lesson is in the panel, so it shows however little room there is.
+  const panel = useComputed(() => chosen.value ?? !!experiment.opened.value?.lesson);
+  const togglePanel = () => chosen.value = !panel.value;
   useEffect(() => listenForShortcuts({ experiment, viewport, togglePanel }), []);
   const opened = experiment.opened.value;
   const capture = useMemo(() => viewport.value && new Capture(viewport.value, experiment), [

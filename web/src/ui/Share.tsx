@@ -8,9 +8,9 @@ import { asText } from "../published/packing.ts";
 import { Copyable, Dialog } from "./Dialog.tsx";
 
 /** The HTML that puts a link's experiment on another page. */
-export function frame(link: string, title: string): string {
+export function frame(link: string, title: string, lesson = false): string {
   const escaped = (text: string) => text.replace(/[&<>"']/g, (c) => `&#${c.charCodeAt(0)};`);
-  const style = "width:100%;height:520px;border:0;border-radius:12px";
+  const style = `width:100%;height:${lesson ? 700 : 520}px;border:0;border-radius:12px`;
   const named = `src="${escaped(link)}" title="${escaped(title)}"`;
   return `<iframe ${named} style="${style}" loading="lazy" allow="fullscreen"></iframe>`;
 }
@@ -73,7 +73,7 @@ export function ShareDialog({ experiment, embedding, onClose }: Props) {
       {link && (
         <Copyable
           label={embedding ? "HTML" : "Link"}
-          text={embedding ? frame(link, title) : link}
+          text={embedding ? frame(link, title, !!experiment.opened.value!.lesson) : link}
           rows={4}
         />
       )}
