@@ -66,7 +66,9 @@ def lab():
 
 @pytest.fixture(scope="package")
 def browser():
-    names = [os.environ.get("JOSTLE_CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome"]
+    # The shell opens a tab with half the work, as it draws no window around it.
+    names = [os.environ.get("JOSTLE_CHROMIUM", ""), "chromium-headless-shell"]
+    names += ["chromium", "chromium-browser", "google-chrome"]
     program = next(filter(None, map(shutil.which, names)), None)
     if program is None:
         missing("No Chromium was found. Install it, or give its path in JOSTLE_CHROMIUM.")

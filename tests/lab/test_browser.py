@@ -227,7 +227,7 @@ def test_the_page_reconnects_by_itself(start_lab, open_page, complaints):
 
 def test_only_the_first_start_compiles_and_it_says_so(open_page, tmp_path):
     def start():
-        arguments = [*JOSTLE, "lab", EIGHT, "--no-browser", "--port", "0"]
+        arguments = [*JOSTLE, "lab", "asteroids/field", "--no-browser", "--port", "0"]
         env = {**os.environ, "JOSTLE_CACHE": str(tmp_path)}
         with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True, env=env) as process:
             try:
