@@ -64,6 +64,9 @@ def lab(arguments: list[str]) -> int:
 
 def test(arguments: list[str]) -> int:
     set_up("dev")
+    # The tests start hundreds of processes, and fill every core. Idle BLAS threads would spin.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     checks = [
         (ROOT, "ruff check ."),
         (ROOT, "ruff format --check ."),

@@ -37,10 +37,10 @@ def closest_approach(gas):
 
 
 def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, "The condition never came true."
-        time.sleep(0.02)
+        assert (waited := time.monotonic() - began) < seconds, "The condition never came true."
+        time.sleep(min(0.02 + waited / 10, 0.2))
     return result
 
 

@@ -20,6 +20,13 @@ CHROMIUM_FLAGS = [
     "--disable-component-update",
     "--disable-quic",
 ]
+# Drawing without a GPU takes every core that it can get, and a page asks for each frame it draws.
+FEW_FRAMES = """{
+    const usual = requestAnimationFrame;
+    globalThis.requestAnimationFrame = (draw) => {
+        setTimeout(() => usual(draw), 100 - performance.now() % 100);
+    };
+}"""
 
 
 def running_lab(port=0):
@@ -87,6 +94,7 @@ def open_page(browser, complaints):
     """Opens tabs, and fails the test if any of them logs an error."""
     context = browser.new_context(viewport={"width": 1100, "height": 720})
     context.set_default_timeout(120_000)
+    context.add_init_script(FEW_FRAMES)
     context.on("weberror", lambda error: complaints.append(error.error))
     context.on("console", lambda line: line.type == "error" and complaints.append(line.text))
 
