@@ -48,8 +48,9 @@ def set_up(extra: str) -> None:
     print("Installing into .venv. The first time takes a few minutes.", flush=True)
     if not any(BIN.glob("pip*")):
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
-    # CI holds every version still. Users get the newest that suit their Python.
-    pins = ["--constraint", "constraints.txt"] if os.environ.get("CI") else []
+    # CI holds every version still, and compiles only what it imports.
+    # Users get the newest that suit their Python.
+    pins = ["--constraint", "constraints.txt", "--no-compile"] if os.environ.get("CI") else []
     if run("python", "-m", "pip", "install", "--quiet", *pins, "--editable", f".[{extra}]"):
         sys.exit("The install failed; pip says why above.")
     stamp.write_text(wanted)
@@ -81,7 +82,8 @@ def test(arguments: list[str]) -> int:
         print(f"== {command}", flush=True)
         if run(*command.split(), cwd=folder):
             failed.append(command)
-    if run("pytest", *(arguments or ["--numprocesses", "auto"])):
+    workers = (os.cpu_count() or 1) + 1  # One is often waiting for a browser.
+    if run("pytest", *(arguments or ["--numprocesses", str(workers)])):
         failed.append("pytest")
     if failed:
         print(f"Failed: {', '.join(failed)}")

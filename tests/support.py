@@ -39,7 +39,8 @@ def closest_approach(gas):
 def wait_until(condition, seconds=120):
     began = time.monotonic()
     while not (result := condition()):
-        assert (waited := time.monotonic() - began) < seconds, "The condition never came true."
+        waited = time.monotonic() - began
+        assert waited < seconds, "The condition never came true."
         time.sleep(min(0.02 + waited / 10, 0.2))
     return result
 
