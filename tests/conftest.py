@@ -10,10 +10,20 @@ settings.register_profile("quick", derandomize=True, max_examples=25, deadline=N
 settings.load_profile("quick")
 
 
+# The first two compile for minutes. The others need few kernels of bodies, which would only be
+# compiled twice if their tests ran meanwhile.
+FIRST = ["test_published.py", "test_every_preset.py", "gas", "heat", "drum", "asteroids", "core"]
+
+
 def pytest_collection_modifyitems(items):
-    """Long files go first, so that no worker is left alone with one at the end."""
+    """After those, long files go first, so that no worker is left alone with one at the end."""
     sizes = Counter(item.path for item in items)
-    items.sort(key=lambda item: (item.path.name != "test_published.py", -sizes[item.path]))
+
+    def place(path):
+        found = (k for k, name in enumerate(FIRST) if name in (path.name, path.parent.name))
+        return next(found, len(FIRST)), -sizes[path]
+
+    items.sort(key=lambda item: place(item.path))
 
 
 @pytest.fixture(autouse=True)
