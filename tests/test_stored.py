@@ -1,7 +1,8 @@
-"""What 0.1.0 wrote, in format 1. It must open, whole, in every later version."""
+"""What 0.1.0 and 0.2.0 wrote, in format 1. It must open, whole, in every later version."""
 
 import numpy as np
 import pytest
+from stored_runs import RUNS
 from support import ROOT, assert_close
 
 import jostle
@@ -121,6 +122,22 @@ def test_a_state_opens_whole_and_goes_on(case):
         assert stored.steps == fresh.steps
     for name in fresh.arrays:
         assert_close(getattr(stored, name), getattr(fresh, name), atol=allowed, err_msg=name)
+
+
+@pytest.mark.parametrize("case", RUNS)
+def test_a_run_under_each_integrator_opens_whole_and_goes_on(case):
+    (start, history, allowed), path = RUNS[case], STORED / f"nbody-{case}-0.2.0.npz"
+    stored, fresh = jostle.load(path), start()
+    assert (stored.time, stored.parameters) == (TIME, fresh.parameters)
+    assert stored.view.lesson == fresh.view.lesson
+    with np.load(path) as arrays:
+        assert any(history in key for key in arrays)
+        packed = stored.pack()
+        for key in (key for key in arrays if key != "jostle" and history not in key):
+            np.testing.assert_array_equal(packed[key], arrays[key], err_msg=key)
+    for sim in (stored, fresh):
+        sim.advance_to(0.5)
+    assert_close(stored.position, fresh.position, atol=allowed)
 
 
 def test_a_scene_with_a_table_opens_whole():
