@@ -11,7 +11,7 @@ import rebound
 import jostle
 from benchmarks.nbody import as_rebound
 from benchmarks.timing import Ratio, race
-from jostle.sims.nbody.arrangements import directions
+from jostle.sims.nbody.setup.arrangements import directions
 
 SIX_DAYS = 6 / 365.25
 FIRST_STEPS = """

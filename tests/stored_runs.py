@@ -46,5 +46,9 @@ RUNS = {
     "rk4": (lambda: NBody(np.eye(3), softening=0.3, integrator="rk4"), "runge_kutta.", 1e-9),
     "typed": (_typed, "radau.", 1e-9),
     "links": (_linked, "radau.", 1e-9),
-    "lesson": (lambda: jostle.load(ROOT / "tests/stored/pendulum-lesson-0.2.0.toml"), "radau.", 1e-9),
+    "lesson": (
+        lambda: jostle.load(ROOT / "tests/stored/pendulum-lesson-0.2.0.toml"),
+        "radau.",
+        1e-9,
+    ),
 }

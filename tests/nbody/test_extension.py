@@ -69,7 +69,7 @@ class AdamsBashforth(Integrator):
 
 def test_a_new_integrator_runs_and_resumes_with_its_own_history(monkeypatch, tmp_path):
     monkeypatch.setattr(dynamics, "choose", lambda state: AdamsBashforth())
-    monkeypatch.setattr(storage, "KEEPERS", [AdamsBashforth()])
+    monkeypatch.setattr(storage, "SERIALISERS", [AdamsBashforth()])
     sim = jostle.NBody([[1, 0]], dt=0.001)
     sim.advance(0.4567)
     sim.save(tmp_path / "half.npz")

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from support import assert_close
 
 from jostle import NBody
-from jostle.sims.nbody import bvh
+from jostle.numerics import bvh
 
 CASES = {
     "gravity": {"k_e": 0, "k_n": 0},

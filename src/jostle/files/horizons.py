@@ -12,9 +12,9 @@ from jostle.core.errors import InputError, located, warn
 from jostle.core.units import ASTRONOMICAL_UNIT, DAY, GRAVITATIONAL_CONSTANT
 from jostle.core.validation import Floats
 from jostle.files import solar_system
-from jostle.sims.nbody.arrangements import turn
-from jostle.sims.nbody.ephemerides import BARYCENTER
 from jostle.sims.nbody.model import NBody
+from jostle.sims.nbody.setup.arrangements import turn
+from jostle.sims.nbody.sky.ephemerides import BARYCENTER
 
 # By JPL's numbers, GM in km³/s² from DE440 (Park et al. 2021). 1 to 9 count the moons in.
 _GM = {
@@ -112,7 +112,7 @@ def _motion(header: str, values: dict[str, float], gm: float) -> Floats:
     q, e, *angles, anomaly = (np.array([values[label]]) for label in _ELEMENTS)
     if not (gm > 0 and q > 0 and e >= 0):
         raise InputError(f"Its elements describe no orbit. {_ASK} a vector table.")
-    from jostle.sims.nbody import elements  # It has kernels.
+    from jostle.sims.nbody.sky import elements  # It has kernels.
 
     mu, q = np.array([gm]), q * length
     since = elements.time_from_true_anomaly(mu, q, e, np.radians(anomaly))

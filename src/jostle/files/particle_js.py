@@ -20,9 +20,9 @@ from jostle.core.validation import Floats, require_memory
 from jostle.files import formats, horizons
 from jostle.files.atomic import replacing
 from jostle.files.text import decoded
-from jostle.sims.nbody import laws
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.parameters import ExactLaw
+from jostle.sims.nbody.setup import laws
 from jostle.sims.nbody.view.scene import body_colors, shown_radius
 from jostle.view.presenter import framing
 from jostle.view.style import MARGIN

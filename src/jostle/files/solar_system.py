@@ -9,16 +9,16 @@ from jostle.core import colors
 from jostle.core.simulation import Columns
 from jostle.core.units import ASTRONOMICAL_UNIT, DAY, JULIAN_YEAR, UNITS
 from jostle.core.validation import Floats
-from jostle.sims.nbody import planets
-from jostle.sims.nbody.ephemerides import J2000
 from jostle.sims.nbody.model import NBody
+from jostle.sims.nbody.presets import planets
+from jostle.sims.nbody.sky.ephemerides import J2000
 
 _MOST_NAMED = 30
 
 
 def sun_from_the_barycenter(date: float) -> Floats:
     """In SI, from the planets' mean orbits. Good to 10,000 km within a century of 2000."""
-    from jostle.sims.nbody import elements  # It has kernels.
+    from jostle.sims.nbody.sky import elements  # It has kernels.
 
     system = planets.solar_system()
     x, v, mass = system.position, system.velocity, system.mass

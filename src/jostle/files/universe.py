@@ -18,7 +18,7 @@ from jostle.core.validation import require_memory
 from jostle.files import omissions
 from jostle.files.atomic import replacing
 from jostle.sims.nbody.model import NBody
-from jostle.sims.nbody.planets import COLORS
+from jostle.sims.nbody.presets.planets import COLORS
 from jostle.view.presenter import framing
 
 G = 6.67e-11

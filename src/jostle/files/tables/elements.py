@@ -16,8 +16,8 @@ from jostle.core.validation import Flags, Floats
 from jostle.files import solar_system
 from jostle.files.tables import headings, units
 from jostle.files.tables.layouts import Table
-from jostle.sims.nbody.ephemerides import J2000
 from jostle.sims.nbody.model import NAMES, NBody
+from jostle.sims.nbody.sky.ephemerides import J2000
 
 
 def _column(kind: Any, spellings: str, **rest: Any) -> Column:
@@ -200,7 +200,7 @@ def _epoch(text: str) -> float:
 
 def _since_periapsis(values: dict[str, Any], mu: Floats, q: Floats) -> tuple[Floats, float | None]:
     """For each body, at the one date that most of them are given for."""
-    from jostle.sims.nbody.elements import time_from_true_anomaly
+    from jostle.sims.nbody.sky.elements import time_from_true_anomaly
 
     e, unknown = values["eccentricity"], np.full(len(q), np.nan)
     passage, rate = (
@@ -234,7 +234,7 @@ def _since_periapsis(values: dict[str, Any], mu: Floats, q: Floats) -> tuple[Flo
 
 
 def make(table: Table, parameters: Mapping[str, Any]) -> NBody:
-    from jostle.sims.nbody.elements import to_motion  # It has kernels.
+    from jostle.sims.nbody.sky.elements import to_motion  # It has kernels.
 
     values, unknown = _in_si(table), np.full(len(table.rows), np.nan)
     if not len(table.rows) or not values.keys() & {"semi_major_axis", "periapsis", "period"}:

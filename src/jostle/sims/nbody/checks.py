@@ -8,12 +8,11 @@ import numpy as np
 from jostle.core.checks import Checks, UnavailableError
 from jostle.core.errors import InputError
 from jostle.core.validation import Floats
-from jostle.sims.nbody import sky
-from jostle.sims.nbody.arrangements import arranged, plummer_sphere
 from jostle.sims.nbody.gpu.adapter import any_adapter
 from jostle.sims.nbody.model import NBody
-from jostle.sims.nbody.planets import solar_system
-from jostle.sims.nbody.presets import missions
+from jostle.sims.nbody.presets import dated_sky, missions
+from jostle.sims.nbody.presets.planets import solar_system
+from jostle.sims.nbody.setup.arrangements import arranged, plummer_sphere
 
 CHECKS = Checks()
 
@@ -166,7 +165,7 @@ def _hohmann() -> tuple[float, float]:
 
 @CHECKS.add("Minutes past 10:00 of greatest eclipse, on 2 August 2027", "NASA's 10:08", 5 / 8)
 def _eclipse() -> tuple[float, float]:
-    sim = sky.at("2027-08-02 09:00", moon=True)
+    sim = dated_sky.at("2027-08-02 09:00", moon=True)
     angles = []
     for minute in (minutes := np.arange(0, 120, 0.25)):
         sim.advance_to(minute / (365.25 * 1440))

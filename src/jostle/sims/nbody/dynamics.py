@@ -11,17 +11,17 @@ from jostle.core.simulation import rounding
 from jostle.core.validation import Floats, in_3d
 from jostle.sims.nbody.bodies import LARGEST, Bodies, in_range
 from jostle.sims.nbody.forces.coincidence import shared_point
+from jostle.sims.nbody.forces.formula_force import FormulaForce
+from jostle.sims.nbody.forces.formula_pairs import FormulaPairForce
 from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.forces.nuclear import Nuclear
-from jostle.sims.nbody.forces.own import Own
-from jostle.sims.nbody.forces.own_pairs import OwnPairs
 from jostle.sims.nbody.forces.rods import Rods
 from jostle.sims.nbody.forces.springs import Springs
 from jostle.sims.nbody.integrators import choose
 from jostle.sims.nbody.integrators.integrator import StalledError
 from jostle.sims.nbody.integrators.leapfrog.gpu_verlet import is_lost
-from jostle.sims.nbody.ledger import Ledger
 from jostle.sims.nbody.parameters import NBodyParameters
+from jostle.sims.nbody.setup.ledger import Ledger
 from jostle.sims.nbody.state import Motion, State
 from jostle.sims.nbody.system import System
 
@@ -158,7 +158,7 @@ def _overflow(state: State) -> SimulationError:
 
 def _why_stalled(state: State) -> SimulationError:
     forces, x = state.system.forces, state.position
-    if forces[Own].active or forces[OwnPairs].active:
+    if forces[FormulaForce].active or forces[FormulaPairForce].active:
         return _fault(state) or SimulationError(
             f"A force grows without limit at time {state.time:.9g}. If it is a typed one, soften "
             "it, as with sqrt(r**2 + 0.01) for r. If bodies hit head-on, give them a radius."

@@ -23,10 +23,12 @@ from jostle.core.validation import (
     require_memory,
     span,
 )
-from jostle.sims.nbody import arrangements, ephemerides, orbits, typed
+from jostle.sims.nbody import typed
 from jostle.sims.nbody.bodies import BYTES_FOR_A_BODY, checked_arrays
-from jostle.sims.nbody.ledger import Ledger
 from jostle.sims.nbody.parameters import NBodyParameters
+from jostle.sims.nbody.setup import arrangements
+from jostle.sims.nbody.setup.ledger import Ledger
+from jostle.sims.nbody.sky import ephemerides, orbits
 from jostle.sims.nbody.state import Motion, State
 
 Which = ArrayLike  # an index or a name, several of either, or a mask
@@ -339,7 +341,7 @@ class Editable(Simulation[NBodyParameters, State]):
         Each value may be an array. A hyperbola has a negative axis. With no anomaly a body starts
         at periapsis, and with no `mass` it is a tracer.
         """
-        from jostle.sims.nbody import elements  # It has kernels.
+        from jostle.sims.nbody.sky import elements  # It has kernels.
 
         for name in properties.keys() & {"position", "velocity"}:
             raise InputError(f"An orbit sets the {name}, so that can't be given too.")

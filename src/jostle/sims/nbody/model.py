@@ -20,12 +20,13 @@ from jostle.core.validation import (
     require_memory,
     span,
 )
-from jostle.sims.nbody import ephemerides, observables
+from jostle.sims.nbody.analysis import observables
 from jostle.sims.nbody.bodies import RARE, checked_arrays
 from jostle.sims.nbody.edits import DEFAULTS, admitted, as_stored, checked_state
 from jostle.sims.nbody.gpu.adapter import require_device
 from jostle.sims.nbody.own_physics import WithOwnPhysics
 from jostle.sims.nbody.parameters import NBodyParameters
+from jostle.sims.nbody.sky import ephemerides
 from jostle.sims.nbody.state import State
 from jostle.sims.nbody.typed import LINK_COLUMNS
 
@@ -206,7 +207,7 @@ class NBody(WithOwnPhysics):
 
     def lyapunov(self, duration: float) -> float:
         """The largest Lyapunov exponent, from a run of `duration` that leaves this one as it is."""
-        from jostle.sims.nbody.chaos import lyapunov
+        from jostle.sims.nbody.analysis.chaos import lyapunov
 
         return lyapunov(self, span(duration, "duration", allow_zero=False))
 
@@ -221,12 +222,12 @@ class NBody(WithOwnPhysics):
         return observables.FUNCTIONS
 
     def measure(self) -> dict[str, float]:
-        from jostle.sims.nbody.totals import measurements
+        from jostle.sims.nbody.analysis.totals import measurements
 
         return measurements(self.state)
 
     def conserved(self) -> Conserved | None:
-        from jostle.sims.nbody.totals import kinetic_energy, typed_virial
+        from jostle.sims.nbody.analysis.totals import kinetic_energy, typed_virial
 
         state = self.state
         if not all(term.conservative for term in state.system.forces.active):

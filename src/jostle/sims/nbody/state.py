@@ -11,7 +11,7 @@ import numpy as np
 
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.bodies import Bodies
-from jostle.sims.nbody.ledger import Ledger
+from jostle.sims.nbody.setup.ledger import Ledger
 
 if TYPE_CHECKING:
     from jostle.sims.nbody.gpu.engine import Resident

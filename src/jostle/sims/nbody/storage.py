@@ -5,9 +5,9 @@ from dataclasses import replace
 from jostle.core.storage import Arrays, Keys
 from jostle.sims.nbody import dynamics
 from jostle.sims.nbody.bodies import RARE, checked_arrays
-from jostle.sims.nbody.integrators import KEEPERS
-from jostle.sims.nbody.ledger import Ledger
+from jostle.sims.nbody.integrators import SERIALISERS
 from jostle.sims.nbody.parameters import NBodyParameters
+from jostle.sims.nbody.setup.ledger import Ledger
 from jostle.sims.nbody.state import State
 
 _BODIES = Keys("mass charge nuclear_charge radius own_inertia fixed color name ids", *RARE)
@@ -18,7 +18,7 @@ def pack(state: State) -> Arrays:
     dim = state.system.dim
     arrays = {"position": state.position[:, :dim], "velocity": state.velocity[:, :dim]}
     arrays |= {k: a for k, a in _BODIES.pack(state.bodies).items() if k not in RARE or a.any()}
-    for keeper in KEEPERS:
+    for keeper in SERIALISERS:
         if isinstance(state.history, keeper.history):
             arrays |= keeper.pack(state.history)
     return arrays | _COUNTS.pack(state) | (state.ledger.pack(state.bodies) if state.ledger else {})
@@ -30,7 +30,7 @@ def unpack(parameters: NBodyParameters, arrays: Arrays) -> State:
     state = replace(
         state, **_COUNTS.unpack(arrays, state), ledger=Ledger.unpack(arrays, state.bodies)
     )
-    for keeper in KEEPERS:
+    for keeper in SERIALISERS:
         if any(key.startswith(keeper.prefix) for key in arrays):
             return replace(state, history=keeper.unpack(arrays, state))
     return state

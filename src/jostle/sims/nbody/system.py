@@ -6,7 +6,7 @@ import numpy as np
 
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.bodies import Bodies
-from jostle.sims.nbody.collisions.colliders import Colliders
+from jostle.sims.nbody.contact.colliders import Colliders
 from jostle.sims.nbody.forces import Forces
 from jostle.sims.nbody.parameters import NBodyParameters
 

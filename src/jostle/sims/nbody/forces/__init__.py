@@ -13,9 +13,9 @@ from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.forces import optional, particle_js
 from jostle.sims.nbody.forces.compiled import Compiled, over_terms
 from jostle.sims.nbody.forces.external import External
+from jostle.sims.nbody.forces.formula_pairs import FormulaPairForce
 from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.forces.nuclear import Nuclear
-from jostle.sims.nbody.forces.own_pairs import OwnPairs
 from jostle.sims.nbody.forces.term import Contribution, HalfStep, Term
 from jostle.sims.nbody.parameters import NBodyParameters
 
@@ -131,7 +131,7 @@ class Forces:
         gain = self._gain(v)
         for term in (term for term in self.active if term.moving and not term.optional):
             a = a + term.moving_accelerations(v, time) * (1 if gain is None else gain)
-        if all(isinstance(term, OwnPairs) for term in self.optional):
+        if all(isinstance(term, FormulaPairForce) for term in self.optional):
             return a, np.zeros(3)
         return optional.completed(self._for_a_crowd, x, v, float(time), a)
 

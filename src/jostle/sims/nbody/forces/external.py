@@ -8,10 +8,10 @@ import numpy as np
 
 from jostle.core.compiled import lean_kernel
 from jostle.core.validation import Floats
+from jostle.numerics.vectors import add, cross, dot, norm, plus, put, row, times
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.forces.term import Contribution, HalfStep, Term
 from jostle.sims.nbody.parameters import NBodyParameters
-from jostle.sims.nbody.vectors import add, cross, dot, norm, plus, put, row, times
 
 
 class ExternalArrays(NamedTuple):

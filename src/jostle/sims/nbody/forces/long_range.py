@@ -8,6 +8,7 @@ import numpy as np
 
 from jostle.core.compiled import as_index, lean_kernel, multiply_add
 from jostle.core.validation import Floats, Integers
+from jostle.numerics.vectors import between, dot, fused, minus, norm, plus, put, row, separation
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.forces import solver_choice
 from jostle.sims.nbody.forces.direct import DirectSum
@@ -15,7 +16,6 @@ from jostle.sims.nbody.forces.pair_law import LEAST_R2, pair_energy, pair_force
 from jostle.sims.nbody.forces.solver import Solver, Sources, dominant
 from jostle.sims.nbody.forces.term import NOBODY, Contribution, Term
 from jostle.sims.nbody.parameters import NBodyParameters
-from jostle.sims.nbody.vectors import between, dot, fused, minus, norm, plus, put, row, separation
 
 _MOST_LISTED = 40  # bodies whose energy is quicker pair by pair than by a solver
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from jostle.core import pool
 from jostle.core.compiled import inner_kernel, kernel
 from jostle.core.validation import Floats, Integers, require_memory
-from jostle.sims.nbody.vectors import Vec, dot, minus, nearest_image, row
+from jostle.numerics.vectors import Vec, dot, minus, nearest_image, row
 
 Narrow = NDArray[np.int32]
 _SKIN = 0.16  # of the cutoff

@@ -9,12 +9,12 @@ import numpy as np
 from jostle.core import pool
 from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.validation import Floats, Integers
-from jostle.sims.nbody import bvh
+from jostle.numerics import bvh
+from jostle.numerics.vectors import add, between, dot, nearest_image, norm, plus, row, separation
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.forces.term import NOBODY, Contribution, Term
-from jostle.sims.nbody.laws import Law, profile, stiffness, well
 from jostle.sims.nbody.parameters import NBodyParameters
-from jostle.sims.nbody.vectors import add, between, dot, nearest_image, norm, plus, row, separation
+from jostle.sims.nbody.setup.laws import Law, profile, stiffness, well
 
 _POINTS_FOR_A_TASK = 256
 _PAIRS_FOR_A_TASK = 4_000_000  # should all be in range; keeps Ctrl-C prompt

@@ -8,15 +8,15 @@ import numpy as np
 
 from jostle.core.compiled import called_kernel, inner_kernel, kernel
 from jostle.core.validation import Floats, Integers
+from jostle.numerics.vectors import add, dot, minus, norm, plus, put, row, times
 from jostle.sims.nbody.forces.compiled import over_terms
-from jostle.sims.nbody.forces.own import Own
-from jostle.sims.nbody.forces.own_pairs import OwnPairs
+from jostle.sims.nbody.forces.formula_force import FormulaForce
+from jostle.sims.nbody.forces.formula_pairs import FormulaPairForce
 from jostle.sims.nbody.forces.relativity import Relativity
 from jostle.sims.nbody.forces.rods import Rods
 from jostle.sims.nbody.forces.springs import Springs
-from jostle.sims.nbody.vectors import add, dot, minus, norm, plus, put, row, times
 
-TERMS = (Own, OwnPairs, Springs, Relativity, Rods)  # Rods must come last.
+TERMS = (FormulaForce, FormulaPairForce, Springs, Relativity, Rods)  # Rods must come last.
 _UNSETTLED = 1e-9
 _accelerate, _moving, _tension, _hold, _rates = (
     over_terms(TERMS, hook, optional=True)

@@ -15,9 +15,7 @@ from jostle.core import pool
 from jostle.core.compiled import as_index, as_int, called_kernel, inner_kernel, kernel, pair_term
 from jostle.core.formulas.interpreter import BLOCK, NOTHING, Program, run
 from jostle.core.validation import Floats, Integers
-from jostle.sims.nbody.forces.neighbours import Narrow, Neighbours
-from jostle.sims.nbody.forces.term import NOBODY
-from jostle.sims.nbody.vectors import (
+from jostle.numerics.vectors import (
     add,
     between,
     column,
@@ -28,6 +26,8 @@ from jostle.sims.nbody.vectors import (
     row,
     separation,
 )
+from jostle.sims.nbody.forces.neighbours import Narrow, Neighbours
+from jostle.sims.nbody.forces.term import NOBODY
 
 # After three outputs: s and its two derivatives in time, the sum of the inverse inertias, room for
 # the vector and the ends, and then the properties of the first body and of the second.

@@ -13,10 +13,10 @@ import numpy as np
 from jostle.core.compiled import called_kernel, kernel
 from jostle.core.errors import InputError
 from jostle.core.validation import Floats, Integers
+from jostle.numerics.vectors import add, between, dot, minus, plus, row, separation
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.forces.term import NOBODY, Term
 from jostle.sims.nbody.parameters import NBodyParameters
-from jostle.sims.nbody.vectors import add, between, dot, minus, plus, row, separation
 
 _MOST_PAIRS = 30_000_000
 

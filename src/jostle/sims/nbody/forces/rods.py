@@ -15,11 +15,7 @@ import numpy as np
 from jostle.core.compiled import called_kernel, kernel
 from jostle.core.errors import InputError
 from jostle.core.validation import Flags, Floats, Integers
-from jostle.sims.nbody.bodies import Bodies
-from jostle.sims.nbody.forces.compiled import HARD
-from jostle.sims.nbody.forces.term import Term
-from jostle.sims.nbody.parameters import NBodyParameters
-from jostle.sims.nbody.vectors import (
+from jostle.numerics.vectors import (
     add,
     between,
     dot,
@@ -30,6 +26,10 @@ from jostle.sims.nbody.vectors import (
     row,
     separation,
 )
+from jostle.sims.nbody.bodies import Bodies
+from jostle.sims.nbody.forces.compiled import HARD
+from jostle.sims.nbody.forces.term import Term
+from jostle.sims.nbody.parameters import NBodyParameters
 
 _MOST_WORK = 2e8  # rods, times the square of the band's width
 _REDUNDANT = 1e-11  # A rod that the others already hold rigid carries nothing.

@@ -10,11 +10,11 @@ import numpy as np
 
 from jostle.core.compiled import called_kernel, kernel
 from jostle.core.validation import Floats, Integers
+from jostle.numerics.vectors import add, between, dot, nearest_image, norm, separation, times
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.forces.compiled import HARD, SOFT
 from jostle.sims.nbody.forces.term import Contribution, Term
 from jostle.sims.nbody.parameters import NBodyParameters
-from jostle.sims.nbody.vectors import add, between, dot, nearest_image, norm, separation, times
 
 _STIFFNESS, _LENGTH, _DAMPING = 2, 3, 4
 

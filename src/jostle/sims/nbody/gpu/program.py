@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from jostle.core import pool
-from jostle.sims.nbody import laws
-from jostle.sims.nbody.collisions import events
+from jostle.sims.nbody.contact import events
 from jostle.sims.nbody.gpu import layout
 from jostle.sims.nbody.gpu.adapter import Adapter
 from jostle.sims.nbody.gpu.layout import GROUP
 from jostle.sims.nbody.gpu.scaling import Records, Scaling
+from jostle.sims.nbody.setup import laws
 
 _LOG_WIDTH, _LOGGED_EACH = 6, 4  # words for a bounce, and bounces in a step for each body
 _BINDINGS = ["uniform", *["read-only-storage"] * 4, *["storage"] * 3]

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from jostle.core.errors import InputError
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.bodies import Bodies
-from jostle.sims.nbody.collisions.colliders import Colliders
+from jostle.sims.nbody.contact.colliders import Colliders
 from jostle.sims.nbody.gpu import layout
-from jostle.sims.nbody.laws import Law
 from jostle.sims.nbody.parameters import NBodyParameters
+from jostle.sims.nbody.setup.laws import Law
 
 Records = NDArray[Any]
 _WIDEST = 1e12  # of the usual distance; its cube must fit in a float32

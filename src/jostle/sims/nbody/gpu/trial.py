@@ -7,7 +7,7 @@ import numpy as np
 from jostle.core.errors import warn
 from jostle.core.validation import Floats
 from jostle.sims.nbody.bodies import Bodies
-from jostle.sims.nbody.collisions.colliders import Colliders
+from jostle.sims.nbody.contact.colliders import Colliders
 from jostle.sims.nbody.gpu.adapter import Adapter, DeviceLostError
 from jostle.sims.nbody.gpu.engine import Gpu
 from jostle.sims.nbody.gpu.scaling import Payload

@@ -32,7 +32,7 @@ _NAMED: dict[str, Integrator[Any]] = {
     "euler": Euler(),
 }
 # Each kind of history has one keeper, which stores it whichever method is now in use.
-KEEPERS: list[Integrator[Any]] = [
+SERIALISERS: list[Integrator[Any]] = [
     FixedLeapfrog(),
     GaussRadau(),
     RungeKutta(),

@@ -10,7 +10,7 @@ import numpy as np
 
 from jostle.core.compiled import formula, kernel, lean_kernel, vector_kernel
 from jostle.core.validation import Floats
-from jostle.sims.nbody.vectors import Vec, cross, dot, norm, plus
+from jostle.numerics.vectors import Vec, cross, dot, norm, plus
 
 ROOM = 7
 _C2, _C3 = (tuple((-1) ** k / math.factorial(2 * k + n) for k in range(9)) for n in (2, 3))

@@ -8,10 +8,10 @@ import numpy as np
 from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.simulation import rounding
 from jostle.core.validation import Floats
+from jostle.numerics.vectors import between, norm, plus, row
 from jostle.sims.nbody.forces import Evaluation
 from jostle.sims.nbody.forces.compiled import HARD, JUMP, SOFT
 from jostle.sims.nbody.state import State
-from jostle.sims.nbody.vectors import between, norm, plus, row
 
 # A step this much shorter than the longest is a fall into an infinite force.
 STALLED = 1e-14

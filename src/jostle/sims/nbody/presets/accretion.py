@@ -4,9 +4,9 @@ import numpy as np
 
 from jostle.core.framing import View
 from jostle.core.parameters import START, log
-from jostle.sims.nbody.arrangements import in_plane
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import generator, intact, unless_ruled_by_the_first
+from jostle.sims.nbody.setup.arrangements import in_plane
 from jostle.view.charts import Plot, TimeChart, Trace, curve
 from jostle.view.premises import moment
 from jostle.view.presets import RandomSetup, preset

@@ -5,9 +5,9 @@ import numpy as np
 from jostle.core import colors
 from jostle.core.framing import View
 from jostle.core.parameters import START, Slider, log
-from jostle.sims.nbody.arrangements import in_plane
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import generator
+from jostle.sims.nbody.setup.arrangements import in_plane
 from jostle.view.charts import TimeChart, Trace
 from jostle.view.premises import ALWAYS, moment
 from jostle.view.presets import RandomSetup, preset

@@ -6,9 +6,9 @@ from jostle.core import colors
 from jostle.core.framing import View
 from jostle.core.parameters import START, log
 from jostle.core.validation import Floats, Integers
-from jostle.sims.nbody.arrangements import plummer_sphere
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import generator
+from jostle.sims.nbody.setup.arrangements import plummer_sphere
 from jostle.view.charts import TimeChart, Trace
 from jostle.view.layers import Layer, Points
 from jostle.view.premises import ALWAYS, OVERLAY, Premises

@@ -7,9 +7,9 @@ import numpy as np
 from jostle.core import colors
 from jostle.core.framing import View
 from jostle.core.validation import Floats
-from jostle.sims.nbody import sky
 from jostle.sims.nbody.model import NBody
-from jostle.sims.nbody.planets import COLORS
+from jostle.sims.nbody.presets import dated_sky
+from jostle.sims.nbody.presets.planets import COLORS
 from jostle.sims.nbody.presets.shapes import intact
 from jostle.view.charts import TimeChart, Trace
 from jostle.view.layers import Labels, Layer, Lines
@@ -84,7 +84,7 @@ def experiment(setup: Setup) -> NBody:
     - Zoom out, and turn the view, to find the Moon 56 Earth radii away.
     - Add a measurement of the angle between the two: angle("Sun", "Earth", "Moon").
     """
-    sim = sky.at(f"2027-08-02 {_FIRST_HOUR:02}:00", moon=True)
+    sim = dated_sky.at(f"2027-08-02 {_FIRST_HOUR:02}:00", moon=True)
     sim.color = [*COLORS.values()]
     x, y, z = sim.position[_EARTH].tolist()
     sim.view = View(

@@ -6,7 +6,6 @@ from jostle.core import colors
 from jostle.core.framing import View
 from jostle.core.parameters import START, Slider
 from jostle.core.validation import Floats
-from jostle.sims.nbody.arrangements import in_plane
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.lagrange import lagrange_points
 from jostle.sims.nbody.presets.shapes import (
@@ -15,6 +14,7 @@ from jostle.sims.nbody.presets.shapes import (
     theory_lines,
     unless_a_circular_binary,
 )
+from jostle.sims.nbody.setup.arrangements import in_plane
 from jostle.view.charts import Plot, curve
 from jostle.view.layers import Labels, Layer, Points
 from jostle.view.premises import moment

@@ -8,9 +8,9 @@ from jostle.core import colors
 from jostle.core.framing import View
 from jostle.core.parameters import START, Slider, log
 from jostle.core.validation import Floats
-from jostle.sims.nbody.arrangements import directions, plummer_radii, turn
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import generator, intact
+from jostle.sims.nbody.setup.arrangements import directions, plummer_radii, turn
 from jostle.view.charts import TimeChart, Trace
 from jostle.view.presets import RandomSetup, preset
 

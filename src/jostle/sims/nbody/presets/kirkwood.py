@@ -7,9 +7,9 @@ from jostle.core.framing import View
 from jostle.core.parameters import START, Slider, log
 from jostle.core.units import UNITS
 from jostle.core.validation import Floats
-from jostle.sims.nbody.arrangements import in_plane
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import generator, intact, theory_lines
+from jostle.sims.nbody.setup.arrangements import in_plane
 from jostle.view.charts import Curve, Plot, curve
 from jostle.view.layers import Labels, Layer
 from jostle.view.premises import moment

@@ -6,9 +6,9 @@ from jostle.core import colors
 from jostle.core.framing import View
 from jostle.core.parameters import START, log
 from jostle.core.validation import Floats
-from jostle.sims.nbody.arrangements import in_plane
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import generator, theory_lines, unless_a_circular_binary
+from jostle.sims.nbody.setup.arrangements import in_plane
 from jostle.sims.nbody.view.scene import ring
 from jostle.view.charts import TimeChart, Trace
 from jostle.view.layers import Labels, Layer, Points

@@ -7,10 +7,10 @@ import numpy as np
 from jostle.core.framing import View
 from jostle.core.parameters import START, Slider
 from jostle.core.units import ASTRONOMICAL_UNIT, JULIAN_YEAR
-from jostle.sims.nbody.arrangements import in_plane
 from jostle.sims.nbody.model import NBody
-from jostle.sims.nbody.planets import COLORS, PLANETS
+from jostle.sims.nbody.presets.planets import COLORS, PLANETS
 from jostle.sims.nbody.presets.shapes import intact, theory_lines
+from jostle.sims.nbody.setup.arrangements import in_plane
 from jostle.view.charts import TimeChart, Trace
 from jostle.view.layers import Layer
 from jostle.view.premises import Premises

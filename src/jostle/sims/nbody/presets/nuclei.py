@@ -5,9 +5,9 @@ import numpy as np
 from jostle.core import colors
 from jostle.core.framing import View
 from jostle.core.parameters import START, log
-from jostle.sims.nbody.arrangements import lattice_ball
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import generator
+from jostle.sims.nbody.setup.arrangements import lattice_ball
 from jostle.view.charts import Plot, curve
 from jostle.view.premises import moment
 from jostle.view.presets import RandomSetup, preset

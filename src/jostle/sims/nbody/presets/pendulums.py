@@ -10,9 +10,9 @@ from jostle.core import colors
 from jostle.core.framing import View
 from jostle.core.parameters import START, Slider, log
 from jostle.core.validation import Floats
-from jostle.sims.nbody.arrangements import in_plane
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import intact, theory_lines
+from jostle.sims.nbody.setup.arrangements import in_plane
 from jostle.view.charts import TimeChart, Trace
 from jostle.view.layers import Layer
 from jostle.view.premises import OVERLAY, Premises

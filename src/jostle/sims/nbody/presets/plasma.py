@@ -4,9 +4,9 @@ import numpy as np
 
 from jostle.core.framing import View
 from jostle.core.parameters import START, Slider
-from jostle.sims.nbody.arrangements import lattice_ball
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import generator
+from jostle.sims.nbody.setup.arrangements import lattice_ball
 from jostle.view.charts import TimeChart, Trace
 from jostle.view.premises import Premises
 from jostle.view.presets import RandomSetup, preset

@@ -6,9 +6,9 @@ import numpy as np
 
 from jostle.core import colors
 from jostle.core.validation import Floats, require_memory
-from jostle.sims.nbody.arrangements import in_plane
 from jostle.sims.nbody.bodies import BYTES_FOR_A_BODY
 from jostle.sims.nbody.model import NBody
+from jostle.sims.nbody.setup.arrangements import in_plane
 from jostle.view.layers import Lines
 
 

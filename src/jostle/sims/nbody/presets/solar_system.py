@@ -9,9 +9,9 @@ from pydantic import BeforeValidator
 from jostle.core.framing import View
 from jostle.core.parameters import START
 from jostle.core.validation import Floats
-from jostle.sims.nbody import sky
 from jostle.sims.nbody.model import NBody
-from jostle.sims.nbody.planets import COLORS, PLANETS, solar_system
+from jostle.sims.nbody.presets import dated_sky
+from jostle.sims.nbody.presets.planets import COLORS, PLANETS, solar_system
 from jostle.sims.nbody.presets.shapes import intact, theory_lines, unless_ruled_by_the_first
 from jostle.view.charts import Plot, curve
 from jostle.view.layers import Layer
@@ -21,7 +21,8 @@ from jostle.view.presets import Setup, preset
 
 class SkySetup(Setup):
     date: Annotated[
-        str | None, BeforeValidator(lambda day: None if day is None else sky.checked_date(day))
+        str | None,
+        BeforeValidator(lambda day: None if day is None else dated_sky.checked_date(day)),
     ] = START(None, "Date", blank="none")
     """Such as 2027-08-02 or 2027-08-02 10:08, in TDB, from 1900 to 2100."""
     moon: bool = START(False, "Moon")
@@ -89,7 +90,7 @@ def experiment(setup: SkySetup) -> NBody:
     - Halve G. The planets then have just about the speed of escape.
     """
     real = setup.date or setup.moon
-    sim = sky.at(setup.date or "2000-01-01 12:00", setup.moon) if real else solar_system()
+    sim = dated_sky.at(setup.date or "2000-01-01 12:00", setup.moon) if real else solar_system()
     sim.color = [*COLORS.values()][: len(sim.mass)]
     sim.view = View(
         center=(0, 0, 0),

@@ -7,9 +7,9 @@ import numpy as np
 from jostle.core.framing import View
 from jostle.core.parameters import START, log
 from jostle.core.validation import Floats
-from jostle.sims.nbody.arrangements import in_plane
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets.shapes import intact, theory_lines
+from jostle.sims.nbody.setup.arrangements import in_plane
 from jostle.view.charts import TimeChart, Trace
 from jostle.view.premises import Premises
 from jostle.view.presets import Setup, preset

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from jostle.core.parameters import VIEW, Group, log
-from jostle.sims.nbody.arrangements import Shape
+from jostle.sims.nbody.setup.arrangements import Shape
 from jostle.view.layers import TrailDisplay
 from jostle.view.tools import Tool
 

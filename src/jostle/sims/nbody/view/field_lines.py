@@ -8,10 +8,10 @@ import numpy as np
 from jostle.core import pool
 from jostle.core.compiled import kernel, pair_kernel
 from jostle.core.validation import Floats, Integers
-from jostle.sims.nbody.arrangements import arranged
+from jostle.numerics.vectors import Vec, dot, minus, norm, plus, put, row, times
 from jostle.sims.nbody.forces.pair_law import LEAST_R2, pair_force
-from jostle.sims.nbody.laws import Law, profile
-from jostle.sims.nbody.vectors import Vec, dot, minus, norm, plus, put, row, times
+from jostle.sims.nbody.setup.arrangements import arranged
+from jostle.sims.nbody.setup.laws import Law, profile
 
 MOST_SOURCES = 3000
 _POINTS = 260

@@ -10,11 +10,11 @@ import numpy as np
 from jostle.core import colors
 from jostle.core.validation import Floats
 from jostle.sims.nbody.forces.external import External
+from jostle.sims.nbody.forces.formula_force import FormulaForce
+from jostle.sims.nbody.forces.formula_pairs import FormulaPairForce
 from jostle.sims.nbody.forces.line_integrals import NoPotentialError
 from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.forces.nuclear import Nuclear
-from jostle.sims.nbody.forces.own import Own
-from jostle.sims.nbody.forces.own_pairs import OwnPairs
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.view import field_lines
 from jostle.sims.nbody.view.selection import places, to_picture, to_world
@@ -149,9 +149,9 @@ def _map(stage: Stage[NBody]) -> tuple[list[Layer], list[Legend]]:
 def _outside(stage: Stage[NBody]) -> tuple[Floats, Floats, float]:
     """The outside and the typed fields, on a grid: its values, first corner and spacing."""
     state, kind, flat = stage.sim.state, stage.display.field, stage.view.flat
-    terms = [state.system.forces[each] for each in (External, Own, OwnPairs)]
+    terms = [state.system.forces[each] for each in (External, FormulaForce, FormulaPairForce)]
     grid, spacing = np.zeros((1, 1, 1, 3)), 1.0
-    if state.system.parameters.forces or state.system.forces[Own].forces:
+    if state.system.parameters.forces or state.system.forces[FormulaForce].forces:
         grid, spacing = _grid(stage, 80 if flat else 24, not flat)
     points = to_world(stage, grid.reshape(-1, 3))
     field = sum((t.field(kind, points, state.position, state.time) for t in terms), 0 * points)

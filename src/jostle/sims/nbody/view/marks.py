@@ -9,8 +9,8 @@ import numpy as np
 from jostle.core import colors
 from jostle.core.errors import InputError
 from jostle.core.validation import Floats, Integers
-from jostle.sims.nbody import orbits
 from jostle.sims.nbody.model import NBody
+from jostle.sims.nbody.sky import orbits
 from jostle.sims.nbody.view.scene import shown_radius
 from jostle.sims.nbody.view.selection import (
     arrow_of,

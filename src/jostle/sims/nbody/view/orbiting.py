@@ -7,8 +7,8 @@ import numpy as np
 
 from jostle.core.errors import InputError
 from jostle.core.validation import Floats, Integers
-from jostle.sims.nbody import orbits
 from jostle.sims.nbody.model import NBody
+from jostle.sims.nbody.sky import orbits
 
 _LIGHT = 1e-3  # a new body's mass over its primary's, at which several planets can keep the peace
 _HEAVIEST = 0.03  # to which a planet grows, to hold a moon

@@ -4,13 +4,7 @@ import math
 
 from jostle.core.compiled import vector_kernel
 from jostle.core.validation import Floats
-from jostle.sims.nbody.integrators import kepler
-from jostle.sims.nbody.integrators.extrapolation import A, V, X
-from jostle.sims.nbody.integrators.few_body.forces import (
-    Group,
-    pull,
-)
-from jostle.sims.nbody.vectors import (
+from jostle.numerics.vectors import (
     add_column,
     column,
     dot,
@@ -18,6 +12,12 @@ from jostle.sims.nbody.vectors import (
     norm,
     plus,
     put_column,
+)
+from jostle.sims.nbody.integrators import kepler
+from jostle.sims.nbody.integrators.extrapolation import A, V, X
+from jostle.sims.nbody.integrators.few_body.forces import (
+    Group,
+    pull,
 )
 
 _MOST_STEPS = 1e7

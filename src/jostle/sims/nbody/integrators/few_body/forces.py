@@ -7,10 +7,7 @@ import numpy as np
 
 from jostle.core.compiled import kernel, lean_kernel, vector_kernel
 from jostle.core.validation import Floats, Integers
-from jostle.sims.nbody.forces.pair_law import LEAST_R2, pair_force
-from jostle.sims.nbody.integrators.extrapolation import OFFSET, A, X
-from jostle.sims.nbody.laws import Law, profile
-from jostle.sims.nbody.vectors import (
+from jostle.numerics.vectors import (
     Vec,
     add_column,
     column,
@@ -21,6 +18,9 @@ from jostle.sims.nbody.vectors import (
     row,
     times,
 )
+from jostle.sims.nbody.forces.pair_law import LEAST_R2, pair_force
+from jostle.sims.nbody.integrators.extrapolation import OFFSET, A, X
+from jostle.sims.nbody.setup.laws import Law, profile
 
 # A row of `pairs`: the long-range and the nuclear coupling at each end, the radius of the
 # changeover (0 for none), and the distance of contact.

@@ -4,18 +4,7 @@ import numpy as np
 
 from jostle.core.compiled import kernel
 from jostle.core.validation import Floats, Integers
-from jostle.sims.nbody.integrators import kepler
-from jostle.sims.nbody.integrators.extrapolation import V, X
-from jostle.sims.nbody.integrators.few_body.forces import (
-    CONTACT,
-    COUPLING,
-    NUCLEAR,
-    ZONE,
-    Group,
-    Walls,
-)
-from jostle.sims.nbody.integrators.few_body.steps import DONE, evolve, room_for
-from jostle.sims.nbody.vectors import (
+from jostle.numerics.vectors import (
     add,
     between,
     column,
@@ -29,6 +18,17 @@ from jostle.sims.nbody.vectors import (
     row,
     times,
 )
+from jostle.sims.nbody.integrators import kepler
+from jostle.sims.nbody.integrators.extrapolation import V, X
+from jostle.sims.nbody.integrators.few_body.forces import (
+    CONTACT,
+    COUPLING,
+    NUCLEAR,
+    ZONE,
+    Group,
+    Walls,
+)
+from jostle.sims.nbody.integrators.few_body.steps import DONE, evolve, room_for
 
 
 @kernel

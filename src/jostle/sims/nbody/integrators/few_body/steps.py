@@ -6,7 +6,17 @@ import numpy as np
 
 from jostle.core.compiled import kernel, lean_kernel, vector_kernel
 from jostle.core.validation import Floats
-from jostle.sims.nbody.collisions import geometry
+from jostle.numerics.vectors import (
+    Vec,
+    add_column,
+    column,
+    dot,
+    minus,
+    nearest2,
+    norm,
+    two_sum,
+)
+from jostle.sims.nbody.contact import geometry
 from jostle.sims.nbody.integrators import extrapolation
 from jostle.sims.nbody.integrators.extrapolation import A0, CARRY, DV, DX, OFFSET, PARTS, A, V, X
 from jostle.sims.nbody.integrators.few_body.forces import (
@@ -19,17 +29,7 @@ from jostle.sims.nbody.integrators.few_body.forces import (
     place_of,
     pull,
 )
-from jostle.sims.nbody.laws import stiffness
-from jostle.sims.nbody.vectors import (
-    Vec,
-    add_column,
-    column,
-    dot,
-    minus,
-    nearest2,
-    norm,
-    two_sum,
-)
+from jostle.sims.nbody.setup.laws import stiffness
 
 DONE, TOUCHING, STUCK, TOO_LONG = range(4)
 _APPROACH, _REACHED = 0.97, 1e-6  # of the way to a wall or a jump in a step; and of its size

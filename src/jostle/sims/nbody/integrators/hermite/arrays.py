@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from jostle.core.compiled import lean_kernel, vector_kernel
 from jostle.core.validation import Flags, Floats, Integers
-from jostle.sims.nbody.vectors import Vec, column, minus, plus, two_sum
+from jostle.numerics.vectors import Vec, column, minus, plus, two_sum
 
 # Rows of `own`, which has a column for each body. X + CARRY is its position at the time SINCE.
 X, CARRY, V, A, JERK, SNAP, CRACKLE = range(0, 21, 3)

@@ -8,6 +8,7 @@ import numpy as np
 
 from jostle.core.compiled import as_int, kernel, larger, lean_kernel, pair_kernel
 from jostle.core.validation import Floats, Integers
+from jostle.numerics.vectors import dot, two_sum
 from jostle.sims.nbody.integrators.hermite.arrays import (
     CARRY,
     CEILING,
@@ -45,7 +46,6 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
 )
 from jostle.sims.nbody.integrators.hermite.forces import FALL2, evaluate
 from jostle.sims.nbody.integrators.hermite.planning import plan
-from jostle.sims.nbody.vectors import dot, two_sum
 
 # Why `run` has returned. A block that is OPEN has been predicted, and is the caller's to finish.
 ENDED, OPEN, LOOKING, TOUCHING, STUCK = range(5)

@@ -10,6 +10,7 @@ import numpy as np
 
 from jostle.core.compiled import as_int, larger, lean_kernel, pair_kernel, pair_term
 from jostle.core.validation import Floats, Integers
+from jostle.numerics.vectors import Vec, column, dot, minus, norm, plus
 from jostle.sims.nbody.integrators.hermite.arrays import (
     ACCELERATION,
     COUNT,
@@ -32,7 +33,6 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
     X,
     relative,
 )
-from jostle.sims.nbody.vectors import Vec, column, dot, minus, norm, plus
 
 # An orbit adds up its errors where a flyby doesn't, so free fall counts as this much quicker.
 FALL2 = 30.0

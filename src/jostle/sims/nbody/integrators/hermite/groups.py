@@ -11,6 +11,22 @@ import numpy as np
 
 from jostle.core.compiled import as_int, kernel, lean_kernel
 from jostle.core.validation import Floats, Integers
+from jostle.numerics.vectors import (
+    Vec,
+    add,
+    between,
+    column,
+    cross,
+    dot,
+    minus,
+    nearest2,
+    norm,
+    plus,
+    put,
+    put_column,
+    row,
+    times,
+)
 from jostle.sims.nbody.integrators import extrapolation
 from jostle.sims.nbody.integrators.few_body.binary import evolve_binary
 from jostle.sims.nbody.integrators.few_body.forces import COUPLING, Group, no_walls
@@ -40,23 +56,7 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
 )
 from jostle.sims.nbody.integrators.hermite.forces import FALL2
 from jostle.sims.nbody.integrators.hermite.planning import WEAKEST_QUADRUPOLE, block_step
-from jostle.sims.nbody.laws import Law
-from jostle.sims.nbody.vectors import (
-    Vec,
-    add,
-    between,
-    column,
-    cross,
-    dot,
-    minus,
-    nearest2,
-    norm,
-    plus,
-    put,
-    put_column,
-    row,
-    times,
-)
+from jostle.sims.nbody.setup.laws import Law
 
 ABSORBED = 1e200  # the step of a member that isn't the leader
 _MOST_MEMBERS = 12

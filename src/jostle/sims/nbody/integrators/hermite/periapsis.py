@@ -1,9 +1,9 @@
 """Takes a pair through a periapsis that is too brief for the clock to show."""
 
 from jostle.core.compiled import kernel
+from jostle.numerics.vectors import cross, dot, norm, plus, times
 from jostle.sims.nbody.integrators.hermite.arrays import Arrays, Scene, nudge, relative
 from jostle.sims.nbody.integrators.hermite.forces import coupling
-from jostle.sims.nbody.vectors import cross, dot, norm, plus, times
 
 _HEAD_ON = 1e-12  # the periapsis distance, over the present one
 

@@ -4,6 +4,7 @@ import math
 
 from jostle.core.compiled import as_int, lean_kernel, vector_kernel
 from jostle.core.validation import Floats
+from jostle.numerics.vectors import column, dot, minus, norm
 from jostle.sims.nbody.integrators.hermite.arrays import (
     CONTACT,
     COUNT,
@@ -30,7 +31,6 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
 )
 from jostle.sims.nbody.integrators.hermite.forces import coupling
 from jostle.sims.nbody.integrators.hermite.touching import may_touch, time_clear_of_others
-from jostle.sims.nbody.vectors import column, dot, minus, norm
 
 _AARSETH = 0.6  # of `eta`
 _FAR_ETA = 0.65  # of `eta`

@@ -1,7 +1,8 @@
 """Looks a step ahead for contacts, which the Hermite scheme leaves to other methods."""
 
 from jostle.core.compiled import as_int, lean_kernel
-from jostle.sims.nbody.collisions import geometry
+from jostle.numerics.vectors import column, minus, nearest2, norm
+from jostle.sims.nbody.contact import geometry
 from jostle.sims.nbody.integrators.hermite.arrays import (
     ACCELERATION,
     COUNT,
@@ -15,7 +16,6 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
     relative,
     standing,
 )
-from jostle.sims.nbody.vectors import column, minus, nearest2, norm
 
 _MOST_HALVINGS = 12
 

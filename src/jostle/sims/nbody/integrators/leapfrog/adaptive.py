@@ -10,10 +10,10 @@ from dataclasses import replace
 import numpy as np
 
 from jostle.core.validation import Floats
+from jostle.sims.nbody.forces.formula_force import FormulaForce
 from jostle.sims.nbody.forces.gpu_sum import GpuSum
 from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.forces.nuclear import Nuclear
-from jostle.sims.nbody.forces.own import Own
 from jostle.sims.nbody.integrators import step_control
 from jostle.sims.nbody.integrators.integrator import StalledError, few
 from jostle.sims.nbody.integrators.leapfrog.fixed import FixedLeapfrog, LeapfrogHistory
@@ -110,7 +110,7 @@ class AdaptiveLeapfrog(FixedLeapfrog):
             and not system.parameters.corrected
         )
         # A linked pair is taken apart from all forces between bodies but the built-in ones.
-        apart = all(isinstance(term, Own) for term in system.forces.optional)
+        apart = all(isinstance(term, FormulaForce) for term in system.forces.optional)
         linking = not few(system) and apart and not system.parameters.period
         while True:
             if not h > STALLED * history.longest or state.time + h == state.time:

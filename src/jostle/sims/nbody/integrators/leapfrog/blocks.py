@@ -14,6 +14,7 @@ from jostle.core import pool
 from jostle.core.compiled import kernel
 from jostle.core.storage import Keys
 from jostle.core.validation import Floats, Integers
+from jostle.numerics.vectors import add, row
 from jostle.sims.nbody.forces.external import External
 from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.integrators import step_control
@@ -22,7 +23,6 @@ from jostle.sims.nbody.integrators.leapfrog.links import Links
 from jostle.sims.nbody.integrators.leapfrog.time_scales import ambient_rates, quick_pairs
 from jostle.sims.nbody.state import Motion, State
 from jostle.sims.nbody.system import System
-from jostle.sims.nbody.vectors import add, row
 
 _ROUNDING = math.sqrt(2)  # A body takes the rung that is nearest to its ideal step.
 _SLACK = 1.2

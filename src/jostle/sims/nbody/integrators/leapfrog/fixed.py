@@ -8,6 +8,7 @@ import numpy as np
 from jostle.core.compiled import kernel
 from jostle.core.storage import Arrays, Keys
 from jostle.core.validation import Floats
+from jostle.numerics.vectors import put, row
 from jostle.sims.nbody.bodies import in_range
 from jostle.sims.nbody.forces import accelerate, half_kick, optional
 from jostle.sims.nbody.forces.compiled import Compiled
@@ -18,7 +19,6 @@ from jostle.sims.nbody.integrators.leapfrog.links import Links
 from jostle.sims.nbody.integrators.leapfrog.verlet import drift, kick
 from jostle.sims.nbody.integrators.step_control import CEILING, StepDiagnostics
 from jostle.sims.nbody.state import Motion, State
-from jostle.sims.nbody.vectors import put, row
 
 _WORK_FOR_A_BATCH = 1_000_000  # bodies and pairs, times steps
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from jostle.core.compiled import kernel
 from jostle.core.validation import Flags, Floats, Integers
+from jostle.numerics.vectors import add, between
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.forces.nuclear import Nuclear
@@ -27,7 +28,6 @@ from jostle.sims.nbody.integrators.few_body.linked import connected, drift_linke
 from jostle.sims.nbody.integrators.few_body.steps import DONE
 from jostle.sims.nbody.integrators.leapfrog.time_scales import HARD, Pairs, collapsing_pairs
 from jostle.sims.nbody.system import System
-from jostle.sims.nbody.vectors import add, between
 
 _LINKED_FROM = 4, 32  # times the usual rate, for a bound pair and for a flyby
 _MOST_IN_A_GROUP = 48  # not counting tracers

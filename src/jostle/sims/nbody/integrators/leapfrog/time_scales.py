@@ -8,16 +8,16 @@ import numpy as np
 from jostle.core import pool
 from jostle.core.compiled import kernel, pair_kernel
 from jostle.core.validation import Flags, Floats, Integers
-from jostle.sims.nbody import bvh
+from jostle.numerics import bvh
+from jostle.numerics.vectors import between, dot, nearest2
 from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.forces.nuclear import Nuclear
 from jostle.sims.nbody.forces.tree import cells
 from jostle.sims.nbody.forces.tree.cells import END, FIRST, LEFT, RADIUS, START, Links
 from jostle.sims.nbody.integrators.few_body.linked import connected
 from jostle.sims.nbody.integrators.kepler import periapsis
-from jostle.sims.nbody.laws import Law, stiffness
+from jostle.sims.nbody.setup.laws import Law, stiffness
 from jostle.sims.nbody.system import System
-from jostle.sims.nbody.vectors import between, dot, nearest2
 
 _MOST_UNSORTED = 40_000  # pairs that are quicker to try than to search for
 _FOR_A_TASK = 4096

@@ -10,9 +10,9 @@ import numpy as np
 
 from jostle.core.compiled import lean_kernel
 from jostle.core.validation import Floats
-from jostle.sims.nbody.collisions.drift import Drift, drift_with_collisions
-from jostle.sims.nbody.collisions.events import closing_kick
-from jostle.sims.nbody.collisions.impact import FIRST, SECOND
+from jostle.sims.nbody.contact.drift import Drift, drift_with_collisions
+from jostle.sims.nbody.contact.events import closing_kick
+from jostle.sims.nbody.contact.impact import FIRST, SECOND
 from jostle.sims.nbody.forces import Evaluation
 from jostle.sims.nbody.forces.rods import Rods
 from jostle.sims.nbody.forces.term import HalfStep

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from jostle.core.simulation import rounding
 from jostle.core.storage import Keys
 from jostle.core.validation import Floats
-from jostle.sims.nbody.collisions import geometry
+from jostle.sims.nbody.contact import geometry
 from jostle.sims.nbody.forces.rods import Rods
 from jostle.sims.nbody.integrators.integrator import Integrator, StalledError, pair_by_pair
 from jostle.sims.nbody.integrators.radau import steps

@@ -6,8 +6,8 @@ import numpy as np
 
 from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.validation import Floats
+from jostle.numerics.vectors import norm, row
 from jostle.sims.nbody.integrators.radau.series import TO_POWERS, SeriesWorkspace
-from jostle.sims.nbody.vectors import norm, row
 
 DEGREE = 9
 _SLOW = 1e-5  # the acceleration's last term, over its first

@@ -7,8 +7,9 @@ import numpy as np
 from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.formulas.time_scales import TURN
 from jostle.core.validation import Floats, Integers
-from jostle.sims.nbody.collisions import geometry, impact
-from jostle.sims.nbody.collisions.colliders import Colliders
+from jostle.numerics.vectors import between, dot, norm, put, row, separation, times, two_sum
+from jostle.sims.nbody.contact import geometry, impact
+from jostle.sims.nbody.contact.colliders import Colliders
 from jostle.sims.nbody.forces import accelerate, accelerate_moving, optional, rate
 from jostle.sims.nbody.forces.compiled import HARD, JUMP, SOFT, Compiled
 from jostle.sims.nbody.integrators import step_control
@@ -24,7 +25,6 @@ from jostle.sims.nbody.integrators.radau.path import (
 )
 from jostle.sims.nbody.integrators.radau.series import SeriesWorkspace, predict, solve, workspace
 from jostle.sims.nbody.integrators.step_control import CEILING, STALLED, crossing_time, least_step
-from jostle.sims.nbody.vectors import between, dot, norm, put, row, separation, times, two_sum
 
 _STEP = TURN  # of the shortest time scale; the error of the series is then below rounding
 _GROWTH = 4.0

@@ -10,7 +10,8 @@ import numpy as np
 
 from jostle.core.compiled import as_int, kernel, lean_kernel, vector_kernel
 from jostle.core.validation import Floats, Integers
-from jostle.sims.nbody.collisions import geometry
+from jostle.numerics.vectors import Vec, column, norm, two_sum
+from jostle.sims.nbody.contact import geometry
 from jostle.sims.nbody.forces.pair_law import LEAST_R2, pair_force
 from jostle.sims.nbody.integrators import extrapolation
 from jostle.sims.nbody.integrators.extrapolation import (
@@ -26,7 +27,6 @@ from jostle.sims.nbody.integrators.extrapolation import (
     X,
 )
 from jostle.sims.nbody.integrators.radau.path import ORIGIN, displacement, velocity
-from jostle.sims.nbody.vectors import Vec, column, norm, two_sum
 
 DEEPEST = 50
 ARRIVED = 1 << DEEPEST  # in ticks

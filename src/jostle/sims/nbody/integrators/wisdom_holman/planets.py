@@ -13,19 +13,7 @@ import numpy as np
 
 from jostle.core.compiled import as_int, kernel, lean_kernel, pair_kernel
 from jostle.core.validation import Floats, Integers
-from jostle.sims.nbody.forces.pair_law import pair_force
-from jostle.sims.nbody.integrators import kepler
-from jostle.sims.nbody.integrators.few_body.forces import (
-    CONTACT,
-    COUPLING,
-    ZONE,
-    untroubled,
-    within_zone,
-)
-from jostle.sims.nbody.integrators.few_body.linked import drift_linked
-from jostle.sims.nbody.integrators.few_body.steps import DONE
-from jostle.sims.nbody.laws import Law
-from jostle.sims.nbody.vectors import (
+from jostle.numerics.vectors import (
     Vec,
     add_column,
     column,
@@ -38,6 +26,18 @@ from jostle.sims.nbody.vectors import (
     row,
     times,
 )
+from jostle.sims.nbody.forces.pair_law import pair_force
+from jostle.sims.nbody.integrators import kepler
+from jostle.sims.nbody.integrators.few_body.forces import (
+    CONTACT,
+    COUPLING,
+    ZONE,
+    untroubled,
+    within_zone,
+)
+from jostle.sims.nbody.integrators.few_body.linked import drift_linked
+from jostle.sims.nbody.integrators.few_body.steps import DONE
+from jostle.sims.nbody.setup.laws import Law
 
 POSITION, VELOCITY, ACCELERATION = 0, 3, 6  # the first rows of each, in `motion` and in a knot
 _REACH, _NEAR, _KEPLER = 3, 4, 5  # rows of `work`, after the kick's accelerations

@@ -10,18 +10,7 @@ import numpy as np
 
 from jostle.core.compiled import as_int, kernel, lean_kernel, vector_kernel
 from jostle.core.validation import Flags, Floats
-from jostle.sims.nbody.forces.pair_law import pair_force
-from jostle.sims.nbody.integrators import kepler
-from jostle.sims.nbody.integrators.radau.path import ORIGIN
-from jostle.sims.nbody.integrators.step_control import UNLIMITED
-from jostle.sims.nbody.integrators.tracers import steps as tracer_steps
-from jostle.sims.nbody.integrators.wisdom_holman.planets import (
-    ACCELERATION,
-    POSITION,
-    VELOCITY,
-    grazes,
-)
-from jostle.sims.nbody.vectors import (
+from jostle.numerics.vectors import (
     Vec,
     add,
     add_column,
@@ -33,6 +22,17 @@ from jostle.sims.nbody.vectors import (
     put,
     put_column,
     row,
+)
+from jostle.sims.nbody.forces.pair_law import pair_force
+from jostle.sims.nbody.integrators import kepler
+from jostle.sims.nbody.integrators.radau.path import ORIGIN
+from jostle.sims.nbody.integrators.step_control import UNLIMITED
+from jostle.sims.nbody.integrators.tracers import steps as tracer_steps
+from jostle.sims.nbody.integrators.wisdom_holman.planets import (
+    ACCELERATION,
+    POSITION,
+    VELOCITY,
+    grazes,
 )
 
 _STEPS_AWAY = 4.0  # A planet nearer than this many steps' travel passes too quickly for kicks.

@@ -21,8 +21,8 @@ from jostle.core.units import (
     JULIAN_YEAR,
     SOLAR_MASS,
 )
-from jostle.sims.nbody.ephemerides import BARYCENTER, J2000
 from jostle.sims.nbody.model import NBody
+from jostle.sims.nbody.sky.ephemerides import BARYCENTER, J2000
 
 FIRST_YEAR, LAST_YEAR = 1900, 2100
 _KILOMETRE = 1000 / ASTRONOMICAL_UNIT

@@ -133,7 +133,7 @@ def _beside_primaries(now: Any, scene: Floats) -> Floats:
     """The newcomers pulled the first of `now` from their places in the `scene`, so each is moved
     back together with what it orbits.
     """
-    from jostle.sims.nbody.primaries import primaries  # It has kernels.
+    from jostle.sims.nbody.sky.primaries import primaries  # It has kernels.
 
     motion, count = _motion(now), len(scene)
     new = np.arange(count, len(motion))

@@ -18,9 +18,9 @@ from jostle.core.formulas.time_scales import time_scales
 from jostle.core.validation import Flags, Floats
 from jostle.sims.nbody import typed
 from jostle.sims.nbody.bodies import Bodies
+from jostle.sims.nbody.forces.formula_force import PROBES, Columns
+from jostle.sims.nbody.forces.formula_laws import require_a_slope
 from jostle.sims.nbody.forces.neighbours import Neighbours, neighbours
-from jostle.sims.nbody.forces.own import PROBES, Columns
-from jostle.sims.nbody.forces.own_formulas import require_a_slope
 from jostle.sims.nbody.forces.pair_sums import INPUTS, WIDTH, PairArrays, among_few, sums
 from jostle.sims.nbody.forces.term import Contribution, Term
 from jostle.sims.nbody.parameters import NBodyParameters
@@ -158,7 +158,7 @@ class _Law:
         )
 
 
-class OwnPairs(Term):
+class FormulaPairForce(Term):
     optional = True
     discontinuity = 1e-10, 0.0
     kernels = {"accelerate": _accelerate, "rates": _rates}

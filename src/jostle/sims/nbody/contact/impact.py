@@ -8,9 +8,9 @@ import numpy as np
 
 from jostle.core.compiled import kernel
 from jostle.core.validation import Floats
-from jostle.sims.nbody.collisions.colliders import Colliders
-from jostle.sims.nbody.collisions.geometry import bounce, part, reduced_inertia, restitution, shares
-from jostle.sims.nbody.vectors import Vec, between, dot
+from jostle.numerics.vectors import Vec, between, dot
+from jostle.sims.nbody.contact.colliders import Colliders
+from jostle.sims.nbody.contact.geometry import bounce, part, reduced_inertia, restitution, shares
 
 # A row of a log is a bounce: its time, i, j, the normal, and 1 if it is the last of an impact.
 TIME, FIRST, SECOND, NORMAL, LAST, WIDTH = 0, 1, 2, 3, 6, 7

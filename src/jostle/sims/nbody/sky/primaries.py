@@ -6,9 +6,9 @@ import numpy as np
 
 from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.validation import Floats, Integers
-from jostle.sims.nbody import bvh
+from jostle.numerics import bvh
+from jostle.numerics.vectors import between, dot, norm
 from jostle.sims.nbody.state import State
-from jostle.sims.nbody.vectors import between, dot, norm
 
 _PEER = 30.0  # A body that is less than this much heavier is likelier a neighbour than a primary.
 _DOUBTED = 1 / 24  # Its tide must be that of half way into its Hill sphere.

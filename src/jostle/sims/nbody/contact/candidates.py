@@ -7,10 +7,10 @@ import numpy as np
 from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.errors import SimulationError
 from jostle.core.validation import Floats, Integers
-from jostle.sims.nbody import bvh
-from jostle.sims.nbody.collisions.colliders import Colliders
-from jostle.sims.nbody.collisions.geometry import wall_code
-from jostle.sims.nbody.vectors import norm, row
+from jostle.numerics import bvh
+from jostle.numerics.vectors import norm, row
+from jostle.sims.nbody.contact.colliders import Colliders
+from jostle.sims.nbody.contact.geometry import wall_code
 
 _USUAL_CONTACTS = 24  # for each body; with more, a shorter span is cheaper
 _MOST_CONTACTS = 5_000_000  # beyond the usual ones

@@ -10,11 +10,11 @@ import numpy as np
 
 from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.validation import Floats, Integers
-from jostle.sims.nbody import bvh
-from jostle.sims.nbody.collisions import geometry, impact
-from jostle.sims.nbody.collisions.candidates import Candidates, list_walls, sweep
-from jostle.sims.nbody.collisions.colliders import Colliders
-from jostle.sims.nbody.vectors import Vec, add, between, dot, norm, plus, put, row, times
+from jostle.numerics import bvh
+from jostle.numerics.vectors import Vec, add, between, dot, norm, plus, put, row, times
+from jostle.sims.nbody.contact import geometry, impact
+from jostle.sims.nbody.contact.candidates import Candidates, list_walls, sweep
+from jostle.sims.nbody.contact.colliders import Colliders
 
 _JAMMED = 10_000  # bounces of one contact in one call; more marks one that a merger has ended
 HOP = 2e-3  # of a contact's size: a lower bounce, over within a step, is resting

@@ -14,9 +14,9 @@ from jostle.core.formulas.interpreter import BLOCK, NOTHING, Evaluator, Program,
 from jostle.core.validation import Flags, Floats, Integers
 from jostle.sims.nbody import typed
 from jostle.sims.nbody.bodies import Bodies
-from jostle.sims.nbody.forces import own_formulas
+from jostle.sims.nbody.forces import formula_laws
+from jostle.sims.nbody.forces.formula_laws import ACCELERATION, PLACE, VELOCITY, Law
 from jostle.sims.nbody.forces.line_integrals import potential_of
-from jostle.sims.nbody.forces.own_formulas import ACCELERATION, PLACE, VELOCITY, Law
 from jostle.sims.nbody.forces.term import NOBODY, Contribution, Term
 from jostle.sims.nbody.parameters import NBodyParameters
 
@@ -26,7 +26,7 @@ _MOST_SWITCHED = 100
 PROBES = {"gravity": "m", "electric": "q", "nuclear": "n"}
 
 
-class OwnArrays(NamedTuple):
+class FormulaArrays(NamedTuple):
     rows: Integers = NOBODY
     table: Floats = np.empty((0, 0))  # a row for each property in which they differ
     steady: Program = NOTHING
@@ -36,7 +36,7 @@ class OwnArrays(NamedTuple):
 
 @called_kernel
 def _pass(
-    own: OwnArrays,
+    own: FormulaArrays,
     program: Program,
     at: tuple[Floats, Floats, Floats, float],
     a: Floats,
@@ -65,26 +65,26 @@ def _pass(
 
 
 @inner_kernel
-def _accelerate(own: OwnArrays, x: Floats, offset: Floats, a: Floats) -> float:
+def _accelerate(own: FormulaArrays, x: Floats, offset: Floats, a: Floats) -> float:
     return _pass(own, own.steady, (x, offset, x, 0.0), a, x[0, :0])
 
 
 @inner_kernel
 def _accelerate_moving(
-    own: OwnArrays, x: Floats, offset: Floats, v: Floats, t: float, a: Floats
+    own: FormulaArrays, x: Floats, offset: Floats, v: Floats, t: float, a: Floats
 ) -> float:
     return _pass(own, own.moving, (x, offset, v, t), a, x[0, :0])
 
 
 @inner_kernel
 def _rates(
-    own: OwnArrays, x: Floats, offset: Floats, v: Floats, t: float, a: Floats, found: Floats
+    own: FormulaArrays, x: Floats, offset: Floats, v: Floats, t: float, a: Floats, found: Floats
 ) -> float:
     return _pass(own, own.rates, (x, offset, v, t), a, found)
 
 
 @kernel
-def _sums(own: OwnArrays, program: Program, x: Floats, t: float) -> tuple[Floats, float]:
+def _sums(own: FormulaArrays, program: Program, x: Floats, t: float) -> tuple[Floats, float]:
     a, zeros = np.zeros(x.shape), np.zeros(x.shape)
     return a, _pass(own, program, (x, zeros, zeros, t), a, np.empty(0))
 
@@ -113,7 +113,7 @@ class Columns:
         return [name + end for end in suffixes for name in names], table
 
 
-class Own(Term):
+class FormulaForce(Term):
     optional = anchors = True
     smooth = False
     discontinuity = 1e-10, 0.0
@@ -121,7 +121,7 @@ class Own(Term):
 
     def __init__(self, bodies: Bodies, p: NBodyParameters, dim: int) -> None:
         super().__init__(bodies, p, dim)
-        self.forces = own_formulas.all_of(p)
+        self.forces = formula_laws.all_of(p)
         self.members = {name: self._members(name, force) for name, force in self.forces.items()}
         self.rows = (
             np.flatnonzero(np.any([*self.members.values()], axis=0)) if self.forces else NOBODY
@@ -132,7 +132,7 @@ class Own(Term):
 
     def _law(self, graph: Graph, name: str, **body: Operand) -> Law:
         with located(name):
-            return own_formulas.law(graph, self.forces[name], self.parameters, self.dim, body)
+            return formula_laws.law(graph, self.forces[name], self.parameters, self.dim, body)
 
     def _members(self, name: str, force: typed.Force) -> Flags:
         """A tracer takes part only in a force that goes with the mass."""
@@ -186,24 +186,24 @@ class Own(Term):
         return assemble(outputs, [*_MOTION, *self._names], min(len(self.rows), BLOCK))
 
     @cached_property
-    def _arrays(self) -> OwnArrays:
+    def _arrays(self) -> FormulaArrays:
         whole = [a + b for a, b in zip(self._steady[:3], self._moving, strict=False)]
-        rates = [*own_formulas.rates(whole, self.dim), whole[0].graph.of(0)]
+        rates = [*formula_laws.rates(whole, self.dim), whole[0].graph.of(0)]
         programs = map(self._program, (self._steady[:4], self._moving[:4], rates))
-        return OwnArrays(self.rows, self._table, *programs)
+        return FormulaArrays(self.rows, self._table, *programs)
 
     @cached_property
     def _energies(self) -> list[Program]:
         zeros = [self._steady[0].graph.of(0)] * 3
         return [self._program([*zeros, each[4]]) for each in (self._steady, self._moving)]
 
-    def record(self) -> OwnArrays:
+    def record(self) -> FormulaArrays:
         if not self.active:
-            return OwnArrays()
-        return OwnArrays(*self._arrays[:2], *(program.fresh() for program in self._arrays[2:]))
+            return FormulaArrays()
+        return FormulaArrays(*self._arrays[:2], *(program.fresh() for program in self._arrays[2:]))
 
     def _sums(self, program: Program, x: Floats, time: float) -> tuple[Floats, float]:
-        return _sums(OwnArrays(self.rows, self._table), program.fresh(), x, time)
+        return _sums(FormulaArrays(self.rows, self._table), program.fresh(), x, time)
 
     def evaluate(self, x: Floats, v: Floats, before: Floats | None) -> Contribution | None:
         steady = self._arrays.steady

@@ -4,8 +4,8 @@ import math
 
 from jostle.core.compiled import kernel
 from jostle.core.validation import Floats
-from jostle.sims.nbody.collisions.colliders import Colliders
-from jostle.sims.nbody.vectors import Vec, add, between, dot, norm, plus, row, times
+from jostle.numerics.vectors import Vec, add, between, dot, norm, plus, row, times
+from jostle.sims.nbody.contact.colliders import Colliders
 
 SPHERE = -1  # A box's faces are -2, -3 (along x), -4, -5 (y), and -6, -7 (z).
 NEVER = 2.0

@@ -4,8 +4,9 @@ import numpy as np
 
 from jostle.core.compiled import kernel
 from jostle.core.validation import Floats, Integers
-from jostle.sims.nbody.collisions.colliders import Colliders
-from jostle.sims.nbody.collisions.geometry import (
+from jostle.numerics.vectors import between, dot, norm
+from jostle.sims.nbody.contact.colliders import Colliders
+from jostle.sims.nbody.contact.geometry import (
     SLOP,
     contact_size,
     gap,
@@ -15,7 +16,6 @@ from jostle.sims.nbody.collisions.geometry import (
     shares,
     touching_distance,
 )
-from jostle.sims.nbody.vectors import between, dot, norm
 
 _SWEEPS = 100
 _CONVERGED = 1e-6  # of the first sweep's largest correction

@@ -41,7 +41,7 @@ def _partners(
     """Those of `rows` that have something to orbit, what that is, and μ."""
     b = state.bodies
     if about is None:
-        from jostle.sims.nbody.primaries import primaries  # It has kernels.
+        from jostle.sims.nbody.sky.primaries import primaries  # It has kernels.
 
         found = primaries(state, rows, moving)
         if len(rows) and (found < 0).all():

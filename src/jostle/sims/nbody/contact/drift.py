@@ -7,11 +7,11 @@ import numpy as np
 from jostle.core import pool
 from jostle.core.validation import Floats
 from jostle.sims.nbody.bodies import Bodies
-from jostle.sims.nbody.collisions.candidates import candidates
-from jostle.sims.nbody.collisions.colliders import Colliders
-from jostle.sims.nbody.collisions.events import run_events
-from jostle.sims.nbody.collisions.impact import TIME, WIDTH
-from jostle.sims.nbody.collisions.resting import resolve_resting_contacts
+from jostle.sims.nbody.contact.candidates import candidates
+from jostle.sims.nbody.contact.colliders import Colliders
+from jostle.sims.nbody.contact.events import run_events
+from jostle.sims.nbody.contact.impact import TIME, WIDTH
+from jostle.sims.nbody.contact.resting import resolve_resting_contacts
 
 _MOST_BOUNCES = 50_000  # in one call of a kernel, so that Ctrl-C is heard
 _MOST_LOGS = 200  # A step with more bounces than these hold is far too long for any force.

@@ -6,9 +6,9 @@ import numpy as np
 
 from jostle.core.compiled import kernel
 from jostle.core.validation import Floats
-from jostle.sims.nbody.forces.own import Own
+from jostle.numerics.vectors import Vec, cross, dot, plus, row
+from jostle.sims.nbody.forces.formula_force import FormulaForce
 from jostle.sims.nbody.state import State
-from jostle.sims.nbody.vectors import Vec, cross, dot, plus, row
 
 _BLOCK = 1024  # Summing in blocks keeps the rounding of a million terms small.
 
@@ -54,7 +54,7 @@ def typed_virial(state: State) -> float:
 
     It stands for the potential energy as a scale: their work may add up to nothing in the end.
     """
-    own, x = state.system.forces[Own], state.position
+    own, x = state.system.forces[FormulaForce], state.position
     if not own.moving:
         return 0.0
     a = own.at_rest(x, state.time)

@@ -10,9 +10,9 @@ import numpy as np
 
 from jostle.core.units import UNITS
 from jostle.core.validation import Floats
-from jostle.sims.nbody.arrangements import in_plane, turn
-from jostle.sims.nbody.ephemerides import BARYCENTER, J2000
 from jostle.sims.nbody.model import NBody
+from jostle.sims.nbody.setup.arrangements import in_plane, turn
+from jostle.sims.nbody.sky.ephemerides import BARYCENTER, J2000
 
 COLORS = {
     "sun": "#ffd45e",

@@ -1,0 +1,1 @@
+"""What is measured of the bodies: totals, the functions of formulas, and chaos."""

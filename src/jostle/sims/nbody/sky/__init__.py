@@ -1,0 +1,1 @@
+"""Orbits and dates: elements, primaries, and bodies that were placed for another moment."""
