@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import pytest
 from support import command
@@ -93,3 +94,87 @@ def test_a_damaged_list_of_presets_is_made_again(tmp_path):
     for damage in DAMAGE.values():
         path.write_bytes(damage(path.read_bytes()))
         assert "nbody/galaxies" in whole == command("list", env=env).stdout
+
+
+# It says what it is doing, and within compiling does as it is told.
+RIVAL = """
+import os, sys, numba.extending
+from jostle.core import claims
+from jostle.core.compiled import kernel, on_compile
+
+def obey():
+    print("compiling", flush=True)
+    exec(input())
+
+@numba.extending.intrinsic
+def seven(_):
+    sys.modules["obeying"]()  # Through a library, so that it is no part of the kernel's hash.
+    sys.modules["obeying"] = int
+    return numba.int64(), lambda context, *_: context.get_constant(numba.int64, 7)
+
+@kernel
+def number():
+    return seven()
+
+sys.modules["obeying"] = obey
+exec(sys.argv[1])
+with on_compile(lambda active: active and print("busy", flush=True)):
+    try:
+        print(number(), flush=True)
+    except ZeroDivisionError:
+        print("failed", flush=True)
+sys.stdin.read()
+"""
+
+
+@pytest.fixture
+def rival(tmp_path):
+    """Starts a process that wants that kernel. It has begun to compile it or to wait for it."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+    with ExitStack() as stack:
+
+        def rival(setup=""):
+            line, env = [sys.executable, "-c", RIVAL, setup], {"JOSTLE_CACHE": str(tmp_path)}
+            process = stack.enter_context(subprocess.Popen(line, env=os.environ | env, **pipes))
+            stack.callback(process.kill)
+            assert said(process) == "busy"
+            return process
+
+        yield rival
+
+
+def said(process, order=None):
+    if order:
+        process.stdin.write(f"{order}\n")
+    return process.stdout.readline().strip()
+
+
+PATIENT = "claims._patience = None"
+
+
+def test_one_process_compiles_a_kernel_while_another_waits_to_load_it(rival, tmp_path):
+    first = rival()
+    assert said(first) == "compiling"
+    second = rival(PATIENT)
+    assert (said(first, "pass"), said(second)) == ("7", "7")
+    assert list(tmp_path.glob("claims/*")) == []
+
+
+# The child lives until the test closes its input.
+DIE = "hasattr(os, 'fork') and not os.fork() and sys.stdin.read(); os._exit(1)"
+
+
+@pytest.mark.parametrize("end", ["1 / 0", DIE], ids=["fails", "dies and leaves a child"])
+def test_a_waiter_takes_over_from_one_that(rival, end):
+    first = rival()
+    assert said(first) == "compiling"
+    second = rival(PATIENT)
+    first.stdin.write(f"{end}\n")
+    assert [said(second), said(second), said(second, "pass")] == ["busy", "compiling", "7"]
+
+
+def test_nobody_waits_for_a_low_priority_or_for_ever(rival):
+    assert said(rival("claims.hold_none()")) == "compiling"
+    assert said(rival(PATIENT)) == "compiling"
+    last = rival("claims._patience = 0.01")
+    assert [said(last), said(last), said(last, "pass")] == ["busy", "compiling", "7"]

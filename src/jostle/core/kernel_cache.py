@@ -8,15 +8,17 @@ import hashlib
 import pickle
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from functools import partial
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numba
 import numpy as np
-from numba.core import caching, compiler, serialize
+from numba.core import caching, compiler, compiler_lock, event, serialize
 
 from jostle.core.cache import cache_folder, verified, with_checksum
+from jostle.core.claims import claim
 
 # For what comes from these, a version stands in for the code.
 _LIBRARIES = {"llvmlite", "numba", "numpy", *sys.stdlib_module_names}
@@ -79,27 +81,54 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(repr(list(_reach(parts, [], {}))).encode()).hexdigest()[:24]
 
 
-class KernelCache(caching.NullCache):
-    def __init__(self, kernel: Callable[..., Any]) -> None:
-        self._kernel = kernel
+def _file(name: str) -> Any:
+    return caching.IndexDataCacheFile(str(cache_folder() / "kernels"), name, None)  # type: ignore[no-untyped-call]
 
-    def _file(self, signature: Any, codegen: Any) -> Any:
+
+def _loaded(name: str, target_context: Any) -> Any:
+    with suppress(Exception):  # Unpickling what is damaged can raise anything.
+        parts = pickle.loads(verified(_file(name).load(0)))
+        return compiler.CompileResult._rebuild(target_context, *parts)  # type: ignore[no-untyped-call]
+    return None
+
+
+class KernelCache(caching.NullCache):
+    """Of the processes that lack a kernel, one compiles it and the others then load it.
+
+    A caller is claimed before those that it calls, so processes don't wait in a circle.
+    """
+
+    def __init__(self, kernel: Any) -> None:
+        self._kernel = kernel
+        self._claims: list[ExitStack] = []  # Numba's lock guards it.
+        kernel.compile = partial(self._compile, kernel.compile)
+
+    def _compile(self, usual: Callable[[Any], Any], sig: Any) -> Any:
+        """Numba loads, compiles and saves within `usual`, and tells a cache of no failure."""
+        with compiler_lock.global_compiler_lock, ExitStack() as claims:
+            self._claims.append(claims)
+            claims.callback(self._claims.pop)
+            return usual(sig)
+
+    def _name(self, signature: Any, codegen: Any) -> str:
         versions = sys.version, numba.__version__, np.__version__, codegen.magic_tuple()
-        name = f"{self._kernel.__name__}-{digest(self._kernel, tuple(signature), versions)}"
-        folder = cache_folder() / "kernels"
-        return caching.IndexDataCacheFile(str(folder), name, None)  # type: ignore[no-untyped-call]
+        return f"{self._kernel.__name__}-{digest(self._kernel, tuple(signature), versions)}"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         target_context.refresh()
-        with suppress(Exception):  # Unpickling what is damaged can raise anything.
-            parts = pickle.loads(verified(self._file(sig, target_context.codegen()).load(0)))
-            return compiler.CompileResult._rebuild(target_context, *parts)  # type: ignore[no-untyped-call]
-        return None
+        name = self._name(sig, target_context.codegen())
+        if (found := _loaded(name, target_context)) is not None:
+            return found
+        # To whoever watches, waiting for another process is compiling too.
+        details = {"dispatcher": self._kernel, "args": sig, "return_type": None}
+        waiting = partial(event.trigger_event, "numba:compile", details)
+        self._claims[-1].enter_context(claim(name, waiting))
+        return _loaded(name, target_context)
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         if not cres.library.has_dynamic_globals:  # Those are addresses in this process.
             with suppress(OSError):
                 (cache_folder() / "kernels").mkdir(parents=True, exist_ok=True)
-                file = self._file(sig, cres.codegen)
+                file = _file(self._name(sig, cres.codegen))
                 file.flush()  # Saving reads the index first, which may be the damaged part.
                 file.save(0, with_checksum(serialize.dumps(cres._reduce())))  # type: ignore[no-untyped-call]

@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 
 from jostle import sims
-from jostle.core import pool
+from jostle.core import claims, pool
 from jostle.core.cache import cache_folder
 from jostle.core.errors import InputError, warnings_to
 from jostle.core.processes import end_with
@@ -82,6 +82,7 @@ def compile_ahead() -> None:
 if __name__ == "__main__":
     end_with(int(sys.argv[3]))
     psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
+    claims.hold_none()
     pool.set_threads(1)
     presets = sims.plugin(sys.argv[1]).presets
     for preset in presets[:1] if sys.argv[2] == "first" else presets[1:]:
