@@ -4,6 +4,7 @@ Numba's own cache notices a change to a kernel's file, but not to the kernels, c
 records that it compiles in from others.
 """
 
+import gc
 import hashlib
 import pickle
 import sys
@@ -22,6 +23,8 @@ from jostle.core.claims import claim
 
 # For what comes from these, a version stands in for the code.
 _LIBRARIES = {"llvmlite", "numba", "numpy", *sys.stdlib_module_names}
+# Compiling makes millions of objects that last. Python would search them for garbage too often.
+_BETWEEN_COLLECTIONS = 100_000
 
 
 def _is_library(module: str | None) -> bool:
@@ -108,6 +111,8 @@ class KernelCache(caching.NullCache):
         with compiler_lock.global_compiler_lock, ExitStack() as claims:
             self._claims.append(claims)
             claims.callback(self._claims.pop)
+            claims.callback(gc.set_threshold, *gc.get_threshold())
+            gc.set_threshold(_BETWEEN_COLLECTIONS)
             return usual(sig)
 
     def _name(self, signature: Any, codegen: Any) -> str:
