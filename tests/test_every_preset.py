@@ -8,6 +8,8 @@ HERMITE = ["star-cluster", "core-collapse", "plasma"]
 
 class TestEveryPreset(testing.CommonTests):
     kinds = ("nbody", "gas", "drum", "heat", "asteroids")
+    apart = ("gas/barometric", "gas/oil-and-water", "drum/string", "drum/round", "drum/resonance")
+    apart += ("heat/draw", "heat/layers", "heat/seasons")
     # These conserve only to a power of their step. The rest are exact, or use Gauss–Radau.
     drifts = {f"nbody/{name}": 1e-4 for name in LEAPFROG}
     drifts |= {f"nbody/{name}": 1e-6 for name in HERMITE} | {"drum/lattice": 1e-6}

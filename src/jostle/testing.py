@@ -27,23 +27,44 @@ from jostle.view.presenter import framing
 PLAYED = 0.4  # seconds of playback
 
 
-def assert_identical(one: AnySimulation, other: AnySimulation) -> None:
+def assert_identical(one: AnySimulation, other: AnySimulation, about: str = "") -> None:
     """The same parameters, and the same state to the last bit."""
     first, second = one.pack(), other.pack()
-    assert first.keys() == second.keys()
+    assert first.keys() == second.keys(), about
     for name in first:
-        np.testing.assert_array_equal(first[name], second[name], err_msg=name, strict=True)
-    assert one.parameters == other.parameters
+        said = f"{about} {name}".strip()
+        np.testing.assert_array_equal(first[name], second[name], err_msg=said, strict=True)
+    assert one.parameters == other.parameters, about
+
+
+def _method(sim: AnySimulation) -> tuple[object, ...]:
+    """What tells apart the code that takes its steps."""
+    chosen = sim.integrator, sim.engine, dict(sim.parameters).get("method")
+    held = sorted((key, np.ndim(array)) for key, array in sim.pack().items())
+    return *chosen, getattr(sim, "dim", None), *held
+
+
+def _size(sim: AnySimulation) -> int:
+    return sum(getattr(sim, array).size for array in sim.arrays)
+
+
+def _played(start: AnySimulation) -> AnySimulation:
+    sim = start.copy()
+    sim.advance(PLAYED * framing(start).speed)
+    return sim
 
 
 class CommonTests:
     kinds: tuple[str, ...]
     drifts: dict[str, float] = {}  # by preset, where the method conserves less well than rounding
+    apart: tuple[str, ...] = ()  # presets that are stepped by code of their own, and don't say so
 
     def pytest_generate_tests(self, metafunc):
         if "name" in metafunc.fixturenames:
             names = [preset.name for kind in self.kinds for preset in sims.plugin(kind).presets]
             metafunc.parametrize("name", names, scope="class")
+        if "kind" in metafunc.fixturenames:
+            metafunc.parametrize("kind", self.kinds, scope="class")
 
     @pytest.fixture(scope="class")
     @classmethod
@@ -61,10 +82,18 @@ class CommonTests:
 
     @pytest.fixture(scope="class")
     @classmethod
-    def unbroken(cls, built, end):
-        sim = built.copy()
-        sim.advance(end)
-        return sim
+    def unbroken(cls, built):
+        return _played(built)
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def methods(cls, kind):
+        """For each, the name, start and unbroken run of its largest preset, which has most work
+        to share among threads."""
+        starts = {preset.name: jostle.preset(preset.name) for preset in sims.plugin(kind).presets}
+        rising = sorted(starts, key=lambda name: _size(starts[name]))
+        largest = {name if name in cls.apart else _method(starts[name]): name for name in rising}
+        return [(name, starts[name], _played(starts[name])) for name in largest.values()]
 
     def test_the_same_seed_gives_the_same_start(self, name):
         assert_identical(jostle.preset(name, seed=3), jostle.preset(name, seed=3))
@@ -91,34 +120,37 @@ class CommonTests:
         assert_identical(playback.sim, unbroken)
 
     @pytest.mark.parametrize("threads", [1, 5])
-    def test_the_thread_count_changes_nothing(self, sim, unbroken, end, threads):
+    def test_the_thread_count_changes_nothing(self, methods, threads):
         jostle.set_threads(threads)
         try:
-            sim.advance(end)
+            for name, start, unbroken in methods:
+                assert_identical(_played(start), unbroken, name)
         finally:
             jostle.set_threads(None)
-        assert_identical(sim, unbroken)
 
-    def test_runs_side_by_side_equal_one_alone(self, sim, unbroken, end):
-        runs = [sim.copy() for _ in range(3)]
-        with ThreadPoolExecutor(3) as threads:
-            list(threads.map(lambda run: run.advance(end), runs))
-        for run in runs:
-            assert_identical(run, unbroken)
+    def test_runs_side_by_side_equal_one_alone(self, methods):
+        for name, start, unbroken in methods:
+            runs = [start.copy() for _ in range(3)]
+            with ThreadPoolExecutor(3) as threads:
+                list(threads.map(lambda run, end: run.advance(end), runs, [unbroken.time] * 3))
+            for run in runs:
+                assert_identical(run, unbroken, name)
 
     @pytest.mark.skipif(not hasattr(os, "fork"), reason="This system has no fork.")
     @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-    def test_a_forked_child_goes_on_as_its_parent_would(self, sim, unbroken, end, tmp_path):
-        def finish():
+    def test_a_forked_child_goes_on_as_its_parent_would(self, methods, tmp_path):
+        def finish(sim, end):
             sim.advance_to(end)
             sim.save(tmp_path / "child.npz")
 
-        sim.advance(end / 2)
-        child = multiprocessing.get_context("fork").Process(target=finish, daemon=True)
-        child.start()
-        child.join(120)
-        assert child.exitcode == 0
-        assert_identical(jostle.load(tmp_path / "child.npz"), unbroken)
+        fork = multiprocessing.get_context("fork")
+        for name, start, unbroken in methods:
+            (sim := start.copy()).advance(unbroken.time / 2)
+            child = fork.Process(target=finish, args=(sim, unbroken.time), daemon=True)
+            child.start()
+            child.join(120)
+            assert child.exitcode == 0, name
+            assert_identical(jostle.load(tmp_path / "child.npz"), unbroken, name)
 
     def test_steps_add_up(self, sim):
         one_by_one = sim.copy()
