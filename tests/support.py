@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from scipy.spatial import KDTree
 
@@ -43,6 +44,11 @@ def wait_until(condition, seconds=120):
         assert waited < seconds, "The condition never came true."
         time.sleep(min(0.02 + waited / 10, 0.2))
     return result
+
+
+def listens(process, port):
+    sockets = psutil.Process(process.pid).net_connections()
+    return any((each.laddr.port, each.status) == (port, psutil.CONN_LISTEN) for each in sockets)
 
 
 def command(*arguments, **options):

@@ -1,18 +1,18 @@
 import csv
 import os
-import signal
 import socket
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
 import xarray
 from distributed import Client
 from PIL import Image
-from support import JOSTLE, assert_close, command, wait_until
+from support import assert_close, command
 
 import jostle
 from jostle.core.cache import cache_folder
@@ -125,13 +125,26 @@ def test_the_command_writes_a_table_netcdf_and_a_plot(tmp_path):
     assert Image.open(tmp_path / "out.png").size == (1280, 720)
 
 
+STOPPED_AFTER_A_POINT = """
+import signal
+from jostle.cli import app
+from jostle.sweeps import Journal
+
+def add(journal, *point, usual=Journal.add):
+    usual(journal, *point)
+    print(journal._path, flush=True)
+    signal.raise_signal(signal.SIGINT)
+Journal.add = add
+app.main()
+"""
+
+
 def test_the_command_goes_on_after_ctrl_c(tmp_path):
     arguments = ["sweep", GAS, *"--vary seed=0..7 --until 60 --workers 2 -o out.csv".split()]
-    before = set(cache_folder().glob("sweeps/*"))
-    with subprocess.Popen([*JOSTLE, *arguments], cwd=tmp_path, stdout=subprocess.PIPE) as process:
-        (journal,) = wait_until(lambda: set(cache_folder().glob("sweeps/*")) - before)
-        process.send_signal(signal.SIGINT)
-        assert process.wait(30) == 130
+    line = [sys.executable, "-c", STOPPED_AFTER_A_POINT, *arguments]
+    stopped = subprocess.run(line, cwd=tmp_path, stdout=subprocess.PIPE, text=True)
+    journal = Path(stopped.stdout.splitlines()[0])
+    assert (stopped.returncode, journal.parent) == (130, cache_folder() / "sweeps")
     assert journal.exists()
     assert command(*arguments, cwd=tmp_path).returncode == 0
     assert len((tmp_path / "out.csv").read_text().splitlines()) == 9

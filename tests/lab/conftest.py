@@ -121,11 +121,17 @@ def experiment(lab, open_page):
 
 
 @pytest.fixture
-def live(lab):
-    """Gives the simulation behind the one open tab, as it is at that moment."""
+def playback(lab):
+    """Gives the playback behind the one open tab."""
 
-    def live():
+    def playback():
         (only,) = [each for each in lab.site.sessions.live.values() if each.hang_up]
-        return only.driver.session.playback.sim.copy()
+        return only.driver.session.playback
 
-    return live
+    return playback
+
+
+@pytest.fixture
+def live(playback):
+    """Gives its simulation, as it is at that moment."""
+    return lambda: playback().sim.copy()

@@ -7,11 +7,11 @@ import os
 import shutil
 import socket
 import subprocess
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import httpx
 import psutil
-from support import missing, wait_until
+from support import listens, missing, wait_until
 from websockets.sync.client import connect
 
 _PREFERENCES = {"network.dns.disabled": True, "webgl.force-enabled": True}
@@ -33,7 +33,8 @@ def _started(line, **options):
             children = psutil.Process(process.pid).children(recursive=True)
             process.terminate()
             for child in psutil.wait_procs(children, 0.5)[1]:
-                child.kill()
+                with suppress(psutil.NoSuchProcess):
+                    child.kill()
 
 
 @contextmanager
@@ -42,8 +43,7 @@ def _on_a_screen(line, port, home):
     with _started(screen, stdout=subprocess.PIPE, text=True) as xvfb:
         places = {"HOME": str(home), "DISPLAY": f":{xvfb.stdout.readline().strip()}"}
         with _started(line, env=os.environ | places, stdout=subprocess.DEVNULL) as process:
-            own = psutil.Process(process.pid)
-            wait_until(lambda: any(c.laddr.port == port for c in own.net_connections()))
+            wait_until(lambda: listens(process, port))
             yield
 
 

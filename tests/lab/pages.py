@@ -1,11 +1,15 @@
 """Reading the lab's page as a person would."""
 
+import base64
 import csv
 import io
 
 import numpy as np
 from PIL import Image
 from playwright.sync_api import expect
+from support import wait_until
+
+from jostle import files
 
 
 def clock(page):
@@ -35,7 +39,13 @@ def pixels(locator):
     ).astype(int)
 
 
+def settle(page):
+    """Lets the drawing and the effects happen that the page has put off until its next frame."""
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+
+
 def picture(page):
+    settle(page)
     return pixels(page.locator(".picture canvas"))
 
 
@@ -84,14 +94,37 @@ def chart_table(page, title):
 
 
 def drop(page, name, content):
-    page.evaluate(
-        """([name, content]) => {
-            const dataTransfer = new DataTransfer();
-            dataTransfer.items.add(new File([content], name));
-            document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
-        }""",
-        [name, content],
-    )
+    """A page listens only some time after it shows, so this tries until the file is taken."""
+    taken = """([name, content]) => {
+        const dataTransfer = new DataTransfer(), as = { bubbles: true, cancelable: true };
+        dataTransfer.items.add(new File([content], name));
+        return !document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, ...as }));
+    }"""
+    wait_until(lambda: page.evaluate(taken, [name, content]))
+
+
+_DRAFT = """() => new Promise((answer) => {
+    const { session, draft } = history.state ?? {};
+    if (!draft || draft !== session) return answer(null);
+    indexedDB.open("jostle-drafts").onsuccess = ({ target: { result: base } }) => {
+        const asked = base.transaction("drafts").objectStore("drafts").get(draft);
+        asked.onsuccess = () => answer(
+            asked.result && btoa(String.fromCharCode(...new Uint8Array(asked.result.content))));
+        base.close();
+    };
+})"""
+
+
+def wait_for_draft(page, bodies, **parameters):
+    """Until the browser has kept such a scene, for the page's present session."""
+
+    def kept():
+        if not (text := page.evaluate(_DRAFT)):
+            return False
+        sim = files.receive({"draft.npz": base64.b64decode(text)}, {})
+        return len(sim.mass) == bodies and parameters.items() <= dict(sim.parameters).items()
+
+    wait_until(kept)
 
 
 def box(page, label):

@@ -43,6 +43,7 @@ def test_a_lesson_with_its_table_and_its_editor(lab, open_page):
     page.locator(".graph").wait_for()
     assert_accessible(page)
     press(page, "File", "Edit the lesson…")
+    page.get_by_role("dialog").wait_for()
     assert_accessible(page)
 
 
@@ -61,4 +62,5 @@ def test_the_other_pages_and_the_dialogs(start_class, open_page):
         page.locator(shown).first.wait_for()
         assert_accessible(page)
     page.get_by_role("button", name="Rename").click()
+    page.get_by_role("dialog").wait_for()
     assert_accessible(page)

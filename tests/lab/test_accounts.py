@@ -363,7 +363,7 @@ def test_an_idle_session_is_freed(start_class):
     server = start_class(idle=0.5)
     with joined(server, "Ada").socket() as link:
         assert "idle" in refusal(link)
-    assert not server.site.sessions.live
+    wait_until(lambda: not server.site.sessions.live)
 
 
 def test_a_heavy_or_broken_run_stalls_no_other(start_class):
@@ -378,7 +378,7 @@ def test_a_heavy_or_broken_run_stalls_no_other(start_class):
         send(heavy, "ready")
         send(broken, "speed", factor=1000)
         for _ in range(30):
-            receive(light, "frame", timeout=30)
+            receive(light, "frame")
             for link in (light, broken):
                 send(link, "ready")
         assert "head-on" in receive(broken, "notice")["text"]

@@ -31,6 +31,12 @@ from jostle.files.lessons import BUILT_IN
 from jostle.lab import stills
 
 EIGHT = "nbody/figure-eight"
+# Notes every notice, however briefly it shows.
+NOTICES = """{
+    window.said = new Set();
+    new MutationObserver(() => said.add(document.querySelector("[role=status]")?.textContent ?? ""))
+        .observe(document, { subtree: true, childList: true, characterData: true });
+}"""
 
 
 @pytest.fixture
@@ -231,10 +237,10 @@ def test_only_the_first_start_compiles_and_it_says_so(open_page, tmp_path):
         env = {**os.environ, "JOSTLE_CACHE": str(tmp_path)}
         with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True, env=env) as process:
             try:
-                page, said = open_page(process.stdout.readline().split()[4]), set()
-                wait_until(
-                    lambda: said.add(page.get_by_role("status").inner_text()) or clock(page) > 0.5
-                )
+                (page := open_page("about:blank")).add_init_script(NOTICES)
+                page.goto(process.stdout.readline().split()[4])
+                wait_until(lambda: clock(page) > 0.5)
+                said = page.evaluate("[...said]")
                 page.close()
             finally:
                 process.kill()

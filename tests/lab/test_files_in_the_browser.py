@@ -134,7 +134,6 @@ def test_pictures_look_like_the_lab(lab, experiment, name):
     size = ".picture { position: fixed; z-index: 9; inset: 0; width: 752px; height: 720px }"
     page.add_style_tag(content=".labels { display: none }" + size)
     wait_until(lambda: page.locator(".picture canvas").get_attribute("width") == "752")
-    page.wait_for_timeout(300)  # for a field to be drawn to the new edges
     stage = Playback(jostle.preset(name))
     stage.aspect = 752 / 720
     drawn = np.asarray(rendered(stage, Look(size=(752, 720), captions=False))).astype(int)
@@ -142,8 +141,10 @@ def test_pictures_look_like_the_lab(lab, experiment, name):
     def blurred(image):
         return image.reshape(90, 8, 94, 8, 3).mean(axis=(1, 3)) - [5, 7, 13]
 
-    difference = abs(blurred(picture(page)) - blurred(drawn)).sum() / abs(blurred(drawn)).sum()
-    assert difference < 0.08
+    def difference():
+        return abs(blurred(picture(page)) - blurred(drawn)).sum() / abs(blurred(drawn)).sum()
+
+    wait_until(lambda: difference() < 0.08)  # The lab has yet to draw a field to the new edges.
 
 
 def test_the_address_carries_a_presets_settings(experiment):
@@ -231,6 +232,8 @@ def test_only_the_origins_that_a_server_names_may_embed_and_only_shared_links(tm
         page = stack.enter_context(browser.new_page())
         for address, shown in ((other, 0), (course, 1)):
             page.goto(address)
+            if shown:
+                page.frames[1].locator(".lab").wait_for()
             assert [
                 frame.locator("body > div .lab, .gallery").count() for frame in page.frames[1:]
             ] == [shown, 0, 0, 0]

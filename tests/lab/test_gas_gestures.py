@@ -66,14 +66,13 @@ def test_the_divider_lifts_and_the_piston_follows_a_drag(page, live):
     assert not live().parameters.divider
 
 
-def test_a_drag_draws_a_wall_and_a_click_removes_it(page, live):
+def test_a_drag_draws_a_wall_and_a_click_removes_it(page, live, playback):
     page.get_by_role("button", name="Wall", exact=True).click()
     drag(page, at(page, -0.63, -0.39), at(page, -0.21, 0.44))
-    wait_until(lambda: len(live().parameters.inner_walls) == 1)
+    wait_until(lambda: len(live().parameters.inner_walls) == 1 and not playback().dragging)
     x0, y0, x1, y1 = live().parameters.inner_walls[0]
     assert x0 < x1
     assert y0 < y1
-    page.wait_for_timeout(300)
     click(page, at(page, -0.42, 0.03))
     wait_until(lambda: not live().parameters.inner_walls)
 

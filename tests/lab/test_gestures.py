@@ -18,6 +18,7 @@ from playwright.sync_api import expect
 from support import assert_close, wait_until
 
 from jostle import Asteroids, Drum, Heat
+from jostle.session.session import Session
 
 
 @pytest.fixture
@@ -49,15 +50,16 @@ def test_masses_are_dragged_out_of_the_plane_and_within_it(paused, live):
     assert np.argwhere(abs(live().displacement) > 1e-6).tolist() == [[1, 1, 2], [2, 1, 0]]
 
 
-def test_time_stands_while_a_mass_is_held_in_mid_run(paused, live):
+def test_time_stands_while_a_mass_is_held_in_mid_run(paused, live, monkeypatch):
     page = paused(Drum(3), "Lift")
     page.keyboard.press("Space")
     point_at(page, at(page))
     page.mouse.down()
     point_at(page, at(page, 0, 0.24))
     wait_until(lambda: live().displacement[1, 1, 2] > 0.6)
-    held = live().time
-    page.wait_for_timeout(400)
+    held, frames, play = live().time, [], Session._play
+    monkeypatch.setattr(Session, "_play", lambda *given, **k: frames.append(play(*given, **k)))
+    wait_until(lambda: len(frames) >= 5)
     assert live().time == held
     page.mouse.up()
     wait_until(lambda: live().displacement[1, 1, 2] < 0.3)

@@ -128,10 +128,11 @@ def test_a_teacher_writes_a_lesson_in_the_lab_and_downloads_it(experiment, tmp_p
 def test_a_key_that_follows_a_dialog_at_once_is_heard(experiment):
     pause(page := experiment("nbody/figure-eight"))
     press(page, "File", "Write a lesson…")
-    page.get_by_label("Introduction").focus()
-    page.evaluate(
-        """() => {
-            const focused = document.activeElement;
+    # The dialog is in the page some time before it opens, and only then can it take the focus.
+    (field := page.get_by_label("Introduction")).click()
+    expect(field).to_be_focused()
+    field.evaluate(
+        """(focused) => {
             focused.closest("dialog").close();
             focused.dispatchEvent(new KeyboardEvent("keydown", { key: "2", bubbles: true }));
         }"""

@@ -9,12 +9,11 @@ import socket
 import subprocess
 import sys
 
-import psutil
 import pytest
 from lab.pages import enter
 from PIL import Image
 from playwright.sync_api import expect
-from support import wait_until
+from support import listens, wait_until
 
 AS_IN_COLAB = """\
 import anywidget, threading
@@ -138,7 +137,7 @@ def test_in_marimo_show_goes_on_and_a_cell_shows_its_simulation(browser, tmp_pat
         line, cwd=tmp_path, env=environment, stdout=subprocess.DEVNULL
     ) as process:
         try:
-            wait_until(lambda: psutil.Process(process.pid).net_connections())
+            wait_until(lambda: listens(process, port))
             page = browser.new_page(viewport={"width": 1200, "height": 1400})
             page.set_default_timeout(120_000)
             page.goto(f"http://127.0.0.1:{port}")

@@ -129,10 +129,14 @@ def test_the_account_pages_say_only_what_is_so(start_class, open_page, complaint
     expect(page.get_by_text("the password is wrong")).to_be_visible()
 
     page.goto(server.address + "experiments")
+    page.evaluate("""() => {
+        const usual = fetch;
+        window.copies = 0;
+        window.fetch = (url, options) => (copies += /duplicate/.test(url), usual(url, options));
+    }""")
     page.get_by_role("button", name="Duplicate").dblclick(delay=150)
     expect(page.locator(".saved")).to_have_count(2)
-    page.wait_for_timeout(300)
-    assert len(ada.titles()) == 2
+    assert (page.evaluate("copies"), len(ada.titles())) == (1, 2)
     ada.delete("/api/account/login")
     page.get_by_role("button", name="Duplicate").first.click()
     page.get_by_role("alert").get_by_role("link", name="Sign in").click()

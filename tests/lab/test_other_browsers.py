@@ -47,7 +47,7 @@ def test_it_draws_listens_and_takes_gestures_and_files(kind, lab, live, tmp_path
         count = len(live().mass)
         browser.drag((400, 300), (450, 330))
         wait_until(lambda: len(live().mass) == count + 1)
-        wait_until(lambda: browser.run(KEPT), 20)
+        wait_until(lambda: browser.run(KEPT))
         browser.run(DROP)
         browser.click("dialog [type=submit]")
         wait_until(lambda: live().parameters.units == "si")

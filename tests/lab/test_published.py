@@ -14,7 +14,19 @@ import numpy as np
 import pytest
 from lab.networks import hosting
 from lab.other_browsers import Firefox, WebKit
-from lab.pages import at, box, click, clock, downloaded, drop, enter, pause, picture, press
+from lab.pages import (
+    at,
+    box,
+    click,
+    clock,
+    downloaded,
+    drop,
+    enter,
+    pause,
+    picture,
+    press,
+    wait_for_draft,
+)
 from playwright.sync_api import expect
 from support import assert_close, wait_until
 
@@ -154,7 +166,7 @@ def test_work_outlasts_a_reload_is_kept_and_is_shared_by_a_link(site, open_page)
     assert shared(page) == f"{site}#nbody/figure-eight?G=2.0"
     page.keyboard.press("2")
     click(page, at(page, 0.3, 0.6))
-    wait_until(lambda: page.evaluate("history.state.draft"))
+    wait_for_draft(page, bodies=4)
     other = open_page(shared(page, "at this moment"))
     other.locator(".chart").first.wait_for()
     assert_identical(state(other), made := state(page))

@@ -114,9 +114,8 @@ def test_a_file_in_other_units_gets_their_names_and_numbers_at_any_size(experime
     expect(page.get_by_role("timer")).to_contain_text(" s")
     wait_until(lambda: clock(page) > 1e5)
     page.evaluate("written.clear()")
-    written = wait_until(lambda: page.evaluate("written.size > 5 && [...written]"))
-    assert {"Time (s)", "Energy (J)", "−1×10³⁹"} <= set(written)
-    assert not any("yr" in text for text in written)
+    wait_until(lambda: {"Time (s)", "Energy (J)", "−1×10³⁹"} <= {*page.evaluate("[...written]")})
+    assert not any("yr" in text for text in page.evaluate("[...written]"))
 
 
 def test_withdrawn_theory_and_left_out_settings_are_said(experiment):

@@ -4,7 +4,7 @@ import socket
 import subprocess
 import sys
 import threading
-import time
+import traceback
 from contextlib import suppress
 
 import httpx
@@ -16,6 +16,7 @@ from support import JOSTLE, ROOT, command, wait_until
 from websockets.exceptions import InvalidStatus
 
 import jostle
+from jostle.core import pool
 from jostle.lab import live
 
 EIGHT = "nbody/figure-eight"
@@ -23,6 +24,13 @@ EIGHT = "nbody/figure-eight"
 
 def session_threads():
     return [thread for thread in threading.enumerate() if thread.name == "jostle-session"]
+
+
+def shares_out_work(thread):
+    frame = sys._current_frames().get(thread.ident)
+    return frame and any(
+        each.f_code is pool.run.__code__ for each, _ in traceback.walk_stack(frame)
+    )
 
 
 def test_each_simulation_and_preset_has_an_address(lab):
@@ -92,8 +100,7 @@ def test_closing_ends_the_session_even_within_a_long_step(lab):
     x = np.random.default_rng(0).normal(size=(400_000, 3))
     lab.site.shown["huge"] = jostle.NBody(x, softening=0.1, method="direct")
     with websocket(lab.address, "huge"):
-        wait_until(session_threads)
-        time.sleep(0.5)
+        wait_until(lambda: any(map(shares_out_work, session_threads())))
     wait_until(lambda: not session_threads() and not lab.site.sessions.live)
 
 
@@ -150,11 +157,15 @@ def test_the_clients_types_and_constants_match_pythons():
 def test_the_lab_compiles_ahead_in_processes_that_end_with_it(tmp_path):
     arguments = [*JOSTLE, "lab", "--no-browser", "--port", "0"]
     env = {**os.environ, "JOSTLE_CACHE": str(tmp_path)}
+
+    def gives_way(helper):
+        return helper.nice() > psutil.Process().nice()
+
     with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, env=env) as process:
         try:
             wait_until(lambda: list(tmp_path.glob("kernels/*")))
-            helpers = psutil.Process(process.pid).children()
-            assert all(helper.nice() > psutil.Process().nice() for helper in helpers)
+            helpers = wait_until(psutil.Process(process.pid).children)
+            wait_until(lambda: all(map(gives_way, helpers)))  # Each lowers its own, once it is up.
         finally:
             process.kill()
 

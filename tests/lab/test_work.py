@@ -20,6 +20,8 @@ from lab.pages import (
     picture,
     press,
     restart_paused,
+    settle,
+    wait_for_draft,
 )
 from lab.pupils import PASSWORD, joined
 from playwright.sync_api import expect
@@ -54,11 +56,9 @@ def build(page, server, stop=restart_paused):
     return running_sim(server).position
 
 
-def drafts(page):
-    count = """() => new Promise((answer) => indexedDB.open("jostle-drafts").onsuccess = (opened) =>
-        opened.target.result.transaction("drafts").objectStore("drafts").count().onsuccess =
-            (counted) => answer(counted.target.result))"""
-    return page.evaluate(count)
+def close_when_saved(page):
+    page.get_by_role("dialog", name="Saved", exact=True).wait_for()
+    press(page, "Close")
 
 
 def save(page, title=None, replacing=False, notes=None):
@@ -77,11 +77,14 @@ def sign_in(page, name="Ada"):
     press(page, "Sign in")
 
 
-def test_a_scene_comes_back_after_a_reload_and_after_the_gallery(lab, open_page):
+def test_a_scene_comes_back_after_a_reload_and_after_the_gallery(lab, open_page, playback):
     page = open_page(lab.address + "nbody/sandbox")
     built = build(page, lab)
+    reach = wait_until(lambda: playback().last_look).reach
     page.keyboard.press("+")
-    page.wait_for_timeout(400)  # for the camera's report
+    wait_until(lambda: playback().last_look.reach < 0.9 * reach)
+    x, y = np.transpose([at(page, right) for right in (-0.5, 0.5)]).astype(int)
+    wait_until(lambda: picture(page)[y, x].max(axis=1).min() > 70)
     before = picture(page)
     for leave in (
         page.reload,
@@ -108,7 +111,7 @@ def test_a_file_dropped_on_the_gallery_outlasts_back_and_a_duplicated_tab(lab, o
     drop(page, "Bad.csv", "nonsense")
     expect(page.get_by_role("status")).to_contain_text("No row names the columns")
     drop(page, "Pair.csv", "x,y,vy\n0,0,0\n1,0,1")
-    wait_until(lambda: page.evaluate("history.state.draft") and drafts(page))
+    wait_for_draft(page, bodies=2)
     page.go_back()
     page.locator(".card").first.wait_for()
     page.go_forward()
@@ -129,8 +132,7 @@ def test_a_scene_comes_back_after_the_lab_has_restarted(start_lab, open_page):
         built = build(page, first)
         enter(page, "Gravity G", "2")
         page.wait_for_url("**G=2*")
-        wait_until(lambda: drafts(page))
-        page.wait_for_timeout(500)
+        wait_for_draft(page, bodies=2, G=2)
     with start_lab(httpx.URL(first.address).port) as second:
         expect(page.get_by_role("status")).to_contain_text("have been put back")
         wait_until(lambda: len(running_sim(second).mass) == 2)
@@ -142,13 +144,16 @@ def test_a_scene_comes_back_after_the_lab_has_restarted(start_lab, open_page):
         page.close()
 
 
-def test_reset_brings_a_drawn_profile_back_and_a_paused_save_opens_paused(lab, experiment, live):
+def test_reset_brings_a_drawn_profile_back_and_a_paused_save_opens_paused(
+    lab, experiment, live, playback
+):
     page = experiment("heat/draw")
     wait_until(lambda: clock(page) > 0)
     pause(page)
     drag(page, at(page, -0.9, 0.1), at(page, 0.9, 0.7))
     page.get_by_text("the start that you made").wait_for()
     wait_until(lambda: (np.diff(live().temperature[20:85]) > 0).all())
+    wait_until(lambda: not playback().dragging)
     drawn = live().temperature
     press(page, "Play")
     wait_until(lambda: abs(live().temperature - drawn).max() > 0.01)
@@ -171,7 +176,7 @@ def test_the_heading_notes_address_and_replace_follow_a_save_and_a_file(lab, exp
     for title in ("First", "Second"):
         address = page.url
         save(page, title, notes=f"About the {title}")
-        press(page, "Close")
+        close_when_saved(page)
         expect(page.get_by_role("heading", level=1)).to_have_text(title)
         expect(page.locator(".remarks")).to_have_text(f"About the {title}")
         expect(page).not_to_have_url(address)
@@ -200,15 +205,18 @@ def test_replace_never_overwrites_what_it_has_not_seen(open_page, tmp_path):
         build(page, first)
         save(page, "Mine")
         page.wait_for_url("**/experiments/*")
-        press(page, "Close")
+        close_when_saved(page)
         click(page, at(page, 0, 0.4))
-        wait_until(lambda: len(running_sim(first).mass) == 3 and drafts(page))
+        wait_for_draft(page, bodies=3)
+        lost = page.evaluate("history.state.session")
     save(page, replacing=True)
     expect(page.get_by_role("alert")).to_contain_text("Try again")
     with serve(httpx.URL(first.address).port) as second:
         wait_until(lambda: len(running_sim(second).mass) == 3)
-        page.wait_for_timeout(300)
-        press(page, "Save", "Close")
+        wait_until(lambda: page.evaluate("history.state.session") != lost)
+        wait_for_draft(page, bodies=3)  # So the page has heard what the new session holds.
+        press(page, "Save")
+        close_when_saved(page)
         (kept,) = ada.get("/api/experiments").json()
         path = f"/api/experiments/{kept['id']}"
         (tmp_path / "kept.npz").write_bytes(ada.get(f"{path}/state").content)
@@ -219,7 +227,8 @@ def test_replace_never_overwrites_what_it_has_not_seen(open_page, tmp_path):
         save(page, replacing=True)
         expect(page.get_by_role("alert")).to_contain_text("“Renamed” has been saved or renamed")
         page.get_by_label("Replace “Renamed”").check()
-        press(page, "Save", "Close")
+        press(page, "Save")
+        close_when_saved(page)
         assert ada.titles() == ["Renamed"]
         page.close()
 
@@ -249,16 +258,22 @@ def test_after_a_login_ends_the_work_waits_for_its_owner_alone(start_class, open
     page = open_page(server.address + "nbody/sandbox")
     sign_in(page)
     build(page, server)
+    uploads = []
+    page.on("request", lambda request: "/api/uploads/" in request.url and uploads.append(request))
     for name, bodies in (("Ada", 2), ("Bo", 0)):
-        wait_until(lambda: drafts(page))
-        page.wait_for_timeout(500)
+        wait_for_draft(page, bodies=2)
+        uploads.clear()
         (live,) = server.site.sessions.live.values()
         server.site.people.sign_out(live.principal.login)
         page.get_by_role("status").get_by_role("link", name="Sign in").click()
         sign_in(page, name)
         page.locator(".chart").first.wait_for()
-        page.wait_for_timeout(500)
         wait_until(lambda bodies=bodies: len(running_sim(server).mass) == bodies)
+    # Ada's would have been sent by the time that Bo's own work is kept.
+    restart_paused(page)
+    click(page, at(page))
+    wait_for_draft(page, bodies=1)
+    assert uploads == []
 
 
 def test_a_silent_network_is_reported_and_each_edit_is_made_just_once(start_class, open_page):
@@ -278,6 +293,7 @@ def test_a_silent_network_is_reported_and_each_edit_is_made_just_once(start_clas
         relay.passing |= {"up": True, "down": True}
         expect(box(page, "Gravity G")).to_have_value("3")
         expect(page.get_by_role("status")).to_be_empty()
+        wait_until(lambda: running_sim(server).parameters.G == 3)
         assert_close(
             np.sign(running_sim(server).position.round(1)), [[-1, 0], [1, 0], [0, 1], [0, -1]]
         )
@@ -294,12 +310,15 @@ def test_a_typed_force_can_be_mended_has_a_slider_and_outlasts_a_reload(experime
     page.keyboard.press("Backspace")
     page.keyboard.type("ed\n")
     expect(page.get_by_role("slider", name="b slider")).to_be_visible()
+    settle(page)  # A new entry closes the form for adding one.
     press(page, "+ Measurement")
     page.keyboard.type("speed(0)\n")
     expect(page.locator(".chart").first).to_contain_text("speed(0)")
+    expect(page.get_by_text("Your own physics (2)")).to_be_visible()
+    settle(page)
     press(page, "+ Event")
     page.keyboard.type("sin(40*t)\n")
-    expect(page.get_by_text("The event happened at")).to_be_visible(timeout=90_000)
+    expect(page.get_by_text("The event happened at")).to_be_visible()
     page.wait_for_url(re.compile("forces=.*event="))
     other = experiment(page.url.split("/", 3)[3])
     other.get_by_text("Your own physics (3)").click()
