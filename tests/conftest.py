@@ -10,20 +10,33 @@ settings.register_profile("quick", derandomize=True, max_examples=25, deadline=N
 settings.load_profile("quick")
 
 
-# The first two compile for minutes. The others need few kernels of bodies, which would only be
-# compiled twice if their tests ran meanwhile.
+# The first two compile for minutes. The others need few kernels of bodies, which they would have
+# to wait for meanwhile.
 FIRST = ["test_published.py", "test_every_preset.py", "gas", "heat", "drum", "asteroids", "core"]
+# These have few tests, but slow ones. Left to the end, they would run alone.
+FIRST += ["test_long_runs.py", "test_install.py", "test_examples.py", "test_sweeps.py"]
 
 
 def pytest_collection_modifyitems(items):
-    """After those, long files go first, so that no worker is left alone with one at the end."""
-    sizes = Counter(item.path for item in items)
+    """After those, long files go first, so that no worker is left alone with one at the end.
 
-    def place(path):
+    The lab's files have few tests, but slow ones that often wait. They alternate with the others,
+    which keep the cores busy.
+    """
+    sizes, turns = Counter(item.path for item in items), {}
+
+    def rank(path):
         found = (k for k, name in enumerate(FIRST) if name in (path.name, path.parent.name))
-        return next(found, len(FIRST)), -sizes[path]
+        return next(found, len(FIRST))
 
-    items.sort(key=lambda item: place(item.path))
+    def queue(path):
+        return rank(path), path.parent.name == "lab"
+
+    taken = Counter()
+    for path, _ in sizes.most_common():
+        taken[queue(path)] += 1
+        turns[path] = rank(path), taken[queue(path)], queue(path)
+    items.sort(key=lambda item: turns[item.path])
 
 
 @pytest.fixture(autouse=True)
