@@ -20,6 +20,7 @@ LANES = 4 if platform.machine().lower() in ("aarch64", "arm64") else 8  # single
 
 
 def _compile(function: F, **options: Any) -> F:
+    options["no_cfunc_wrapper"] = True  # It is for calls through a pointer, and slow to compile.
     compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
     compiled._cache = KernelCache(compiled)
     return cast(F, compiled)
@@ -50,14 +51,12 @@ def lean_kernel(function: F) -> F:
 
 def inner_kernel(function: F) -> F:
     """A `lean_kernel` that only kernels call. Unpacking many arrays from Python compiles slowly."""
-    unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return _compile(function, fastmath=False, forceinline=True, _nrt=False, **unwrapped)
+    return _compile(function, fastmath=False, forceinline=True, _nrt=False, no_cpython_wrapper=True)
 
 
 def called_kernel(function: F) -> F:
     """An `inner_kernel` that is too large to inline."""
-    unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return _compile(function, fastmath=False, _nrt=False, **unwrapped)
+    return _compile(function, fastmath=False, _nrt=False, no_cpython_wrapper=True)
 
 
 def vector_kernel(function: F) -> F:
