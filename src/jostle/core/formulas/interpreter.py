@@ -6,12 +6,13 @@ A program has no jumps, so its time is its length times the number of values.
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import as_index, as_int, called_kernel, inner_kernel, kernel
+from jostle.core.compiled import as_index, as_int, called_kernel, kernel, lean_kernel
 from jostle.core.formulas.graph import OPERATIONS, Node, reached
 from jostle.core.validation import Floats, Integers
 
@@ -22,6 +23,7 @@ _CODES = {name: code for code, name in enumerate(OPERATIONS)}
     _MINIMUM, _ABS, _FLOOR, _EXP, _LOG, _SIN, _COS, _TAN, _POWER, _ARCTAN2, _ARCSIN, _ARCCOS,
     _ARCTAN, _SINH, _COSH, _TANH, _ARCSINH, _ARCCOSH, _ARCTANH, _ERF,
 ) = _CODES.values()  # fmt: skip
+_MULTIPLY_ADD = -1  # a b + c, rounded twice: it only saves a pass over the block
 _MOST_MULTIPLIED = 64
 
 
@@ -70,8 +72,21 @@ def _without_powers(outputs: Sequence[Node]) -> list[Node]:
     return [new[each] for each in outputs]
 
 
+def _fused(outputs: Sequence[Node]) -> list[Node]:
+    nodes, new = reached(outputs), dict[Node, Node]()
+    uses = Counter([*outputs, *(each for node in nodes for each in node.arguments)])
+    for old in nodes:
+        operation, arguments = old.operation, [new[each] for each in old.arguments]
+        for k in (0, 1) if operation == "add" else ():
+            if arguments[k].operation == "multiply" and uses[old.arguments[k]] == 1:
+                operation, arguments = "multiply_add", [*arguments[k].arguments, arguments[1 - k]]
+                break
+        new[old] = old.graph.node(operation, *arguments) if arguments else old
+    return [new[each] for each in outputs]
+
+
 def assemble(outputs: Sequence[Node], inputs: Sequence[str], width: int = BLOCK) -> Program:
-    outputs = _without_powers(outputs)
+    outputs = _fused(_without_powers(outputs))
     nodes = reached(outputs)
     place = {n: len(outputs) + inputs.index(min(n.inputs)) for n in nodes if n.operation == "input"}
     filled = [each.value or 0.0 for each in outputs] + [0.0] * len(inputs)
@@ -89,7 +104,7 @@ def assemble(outputs: Sequence[Node], inputs: Sequence[str], width: int = BLOCK)
             place[node] = len(filled)
             filled.append(0.0)
         given = [place[each] for each in node.arguments]
-        code.append([_CODES[node.operation], place[node], *(given * 3)[:3]])
+        code.append([_CODES.get(node.operation, _MULTIPLY_ADD), place[node], *(given * 3)[:3]])
         spare += {place[a] for a in node.arguments if last_use[a] is node and place[a] >= own}
     for row, node in enumerate(outputs):
         if place[node] != row and node.value is None:
@@ -108,7 +123,7 @@ def _function(operation: int, a: float, b: float) -> float:
             return 1.0 if a == b or (operation == _AT_MOST and a < b) else 0.0
         if operation == _MINIMUM:
             return a if a < b or a != a else b
-        return abs(a) if operation == _ABS else float(np.floor(a))
+        return float(np.floor(a))
     if operation == _EXP:
         return math.exp(a)
     if operation == _LOG:
@@ -134,10 +149,12 @@ def _function(operation: int, a: float, b: float) -> float:
     return math.atanh(a) if operation == _ARCTANH else math.erf(a)
 
 
-@inner_kernel
+@lean_kernel
 def _apply(operation: int, a: float, b: float, c: float) -> float:
     if operation == _MULTIPLY:
         return a * b
+    if operation == _MULTIPLY_ADD:
+        return a * b + c
     if operation == _ADD:
         return a + b
     if operation == _SUBTRACT:
@@ -154,14 +171,24 @@ def _apply(operation: int, a: float, b: float, c: float) -> float:
         return 1.0 if a < b else 0.0
     if operation == _MAXIMUM:
         return a if (a > b) | (a != a) else b
-    return _function(operation, a, b)
+    return abs(a) if operation == _ABS else _function(operation, a, b)
 
 
-@inner_kernel
+@lean_kernel
 def _each(operation: int, r: Floats, line: Integers, count: int) -> None:
     out, a, b, c = r[line[1]], r[line[2]], r[line[3]], r[line[4]]
     for k in range(as_index(count)):
         out[k] = _apply(operation, a[k], b[k], c[k])
+
+
+@lean_kernel
+def _uniform(r: Floats, line: Integers, count: int) -> bool:
+    """Whether all have the same arguments, as they do in a function of the time alone."""
+    a, b = r[line[2]], r[line[3]]
+    for k in range(1, count):  # noqa: SIM110 (Numba has no `all` of a generator)
+        if a[k] != a[0] or b[k] != b[0] or not a[k]:  # 0 has two signs.
+            return False
+    return True
 
 
 @called_kernel
@@ -171,6 +198,14 @@ def _run_block(code: Integers, r: Floats, count: int) -> None:
         operation = code[line, 0]
         if operation == _MULTIPLY:
             _each(as_int(_MULTIPLY), r, code[line], count)
+        elif operation == _MULTIPLY_ADD:
+            _each(as_int(_MULTIPLY_ADD), r, code[line], count)
+        elif operation == _LESS:
+            _each(as_int(_LESS), r, code[line], count)
+        elif operation == _MAXIMUM:
+            _each(as_int(_MAXIMUM), r, code[line], count)
+        elif operation == _ABS:
+            _each(as_int(_ABS), r, code[line], count)
         elif operation == _ADD:
             _each(as_int(_ADD), r, code[line], count)
         elif operation == _SUBTRACT:
@@ -183,6 +218,9 @@ def _run_block(code: Integers, r: Floats, count: int) -> None:
             _each(as_int(_SQRT), r, code[line], count)
         elif operation == _WHERE:
             _each(as_int(_WHERE), r, code[line], count)
+        elif operation >= _EXP and _uniform(r, code[line], count):
+            out = r[code[line, 1]]
+            out[:count] = _function(operation, r[code[line, 2], 0], r[code[line, 3], 0])
         else:
             _each(operation, r, code[line], count)
 
