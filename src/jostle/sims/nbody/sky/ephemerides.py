@@ -49,8 +49,9 @@ def _motion(sim: Any) -> Floats:
 
 def _carried(like: Any, motion: Floats, mass: Floats, time: float) -> Any:
     """Under gravity alone, which runs backward as it does forward."""
-    sign = np.sign(time)
-    sim = type(like)(motion[:, :3], sign * motion[:, 3:], mass, G=like.parameters.G)
+    sign, p = np.sign(time), like.parameters
+    law = {"G": p.G, "relativity": p.relativity, "c": p.light_speed, "softening": p.softening}
+    sim = type(like)(motion[:, :3], sign * motion[:, 3:], mass, **law)
     sim.advance(abs(time))
     sim.velocity = sign * sim.velocity
     return sim
