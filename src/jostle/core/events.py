@@ -1,7 +1,9 @@
 """Finds the first moment at which a quantity changes sign, by looking at copies of the run.
 
 It is sampled at the run's own steps. Between two samples it is searched more closely if
-its slope or its curvature could take it to zero, so that a brief crossing is not missed.
+its slope or its curvature could take it to zero, so that a brief crossing is not missed. Where
+a step hides quicker motion, the gap between samples starts tiny, and grows only while they lie
+nearly on a line.
 """
 
 from __future__ import annotations
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from jostle.core.simulation import AnySimulation
 
 _MOST_STEPS = 4  # between samples, while it is far from 0 and changes little
+_FIRST = 1e-7  # of a step that hides quicker motion
 _FINEST = 1e-9  # of an interval: what still looks rough at this scale is a corner, or noise
 _MOST_ROUGH, _FORGIVEN = 4.0, 0.05  # such findings, and how much of one each interval forgets
 
@@ -42,7 +45,7 @@ class Watch:
         self._last = self._sample(sim.copy())
         self._slope: float | None = None  # of the last interval
         self._bend = self._rough = 0.0  # the largest change of slope of late
-        self._gap, self._steps = math.inf, 1
+        self._gap, self._steps, self._stride = math.inf, 1, 0.0
 
     def _sample(self, sim: AnySimulation) -> _Sample:
         value = self._function(sim)
@@ -66,6 +69,10 @@ class Watch:
         while sim.time < target and not self.happened:
             left = self._last
             probe = left.sim.copy()
+            if hidden := probe.hidden_step:
+                self._gap = self._stride = min(self._gap, self._stride or _FIRST * hidden)
+            else:
+                self._stride = 0.0
             probe.look_ahead(
                 min(max(left.time + self._gap, math.nextafter(left.time, target)), target),
                 self._steps,
@@ -73,6 +80,7 @@ class Watch:
             )
             self._last = self._search(left, self._sample(probe))
             change = abs(self._last.value - left.value)
+            self._pace(self._last.time - left.time)
             calm = (
                 0 < 4 * change < abs(self._last.value) and self._gap >= self._last.time - left.time
             )
@@ -81,6 +89,12 @@ class Watch:
             if pause is not None and pause():
                 break
         return sim.time >= target and not self.happened
+
+    def _pace(self, h: float) -> None:
+        h, size = min(self._stride, 4 * h) if self._stride else h, abs(self._last.value)
+        ripple = self._bend * h / size if size > 0 else 0.0
+        factor = 4 if ripple < 1 / 1024 else 2 if ripple < 1 / 64 else 1 if ripple < 1 / 8 else 0.5
+        self._stride = 0.0 if self.happened else max(factor * h, 8 * math.ulp(self._last.time))
 
     def _fires(self, a: float, b: float) -> bool:
         return a < 0 <= b or (a > 0 >= b and not self._is_condition)
@@ -116,7 +130,7 @@ class Watch:
                 self.happened, self._slope, self._bend, self._gap = True, None, 0.0, math.inf
                 return self._root(left, right)
             self._slope, self._bend = slope, bend
-            self._gap = 2 * h if h < whole else max(2 * h, self._gap)
+            self._gap = 2 * h if h < whole else max(4 * h if self._stride else 2 * h, self._gap)
             if split:
                 self._slope, self._bend, self._rough, self._gap = (
                     0.0,

@@ -167,6 +167,11 @@ class Simulation(ABC, Generic[P, S]):
         self.advance_to(limit)
 
     @property
+    def hidden_step(self) -> float:
+        """The length of the coming step, if some part may swing many times within it; or 0."""
+        return 0.0
+
+    @property
     def _watch_interval(self) -> float | None:
         """A time in which little can happen, where its own steps are no guide to that."""
         return None
