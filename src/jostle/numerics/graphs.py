@@ -1,0 +1,22 @@
+"""The connected parts of a graph."""
+
+import numpy as np
+
+from jostle.core.compiled import kernel
+from jostle.core.validation import Integers
+
+
+@kernel
+def connected(count: int, ends: Integers) -> Integers:
+    """For each of `count` bodies, the first of those that the pairs link it to (union–find)."""
+    first = np.arange(count)
+    for p in range(len(ends)):
+        i, j = ends[p, 0], ends[p, 1]
+        while first[i] != i:
+            first[i] = i = first[first[i]]
+        while first[j] != j:
+            first[j] = j = first[first[j]]
+        first[max(i, j)] = min(i, j)
+    for i in range(count):
+        first[i] = first[first[i]]
+    return first
