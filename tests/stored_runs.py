@@ -47,7 +47,7 @@ RUNS = {
     "typed": (_typed, "radau.", 1e-9),
     "links": (_linked, "radau.", 1e-9),
     "lesson": (
-        lambda: jostle.load(ROOT / "tests/stored/pendulum-lesson-0.2.0.toml"),
+        lambda: jostle.load(ROOT / "tests/stored/lesson-0.2.0.toml"),
         "radau.",
         1e-9,
     ),

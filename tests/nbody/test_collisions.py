@@ -194,7 +194,9 @@ def test_a_collapsing_crowd_merges_and_keeps_its_totals():
     after = sim.measure()
     assert after["bodies"] == 300 - after["collisions"] < 100
     assert sim.mass.sum() == 300
-    assert after["momentum_x"] == pytest.approx(before["momentum_x"], abs=1e-9)
+    # Hermite's individual steps keep momentum about as well as energy.
+    scale = np.sqrt(2 * 300 * abs(before["energy"]))
+    assert after["momentum_x"] == pytest.approx(before["momentum_x"], abs=1e-7 * scale)
 
 
 @pytest.mark.parametrize("count", [9, 144])

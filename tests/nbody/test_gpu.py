@@ -17,6 +17,7 @@ import jostle
 from jostle import NBody
 from jostle.sims.nbody.gpu import adapter, program, trial
 from jostle.sims.nbody.gpu.program import Program
+from jostle.sims.nbody.integrators import plan
 
 pytestmark = pytest.mark.filterwarnings("error:The GPU has failed")
 
@@ -172,7 +173,8 @@ def test_mergers():
     ],
     ids=str,
 )
-def test_the_adaptive_step_is_the_cpus(parameters):
+def test_the_adaptive_step_is_the_cpus(parameters, monkeypatch):
+    monkeypatch.setattr(plan, "for_the_field", lambda *_: (plan.AdaptiveLeapfrog(),))
     gpu, cpu = both(*lattice(200, 3, speed=0.5), radius=1e-3, integrator="leapfrog", **parameters)
     before = gpu.conserved()
     assert_same_run(gpu, cpu, 0.3, atol=1e-3)

@@ -52,9 +52,9 @@ def test_a_plummer_cluster_keeps_its_energy_by_default(softening, seed):
     leapfrog = sim.copy()
     leapfrog.set(integrator="leapfrog")
     # Only the leapfrog's kicks are equal, opposite and along the line between two bodies.
-    for run, energy, spin in ((sim, 1e-6, 1e-7), (leapfrog, 1e-4, 1e-9)):
+    for run, energy, push, spin in ((sim, 1e-6, 1e-7, 1e-7), (leapfrog, 1e-4, 1e-13, 1e-9)):
         assert energy_error(run, 1) < energy
-        for name, allowed in (("momentum_x", 1e-13), ("angular_momentum_z", spin)):
+        for name, allowed in (("momentum_x", push), ("angular_momentum_z", spin)):
             assert run.measure()[name] == pytest.approx(start.measure()[name], abs=allowed)
 
 

@@ -358,9 +358,13 @@ def test_a_force_that_fails_in_mid_run_says_when_and_keeps_the_state(typed, word
 
 
 @pytest.mark.parametrize("name", ["wisdom-holman", "hermite"])
-def test_a_method_that_cant_take_them_says_so(name):
-    with pytest.raises(InputError, match="Set integrator to 'auto'"):
-        jostle.preset("nbody/solar-system", integrator=name).add_force("sail", force=("m", 0, 0))
+def test_the_methods_for_gravity_take_them_too(name):
+    sim, exact = (jostle.preset("nbody/solar-system", integrator=each) for each in (name, "radau"))
+    for run in (sim, exact):
+        run.add_force("sail", force=("m*b*(1 + sin(t))", "-m*b*vy", 0), b=1e-3)
+        run.set(relativity=True)
+        assert drift(run, 2) < 1e-8
+    assert_close(sim.position, exact.position, atol=1e-5)
 
 
 def test_a_periodic_box_refuses_what_it_cant_hold():

@@ -3,15 +3,17 @@
 import platform
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba.core import cgutils, event
-from numba.extending import intrinsic
+from numba.extending import intrinsic, overload
 
 from jostle.core.kernel_cache import KernelCache
+from jostle.core.kernel_parts import part_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -19,10 +21,16 @@ MOST_LANES = 8
 LANES = 4 if platform.machine().lower() in ("aarch64", "arm64") else 8  # singles in a register
 
 
-def _compile(function: F, **options: Any) -> F:
-    options["no_cfunc_wrapper"] = True  # It is for calls through a pointer, and slow to compile.
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
+def _cached(compiled: Any) -> Any:
     compiled._cache = KernelCache(compiled)
+    return compiled
+
+
+def _compile(function: F, **options: Any) -> F:
+    # The C wrapper is for calls through a pointer, and slow to compile.
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled = _cached(numba.njit(**options)(function))
+    compiled.part = cache(lambda: _cached(part_of(function, options)))
     return cast(F, compiled)
 
 
@@ -49,14 +57,9 @@ def lean_kernel(function: F) -> F:
     return _compile(function, fastmath=False, forceinline=True, _nrt=False)
 
 
-def inner_kernel(function: F) -> F:
-    """A `lean_kernel` that only kernels call. Unpacking many arrays from Python compiles slowly."""
-    return _compile(function, fastmath=False, forceinline=True, _nrt=False, no_cpython_wrapper=True)
-
-
 def called_kernel(function: F) -> F:
-    """An `inner_kernel` that is too large to inline."""
-    return _compile(function, fastmath=False, _nrt=False, no_cpython_wrapper=True)
+    """A `lean_kernel` that is too large to inline."""
+    return _compile(function, fastmath=False, _nrt=False)
 
 
 def vector_kernel(function: F) -> F:
@@ -70,6 +73,21 @@ def vector_kernel(function: F) -> F:
 def formula(function: F) -> F:
     """An expression that becomes part of each kernel that calls it, with that one's arithmetic."""
     return _compile(function, inline="always")
+
+
+def or_none(inner: F) -> F:
+    """For kernels to call: it gives None, at compile time, if its first argument is None."""
+
+    def call(first: Any, *rest: Any) -> Any:
+        return inner(first, *rest)
+
+    @overload(call)
+    def choose(first, *rest):  # type: ignore[no-untyped-def]
+        if first == numba.types.none:
+            return lambda first, *rest: None
+        return lambda first, *rest: inner(first, *rest)
+
+    return cast(F, call)
 
 
 def _prefetch(_: Any, array: Any, row: Any) -> tuple[Any, Any]:
@@ -121,6 +139,7 @@ multiply_add = cast(Callable[[float, float, float], float], intrinsic(_multiply_
 
 # Within a kernel, this makes a narrow integer or a constant the one type that callees take.
 as_int = cast(Callable[[Any], int], np.int64)
+as_flag = cast(Callable[[Any], bool], np.bool_)
 # And this one an unsigned index, which spares the test for a negative one.
 as_index = cast(Callable[[Any], int], np.uint64)
 

@@ -16,10 +16,11 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import caching, compiler, compiler_lock, event, serialize
+from numba.core import caching, compiler_lock, event, serialize
 
 from jostle.core.cache import cache_folder, verified, with_checksum
 from jostle.core.claims import claim
+from jostle.core.kernel_parts import rebuilt
 
 # For what comes from these, a version stands in for the code.
 _LIBRARIES = {"llvmlite", "numba", "numpy", *sys.stdlib_module_names}
@@ -91,7 +92,7 @@ def _file(name: str) -> Any:
 def _loaded(name: str, target_context: Any) -> Any:
     with suppress(Exception):  # Unpickling what is damaged can raise anything.
         parts = pickle.loads(verified(_file(name).load(0)))
-        return compiler.CompileResult._rebuild(target_context, *parts)  # type: ignore[no-untyped-call]
+        return rebuilt(target_context, *parts)
     return None
 
 

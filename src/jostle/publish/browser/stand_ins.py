@@ -50,7 +50,13 @@ def _module(name: str, **members: Any) -> None:
     vars(sys.modules.setdefault(name, ModuleType(name))).update(members)
 
 
-for _name in ("llvmlite", "numba.core", "numba.extending", "jostle.core.kernel_cache"):
+for _name in (
+    "llvmlite",
+    "numba.core",
+    "numba.extending",
+    "jostle.core.kernel_cache",
+    "jostle.core.kernel_parts",
+):
     sys.modules[_name] = _Inert()  # type: ignore[assignment]
 _module("numba", njit=_njit)
 _module("platformdirs", user_cache_path=None)

@@ -138,11 +138,11 @@ class Bodies:
     def kinetic_energy(self, v: Floats) -> float:
         return float((self.signed_inertia[:, None] * v * v).sum()) / 2
 
-    def pairs_with(self, members: Integers) -> tuple[Integers, Integers]:
+    def pairs_with(self, members: Integers) -> Integers:
         """Each pair that includes one of `members`, once."""
         member = np.isin(np.arange(len(self)), members)
         row, j = np.nonzero((members[:, None] < np.arange(len(self))) | ~member)
-        return members[row], j
+        return np.stack([members[row], j], axis=1).astype(np.int64)
 
     def label(self, index: int | np.integer[Any]) -> str:
         return f"{index} ({self.name[index]})" if self.name[index] else str(index)

@@ -18,7 +18,7 @@ from jostle.sims.nbody.forces.nuclear import Nuclear
 from jostle.sims.nbody.forces.rods import Rods
 from jostle.sims.nbody.forces.springs import Springs
 from jostle.sims.nbody.integrators import choose
-from jostle.sims.nbody.integrators.integrator import StalledError
+from jostle.sims.nbody.integrators.integrator import Integrator, StalledError
 from jostle.sims.nbody.integrators.leapfrog.gpu_verlet import is_lost
 from jostle.sims.nbody.parameters import NBodyParameters
 from jostle.sims.nbody.setup.ledger import Ledger
@@ -126,6 +126,16 @@ def forward(state: State, limit: float, most: int, clip: bool = False) -> State 
     if later.ledger is None and (state.ledger or len(later.bodies) < len(state.bodies)):
         return replace(later, ledger=state.ledger or Ledger.of(state.bodies))
     return later
+
+
+@np.errstate(all="ignore")
+def hidden_step(state: State) -> float:
+    """See `Integrator.hidden`."""
+    integrator = choose(state)
+    if type(integrator).hidden is Integrator.hidden:
+        return 0.0
+    started = isinstance(state.history, integrator.history)
+    return integrator.hidden(state if started else replace(state, history=integrator.start(state)))
 
 
 def side_step(state: State, time: float) -> State:

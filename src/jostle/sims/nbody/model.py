@@ -159,12 +159,21 @@ class NBody(WithOwnPhysics):
     def integrator(self) -> str:
         from jostle.sims.nbody.integrators import choose
 
-        return choose(self._run.inner).name
+        return choose(self._run.inner).describe(self._run.inner)
+
+    @property
+    def hidden_step(self) -> float:
+        from jostle.sims.nbody import dynamics
+
+        return dynamics.hidden_step(self._run.inner)
 
     @property
     def _steps_by_dt(self) -> bool:
-        # Gauss–Radau ends a step on each collision.
-        return self.parameters.integrator != "radau" or not self.state.system.colliders.active
+        # These end a step on each collision, or hand a close encounter to another method.
+        named = self.parameters.integrator
+        return named != "wisdom-holman" and not (
+            named == "radau" and self.state.system.colliders.active
+        )
 
     @property
     def units(self) -> Units:

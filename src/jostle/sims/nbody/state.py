@@ -14,6 +14,7 @@ from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.setup.ledger import Ledger
 
 if TYPE_CHECKING:
+    from jostle.sims.nbody.contact.mergers import Mergers
     from jostle.sims.nbody.gpu.engine import Resident
     from jostle.sims.nbody.system import System
 
@@ -53,7 +54,7 @@ class State:
     steps: int = 0
     collisions: int = 0
     dissipated: float = 0.0  # energy taken by drag, inelastic contact and the alternating field
-    leapfrog_steps_left: int = 0  # before Gauss–Radau, which can't hold a contact, is tried again
+    leapfrog_steps_left: int = 0  # before the method that handed the scene over is tried again
     history: Any = None  # the integrator's own, or None until it has started
     ledger: Ledger | None = None  # None while it would say no more than the bodies do
 
@@ -82,15 +83,16 @@ class State:
 
     def joined(self, other: State) -> State:
         """With the other's bodies back in their places among these."""
-        order, own = np.argsort(np.append(self.bodies.ids, other.bodies.ids)), self.system
+        order = np.argsort(np.append(self.bodies.ids, other.bodies.ids))
 
         def both(mine: Any, theirs: Any) -> Any:
             return np.concatenate([mine, theirs])[order]
 
         arrays = map(both, self.bodies.arrays().values(), other.bodies.arrays().values())
-        system = type(own)(Bodies(*arrays), own.parameters, own.dim)
         motion = Motion(both(self.position, other.position), both(self.velocity, other.velocity))
-        return replace(self, system=system, motion=motion, history=None)
+        return replace(
+            self, system=self.system.with_bodies(Bodies(*arrays)), motion=motion, history=None
+        )
 
     @property
     def potential(self) -> float:
@@ -100,3 +102,26 @@ class State:
                 self.position, self.velocity, self.time
             )
         return float(known["_potential"])
+
+    def after_mergers(self, merged: Mergers, fewer: System | None = None) -> State:
+        """With each body joined to the one that it has gone `into`, whose place and speed stand.
+
+        They took the energy that they would have if they were `apart` again. That holds none of
+        the step's own error.
+        """
+        system, into, time = self.system, merged.into, self.time
+        kept = into == np.arange(len(into))
+        fewer = fewer or system.with_bodies(system.bodies.absorbed(into, system.dim))
+        x, v = self.position[into] + merged.apart[0], self.velocity[into] + merged.apart[1]
+        near = np.flatnonzero(np.isin(into, into[system.beside(into[~kept])]))
+        left = np.searchsorted(np.flatnonzero(kept), near[kept[near]])
+        before, after = (
+            (system, fewer) if len(near) == len(x) else (system.subset(near), fewer.subset(left))
+        )
+        moved = Motion(self.position[kept], self.velocity[kept])
+        lost = before.energy(x[near], v[near], time) - after.energy(
+            moved.position[left], moved.velocity[left], time
+        )
+        return replace(
+            self, system=fewer, motion=moved, dissipated=self.dissipated + lost, history=None
+        )

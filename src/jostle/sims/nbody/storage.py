@@ -6,6 +6,7 @@ from jostle.core.storage import Arrays, Keys
 from jostle.sims.nbody import dynamics
 from jostle.sims.nbody.bodies import RARE, checked_arrays
 from jostle.sims.nbody.integrators import SERIALISERS
+from jostle.sims.nbody.integrators.integrator import pack_history, with_history
 from jostle.sims.nbody.parameters import NBodyParameters
 from jostle.sims.nbody.setup.ledger import Ledger
 from jostle.sims.nbody.state import State
@@ -18,9 +19,7 @@ def pack(state: State) -> Arrays:
     dim = state.system.dim
     arrays = {"position": state.position[:, :dim], "velocity": state.velocity[:, :dim]}
     arrays |= {k: a for k, a in _BODIES.pack(state.bodies).items() if k not in RARE or a.any()}
-    for keeper in SERIALISERS:
-        if isinstance(state.history, keeper.history):
-            arrays |= keeper.pack(state.history)
+    arrays |= pack_history(state.history, SERIALISERS)
     return arrays | _COUNTS.pack(state) | (state.ledger.pack(state.bodies) if state.ledger else {})
 
 
@@ -30,7 +29,4 @@ def unpack(parameters: NBodyParameters, arrays: Arrays) -> State:
     state = replace(
         state, **_COUNTS.unpack(arrays, state), ledger=Ledger.unpack(arrays, state.bodies)
     )
-    for keeper in SERIALISERS:
-        if any(key.startswith(keeper.prefix) for key in arrays):
-            return replace(state, history=keeper.unpack(arrays, state))
-    return state
+    return with_history(state, arrays, SERIALISERS)

@@ -136,7 +136,7 @@ class Links(tuple[tuple[float, ...], ...]):
             return np.empty((0, 2), np.int64), self.array
         ids = self.array[:, :2].astype(np.int64)
         whole = np.isin(ids, bodies.ids).all(axis=1)
-        return np.searchsorted(bodies.ids, ids[whole]), self.array[whole]
+        return np.searchsorted(bodies.ids, ids[whole]).astype(np.int64), self.array[whole]
 
 
 def checked_links(given: Any, name: str) -> Links:

@@ -3,7 +3,7 @@
 Distance tells the same, except just at a well's edge, where every bond is made and broken.
 """
 
-from jostle.core.compiled import inner_kernel
+from jostle.core.compiled import lean_kernel
 from jostle.core.validation import Floats
 from jostle.sims.gas.engine.layout import RADIUS, Indices
 
@@ -11,14 +11,14 @@ from jostle.sims.gas.engine.layout import RADIUS, Indices
 MOST_BONDS = {2: 16, 3: 40}
 
 
-@inner_kernel
+@lean_kernel
 def _owner_first(motion: Floats, i: int, j: int) -> tuple[int, int]:
     if motion[i, RADIUS] < motion[j, RADIUS] or (motion[i, RADIUS] == motion[j, RADIUS] and i < j):
         return i, j
     return j, i
 
 
-@inner_kernel
+@lean_kernel
 def is_bonded(motion: Floats, bonds: Indices, i: int, j: int) -> bool:
     owner, other = _owner_first(motion, i, j)
     found = False
@@ -27,7 +27,7 @@ def is_bonded(motion: Floats, bonds: Indices, i: int, j: int) -> bool:
     return found
 
 
-@inner_kernel
+@lean_kernel
 def set_bond(motion: Floats, bonds: Indices, i: int, j: int, made: bool) -> None:
     owner, other = _owner_first(motion, i, j)
     for slot in range(bonds.shape[1]):

@@ -6,7 +6,7 @@ it is asked for.
 
 import numpy as np
 
-from jostle.core.compiled import as_int, inner_kernel
+from jostle.core.compiled import as_int, lean_kernel
 from jostle.core.validation import Floats
 from jostle.sims.gas.engine import inner_walls
 from jostle.sims.gas.engine.bonds import is_bonded
@@ -45,12 +45,12 @@ _WALL_TIES = 1 << 31  # after all the particles'
 Event = tuple[float, int, int, int]  # its time, tie, kind and partner
 
 
-@inner_kernel
+@lean_kernel
 def sooner(a: Event, b: Event) -> Event:
     return b if (b[0] < a[0]) | ((b[0] == a[0]) & (b[1] < a[1])) else a
 
 
-@inner_kernel
+@lean_kernel
 def next_wall(
     gas: EventArrays, search: Search, space: Space, walls: Walls, i: int, here: Vector, event: Event
 ) -> Event:
@@ -88,7 +88,7 @@ def next_wall(
     return event
 
 
-@inner_kernel
+@lean_kernel
 def meeting(
     gas: EventArrays,
     search: Search,

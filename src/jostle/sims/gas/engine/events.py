@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jostle.core.compiled import as_int, inner_kernel, lean_kernel, prefetch
+from jostle.core.compiled import as_int, lean_kernel, prefetch
 from jostle.core.validation import Floats
 from jostle.sims.gas.engine import screen
 from jostle.sims.gas.engine.flight import flown
@@ -26,7 +26,7 @@ _FAR, _NEAR = 4, 1  # events ahead, at which their own data is fetched, and thei
 LARGE = 8000  # particles; beyond about this, they outgrow the processor's cache
 
 
-@inner_kernel
+@lean_kernel
 def _fetch_own(search: Search, slot: int) -> None:
     prefetch(search.slots, slot)
     prefetch(search.shells, slot)
@@ -36,7 +36,7 @@ def _fetch_own(search: Search, slot: int) -> None:
     prefetch(search.neighbours[np.uint64(slot)], min(16, search.neighbours.shape[1] - 1))
 
 
-@inner_kernel
+@lean_kernel
 def _fetch_neighbours(search: Search, slot: int) -> None:
     listed = search.neighbours[np.uint64(slot)]
     for k in range(0, search.slots[np.uint64(slot)].listed, 4):
@@ -44,7 +44,7 @@ def _fetch_neighbours(search: Search, slot: int) -> None:
             prefetch(search.tracks, np.uint32(listed[np.uint64(k + lane)]))
 
 
-@inner_kernel
+@lean_kernel
 def _fetch_ahead(gas: EventArrays, search: Search) -> None:
     """Start loading what some coming events need."""
     clock, soon = search.clock[0], search.queue.soon
@@ -60,7 +60,7 @@ def _fetch_ahead(gas: EventArrays, search: Search) -> None:
                 _fetch_neighbours(search, slot)
 
 
-@inner_kernel
+@lean_kernel
 def _happen(
     gas: EventArrays,
     search: Search,

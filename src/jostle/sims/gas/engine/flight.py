@@ -4,32 +4,32 @@ import math
 
 import numpy as np
 
-from jostle.core.compiled import inner_kernel, lean_kernel, multiply_add
+from jostle.core.compiled import lean_kernel, multiply_add
 from jostle.core.validation import Floats
 from jostle.sims.gas.engine.layout import SINCE, Space, V, Vector
 
 
-@inner_kernel
+@lean_kernel
 def dot(a: Vector, b: Vector) -> float:
     return multiply_add(a[2], b[2], multiply_add(a[1], b[1], a[0] * b[0]))
 
 
-@inner_kernel
+@lean_kernel
 def moved(a: Vector, t: float, b: Vector) -> Vector:
     return multiply_add(t, b[0], a[0]), multiply_add(t, b[1], a[1]), multiply_add(t, b[2], a[2])
 
 
-@inner_kernel
+@lean_kernel
 def minus(a: Vector, b: Vector) -> Vector:
     return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 
 
-@inner_kernel
+@lean_kernel
 def falls(space: Space) -> bool:
     return (space.g[0] != 0) | (space.g[1] != 0) | (space.g[2] != 0)
 
 
-@inner_kernel
+@lean_kernel
 def laps_in(space: Space, d: Vector) -> Vector:
     return (
         np.rint(d[0] * space.laps[0]),
@@ -38,7 +38,7 @@ def laps_in(space: Space, d: Vector) -> Vector:
     )
 
 
-@inner_kernel
+@lean_kernel
 def less_laps(space: Space, d: Vector, laps: Vector) -> Vector:
     return (
         multiply_add(-laps[0], space.box[0], d[0]),
@@ -47,12 +47,12 @@ def less_laps(space: Space, d: Vector, laps: Vector) -> Vector:
     )
 
 
-@inner_kernel
+@lean_kernel
 def minimum_image(space: Space, d: Vector) -> Vector:
     return less_laps(space, d, laps_in(space, d))
 
 
-@inner_kernel
+@lean_kernel
 def whole_laps(space: Space, x: Vector) -> Vector:
     """Those that take a place back into the box."""
     return (
@@ -62,7 +62,7 @@ def whole_laps(space: Space, x: Vector) -> Vector:
     )
 
 
-@inner_kernel
+@lean_kernel
 def flown(motion: Floats, space: Space, i: int, time: float) -> tuple[Vector, Vector]:
     """A particle's position and velocity at that time."""
     row = motion[np.uint64(i)]
@@ -72,7 +72,7 @@ def flown(motion: Floats, space: Space, i: int, time: float) -> tuple[Vector, Ve
     return moved(x, t, v), v
 
 
-@inner_kernel
+@lean_kernel
 def set_off(motion: Floats, i: int, x: Vector, v: Vector, now: float) -> None:
     row = motion[np.uint64(i)]
     row[0], row[1], row[2], row[SINCE] = x[0], x[1], x[2], now
@@ -86,7 +86,7 @@ def catch_up_all(motion: Floats, space: Space, now: float) -> None:
         set_off(motion, i, x, v, now)
 
 
-@inner_kernel
+@lean_kernel
 def time_to_sphere(d: Vector, u: Vector, radius2: float) -> float:
     """Until |d + u t|² comes down to `radius2`. The cross product stays exact from far away."""
     b, cross = (
@@ -101,14 +101,14 @@ def time_to_sphere(d: Vector, u: Vector, radius2: float) -> float:
     return np.inf
 
 
-@inner_kernel
+@lean_kernel
 def time_to_leave(d: Vector, u: Vector, radius2: float) -> float:
     """From inside, until |d + u t|² comes up to `radius2`."""
     b, u2 = dot(d, u), dot(u, u)
     return (math.sqrt(b * b + u2 * max(radius2 - dot(d, d), 0.0)) - b) / u2 if u2 > 0 else np.inf
 
 
-@inner_kernel
+@lean_kernel
 def time_to_plane(gap: float, v: float, a: float) -> float:
     """Until gap + v t + a t² / 2 comes down through 0."""
     discriminant = v * v - 2 * a * gap

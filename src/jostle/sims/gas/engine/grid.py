@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from jostle.core.compiled import as_int, inner_kernel, lean_kernel
+from jostle.core.compiled import as_int, lean_kernel
 from jostle.core.validation import Flags, Floats
 from jostle.sims.gas.engine.layout import Grid, Indices, Vector
 
@@ -38,12 +38,12 @@ def empty(
     return Grid(shape, inverse, first, widest, periodic, next(lists), next(lists), found)
 
 
-@inner_kernel
+@lean_kernel
 def _along(grid: Grid, level: int, k: int, x: float) -> int:
     return min(max(int(x * grid.inverse[level, k]), 0), grid.shape[level, k] - 1)
 
 
-@inner_kernel
+@lean_kernel
 def enter(grid: Grid, i: int, level: int, place: Vector) -> int:
     """Put it in the cell at `place`, and return that."""
     row = _along(grid, level, 2, place[2]) * grid.shape[level, 1] + _along(grid, level, 1, place[1])
@@ -52,7 +52,7 @@ def enter(grid: Grid, i: int, level: int, place: Vector) -> int:
     return int(cell)
 
 
-@inner_kernel
+@lean_kernel
 def leave(grid: Grid, i: int, cell: int) -> None:
     j = grid.heads[cell]
     if j == i:
@@ -70,7 +70,7 @@ def enter_all(grid: Grid, motion: Floats, level: Indices) -> None:
         enter(grid, i, as_int(level[i]), (motion[i, 0], motion[i, 1], motion[i, 2]))
 
 
-@inner_kernel
+@lean_kernel
 def _cells_along(grid: Grid, level: int, k: int, x: float, by: float) -> tuple[int, int]:
     """The first, and how many. Round a periodic axis, none comes twice."""
     count, inverse = grid.shape[level, k], grid.inverse[level, k]
@@ -82,7 +82,7 @@ def _cells_along(grid: Grid, level: int, k: int, x: float, by: float) -> tuple[i
     return low + count * ((low < 0) - (low >= count)), high - low + 1
 
 
-@inner_kernel
+@lean_kernel
 def gather(grid: Grid, place: Vector, reach: float, stretch: float) -> int:
     """Fill `found` with all whose cells come within range of a place; return how many."""
     count, found = np.uint64(0), grid.found

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from jostle.core.compiled import inner_kernel, lean_kernel
+from jostle.core.compiled import lean_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.sims.gas.engine.bonds import set_bond
 from jostle.sims.gas.engine.flight import dot, flown, minimum_image, minus, moved, set_off
@@ -44,7 +44,7 @@ def add_kinetic(tally: Floats, now: float, gain: float) -> None:
     tally[KINETIC], tally[KINETIC_SINCE] = tally[KINETIC] + gain, now
 
 
-@inner_kernel
+@lean_kernel
 def _blend(gas: EventArrays, i: int, j: int) -> None:
     a, b = gas.traits[np.uint64(i)], gas.traits[np.uint64(j)]
     alike = (gas.motion[np.uint64(i), RADIUS] == gas.motion[np.uint64(j), RADIUS]) & (
@@ -55,7 +55,7 @@ def _blend(gas: EventArrays, i: int, j: int) -> None:
         a[k], b[k] = a[k] + passed, b[k] - passed
 
 
-@inner_kernel
+@lean_kernel
 def collide(
     gas: EventArrays, space: Space, polarity: Floats | None, i: int, j: int, kind: int, now: float
 ) -> None:
@@ -90,7 +90,7 @@ def collide(
     set_off(motion, j, y, moved(w, impulse / (r2 * mass_j), d), now)
 
 
-@inner_kernel
+@lean_kernel
 def _uniform(counters: Integers) -> float:
     """Above 0 and up to 1, by Steele, Lea and Flood's SplitMix64."""
     z = np.uint64(counters[DRAWS]) + np.uint64(0x9E3779B97F4A7C15)
@@ -100,7 +100,7 @@ def _uniform(counters: Integers) -> float:
     return (float((z ^ (z >> np.uint64(31))) >> np.uint64(11)) + 1) / 2.0**53
 
 
-@inner_kernel
+@lean_kernel
 def _rayleigh(counters: Integers) -> float:
     return math.sqrt(-2 * math.log(_uniform(counters)))
 
@@ -113,7 +113,7 @@ def wall_area(space: Space, length: float) -> float:
     return area
 
 
-@inner_kernel
+@lean_kernel
 def _bounce(
     gas: EventArrays, space: Space, i: int, normal: Vector, speed: float, least: float, now: float
 ) -> None:
@@ -131,7 +131,7 @@ def _bounce(
         gas.origins[i, k] += 2 * behind * normal[k]
 
 
-@inner_kernel
+@lean_kernel
 def hit_inner_wall(gas: EventArrays, space: Space, i: int, w: int, now: float) -> None:
     x, v = flown(gas.motion, space, i, now)
     d = away_from_any_image(space, w, x)
@@ -140,7 +140,7 @@ def hit_inner_wall(gas: EventArrays, space: Space, i: int, w: int, now: float) -
     _bounce(gas, space, i, normal, 0.0, 1e-12 * math.sqrt(dot(v, v)), now)
 
 
-@inner_kernel
+@lean_kernel
 def hit_wall(gas: EventArrays, space: Space, walls: Walls, i: int, side: int, now: float) -> None:
     motion, tally, mass = gas.motion, gas.tally, gas.traits[i, MASS]
     k, inward = side // 2 % 3, -1.0 if side % 2 else 1.0

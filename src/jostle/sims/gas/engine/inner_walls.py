@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from jostle.core.compiled import inner_kernel, kernel
+from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.validation import Floats
 from jostle.sims.gas.engine.flight import dot, minus, moved, time_to_plane, time_to_sphere
 from jostle.sims.gas.engine.layout import Space, Tiles, Vector
@@ -13,25 +13,25 @@ Wall = tuple[Vector, Vector]
 _TILES_ACROSS = 48
 
 
-@inner_kernel
+@lean_kernel
 def flat(a: Vector) -> Vector:
     return a[0], a[1], 0.0
 
 
-@inner_kernel
+@lean_kernel
 def image(space: Space, w: int, laps_x: float, laps_y: float) -> Wall:
     ends, dx, dy = space.inner_walls[w], laps_x * space.box[0], laps_y * space.box[1]
     return (ends[0] + dx, ends[1] + dy, 0.0), (ends[2] + dx, ends[3] + dy, 0.0)
 
 
-@inner_kernel
+@lean_kernel
 def away_from(wall: Wall, x: Vector) -> Vector:
     """The way to x from the wall's nearest point."""
     along, d = minus(wall[1], wall[0]), minus(flat(x), wall[0])
     return moved(d, -min(max(dot(d, along) / dot(along, along), 0.0), 1.0), along)
 
 
-@inner_kernel
+@lean_kernel
 def away_from_any_image(space: Space, w: int, x: Vector) -> Vector:
     best = (np.inf, 0.0, 0.0)
     nx, ny = int(space.laps[0] > 0), int(space.laps[1] > 0)
@@ -43,14 +43,14 @@ def away_from_any_image(space: Space, w: int, x: Vector) -> Vector:
     return best
 
 
-@inner_kernel
+@lean_kernel
 def _approach(d: Vector, v: Vector, g: Vector, t: float) -> tuple[float, float]:
     """The squared distance at t, and half its slope."""
     there = moved(d, t, moved(v, t / 2, g))
     return dot(there, there), dot(there, moved(v, t, g))
 
 
-@inner_kernel
+@lean_kernel
 def _first(d: Vector, v: Vector, g: Vector, low: float, high: float, radius2: float) -> float:
     """When it turns away or, given a radius, when it closes within that. Bisects the bits."""
     a, b = np.float64(low).view(np.int64) - 1, np.float64(high).view(np.int64)
@@ -83,7 +83,7 @@ def _time_to_an_end(d: Vector, v: Vector, g: Vector, radius2: float) -> float:
     return np.inf
 
 
-@inner_kernel
+@lean_kernel
 def time_to_wall(
     wall: Wall, x: Vector, v: Vector, g: Vector, radius: float, later: Vector, within: float
 ) -> float:

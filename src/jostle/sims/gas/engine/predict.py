@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jostle.core.compiled import as_int, inner_kernel, prefetch
+from jostle.core.compiled import as_int, lean_kernel, prefetch
 from jostle.core.validation import Floats
 from jostle.sims.gas.engine import screen
 from jostle.sims.gas.engine.event_times import Event, meeting, next_wall, sooner
@@ -24,7 +24,7 @@ from jostle.sims.gas.engine.shells import look_up, time_in_shell
 _WORK_OF_A_LOOKUP = 4  # in events
 
 
-@inner_kernel
+@lean_kernel
 def _pending(search: Search, slot: int) -> Event:
     record = search.slots[np.uint64(slot)]
     return (
@@ -35,14 +35,14 @@ def _pending(search: Search, slot: int) -> Event:
     )
 
 
-@inner_kernel
+@lean_kernel
 def _note(search: Search, slot: int, event: Event) -> None:
     record = search.slots[np.uint64(slot)]
     time, record.tie, record.kind, record.partner = event
     search.queue.due[np.uint64(slot)] = as_bits(time)
 
 
-@inner_kernel
+@lean_kernel
 def _search_all(
     gas: EventArrays,
     search: Search,
@@ -79,7 +79,7 @@ def _search_all(
     return event
 
 
-@inner_kernel
+@lean_kernel
 def _is_listed(search: Search, polarity: Floats | None, slot: int) -> bool:
     """Whether one pass of the screen will all but settle its next event."""
     record = search.slots[np.uint64(slot)]
@@ -87,7 +87,7 @@ def _is_listed(search: Search, polarity: Floats | None, slot: int) -> bool:
     return (record.listed >= 0) & (len(search.images) == 0) & (not polar)
 
 
-@inner_kernel
+@lean_kernel
 def predict(
     gas: EventArrays,
     search: Search,
@@ -142,7 +142,7 @@ def predict(
         schedule(search.queue, clock, (max(as_bits(event[0]), as_bits(now)), event[1], slot))
 
 
-@inner_kernel
+@lean_kernel
 def confirm(
     gas: EventArrays, search: Search, space: Space, polarity: Floats | None, count: int
 ) -> tuple[int, int]:

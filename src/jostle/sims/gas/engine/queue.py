@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from jostle.core.compiled import as_int, inner_kernel
+from jostle.core.compiled import as_int, lean_kernel
 from jostle.core.validation import Integers
 from jostle.sims.gas.engine.layout import COLLISION, Queue
 
@@ -21,39 +21,39 @@ _ONE = np.uint64(1)
 Entry = tuple[int, int, int]
 
 
-@inner_kernel
+@lean_kernel
 def as_bits(time: float) -> int:
     return as_int(np.float64(time).view(np.int64))
 
 
-@inner_kernel
+@lean_kernel
 def as_time(bits: int) -> float:
     return np.int64(bits).view(np.float64)
 
 
-@inner_kernel
+@lean_kernel
 def entry_at(table: Integers, k: int) -> Entry:
     row = table[np.uint64(k)]
     return row[0], row[1], row[2]
 
 
-@inner_kernel
+@lean_kernel
 def halves(bits: int) -> tuple[int, int]:
     return bits & 0xFFFFFFFF, bits >> 32
 
 
-@inner_kernel
+@lean_kernel
 def _put(table: Integers, k: int, entry: Entry) -> None:
     row = table[np.uint64(k)]
     row[0], row[1], row[2] = entry
 
 
-@inner_kernel
+@lean_kernel
 def _before(a: Entry, b: Entry) -> bool:
     return (a[0] < b[0]) | ((a[0] == b[0]) & (a[1] < b[1]))
 
 
-@inner_kernel
+@lean_kernel
 def _rise(heap: Integers, k: int, entry: Entry) -> None:
     while k and _before(entry, entry_at(heap, (k - 1) >> 1)):
         _put(heap, k, entry_at(heap, (k - 1) >> 1))
@@ -61,7 +61,7 @@ def _rise(heap: Integers, k: int, entry: Entry) -> None:
     _put(heap, k, entry)
 
 
-@inner_kernel
+@lean_kernel
 def _drop_top(heap: Integers, size: int) -> None:
     """The heap has `size` entries left."""
     k = 0
@@ -73,13 +73,13 @@ def _drop_top(heap: Integers, size: int) -> None:
         _rise(heap, k, entry_at(heap, size))
 
 
-@inner_kernel
+@lean_kernel
 def forget(clock: Any) -> None:
     clock.next = clock.sorted = clock.heaped = 0
     clock.horizon = -1
 
 
-@inner_kernel
+@lean_kernel
 def schedule(queue: Queue, clock: Any, entry: Entry) -> None:
     queue.due[np.uint64(entry[2])] = entry[0]
     if entry[0] <= clock.horizon:
@@ -89,7 +89,7 @@ def schedule(queue: Queue, clock: Any, entry: Entry) -> None:
             forget(clock)
 
 
-@inner_kernel
+@lean_kernel
 def pick(queue: Queue, clock: Any, now: float) -> tuple[int, float]:
     """Move the horizon on, and list the slots due by then. Returns how many, and none is before."""
     due, picked, size, count = queue.due, queue.scratch, len(queue.due), np.uint64(0)
@@ -109,7 +109,7 @@ def pick(queue: Queue, clock: Any, now: float) -> tuple[int, float]:
     return as_int(count), now
 
 
-@inner_kernel
+@lean_kernel
 def sort(queue: Queue, clock: Any, slots: Any, total: int, now: float) -> None:
     """A counting sort puts those that were picked nearly in order, and insertion finishes."""
     due, soon, size = queue.due, queue.soon, len(queue.due)
@@ -154,7 +154,7 @@ def sort(queue: Queue, clock: Any, slots: Any, total: int, now: float) -> None:
     clock.sorted = unique
 
 
-@inner_kernel
+@lean_kernel
 def take(queue: Queue, clock: Any, until: int) -> Entry:
     """The next entry, which may be outdated. If none is due by `until`, its slot is -1."""
     entry = entry_at(queue.soon, clock.next) if clock.next < clock.sorted else (NEVER, 0, -1)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from jostle.core import lanes
-from jostle.core.compiled import as_int, inner_kernel
+from jostle.core.compiled import as_int, lean_kernel
 from jostle.core.lanes import Lanes, spread
 from jostle.sims.gas.engine.flight import dot, falls, flown, minimum_image, moved
 from jostle.sims.gas.engine.layout import EventArrays, Indices, Search, Space, Vector
@@ -21,7 +21,7 @@ AT_ONCE = 4  # particles that are predicted in step, so that their waits overlap
 _CROSSINGS = 2.0  # of the box at the frame's speed, before the epoch is renewed
 
 
-@inner_kernel
+@lean_kernel
 def set_track(search: Search, space: Space, slot: int, x: Vector, v: Vector, now: float) -> None:
     clock, track = search.clock[0], search.tracks[np.uint64(slot)]
     if dot(v, v) > clock.speed * clock.speed:
@@ -35,7 +35,7 @@ def set_track(search: Search, space: Space, slot: int, x: Vector, v: Vector, now
         track[k], track[4 + k] = x[k] * per_length, v[k] * per_speed
 
 
-@inner_kernel
+@lean_kernel
 def renew(gas: EventArrays, search: Search, space: Space, now: float) -> None:
     """Begin an epoch, with a speed that no particle is near."""
     clock, fastest = search.clock[0], max(math.sqrt(dot(space.g, space.g)) * search.unit, 1e-200)
@@ -50,13 +50,13 @@ def renew(gas: EventArrays, search: Search, space: Space, now: float) -> None:
     clock.expires = now + _CROSSINGS / clock.rate
 
 
-@inner_kernel
+@lean_kernel
 def nearest(search: Search, space: Space, k: int, d: Lanes) -> Lanes:
     laps = lanes.rint(d * spread(space.laps[k] * search.unit))
     return d - laps * spread(space.box[k] / search.unit)
 
 
-@inner_kernel
+@lean_kernel
 def rows_of(slots: Indices, first: int, width: int, offset: int) -> Any:
     at = np.uint64(first)
     a, b, c, d = (
@@ -68,7 +68,7 @@ def rows_of(slots: Indices, first: int, width: int, offset: int) -> Any:
     return width * a + offset, width * b + offset, width * c + offset, width * d + offset
 
 
-@inner_kernel
+@lean_kernel
 def bounds(
     search: Search,
     space: Space,
@@ -105,7 +105,7 @@ def bounds(
     lanes.store(search.least, 2 * lanes.WIDTH * turn + lanes.WIDTH, second)
 
 
-@inner_kernel
+@lean_kernel
 def least_two(search: Search, turn: int) -> tuple[int, int]:
     first = lanes.load(search.least, 2 * lanes.WIDTH * turn)
     second = lanes.load(search.least, 2 * lanes.WIDTH * turn + lanes.WIDTH)
@@ -113,12 +113,12 @@ def least_two(search: Search, turn: int) -> tuple[int, int]:
     return best, lanes.lowest(lanes.where(lanes.has_bits(first, best), second, first))
 
 
-@inner_kernel
+@lean_kernel
 def as_key(search: Search, wait: float) -> int:
     """No neighbour with a greater key can come within this wait."""
     return as_int(np.float32(min(wait * search.clock[0].rate, 1e38)).view(np.int32)) | (BATCH - 1)
 
 
-@inner_kernel
+@lean_kernel
 def as_wait(search: Search, key: int) -> float:
     return np.int32(key & -BATCH).view(np.float32) * search.clock[0].period

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from jostle.core import lanes
-from jostle.core.compiled import as_int, inner_kernel
+from jostle.core.compiled import as_int, lean_kernel
 from jostle.core.lanes import spread
 from jostle.sims.gas.engine.flight import (
     dot,
@@ -29,13 +29,13 @@ from jostle.sims.gas.engine.screen import nearest, rows_of
 _FOR_FALLING = 0.15  # the share of a shell that a parabola may part from its tangent by
 
 
-@inner_kernel
+@lean_kernel
 def _centre(search: Search, slot: int) -> Vector:
     shell = search.shells[np.uint64(slot)]
     return shell[0] * search.unit, shell[1] * search.unit, shell[2] * search.unit
 
 
-@inner_kernel
+@lean_kernel
 def time_in_shell(search: Search, space: Space, slot: int, x: Vector, v: Vector) -> float:
     """It may be less than the true time."""
     d, radius = minimum_image(space, minus(x, _centre(search, slot))), search.shell
@@ -46,7 +46,7 @@ def time_in_shell(search: Search, space: Space, slot: int, x: Vector, v: Vector)
     return min(time_to_leave(d, v, inner2), bending) if dot(d, d) < inner2 else 0.0
 
 
-@inner_kernel
+@lean_kernel
 def look_up(search: Search, space: Space, slot: int, slack: float) -> int:
     """Fill the grid's `found` with the neighbours, pad it for the lanes, and say how many."""
     own, found, nothing = search.shells[np.uint64(slot)], search.grid.found, len(search.slots)
@@ -68,7 +68,7 @@ def look_up(search: Search, space: Space, slot: int, slack: float) -> int:
     return as_int(kept)
 
 
-@inner_kernel
+@lean_kernel
 def _strike_off(search: Search, owner: int, slot: int) -> None:
     record, listed = search.slots[np.uint64(owner)], search.neighbours[np.uint64(owner)]
     place = np.int32(0)
@@ -80,7 +80,7 @@ def _strike_off(search: Search, owner: int, slot: int) -> None:
         listed[np.uint64(record.listed)] = len(search.slots)
 
 
-@inner_kernel
+@lean_kernel
 def _add(search: Search, owner: int, slot: int) -> None:
     record, listed = search.slots[np.uint64(owner)], search.neighbours[np.uint64(owner)]
     if 0 <= record.listed < len(listed):
@@ -90,7 +90,7 @@ def _add(search: Search, owner: int, slot: int) -> None:
         record.listed = -1
 
 
-@inner_kernel
+@lean_kernel
 def new_shell(search: Search, space: Space, slot: int, x: Vector, v: Vector) -> None:
     record, listed = search.slots[np.uint64(slot)], search.neighbours[np.uint64(slot)]
     found, marks, old = search.grid.found, search.marks, max(as_int(record.listed), 0)

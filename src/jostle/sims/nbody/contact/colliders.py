@@ -35,7 +35,7 @@ class Colliders(NamedTuple):
 
     def all_contacts(self, bodies: Bodies) -> Integers:
         """Among few bodies, all that can touch: pairs, and bodies with walls."""
-        i, j = bodies.pairs_with(np.flatnonzero(self.radius * self.bodies_touch))
+        i, j = bodies.pairs_with(np.flatnonzero(self.radius * self.bodies_touch)).T
         pairs = np.stack([i, j], axis=1)[~(self.fixed[i] & self.fixed[j])]
         codes = [-1] if self.walls == 1 else range(-2, -2 - self.walls, -1)
         with_walls = [(body, code) for body in np.flatnonzero(~self.fixed) for code in codes]

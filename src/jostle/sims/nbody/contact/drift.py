@@ -11,6 +11,7 @@ from jostle.sims.nbody.contact.candidates import candidates
 from jostle.sims.nbody.contact.colliders import Colliders
 from jostle.sims.nbody.contact.events import run_events
 from jostle.sims.nbody.contact.impact import TIME, WIDTH
+from jostle.sims.nbody.contact.mergers import Mergers
 from jostle.sims.nbody.contact.resting import resolve_resting_contacts
 
 _MOST_BOUNCES = 50_000  # in one call of a kernel, so that Ctrl-C is heard
@@ -26,6 +27,7 @@ class Drift(NamedTuple):
     log: Floats  # of the bounces, for `closing_kick`
     dissipated: float
     contact_rate2: float  # the largest pressing acceleration over size among resting contacts
+    merged: Mergers  # among the bodies that it began with
 
 
 def drift_with_collisions(
@@ -33,7 +35,8 @@ def drift_with_collisions(
 ) -> Drift:
     """Move for `h` with the accelerations held at `a`."""
     left, span, collisions, dissipated, contact_rate2 = h, h, 0, 0.0, 0.0
-    logs = [np.empty((0, WIDTH))]
+    logs, whole = [np.empty((0, WIDTH))], Mergers.none(len(x) * colliders.merge)
+    rows = whole.into.copy()  # of those that remain, among the first bodies
     while left > 0:
         pool.check_cancelled()
         near = candidates(colliders, x, v, a, min(span, left))
@@ -43,8 +46,9 @@ def drift_with_collisions(
             colliders = colliders._replace(
                 radius=bodies.radius.copy(), inertia=bodies.inertia.copy()
             )
-        into, log = np.arange(len(x)), np.empty((min(8 * len(x) + 1000, _MOST_BOUNCES), WIDTH))
-        flown, logged, count, lost, gentle = run_events(x, v, a, colliders, near, dim, h, into, log)
+        new, log = Mergers.none(len(x)), np.empty((min(8 * len(x) + 1000, _MOST_BOUNCES), WIDTH))
+        flown, logged, count, lost, gentle = run_events(x, v, a, colliders, near, dim, h, new, log)
+        into = new.into
         if logged and len(logs) < _MOST_LOGS:
             log[:logged, TIME] += h - left
             logs.append(log[:logged])
@@ -59,8 +63,11 @@ def drift_with_collisions(
         left, collisions, dissipated = left - flown, collisions + count, dissipated + lost
         contact_rate2 = max(contact_rate2, gentle, sunk)
         if merged:
-            kept = into == np.arange(len(x))
+            kept, place = into == np.arange(len(x)), np.searchsorted(rows, whole.into)
+            whole, rows = Mergers(rows[into[place]], whole.apart + new.apart[:, place]), rows[kept]
             bodies, x, v, a = bodies.absorbed(into, dim), x[kept], v[kept], a[kept]
             colliders = Colliders(bodies.radius, bodies.inertia, bodies.fixed, *colliders[3:])
             del logs[1:]  # Their indices no longer hold.
-    return Drift(bodies, x, v, a, collisions, np.concatenate(logs), dissipated, contact_rate2)
+    return Drift(
+        bodies, x, v, a, collisions, np.concatenate(logs), dissipated, contact_rate2, whole
+    )

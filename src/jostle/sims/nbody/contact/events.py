@@ -12,9 +12,10 @@ from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.numerics import bvh
 from jostle.numerics.vectors import Vec, add, between, dot, norm, plus, put, row, times
-from jostle.sims.nbody.contact import geometry, impact
+from jostle.sims.nbody.contact import geometry, impact, mergers
 from jostle.sims.nbody.contact.candidates import Candidates, list_walls, sweep
 from jostle.sims.nbody.contact.colliders import Colliders
+from jostle.sims.nbody.contact.mergers import Mergers
 
 _JAMMED = 10_000  # bounces of one contact in one call; more marks one that a merger has ended
 HOP = 2e-3  # of a contact's size: a lower bounce, over within a step, is resting
@@ -103,12 +104,12 @@ def run_events(
     near: Candidates,
     dim: int,
     h: float,
-    into: Integers,
+    merged: Mergers,
     log: Floats,
 ) -> tuple[float, int, int, float, float]:
     """Fly for the span of `near`, within a step `h`, or until its contacts may be stale.
 
-    Mergers change `a` and `colliders`, and are noted in `into`. Each bounce takes a row of `log`.
+    Mergers change `a` and `colliders`, and are noted in `merged`. Each bounce takes a row of `log`.
     Returns the time flown, the rows used, the collisions between bodies, the energy that bounces
     took, and the largest pressing acceleration over size among the contacts too gentle to bounce.
     """
@@ -121,6 +122,7 @@ def run_events(
     since, path, found = np.zeros(n), np.empty((3, 3)), np.empty(n + 1, np.int64)
     versions, bounces = np.zeros(len(contacts), np.int64), np.zeros(len(contacts), np.int64)
     heads, following = np.full(n, -1), np.empty(2 * len(contacts), np.int64)
+    into, gone = merged.into, np.full(n, -1)
     _thread(contacts, 0, count, heads, following)
     queue = [(np.inf, 0, 0)]  # time, contact (which breaks ties), version
     stale = [c for c in range(count)]  # noqa: C416 (Numba has no list of a range)
@@ -179,12 +181,10 @@ def run_events(
                 while heads[k] >= 0:
                     versions[heads[k] // 2] += 1
                     bounces[heads[k] // 2], heads[k] = _JAMMED + 1, following[heads[k]]
-            i, j = geometry.merge(x, v, a, colliders, i, j)
-            into[j], radius[i], collisions = (
-                i,
-                (radius[i] ** dim + radius[j] ** dim) ** (1 / dim),
-                collisions + 1,
-            )
+            i, j = mergers.note(merged, x, v, colliders, i, j, gone)
+            add(a, i, geometry.shares(colliders, i, j)[0], between(a, j, i))
+            radius[i] = (radius[i] ** dim + radius[j] ** dim) ** (1 / dim)
+            collisions += 1
             colliders.inertia[i] += colliders.inertia[j]
             sweep(x, v, a, i, radius[i] + margin, end - now, boxes)
             first, count = count, _contacts_after_merger(near, colliders, into, i, found, count)

@@ -2,8 +2,10 @@
 
 import math
 
+import numpy as np
+
 from jostle.core.compiled import kernel
-from jostle.core.validation import Floats
+from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import Vec, add, between, dot, norm, plus, row, times
 from jostle.sims.nbody.contact.colliders import Colliders
 
@@ -141,12 +143,14 @@ def bounce(v: Floats, colliders: Colliders, i: int, j: int, normal: Vec, approac
 
 
 @kernel
-def merge(x: Floats, v: Floats, a: Floats, colliders: Colliders, i: int, j: int) -> tuple[int, int]:
-    """The one that stays (the fixed, or else the heavier), now at their centre; and the other."""
-    second = colliders.fixed[j] or (
-        not colliders.fixed[i] and colliders.inertia[j] > colliders.inertia[i]
-    )
-    keep, gone = (j, i) if second else (i, j)
-    for array in (x, v, a):
-        add(array, keep, shares(colliders, keep, gone)[0], between(array, gone, keep))
-    return keep, gone
+def time_clear(x: Floats, v: Floats, a: Floats, colliders: Colliders, contacts: Integers) -> float:
+    """How long no contact can close, at these speeds and accelerations."""
+    least = np.inf
+    for c in range(len(contacts)):
+        i, j = contacts[c, 0], contacts[c, 1]
+        distance = touching_distance(colliders.radius, colliders.wall_size, i, j)
+        width = max(gap(j, between(x, i, j), distance)[0], 1e-300)
+        least = min(
+            least, width / (norm(between(v, i, j)) + math.sqrt(norm(between(a, i, j)) * width))
+        )
+    return least

@@ -1,73 +1,115 @@
-"""The terms' kernels joined into one, for loops that take many steps of few bodies in a call.
+"""The terms' kernels joined into one, for loops that take many steps in a call.
 
 Every term is always there, active or not, so one compiled integrator serves every scene. The
 optional terms are there all together or not at all, since they take long to compile.
 """
 
-import operator
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from jostle.core.compiled import inner_kernel, lean_kernel
+import numpy as np
+from numpy.typing import NDArray
+
+from jostle.core.compiled import kernel, lean_kernel
+from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.forces.term import Hook, Term
 
-Kernel = Callable[..., float]
+Kernel = Callable[..., Any]
+# Inverse time scales, a column each. A step must follow a HARD one. A SOFT one may be infinite for
+# an instant, so a step has a least length. A step of TURN over a SWITCH's ends just short of it. A
+# JUMP is a switch that comes once for each body that passes.
+HARD, SOFT, SWITCH, JUMP, RATES = range(5)
 
 
 class Compiled(NamedTuple):
     """After its record, a term's kernels take these. The bodies are at x + offset.
 
-    accelerate(x, offset, a)                  adds to `a` what depends on position alone
-    accelerate_moving(x, offset, v, t, a)     adds the rest, and returns the power that it takes
-    rate(x, offset, v, a)                     returns the inverse of its shortest time scale
-    half_kick(v, t, h, opening)               as `Term.half_kick`
+    accelerate(x, offset, a)                     adds to `a` what depends on position alone
+    accelerate_moving(x, offset, v, t, a, power) adds the rest, and the power taken from each body
+    rates(x, offset, v, t, a, found)             raises each body's row of rates; see `HARD`
+    half_kick(v, t, h, opening)                  as `Term.half_kick`
+    tension(x, offset, v, a)                     adds a constraint's force to all the rest in `a`
+    hold(x, offset, v, a, h)                     makes `v` keep a constraint through a drift of `h`
+    among(subset)                                returns its record for a `Subset`
 
-    An optional term's record begins with an array that is empty if it is idle. It has the first
-    two, and these in place of the others:
-
-    rates(x, offset, v, t, a, found)          raises the three rates in `found`; see `HARD`
-    tension(x, offset, v, a)                  adds a constraint's force to all the rest in `a`
-    hold(x, offset, v, a, h)                  makes `v` keep a constraint through a drift of `h`
+    An optional term's record begins with an array that is empty if it has nothing to do.
     """
 
+    newton: Any  # gravity and Coulomb's force, which the field methods sum for themselves
     records: tuple[Any, ...]
-    moving: bool  # whether `accelerate_moving` has anything to add
-    optional: Any = None  # a `Compiled` of those terms
+    optional: Any  # a tuple of those terms' records, or None
+    tide: Any
+    steady: bool  # whether any of the records has something for `accelerate` to add
+    moving: bool  # whether any term has something for `accelerate_moving` to add
+    power: Floats
 
 
-# Inverse time scales. A step must follow a HARD one. A SOFT one may be infinite for an instant, as
-# at a switch in time, and a step has a least length. A JUMP comes once for each body that passes.
-HARD, SOFT, JUMP = range(3)
+class Subset(NamedTuple):
+    rows: Integers
+    pairs: Integers  # (P, 2): places in `rows`, between which forces act
+    fields: bool  # whether the forces on single bodies act
+    linked: bool  # and springs
+    whole: bool  # and rods, gravity and Coulomb's force
 
 
 @lean_kernel
-def _nothing(forces: Compiled, *arguments: Any) -> float:
+def _nothing(records: Any, *arguments: Any) -> float:
     return 0.0
 
 
+@kernel
+def _no_records(records: Any, subset: Subset) -> tuple[Any, ...]:
+    return ()
+
+
 def _then(earlier: Kernel, own: Kernel, place: int, hook: Hook, optional: bool) -> Kernel:
-    combine: Any = max if hook == "rate" else operator.add
+    def both(records: Any, *arguments: Any) -> Any:
+        return earlier(records, *arguments) + own(records[place], *arguments)
 
-    def both(forces: Compiled, *arguments: Any) -> Any:
-        return combine(earlier(forces, *arguments), own(forces.records[place], *arguments))
-
-    def both_if_used(forces: Compiled, *arguments: Any) -> Any:
-        total = earlier(forces, *arguments)
-        if len(forces.records[place][0]):  # Even a call takes long, with so many arguments.
-            total += own(forces.records[place], *arguments)
+    def both_if_used(records: Any, *arguments: Any) -> Any:
+        total = earlier(records, *arguments)
+        if len(records[place][0]):  # Even a call takes long, with so many arguments.
+            total += own(records[place], *arguments)
         return total
 
-    both = both_if_used if optional else both
-    both.__name__ = both.__qualname__ = f"{hook}_{place}_{optional}"  # Code is linked by name.
-    return (inner_kernel if optional else lean_kernel)(both)
+    def appended(records: Any, subset: Subset) -> Any:
+        return earlier(records, subset) + (own(records[place], subset),)  # noqa: RUF005
+
+    joined: Kernel = appended if hook == "among" else both_if_used if optional else both
+    joined.__name__ = joined.__qualname__ = f"{hook}_{place}_{optional}"  # Code is linked by name.
+    return (kernel if hook == "among" else lean_kernel)(joined)
 
 
-def over_terms(terms: Iterable[type[Term]], hook: Hook, optional: bool = False) -> Kernel:
-    """A kernel that takes a `Compiled`, and calls each term's `hook` on its own record."""
-    joined: Kernel = _nothing
-    for place, term in enumerate(
-        term for term in terms if term.kernels and term.optional == optional
-    ):
+def over_terms(terms: Iterable[type[Term]], hook: Hook) -> Kernel:
+    """A kernel that takes a tuple of the terms' records, and calls the `hook` of each."""
+    joined: Kernel = _no_records if hook == "among" else _nothing
+    for place, term in enumerate(terms):
         if hook in term.kernels:
-            joined = _then(joined, term.kernels[hook], place, hook, optional)
+            joined = _then(joined, term.kernels[hook], place, hook, term.optional)
     return joined
+
+
+@lean_kernel
+def raise_rate(found: Floats, i: int, kind: int, rate: float) -> None:
+    found[i, kind] = max(found[i, kind], rate)
+
+
+@kernel
+def picked(values: NDArray[Any], rows: Integers) -> NDArray[Any]:
+    """``values[rows]``, which Numba takes far longer to compile."""
+    out = np.empty((len(rows),) + values.shape[1:], values.dtype)  # noqa: RUF005
+    source, flat, width = values.reshape(-1), out.reshape(-1), out.size // max(len(rows), 1)
+    for k in range(len(rows)):
+        for column in range(width):
+            flat[k * width + column] = source[rows[k] * width + column]
+    return out
+
+
+@kernel
+def pairs_where(pairs: Integers, values: Floats, both: bool) -> Integers:
+    """Those with a value other than 0 at one end, or at `both`."""
+    kept, count = np.empty(pairs.shape, np.int64), 0
+    for p in range(len(pairs)):
+        kept[count, 0], kept[count, 1] = pairs[p, 0], pairs[p, 1]
+        count += (values[pairs[p, 0]] != 0) + (values[pairs[p, 1]] != 0) > both
+    return kept[:count]

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import lean_kernel
+from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.validation import Floats
 from jostle.numerics.vectors import add, cross, dot, norm, plus, put, row, times
 from jostle.sims.nbody.bodies import Bodies
+from jostle.sims.nbody.forces.compiled import HARD, RATES, SOFT, Subset, picked, raise_rate
 from jostle.sims.nbody.forces.term import Contribution, HalfStep, Term
 from jostle.sims.nbody.parameters import NBodyParameters
 
@@ -29,25 +30,25 @@ class ExternalArrays(NamedTuple):
 
 @lean_kernel
 def _accelerate(own: ExternalArrays, x: Floats, offset: Floats, a: Floats) -> float:
-    for i in range(len(a)):
+    for i in range(len(own.uniform)):
         add(a, i, 1.0, row(own.uniform, i))
     return 0.0
 
 
 @lean_kernel
 def _accelerate_moving(
-    own: ExternalArrays, x: object, offset: object, v: Floats, t: float, a: Floats
+    own: ExternalArrays, x: object, offset: object, v: Floats, t: float, a: Floats, power: Floats
 ) -> float:
     if not own.moving:
         return 0.0
-    phase, power = math.cos(own.frequency * t), 0.0
-    for i in range(len(v)):
+    phase = math.cos(own.frequency * t) if own.frequency else 1.0
+    for i in range(len(own.friction)):
         u = row(v, i)
         rate = own.friction[i] * (norm(u) if own.quadratic else 1.0)
         working = plus(times(phase, row(own.drive, i)), -rate, u)
         add(a, i, 1.0, plus(working, 1.0, cross(u, row(own.gyration, i))))
-        power -= own.inertia[i] * dot(working, u)
-    return power
+        power[i] -= own.inertia[i] * dot(working, u)
+    return 0.0
 
 
 @lean_kernel
@@ -74,16 +75,26 @@ def _half_kick(own: ExternalArrays, v: Floats, t: float, h: float, opening: bool
 
 
 @lean_kernel
-def _rate(own: ExternalArrays, x: object, offset: object, v: Floats, a: Floats) -> float:
-    """The quickest of the rates of turning, slowing and alternating."""
-    quickest = own.frequency
-    for i in range(len(v) if own.moving else 0):
-        slowing = own.friction[i]
+def _rates(
+    own: ExternalArrays, x: object, offset: object, v: Floats, t: float, a: Floats, found: Floats
+) -> float:
+    """Of turning, slowing and alternating."""
+    for i in range(len(own.friction) if own.moving else 0):
+        slowing, drive = own.friction[i], norm(row(own.drive, i))
         if own.quadratic:
-            push = norm(row(a, i)) + norm(row(own.drive, i))
-            slowing = 2 * slowing * norm(row(v, i)) + math.sqrt(slowing * push)
-        quickest = max(quickest, slowing, norm(row(own.gyration, i)))
-    return quickest
+            slowing = 2 * slowing * norm(row(v, i)) + math.sqrt(slowing * (norm(row(a, i)) + drive))
+        raise_rate(found, i, HARD, max(slowing, norm(row(own.gyration, i))))
+        raise_rate(found, i, SOFT, own.frequency if drive else 0.0)
+    return 0.0
+
+
+@kernel
+def _among(own: ExternalArrays, subset: Subset) -> ExternalArrays:
+    rows = subset.rows[: len(subset.rows) * subset.fields]
+    rows = rows[: len(rows) * bool(len(own.uniform))]
+    some = rows[: len(rows) * own.moving]
+    fields = picked(own.uniform, rows), picked(own.gyration, some), picked(own.drive, some)
+    return ExternalArrays(*fields, picked(own.friction, some), picked(own.inertia, some), *own[5:])
 
 
 def _outer(each: Floats, vector: tuple[float, float, float]) -> Floats:
@@ -97,7 +108,8 @@ class External(Term):
         "accelerate": _accelerate,
         "accelerate_moving": _accelerate_moving,
         "half_kick": _half_kick,
-        "rate": _rate,
+        "rates": _rates,
+        "among": _among,
     }
 
     def __init__(self, bodies: Bodies, p: NBodyParameters, dim: int) -> None:
@@ -110,6 +122,8 @@ class External(Term):
         dragged = p.drag > 0 and bool(bodies.inverse_inertia.any())
         self.moving = self.alternating or (any(B) and charged) or dragged
         self.active = self.steady or self.moving
+        if self.active:
+            self.moved = np.flatnonzero(~bodies.fixed & ((bodies.inertia > 0) | any(g)))
         self.quadratic = p.drag_law == "quadratic" and p.drag > 0
         if self.quadratic:  # |v| has a corner where a body turns back.
             self.discontinuity = 1e-12, 0.0
@@ -126,8 +140,9 @@ class External(Term):
         own = uniform, gyration, _outer(response, swinging), friction, bodies.signed_inertia
         return ExternalArrays(*own, p.E_frequency * self.alternating, self.quadratic, self.moving)
 
-    def record(self) -> ExternalArrays:
-        return self.arrays
+    def table(self) -> ExternalArrays:
+        own = self.arrays
+        return own if self.steady or self.moving else own._replace(uniform=own.uniform[:0])
 
     def evaluate(self, x: Floats, v: Floats, before: Floats | None) -> Contribution | None:
         return Contribution(self.arrays.uniform) if self.steady else None
@@ -137,11 +152,13 @@ class External(Term):
 
     def moving_accelerations(self, v: Floats, time: float) -> Floats:
         a = np.zeros_like(v)
-        _accelerate_moving(self.arrays, None, None, v, time, a)
+        _accelerate_moving(self.arrays, None, None, v, float(time), a, np.zeros(len(v)))
         return a
 
     def moving_rate(self, v: Floats, a: Floats) -> float:
-        return _rate(self.arrays, None, None, v, a)
+        found = np.zeros((len(v), RATES))
+        _rates(self.arrays, None, None, v, 0.0, a, found)
+        return float(found.max(initial=0))
 
     def half_kick(self, v: Floats, step: HalfStep, gain: Floats | None) -> float:
         own = self.arrays

@@ -7,14 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import called_kernel, inner_kernel, kernel
+from jostle.core.compiled import as_index, as_int, called_kernel, kernel, lean_kernel
 from jostle.core.errors import InputError, located
 from jostle.core.formulas.graph import Graph, Node, Operand, reached
 from jostle.core.formulas.interpreter import BLOCK, NOTHING, Evaluator, Program, assemble, run
 from jostle.core.validation import Flags, Floats, Integers
+from jostle.numerics.vectors import add, column, plus, put_column, row
 from jostle.sims.nbody import typed
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.forces import formula_laws
+from jostle.sims.nbody.forces.compiled import RATES, Subset, raise_rate
 from jostle.sims.nbody.forces.formula_laws import ACCELERATION, PLACE, VELOCITY, Law
 from jostle.sims.nbody.forces.line_integrals import potential_of
 from jostle.sims.nbody.forces.term import NOBODY, Contribution, Term
@@ -29,6 +31,7 @@ PROBES = {"gravity": "m", "electric": "q", "nuclear": "n"}
 class FormulaArrays(NamedTuple):
     rows: Integers = NOBODY
     table: Floats = np.empty((0, 0))  # a row for each property in which they differ
+    places: Integers = NOBODY  # of every body among the `rows`, or −1
     steady: Program = NOTHING
     moving: Program = NOTHING
     rates: Program = NOTHING
@@ -39,54 +42,76 @@ def _pass(
     own: FormulaArrays,
     program: Program,
     at: tuple[Floats, Floats, Floats, float],
-    a: Floats,
-    found: Floats,
+    out: tuple[Floats, Floats, Floats],
 ) -> float:
-    """Add three outputs to `a`, or raise `found` to them if it has room. Sum the fourth."""
-    (x, offset, v, t), (code, r), rows, total = at, program, own.rows, 0.0
+    """Raise the rates to the outputs, if they have room. Else add to the accelerations and sums."""
+    (x, offset, v, t), (a, sums, found), (code, r), rows = at, out, program, own.rows
     for first in range(0, len(rows) if len(r) else 0, BLOCK):
-        count = min(BLOCK, len(rows) - first)
+        count, some = as_index(min(BLOCK, len(rows) - first)), rows[first:]
         for k in range(count):
-            i, r[_T, k] = rows[first + k], t
-            for axis in range(3):
-                r[_X + axis, k] = x[i, axis] + offset[i, axis]
-                r[_V + axis, k], r[_A + axis, k] = v[i, axis], a[i, axis]
-            for column in range(len(own.table)):
-                r[_TABLE + column, k] = own.table[column, first + k]
-        run(code, r, count)
+            i = as_index(some[k])
+            put_column(r, _X, k, plus(row(x, i), 1.0, row(offset, i)))
+        for k in range(count if len(v) else as_index(0)):
+            r[_T, k] = t
+            put_column(r, _V, k, row(v, as_index(some[k])))
+        for k in range(count if len(found) else as_index(0)):
+            put_column(r, _A, k, row(a, as_index(some[k])))
+        for place in range(len(own.table)):
+            values = own.table[place, first:]
+            for k in range(count):
+                r[_TABLE + place, k] = values[k]
+        run(code, r, as_int(count))
         for k in range(count):
-            total += r[_SUM, k]
-            for axis in range(3):
-                if len(found):
-                    found[axis] = max(found[axis], r[axis, k])
-                else:
-                    a[rows[first + k], axis] += r[axis, k]
-    return total
+            i = as_index(some[k])
+            if len(found):
+                for kind in range(RATES):
+                    raise_rate(found, i, kind, r[kind, k])
+            else:
+                add(a, i, 1.0, column(r, 0, k))
+                if len(sums):
+                    sums[i] += r[_SUM, k]
+    return 0.0
 
 
-@inner_kernel
+@lean_kernel
 def _accelerate(own: FormulaArrays, x: Floats, offset: Floats, a: Floats) -> float:
-    return _pass(own, own.steady, (x, offset, x, 0.0), a, x[0, :0])
+    return _pass(own, own.steady, (x, offset, x[:0], 0.0), (a, x[0, :0], x[:0]))
 
 
-@inner_kernel
+@lean_kernel
 def _accelerate_moving(
-    own: FormulaArrays, x: Floats, offset: Floats, v: Floats, t: float, a: Floats
+    own: FormulaArrays, x: Floats, offset: Floats, v: Floats, t: float, a: Floats, power: Floats
 ) -> float:
-    return _pass(own, own.moving, (x, offset, v, t), a, x[0, :0])
+    return _pass(own, own.moving, (x, offset, v, t), (a, power, x[:0]))
 
 
-@inner_kernel
+@lean_kernel
 def _rates(
     own: FormulaArrays, x: Floats, offset: Floats, v: Floats, t: float, a: Floats, found: Floats
 ) -> float:
-    return _pass(own, own.rates, (x, offset, v, t), a, found)
+    return _pass(own, own.rates, (x, offset, v, t), (a, x[0, :0], found))
+
+
+@kernel
+def _among(own: FormulaArrays, subset: Subset) -> FormulaArrays:
+    if not len(own.rows):
+        return own
+    rows, count = np.empty(len(subset.rows), np.int64), 0
+    for k, i in enumerate(subset.rows):
+        rows[count] = k
+        count += subset.fields and own.places[i] >= 0
+    table = np.empty((len(own.table), count))
+    for place in range(len(table)):
+        for k in range(count):
+            table[place, k] = own.table[place, own.places[subset.rows[rows[k]]]]
+    return FormulaArrays(rows[:count], table, *own[2:])
 
 
 @kernel
 def _sums(own: FormulaArrays, program: Program, x: Floats, t: float) -> tuple[Floats, float]:
-    a, zeros = np.zeros(x.shape), np.zeros(x.shape)
-    return a, _pass(own, program, (x, zeros, zeros, t), a, np.empty(0))
+    a, zeros, sums = np.zeros(x.shape), np.zeros(x.shape), np.zeros(len(x))
+    _pass(own, program, (x, zeros, zeros, t), (a, sums, x[:0]))
+    return a, float(sums.sum())
 
 
 class Columns:
@@ -117,7 +142,12 @@ class FormulaForce(Term):
     optional = anchors = True
     smooth = False
     discontinuity = 1e-10, 0.0
-    kernels = {"accelerate": _accelerate, "accelerate_moving": _accelerate_moving, "rates": _rates}
+    kernels = {
+        "accelerate": _accelerate,
+        "accelerate_moving": _accelerate_moving,
+        "rates": _rates,
+        "among": _among,
+    }
 
     def __init__(self, bodies: Bodies, p: NBodyParameters, dim: int) -> None:
         super().__init__(bodies, p, dim)
@@ -126,7 +156,7 @@ class FormulaForce(Term):
         self.rows = (
             np.flatnonzero(np.any([*self.members.values()], axis=0)) if self.forces else NOBODY
         )
-        self.active = len(self.rows) > 0
+        self.active, self.moved = len(self.rows) > 0, self.rows
         if self.active:
             self._compose()
 
@@ -175,6 +205,7 @@ class FormulaForce(Term):
         inputs = frozenset[str]().union(*(each.inputs for each in nodes))
         self._names, self._table = column.table(inputs)
         self.moving, self.timed = any(each.value != 0 for each in self._moving), "t" in inputs
+        self.steady = any(each.value != 0 for each in self._steady)
         self.cost = len(self.rows) * (1 + len(nodes) // 8)
         switches = ("less", "less_equal", "floor", "abs", "maximum", "minimum")
         if any(n.operation in switches and not n.inputs.isdisjoint(_MOTION[1:]) for n in nodes):
@@ -188,19 +219,21 @@ class FormulaForce(Term):
     @cached_property
     def _arrays(self) -> FormulaArrays:
         whole = [a + b for a, b in zip(self._steady[:3], self._moving, strict=False)]
-        rates = [*formula_laws.rates(whole, self.dim), whole[0].graph.of(0)]
+        rates = formula_laws.rates(whole, self.dim)
         programs = map(self._program, (self._steady[:4], self._moving[:4], rates))
-        return FormulaArrays(self.rows, self._table, *programs)
+        places = np.full(len(self.bodies), -1, np.int64)
+        places[self.rows] = np.arange(len(self.rows))
+        return FormulaArrays(self.rows, self._table, places, *programs)
 
     @cached_property
     def _energies(self) -> list[Program]:
         zeros = [self._steady[0].graph.of(0)] * 3
         return [self._program([*zeros, each[4]]) for each in (self._steady, self._moving)]
 
-    def record(self) -> FormulaArrays:
+    def table(self) -> FormulaArrays:
         if not self.active:
             return FormulaArrays()
-        return FormulaArrays(*self._arrays[:2], *(program.fresh() for program in self._arrays[2:]))
+        return FormulaArrays(*self._arrays[:3], *(program.fresh() for program in self._arrays[3:]))
 
     def _sums(self, program: Program, x: Floats, time: float) -> tuple[Floats, float]:
         return _sums(FormulaArrays(self.rows, self._table), program.fresh(), x, time)
@@ -227,9 +260,9 @@ class FormulaForce(Term):
             graph = Graph(forces=True)
             law = self._law(graph, name, **{key: graph.input(key) for key in "mqn"})
             finite = np.isfinite(Evaluator([*law.force, law.energy])(values)).all(axis=0)
-            for row in np.flatnonzero(chosen & ~finite)[:1]:
-                place = ", ".join(f"{each:.6g}" for each in x[row, : self.dim])
-                return f"{name} has no finite value for body {b.label(row)}, at ({place})."
+            for i in np.flatnonzero(chosen & ~finite)[:1]:
+                place = ", ".join(f"{each:.6g}" for each in x[i, : self.dim])
+                return f"{name} has no finite value for body {b.label(i)}, at ({place})."
         return ""
 
     def _on_a_probe(self, kind: str, potential: bool | None = None) -> list[Node]:

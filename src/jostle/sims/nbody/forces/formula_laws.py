@@ -77,7 +77,7 @@ def require_a_slope(energy: Node, slopes: list[Node], of: tuple[str, ...]) -> No
 
 
 def rates(a: list[Node], dim: int) -> list[Node]:
-    """The HARD, SOFT and JUMP rates of these accelerations."""
+    """The HARD, SOFT, SWITCH and JUMP rates of these accelerations."""
     graph = a[0].graph
     v, push = _inputs(graph, VELOCITY, dim), _inputs(graph, ACCELERATION, dim)
     along = Derivative({"t": 1.0, **dict(zip((*PLACE, *VELOCITY), (*v, *push), strict=True))})
@@ -86,14 +86,14 @@ def rates(a: list[Node], dim: int) -> list[Node]:
         columns = [list(map(Derivative({name: 1.0}), a)) for name in names]
         return sum((_dot(each, each) for each in columns), graph.of(0)) ** 0.5
 
-    soft, jumps, sticks = list[Node](), list[Node](), False
+    soft, switches, jumps, sticks = list[Node](), list[Node](), list[Node](), False
     for rate, inputs, kind in time_scales(a, along):
         by_velocity = kind != "smooth" and not inputs.isdisjoint(VELOCITY)
         by_place = kind == "switch" and not inputs.isdisjoint(PLACE)
-        (jumps if by_velocity or by_place else soft).append(rate)
+        (jumps if by_velocity or by_place else switches if kind == "switch" else soft).append(rate)
         sticks |= by_velocity
     # Dry friction has an infinite slope at rest, and a force that grows from 0 no scale at first.
     hard, jerk = [slope(PLACE) ** 0.5], slope(("t",))
     (jumps if sticks else hard).append(slope(VELOCITY))
     jumps.append(jerk / (jerk * _dot(v, v) ** 0.5 + _dot(push, push)) ** 0.5)
-    return [graph.largest(each) for each in (hard, soft, jumps)]
+    return [graph.largest(each) for each in (hard, soft, switches, jumps)]

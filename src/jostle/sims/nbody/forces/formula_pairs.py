@@ -8,7 +8,7 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from jostle.core.compiled import inner_kernel
+from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.errors import InputError, located
 from jostle.core.formulas.calculus import Derivative
 from jostle.core.formulas.graph import Graph, Node, Operand
@@ -18,11 +18,12 @@ from jostle.core.formulas.time_scales import time_scales
 from jostle.core.validation import Flags, Floats
 from jostle.sims.nbody import typed
 from jostle.sims.nbody.bodies import Bodies
+from jostle.sims.nbody.forces.compiled import Subset, pairs_where, picked
 from jostle.sims.nbody.forces.formula_force import PROBES, Columns
 from jostle.sims.nbody.forces.formula_laws import require_a_slope
 from jostle.sims.nbody.forces.neighbours import Neighbours, neighbours
-from jostle.sims.nbody.forces.pair_sums import INPUTS, WIDTH, PairArrays, among_few, sums
-from jostle.sims.nbody.forces.term import Contribution, Term
+from jostle.sims.nbody.forces.pair_sums import INPUTS, WIDTH, PairArrays, over_pairs, sums
+from jostle.sims.nbody.forces.term import NO_PAIRS, Contribution, Term
 from jostle.sims.nbody.parameters import NBodyParameters
 
 _TRACE = 2.0**-300  # a tracer's mass, in a law that goes with the mass: it falls, and pulls nothing
@@ -30,16 +31,26 @@ _MOST_UNLISTED = 64
 _MOST_WITH_A_CUTOFF = 40
 
 
-@inner_kernel
+@lean_kernel
 def _accelerate(own: PairArrays, x: Floats, offset: Floats, a: Floats) -> float:
-    return among_few(own, x, offset, x, a, own.response[:0])
+    return over_pairs(own, x, offset, x, a, x[:0])
 
 
-@inner_kernel
+@lean_kernel
 def _rates(
     own: PairArrays, x: Floats, offset: Floats, v: Floats, t: float, a: Floats, found: Floats
 ) -> float:
-    return among_few(own, x, offset, v, a, found)
+    return over_pairs(own, x, offset, v, a, found)
+
+
+@kernel
+def _among(own: PairArrays, subset: Subset) -> PairArrays:
+    if not len(own.places):
+        return own
+    places, member = picked(own.places, subset.rows), np.empty(len(subset.rows))
+    for k in range(len(places)):
+        member[k] = places[k] >= 0
+    return PairArrays(pairs_where(subset.pairs, member, True), places, *own[2:])
 
 
 def _energy(force: typed.Force, p: NBodyParameters, s: Node, both: Mapping[str, Operand]) -> Node:
@@ -86,6 +97,8 @@ class _Law:
     ) -> None:
         self.rows, self._period = np.flatnonzero(np.any([on for _, on in forces], axis=0)), p.period
         self.cutoff = max(force.get("cutoff", math.inf) for force, _ in forces)
+        self._places = np.full(len(b), -1, np.int64)
+        self._places[self.rows] = np.arange(len(self.rows))
         graph, tracer = Graph(forces=True), (b.inertia == 0) & ~b.fixed
         self._response = np.where(tracer, 1 / _TRACE, b.inverse_inertia)[self.rows]
         self._column, self._s = column, s = Columns(graph, self.rows), graph.input("s")
@@ -129,16 +142,21 @@ class _Law:
             }
             self._programs[second, near] = self._program(outputs[second])
         law = self._programs[second, near]
-        return PairArrays(self.rows, self._response, self._table, self.cutoff**2, self._period, law)
+        return PairArrays(
+            NO_PAIRS, self._places, self._response, self._table, self.cutoff**2, self._period, law
+        )
 
     @cached_property
     def _rates(self) -> Program:
         (g, stiffness), graph = self._slopes(self._whole), self._s.graph
         scales = time_scales([g], Derivative({"s": graph.input("ds"), "ds": graph.input("dds")}))
         hard = (stiffness * graph.input("response")) ** 0.5
-        return self._program([graph.largest([hard]), graph.largest(each.rate for each in scales)])
+        soft, switch = (
+            [s.rate for s in scales if (s.kind == "switch") == k] for k in (False, True)
+        )
+        return self._program([*map(graph.largest, ([hard], soft, switch))])
 
-    def record(self) -> PairArrays:
+    def table(self) -> PairArrays:
         arrays = self._arrays("", near=True)
         return arrays._replace(law=arrays.law.fresh(), rates=self._rates.fresh())
 
@@ -161,7 +179,7 @@ class _Law:
 class FormulaPairForce(Term):
     optional = True
     discontinuity = 1e-10, 0.0
-    kernels = {"accelerate": _accelerate, "rates": _rates}
+    kernels = {"accelerate": _accelerate, "rates": _rates, "among": _among}
 
     def __init__(self, bodies: Bodies, p: NBodyParameters, dim: int) -> None:
         super().__init__(bodies, p, dim)
@@ -197,11 +215,17 @@ class FormulaPairForce(Term):
     def _all_in_one(self) -> _Law:
         return _Law([*self._acting.values()], self.bodies, self.parameters)
 
-    def record(self) -> PairArrays:
-        return self._all_in_one.record() if self.active else PairArrays()
+    def table(self) -> PairArrays:
+        return self._all_in_one.table() if self.active else PairArrays()
 
-    def crowd_record(self) -> PairArrays:
-        return PairArrays()
+    def record(self) -> PairArrays:
+        b, rows = self.bodies, self.exerting
+        solid = np.flatnonzero((b.inertia[rows] != 0) | b.fixed[rows])
+        return self.table()._replace(ends=rows[b.subset(rows).pairs_with(solid)].astype(np.int64))
+
+    def reach(self, error: float) -> Floats:
+        cutoffs = (np.where(on, f.get("cutoff", math.inf), 0.0) for f, on in self._acting.values())
+        return reduce(np.maximum, cutoffs)
 
     def evaluate(self, x: Floats, v: Floats, before: Floats | None) -> Contribution:
         adaptive = self.parameters.dt is None

@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import as_index, lean_kernel, multiply_add
+from jostle.core.compiled import as_index, kernel, lean_kernel, multiply_add
 from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import between, dot, fused, minus, norm, plus, put, row, separation
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.forces import solver_choice
+from jostle.sims.nbody.forces.compiled import Subset, picked
 from jostle.sims.nbody.forces.direct import DirectSum
 from jostle.sims.nbody.forces.pair_law import LEAST_R2, pair_energy, pair_force
 from jostle.sims.nbody.forces.solver import Solver, Sources, dominant
-from jostle.sims.nbody.forces.term import NOBODY, Contribution, Term
+from jostle.sims.nbody.forces.term import NO_PAIRS, NOBODY, Contribution, Term
 from jostle.sims.nbody.parameters import NBodyParameters
 
 _MOST_LISTED = 40  # bodies whose energy is quicker pair by pair than by a solver
@@ -23,12 +24,33 @@ _MOST_LISTED = 40  # bodies whose energy is quicker pair by pair than by a solve
 class PairList(NamedTuple):
     ends: Integers  # (P, 2)
     coupling: Floats  # (P, 2): the strength of the attraction, as it accelerates each end
+    bodies: Floats  # (N, 4): G m and k_e q, and the acceleration in a unit field of each
     softening2: float
     flat: bool
 
 
+@kernel
+def coupled(bodies: Floats, pairs: Integers) -> tuple[Integers, Floats]:
+    """Those of the pairs that act, and their coupling."""
+    ends, coupling, count = np.empty(pairs.shape, np.int64), np.empty(pairs.shape), 0
+    for p in range(len(pairs)):
+        for side in range(2):
+            ends[count, side] = i = pairs[p, side]
+            j = pairs[p, 1 - side]
+            coupling[count, side] = bodies[j, 0] * bodies[i, 2] - bodies[j, 1] * bodies[i, 3]
+        count += coupling[count, 0] != 0 or coupling[count, 1] != 0
+    return ends[:count], coupling[:count]
+
+
+@kernel
+def among(own: PairList, subset: Subset) -> PairList:
+    bodies = picked(own.bodies, subset.rows[: len(subset.rows) * subset.whole])
+    ends, coupling = coupled(bodies, subset.pairs[: len(subset.pairs) * subset.whole])
+    return PairList(ends, coupling, bodies, own.softening2, own.flat)
+
+
 @lean_kernel
-def _accelerate(own: PairList, x: Floats, offset: Floats, a: Floats) -> float:
+def accelerate(own: PairList, x: Floats, offset: Floats, a: Floats) -> float:
     """Pairs that have the same first end come in a run, through which that body stays at hand."""
     p, count = as_index(0), as_index(len(own.ends))
     while p < count:
@@ -47,17 +69,18 @@ def _accelerate(own: PairList, x: Floats, offset: Floats, a: Floats) -> float:
 
 
 @lean_kernel
-def _rate(own: PairList, x: Floats, offset: Floats, v: Floats, a: Floats) -> float:
-    """The inverse of the shortest time of flyby or of free fall."""
-    quickest2 = 0.0
+def rate(own: PairList, x: Floats, offset: Floats, v: Floats, a: Floats) -> tuple[float, int]:
+    """The inverse of the shortest time of flyby or of free fall, and that pair."""
+    quickest2, which = 0.0, -1
     for p in range(len(own.ends)):
         i, j = own.ends[p, 0], own.ends[p, 1]
         d, u = separation(x, offset, i, j), between(v, i, j)
         R2, mu = dot(d, d) + own.softening2, abs(own.coupling[p, 0]) + abs(own.coupling[p, 1])
         R = math.sqrt(R2)
-        speed2 = max(dot(u, u), mu if own.flat else mu / R, norm(between(a, i, j)) * R)
-        quickest2 = max(quickest2, speed2 / R2)
-    return math.sqrt(quickest2)
+        rate2 = max(dot(u, u), mu if own.flat else mu / R, norm(between(a, i, j)) * R) / R2
+        if rate2 > quickest2:
+            quickest2, which = rate2, p
+    return math.sqrt(quickest2), which
 
 
 @lean_kernel
@@ -71,7 +94,7 @@ def _energy(x: Floats, ends: Integers, strength: Floats, softening2: float, flat
 
 class LongRange(Term):
     active = True
-    kernels = {"accelerate": _accelerate, "rate": _rate}
+    kernels = {"accelerate": accelerate, "among": among}
 
     def __init__(self, bodies: Bodies, parameters: NBodyParameters, dim: int) -> None:
         super().__init__(bodies, parameters, dim)
@@ -95,17 +118,19 @@ class LongRange(Term):
         )
         return 2 * (abs(s.G * b.mass) * falls + abs(s.k_e * b.charge) * charged)
 
-    def coupling(self, ends: Integers) -> Floats:
+    def table(self) -> PairList:
+        return self._table
+
+    @cached_property
+    def _table(self) -> PairList:
         b, s = self.bodies, self.sources
-        electric = s.k_e * b.charge[ends[:, :1]] * b.charge[ends[:, 1:]]
-        gravity = s.G * b.mass[ends[:, ::-1]] * b.gravity_response[ends]
-        return gravity - electric * b.inverse_inertia[ends]
+        each = s.G * b.mass, s.k_e * b.charge, b.gravity_response, b.charge * b.inverse_inertia
+        law = s.falloff.softening**2, s.falloff.flat
+        return PairList(NO_PAIRS, np.empty((0, 2)), np.stack(each, axis=1), *law)
 
     def record(self) -> PairList:
-        ends, s = np.stack(self.bodies.pairs_with(self.exerting), axis=1), self.sources
-        coupling = self.coupling(ends)
-        acting = coupling.any(axis=1)
-        return PairList(ends[acting], coupling[acting], s.falloff.softening**2, s.falloff.flat)
+        ends, coupling = coupled(self._table.bodies, self.bodies.pairs_with(self.exerting))
+        return self._table._replace(ends=ends, coupling=coupling)
 
     def evaluate(self, x: Floats, v: Floats, before: Floats | None) -> Contribution:
         return Contribution(self.solver.accelerations(x))
@@ -113,7 +138,7 @@ class LongRange(Term):
     @cached_property
     def _listed(self) -> tuple[Integers, Floats, float, bool]:
         b, s = self.bodies, self.sources
-        i, j = b.pairs_with(self.exerting)
+        i, j = b.pairs_with(self.exerting).T
         gravity = np.where(b.mass[i] != 0, b.mass[i] * b.weight[j], b.weight[i] * b.mass[j])
         strength = s.G * gravity - s.k_e * b.charge[i] * b.charge[j]
         ends, acting = np.stack([i, j], axis=1), strength != 0
@@ -153,3 +178,11 @@ class LongRange(Term):
             return []
         charged = np.flatnonzero(self.bodies.charge) if s.k_e else NOBODY
         return [(s.massive, s.tracers, remedy), (charged, NOBODY, remedy)]
+
+
+@kernel
+def pull_within(own: PairList, pairs: Integers, x: Floats) -> Floats:
+    """The accelerations from those pairs alone."""
+    a, (ends, coupling) = np.zeros(x.shape), coupled(own.bodies, pairs)
+    accelerate(PairList(ends, coupling, *own[2:]), x, np.zeros(x.shape), a)
+    return a

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jostle.core import pool
-from jostle.core.compiled import inner_kernel, kernel
+from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.validation import Floats, Integers, require_memory
 from jostle.numerics.vectors import Vec, dot, minus, nearest_image, row
 
@@ -76,7 +76,7 @@ def _earlier(
     return found[:total]
 
 
-@inner_kernel
+@lean_kernel
 def _within(
     grid: _Grid,
     span: tuple[int, int, int],

@@ -8,13 +8,15 @@ import numpy as np
 
 from jostle.core import pool
 from jostle.core.compiled import kernel, lean_kernel
+from jostle.core.formulas.time_scales import TURN
 from jostle.core.validation import Floats, Integers
 from jostle.numerics import bvh
 from jostle.numerics.vectors import add, between, dot, nearest_image, norm, plus, row, separation
 from jostle.sims.nbody.bodies import Bodies
-from jostle.sims.nbody.forces.term import NOBODY, Contribution, Term
+from jostle.sims.nbody.forces.compiled import HARD, JUMP, Subset, pairs_where, picked, raise_rate
+from jostle.sims.nbody.forces.term import NO_PAIRS, NOBODY, Contribution, Term
 from jostle.sims.nbody.parameters import NBodyParameters
-from jostle.sims.nbody.setup.laws import Law, profile, stiffness, well
+from jostle.sims.nbody.setup.laws import SINE, Law, profile, stiffness, well
 
 _POINTS_FOR_A_TASK = 256
 _PAIRS_FOR_A_TASK = 4_000_000  # should all be in range; keeps Ctrl-C prompt
@@ -130,7 +132,8 @@ def gather(
 
 class NucleonPairs(NamedTuple):
     ends: Integers  # (P, 2)
-    coupling: Floats  # (P, 2): k_n n_i n_j over the inertia of each end
+    charge: Floats
+    response: Floats  # k_n n over the inertia
     law: Law
     period: float
 
@@ -142,32 +145,42 @@ def _accelerate(own: NucleonPairs, x: Floats, offset: Floats, a: Floats) -> floa
         d = nearest_image(separation(x, offset, j, i), own.period)
         if 0 < dot(d, d) < own.law.cutoff**2:
             w = profile(own.law, norm(d) / own.law.cutoff) / norm(d)
-            add(a, i, own.coupling[p, 0] * w, d)
-            add(a, j, -own.coupling[p, 1] * w, d)
+            add(a, i, own.response[i] * own.charge[j] * w, d)
+            add(a, j, -own.response[j] * own.charge[i] * w, d)
     return 0.0
 
 
 @lean_kernel
-def _rate(own: NucleonPairs, x: Floats, offset: Floats, v: Floats, a: Floats) -> float:
-    quickest2, cutoff = 0.0, own.law.cutoff
+def _rates(
+    own: NucleonPairs, x: Floats, offset: Floats, v: Floats, t: float, a: Floats, found: Floats
+) -> float:
+    cutoff = own.law.cutoff
     for p in range(len(own.ends)):
         i, j = own.ends[p, 0], own.ends[p, 1]
-        s, u = (
-            norm(nearest_image(separation(x, offset, i, j), own.period)) / cutoff,
-            between(v, i, j),
-        )
+        d, u = nearest_image(separation(x, offset, i, j), own.period), between(v, i, j)
+        s = norm(d) / cutoff
         room = cutoff * (max(s - 1, 0.0) + 0.2)
-        binding = abs(own.coupling[p, 0]) + abs(own.coupling[p, 1])
+        binding = abs(own.response[i] * own.charge[j]) + abs(own.response[j] * own.charge[i])
         frequency2 = binding * stiffness(own.law, s) / cutoff
-        quickest2 = max(
-            quickest2, dot(u, u) / (room * room), norm(between(a, i, j)) / room, frequency2
-        )
-    return math.sqrt(quickest2)
+        rate = math.sqrt(max(dot(u, u) / (room * room), norm(between(a, i, j)) / room, frequency2))
+        to_the_edge = 1.001 * TURN * dot(d, u) / (norm(d) * (cutoff - norm(d)))
+        for k in (i, j):
+            raise_rate(found, k, HARD, rate)
+            raise_rate(found, k, JUMP, to_the_edge if own.law.code != SINE and s else 0.0)
+    return 0.0
+
+
+@kernel
+def _among(own: NucleonPairs, subset: Subset) -> NucleonPairs:
+    if not len(own.charge):
+        return own
+    charge, response = picked(own.charge, subset.rows), picked(own.response, subset.rows)
+    return NucleonPairs(pairs_where(subset.pairs, charge, True), charge, response, *own[3:])
 
 
 class Nuclear(Term):
     smooth = False
-    kernels = {"accelerate": _accelerate, "rate": _rate}
+    kernels = {"accelerate": _accelerate, "rates": _rates, "among": _among}
 
     def __init__(self, bodies: Bodies, p: NBodyParameters, dim: int) -> None:
         super().__init__(bodies, p, dim)
@@ -181,21 +194,26 @@ class Nuclear(Term):
         inner, outer = (profile(self.law, s) for s in (0.025, 0.25)) if self.active else (0, 0)
         self.collapsing = p.k_n * inner > 10 * abs(p.k_n * outer) and not p.corrected
 
-    def coupling(self, ends: Integers) -> Floats:
-        n = self.bodies.nuclear_charge
-        binding = self.parameters.k_n * n[ends[:, :1]] * n[ends[:, 1:]]
-        return binding * self.bodies.inverse_inertia[ends]
+    def table(self) -> NucleonPairs:
+        p, rows = self.parameters, slice(None if self.active else 0)
+        charge = self.bodies.nuclear_charge[rows]
+        response = p.k_n * charge * self.bodies.inverse_inertia[rows]
+        return NucleonPairs(NO_PAIRS, charge, response, self.law, p.period)
 
     def record(self) -> NucleonPairs:
         ends = self.exerting[np.transpose(np.triu_indices(len(self.exerting), 1))]
-        coupling = self.coupling(ends)
-        acting = coupling.any(axis=1)
-        return NucleonPairs(ends[acting], coupling[acting], self.law, self.parameters.period)
+        return self.table()._replace(
+            ends=ends[~self.bodies.fixed[ends].all(axis=1)].astype(np.int64, order="C")
+        )
+
+    def reach(self, error: float) -> Floats:
+        return self.cutoff * (self.bodies.nuclear_charge != 0)
 
     @cached_property
     def discontinuity(self) -> tuple[float, float]:  # type: ignore[override]
         # A coarse table has a slight corner at every entry, which a tighter bound would creep over.
-        binding = abs(self.record().coupling).sum(axis=1).max(initial=0)
+        own = self.table()
+        binding = 2 * abs(own.charge).max() * abs(own.response).max()
         return 1e-12 if self.law.smooth else 1e-8, math.sqrt(binding * self.cutoff) / 100
 
     def evaluate(self, x: Floats, v: Floats, before: Floats | None) -> Contribution:

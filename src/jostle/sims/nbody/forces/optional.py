@@ -1,4 +1,4 @@
-"""The optional terms' kernels joined. Each takes their `Compiled`, or None for none."""
+"""The optional terms' kernels joined. Each takes a tuple of their records, or None."""
 
 from __future__ import annotations
 
@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from jostle.core.compiled import called_kernel, inner_kernel, kernel
+from jostle.core.compiled import kernel, lean_kernel, or_none
 from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import add, dot, minus, norm, plus, put, row, times
-from jostle.sims.nbody.forces.compiled import over_terms
+from jostle.sims.nbody.forces.compiled import RATES, over_terms
 from jostle.sims.nbody.forces.formula_force import FormulaForce
 from jostle.sims.nbody.forces.formula_pairs import FormulaPairForce
 from jostle.sims.nbody.forces.relativity import Relativity
@@ -18,42 +18,41 @@ from jostle.sims.nbody.forces.springs import Springs
 
 TERMS = (FormulaForce, FormulaPairForce, Springs, Relativity, Rods)  # Rods must come last.
 _UNSETTLED = 1e-9
-_accelerate, _moving, _tension, _hold, _rates = (
-    over_terms(TERMS, hook, optional=True)
-    for hook in ("accelerate", "accelerate_moving", "tension", "hold", "rates")
+_accelerate, _moving, _tension, _hold, _rates, _among = (
+    over_terms(TERMS, hook)
+    for hook in ("accelerate", "accelerate_moving", "tension", "hold", "rates", "among")
 )
 
 
-@inner_kernel
+among = or_none(_among)
+
+
+@lean_kernel
 def accelerate(forces: Any, x: Floats, offset: Floats, a: Floats) -> None:
     if forces is not None:
         _accelerate(forces, x, offset, a)
 
 
-@inner_kernel
+@lean_kernel
 def accelerate_moving(
-    forces: Any, x: Floats, offset: Floats, v: Floats, t: float, a: Floats
-) -> float:
-    """`a` must hold all other accelerations, since rods answer to them."""
-    if forces is None:
-        return 0.0
-    power = _moving(forces, x, offset, v, t, a)
-    return power + _tension(forces, x, offset, v, a)
+    forces: Any, x: Floats, offset: Floats, v: Floats, t: float, a: Floats, power: Floats
+) -> None:
+    if forces is not None:
+        _moving(forces, x, offset, v, t, a, power)
+        _tension(forces, x, offset, v, a)
 
 
-@inner_kernel
+@lean_kernel
 def rates(
     forces: Any, x: Floats, offset: Floats, v: Floats, t: float, a: Floats, found: Floats
 ) -> bool:
-    """Just after `accelerate_moving`, at the same point. Says whether there are such terms."""
     if forces is None:
         return False
-    found[0] = found[1] = found[2] = 0.0
     _rates(forces, x, offset, v, t, a, found)
     return True
 
 
-@inner_kernel
+@lean_kernel
 def hold(forces: Any, x: Floats, offset: Floats, v: Floats) -> None:
     """Take out any velocity that would stretch a rod. It is only rounding, but it would add up."""
     if forces is not None:
@@ -63,17 +62,19 @@ def hold(forces: Any, x: Floats, offset: Floats, v: Floats) -> None:
 @kernel
 def completed(forces: Any, x: Floats, v: Floats, t: float, a: Floats) -> tuple[Floats, Floats]:
     """The whole accelerations from all the rest, and the `rates`."""
-    zeros, a, found = np.zeros(x.shape), a.copy(), np.zeros(3)
-    accelerate_moving(forces, x, zeros, v, t, a)
+    zeros, a, found = np.zeros(x.shape), a.copy(), np.zeros((len(x), RATES))
+    accelerate_moving(forces, x, zeros, v, t, a, np.zeros(len(x)))
     rates(forces, x, zeros, v, t, a, found)
     return a, found
 
 
-@called_kernel
+@kernel
 def _moving_alone(forces: Any, x: Floats, zeros: Floats, v: Floats, t: float, f: Floats) -> float:
     for i in range(len(f)):
         put(f, i, (0.0, 0.0, 0.0))
-    return _moving(forces, x, zeros, v, t, f)
+    power = np.zeros(len(x))
+    _moving(forces, x, zeros, v, t, f, power)
+    return float(power.sum())
 
 
 @kernel
@@ -139,12 +140,12 @@ def _kick(
 
 @kernel
 def half_kick(
-    forces: Any, x: Floats, v: Floats, a: Floats, t: float, h: float, opening: bool
+    forces: Any, implicit: bool, x: Floats, v: Floats, a: Floats, t: float, h: float, opening: bool
 ) -> float:
     """As `Term.half_kick`."""
     if forces is None:
         return 0.0
-    taken = _kick(forces, x, v, a, t, h / 2, h / 2 * opening) if forces.moving else 0.0
-    if len(forces.records[-1].ends):
+    taken = _kick(forces, x, v, a, t, h / 2, h / 2 * opening) if implicit else 0.0
+    if len(forces[-1].ends):
         _hold(forces, x, np.zeros(x.shape), v, a, h * opening)
     return taken

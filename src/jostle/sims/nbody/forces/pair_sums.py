@@ -1,4 +1,4 @@
-"""Sums of a typed pair law: among few bodies, over neighbour lists, or over every pair.
+"""Sums of a typed pair law: over given pairs, over neighbour lists, or over every pair.
 
 A law is a program of s = r². Its first output, times the vector to the other body, is the force.
 Its second is summed for each body.
@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jostle.core import pool
-from jostle.core.compiled import as_index, as_int, called_kernel, inner_kernel, kernel, pair_term
+from jostle.core.compiled import as_index, as_int, called_kernel, kernel, lean_kernel, pair_term
 from jostle.core.formulas.interpreter import BLOCK, NOTHING, Program, run
 from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import (
@@ -26,8 +26,9 @@ from jostle.numerics.vectors import (
     row,
     separation,
 )
+from jostle.sims.nbody.forces.compiled import raise_rate
 from jostle.sims.nbody.forces.neighbours import Narrow, Neighbours
-from jostle.sims.nbody.forces.term import NOBODY
+from jostle.sims.nbody.forces.term import NO_PAIRS, NOBODY
 
 # After three outputs: s and its two derivatives in time, the sum of the inverse inertias, room for
 # the vector and the ends, and then the properties of the first body and of the second.
@@ -38,7 +39,8 @@ _WORK_FOR_A_TASK = 50_000_000  # pairs, times instructions
 
 
 class PairArrays(NamedTuple):
-    rows: Integers = NOBODY
+    ends: Integers = NO_PAIRS  # for `over_pairs`
+    places: Integers = NOBODY  # of every body in the next two, or −1
     response: Floats = np.empty(0)
     table: Floats = np.empty((0, 0))
     cutoff2: float = 0.0
@@ -47,46 +49,47 @@ class PairArrays(NamedTuple):
     rates: Program = NOTHING
 
 
-@inner_kernel
+@lean_kernel
 def _properties(table: Floats, r: Floats, k: int, i: int, j: int) -> None:
     for p in range(len(table)):
         r[_TABLE + p, k], r[_TABLE + len(table) + p, k] = table[p, i], table[p, j]
 
 
 @called_kernel
-def among_few(
+def over_pairs(
     own: PairArrays, x: Floats, offset: Floats, v: Floats, a: Floats, found: Floats
 ) -> float:
     """Add to `a` or, if `found` has room, raise it to the rates."""
-    (code, r), rows, count = own.rates if len(found) else own.law, own.rows, 0
-    for i in range(len(rows) - 1):
-        for j in range(i + 1, len(rows)):
-            d = nearest_image(separation(x, offset, rows[j], rows[i]), own.period)
-            if len(found):
-                u = between(v, rows[j], rows[i])
-                r[_DS, count] = 2 * dot(d, u)
-                r[_DDS, count] = 2 * (dot(u, u) + dot(d, between(a, rows[j], rows[i])))
-                r[_RESPONSE, count] = abs(own.response[i]) + abs(own.response[j])
-            if len(found) or dot(d, d) < own.cutoff2:
-                r[_S, count], r[_I, count], r[_J, count] = dot(d, d), i, j
-                put_column(r, _D, count, d)
-                _properties(own.table, r, count, i, j)
-                count += 1
-            if count == r.shape[1] or i == len(rows) - 2:
-                run(code, r, count)
-                for k in range(count):
-                    if len(found):
-                        for kind in range(3):
-                            found[kind] = max(found[kind], r[kind, k])
-                    elif r[_S, k] != 0:
-                        p, q = int(r[_I, k]), int(r[_J, k])
-                        add(a, rows[p], own.response[p] * r[_FORCE, k], column(r, _D, k))
-                        add(a, rows[q], -own.response[q] * r[_FORCE, k], column(r, _D, k))
-                count = 0
+    (code, r), count = own.rates if len(found) else own.law, 0
+    for p in range(len(own.ends)):
+        i, j = own.ends[p, 0], own.ends[p, 1]
+        d = nearest_image(separation(x, offset, j, i), own.period)
+        if len(found):
+            u = between(v, j, i)
+            r[_DS, count] = 2 * dot(d, u)
+            r[_DDS, count] = 2 * (dot(u, u) + dot(d, between(a, j, i)))
+            r[_RESPONSE, count] = abs(own.response[own.places[i]]) + abs(
+                own.response[own.places[j]]
+            )
+        if len(found) or dot(d, d) < own.cutoff2:
+            r[_S, count], r[_I, count], r[_J, count] = dot(d, d), i, j
+            put_column(r, _D, count, d)
+            _properties(own.table, r, count, own.places[i], own.places[j])
+            count += 1
+        if count == r.shape[1] or (count and p == len(own.ends) - 1):
+            run(code, r, count)
+            for k in range(count):
+                for end, sign in ((int(r[_I, k]), 1.0), (int(r[_J, k]), -1.0)):
+                    for kind in range(3 if len(found) else 0):
+                        raise_rate(found, end, kind, r[kind, k])
+                    if r[_S, k] != 0 and not len(found):
+                        pull = sign * own.response[own.places[end]] * r[_FORCE, k]
+                        add(a, end, pull, column(r, _D, k))
+            count = 0
     return 0.0
 
 
-@inner_kernel
+@lean_kernel
 def _scatter(r: Floats, ends: Integers, bodies: int, near: Integers, out: Floats) -> None:
     """Each body's pairs end at its place in `ends`, which follows its index."""
     k = np.uint64(0)
@@ -103,7 +106,7 @@ def _scatter(r: Floats, ends: Integers, bodies: int, near: Integers, out: Floats
         out[i, 0], out[i, 1], out[i, 2], out[i, 3] = fx, fy, fz, extra
 
 
-@inner_kernel
+@lean_kernel
 def _gather(own: PairArrays, x: Floats, i: int, later: Narrow, near: Integers, count: int) -> int:
     r, here, k = own.law.registers, row(x, i), as_index(count)
     for place in range(len(later)):

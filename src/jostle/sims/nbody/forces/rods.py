@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +28,8 @@ from jostle.numerics.vectors import (
     separation,
 )
 from jostle.sims.nbody.bodies import Bodies
-from jostle.sims.nbody.forces.compiled import HARD
+from jostle.sims.nbody.forces.compiled import HARD, Subset, picked, raise_rate
+from jostle.sims.nbody.forces.links import LinkIndex, links_among
 from jostle.sims.nbody.forces.term import Term
 from jostle.sims.nbody.parameters import NBodyParameters
 
@@ -38,6 +40,7 @@ _REDUNDANT = 1e-11  # A rod that the others already hold rigid carries nothing.
 class RodArrays(NamedTuple):
     ends: Integers
     inverse_inertia: Floats
+    by_body: LinkIndex
     period: float
     # Room for the work:
     d: Floats  # along each rod
@@ -47,7 +50,7 @@ class RodArrays(NamedTuple):
 
 @called_kernel
 def _factor(own: RodArrays, x: Floats, offset: Floats) -> None:
-    ends, w, period, d, band, _ = own
+    ends, w, _, period, d, band, _ = own
     for k in range(len(ends)):
         put(d, k, nearest_image(separation(x, offset, ends[k, 0], ends[k, 1]), period))
         width = min(k, band.shape[1] - 1)
@@ -69,7 +72,7 @@ def _factor(own: RodArrays, x: Floats, offset: Floats) -> None:
 @called_kernel
 def _correct(own: RodArrays, vectors: Floats) -> None:
     """Solve for `pull`, which holds the right-hand side, and let it act on the `vectors`."""
-    ends, w, _, d, band, pull = own
+    ends, w, _, _, d, band, pull = own
     for k in range(len(ends)):
         for m in range(1, min(k + 1, band.shape[1])):
             pull[k] -= band[k, m] * pull[k - m]
@@ -119,8 +122,19 @@ def _rates(
         i, j, length = own.ends[k, 0], own.ends[k, 1], norm(row(own.d, k))
         wave2 = 2 * abs(own.pull[k]) * (own.inverse_inertia[i] + own.inverse_inertia[j])
         turning2 = max(norm(between(a, i, j)) / length, wave2)
-        found[HARD] = max(found[HARD], norm(between(v, i, j)) / length, math.sqrt(turning2))
+        for end in (i, j):
+            raise_rate(found, end, HARD, max(norm(between(v, i, j)) / length, math.sqrt(turning2)))
     return 0.0
+
+
+@kernel
+def _among(own: RodArrays, subset: Subset) -> RodArrays:
+    if not len(own.ends):
+        return own
+    rows = subset.rows[: len(subset.rows) * subset.whole]
+    ends = links_among(own.by_body, rows)[1]
+    room = np.zeros((len(ends), 3)), np.zeros((len(ends), own.band.shape[1])), np.zeros(len(ends))
+    return RodArrays(ends, picked(own.inverse_inertia, rows), own.by_body, own.period, *room)
 
 
 @kernel
@@ -149,9 +163,9 @@ def _banded(ends: Integers, free: Flags) -> tuple[Integers, int]:
 
 
 class Rods(Term):
-    optional = moving = True
+    optional = moving = rigid = True
     discontinuity = 1e-10, 0.0
-    kernels = {"tension": _tension, "hold": _hold, "rates": _rates}
+    kernels = {"tension": _tension, "hold": _hold, "rates": _rates, "among": _among}
 
     def __init__(self, bodies: Bodies, p: NBodyParameters, dim: int) -> None:
         super().__init__(bodies, p, dim)
@@ -163,14 +177,19 @@ class Rods(Term):
             if len(order) * self._width**2 > _MOST_WORK:
                 raise InputError(f"{len(order):,} rods are too many, so closely knit. Use springs.")
 
-    def record(self) -> RodArrays:
+    @cached_property
+    def _index(self) -> LinkIndex:
+        return LinkIndex.of(self.ends, len(self.bodies))
+
+    def table(self) -> RodArrays:
         count = len(self.ends)
         room = np.zeros((count, 3)), np.zeros((count, self._width + 1)), np.zeros(count)
-        return RodArrays(self.ends, self.bodies.inverse_inertia, self.parameters.period, *room)
+        own = self.ends, self.bodies.inverse_inertia, self._index
+        return RodArrays(*own, self.parameters.period, *room)
 
     def held(self, x: Floats, v: Floats, h: float = 0.0) -> Floats:
         """The nearest velocities that stretch no rod: now, or in a straight flight of `h`."""
-        return _held(self.record(), x, v, float(h))
+        return _held(self.table(), x, v, float(h))
 
     @np.errstate(all="ignore")
     def gains(self, x: Floats, v: Floats, change: Floats, groups: Integers) -> Floats:

@@ -12,7 +12,8 @@ from jostle.core.compiled import called_kernel, kernel
 from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import add, between, dot, nearest_image, norm, separation, times
 from jostle.sims.nbody.bodies import Bodies
-from jostle.sims.nbody.forces.compiled import HARD, SOFT
+from jostle.sims.nbody.forces.compiled import HARD, SOFT, Subset, picked, raise_rate
+from jostle.sims.nbody.forces.links import LinkIndex, links_among
 from jostle.sims.nbody.forces.term import Contribution, Term
 from jostle.sims.nbody.parameters import NBodyParameters
 
@@ -23,8 +24,9 @@ class SpringArrays(NamedTuple):
     ends: Integers
     table: Floats  # the rows of the parameter
     inverse_inertia: Floats
+    rate: Floats  # for each body, a bound on that of any mode that it takes part in
+    by_body: LinkIndex
     period: float
-    rate: float  # a bound on that of any mode
     damped: bool
 
 
@@ -50,31 +52,43 @@ def _accelerate(own: SpringArrays, x: Floats, offset: Floats, a: Floats) -> floa
 
 @called_kernel
 def _accelerate_moving(
-    own: SpringArrays, x: Floats, offset: Floats, v: Floats, t: float, a: Floats
+    own: SpringArrays, x: Floats, offset: Floats, v: Floats, t: float, a: Floats, power: Floats
 ) -> float:
-    power = 0.0
     for s in range(len(own.ends) if own.damped else 0):
         i, j = own.ends[s, 0], own.ends[s, 1]
         d, u = nearest_image(separation(x, offset, j, i), own.period), between(v, j, i)
         along = u if dot(d, d) == 0 else times(dot(d, u) / dot(d, d), d)
         add(a, i, own.table[s, _DAMPING] * own.inverse_inertia[i], along)
         add(a, j, -own.table[s, _DAMPING] * own.inverse_inertia[j], along)
-        power += own.table[s, _DAMPING] * dot(along, along)
-    return power
+        for end in (i, j):
+            power[end] += own.table[s, _DAMPING] * dot(along, along) / 2
+    return 0.0
 
 
 @called_kernel
 def _rates(
     own: SpringArrays, x: Floats, offset: Floats, v: Floats, t: float, a: Floats, found: Floats
 ) -> float:
-    found[HARD] = max(found[HARD], own.rate)
     for s in range(len(own.ends)):
         i, j = own.ends[s, 0], own.ends[s, 1]
         r = norm(nearest_image(separation(x, offset, j, i), own.period))
+        turning = 0.0
         if r > 0 and (own.table[s, _LENGTH] > 0 or own.damped):  # Its direction matters.
-            turning = norm(between(v, j, i)) / r, math.sqrt(norm(between(a, j, i)) / r)
-            found[SOFT] = max(found[SOFT], turning[0], turning[1])
+            turning = max(norm(between(v, j, i)) / r, math.sqrt(norm(between(a, j, i)) / r))
+        for end in (i, j):
+            raise_rate(found, end, HARD, max(own.rate[i], own.rate[j]))
+            raise_rate(found, end, SOFT, turning)
     return 0.0
+
+
+@kernel
+def _among(own: SpringArrays, subset: Subset) -> SpringArrays:
+    if not len(own.ends):
+        return own
+    rows = subset.rows[: len(subset.rows) * subset.linked]
+    chosen, ends = links_among(own.by_body, rows)
+    each = picked(own.table, chosen), picked(own.inverse_inertia, rows), picked(own.rate, rows)
+    return SpringArrays(ends, *each, own.by_body, own.period, own.damped)
 
 
 @kernel
@@ -86,7 +100,12 @@ def _sums(own: SpringArrays, x: Floats) -> tuple[Floats, float]:
 class Springs(Term):
     optional, smooth = True, False
     discontinuity = 1e-10, 0.0
-    kernels = {"accelerate": _accelerate, "accelerate_moving": _accelerate_moving, "rates": _rates}
+    kernels = {
+        "accelerate": _accelerate,
+        "accelerate_moving": _accelerate_moving,
+        "rates": _rates,
+        "among": _among,
+    }
 
     def __init__(self, bodies: Bodies, p: NBodyParameters, dim: int) -> None:
         super().__init__(bodies, p, dim)
@@ -98,17 +117,13 @@ class Springs(Term):
     def _arrays(self) -> SpringArrays:
         w, ends = self.bodies.inverse_inertia, self.ends.ravel()
         k, c = (
-            2
-            * float(
-                (abs(w) * np.bincount(ends, self._table[:, each].repeat(2), len(w))).max(initial=0)
-            )
+            2 * abs(w) * np.bincount(ends, self._table[:, each].repeat(2), len(w))
             for each in (_STIFFNESS, _DAMPING)
         )
-        return SpringArrays(
-            self.ends, self._table, w, self.parameters.period, max(k**0.5, c), self.moving
-        )
+        own = self.ends, self._table, w, np.maximum(k**0.5, c), LinkIndex.of(self.ends, len(w))
+        return SpringArrays(*own, self.parameters.period, self.moving)
 
-    def record(self) -> SpringArrays:
+    def table(self) -> SpringArrays:
         return self._arrays
 
     def evaluate(self, x: Floats, v: Floats, before: Floats | None) -> Contribution:

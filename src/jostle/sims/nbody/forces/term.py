@@ -10,7 +10,8 @@ from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.parameters import NBodyParameters
 
-Hook = Literal["accelerate", "accelerate_moving", "rate", "half_kick", "rates", "tension", "hold"]
+Hook = Literal["accelerate", "accelerate_moving", "rates", "half_kick", "tension", "hold", "among"]
+NO_PAIRS: Integers = np.empty((0, 2), dtype=np.int64)
 NOBODY: Integers = np.empty(0, dtype=np.int64)
 
 
@@ -44,6 +45,7 @@ class Term:
     active = False  # whether it moves any of these bodies; if not, it is only asked for its field
     smooth = True  # whether the adaptive leapfrog sizes its steps by this force's change
     anchors = False  # whether it varies from place to place, as if fixed bodies exerted it
+    steady = True  # whether it has a part that depends on position alone
     moving = False  # whether it has `moving_accelerations`
     timed = False  # whether it changes by the clock
     optional = False  # whether its kernels are compiled only for scenes that have such a term
@@ -52,21 +54,31 @@ class Term:
     conservative = True  # whether its `energy`, and what `half_kick` returns, balance the books
     cutoff = math.inf  # a distance that no step may leap
     exerting = NOBODY
+    moved = NOBODY  # the bodies that it acts on whatever the others do, as a field does
+    ends = NO_PAIRS  # the pairs that it ties together for good
+    rigid = False  # whether it is a constraint on those pairs
     # If it isn't smooth enough for Gauss–Radau: the relative error in velocity that a step across
     # a jump may make, and the least speed that this is relative to.
     discontinuity: tuple[float, float] | None = None
     # Each takes `record`; see `Compiled`. Without them, Gauss–Radau can't take the term.
-    kernels: ClassVar[Mapping[Hook, Callable[..., float]]] = {}
+    kernels: ClassVar[Mapping[Hook, Callable[..., Any]]] = {}
 
     def __init__(self, bodies: Bodies, parameters: NBodyParameters, dim: int) -> None:
         self.bodies, self.parameters, self.dim = bodies, parameters, dim
 
-    def record(self) -> Any:
-        """Its arrays and numbers, of the same types whether it is active or not."""
+    def table(self) -> Any:
+        """Its arrays and numbers, of the same types whether it is active or not.
 
-    def crowd_record(self) -> Any:
-        """An optional term's `record`, less what `evaluate` does better among many bodies."""
-        return self.record()
+        It lists no pairs but its `ends`. The kernel `among` does, for any subset of the bodies.
+        """
+
+    def record(self) -> Any:
+        """The `table`, with every pair that it acts on."""
+        return self.table()
+
+    def reach(self, error: float) -> Floats | float:
+        """How far each body's pairs matter, to a method with this relative `error`."""
+        return 0.0
 
     def evaluate(self, x: Floats, v: Floats, before: Floats | None) -> Contribution | None:
         """`before` is where the bodies stood a step ago, if a jump correction is wanted."""

@@ -1,35 +1,32 @@
-"""Carries bodies through a stretch in which some may touch, for methods that can't."""
+"""Carries a few bodies through a stretch in which some may touch, for methods that can't."""
 
 from dataclasses import replace
-
-import numpy as np
+from typing import Any
 
 from jostle.core import pool
 from jostle.core.simulation import rounding
-from jostle.core.validation import Integers
-from jostle.sims.nbody.integrators.integrator import few
+from jostle.sims.nbody.integrators.gragg import Extrapolation, ExtrapolationHistory
+from jostle.sims.nbody.integrators.integrator import Integrator, few
 from jostle.sims.nbody.integrators.leapfrog.adaptive import AdaptiveLeapfrog
 from jostle.sims.nbody.integrators.radau.method import GaussRadau
 from jostle.sims.nbody.state import State
 
 
+def among_few(state: State) -> tuple[Integrator[Any], State]:
+    """Gauss–Radau, or the method that it has handed them to; and a start for that."""
+    exact = few(state.system) and not state.leapfrog_steps_left
+    method: Integrator[Any] = GaussRadau() if exact else AdaptiveLeapfrog()
+    if isinstance(state.history, ExtrapolationHistory):
+        method = Extrapolation()
+    started = isinstance(state.history, method.history)
+    return method, state if started else replace(state, history=method.start(state))
+
+
 def carry(state: State, time: float) -> State:
-    """The state at `time`, by Gauss–Radau or the adaptive leapfrog, as one step with no history."""
+    """The state at `time`, as one step with no history."""
     later = replace(state, history=None)
     while time - later.time > rounding(time):
         pool.check_cancelled()
-        exact = few(later.system) and not later.leapfrog_steps_left
-        method = GaussRadau() if exact else AdaptiveLeapfrog()
-        if not isinstance(later.history, method.history):
-            later = replace(later, history=method.start(later))
+        method, later = among_few(later)
         later = method.advance(later, time, 1000, True) or later
     return replace(later, time=time, steps=state.steps + 1, leapfrog_steps_left=0, history=None)
-
-
-def with_impacts(before: State, after: State, rows: Integers) -> State:
-    """Those tracers take the step again, together with the leaders."""
-    joint = carry(before.subset(np.union1d(before.system.leaders, rows)), after.time)
-    theirs = np.isin(joint.bodies.ids, before.bodies.ids[rows])
-    others = after.subset(np.flatnonzero(~np.isin(after.bodies.ids, before.bodies.ids[rows])))
-    whole = others.joined(joint.subset(np.flatnonzero(theirs)))
-    return replace(whole, collisions=max(joint.collisions, after.collisions))

@@ -1,10 +1,17 @@
 """The interface of a way to carry bodies through time."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, Generic, TypeVar
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, Generic, TypeVar
 
+import numpy as np
+
+from jostle.core.errors import InputError
 from jostle.core.storage import Arrays, Keys
 from jostle.sims.nbody.forces.nuclear import Nuclear
+from jostle.sims.nbody.forces.relativity import MOST_SUMMED
+from jostle.sims.nbody.forces.solver import dominant
 from jostle.sims.nbody.state import State
 from jostle.sims.nbody.system import System
 
@@ -51,12 +58,12 @@ def pair_by_pair(system: System) -> str | None:
     return on_the_direct_sum(system) or (f"can't take the force {lacking[0]}" if lacking else None)
 
 
-def few(system: System) -> bool:
+def few(system: System, eased: bool = True) -> bool:
     forces = system.forces
     # With optional terms the alternative is the leapfrog, so more that only follow are worth it.
     leading = max(len(term.exerting) for term in forces.active) ** 2 <= _MOST_FEW_PAIRS
     seldom_touch = not system.colliders.walls and _solid(system) ** 2 <= _MOST_FEW_PAIRS
-    ease = _EASED if forces.optional and leading and seldom_touch else 1
+    ease = _EASED if eased and forces.optional and leading and seldom_touch else 1
     return (
         len(system.bodies) <= _MOST_FEW_BODIES * ease
         and _pairs(system) <= _MOST_FEW_PAIRS * ease
@@ -78,6 +85,17 @@ class Integrator(ABC, Generic[History]):
         """Why it can't take this system, in words that follow its name."""
         return None
 
+    def suits(self, state: State) -> bool:
+        """Whether to begin with it, where the plan has another to offer."""
+        return True
+
+    def describe(self, state: State) -> str:
+        return self.name
+
+    def hidden(self, state: State) -> float:
+        """The length of the coming step, if some bodies may turn many times within it; or 0."""
+        return 0.0
+
     @abstractmethod
     def start(self, state: State) -> History:
         """The history before the first step."""
@@ -97,5 +115,43 @@ class Integrator(ABC, Generic[History]):
     def pack(self, history: History) -> Arrays:
         return self.keys.pack(history, self.prefix)
 
-    def unpack(self, arrays: Arrays, state: State) -> History:
+    def unpack(self, arrays: Arrays, state: State) -> History | None:
         return self.history(**self.keys.unpack(arrays, self.blank(state), self.prefix))
+
+
+def pack_history(
+    history: object, serialisers: Sequence[Integrator[Any]], prefix: str = ""
+) -> Arrays:
+    found = next(
+        (each.pack(history) for each in serialisers if isinstance(history, each.history)), {}
+    )
+    return {prefix + key: array for key, array in found.items()}
+
+
+def with_history(
+    state: State, arrays: Arrays, serialisers: Sequence[Integrator[Any]], prefix: str = ""
+) -> State:
+    """A history of a kind that is no longer kept is left out: the run goes on from the motion."""
+    own = {
+        key.removeprefix(prefix): array for key, array in arrays.items() if key.startswith(prefix)
+    }
+    for each in serialisers:
+        if any(key.startswith(each.prefix) for key in own):
+            return replace(state, history=each.unpack(own, state))
+    return state
+
+
+def strongly_relativistic(state: State) -> bool:
+    """Whether the relativity of all the distant pairs adds up to more than a method's own error."""
+    p, mass = state.system.parameters, abs(state.bodies.mass)
+    if not p.relativity or not p.light_speed:
+        return False
+    mass[dominant(mass)] = 0
+    x = state.position[mass > 0]
+    size = np.median(np.linalg.norm(x - np.median(x, axis=0), axis=1)) if len(x) else 1.0
+    strong = abs(p.G) * mass.sum() > 1e-4 * (size + p.softening) * p.light_speed**2
+    if strong and len(x) > MOST_SUMMED:
+        raise InputError(
+            f"Relativity as strong as this takes at most {MOST_SUMMED:,} bodies with mass."
+        )
+    return bool(strong)

@@ -40,14 +40,9 @@ def _stiefel(beta: float, X: float) -> tuple[float, float, float]:
 
 
 @kernel
-def drift(x: Vec, v: Vec, mu: float, t: float) -> tuple[Vec, Vec]:
-    """For any orbit and time, by Newton's method within a bracket."""
-    r0, eta = norm(x), dot(x, v)
-    beta = 2 * mu / r0 - dot(v, v)
-    zeta, reach = mu - beta * r0, np.inf
-    if beta > 0:
-        period = 2 * math.pi * mu / (beta * math.sqrt(beta))
-        t, reach = t - period * np.rint(t / period), 2 * math.pi / math.sqrt(beta)
+def anomaly(r0: float, eta: float, beta: float, mu: float, t: float) -> float:
+    """For any orbit, and less than its period, by Newton's method within a bracket."""
+    zeta, reach = mu - beta * r0, 2 * math.pi / math.sqrt(beta) if beta > 0 else np.inf
     low, high = (0.0, reach) if t >= 0 else (-reach, 0.0)
     X = math.copysign(min(abs(t) / r0, 3 / math.sqrt(abs(beta)), (6 * abs(t) / mu) ** (1 / 3)), t)
     last = np.inf
@@ -63,10 +58,39 @@ def drift(x: Vec, v: Vec, mu: float, t: float) -> tuple[Vec, Vec]:
         elif not (low < X + change < high and abs(change) < last / 2):
             change = (low + high) / 2 - X
         X, last = X + change, abs(change)
+    return X
+
+
+@kernel
+def along(x: Vec, v: Vec, beta: float, mu: float, X: float) -> tuple[Vec, Vec, float]:
+    """The motion after the anomaly X, and the time that it takes."""
+    (G1, G2, G3), r0, eta = _stiefel(beta, X), norm(x), dot(x, v)
+    r = r0 + eta * G1 + (mu - beta * r0) * G2
     # g is taken from X, not t, so that the point lies on the orbit whatever X has missed by.
     dx = plus(plus((0.0, 0.0, 0.0), -mu * G2 / r0, x), r0 * G1 + eta * G2, v)
     dv = plus(plus((0.0, 0.0, 0.0), -mu * G1 / (r0 * r), x), -mu * G2 / r, v)
-    return plus(x, 1.0, dx), plus(v, 1.0, dv)
+    return plus(x, 1.0, dx), plus(v, 1.0, dv), r0 * X + eta * G2 + (mu - beta * r0) * G3
+
+
+@kernel
+def drift(x: Vec, v: Vec, mu: float, t: float) -> tuple[Vec, Vec]:
+    beta = 2 * mu / norm(x) - dot(v, v)
+    if beta > 0:
+        period = 2 * math.pi * mu / (beta * math.sqrt(beta))
+        t -= period * np.rint(t / period)
+    moved, turned, _ = along(x, v, beta, mu, anomaly(norm(x), dot(x, v), beta, mu, t))
+    return moved, turned
+
+
+@lean_kernel
+def to_periapsis(x: Vec, v: Vec, mu: float) -> float:
+    """The time until then, for a body that is falling."""
+    beta = 2 * mu / norm(x) - dot(v, v)
+    root, zeta = math.sqrt(abs(beta)) + 1e-150, mu - beta * norm(x)
+    slope = -dot(x, v) * root
+    X = (math.atan2(slope, zeta) if beta > 0 else math.atanh(slope / zeta)) / root
+    _, G2, G3 = _stiefel(beta, X)
+    return norm(x) * X + dot(x, v) * G2 + zeta * G3
 
 
 @lean_kernel

@@ -9,8 +9,8 @@ from jostle.core.compiled import kernel
 from jostle.core.storage import Keys
 from jostle.core.validation import Floats
 from jostle.sims.nbody.bodies import in_range
-from jostle.sims.nbody.forces import accelerate, accelerate_moving, optional, rate
-from jostle.sims.nbody.forces.compiled import HARD, JUMP, SOFT, Compiled
+from jostle.sims.nbody.forces import accelerate, accelerate_moving, long_range, quickest, rates
+from jostle.sims.nbody.forces.compiled import HARD, JUMP, RATES, SOFT, SWITCH, Compiled
 from jostle.sims.nbody.integrators.integrator import Integrator, StalledError, pair_by_pair
 from jostle.sims.nbody.integrators.leapfrog import verlet
 from jostle.sims.nbody.integrators.step_control import (
@@ -44,7 +44,7 @@ def _steps(
     (origin, count, dt), (limit, clip, most, angle, wall_size) = fixed, bounds
     room = np.zeros((5, len(x), 3))  # Unpacked, its parts would not count as contiguous.
     a, dx, u, mean_u, mean_a = room[0], room[1], room[2], room[3], room[4]
-    rates = np.zeros(3)
+    found = np.zeros((len(x), RATES))
     for taken in range(most):
         time, h, power = clock[_TIME], dt, 0.0
         for stage in range(tableau.shape[1]):
@@ -54,15 +54,19 @@ def _steps(
                     dx[i, k], u[i, k] = reach * u[i, k], v[i, k] + reach * a[i, k]
             accelerate(forces, x, dx, a)
             if stage == 0 and dt == 0:
-                h = min(angle / rate(forces, x, dx, v, a), crossing_time(x, v, a, wall_size, time))
+                h = min(
+                    angle / long_range.rate(forces.newton, x, dx, v, a)[0],
+                    crossing_time(x, v, a, wall_size, time),
+                )
             if forces.moving:
                 power += weight * accelerate_moving(forces, x, dx, u, time + reach, a)
             if stage == 0 and dt == 0:
-                optional.rates(forces.optional, x, dx, v, time, a, rates)
-                h = min(h, angle / rates[HARD])
+                rates(forces, x, dx, v, time, a, found)
+                soft = max(quickest(found, SOFT), quickest(found, SWITCH))
+                h = min(h, angle / quickest(found, HARD))
                 clock[_CEILING] = clock[_CEILING] or CEILING * h
                 least = 1e3 * least_step(clock[_LONGEST], time)
-                h = min(h, max(angle / rates[SOFT], least), max(angle / rates[JUMP], 1e-4 * h))
+                h = min(h, max(angle / soft, least), max(angle / quickest(found, JUMP), 1e-4 * h))
                 h = min(h, clock[_CEILING])
                 if not h > STALLED * clock[_LONGEST]:
                     return taken or -1

@@ -10,7 +10,7 @@ from jostle.core.simulation import rounding
 from jostle.core.validation import Floats
 from jostle.numerics.vectors import between, norm, plus, row
 from jostle.sims.nbody.forces import Evaluation
-from jostle.sims.nbody.forces.compiled import HARD, JUMP, SOFT
+from jostle.sims.nbody.forces.compiled import HARD, JUMP, SOFT, SWITCH
 from jostle.sims.nbody.state import State
 
 # A step this much shorter than the longest is a fall into an infinite force.
@@ -23,6 +23,8 @@ LEAST_CROSSING = 1e-6
 STEPS_AFTER_RESTING = 8
 # Among many bodies it takes collisions too, and goes on for as long as they come this often.
 STEPS_AFTER_CONTACT = 32
+# One step is shared for so long before a crowd is tried again for bodies that could step apart.
+STEPS_IN_A_CROWD = 256
 # A step needn't be shorter than this share of the longest, or of the time, to get across a switch.
 _LEAST_OF_LONGEST, _LEAST_OF_TIME = 4e-14, 1e-15
 UNLIMITED = 1e200  # the ideal step of a body that nothing hurries
@@ -115,20 +117,20 @@ def optional_rate(state: State, a: Floats, usual: float) -> float:
     forces, x, v = state.system.forces, state.position, state.velocity
     if not forces.optional:
         return 0.0
-    rates = forces.completed(x, v, state.time, a)[1]
+    rates = forces.completed(x, v, state.time, a)[1].max(axis=0)
     usual = max(usual, rates[HARD] / 2, abs(v).max() / (abs(x).max() or np.inf))
     # Among many bodies, or where friction holds one still, some jump is always at hand.
     least = 30 if any(term.moving for term in forces.optional) else 6
     most = 30 if state.leapfrog_steps_left else max(least, 3000 / len(x))
-    soft = min(rates[SOFT], 1e9 / state.time) if state.time else rates[SOFT]
+    soft = min(max(rates[SOFT], rates[SWITCH]), 1e9 / state.time if state.time else np.inf)
     return float(max(rates[HARD] / 2, soft, min(rates[JUMP], most * usual)))
 
 
 def diagnose(
-    after: State, v: Floats, forces: Evaluation, before: Floats, h: float, contact_rate2: float
+    after: State, forces: Evaluation, before: Floats, h: float, contact_rate2: float
 ) -> StepDiagnostics:
     """`before` is the smooth acceleration that the step began with."""
-    system, x = after.system, after.position
+    system, x, v = after.system, after.position, after.velocity
     anchored = system.bodies.fixed.any() or any(term.anchors for term in system.forces.active)
     changes = _changes(v, before, forces.smooth, h, bool(anchored))
     rate = max(term.moving_rate(v, forces.total) for term in system.forces.active)

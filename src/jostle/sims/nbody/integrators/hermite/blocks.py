@@ -4,11 +4,13 @@ Each body's step is the epoch over a power of two. Those that are due are predic
 they must see, and corrected. Times count from the epoch's start, so they are always exact.
 """
 
+from typing import Any
+
 import numpy as np
 
 from jostle.core.compiled import as_int, kernel, larger, lean_kernel, pair_kernel
 from jostle.core.validation import Floats, Integers
-from jostle.numerics.vectors import dot, two_sum
+from jostle.numerics.vectors import column, dot, put_column, two_sum
 from jostle.sims.nbody.integrators.hermite.arrays import (
     CARRY,
     CEILING,
@@ -27,13 +29,16 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
     NOW,
     ORIGIN,
     PARTNER,
+    POWER,
     QUICKEST,
     SINCE,
     SNAP,
     STAMP,
     STEP,
     STRENGTH,
+    TAKEN,
     WAIT,
+    WORK,
     A,
     Arrays,
     Scene,
@@ -45,6 +50,7 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
     standing,
 )
 from jostle.sims.nbody.integrators.hermite.forces import FALL2, evaluate
+from jostle.sims.nbody.integrators.hermite.perturbing import perturb
 from jostle.sims.nbody.integrators.hermite.planning import plan
 
 # Why `run` has returned. A block that is OPEN has been predicted, and is the caller's to finish.
@@ -80,6 +86,9 @@ def correct(own: Floats, i: int, time: float, found: Floats) -> None:
         own[X + k, i], own[CARRY + k, i] = two_sum(own[X + k, i], moved)
         own[V + k, i] += dv
         own[A + k, i], own[JERK + k, i], own[SNAP + k, i] = a1, j1, s1
+    p0, p1 = column(own, POWER, i), (found[TAKEN], found[TAKEN + 1], found[TAKEN + 2])
+    own[WORK, i] += _gains(h, p1[0] + p0[0], 0.0, 0.0, p1[1] - p0[1], p1[2] + p0[2])[1]
+    put_column(own, POWER, i, p1)
     own[SINCE, i] = time
 
 
@@ -90,7 +99,7 @@ def _closely_bound(scene: Scene, arrays: Arrays, i: int) -> bool:
         j = as_int(arrays.neighbours[i, k])
         d, u = relative(own, arrays.now, i, j)
         mu, r2 = own[STRENGTH, i] + own[STRENGTH, j], dot(d, d)
-        quick = (FALL2 * mu * (8 * own[STEP, i] / scene.eta) ** 2) ** 2 > r2**3
+        quick = (FALL2 * mu * (8 * own[STEP, i] / scene.eta[i]) ** 2) ** 2 > r2**3
         if quick and own[STRENGTH, j] > 0 and dot(u, u) ** 2 * r2 < 4 * mu * mu:
             return True
     return False
@@ -176,7 +185,7 @@ def _open_block(scene: Scene, arrays: Arrays, time: float) -> tuple[int, int, bo
 
 @kernel
 def run(
-    scene: Scene, arrays: Arrays, limit: float, most: int, budget: int
+    tables: Any, scene: Scene, arrays: Arrays, limit: float, most: int, budget: int
 ) -> tuple[int, int, int, int]:
     """Take block steps. Returns why it stopped, how many it began, the last's size, the work."""
     own, clock, taken, count, work = arrays.own, arrays.clock, 0, 0, 0
@@ -196,6 +205,7 @@ def run(
         if grouped or pairs > _SHARED:
             return OPEN, taken, count, work
         evaluate(scene, arrays, time, arrays.due[:count], arrays.found)
+        perturb(tables, scene, arrays, time, arrays.due[:count], arrays.found)
         if finish(scene, arrays, count) == LOOKING:
             return LOOKING, taken, count, work
     return ENDED, taken, count, work

@@ -14,6 +14,7 @@ from jostle.numerics.vectors import Vec, column, dot, minus, norm, plus
 from jostle.sims.nbody.integrators.hermite.arrays import (
     ACCELERATION,
     COUNT,
+    EDGE,
     FAR,
     FAR_DUE,
     FAR_RATE2,
@@ -27,6 +28,7 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
     REACH2,
     STEP,
     STRENGTH,
+    TAKEN,
     VELOCITY,
     Arrays,
     Scene,
@@ -185,7 +187,7 @@ def evaluate(scene: Scene, arrays: Arrays, time: float, due: Integers, found: Fl
     room, fresh = np.empty(scene.sources), np.empty(scene.sources, np.int64)
     for place in range(len(due)):
         i, out, near = due[place], found[place], _NOTHING
-        out[QUICKEST] = -1
+        out[QUICKEST], out[EDGE], out[TAKEN:] = -1, 1e300, 0.0
         for k in range(arrays.links[COUNT, i]):
             j, quickest = as_int(arrays.neighbours[i, k]), near[9]
             near = _with_body(near, scene, arrays, i, j, 1.0, own[STEP, i])
@@ -199,7 +201,7 @@ def evaluate(scene: Scene, arrays: Arrays, time: float, due: Integers, found: Fl
                 s,
             )
         for k in range(9):
-            out[k] = near[k] + out[MISSED + k] + (scene.uniform[k, i] if k < 3 else 0.0)
+            out[k] = near[k] + out[MISSED + k]
         out[RATE2], out[FAR_SPAN] = near[9] + 2 * abs(near[10]), -1.0
         if time >= own[FAR_DUE, i]:
             _renew(scene, arrays, i, t, room, fresh, out)

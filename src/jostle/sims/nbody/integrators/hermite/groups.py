@@ -1,19 +1,20 @@
-"""Hard binaries and tight groups, which the other bodies see as one (compare Aarseth 2003).
+"""Hard binaries, tight groups and rods: subsystems that the others see as one (Aarseth 2003).
 
 The heaviest member's column stands for the centre of mass. At the end of each of its steps, the
-members catch up: by Kepler's solution if they are a pair, and else at adaptive steps. They feel
-the tides of their perturbers, which get the reaction.
+members catch up. They feel the tide of all the rest, and their nearest perturbers get the reaction.
 """
 
 import math
 
 import numpy as np
 
-from jostle.core.compiled import as_int, kernel, lean_kernel
+from jostle.core.compiled import as_flag, as_int, kernel, lean_kernel
+from jostle.core.formulas.time_scales import TURN
 from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import (
     Vec,
     add,
+    add_column,
     between,
     column,
     cross,
@@ -27,19 +28,23 @@ from jostle.numerics.vectors import (
     row,
     times,
 )
-from jostle.sims.nbody.integrators import extrapolation
-from jostle.sims.nbody.integrators.few_body.binary import evolve_binary
-from jostle.sims.nbody.integrators.few_body.forces import COUPLING, Group, no_walls
-from jostle.sims.nbody.integrators.few_body.steps import DONE, evolve, room_for
+from jostle.sims.nbody.contact.mergers import Mergers
+from jostle.sims.nbody.forces.compiled import Compiled, Subset, picked
+from jostle.sims.nbody.forces.tide import Tide, add_gradient
+from jostle.sims.nbody.integrators import perturbations, subsystems
 from jostle.sims.nbody.integrators.hermite.arrays import (
     ACCELERATION,
+    CARRY,
     COUNT,
     ELAPSED,
+    EPOCH,
+    EPOCHS,
     JERK,
     LEADER,
     LOCAL_V,
     LOCAL_X,
-    NOW,
+    MOST_MEMBERS,
+    ORIGIN,
     PARTNER,
     SINCE,
     SIZE,
@@ -47,31 +52,37 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
     STEP,
     STRENGTH,
     WAIT,
+    WORK,
     A,
     Arrays,
     Scene,
+    V,
+    X,
     nudge,
+    predicted,
     relative,
     standing,
 )
 from jostle.sims.nbody.integrators.hermite.forces import FALL2
+from jostle.sims.nbody.integrators.hermite.perturbing import members_of
 from jostle.sims.nbody.integrators.hermite.planning import WEAKEST_QUADRUPOLE, block_step
-from jostle.sims.nbody.setup.laws import Law
+from jostle.sims.nbody.integrators.subsystems import Inside
 
 ABSORBED = 1e200  # the step of a member that isn't the leader
-_MOST_MEMBERS = 12
 # A tide is measured against the group's own pull, at its widest. The stricter limit is for forming.
 _STRONGEST_TIDE, _NEAREST = (1e-4, 1e-3), (20.0, 10.0)  # the latter in the group's size
-# Weaker tides are left out. That of a far heavier body is steady, and so adds up.
+# Weaker tides are held as one through a step. That of a far heavier body is steady, and adds up.
 _WEAKEST_TIDE, _WEAKEST_STEADY_TIDE, _FAR_HEAVIER = 1e-6, 1e-10, 100.0
-_WEAK_TIDE = 2e-5  # Up to this, kicks will do for a pair.
-_MOST_TURNING = 5000.0  # radians that the quickest pair may turn in a step, unless by Kepler
-_MOST_STEPS = 10_000_000  # far more than the limits above allow
+_USUAL_STEPS, _MOST_STEPS = 10_000, 300_000  # within one of the leader's
+_NOTABLE = 0.01  # of the whole tide
+_GAUSS = math.sqrt(0.15)
 
 
 @kernel
 def _extent(scene: Scene, members: Integers, x: Floats, v: Floats) -> tuple[float, float]:
     """The size that they keep within (infinite if they can't be a group), and their top rate."""
+    if scene.tied[members[0]]:
+        return scene.tied[members[0]], 0.0
     m, size, rate2, energy = scene.strength[members], 0.0, 0.0, 0.0
     for i in range(len(m)):
         energy += m[i] * dot(row(v, i), row(v, i)) / 2
@@ -81,7 +92,7 @@ def _extent(scene: Scene, members: Integers, x: Floats, v: Floats) -> tuple[floa
             energy -= m[i] * m[j] / r if m[i] * m[j] else 0.0
     contact = scene.radius[members].sum() * scene.bodies_touch
     if len(m) > 2:
-        size = 1.5 * size if energy <= 0 and contact == 0 else np.inf
+        size = 1.5 * size if energy <= 0 and contact < 1e-3 * size else np.inf
     else:
         d, u, mu = between(x, 0, 1), between(v, 0, 1), m[0] + m[1]
         a, latus = 1 / (2 / size - dot(u, u) / mu), dot(cross(d, u), cross(d, u)) / mu
@@ -116,8 +127,14 @@ def _surroundings(
 
 
 @lean_kernel
-def _isolated(size: float, mass: float, nearest: float, tide: float, formed: int) -> bool:
-    return nearest > _NEAREST[formed] * size and tide * size**3 < _STRONGEST_TIDE[formed] * mass
+def _isolated(
+    scene: Scene, members: Integers, size: float, nearest: float, tide: float, formed: int
+) -> bool:
+    mass = reach = 0.0
+    for i in members:
+        mass, reach = mass + scene.strength[i], max(reach, scene.ranges[i])
+    bound = scene.tied[members[0]] > 0 or tide * size**3 < _STRONGEST_TIDE[formed] * mass
+    return bound and nearest > _NEAREST[formed] * size + 2 * reach
 
 
 @kernel
@@ -141,13 +158,13 @@ def _about_centre(
 def find(scene: Scene, arrays: Arrays, i: int) -> Integers:
     """The smallest group that body i would gain by, with its leader first; or none."""
     own, links = arrays.own, arrays.links
-    distance2, members = np.full(own.shape[1], np.inf), np.full(_MOST_MEMBERS, i)
+    distance2, members = np.full(own.shape[1], np.inf), np.full(MOST_MEMBERS, i)
     for j in range(own.shape[1]):
         if j != i and standing(links, j):
             d = relative(own, arrays.now, i, j)[0]
             distance2[j] = dot(d, d)
     j = as_int(np.argmin(distance2))
-    for count in range(2, _MOST_MEMBERS + 1):
+    for count in range(2, MOST_MEMBERS + 1):
         if distance2[j] == np.inf or links[LEADER, j] >= 0 or not scene.ordinary[j]:
             break
         members[count - 1], reach2, distance2[j] = j, distance2[j], np.inf
@@ -161,7 +178,7 @@ def find(scene: Scene, arrays: Arrays, i: int) -> Integers:
             nearest, tide, outer_rate = _surroundings(scene, arrays, some, centre, 0.0)
             # With nothing outside, there is nothing to gain but for a pair.
             worthwhile = rate > 4 * outer_rate and (outer_rate > 0 or count == 2)
-            if worthwhile and _isolated(size, mass, nearest, tide, 0):
+            if worthwhile and _isolated(scene, some, size, nearest, tide, 0):
                 return some
     return members[:0]
 
@@ -201,25 +218,17 @@ def dissolve(scene: Scene, own: Floats, links: Integers, leader: int) -> Integer
 
 
 @kernel
-def members_of(links: Integers, leader: int) -> Integers:
-    """The leader is first."""
-    members = np.flatnonzero(links[LEADER] == leader)
-    place = np.argmax(members == leader)
-    members[0], members[place] = leader, members[0]
-    return members
-
-
-@kernel
 def _perturbers(scene: Scene, arrays: Arrays, members: Integers, h: float) -> Integers:
     own, leader, m = arrays.own, members[0], scene.strength[members]
     size, mass, chosen, count = own[SIZE, leader], m.sum(), np.empty(own.shape[1], np.int64), 0
     quadrupole = m[0] * (mass - m[0]) / mass * size * size
+    whole = _surroundings(scene, arrays, members, ((0.0, 0.0, 0.0), (0.0, 0.0, 0.0)), 0.0)[1]
     for j in range(own.shape[1]):
         d, u = relative(own, arrays.now, leader, j)
         d, strength = plus(d, -h / 2, u), abs(own[STRENGTH, j])
         weakest = _WEAKEST_STEADY_TIDE if strength > _FAR_HEAVIER * mass else _WEAKEST_TIDE
         r2, a = dot(d, d), column(own, A, j)
-        tidal = (2 * strength / (weakest * mass)) ** 2 > (r2 / (size * size)) ** 3
+        tidal = (2 * strength / max(weakest * mass / size**3, _NOTABLE * whole)) ** 2 > r2**3
         turned = (scene.response[0, j] * quadrupole / (WEAKEST_QUADRUPOLE * r2 * r2)) ** 2 > dot(
             a, a
         )
@@ -229,67 +238,113 @@ def _perturbers(scene: Scene, arrays: Arrays, members: Integers, h: float) -> In
 
 
 @kernel
-def catch_up(scene: Scene, arrays: Arrays, leader: int, time: float, h: float, law: Law) -> bool:
-    """Bring the members on by `h`, to `time`. Says False if two have hit head-on."""
-    members = members_of(arrays.links, leader)
-    others = _perturbers(scene, arrays, members, h)
-    own, now, n = arrays.own, arrays.now, len(members)
-    m, paths = scene.strength[members], np.zeros((len(others), 5, 3))
-    ends, pairs = np.empty((n * (n - 1) // 2, 2), np.int64), np.zeros((n * (n - 1) // 2, 6))
-    room, p = room_for(n + len(others)), 0
-    for i in range(n):
-        put_column(room[extrapolation.X], 0, i, column(own, LOCAL_X, members[i]))
-        put_column(room[extrapolation.V], 0, i, column(own, LOCAL_V, members[i]))
-        for j in range(i):
-            ends[p, 0], ends[p, 1] = i, j
-            pairs[p, COUPLING], pairs[p, COUPLING + 1] = m[j], m[i]
-            p += m[i] + m[j] > 0
-    tide = 0.0
+def _counted(
+    tables: Compiled,
+    rows: Integers,
+    weights: Floats,
+    own: Floats,
+    leader: int,
+    end: float,
+    h: float,
+) -> Floats:
+    """The mean of the forces on single bodies at their centre, as a parabola about the `end`."""
+    yes, room, f = as_flag(True), np.zeros((4, len(rows), 3)), np.zeros((3, 3))
+    forces = perturbations.restricted(
+        tables, Subset(rows, np.empty((0, 2), np.int64), yes, not yes, not yes)
+    )
+    middle, q = -h / 2, _GAUSS * h
+    for node in range(3):
+        since = middle + (node - 1) * q
+        moved, speed = predicted(own, leader, own[SINCE, leader] + since)
+        for k in range(len(rows)):
+            put(room[0], k, column(own, X, leader))
+            put(room[1], k, moved)
+            put(room[2], k, speed)
+        perturbations.pull(forces, room[0], room[1], room[3])
+        perturbations.push(forces, room[0], room[1], room[2], end + since, room[3])
+        for k in range(len(rows)):
+            add(f, node, weights[k], row(room[3], k))
+    for k in range(3):
+        bend, slope = (f[0, k] - 2 * f[1, k] + f[2, k]) / (2 * q * q), (f[2, k] - f[0, k]) / (2 * q)
+        f[0, k], f[1, k], f[2, k] = (
+            f[1, k] + middle * (bend * middle - slope),
+            slope - 2 * bend * middle,
+            bend,
+        )
+    return f
+
+
+@kernel
+def _outside(
+    inside: Inside, scene: Scene, arrays: Arrays, members: Integers, others: Integers, h: float
+) -> Tide:
+    own, now, clock, leader = arrays.own, arrays.now, arrays.clock, members[0]
+    time, paths, frame = own[SINCE, leader], np.zeros((len(others), 5, 3)), np.empty((4, 3))
     for k, j in enumerate(others):
         d, u = relative(own, now, leader, j)
-        tide += 2 * abs(own[STRENGTH, j]) / norm(d) ** 3
         jerk = plus(column(own, JERK, j), time - own[SINCE, j], column(own, SNAP, j))
         put(paths[k], 0, d)
         put(paths[k], 1, u)
-        put(
-            paths[k],
-            2,
-            times(1 / 2, minus(column(now, ACCELERATION, j), column(now, ACCELERATION, leader))),
-        )
+        put(paths[k], 2, times(1 / 2, minus(column(now, ACCELERATION, j), column(own, A, leader))))
         put(paths[k], 3, times(1 / 6, minus(jerk, column(own, JERK, leader))))
-        paths[k, 4, 0], paths[k, 4, 1] = own[STRENGTH, j], scene.response[0, j]
-    p *= n > 2 or scene.softening2 > 0 or tide * own[SIZE, leader] ** 3 > _WEAK_TIDE * m.sum()
-    group = Group(
-        ends[:p],
-        pairs[:p],
-        scene.softening2,
-        False,
-        law,
-        0.0,
-        m,
-        paths,
-        no_walls(),
-        np.empty((0, 3)),
+        paths[k, 4, 0] = own[STRENGTH, j]
+    for power, factorial in enumerate((1, 1, 2, 6)):
+        put(frame, power, times(1 / factorial, column(own, A + 3 * power, leader)))
+    tensor, skipped = np.zeros((3, 3)), 0
+    for j in range(scene.sources):
+        if skipped < len(others) and others[skipped] == j:
+            skipped += 1
+        elif j != leader and own[STRENGTH, j]:
+            d, u = relative(own, now, leader, j)
+            add_gradient(tensor, own[STRENGTH, j], plus(d, -h / 2, u), scene.softening2)
+    weights, end = (
+        picked(scene.strength, members) / own[STRENGTH, leader],
+        clock[ORIGIN] + clock[EPOCHS] * clock[EPOCH] + time,
     )
-    if p == 0:
-        evolve_binary(group, room, -h, h)
-    elif evolve(group, room, -h, h, as_int(_MOST_STEPS))[0] != DONE:
-        return False
+    counted = _counted(inside.tables, picked(scene.rows, members), weights, own, leader, end, h)
+    rest = np.zeros((len(others), 2, 3)), end, own[STRENGTH, leader], scene.softening2
+    return Tide(weights, frame[:0], frame, counted, tensor, paths, *rest)
 
-    x, v, dx, dv = room[extrapolation.X], room[extrapolation.V], (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
-    for i in range(n):
+
+@kernel
+def _catch_up(inside: Inside, scene: Scene, arrays: Arrays, leader: int, h: float) -> int:
+    """Bring the members on by `h`, to their leader. Returns the steps, or −1 if it can't."""
+    own, members = arrays.own, members_of(arrays.links, leader)
+    others, n, time = _perturbers(scene, arrays, members, h), len(members), own[SINCE, leader]
+    outside, motion = _outside(inside, scene, arrays, members, others, h), np.zeros((4, n, 3))
+    moved, speed = predicted(own, leader, time - h)
+    for k, i in enumerate(members):
+        put(motion[0], k, column(own, X, leader))
+        put(motion[1], k, plus(speed, 1.0, column(own, LOCAL_V, i)))
+        put(motion[2], k, plus(moved, 1.0, column(own, LOCAL_X, i)))
+    merged, span = (
+        Mergers(np.arange(n), np.zeros((2, n, 3))),
+        (outside.origin - h, h, as_int(_MOST_STEPS)),
+    )
+    found = subsystems.evolve(inside, picked(scene.rows, members), n, motion, merged, outside, span)
+    if found.code != subsystems.DONE or found.collisions:
+        return -1
+    dx = dv = (0.0, 0.0, 0.0)
+    for k, i in enumerate(members):
+        x = plus(minus(row(motion[0], k), column(own, X, leader)), -1.0, column(own, CARRY, leader))
+        put_column(own, LOCAL_X, i, plus(x, 1.0, row(motion[2], k)))
+        put_column(own, LOCAL_V, i, minus(row(motion[1], k), column(own, V, leader)))
         dx, dv = (
-            plus(dx, m[i] / m.sum(), column(x, 0, i)),
-            plus(dv, m[i] / m.sum(), column(v, 0, i)),
+            plus(dx, outside.weights[k], column(own, LOCAL_X, i)),
+            plus(dv, outside.weights[k], column(own, LOCAL_V, i)),
         )
     nudge(own, leader, dx, dv)
-    for i in range(n):
-        put_column(own, LOCAL_X, members[i], minus(column(x, 0, i), dx))
-        put_column(own, LOCAL_V, members[i], minus(column(v, 0, i), dv))
+    own[WORK, leader] += found.dissipated
+    for i in members:
+        add_column(own, LOCAL_X, i, -1.0, dx)
+        add_column(own, LOCAL_V, i, -1.0, dv)
     for k, j in enumerate(others):
-        dv = column(v, 0, n + k)
-        nudge(own, j, plus(column(x, 0, n + k), own[SINCE, j] - time, dv), dv)
-    return True
+        dv, moment = (
+            times(scene.response[0, j], row(outside.reaction[k], 0)),
+            row(outside.reaction[k], 1),
+        )
+        nudge(own, j, plus(times(-scene.response[0, j], moment), own[SINCE, j] - time, dv), dv)
+    return int(found.steps)
 
 
 @kernel
@@ -302,28 +357,32 @@ def holds(scene: Scene, arrays: Arrays, leader: int) -> bool:
         put(v, k, column(own, LOCAL_V, i))
     size, rate = _extent(scene, members, x, v)
     nearest, tide, _ = _surroundings(scene, arrays, members, (still, still), own[STEP, leader])
-    if not _isolated(size, own[STRENGTH, leader], nearest, tide, 1):
+    if not _isolated(scene, members, size, nearest, tide, 1):
         return False
     own[SIZE, leader], longest = size, own[STEP, leader]
     for j in _perturbers(scene, arrays, members, -longest):  # Its path must be smooth for so long.
         longest = min(longest, 2 * own[STEP, j] if own[STRENGTH, j] else np.inf)
-    if len(members) > 2:  # One may be thrown out at any moment.
+    if len(members) > 2 and rate:  # One may be thrown out at any moment.
         longest = min(longest, 0.05 * nearest * math.sqrt(size / own[STRENGTH, leader]))
     if len(members) > 2 or scene.softening2:
-        longest = min(longest, _MOST_TURNING / rate)
+        longest = min(longest, TURN * _USUAL_STEPS / rate)
     own[STEP, leader] = block_step(arrays.clock, longest)
     return True
 
 
 @kernel
-def after_block(scene: Scene, arrays: Arrays, count: int, law: Law) -> Integers:
-    """Catch up the groups that were due. Returns those that can't last, or −1 after a hit."""
-    ending, found = np.empty(count, np.int64), 0
-    for place in range(count):
-        i = arrays.due[place]
-        if arrays.links[LEADER, i] == i:
-            if not catch_up(scene, arrays, i, arrays.clock[NOW], arrays.found[place, ELAPSED], law):
+def after_block(
+    inside: Inside, scene: Scene, arrays: Arrays, due: Integers, elapsed: Floats
+) -> Integers:
+    """Catch up those that were due. Returns those that can't last, or −1 if one couldn't."""
+    ending, found = np.empty(len(due), np.int64), 0
+    for place, i in enumerate(due):
+        h = elapsed[place, ELAPSED]
+        if arrays.links[LEADER, i] == i and h > 0:
+            steps = _catch_up(inside, scene, arrays, i, h)
+            if steps < 0:
                 return np.full(1, -1)
+            arrays.own[STEP, i] = min(arrays.own[STEP, i], h * _USUAL_STEPS / steps)
             ending[found] = i
             found += not holds(scene, arrays, i)
     return ending[:found]

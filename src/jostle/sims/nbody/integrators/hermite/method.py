@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -11,12 +10,15 @@ from jostle.core.errors import InputError
 from jostle.core.simulation import rounding
 from jostle.core.storage import Arrays, Keys
 from jostle.core.validation import Floats, Integers
+from jostle.numerics.graphs import connected
 from jostle.sims.nbody.bodies import in_range
-from jostle.sims.nbody.forces.external import External
+from jostle.sims.nbody.forces.links import LinkIndex
 from jostle.sims.nbody.forces.long_range import LongRange
+from jostle.sims.nbody.forces.term import NO_PAIRS
 from jostle.sims.nbody.integrators import step_control
+from jostle.sims.nbody.integrators.block_leapfrog.method import BlockLeapfrog
 from jostle.sims.nbody.integrators.contacts import carry
-from jostle.sims.nbody.integrators.hermite import blocks
+from jostle.sims.nbody.integrators.hermite import blocks, groups
 from jostle.sims.nbody.integrators.hermite.arrays import (
     CEILING,
     CONTACT,
@@ -26,39 +28,48 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
     FAR_RATE2,
     FAR_SINCE,
     LEADER,
+    MOST_MEMBERS,
     NOW,
     ORIGIN,
     PARTNER,
+    POWER,
     RATE2,
     REACH2,
     ROWS,
     SINCE,
+    SIZE,
     STEP,
     STRENGTH,
     WAIT,
+    WORK,
     A,
     Scene,
     V,
     X,
 )
-from jostle.sims.nbody.integrators.hermite.run import HermiteHistory, Run
+from jostle.sims.nbody.integrators.hermite.run import ERROR, HandOverError, HermiteHistory, Run
 from jostle.sims.nbody.integrators.integrator import (
     Integrator,
     StalledError,
     few,
     on_the_direct_sum,
+    strongly_relativistic,
 )
 from jostle.sims.nbody.state import Deferred, Motion, State
 from jostle.sims.nbody.system import System
 
 _WORK_FOR_A_BATCH = 6_000_000  # pairs
 _WORK_IN_PYTHON = 10_000  # what a return from the kernel costs
-_SCENES: WeakKeyDictionary[System, tuple[Scene, Integers]] = WeakKeyDictionary()
+_SCENES: WeakKeyDictionary[System, Scene] = WeakKeyDictionary()
 
 
-def _eta(step_angle: float, sources: int) -> float:
+def _eta(system: System) -> Floats:
     """The error goes as its sixth power. Fewer bodies cost less, and meet more strongly."""
-    return 0.4 * (step_angle / 0.02) ** (1 / 3) * min(max(sources, 100) / 2000, 1) ** (1 / 6)
+    gravity, mass = system.forces[LongRange], abs(system.bodies.mass)
+    eta = np.full(len(mass), 0.4 * min(max(len(gravity.exerting), 100) / 2000, 1) ** (1 / 6))
+    if mass.max(initial=0) > 0.99 * mass.sum():  # A swarm about a star seldom meets strongly.
+        eta[np.setdiff1d(np.arange(len(mass)), gravity.dominant)] = 0.5
+    return eta * (system.parameters.step_angle / 0.02) ** (1 / 3)
 
 
 def _lightness(strength: Floats) -> Floats:
@@ -67,8 +78,13 @@ def _lightness(strength: Floats) -> Floats:
     return np.cbrt(usual / np.maximum(strength, usual)) ** 2 if usual else np.ones(len(strength))
 
 
-def _scene(system: System) -> tuple[Scene, Integers]:
-    """Also which body each of its columns is."""
+def _rod_sets(system: System) -> Integers:
+    """For each body, the first of those that rods join it to."""
+    ends = system.forces.ends
+    return connected(len(system.bodies), ends[system.forces.constrained[ends].all(axis=1)])
+
+
+def _scene(system: System) -> Scene:
     if system in _SCENES:
         return _SCENES[system]
     b, p, s, colliders = (
@@ -83,91 +99,149 @@ def _scene(system: System) -> tuple[Scene, Integers]:
     order = np.concatenate([s.exerting, solid, rest])
     charge, voting = s.k_e * b.charge, ~b.fixed & ((b.inertia > 0) | (len(s.exerting) < 2))
     ordinary = ~b.fixed & (b.inertia == b.mass) & (b.charge == 0) & (s.G > 0) & (not s.falloff.flat)
+    forces, column = system.forces, np.argsort(order)
+    springs = np.vstack([NO_PAIRS, *(term.ends for term in forces.active if not term.rigid)])
+    ordinary[springs], reach = False, forces.reach(ERROR)
+    reach[forces[LongRange].dominant] += np.inf if p.relativity else 0
+    perturbed = forces.moved | (forces.ranges > 0) | p.relativity
+    perturbed[springs] = True
     scene = Scene(
         strength=(s.G * b.mass)[order],
         charge=-charge[order],
         response=np.stack([b.gravity_response, b.charge * b.inverse_inertia * bool(s.k_e)]).take(
             order, 1
         ),
-        uniform=system.forces[External].arrays.uniform[order].T.copy(),
         radius=(b.radius * colliders.active)[order],
         ordinary=ordinary[order],
+        perturbed=(perturbed & ~b.fixed)[order],
+        reach=reach[order[: len(b) * reach.any()]],
+        ranges=forces.ranges[order],
+        tied=np.zeros(len(b)),
+        links=LinkIndex.of(column[springs].astype(np.int64), len(b)),
+        rows=order.astype(np.int64),
+        widest=float(b.radius[s.exerting].max(initial=0)) * colliders.bodies_touch,
         voting=(voting if voting.any() else ~voting)[order],
         lightness=_lightness(abs(s.G * b.mass)[s.exerting]),
         sources=len(s.exerting),
         solids=len(s.exerting) + len(solid),
         softening2=s.falloff.softening**2,
         flat=s.falloff.flat,
-        eta=_eta(p.step_angle, len(s.exerting)),
+        eta=_eta(system)[order],
         dt=p.dt or 0.0,
         bodies_touch=colliders.bodies_touch,
         walls=colliders.walls,
         wall_size=colliders.wall_size,
     )
-    return _SCENES.setdefault(system, (scene, order))
+    return _SCENES.setdefault(system, scene)
 
 
 def _time(clock: Floats) -> float:
     return float(clock[ORIGIN] + clock[EPOCHS] * clock[EPOCH] + clock[NOW])
 
 
-def _keeps_momentum(system: System) -> bool:
-    b, isolated = (
-        system.bodies,
-        not system.forces[External].active and not system.bodies.fixed.any(),
+def _run(system: System, history: HermiteHistory) -> Run:
+    """A set of rods is as large as its SIZE has been from the start."""
+    scene = _scene(system)
+    if system.forces.rigid:
+        scene = scene._replace(
+            tied=system.forces.constrained[scene.rows] * history.own[SIZE, history.links[LEADER]]
+        )
+    return Run(system, scene, history)
+
+
+def _join_rods(run: Run, state: State) -> None:
+    system, rows = state.system, run.scene.rows
+    first, ends = _rod_sets(system), system.forces.ends
+    ends = ends[system.forces.constrained[ends[:, 0]]]
+    lengths = np.linalg.norm(np.subtract(*state.position[ends.T]), axis=1)
+    run.scene = run.scene._replace(
+        tied=np.bincount(first[ends[:, 0]], lengths, len(rows)).astype(float)[first[rows]]
     )
-    return (
-        isolated
-        and bool((b.own_inertia >= 0).all())
-        and bool(b.inertia.any() and ((b.mass != 0) == (b.inertia != 0)).all())
+    run.predict(0.0)
+    for each in np.unique(first[ends[:, 0]]):
+        members = np.flatnonzero(first[rows] == each).astype(np.int64)
+        groups.form(
+            run.scene, run.arrays, members[np.argsort(-run.scene.strength[members], kind="stable")]
+        )
+
+
+def _shown(system: System, history: HermiteHistory, later: float = 0.0) -> tuple[Motion, float]:
+    """Also the energy that has been dissipated."""
+    run, motion = _run(system, history), np.empty((2, len(system.bodies), 3))
+    motion[0, run.scene.rows], motion[1, run.scene.rows] = run.motion_at(history.clock[NOW] + later)
+    return Motion(*motion), float(run.own[WORK].sum())
+
+
+def _dissipated(history: HermiteHistory) -> float:
+    own, t = history.own, history.clock[NOW] - history.own[SINCE]
+    return float(
+        (own[WORK] + t * (own[POWER] + t / 2 * (own[POWER + 1] + t / 3 * own[POWER + 2]))).sum()
     )
 
 
-def _mean(weights: Floats, v: Floats) -> Floats:
-    rows = np.flatnonzero(weights)
-    return (weights[rows, None] * v[rows]).sum(axis=0) / (weights[rows].sum() or 1)
-
-
-def _motion(system: System, history: HermiteHistory, later: float = 0.0) -> Motion:
-    (scene, order), motion = _scene(system), np.empty((2, len(system.bodies), 3))
-    run = Run(scene, history)
-    motion[0, order], motion[1, order] = run.motion_at(history.clock[NOW] + later)
-    b, v = system.bodies, motion[1]
-    if _keeps_momentum(system):  # Individual steps don't of themselves, so project it back.
-        v += history.drift - _mean(b.inertia, v)
-    return Motion(*motion)
+def _handed_over(state: State, span: float, steps: int) -> State:
+    state = replace(state, motion=Motion(state.position, state.velocity))
+    if state.system.forces.moving:
+        state = replace(state, dissipated=_shown(state.system, state.history)[1])
+    return replace(state, leapfrog_steps_left=steps, history=BlockLeapfrog().start(state, span))
 
 
 class Hermite(Integrator[HermiteHistory]):
     name, history, prefix = "Hermite, block steps", HermiteHistory, "hermite."
-    keys = Keys("own links neighbours clock drift")
+    keys = Keys("own links neighbours clock")
 
     def refusal(self, system: System) -> str | None:
-        others = [
-            term for term in system.forces.active if not isinstance(term, LongRange | External)
-        ]
-        if not system.parameters.corrected and (others or system.forces[External].moving):
-            return "takes only gravity, Coulomb's force and steady fields g and E that are uniform"
-        return on_the_direct_sum(system)
+        b, p, forces = system.bodies, system.parameters, system.forces
+        if reason := on_the_direct_sum(system):
+            return reason
+        ranged = np.flatnonzero((forces.ranges > 0) & ((b.inertia > 0) | b.fixed))
+        unseen = len(np.setdiff1d(ranged, forces[LongRange].exerting))
+        if (
+            p.period
+            or unseen
+            or forces.ranges.max(initial=0) == np.inf
+            or not all(t.kernels for t in forces.active)
+        ):
+            return "takes a pair force only with a cutoff, among bodies with gravity or charge"
+        rods = forces.constrained
+        if rods.any() and (
+            p.dt
+            or not _scene(system).ordinary[rods[_scene(system).rows]].all()
+            or np.bincount(_rod_sets(system)).max() > MOST_MEMBERS
+        ):
+            return f"takes rods only among up to {MOST_MEMBERS} free, uncharged bodies with gravity"
+        return None
+
+    def suits(self, state: State) -> bool:
+        return not strongly_relativistic(state)
+
+    def describe(self, state: State) -> str:
+        return self.name + ", with subsystems" * bool(self.hidden(state))
+
+    def hidden(self, state: State) -> float:
+        if (
+            not isinstance(history := state.history, HermiteHistory)
+            or history.links[LEADER].max(initial=-1) < 0
+        ):
+            return 0.0
+        return float(history.own[STEP, history.links[LEADER] >= 0].min())
 
     def blank(self, state: State) -> HermiteHistory:
-        count, sources = len(state.bodies), _scene(state.system)[0].sources
+        count, sources = len(state.bodies), _scene(state.system).sources
         own, links = np.zeros((ROWS, count)), np.zeros((4, count), np.int64)
         own[REACH2], links[[LEADER, PARTNER]], links[WAIT] = 1e300, -1, 1
         width = min(sources, 16 + math.isqrt(sources))
-        return HermiteHistory(
-            own,
-            links,
-            np.zeros((count, width), np.int32),
-            np.zeros(6),
-            _mean(state.bodies.inertia, state.velocity),
-        )
+        return HermiteHistory(own, links, np.zeros((count, width), np.int32), np.zeros(6))
 
     def unpack(self, arrays: Arrays, state: State) -> HermiteHistory:
-        history = super().unpack(arrays, state)
+        if (own := arrays.get("hermite.own", np.empty(0))).shape[:1] == (POWER,) and own.ndim == 2:
+            own = np.pad(own, [(0, ROWS - POWER), (0, 0)])  # as it was before it kept the power
+            own[WORK, :1] = state.dissipated
+            arrays = arrays | {"hermite.own": own}
+        history = HermiteHistory(**self.keys.unpack(arrays, self.blank(state), self.prefix))
         leader = history.links[LEADER]
         leaders, members = np.unique(leader[leader >= 0], return_counts=True)
-        listed, sources = history.neighbours, _scene(state.system)[0].sources
+        listed, sources = history.neighbours, _scene(state.system).sources
         ranges = (
             (leader + 1, len(leader)),
             (history.links[PARTNER] + 1, sources),
@@ -175,7 +249,11 @@ class Hermite(Integrator[HermiteHistory]):
             (listed, sources - 1),
         )
         known = all(((values >= 0) & (values <= most)).all() for values, most in ranges)
-        if not (known and (leader[leaders] == leaders).all() and (members > 1).all()):
+        if not (
+            known
+            and (leader[leaders] == leaders).all()
+            and ((members > 1) & (members <= MOST_MEMBERS)).all()
+        ):
             raise InputError("The Hermite scheme's neighbours and groups aren't of these bodies.")
         times, clock = history.own[[SINCE, FAR_SINCE, STEP]], history.clock
         if not (
@@ -187,61 +265,80 @@ class Hermite(Integrator[HermiteHistory]):
         return history
 
     def start(self, state: State) -> HermiteHistory:
-        (scene, order), blank = _scene(state.system), self.blank(state)
-        run, everyone = Run(scene, blank), np.arange(len(order))
+        system, scene = state.system, _scene(state.system)
+        run, order = Run(system, scene, self.blank(state)), scene.rows
         run.own[X : X + 3], run.own[V : V + 3] = state.position[order].T, state.velocity[order].T
-        run.own[STRENGTH] = scene.strength
+        run.own[STRENGTH], run.own[WORK, :1], run.clock[ORIGIN] = (
+            scene.strength,
+            state.dissipated,
+            state.time,
+        )
+        if system.forces.rigid:
+            _join_rods(run, state)
+        everyone = np.flatnonzero(
+            (run.links[LEADER] < 0) | (run.links[LEADER] == np.arange(len(order)))
+        )
         found, epoch = run.derive(everyone), scene.dt
         if not epoch:
-            rates = np.sqrt(found[scene.voting, RATE2 : FAR_RATE2 + 1].max(axis=1))
+            rates = np.sqrt(found[scene.voting[everyone], RATE2 : FAR_RATE2 + 1].max(axis=1))
             a, wall_size = run.own[A : A + 3].T.copy(), scene.wall_size
             longest = step_control.crossing_time(
                 state.position, state.velocity, a, wall_size, state.time
             )
             usual = np.median(rates) if len(rates) else 0
-            epoch = 2.0 ** math.frexp(16 * scene.eta / usual if usual > 1e-100 else longest)[1]
+            epoch = (
+                2.0
+                ** math.frexp(16 * scene.eta.max(initial=0) / usual if usual > 1e-100 else longest)[
+                    1
+                ]
+            )
         run.clock[[ORIGIN, EPOCH, CEILING]] = state.time, epoch, step_control.CEILING * epoch
-        blocks.begin(scene, run.arrays, everyone, found)
+        blocks.begin(run.scene, run.arrays, everyone, found)
+        if run.tables is not None:
+            run.restart(everyone)
         return run.history
 
     def advance(self, state: State, limit: float, most: int, clip: bool) -> State | None:
-        system, history, scene = state.system, state.history, _scene(state.system)[0]
-        if span := history.clock[CONTACT]:
-            if not few(system) and not scene.dt:
-                return replace(
-                    state, leapfrog_steps_left=step_control.STEPS_AFTER_CONTACT, history=None
+        system, history, scene = state.system, state.history, _scene(state.system)
+        if span := float(history.clock[CONTACT]):
+            if scene.dt or few(system):
+                end = state.time + span
+                return (
+                    carry(state, min(end, limit))
+                    if clip or end <= limit + rounding(limit)
+                    else None
                 )
-            end = state.time + float(span)
-            return carry(state, min(end, limit)) if clip or end <= limit + rounding(limit) else None
+            # Contacts that come thick and fast are the leapfrog's, until they stop.
+            soon = state.time - history.clock[ORIGIN] < history.clock[EPOCH] / 256
+            return _handed_over(state, span, 8 if soon else 1)
         if clip:
-            motion = _motion(system, history, limit - state.time)
-            return replace(state, motion=motion, time=limit, steps=state.steps + 1, history=None)
-
-        run, steps, budget = (
-            Run(scene, history),
-            0,
-            _WORK_FOR_A_BATCH,
-        )
+            motion, dissipated = _shown(system, history, limit - state.time)
+            return State(system, motion, limit, state.steps + 1, state.collisions, dissipated)
+        run, steps, budget = _run(system, history), 0, _WORK_FOR_A_BATCH
         end = limit + rounding(limit) if scene.dt else limit
         while True:
-            outcome, taken, count, work = blocks.run(scene, run.arrays, end, most - steps, budget)
+            outcome, taken, count, work = blocks.run(
+                run.tables, run.scene, run.arrays, end, most - steps, budget
+            )
             steps, budget = steps + taken, budget - work - _WORK_IN_PYTHON
-            if outcome == blocks.OPEN:
-                run.finish_block(count)
-            elif outcome == blocks.LOOKING:
-                run.form_groups()
-            else:
-                break
+            try:
+                if outcome == blocks.OPEN:
+                    run.finish_block(count)
+                elif outcome == blocks.LOOKING:
+                    run.form_groups()
+                else:
+                    break
+            except HandOverError:  # from just before that block
+                return (
+                    self.advance(state, limit, steps - 1, clip)
+                    if steps > 1
+                    else _handed_over(state, 0.0, 8)
+                )
         if not steps and outcome == blocks.STUCK:
             raise StalledError
         if not steps:
             return None
         history = run.history
-        deferred = Deferred(partial(_motion, system, history), in_range(run.own[: V + 3]))
-        return replace(
-            state,
-            motion=deferred,
-            time=_time(run.clock),
-            steps=state.steps + steps,
-            history=history,
-        )
+        deferred = Deferred(lambda: _shown(system, history)[0], in_range(run.own[: V + 3]))
+        counts = state.steps + steps, state.collisions, _dissipated(history)
+        return State(system, deferred, _time(run.clock), *counts, history=history)

@@ -4,11 +4,12 @@ import math
 
 from jostle.core.compiled import as_int, lean_kernel, vector_kernel
 from jostle.core.validation import Floats
-from jostle.numerics.vectors import column, dot, minus, norm
+from jostle.numerics.vectors import column, dot, norm
 from jostle.sims.nbody.integrators.hermite.arrays import (
     CONTACT,
     COUNT,
     CRACKLE,
+    EDGE,
     EPOCH,
     FAR,
     FAR_DUE,
@@ -23,6 +24,7 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
     RATE2,
     SNAP,
     STEP,
+    STRAIN,
     STRENGTH,
     A,
     Arrays,
@@ -40,6 +42,8 @@ _MOST_NEAR_STEPS = 16
 _BOUND = 0.65  # of the step, for a binary: its errors add up, and it may hold much of the energy
 WEAKEST_QUADRUPOLE = 1e-5  # that counts, as a share of the acceleration of the body that feels it
 _FOLLOWING = 8  # times the step of that pair
+_LEAST_AT_A_SWITCH, _CLOSED_IN = 1e-7, 2.0**-10  # of the ideal step
+_CHATTERING = 10
 _SHORTEST = 2.0**-51  # of the epoch
 
 
@@ -113,9 +117,9 @@ def plan(
     """Choose its next step, and its next sum of the far force."""
     own, clock, renewed = arrays.own, arrays.clock, found[FAR_SPAN] >= 0
     if scene.dt:
-        own[STEP, i] = own[FAR_DUE, i] = scene.dt
+        ideal = own[STEP, i] = own[FAR_DUE, i] = scene.dt
     else:
-        a = norm(minus(column(own, A, i), column(scene.uniform, 0, i)))
+        a = norm(column(own, A, i))
         if renewed:
             j, s, span = (
                 norm(column(own, FAR + 3, i)),
@@ -124,7 +128,7 @@ def plan(
             )
             c = math.sqrt(found[MISSED + 6] ** 2 + found[MISSED + 7] ** 2 + found[MISSED + 8] ** 2)
             ideal = _ideal_step(
-                _FAR_ETA * scene.eta, found[FAR_RATE2], a, j, s, c / span if span else 0.0
+                _FAR_ETA * scene.eta[i], found[FAR_RATE2], a, j, s, c / span if span else 0.0
             )
             own[FAR_DUE, i] = _round_time(clock, ideal)
         j, s, c = (
@@ -133,21 +137,28 @@ def plan(
             norm(column(own, CRACKLE, i)),
         )
         ideal = caution * _ideal_step(
-            scene.eta * _care(scene, arrays, i, int(found[QUICKEST])), found[RATE2], a, j, s, c
+            scene.eta[i] * _care(scene, arrays, i, int(found[QUICKEST])), found[RATE2], a, j, s, c
         )
         ideal = _beside_pairs(arrays, i, a, ideal)
+        least = _LEAST_AT_A_SWITCH * min(ideal, clock[EPOCH])
+        own[STRAIN, i] = 0.98 * own[STRAIN, i] + (found[EDGE] < least)
+        if own[STRAIN, i] > _CHATTERING:  # as under dry friction
+            clock[CONTACT] = least / _LEAST_AT_A_SWITCH * _CLOSED_IN
+        longest = min(longest, max(found[EDGE], least))
         step = own[STEP, i] = block_step(clock, min(ideal, longest, own[FAR_DUE, i] - clock[NOW]))
         latest = own[FAR_SINCE, i] + _MOST_NEAR_STEPS * ideal / caution
         if latest < own[FAR_DUE, i]:
             own[FAR_DUE, i] = max(
                 _round_time(clock, max(latest - clock[NOW], step)), clock[NOW] + step
             )
-    touching = may_touch(scene, arrays, i)
-    if renewed and scene.bodies_touch:
-        clear = time_clear_of_others(scene, arrays, i, own[FAR_DUE, i] - clock[NOW])
+    # A contact is closed in on, so that the leapfrog need only take a moment.
+    brief = own[STEP, i] if scene.dt else _CLOSED_IN * min(ideal, clock[EPOCH] / 16)
+    touching = may_touch(scene, arrays, i, brief)
+    if renewed and (scene.bodies_touch or len(scene.reach)):
+        clear = time_clear_of_others(scene, arrays, i, own[FAR_DUE, i] - clock[NOW], brief)
         touching |= clear == 0
         if 0 < clear < own[FAR_DUE, i] - clock[NOW]:
             own[FAR_DUE, i] = max(_round_time(clock, clear), clock[NOW] + own[STEP, i])
     if touching:
-        clock[CONTACT] = max(clock[CONTACT], own[STEP, i])
+        clock[CONTACT] = max(clock[CONTACT], own[STEP, i] * (1 if scene.dt else 2))
     arrays.next_times[i] = clock[NOW] + own[STEP, i]

@@ -1,18 +1,18 @@
 """A working copy of the Hermite scheme's state, and all that its kernel leaves to Python."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jostle.core import pool
 from jostle.core.validation import Floats, Integers
-from jostle.sims.nbody.integrators.few_body.forces import NO_LAW
 from jostle.sims.nbody.integrators.hermite import blocks, forces, groups
 from jostle.sims.nbody.integrators.hermite.arrays import (
     CARRY,
+    CONTACT,
     CRACKLE,
-    ELAPSED,
     FAR_DUE,
     FAR_SINCE,
     FOUND,
@@ -20,8 +20,10 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
     LOCAL_V,
     LOCAL_X,
     NOW,
+    POWER,
     SINCE,
     STAMP,
+    STEP,
     WAIT,
     Arrays,
     Scene,
@@ -31,9 +33,12 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
     relative,
 )
 from jostle.sims.nbody.integrators.hermite.periapsis import pass_periapsis
-from jostle.sims.nbody.integrators.integrator import StalledError
+from jostle.sims.nbody.integrators.hermite.perturbing import members_of, perturb
+from jostle.sims.nbody.integrators.subsystems import Inside
+from jostle.sims.nbody.system import System
 
 _PAIRS_FOR_A_TASK = 12_000, 3_000_000  # at least, and at most
+ERROR = 1e-7  # of the weakest share of a pull that counts
 _AFTER_A_VAIN_LOOK = 200  # steps
 
 
@@ -45,21 +50,30 @@ class HermiteHistory:
     links: Integers
     neighbours: NDArray[np.int32]
     clock: Floats
-    drift: Floats  # the velocity of the centre of mass at the start
+
+
+class HandOverError(Exception):
+    """A subsystem needs what only the leapfrog can give it."""
 
 
 class Run:
-    def __init__(self, scene: Scene, kept: HermiteHistory) -> None:
+    def __init__(self, system: System, scene: Scene, kept: HermiteHistory) -> None:
+        self.system, self.tables = (
+            system,
+            system.forces.tables if system.forces.perturbing else None,
+        )
         self.scene, n = scene, kept.own.shape[1]
         self.own, self.links, self.clock = kept.own.copy("F"), kept.links.copy(), kept.clock.copy()
-        self.history = HermiteHistory(
-            self.own, self.links, kept.neighbours.copy(), self.clock, kept.drift
-        )
+        self.history = HermiteHistory(self.own, self.links, kept.neighbours.copy(), self.clock)
         room = np.empty((STAMP + 1, n), order="F"), np.empty((14, scene.solids)), np.empty(n)
         self.arrays = Arrays(
             *(self.own, self.links, self.history.neighbours, self.clock, *room),
-            *(np.empty(n, np.int64), np.empty((n, FOUND))),
+            *(np.empty(n, np.int64), np.empty((n, FOUND)), np.full(n, -1, np.int64)),
         )
+
+    @cached_property
+    def inside(self) -> Inside:
+        return Inside.of(self.system, ERROR / 100)
 
     def predict(self, time: float) -> None:
         predict_all(self.arrays, time, self.own.shape[1])
@@ -68,16 +82,15 @@ class Run:
         (least, most), arrays = _PAIRS_FOR_A_TASK, self.arrays
         pairs = np.count_nonzero(self.own[FAR_DUE, rows] <= time) * self.scene.sources
         pairs += len(rows) * arrays.neighbours.shape[1]
-        if pairs < 2 * least:
-            forces.evaluate(self.scene, arrays, time, rows, found)
-            return
         size = len(rows) // max(min(pairs // least, 8), pairs // most, 1) + 1
 
         def task(k: int) -> None:
             part = slice(k * size, (k + 1) * size)
             forces.evaluate(self.scene, arrays, time, rows[part], found[part])
 
-        pool.run(task, (len(rows) - 1) // size + 1)
+        pool.run(task, max(len(rows) - 1, 0) // size + 1)
+        if self.tables is not None:
+            perturb(self.tables, self.scene, arrays, time, rows, found)
 
     def bring(self, rows: Integers, time: float) -> Floats:
         """Correct those bodies at a time that need not be their own. Returns what was found."""
@@ -96,7 +109,8 @@ class Run:
         """Begin anew for bodies at the present. The snap needs the accelerations, hence twice."""
         self.own[CRACKLE : CRACKLE + 3, rows] = 0
         self.own[FAR_SINCE, rows] = self.clock[NOW]
-        self.renew(rows)
+        for _ in range(1 if self.tables is None else 2):
+            self.renew(rows)
         found = self.renew(rows)
         self.predict(self.clock[NOW])
         return found
@@ -105,13 +119,11 @@ class Run:
         scene, arrays, due = self.scene, self.arrays, self.arrays.due[:count]
         self.evaluate(self.clock[NOW], due, arrays.found)
         looking = blocks.finish(scene, arrays, count) == blocks.LOOKING
-        if self.links[LEADER, due].max() >= 0:
-            self.predict(self.clock[NOW])
-            for leader in groups.after_block(scene, arrays, count, NO_LAW).tolist():
-                if leader < 0:
-                    raise StalledError
-                others = self._settle(groups.members_of(self.links, leader))
-                self._restart(groups.dissolve(scene, self.own, self.links, leader), others)
+        for leader in self._catch_up(due, arrays.found, self.clock[NOW]):
+            if leader < 0 or scene.tied[leader]:
+                raise HandOverError
+            others = self._settle(members_of(self.links, leader))
+            self.restart(groups.dissolve(scene, self.own, self.links, leader), others)
         if looking:
             self.form_groups()
 
@@ -119,18 +131,24 @@ class Run:
         """Bring up those for whom a change in this group would move a pull from near to far."""
         others = groups.seeing_in_part(self.arrays, members)
         found = self.renew(others)
-        for place in np.flatnonzero(self.links[LEADER, others] >= 0):
-            self.predict(time := self.clock[NOW])
-            groups.catch_up(
-                self.scene, self.arrays, others[place], time, found[place, ELAPSED], NO_LAW
-            )
+        if -1 in self._catch_up(others, found, self.clock[NOW]):
+            raise HandOverError
         return others
 
-    def _restart(self, *parts: Integers) -> None:
+    def _catch_up(self, rows: Integers, found: Floats, time: float) -> list[int]:
+        """The subsystems among those. Returns as `groups.after_block` does."""
+        if self.links[LEADER, rows].max(initial=-1) < 0:
+            return []
+        self.predict(time)
+        return groups.after_block(self.inside, self.scene, self.arrays, rows, found).tolist()
+
+    def restart(self, *parts: Integers) -> None:
         rows = np.concatenate(parts)
-        blocks.begin(self.scene, self.arrays, rows, self.derive(rows))
+        for _ in range(1 if self.tables is None else 2):  # The differences need to know the steps.
+            blocks.begin(self.scene, self.arrays, rows, self.derive(rows))
         for leader in rows[self.links[LEADER, rows] >= 0].tolist():
-            groups.holds(self.scene, self.arrays, leader)
+            if not groups.holds(self.scene, self.arrays, leader) and self.scene.tied[leader]:
+                self.clock[CONTACT] = self.own[STEP, leader] / 128
 
     def _pass_periapsis(self, pair: Integers) -> None:
         if self.links[LEADER, pair].max() < 0 and not self.scene.softening2:
@@ -139,7 +157,7 @@ class Run:
                 self.renew(pair)
                 self.predict(self.clock[NOW])
                 pass_periapsis(self.scene, self.arrays, *pair)
-                self._restart(pair)
+                self.restart(pair)
 
     def form_groups(self) -> None:
         self.predict(self.clock[NOW])
@@ -155,7 +173,7 @@ class Run:
                 self.renew(members)
                 self.predict(self.clock[NOW])
                 groups.form(self.scene, self.arrays, members)
-                self._restart(members[:1], others)
+                self.restart(members[:1], others)
 
     def motion_at(self, time: float) -> tuple[Floats, Floats]:
         """Bring all the bodies to a `time` before the next block. This spoils the run."""
@@ -163,12 +181,6 @@ class Run:
         rows = np.where(leader < 0, np.arange(len(leader)), leader)
         late = np.flatnonzero((rows == np.arange(len(rows))) & (own[SINCE] < time))
         own[FAR_DUE] = 0 if self.scene.dt else np.inf
-        found = self.bring(late, time)
-        if len(places := np.flatnonzero(leader[late] >= 0)):
-            self.predict(time)
-        for place in places.tolist():
-            groups.catch_up(
-                self.scene, self.arrays, late[place], time, found[place, ELAPSED], NO_LAW
-            )
+        self._catch_up(late, self.bring(late, time), time)
         x = own[X : X + 3, rows] + (own[CARRY : CARRY + 3, rows] + own[LOCAL_X:LOCAL_V])
-        return x.T, (own[V : V + 3, rows] + own[LOCAL_V:]).T
+        return x.T, (own[V : V + 3, rows] + own[LOCAL_V:POWER]).T

@@ -1,11 +1,12 @@
 """Looks a step ahead for contacts, which the Hermite scheme leaves to other methods."""
 
 from jostle.core.compiled import as_int, lean_kernel
-from jostle.numerics.vectors import column, minus, nearest2, norm
+from jostle.numerics.vectors import column, dot, minus, nearest2, norm
 from jostle.sims.nbody.contact import geometry
 from jostle.sims.nbody.integrators.hermite.arrays import (
     ACCELERATION,
     COUNT,
+    REACH2,
     SIZE,
     STEP,
     A,
@@ -17,60 +18,67 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
     standing,
 )
 
-_MOST_HALVINGS = 12
-
 
 @lean_kernel
-def _may_meet(scene: Scene, arrays: Arrays, i: int, j: int, h: float) -> bool:
-    own, now, contact = arrays.own, arrays.now, scene.radius[i] + scene.radius[j]
-    if j == i or contact == 0 or not standing(arrays.links, j):
+def _may_meet(scene: Scene, arrays: Arrays, i: int, j: int, h: float, within: float) -> bool:
+    own, now = arrays.own, arrays.now
+    within = max(within, (scene.radius[i] + scene.radius[j]) * scene.bodies_touch)
+    if j == i or within == 0 or not standing(arrays.links, j):
         return False
     d, u = relative(own, now, i, j)
     bend = h * h * norm(minus(column(now, ACCELERATION, j), column(now, ACCELERATION, i)))
-    return nearest2(d, u, h) < (contact + own[SIZE, i] + own[SIZE, j] + bend) ** 2
+    return nearest2(d, u, h) < (within + own[SIZE, i] + own[SIZE, j] + bend) ** 2
 
 
 @lean_kernel
-def _must_meet(scene: Scene, arrays: Arrays, i: int, j: int) -> bool:
-    """`_may_meet` in the coming step of i, once that is short enough to foresee the path of j."""
-    own = arrays.own
-    for _ in range(_MOST_HALVINGS):
-        if not _may_meet(scene, arrays, i, j, own[STEP, i]):
-            return False
-        if own[STEP, i] <= own[STEP, j] or scene.dt:
-            break
-        own[STEP, i] /= 2
-    return True
-
-
-@lean_kernel
-def may_touch(scene: Scene, arrays: Arrays, i: int) -> bool:
-    """Whether body i may hit a neighbour or a wall in its coming step, which this may shorten."""
-    own, h = arrays.own, arrays.own[STEP, i]
-    reach = h * (norm(column(own, V, i)) + h * norm(column(own, A, i)))
-    for wall in range(scene.walls if scene.response[0, i] else 0):
-        room = scene.wall_size - scene.radius[i] - own[SIZE, i]
-        if geometry.gap(geometry.wall_code(scene.walls, wall), column(own, X, i), room)[0] < reach:
+def _must_meet(scene: Scene, arrays: Arrays, i: int, j: int, within: float, brief: float) -> bool:
+    """Halve the coming step of i until they can't meet in it, or it is `brief`."""
+    while _may_meet(scene, arrays, i, j, arrays.own[STEP, i], within):
+        if arrays.own[STEP, i] <= brief:
             return True
+        arrays.own[STEP, i] /= 2
+    return False
+
+
+@lean_kernel
+def may_touch(scene: Scene, arrays: Arrays, i: int, brief: float) -> bool:
+    """Whether body i may hit a neighbour or a wall in its coming step, which this may shorten."""
+    own = arrays.own
+    for wall in range(scene.walls if scene.response[0, i] else 0):
+        room, code = (
+            scene.wall_size - scene.radius[i] - own[SIZE, i],
+            geometry.wall_code(scene.walls, wall),
+        )
+        width, normal, curvature = geometry.gap(code, column(own, X, i), room)
+        v = column(own, V, i)
+        speed, push = -dot(normal, v), norm(column(own, A, i)) + abs(curvature) * dot(v, v)
+        while max(width, 0.0) < own[STEP, i] * (speed + own[STEP, i] * push):
+            if own[STEP, i] <= brief:
+                return True
+            own[STEP, i] /= 2
     for k in range(arrays.links[COUNT, i] if scene.bodies_touch and scene.response[0, i] else 0):
-        if _must_meet(scene, arrays, i, as_int(arrays.neighbours[i, k])):
+        if _must_meet(scene, arrays, i, as_int(arrays.neighbours[i, k]), 0.0, brief):
             return True
     return False
 
 
 @lean_kernel
-def time_clear_of_others(scene: Scene, arrays: Arrays, i: int, h: float) -> float:
-    """Up to `h`, for how long it can hit none but its neighbours; or 0 if not for its next step.
+def time_clear_of_others(scene: Scene, arrays: Arrays, i: int, h: float, brief: float) -> float:
+    """Up to `h`, for how long it can reach none but its neighbours; or 0 if not for its next step.
 
     A source leaves it to the bodies that aren't, so that they don't change its steps.
     """
     listed, place = arrays.neighbours[i, : arrays.links[COUNT, i]], 0
-    for j in range(scene.sources if i < scene.sources else scene.solids):
+    # Before the far force is summed again, none of its sources can have come half of the way.
+    apart = 2 * (scene.radius[i] + scene.widest + arrays.own[SIZE, i] + scene.ranges[i])
+    first = scene.sources if arrays.own[REACH2, i] > 2 * apart * apart and not scene.dt else 0
+    for j in range(first, scene.sources if i < scene.sources else scene.solids):
         if place < len(listed) and listed[place] == j:
             place += 1
             continue
-        while scene.response[0, i] and _may_meet(scene, arrays, i, j, h):
-            if h <= arrays.own[STEP, i] and _must_meet(scene, arrays, i, j):
+        within = min(scene.ranges[i], scene.ranges[j]) * (j < scene.sources)
+        while scene.response[0, i] and _may_meet(scene, arrays, i, j, h, within):
+            if h <= arrays.own[STEP, i] and _must_meet(scene, arrays, i, j, within, brief):
                 return 0.0
             h = max(h / 2, arrays.own[STEP, i])
     return h

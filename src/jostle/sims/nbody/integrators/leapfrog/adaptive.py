@@ -7,19 +7,12 @@ errors on the way into an encounter cancel on the way out.
 import math
 from dataclasses import replace
 
-import numpy as np
-
 from jostle.core.validation import Floats
-from jostle.sims.nbody.forces.formula_force import FormulaForce
 from jostle.sims.nbody.forces.gpu_sum import GpuSum
 from jostle.sims.nbody.forces.long_range import LongRange
-from jostle.sims.nbody.forces.nuclear import Nuclear
 from jostle.sims.nbody.integrators import step_control
-from jostle.sims.nbody.integrators.integrator import StalledError, few
+from jostle.sims.nbody.integrators.integrator import StalledError
 from jostle.sims.nbody.integrators.leapfrog.fixed import FixedLeapfrog, LeapfrogHistory
-from jostle.sims.nbody.integrators.leapfrog.links import Links
-from jostle.sims.nbody.integrators.leapfrog.time_scales import ambient_rates, core_rate, quick_pairs
-from jostle.sims.nbody.integrators.leapfrog.verlet import EntangledError
 from jostle.sims.nbody.integrators.step_control import (
     STALLED,
     STEPS_AFTER_CONTACT,
@@ -28,6 +21,7 @@ from jostle.sims.nbody.integrators.step_control import (
     StepDiagnostics,
     crossing_time,
 )
+from jostle.sims.nbody.integrators.time_scales import core_rate, quick_pairs
 from jostle.sims.nbody.state import Motion, State
 from jostle.sims.nbody.system import System
 
@@ -52,22 +46,11 @@ def _crowding(system: System) -> float:
     return float(len(system.bodies) ** (1 / system.dim)) if system.colliders.active else 1.0
 
 
-def _pairs(state: State, h: float, linking: bool) -> tuple[float, Links | None]:
-    """The rate of the quickest pair that the step must follow, and those that it needn't."""
+def _pair_rate(state: State, h: float) -> float:
     system, x, v = state.system, state.position, state.velocity
-    pairs, collapsing = quick_pairs(system, x, v, h, _GROWTH), system.forces[Nuclear].collapsing
-    heavy = system.forces[LongRange].dominant
-    # Linking has its own cost, so the step just follows a flyby or a planet while it can.
-    star = np.argmax(system.bodies.mass) if len(heavy) else -1
-    binary = (pairs.motion > 0) & (pairs.ends != star).all(axis=1)
-    sudden = (pairs.touching == 0) & (
-        binary | (h * pairs.rate > _REJECT * system.parameters.step_angle)
+    return max(
+        float(quick_pairs(system, x, v, h, _GROWTH).rate.max(initial=0)), core_rate(system, x, v, h)
     )
-    if linking and (sudden.any() or collapsing or len(heavy) > 1):
-        usual = ambient_rates(system, x) if sudden.any() else np.full(len(x), np.inf)
-        links = Links(system, x, v, h, pairs, usual)
-        return float(links.unlinked.rate.max(initial=0)), links if len(links.members) else None
-    return max(float(pairs.rate.max(initial=0)), core_rate(system, x, v, h)), None
 
 
 def _at_rest(before: State, after: State, h: float) -> bool:
@@ -109,19 +92,12 @@ class AdaptiveLeapfrog(FixedLeapfrog):
             not isinstance(system.forces[LongRange].solver, GpuSum)
             and not system.parameters.corrected
         )
-        # A linked pair is taken apart from all forces between bodies but the built-in ones.
-        apart = all(isinstance(term, FormulaForce) for term in system.forces.optional)
-        linking = not few(system) and apart and not system.parameters.period
         while True:
             if not h > STALLED * history.longest or state.time + h == state.time:
                 raise StalledError
-            rate, links = _pairs(state, h, linking) if by_pairs else (0.0, None)
+            rate = _pair_rate(state, h) if by_pairs else 0.0
             if h * rate <= _REJECT * target:
-                try:
-                    after, kept, diagnostics, touched = self._attempt(state, h, links)
-                except EntangledError:
-                    linking = False
-                    continue
+                after, kept, diagnostics, touched = self._attempt(state, h)
                 assert diagnostics is not None
                 rate = max(_rate(after.system, diagnostics, h), rate)
                 if h * rate <= _REJECT * target:
@@ -145,7 +121,7 @@ class AdaptiveLeapfrog(FixedLeapfrog):
         eventful = after.system is not state.system or hits > len(after.bodies) + 10
         dt = min(min(ideal_dt, h) if eventful else ideal_dt * trend, _GROWTH * h, history.ceiling)
         left = max(state.leapfrog_steps_left - 1, 0)
-        if touched and state.leapfrog_steps_left and not few(after.system):
+        if touched and state.leapfrog_steps_left and hits > len(after.bodies) / 500 > 0.2:
             left = STEPS_AFTER_CONTACT
         if diagnostics.contact_rate2 > 0:
             left = max(left, STEPS_AFTER_RESTING)

@@ -15,7 +15,6 @@ from jostle.sims.nbody.forces.compiled import Compiled
 from jostle.sims.nbody.integrators import step_control
 from jostle.sims.nbody.integrators.integrator import Integrator
 from jostle.sims.nbody.integrators.leapfrog import gpu_verlet, verlet
-from jostle.sims.nbody.integrators.leapfrog.links import Links
 from jostle.sims.nbody.integrators.leapfrog.verlet import drift, kick
 from jostle.sims.nbody.integrators.step_control import CEILING, StepDiagnostics
 from jostle.sims.nbody.state import Motion, State
@@ -53,7 +52,7 @@ class FixedLeapfrog(Integrator[LeapfrogHistory]):
     def blank(self, state: State) -> LeapfrogHistory:
         return LeapfrogHistory(state.position, state.position)
 
-    def unpack(self, arrays: Arrays, state: State) -> LeapfrogHistory:
+    def unpack(self, arrays: Arrays, state: State) -> LeapfrogHistory | None:
         if "leapfrog.dt" in arrays and "leapfrog.acceleration" not in arrays:  # The GPU had them.
             return LeapfrogHistory(
                 None, None, **self.keys.unpack(arrays, LeapfrogHistory(None, None), self.prefix)
@@ -71,7 +70,7 @@ class FixedLeapfrog(Integrator[LeapfrogHistory]):
         )
         return LeapfrogHistory(a, smooth, dt, ceiling=CEILING * dt, origin=state.time)
 
-    def _attempt(self, state: State, h: float, links: Links | None = None) -> Trial:
+    def _attempt(self, state: State, h: float) -> Trial:
         system, a, before = state.system, state.history.acceleration, state.history.smooth
         gpu = gpu_verlet.device_for(system)
         # The GPU leaves a step with a merger or a resting contact to the CPU.
@@ -79,24 +78,15 @@ class FixedLeapfrog(Integrator[LeapfrogHistory]):
             return Trial(done[0], (None, None), done[1])
         if a is None or before is None:
             a, _, _, before = system.forces.evaluate(state.position, state.velocity)
-        if links:
-            a = links.for_kicks(state.position, a)
-            before = links.long_range_alone().for_kicks(state.position, before)
-        after, forces, contact_rate2, touched, links, v = verlet.step(
-            state, a, h, self.adaptive, links
-        )
+        after, forces, contact_rate2, touched = verlet.step(state, a, h, self.adaptive)
         merged, diagnostics = after.system is not system, None
         if self.adaptive:
             # A merger changes the forces on others at once, however short the step.
             before = forces.smooth if merged else before
-            diagnostics = step_control.diagnose(after, v, forces, before, h, contact_rate2)
+            diagnostics = step_control.diagnose(after, forces, before, h, contact_rate2)
         if gpu and not (merged or contact_rate2):
             return Trial(after, (None, None), diagnostics)
-        a, smooth = forces.total, forces.smooth
-        if links:
-            a = links.whole_again(after.position, a)
-            smooth = links.long_range_alone().whole_again(after.position, smooth)
-        return Trial(after, (a, smooth), diagnostics, touched)
+        return Trial(after, (forces.total, forces.smooth), diagnostics, touched)
 
     def _steps(self, state: State, h: float, most: int) -> tuple[State, Floats | None]:
         """From one to `most` steps, and the accelerations after them."""
@@ -124,6 +114,7 @@ def leapfrog_batch(
     v: Floats,
     a: Floats,
     forces: Compiled,
+    implicit: bool,
     clock: tuple[float, int, float],
     count: int,
     dissipated: float,
@@ -131,16 +122,18 @@ def leapfrog_batch(
     """`verlet.step`, `count` times in place. Returns `dissipated` with their losses added."""
     (origin, done, h), no_offset, before = clock, np.zeros(x.shape), np.empty(x.shape)
     for step in range(done, done + count):
-        dissipated += half_kick(forces, v, origin + step * h, h, True)
-        dissipated += optional.half_kick(forces.optional, x, v, a, origin + step * h, h, True)
+        dissipated += half_kick(forces.records, v, origin + step * h, h, True)
+        dissipated += optional.half_kick(
+            forces.optional, implicit, x, v, a, origin + step * h, h, True
+        )
         drift(x, v, a, h, x)
         for i in range(len(x)):
             put(before, i, row(a, i))
         accelerate(forces, x, no_offset, a)
         kick(v, before, a, h)
-        dissipated += half_kick(forces, v, origin + (step + 1) * h, h, False)
+        dissipated += half_kick(forces.records, v, origin + (step + 1) * h, h, False)
         dissipated += optional.half_kick(
-            forces.optional, x, v, a, origin + (step + 1) * h, h, False
+            forces.optional, implicit, x, v, a, origin + (step + 1) * h, h, False
         )
     return dissipated
 
@@ -155,7 +148,9 @@ class BatchedLeapfrog(FixedLeapfrog):
         x, v, a = state.position.copy(), state.velocity.copy(), history.acceleration.copy()
         count = min(most, _WORK_FOR_A_BATCH // forces.few_body_cost + 1)
         clock = history.origin, history.count, h
-        dissipated = leapfrog_batch(x, v, a, forces.compiled, clock, count, state.dissipated)
+        dissipated = leapfrog_batch(
+            x, v, a, forces.compiled, forces.implicit, clock, count, state.dissipated
+        )
         if count > 1 and not in_range(x, v):
             return self._steps(state, h, count // 2)  # Keep every good step.
         return replace(

@@ -10,20 +10,14 @@ import numpy as np
 
 from jostle.core.compiled import lean_kernel
 from jostle.core.validation import Floats
+from jostle.numerics.graphs import connected
 from jostle.sims.nbody.contact.drift import Drift, drift_with_collisions
 from jostle.sims.nbody.contact.events import closing_kick
 from jostle.sims.nbody.contact.impact import FIRST, SECOND
 from jostle.sims.nbody.forces import Evaluation
 from jostle.sims.nbody.forces.rods import Rods
 from jostle.sims.nbody.forces.term import HalfStep
-from jostle.sims.nbody.integrators.few_body.linked import connected
-from jostle.sims.nbody.integrators.leapfrog.links import Links
 from jostle.sims.nbody.state import Motion, State
-from jostle.sims.nbody.system import System
-
-
-class EntangledError(Exception):
-    """A linked body has touched something, so the step must be taken without links."""
 
 
 class Step(NamedTuple):
@@ -31,8 +25,6 @@ class Step(NamedTuple):
     forces: Evaluation
     contact_rate2: float  # see `Drift`
     touched: bool
-    links: Links | None
-    velocity: Floats  # without the whirl of linked bodies
 
 
 @lean_kernel
@@ -92,59 +84,22 @@ def _pressed(state: State, v: Floats, a: Floats, h: float) -> Drift:
     return end._replace(v=end.v - kicked, a=a, dissipated=end.dissipated + work)
 
 
-def step(
-    state: State, a: Floats, h: float, adaptive: bool = False, links: Links | None = None
-) -> Step:
-    """A fixed step is the textbook's. An `adaptive` one allows for forces that jump.
-
-    With `links`, `a` and the forces that come back are without theirs.
-    """
-    system, v, p = state.system, state.velocity.copy(), state.system.parameters
-    counted: list[int] = []
+def step(state: State, a: Floats, h: float, adaptive: bool = False) -> Step:
+    """A fixed step is the textbook's. An `adaptive` one allows for forces that jump."""
+    system, v, counted = state.system, state.velocity.copy(), list[int]()
     dissipated = state.dissipated + system.forces.half_kick(
         v, HalfStep(True, state.time, h, state.steps, state.position, a, counted)
     )
-    if links:  # They go by the chord of their true path, on which they must hit no body.
-        # A kick would catch a nucleon's whirl at random, so its outside force is held instead.
-        rows, held = links.members, a if links.nuclear else a[:0]
-        a, true = a.copy(), Motion(state.position.copy(), v + (0 if len(held) else h / 2 * a))
-        if (lost := links.drift(*true, h, held)) is None:
-            raise EntangledError
-        dissipated += lost
-        true = Motion(true.position[rows], true.velocity[rows])
-        v[rows], a[rows] = (true.position - state.position[rows]) / h, 0
     if system.colliders.active:
-        if system.forces[Rods].active or links or system.colliders.merge:
-            drifted = _drift(state, v, a, h)
-        else:
-            drifted = _pressed(state, v, a, h)
-        bodies, x, v, a, hits, log, taken, contact_rate2 = drifted
-        system = system if bodies is state.bodies else System(bodies, p, system.dim)
-        dissipated = dissipated + taken
+        flight = _drift if system.forces.rigid or system.colliders.merge else _pressed
+        bodies, x, v, a, hits, log, taken, contact_rate2, mergers = flight(state, v, a, h)
+        system = system if bodies is state.bodies else system.with_bodies(bodies)
+        dissipated += taken
     else:
         x, hits, log, contact_rate2 = np.empty_like(v), 0, np.empty(0), 0.0
         drift(state.position, v, a, h, x)
     merged, time = system is not state.system, state.time + h
-    before, chords = state.position if adaptive and not merged else None, v
-    if links:
-        chord, links = (
-            (true.position - state.position[rows]) / h,
-            links.after_mergers(state.bodies, system.bodies) if merged else links,
-        )
-        if links is None or (v[links.members] != chord).any():
-            raise EntangledError
-        chords = v.copy()
-        x[links.members], v[links.members] = true
-        if len(held):
-            a[links.members] = held[rows]
-        forces = system.forces.evaluate(
-            centred := links.centred(x), v, None if links.nuclear else before
-        )
-        forces = forces._replace(max_frequency=0.0) if links.nuclear else forces
-        smooth = links.long_range_alone().take_out(centred, forces.smooth.copy())
-        forces = forces._replace(total=links.take_out(centred, forces.total.copy()), smooth=smooth)
-    else:
-        forces = system.forces.evaluate(x, v, before)
+    forces = system.forces.evaluate(x, v, state.position if adaptive and not merged else None)
     if len(log):
         change = np.zeros_like(v)
         closing_kick(forces.total - a, h, log, system.colliders, change)
@@ -156,19 +111,10 @@ def step(
     dissipated += system.forces.half_kick(
         v, HalfStep(False, time, h, state.steps, x, forces.total, counted)
     )
-    after = State(
-        system,
-        Motion(x, v),
-        time,
-        state.steps + 1,
-        state.collisions + hits + sum(counted),
-        dissipated,
-    )
+    counts = state.steps + 1, state.collisions + hits + sum(counted), dissipated
+    after = State(system, Motion(x, v), time, *counts)
     if merged:
-        lost = state.system.energy(state.position, state.velocity, state.time) - system.energy(
-            x, v, time
-        )
-        after = replace(after, dissipated=state.dissipated + lost)
-    return Step(
-        after, forces, contact_rate2, bool(len(log) or hits or contact_rate2), links, chords
-    )
+        place = np.searchsorted(system.bodies.ids, state.bodies.ids[mergers.into])
+        whole = replace(after, system=state.system, motion=Motion(x[place], v[place]))
+        after = whole.after_mergers(mergers, system)
+    return Step(after, forces, contact_rate2, bool(len(log) or hits or contact_rate2))

@@ -15,8 +15,10 @@ from numpy.typing import NDArray
 from jostle.core.simulation import rounding
 from jostle.core.storage import Keys
 from jostle.core.validation import Floats
-from jostle.sims.nbody.contact import geometry
+from jostle.sims.nbody.contact import mergers
+from jostle.sims.nbody.contact.mergers import Mergers
 from jostle.sims.nbody.forces.rods import Rods
+from jostle.sims.nbody.integrators.gragg import ExtrapolationHistory
 from jostle.sims.nbody.integrators.integrator import Integrator, StalledError, pair_by_pair
 from jostle.sims.nbody.integrators.radau import steps
 from jostle.sims.nbody.integrators.radau.path import DISSIPATED, Path, motion_at
@@ -64,9 +66,9 @@ def _state(
 
 
 def _take(
-    state: State, limit: float, most: int, keep: bool, h: float = 0.0
+    state: State, limit: float, most: int, keep: bool, clip: bool = False, watchful: bool = False
 ) -> tuple[State | None, Path, Progress]:
-    """Up to `most` steps; with `h`, of that length and short of any contact."""
+    """Up to `most` steps; with `clip`, to end on the limit, which is short of any contact."""
     system, history, forces = state.system, state.history, state.system.forces
     lengths = history.last, history.longest, history.ceiling
     now = Progress(
@@ -77,15 +79,13 @@ def _take(
     )
     path = Path.empty(most * keep, len(system.bodies))
     kept = Progress._make(np.empty((most * keep, *part.shape), part.dtype) for part in now)
-    contacts, colliders = system.all_contacts[: 0 if h else None], system.colliders
+    contacts, colliders = system.all_contacts[: 0 if clip else None], system.colliders
+    plain = not (colliders.active or forces.optional or forces.discontinuity[0] < math.inf)
+    watchful &= not (forces.rigid or system.parameters.integrator == "radau")
+    given = _dt(system), system.radau_angle, 0.0, colliders.wall_size, forces.rigid, watchful
     outcome, which = steps.integrate(
-        *(now, forces.compiled, colliders if colliders.active else None, contacts),
-        *(
-            forces.discontinuity,
-            Bounds(limit, most, colliders.wall_size, h or _dt(system), forces[Rods].active),
-            path,
-            kept,
-        ),
+        *(now, forces.compiled, None if plain else colliders, contacts, forces.discontinuity),
+        *(Bounds(limit, clip, most, *given), path, kept),
     )
     later = _state(system, *now, left=_LEAPFROG_STEPS.get(outcome, 0))
     if later.steps == state.steps:
@@ -93,15 +93,19 @@ def _take(
             raise StalledError
         return None, path, kept
     if outcome == steps.MERGED:
-        x, v, into = later.position.copy(), later.velocity.copy(), np.arange(len(system.bodies))
-        stays, gone = geometry.merge(x, v, np.zeros_like(x), colliders, *contacts[which])
-        into[gone], x1, v1 = stays, np.delete(x, gone, 0), np.delete(v, gone, 0)
-        fewer = System(system.bodies.absorbed(into, system.dim), system.parameters, system.dim)
-        lost = system.energy(later.position, later.velocity, later.time) - fewer.energy(
-            x1, v1, later.time
+        x, v, merged = (
+            later.position.copy(),
+            later.velocity.copy(),
+            Mergers.none(len(system.bodies)),
         )
-        dissipated = later.dissipated + lost
-        later = State(fewer, Motion(x1, v1), later.time, later.steps, later.collisions, dissipated)
+        i, j = contacts[which].tolist()
+        mergers.note(merged, x, v, colliders, i, j, np.full(len(x), -1, np.int64))
+        later = replace(later, motion=Motion(x, v)).after_mergers(merged)
+    elif outcome == steps.STIFF:
+        own = later.history
+        later = replace(
+            later, history=ExtrapolationHistory(own.compensation[0], own.last, own.last)
+        )
     return _bounced(later, which) if outcome == steps.STRUCK else later, path, kept
 
 
@@ -122,9 +126,9 @@ def _dt(system: System) -> float:
     return p.dt if p.dt and p.integrator == "radau" else 0.0
 
 
-def look_ahead(state: State, most: int, until: float = math.inf) -> Ahead:
+def look_ahead(state: State, most: int, until: float = math.inf, watchful: bool = False) -> Ahead:
     """Up to `most` steps, as far as the first that passes `until` or ends on a contact."""
-    last, path, kept = _take(state, until, most, True)
+    last, path, kept = _take(state, until, most, True, watchful=watchful)
     assert last is not None
     path = Path._make(part[: last.steps - state.steps] for part in path)
     return Ahead(path, kept, path.spans[:, :DISSIPATED].tolist(), last)
@@ -139,8 +143,7 @@ def within_step(state: State, path: Path, place: int, time: float) -> State:
     motion = np.empty((2, len(state.position), 3))
     dissipated = motion_at(*path, place, time, motion)
     if math.isnan(dissipated):
-        h = (time - state.time) - state.history.time_compensation
-        later = _take(state, math.inf, 1, False, h)[0] if h > 0 else state
+        later = _take(state, time, 1000, False, clip=True)[0]
         return replace(later or state, time=time, history=None)
     counts = state.steps + 1, state.collisions, dissipated
     return State(state.system, Motion(motion[0], motion[1]), time, *counts)
@@ -162,6 +165,15 @@ class GaussRadau(Integrator[RadauHistory]):
         count = len(state.bodies)
         return RadauHistory(np.zeros((2, count, 3)), np.zeros((3 * count, 7)))
 
+    def first_step(self, state: State) -> float:
+        try:
+            return (
+                float(look_ahead(replace(state, history=self.start(state)), 1).spans[0][2])
+                or math.inf
+            )
+        except StalledError:
+            return math.inf
+
     def advance(self, state: State, limit: float, most: int, clip: bool) -> State | None:
         system, history = state.system, state.history
         end = limit + rounding(limit) if _dt(system) else limit
@@ -172,9 +184,9 @@ class GaussRadau(Integrator[RadauHistory]):
             near = _WORK_AHEAD // cost + 1
             if limit - state.time > 2 * near * (history.last or history.longest):
                 batch = min(most, _WORK_FOR_A_BATCH // cost + 1)
-                if later := _take(state, end, batch, False)[0]:
+                if later := _take(state, end, batch, False, watchful=True)[0]:
                     return later
-            history.ahead = look_ahead(state, near), 0
+            history.ahead = look_ahead(state, near, watchful=True), 0
         ahead, first = history.ahead
         place = first
         for start, compensation, h in ahead.spans[first : first + min(most, len(ahead.spans))]:

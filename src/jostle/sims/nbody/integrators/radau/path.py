@@ -6,7 +6,7 @@ import numpy as np
 
 from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.validation import Floats
-from jostle.numerics.vectors import norm, row
+from jostle.numerics.vectors import Vec, norm, plus, row
 from jostle.sims.nbody.integrators.radau.series import TO_POWERS, SeriesWorkspace
 
 DEGREE = 9
@@ -47,12 +47,32 @@ def fill_losses(before: float, power0: float, work: SeriesWorkspace, span: Float
 
 
 @lean_kernel
+def fill_chord(
+    path: Path, step: int, before: Floats, after: Floats, clock: Floats, h: float
+) -> None:
+    """For a step that has no polynomial. It will do for those that are far from it."""
+    c, span = path.coefficients[step], path.spans[step]
+    c[:], span[:] = 0.0, np.nan
+    span[START], span[START_COMPENSATION], span[LENGTH] = clock[0], clock[1], h
+    for i in range(c.shape[1]):
+        for k in range(3):
+            c[ORIGIN, i, k], c[0, i, k] = before[0, i, k], before[2, i, k]
+            c[1, i, k] = ((after[0, i, k] - before[0, i, k]) + (after[2, i, k] - c[0, i, k])) / h
+
+
+@lean_kernel
 def displacement(c: Floats, h: float, s: float, i: int, k: int) -> float:
     """From c[ORIGIN]."""
     total = 0.0
     for power in range(DEGREE, 0, -1):
         total = s * (total + c[power, i, k])
     return float(c[0, i, k] + h * total)
+
+
+@lean_kernel
+def place_of(c: Floats, h: float, s: float, i: int) -> Vec:
+    moved = displacement(c, h, s, i, 0), displacement(c, h, s, i, 1), displacement(c, h, s, i, 2)
+    return plus(row(c[ORIGIN], i), 1.0, moved)
 
 
 @lean_kernel

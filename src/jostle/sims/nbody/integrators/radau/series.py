@@ -12,7 +12,7 @@ import numpy as np
 
 from jostle.core.compiled import as_index, kernel, lean_kernel, multiply_add
 from jostle.core.validation import Floats
-from jostle.sims.nbody.forces import accelerate, accelerate_moving
+from jostle.sims.nbody.forces import accelerate, accelerate_moving, is_moving
 from jostle.sims.nbody.forces.compiled import Compiled
 
 # The roots of P7 + P8 after the first, moved to 0..1; then the end of the step.
@@ -156,7 +156,7 @@ def solve(
                 bend = a0[c] * (t * t / 2) + _weigh(twice, g, c)
                 dx[c] = carry[c] + h * (t * v0[c] + h * bend)
             accelerate(forces, x, work.dx, work.a)
-            if forces.moving:
+            if is_moving(forces):
                 for c in range(n):
                     u[c] = v0[c] + h * (t * a0[c] + _weigh(once, g, c))
                 work.power[8, 0] = accelerate_moving(
@@ -187,4 +187,4 @@ def solve(
         powers = _weights(TO_POWERS, k)
         for c in range(n):
             work.b[c, k] = _weigh(powers, g, c)
-    return h * (power0 + _weigh(whole, work.power, 0)) if forces.moving else 0.0
+    return h * (power0 + _weigh(whole, work.power, 0)) if is_moving(forces) else 0.0

@@ -1,18 +1,28 @@
 """Adaptive Gauss–Radau steps, as in IAS15 (Rein and Spiegel 2015), that end on each collision."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import kernel, lean_kernel
+from jostle.core.compiled import as_int, kernel, lean_kernel
 from jostle.core.formulas.time_scales import TURN
 from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import between, dot, norm, put, row, separation, times, two_sum
 from jostle.sims.nbody.contact import geometry, impact
 from jostle.sims.nbody.contact.colliders import Colliders
-from jostle.sims.nbody.forces import accelerate, accelerate_moving, optional, rate
-from jostle.sims.nbody.forces.compiled import HARD, JUMP, SOFT, Compiled
-from jostle.sims.nbody.integrators import step_control
+from jostle.sims.nbody.forces import (
+    accelerate,
+    accelerate_moving,
+    is_moving,
+    long_range,
+    optional,
+    quickest,
+    rates,
+    tide,
+)
+from jostle.sims.nbody.forces.compiled import HARD, JUMP, RATES, SOFT, SWITCH, Compiled
+from jostle.sims.nbody.integrators import kepler, step_control
 from jostle.sims.nbody.integrators.radau.path import (
     DEGREE,
     LENGTH,
@@ -20,18 +30,23 @@ from jostle.sims.nbody.integrators.radau.path import (
     START,
     START_COMPENSATION,
     Path,
+    fill_chord,
     fill_losses,
     fill_powers,
 )
+from jostle.sims.nbody.integrators.radau.regularised import follow_pair
 from jostle.sims.nbody.integrators.radau.series import SeriesWorkspace, predict, solve, workspace
 from jostle.sims.nbody.integrators.step_control import CEILING, STALLED, crossing_time, least_step
 
-_STEP = TURN  # of the shortest time scale; the error of the series is then below rounding
 _GROWTH = 4.0
 _LOWEST_BOUNCE = 1e-6  # of a contact's size; anything lower is a body coming to rest
 _MOST_SHORT_STEPS = 400
-
-GOING, MERGED, RESTING, CHATTERING, STUCK, STRUCK = range(6)
+_PLUNGING = 1e-7  # of the longest step: any deeper, and rounding would spoil the energy
+_SETTLED = (
+    1e-4  # of a velocity: the most that a step bends it by, once quick drag has done its work
+)
+_CLEAR = 400  # steps to the nearest contact, for an implicit method to be worth taking up
+GOING, MERGED, RESTING, CHATTERING, STUCK, STRUCK, STIFF = range(7)
 _TIME, _TIME_COMPENSATION, _LAST, _LONGEST, _CEILING, _DISSIPATED = range(6)
 _STEPS, _COLLISIONS, _SHORT_STEPS = range(3)
 
@@ -47,10 +62,14 @@ class Progress(NamedTuple):
 
 class Bounds(NamedTuple):
     limit: float
+    clip: bool  # whether to end on the limit
     most: int
-    wall_size: float
     dt: float  # 0 where the step adapts
+    angle: float  # of the shortest time scale; at TURN the series' error is below rounding
+    origin: float  # the time at which the clock is 0
+    wall_size: float
     rods: bool  # whether to stop short of each bounce, which rods change
+    watchful: bool  # whether to stop if drag has made the equations stiff
 
 
 @lean_kernel
@@ -167,87 +186,142 @@ def _too_rough(
     return bool(h * miss > rough[0] * speed and miss > noise * extent)
 
 
+@lean_kernel
+def _tick(clock: Floats, h: float, left: float, limit: float) -> None:
+    time, rest = two_sum(clock[_TIME], h + clock[_TIME_COMPENSATION])
+    clock[_TIME], clock[_TIME_COMPENSATION] = (limit, 0.0) if h == left else (time, rest)
+
+
+@lean_kernel
+def _plunge(forces: Compiled, p: int, x: Floats, offset: Floats, v: Floats) -> float:
+    """The time for pair p to pass its periapsis, if that is deep and all else is slow; or 0."""
+    own = forces.newton
+    i, j, mu = own.ends[p, 0], own.ends[p, 1], own.coupling[p, 0] + own.coupling[p, 1]
+    d, u = separation(x, offset, j, i), between(v, j, i)
+    if not (mu > 0 and dot(d, u) < 0 and kepler.periapsis(d, u, mu)[1] < norm(d) / 4):
+        return 0.0
+    time = 2 * kepler.to_periapsis(d, u, mu)
+    for q in range(len(own.ends)):
+        k, m = own.ends[q, 0], own.ends[q, 1]
+        r, pull = norm(separation(x, offset, k, m)), own.coupling[q, 0] + own.coupling[q, 1]
+        if q != p and time * (norm(between(v, k, m)) + math.sqrt(abs(pull) / r)) > 1e-3 * r:
+            return 0.0
+    return time
+
+
+@lean_kernel
+def _settled(v: Floats, h: float, b: Floats) -> bool:
+    """Whether the step was far shorter than the motion needs."""
+    for i in range(len(v)):
+        bend = 0.0
+        for c in range(3 * i, 3 * i + 3):
+            bend += abs(b[c, 0]) + abs(b[c, 1])
+        if h * bend > _SETTLED * norm(row(v, i)):
+            return False
+    return True
+
+
 @kernel
 def integrate(
     now: Progress,
     forces: Compiled,
     colliders: Colliders | None,
     contacts: Integers,
-    rough: tuple[float, float] | None,
+    rough: tuple[float, float],
     bounds: Bounds,
     path: Path,
     kept: Progress,
 ) -> tuple[int, int]:
     """Step in place. Returns why it stopped, and the contact concerned.
 
-    `colliders` is None when nothing can touch, and `rough` when no term has a `discontinuity`.
+    `colliders` may be None if nothing can touch, and no term has a `discontinuity`.
     If `path` has room, each step is written there, and what it began with in `kept`. Then the last
     step may pass the limit, and is the first to end on a contact.
     """
-    (limit, most, wall_size, dt, rods), (motion, series, clock, counts) = bounds, now
+    (limit, clip, most, dt, angle, origin, wall_size, rods, watchful) = bounds
+    motion, series, clock, counts = now
     x, v, compensation, work = motion[0], motion[1], motion[2:], workspace(motion.shape[1])
     a0, dx, u, g, b = work.a0, work.dx, work.u, work.g, work.b
-    offset, taken, keeping = compensation[0], 0, len(path.spans) > 0
-    rates, flat = np.zeros(3), motion.reshape((4, x.size))
-    while True:
+    offset, keeping, moving = compensation[0], len(path.spans) > 0, is_moving(forces)
+    found, flat = np.zeros((len(x), RATES)), motion.reshape((4, x.size))
+    for taken in range(most):
         time, last = clock[_TIME], clock[_LAST]
-        if taken == most:
-            return GOING, -1
+        left = np.inf if keeping else (limit - time) - clock[_TIME_COMPENSATION]
+        if time >= limit:
+            break
         accelerate(forces, x, offset, a0)
-        ideal_dt = _STEP / rate(forces, x, offset, v, a0)
-        power = accelerate_moving(forces, x, offset, v, time, a0) if forces.moving else 0.0
-        typed = optional.rates(forces.optional, x, offset, v, time, a0, rates)
-        ideal_dt = min(ideal_dt, _STEP / rates[HARD])
+        newton, pair = long_range.rate(forces.newton, x, offset, v, a0)
+        power = accelerate_moving(forces, x, offset, v, origin + time, a0) if moving else 0.0
+        typed = rates(forces, x, offset, v, origin + time, a0, found)
+        hard = quickest(found, HARD)
+        ideal_dt = angle / max(newton, hard)
         if ideal_dt == np.inf or wall_size > 0:
             least = 0.0 if wall_size > 0 else step_control.LEAST_CROSSING * clock[_LONGEST]
-            ideal_dt = min(ideal_dt, max(crossing_time(x, v, a0, wall_size, time), least))
+            ideal_dt = min(ideal_dt, max(crossing_time(x, v, a0, wall_size, origin + time), least))
         if clock[_CEILING] == 0:
             clock[_CEILING] = CEILING * ideal_dt
         ideal_dt = min(ideal_dt, clock[_CEILING])
+        if keeping:
+            _keep(now, kept, taken)
+        if dt == 0 and newton * _PLUNGING * clock[_LONGEST] > angle:
+            h = _plunge(forces, pair, x, offset, v)
+            if h > left and not clip:
+                break
+            h, nearest = min(h, left), 0.0
+            if colliders is not None and colliders.bodies_touch:
+                i, j = forces.newton.ends[pair, 0], forces.newton.ends[pair, 1]
+                nearest = 1.01 * (colliders.radius[i] + colliders.radius[j])
+            kicks, dissipated = (
+                follow_pair(forces, pair, motion, origin + time, h, (nearest, 1e-6, as_int(10_000)))
+                if h > 0
+                else (0, 0.0)
+            )
+            if kicks:
+                if keeping:
+                    fill_chord(path, taken, kept.motion[taken], motion, clock, h)
+                _tick(clock, h, left if clip else -1.0, limit)
+                clock[_LAST], clock[_DISSIPATED] = 0.0, clock[_DISSIPATED] + dissipated
+                counts[_STEPS] += 1
+                continue
         if dt > 0:
             ideal_dt = dt
         elif not ideal_dt > STALLED * clock[_LONGEST]:
             return STUCK, -1
-        if dt == 0:
-            to_a_switch = _STEP / max(rates[SOFT], rates[JUMP])
-            ideal_dt = min(ideal_dt, max(to_a_switch, least_step(clock[_LONGEST], time)))
-        shortest = least_step(clock[_LONGEST] or ideal_dt, time) * typed
-        noise = 1e-14 * (_STEP / ideal_dt) ** 2 if typed else 0.0
-        h = (
-            min(ideal_dt, _GROWTH * last)
-            if rough is not None and last > 0 and dt == 0
-            else ideal_dt
-        )
-        left = np.inf if keeping else (limit - time) - clock[_TIME_COMPENSATION]
+        else:
+            switch = max(quickest(found, SWITCH), quickest(found, JUMP))
+            to_a_switch = min(angle / quickest(found, SOFT), TURN / switch)
+            ideal_dt = min(ideal_dt, max(to_a_switch, least_step(clock[_LONGEST], origin + time)))
+        shortest = least_step(clock[_LONGEST] or ideal_dt, origin + time) * typed
+        noise = 1e-14 * (angle / ideal_dt) ** 2 if typed else 0.0
+        careful = (typed or rough[0] < np.inf) and dt == 0
+        h = min(ideal_dt, _GROWTH * last) if careful and last > 0 else ideal_dt
+        h = min(h, left) if clip else h
         # A step that would pass the limit is still tried where a contact may cut it short.
-        if time >= limit or (h > left and colliders is None):
-            return GOING, -1
-
+        if h > left and not len(contacts):
+            break
         which = -1
         predict(series, h / last if h < 2 * _GROWTH * last else 0.0, True, g)
         while True:
-            dissipated = solve(x, flat, time, h, power, forces, work)
-            share = 1.0
-            if (
-                rough is not None
-                and dt == 0
-                and h > shortest
-                and rough[0] < np.inf
-                and _too_rough(x, v, time + h, h, forces, rough, noise, work)
-            ):
-                share, which = 0.3, -1
-                b[:] = work.power[:] = 0.0  # They may be NaN.
-            elif colliders is not None and which < 0:
-                share, which = _first_contact(x, v, compensation, h, work, colliders, contacts)
+            dissipated, share = solve(x, flat, origin + time, h, power, forces, work), 1.0
+            if colliders is not None:
+                if (
+                    dt == 0
+                    and h > shortest
+                    and rough[0] < np.inf
+                    and _too_rough(x, v, origin + time + h, h, forces, rough, noise, work)
+                ):
+                    share, which = 0.3, -1
+                    b[:] = work.power[:] = 0.0  # They may be NaN.
+                elif len(contacts) and which < 0:
+                    share, which = _first_contact(x, v, compensation, h, work, colliders, contacts)
             if share >= 1:
                 break
             h *= share
             predict(b, share if which >= 0 else 0.0, False, g)
         if h > left:
-            return GOING, -1
+            break
         if typed and not abs(u.sum()) < np.inf:
             return STUCK, -1
-
         if keeping:
             c, span = path.coefficients[taken], path.spans[taken]
             span[START], span[START_COMPENSATION], span[LENGTH] = time, clock[_TIME_COMPENSATION], h
@@ -256,7 +330,9 @@ def integrate(
             for i in range(len(x)):
                 put(c[0], i, row(offset, i))
                 put(c[ORIGIN], i, row(x, i))
-            _keep(now, kept, taken)
+        for side in range(2):  # The trapezoid rule does for the perturbers.
+            if len(forces.tide.perturbers):
+                tide.react(forces.tide, x, dx if side else offset, origin + time + side * h, h / 2)
         for i in range(len(x)):
             for k in range(3):
                 x[i, k], compensation[0, i, k] = two_sum(x[i, k], dx[i, k])
@@ -265,15 +341,12 @@ def integrate(
                     series[3 * i + k, power_index] = b[3 * i + k, power_index]
         if rods:
             optional.hold(forces.optional, x, offset, v)
-        clock[_TIME], clock[_TIME_COMPENSATION] = two_sum(time, h + clock[_TIME_COMPENSATION])
+        _tick(clock, h, left if clip else -1.0, limit)
         clock[_LAST], clock[_LONGEST] = h if which < 0 else 0.0, max(clock[_LONGEST], h)
         clock[_DISSIPATED] += dissipated
         counts[_STEPS] += 1
-        counts[_SHORT_STEPS] = (
-            counts[_SHORT_STEPS] + 1 if h < max(1e-4 * ideal_dt, 1e4 * shortest) else 0
-        )
-        taken += 1
-
+        short = h < max(1e-4 * ideal_dt, 1e4 * shortest)
+        counts[_SHORT_STEPS] = counts[_SHORT_STEPS] + 1 if short else 0
         if colliders is not None and which >= 0:
             if colliders.merge and contacts[which, 1] >= 0:
                 counts[_COLLISIONS] += 1
@@ -288,4 +361,11 @@ def integrate(
         if counts[_SHORT_STEPS] > _MOST_SHORT_STEPS:
             return CHATTERING, -1
         if keeping and which >= 0:
-            return GOING, -1
+            break
+        if watchful and power > 0 and h == angle / hard and _settled(v, h, b):
+            clear = np.inf
+            if colliders is not None:
+                clear = geometry.time_clear(x, v, a0, colliders, contacts)
+            if clear > _CLEAR * h:
+                return STIFF, -1
+    return GOING, -1

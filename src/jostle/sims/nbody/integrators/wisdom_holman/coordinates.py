@@ -15,7 +15,7 @@ class Frame:
     def __init__(self, system: System) -> None:
         b, G = system.bodies, system.parameters.G
         self.central = int(np.argmax(b.mass))
-        self.rows, self.tracers = system.leaders[system.leaders != self.central], system.tracers
+        self.rows, self.tracers = system.active[system.active != self.central], system.tracers
         mass, central_mass, self.free = (
             b.mass[self.rows],
             b.mass[self.central],

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -14,9 +14,13 @@ from jostle.core.storage import Arrays, Keys
 from jostle.core.validation import Flags, Floats, span
 from jostle.sims.nbody.bodies import in_range
 from jostle.sims.nbody.forces.long_range import LongRange
-from jostle.sims.nbody.integrators.contacts import carry, with_impacts
-from jostle.sims.nbody.integrators.few_body.forces import NO_LAW
-from jostle.sims.nbody.integrators.integrator import Integrator, on_the_direct_sum
+from jostle.sims.nbody.integrators import plan
+from jostle.sims.nbody.integrators.integrator import (
+    Integrator,
+    on_the_direct_sum,
+    pack_history,
+    with_history,
+)
 from jostle.sims.nbody.integrators.step_control import whole_steps
 from jostle.sims.nbody.integrators.wisdom_holman import corrector, planets, tracers
 from jostle.sims.nbody.integrators.wisdom_holman.coordinates import Frame
@@ -30,6 +34,8 @@ _MOST_FINELY_CORRECTED = 64  # planets; among more, encounters limit the accurac
 _WORK_FOR_A_BATCH = 8_000_000  # pairs, times steps
 _MOST_BEFORE_A_LOOK = 40
 _TILE = 256
+_LEAST_DETOUR, _CLEAR, _MOST_DETOUR = 8, 64, 2048  # steps of the map
+_UNNAMED: WeakKeyDictionary[System, tuple[System, plan.Methods]] = WeakKeyDictionary()
 _FRAMES: WeakKeyDictionary[System, Frame] = WeakKeyDictionary()
 
 
@@ -59,13 +65,12 @@ def _corrected(frame: Frame, history: MapHistory, inverse: bool) -> Floats:
     return motion
 
 
-def _knots(frame: Frame, history: MapHistory, most: int) -> tuple[Floats, Floats, int, bool]:
-    """The planets after up to `most` steps, their knots, and what `planets.steps` returns."""
+def _knots(frame: Frame, history: MapHistory, most: int) -> tuple[Floats, Floats, int]:
+    """The planets after up to `most` steps, their knots, and how many they took."""
     motion, count = history.planets.copy(), len(history.zone)
     knots = np.empty(((most + 1) * bool(len(history.mapped)), 9, count))
-    given = history.dt, most, _WORK_FOR_A_BATCH, NO_LAW, knots
-    taken, stuck = planets.steps(frame.planets(history.zone), motion, *given)
-    return motion, knots[: taken + 1], taken, stuck
+    taken = planets.steps(frame.planets(history.zone), motion, history.dt, most, knots)
+    return motion, knots[: taken + 1], taken
 
 
 def _by_tiles(
@@ -115,8 +120,13 @@ class WisdomHolman(Integrator[MapHistory]):
         b, p, colliders = system.bodies, system.parameters, system.colliders
         if reason := on_the_direct_sum(system):
             return reason
-        if len(system.forces.active) > 1 or system.forces[LongRange].sources.k_e or colliders.walls:
-            return "takes Newton's gravity alone: no other forces, links, outside fields or walls"
+        if (
+            system.forces[LongRange].sources.k_e
+            or colliders.walls
+            or p.period
+            or system.forces.rigid
+        ):
+            return "needs free orbits about a central mass: no Coulomb's force, rods or walls"
         if p.softening or p.falloff != "1/r²" or p.G <= 0 or (b.inertia != b.mass).any():
             return "needs Kepler's orbits: G above 0, 1/r², no softening, and inertia equal to mass"
         if not b.mass.any():
@@ -130,10 +140,16 @@ class WisdomHolman(Integrator[MapHistory]):
             return "can't let massless bodies hit each other: give them no radius, or let them pass"
         return None
 
-    def unpack(self, arrays: Arrays, state: State) -> MapHistory:
-        history = super().unpack(arrays, state)
+    def unpack(self, arrays: Arrays, state: State) -> MapHistory | None:
+        history = MapHistory(
+            **self.keys.unpack(
+                arrays, _entered(state, 1.0, _frame(state.system).strength[:-1]), self.prefix
+            )
+        )
         span(history.dt, "wisdom_holman.dt", allow_zero=False)
-        return history
+        # One that was saved amid a close encounter has variables of a map that split its force.
+        shown = _shown(_frame(state.system), history).position
+        return history if np.allclose(shown, state.position, 0, 1e-9 * abs(shown).max()) else None
 
     def start(self, state: State) -> MapHistory:
         frame, x, v = _frame(state.system), state.position, state.velocity
@@ -143,41 +159,121 @@ class WisdomHolman(Integrator[MapHistory]):
 
     def advance(self, state: State, limit: float, most: int, clip: bool) -> State | None:
         history, frame = state.history, _frame(state.system)
+        if state.system.forces.perturbing:
+            return _detour(state, history.dt)
         if clip:
             short = replace(state, history=_entered(state, limit - state.time, history.zone))
-            later = self.advance(short, limit, 1, False)
-            return carry(state, limit) if later is None else replace(later, time=limit)
+            later = self.advance(short, limit, 1, False) or _detour(state, history.dt)
+            return later if later.steps == state.steps else replace(later, time=limit)
         count, following = len(history.zone), len(history.mapped)
         if following and frame.radius.any():  # An impact spoils the rest of its batch.
             most = min(most, _MOST_BEFORE_A_LOOK)
         batch = (
             _WORK_FOR_A_BATCH // (count * (count + 20) // 2 + following * (count + 6) // 8 + 20) + 1
         )
-        if (
-            most := whole_steps(history.origin, history.count, history.dt, limit, min(most, batch))
-        ) <= 0:
+        most = whole_steps(history.origin, history.count, history.dt, limit, min(most, batch))
+        if most <= 0:
             return None
-        moved, knots, taken, _ = _knots(frame, history, most)
-        if taken == 0:
-            return carry(state, history.origin + (history.count + 1) * history.dt)
+        moved, knots, taken = _knots(frame, history, most)
         failed, by = np.zeros(following, bool), frame.masses(history.zone)
         after, good = _by_tiles(
             history,
             lambda part, x, mapped: tracers.steps(by, knots, history.dt, x, mapped, failed[part]),
         )
-        if taken > 1 and failed.any():
-            return self.advance(state, limit, max(min(good), 1), False)
+        if not min(good, default=taken):
+            return _detour(state, history.dt)
+        if failed.any():
+            return self.advance(state, limit, min(good), False)
         after = replace(after, planets=moved, count=history.count + taken)
         motion = Deferred(partial(_shown, frame, after), in_range(moved, after.tracers))
         time = after.origin + after.count * after.dt
-        later = replace(state, motion=motion, time=time, steps=state.steps + taken, history=after)
-        return self._with_impacts(state, later, failed) if failed.any() else later
+        return replace(state, motion=motion, time=time, steps=state.steps + taken, history=after)
 
-    def _with_impacts(self, before: State, after: State, failed: Flags) -> State:
-        history, rows = after.history, before.system.tracers
-        later = with_impacts(before, after, rows[failed])
-        left = np.isin(before.bodies.ids[rows], later.bodies.ids)
-        true = _frame(later.system).from_inertial(later.position, later.velocity)[1]
-        motion = np.where(failed[left], true, history.tracers[:, left])
-        kept = replace(history, tracers=np.ascontiguousarray(motion), mapped=history.mapped[left])
-        return replace(later, history=kept)
+
+@dataclass(frozen=True)
+class DetourHistory:
+    own: Any  # that of the method which has the scene
+    until: float = 0.0
+    length: float = 0.0
+
+
+def _detour(state: State, dt: float) -> State:
+    motion = Motion(state.position, state.velocity)
+    return replace(
+        state,
+        motion=motion,
+        history=DetourHistory(None, state.time + _LEAST_DETOUR * dt, _LEAST_DETOUR * dt),
+    )
+
+
+def _unnamed(state: State) -> tuple[Integrator[Any], State]:
+    """The same state with no method named, and the one that then takes it."""
+    system = state.system
+    if system not in _UNNAMED:
+        plain = System(
+            system.bodies,
+            system.parameters.model_copy(update={"integrator": "auto", "dt": None}),
+            system.dim,
+        )
+        plain.radau_angle *= 1.8  # which still leaves it far more accurate than the map
+        _UNNAMED[system] = plain, plan.automatic(plain)
+    state = replace(state, system=_UNNAMED[system][0], history=state.history.own)
+    return plan.choose_among(_UNNAMED[system][1], state), state
+
+
+class Detour(Integrator[DetourHistory]):
+    """The plan's own methods have the scene until the map can take some steps again."""
+
+    name, history, prefix = "Wisdom–Holman", DetourHistory, "detour."
+    keys = Keys("until length")
+
+    def describe(self, state: State) -> str:
+        method, own = _unnamed(state)
+        return f"{self.name}, handed over to {method.describe(own)}"
+
+    def hidden(self, state: State) -> float:
+        method, own = _unnamed(state)
+        return (
+            method.hidden(own) if isinstance(own.history, method.history) else state.history.length
+        )
+
+    def start(self, state: State) -> DetourHistory:
+        return DetourHistory(None)
+
+    def pack(self, history: DetourHistory) -> Arrays:
+        return super().pack(history) | pack_history(history.own, plan.SERIALISERS, self.prefix)
+
+    def unpack(self, arrays: Arrays, state: State) -> DetourHistory:
+        own = _unnamed(replace(state, history=self.start(state)))[1]
+        own = with_history(own, arrays, plan.SERIALISERS, self.prefix)
+        return DetourHistory(
+            own.history, **self.keys.unpack(arrays, self.start(state), self.prefix)
+        )
+
+    def advance(self, state: State, limit: float, most: int, clip: bool) -> State | None:
+        (method, own), history, system = _unnamed(state), state.history, state.system
+        if state.time >= history.until and not (clip or state.leapfrog_steps_left):
+            if not (system.forces.perturbing or WisdomHolman().refusal(system)):
+                entered = WisdomHolman().start(state)
+                if _knots(_frame(system), entered, _CLEAR)[2] == _CLEAR:
+                    return replace(state, history=entered)
+            length = 2 * history.length
+            length = min(length, _MOST_DETOUR * WisdomHolman().start(state).dt)
+            return replace(
+                state, history=replace(history, until=state.time + length, length=length)
+            )
+        if not isinstance(own.history, method.history):
+            return replace(state, history=replace(history, own=method.start(own)))
+        if clip:
+            later = method.advance(own, limit, most, True)
+        else:  # The step that passes `until` is the last.
+            later = method.advance(own, min(limit, history.until), most, False)
+            later = later or method.advance(own, limit, 1, False)
+        if later is None:
+            return None
+        merged = later.system is not own.system
+        return replace(
+            later,
+            system=system.with_bodies(later.bodies) if merged else system,
+            history=replace(history, own=None if merged else later.history),
+        )

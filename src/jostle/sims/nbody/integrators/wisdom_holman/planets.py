@@ -2,8 +2,7 @@
 
 Positions are from the central body, and velocities are in the frame of the centre of mass. Exact
 Kepler drifts alternate with kicks from the other planets, and with the jump that the central
-body's own motion makes. A close pair's force passes smoothly from the kick to the drift
-(Chambers 1999), where it is integrated at adaptive steps.
+body's own motion makes. It stops short of a close encounter.
 """
 
 import math
@@ -11,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import as_int, kernel, lean_kernel, pair_kernel
-from jostle.core.validation import Floats, Integers
+from jostle.core.compiled import kernel, lean_kernel, pair_kernel
+from jostle.core.validation import Floats
 from jostle.numerics.vectors import (
     Vec,
     add_column,
@@ -23,33 +22,20 @@ from jostle.numerics.vectors import (
     norm,
     plus,
     put_column,
-    row,
     times,
 )
 from jostle.sims.nbody.forces.pair_law import pair_force
 from jostle.sims.nbody.integrators import kepler
-from jostle.sims.nbody.integrators.few_body.forces import (
-    CONTACT,
-    COUPLING,
-    ZONE,
-    untroubled,
-    within_zone,
-)
-from jostle.sims.nbody.integrators.few_body.linked import drift_linked
-from jostle.sims.nbody.integrators.few_body.steps import DONE
-from jostle.sims.nbody.setup.laws import Law
 
 POSITION, VELOCITY, ACCELERATION = 0, 3, 6  # the first rows of each, in `motion` and in a knot
 _REACH, _NEAR, _KEPLER = 3, 4, 5  # rows of `work`, after the kick's accelerations
 _ROWS = _KEPLER + kepler.ROOM
-_WORK_OF_AN_ADAPTIVE_STEP = 400  # for each pair, in pairs of the kick
-_MOST_ADAPTIVE_STEPS = 1_000_000
 
 
 class Planets(NamedTuple):
     strength: Floats  # G m
     recoil: Floats  # The jump's velocity is Σ recoil v.
-    zone: Floats  # A pair's changeover begins at the sum of theirs.
+    zone: Floats  # A pair within the sum of theirs is too close for kicks.
     radius: Floats  # 0 where nothing touches
     mu: float
     central_radius: float
@@ -90,20 +76,6 @@ def _accelerate(own: Planets, motion: Floats, h: float, work: Floats) -> None:
     for i in range(np.uint64(len(own.zone))):
         work[_REACH, i] = own.zone[i] + 1.3 * h * norm(column(motion, VELOCITY, i))
     _attract(motion, own.strength, work)
-
-
-@lean_kernel
-def _leave_out_zones(own: Planets, motion: Floats, work: Floats) -> None:
-    for i in range(len(own.zone)):
-        for j in range(i + 1, len(own.zone) if work[_NEAR, i] < 0 else 0):
-            d, zone = (
-                minus(column(motion, POSITION, j), column(motion, POSITION, i)),
-                own.zone[i] + own.zone[j],
-            )
-            if dot(d, d) < zone * zone:
-                w = pair_force(within_zone(norm(d), zone), dot(d, d), None)
-                add_column(work, 0, i, -own.strength[j] * w, d)
-                add_column(work, 0, j, own.strength[i] * w, d)
 
 
 @lean_kernel
@@ -180,44 +152,17 @@ def _plunging(own: Planets, motion: Floats, h: float) -> bool:
 
 
 @lean_kernel
-def _close_pairs(own: Planets, motion: Floats, h: float, work: Floats, ends: Integers) -> int:
-    """Those that may come within their zone in this step. Some may not fit in `ends`."""
-    count = 0
+def _meeting(own: Planets, motion: Floats, h: float, work: Floats) -> bool:
+    """Whether two may come within their zone in this step."""
     for i in range(len(own.zone)):
         for j in range(i + 1, len(own.zone) if work[_NEAR, i] < 0 else 0):
             x = column(motion, POSITION, i)
             d = minus(column(motion, POSITION, j), x)
-            if dot(d, d) < (work[_REACH, i] + work[_REACH, j]) ** 2:
-                u = minus(column(motion, VELOCITY, j), column(motion, VELOCITY, i))
-                bend = min(pair_force(own.mu, dot(x, x), None) * h * h * norm(d), 0.1 * h * norm(u))
-                if nearest2(d, u, h) < (own.zone[i] + own.zone[j] + bend) ** 2:
-                    ends[count % len(ends), 0], ends[count % len(ends), 1] = i, j
-                    count += 1
-    return count
-
-
-@kernel
-def _drift_through_encounters(
-    own: Planets, motion: Floats, h: float, ends: Integers, law: Law, spare: Floats
-) -> tuple[bool, int]:
-    """Returns whether it could be done, and the work."""
-    x, v, pairs = motion[:VELOCITY].T.copy(), motion[VELOCITY:].T.copy(), np.zeros((len(ends), 6))
-    for p in range(len(ends)):
-        i, j = ends[p, 0], ends[p, 1]
-        pairs[p, COUPLING], pairs[p, COUPLING + 1] = (
-            own.strength[j],
-            own.strength[i],
-        )
-        pairs[p, ZONE] = own.zone[i] + own.zone[j]
-        pairs[p, CONTACT] = own.radius[i] + own.radius[j]
-    links = untroubled(ends, pairs, 0.0, False, law, own.mu)
-    outcome, work, _ = drift_linked(links, x, v, h, as_int(_MOST_ADAPTIVE_STEPS))
-    kepler.drift_all(motion, own.mu, h, spare)
-    for end in ends.flat:
-        i = as_int(end)
-        put_column(motion, POSITION, i, row(x, i))
-        put_column(motion, VELOCITY, i, row(v, i))
-    return outcome == DONE, _WORK_OF_AN_ADAPTIVE_STEP * work
+            u = minus(column(motion, VELOCITY, j), column(motion, VELOCITY, i))
+            bend = min(pair_force(own.mu, dot(x, x), None) * h * h * norm(d), 0.1 * h * norm(u))
+            if nearest2(d, u, h) < (own.zone[i] + own.zone[j] + bend) ** 2:
+                return True
+    return False
 
 
 @lean_kernel
@@ -228,54 +173,33 @@ def _note(own: Planets, motion: Floats, work: Floats, knot: Floats) -> None:
 
 
 @kernel
-def steps(
-    own: Planets, motion: Floats, h: float, most: int, budget: int, law: Law, knots: Floats
-) -> tuple[int, bool]:
-    """Step in place. Returns how many times, and whether the next is one that the map can't take.
+def steps(own: Planets, motion: Floats, h: float, most: int, knots: Floats) -> int:
+    """Step in place until one that the map can't take, and return how many times.
 
     If `knots` has room, it gets the planets at each step's ends, as seen from the central body,
     with their pull on each other.
     """
     n = len(own.zone)
-    work, ends, before = np.zeros((_ROWS, n)), np.empty((16, 2), np.int64), np.empty(motion.shape)
+    work = np.zeros((_ROWS, n))
     for taken in range(most + 1):
         _accelerate(own, motion, h, work)
         if len(knots):
             _note(own, motion, work, knots[taken])
-        _leave_out_zones(own, motion, work)
         if taken:
             _kick(motion, h / 2, work)
         if len(knots):
             u = _recoil(own, motion)
             for i in range(n):
                 put_column(knots[taken], VELOCITY, i, plus(column(motion, VELOCITY, i), 1.0, u))
-        if taken == most or budget < 0:
+        if taken == most or _plunging(own, motion, h) or _meeting(own, motion, h, work):
             break
-        if _plunging(own, motion, h):
-            return taken, True
-        count = _close_pairs(own, motion, h, work, ends)
-        if count > len(ends):
-            ends = np.empty((2 * count, 2), np.int64)
-            _close_pairs(own, motion, h, work, ends)
-        for i in range(motion.size if count else 0):
-            before.flat[i] = motion.flat[i]
         _kick(motion, h / 2, work)
         u = _recoil(own, motion)
         mend = _mend_jump(motion, own.recoil, u, own.mu * h * h * h / 24)
         _jump(motion, plus(mend, h / 2, _recoil(own, motion)))
-        if count:
-            done, cost = _drift_through_encounters(
-                own, motion, h, ends[:count], law, work[_KEPLER:]
-            )
-            if not done:
-                for i in range(motion.size):
-                    motion.flat[i] = before.flat[i]
-                return taken, True
-            budget -= cost
-        else:
-            kepler.drift_all(motion, own.mu, h, work[_KEPLER:])
+        kepler.drift_all(motion, own.mu, h, work[_KEPLER:])
         _jump(motion, times(h / 2, _recoil(own, motion)))
-    return taken, False
+    return taken
 
 
 @kernel
@@ -286,7 +210,6 @@ def correct(own: Planets, motion: Floats, h: float, stages: Floats) -> None:
         kepler.drift_all(motion, own.mu, h * stages[0, k] - time, work[_KEPLER:])
         time = h * stages[0, k]
         _accelerate(own, motion, 0.0, work)
-        _leave_out_zones(own, motion, work)
         _kick(motion, h * stages[1, k], work)
         _jump(motion, times(h * stages[1, k], _recoil(own, motion)))
     kepler.drift_all(motion, own.mu, -time, work[_KEPLER:])

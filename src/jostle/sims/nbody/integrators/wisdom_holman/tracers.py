@@ -27,7 +27,7 @@ from jostle.sims.nbody.forces.pair_law import pair_force
 from jostle.sims.nbody.integrators import kepler
 from jostle.sims.nbody.integrators.radau.path import ORIGIN
 from jostle.sims.nbody.integrators.step_control import UNLIMITED
-from jostle.sims.nbody.integrators.tracers import steps as tracer_steps
+from jostle.sims.nbody.integrators.test_particles import steps as tracer_steps
 from jostle.sims.nbody.integrators.wisdom_holman.planets import (
     ACCELERATION,
     POSITION,
@@ -172,14 +172,17 @@ def _quintics(by: Masses, start: Floats, end: Floats, h: float) -> tracer_steps.
             c[0, ORIGIN, j, k], c[0, 1, j, k], c[0, 2, j, k] = start[0, j, k], v0, a0 / 2
             c[0, 3, j, k], c[0, 4, j, k] = 10 * dx - 4 * dv + da / 2, 7 * dv - 15 * dx - da
             c[0, 5, j, k] = 6 * dx - 3 * dv + da / 2
-    law = 0.0, False, (0.0, 0.0, 0.0), 0, 0.0
-    return tracer_steps.Attractors(c, np.zeros(1), np.full(1, h), by.strength, by.radius, *law)
+    none, law = np.zeros(len(by.radius)), (0.0, False, 0.0, 0, 0.0)
+    rows = np.zeros(len(none), np.int64)
+    return tracer_steps.Attractors(
+        c, np.zeros(1), np.full(1, h), by.strength, by.radius, none, rows, *law
+    )
 
 
 @kernel
 def _adaptive_step(
     by: Masses, knots: Floats, h: float, motion: Floats, mapped: Flags
-) -> tracer_steps.Tracers:
+) -> tracer_steps.Particles:
     """Of those that aren't mapped. Their motion comes back as seen from the central body."""
     rows, start, end = (
         np.flatnonzero(~mapped),
@@ -187,20 +190,20 @@ def _adaptive_step(
         _inertial(by, knots[1], h),
     )
     count = len(rows)
-    own = tracer_steps.Tracers(
-        np.zeros((4, count, 3)), np.full(count, UNLIMITED), np.zeros(count, np.int64)
-    )
+    counts = np.full(count, UNLIMITED), np.zeros(count, np.int64), np.zeros(count)
+    own = tracer_steps.Particles(np.zeros((count, 4, 3)), *counts, rows, np.zeros(count))
     for order in range(2):
         for k in range(count):
             put(
-                own.motion[order],
-                k,
+                own.motion[k],
+                order,
                 plus(column(motion, 3 * order, rows[k]), 1.0, row(start[order], -1)),
             )
-    tracer_steps.follow(_quintics(by, start, end, h), own, 0.0, h, _TOLERANCE, as_int(1_000_000))
+    given = h, _TOLERANCE, as_int(3), as_int(1_000_000)
+    tracer_steps.follow(_quintics(by, start, end, h), None, own, *given)
     for order in range(2):
         for k in range(count):
-            put(own.motion[order], k, minus(row(own.motion[order], k), row(end[order], -1)))
+            add(own.motion[k], order, -1.0, row(end[order], -1))
     return own
 
 
@@ -231,8 +234,8 @@ def steps(by: Masses, knots: Floats, h: float, motion: Floats, mapped: Flags, fa
         if loose:
             for k, place in enumerate(np.flatnonzero(~mapped)):
                 i = as_int(place)
-                put_column(motion, POSITION, i, row(own.motion[0], k))
-                put_column(motion, VELOCITY, i, row(own.motion[1], k))
+                put_column(motion, POSITION, i, row(own.motion[k], 0))
+                put_column(motion, VELOCITY, i, row(own.motion[k], 1))
                 failed[i] = own.ticks[k] != tracer_steps.ARRIVED
         _accelerate(by, knots[step + 1], h, motion, work)
         _kick(motion, h / 2, work)

@@ -9,19 +9,19 @@ from jostle.core import pool
 from jostle.core.compiled import kernel, pair_kernel
 from jostle.core.validation import Flags, Floats, Integers
 from jostle.numerics import bvh
-from jostle.numerics.vectors import between, dot, nearest2
-from jostle.sims.nbody.forces.long_range import LongRange
-from jostle.sims.nbody.forces.nuclear import Nuclear
+from jostle.numerics.graphs import connected
+from jostle.numerics.vectors import between, dot, nearest2, norm
+from jostle.sims.nbody.forces.long_range import LongRange, coupled
+from jostle.sims.nbody.forces.nuclear import Nuclear, NucleonPairs
 from jostle.sims.nbody.forces.tree import cells
 from jostle.sims.nbody.forces.tree.cells import END, FIRST, LEFT, RADIUS, START, Links
-from jostle.sims.nbody.integrators.few_body.linked import connected
 from jostle.sims.nbody.integrators.kepler import periapsis
-from jostle.sims.nbody.setup.laws import Law, stiffness
+from jostle.sims.nbody.setup.laws import stiffness
 from jostle.sims.nbody.system import System
 
 _MOST_UNSORTED = 40_000  # pairs that are quicker to try than to search for
 _FOR_A_TASK = 4096
-HARD = 1.5  # radians in a step: a pair that is any quicker can't be followed by kicks
+UNRESOLVED = 1.5  # radians in a step: a pair that is any quicker can't be followed by kicks
 FLYBY = 2.0  # A pair that isn't bound may turn this much further: its errors don't add up.
 _SOFTENED = 6.0  # and within the softening, where no pair holds much energy, this much
 
@@ -66,6 +66,8 @@ def ambient_rates(system: System, x: Floats) -> Floats:
     """From the densest clump that each body is in or near (compare Zemp and others 2007)."""
     b, s = system.bodies, system.forces[LongRange].sources
     rows, found = s.exerting, np.zeros((2, len(x)))
+    if not len(rows):
+        return found[0]
     leaf = min(
         max(2 * math.isqrt(len(rows)), 16), 200
     )  # Smaller cells' densities are mostly chance.
@@ -103,37 +105,43 @@ def _passing(
     x: Floats,
     v: Floats,
     reach: Floats,
-    h: float,
+    span: tuple[float, float],
     rows: Integers,
     tree: bvh.BoundingVolumes,
     boxes: Floats,
 ) -> Integers:
     ends, count, near = np.empty((len(rows) + 8, 2), np.int64), 0, np.arange(len(x) + 1)
+    h, bend = span
     for i in rows:
         for k in range(bvh.overlapping(tree, boxes, i, near) if len(boxes) else len(x)):
             j = near[k]
             d, u = between(x, i, j), between(v, i, j)
-            if dot(d, d) > 2 * (reach[i] ** 2 + h * h * dot(u, u)):
+            if dot(d, d) > 3 * (reach[i] ** 2 + h * h * dot(u, u)):
                 continue
             own = reach[i] > reach[j] or (reach[i] == reach[j] and i < j)
-            if own and nearest2(d, u, h) < reach[i] ** 2:
+            if own and nearest2(d, u, h) < (reach[i] + bend * (norm(d) + h * norm(u))) ** 2:
                 if count == len(ends):
                     ends = np.concatenate((ends, ends))
                 ends[count, 0], ends[count, 1], count = i, j, count + 1
     return ends[:count]
 
 
-def passing_within(x: Floats, v: Floats, reach: Floats, h: float) -> Integers:
-    """The pairs that come within the longer of their reaches, flying straight for `h`."""
+def passing_within(x: Floats, v: Floats, reach: Floats, h: float, bend: float = 0.0) -> Integers:
+    """The pairs that come within the longer of their reaches, flying straight for `h`.
+
+    They may stray from that by `bend` of their distance and their relative travel.
+    """
+    span = float(h), float(bend)
     rows = np.flatnonzero(reach)
     if len(rows) <= 32 or len(rows) * len(x) <= _MOST_UNSORTED:
-        return _passing(x, v, reach, h, rows, _NO_TREE, np.empty((0, 6)))
+        return _passing(x, v, reach, span, rows, _NO_TREE, np.empty((0, 6)))
     end = x + h * (v - v[:: len(v) // 256 + 1].mean(axis=0))
     paths = np.hstack([np.minimum(x, end), np.maximum(x, end)])
-    tree, boxes = bvh.build(paths), paths + reach[:, None] * np.repeat([-1, 1], 3)
+    margin = reach + bend * np.linalg.norm(end - x, axis=1) if bend else reach
+    tree, boxes = bvh.build(paths), paths + margin[:, None] * np.repeat([-1, 1], 3)
     rows = tree.order[reach[tree.order] > 0]
     parts = [rows[first : first + _FOR_A_TASK] for first in range(0, len(rows), _FOR_A_TASK)]
-    return np.vstack(pool.each(lambda part: _passing(x, v, reach, h, part, tree, boxes), parts))
+    return np.vstack(pool.each(lambda part: _passing(x, v, reach, span, part, tree, boxes), parts))
 
 
 _NO_TREE = bvh.BoundingVolumes(
@@ -145,7 +153,6 @@ class Pairs(NamedTuple):
     ends: Integers  # (P, 2)
     rate: Floats  # of free fall at their closest; for a flyby, less by FLYBY
     motion: Floats  # the mean motion if they are bound well outside the softening, else 0
-    touching: Floats  # 1 if they may, else 0
 
     def where(self, chosen: Flags) -> "Pairs":
         return Pairs._make(part[chosen] for part in self)
@@ -162,7 +169,7 @@ def _rates(
     eps2: float,
     flat: bool,
 ) -> Floats:
-    out = np.zeros((3, len(ends)))
+    out = np.zeros((2, len(ends)))
     for p in range(len(ends)):
         d, u = between(x, ends[p, 0], ends[p, 1]), between(v, ends[p, 0], ends[p, 1])
         closest2, contact2 = nearest2(d, u, h), (radius[ends[p, 0]] + radius[ends[p, 1]]) ** 2
@@ -171,7 +178,6 @@ def _rates(
             bent = math.sqrt(closest2) - mu * h * h / (2 * (closest2 + eps2))
             closest2 = min(closest2, max(bent, periapsis(d, u, mu)[1]) ** 2)
         R2 = max(closest2, contact2) + eps2 + 1e-200
-        out[2, p] = closest2 < 2 * contact2
         binding = 2 * mu / (1.0 if flat else math.sqrt(dot(d, d) + eps2)) - dot(u, u)
         if binding > 0 and dot(d, d) > 16 * eps2:
             out[1, p] = math.sqrt(mu / (dot(d, d) + eps2)) if flat else binding**1.5 / mu
@@ -195,12 +201,12 @@ def quick_pairs(system: System, x: Floats, v: Floats, h: float, margin: float = 
     radius = system.bodies.radius * system.colliders.bodies_touch
 
     def found(v: Floats) -> Pairs:
-        ends = passing_within(x, v, reach, h)
-        pairs = Pairs(ends, *_rates(x, v, ends, term.coupling(ends), radius, h, softening**2, flat))
+        ends, coupling = coupled(term.table().bodies, passing_within(x, v, reach, h))
+        pairs = Pairs(ends, *_rates(x, v, ends, coupling, radius, h, softening**2, flat))
         return pairs.where(pairs.rate > rate)
 
     pairs = found(v)
-    if not len((hard := pairs.where(pairs.motion * h >= HARD)).ends):
+    if not len((hard := pairs.where(pairs.motion * h >= UNRESOLVED)).ends):
         return pairs
     # Their members go where the centre of mass does, not along their own tangents.
     first, weight = connected(len(x), hard.ends), system.bodies.inertia + 1e-200
@@ -213,27 +219,19 @@ def quick_pairs(system: System, x: Floats, v: Floats, h: float, margin: float = 
     return Pairs._make(map(np.concatenate, zip(*inside, strict=True)))
 
 
-def collapsing_pairs(system: System, x: Floats, v: Floats, h: float) -> Integers:
-    """The nucleons that may come within range of each other, if their law is `collapsing`."""
-    term, nucleon = system.forces[Nuclear], system.bodies.nuclear_charge != 0
-    if not term.collapsing:
-        return np.empty((0, 2), np.int64)
-    ends = passing_within(x, v, 1.2 * term.cutoff * nucleon, h)
-    return ends[nucleon[ends].all(axis=1)]
-
-
 @kernel
-def _core_rate(x: Floats, v: Floats, ends: Integers, coupling: Floats, law: Law, h: float) -> float:
+def _core_rate(x: Floats, v: Floats, own: NucleonPairs, h: float) -> float:
     rate2 = 0.0
-    for p in range(len(ends)):
-        d, u = between(x, ends[p, 0], ends[p, 1]), between(v, ends[p, 0], ends[p, 1])
-        s = max(math.sqrt(nearest2(d, u, h)) / law.cutoff, 1e-12)
-        binding = abs(coupling[p, 0]) + abs(coupling[p, 1])
-        rate2 = max(rate2, binding * stiffness(law, s) / law.cutoff)
+    for i, j in own.ends:
+        s = max(math.sqrt(nearest2(between(x, i, j), between(v, i, j), h)) / own.law.cutoff, 1e-12)
+        binding = abs(own.response[i] * own.charge[j]) + abs(own.response[j] * own.charge[i])
+        rate2 = max(rate2, binding * stiffness(own.law, s) / own.law.cutoff)
     return math.sqrt(rate2)
 
 
 def core_rate(system: System, x: Floats, v: Floats, h: float) -> float:
-    """The quickest of their rates, on the way as well as at the ends of a step."""
-    term, ends = system.forces[Nuclear], collapsing_pairs(system, x, v, h)
-    return _core_rate(x, v, ends, term.coupling(ends), term.law, h) if len(ends) else 0.0
+    """The quickest rate of nucleons that can fall together, anywhere along a step."""
+    if not (term := system.forces[Nuclear]).collapsing:
+        return 0.0
+    ends = passing_within(x, v, 1.2 * term.reach(0.0), h)
+    return _core_rate(x, v, term.table()._replace(ends=ends), h)

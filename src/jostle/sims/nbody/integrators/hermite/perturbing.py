@@ -1,0 +1,197 @@
+"""Adds every other term to what the Hermite scheme has found of gravity and Coulomb's force.
+
+Jerk and snap are differences along the predicted paths, so any term will do. Bodies with like
+steps are taken together, with the partners that their pairs and springs need.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from jostle.core.compiled import as_flag, as_int, kernel, lean_kernel
+from jostle.core.formulas.time_scales import TURN
+from jostle.core.validation import Floats, Integers
+from jostle.numerics.vectors import column, dot, norm, plus, put, row
+from jostle.sims.nbody.forces.compiled import (
+    HARD,
+    JUMP,
+    RATES,
+    SOFT,
+    SWITCH,
+    Compiled,
+    Subset,
+    picked,
+)
+from jostle.sims.nbody.integrators import perturbations
+from jostle.sims.nbody.integrators.hermite.arrays import (
+    COUNT,
+    EDGE,
+    EPOCH,
+    EPOCHS,
+    LEADER,
+    MOST_MEMBERS,
+    ORIGIN,
+    RATE2,
+    STEP,
+    STRENGTH,
+    TAKEN,
+    A,
+    Arrays,
+    Scene,
+    X,
+    predicted,
+    relative,
+    standing,
+)
+
+_DONE = -1.0
+_QUICKER = 2.5  # A force of velocity is found from a predicted one, which costs an order.
+
+
+@kernel
+def members_of(links: Integers, leader: int) -> Integers:
+    """The leader is first."""
+    members, count = np.full(MOST_MEMBERS, leader), 1
+    for i in range(links.shape[1] if links[LEADER, leader] >= 0 else 0):
+        if links[LEADER, i] == leader and i != leader:
+            members[count], count = i, count + 1
+    return members[:count]
+
+
+@lean_kernel
+def _enter(places: Integers, columns: Integers, count: int, i: int) -> int:
+    if places[i] < 0:
+        places[i], columns[count], count = count, i, count + 1
+    return count
+
+
+@kernel
+def _company(scene: Scene, arrays: Arrays, chosen: Integers) -> tuple[Integers, Integers]:
+    """The chosen bodies, and then their members and partners; and their pairs, as places there."""
+    own, links, places = arrays.own, arrays.links, arrays.places
+    columns, count, room, paired = np.empty(len(places), np.int64), 0, 0, 0
+    for i in chosen:
+        count = _enter(places, columns, count, i)
+        room += links[COUNT, i] * (MOST_MEMBERS if links[LEADER, i] >= 0 else 1)
+    pairs, starts = np.empty((room, 2), np.int64), np.empty(len(chosen) + 1, np.int64)
+    for place, i in enumerate(chosen):
+        members, starts[place] = (
+            members_of(links, i) if links[LEADER, i] >= 0 else chosen[place : place + 1],
+            paired,
+        )
+        for member in members:
+            count = _enter(places, columns, count, member)
+        for k in (
+            range(scene.links.starts[i], scene.links.starts[i + 1])
+            if len(scene.links.others)
+            else range(0)
+        ):
+            count = _enter(places, columns, count, scene.links.others[k])
+        for k in range(links[COUNT, i] if len(scene.reach) else 0):
+            j = as_int(arrays.neighbours[i, k])
+            d, u = relative(own, arrays.now, i, j)
+            reach = max(scene.reach[i], scene.reach[j])
+            reach += 4 * own[STEP, i] * norm(u) * (min(scene.ranges[i], scene.ranges[j]) > 0)
+            known = not standing(links, j) or dot(d, d) >= reach * reach
+            for p in (
+                range(starts[places[j]], starts[places[j] + 1])
+                if 0 <= places[j] < place
+                else range(0)
+            ):
+                known |= pairs[p, 1] == place
+            if not known:
+                count = _enter(places, columns, count, j)
+                for member in members:
+                    pairs[paired, 0], pairs[paired, 1], paired = (
+                        places[member],
+                        places[j],
+                        paired + 1,
+                    )
+    return columns[:count], pairs[:paired]
+
+
+@kernel
+def _differences(
+    tables: Compiled,
+    scene: Scene,
+    arrays: Arrays,
+    times: tuple[float, float],
+    chosen: Integers,
+    found: Floats,
+    at: Integers,
+) -> None:
+    own, links, (time, delta) = arrays.own, arrays.links, times
+    (columns, pairs), yes = _company(scene, arrays, chosen), as_flag(True)
+    forces = perturbations.restricted(
+        tables, Subset(picked(scene.rows, columns), pairs, yes, yes, not yes)
+    )
+    room, power = np.empty((6, len(columns), 3)), np.empty((3, len(columns)))
+    x, offset, v, rates = room[3], room[4], room[5], np.empty((len(columns), RATES))
+    clock = arrays.clock[ORIGIN] + arrays.clock[EPOCHS] * arrays.clock[EPOCH] + time
+    for side, shift in enumerate((-delta, delta, 0.0)):
+        for k, i in enumerate(columns):
+            i = links[LEADER, i] if links[LEADER, i] >= 0 else i
+            moved, speed = predicted(own, i, time + shift)
+            put(x, k, column(own, X, i))
+            put(offset, k, moved)
+            put(v, k, speed)
+        perturbations.pull(forces, x, offset, room[side])
+        perturbations.push(forces, x, offset, v, clock + shift, room[side])
+        for k in range(len(columns)):
+            power[side, k] = forces.power[k]
+    whole, scale = np.empty(x.shape), 1 / delta if delta else 0.0
+    for k, i in enumerate(columns):
+        put(whole, k, column(own, A, i))
+    for k in range(len(chosen)):
+        put(whole, k, plus(row(room[2], k), 1.0, row(found, at[k])))
+    perturbations.time_scales(forces, x, offset, v, clock, whole, rates)
+    for k, i in enumerate(columns):
+        leader, share = links[LEADER, i], 1.0
+        if leader >= 0:
+            share = scene.strength[i] / own[STRENGTH, leader]
+        place = arrays.places[leader] if leader >= 0 else k
+        if not 0 <= place < len(chosen):
+            continue
+        out = found[at[place]]
+        for part in range(4 if leader < 0 else 3):  # A subsystem books its own losses.
+            values = room[:3, k, part] if part < 3 else power[:, k]
+            first, stride = (part, 3) if part < 3 else (TAKEN, 1)
+            out[first] += share * values[2]
+            out[first + stride] += share * (values[1] - values[0]) * scale / 2
+            out[first + 2 * stride] += (
+                share * ((values[1] - values[2]) + (values[0] - values[2])) * scale * scale
+            )
+        out[RATE2] += share * (_QUICKER * rates[k, HARD]) ** 2
+        switch = 0.8 * TURN / max(rates[k, SWITCH], rates[k, JUMP])
+        out[EDGE] = min(out[EDGE], scene.eta[i] / rates[k, SOFT], switch)
+    for i in columns:
+        arrays.places[i] = -1
+
+
+@kernel
+def perturb(
+    tables: Any, scene: Scene, arrays: Arrays, time: float, due: Integers, found: Floats
+) -> None:
+    """Just after `evaluate`. `tables` is None if there is no other term."""
+    if tables is None:
+        return
+    deltas, chosen, at = (
+        np.empty(len(due)),
+        np.empty(len(due), np.int64),
+        np.empty(len(due), np.int64),
+    )
+    for place, i in enumerate(due):
+        step = arrays.own[STEP, i]
+        deltas[place] = (
+            8.0 ** (math.frexp(step)[1] // 3) / 128 if 0 < step <= arrays.clock[EPOCH] else 0.0
+        )
+        if not (scene.perturbed[i] or arrays.links[LEADER, i] >= 0):
+            deltas[place] = _DONE
+    for first in range(len(due)):
+        delta, count = deltas[first], 0
+        for place in range(first, len(due) if delta != _DONE else 0):
+            if deltas[place] == delta:
+                chosen[count], at[count], deltas[place], count = due[place], place, _DONE, count + 1
+        if count:
+            _differences(tables, scene, arrays, (time, delta), chosen[:count], found, at)

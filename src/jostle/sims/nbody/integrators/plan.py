@@ -1,0 +1,90 @@
+"""The plan of a scene with no method named: which methods may take it, and which does now."""
+
+from typing import Any
+
+import numpy as np
+
+from jostle.sims.nbody.forces.direct import DirectSum
+from jostle.sims.nbody.forces.gpu_sum import GpuSum
+from jostle.sims.nbody.forces.long_range import LongRange
+from jostle.sims.nbody.integrators.block_leapfrog.method import BlockHistory, BlockLeapfrog
+from jostle.sims.nbody.integrators.gragg import Extrapolation
+from jostle.sims.nbody.integrators.hermite.method import Hermite
+from jostle.sims.nbody.integrators.integrator import Integrator, few, on_the_direct_sum
+from jostle.sims.nbody.integrators.leapfrog.adaptive import AdaptiveLeapfrog
+from jostle.sims.nbody.integrators.leapfrog.fixed import FixedLeapfrog
+from jostle.sims.nbody.integrators.radau.method import GaussRadau
+from jostle.sims.nbody.integrators.test_particles.division import divided
+from jostle.sims.nbody.integrators.test_particles.method import TestParticles
+from jostle.sims.nbody.state import State
+from jostle.sims.nbody.system import System
+
+_MOST_SOLID = 4000  # The Hermite scheme may try all their pairs for contact.
+_LEAST_WEB = 500  # bodies
+Methods = tuple[Integrator[Any], ...]
+# Each kind of history has one, which stores it whichever method is now in use.
+SERIALISERS: Methods = (
+    FixedLeapfrog(),
+    GaussRadau(),
+    Extrapolation(),
+    TestParticles(),
+    Hermite(),
+    BlockLeapfrog(),
+)
+
+
+def for_the_field(system: System, hermite: bool) -> Methods:
+    """For many bodies that act on each other."""
+    p, forces, colliders = system.parameters, system.forces, system.colliders
+    gravity, solid = forces[LongRange], (system.bodies.inertia > 0) | system.bodies.fixed
+    shared = p.corrected or p.period or isinstance(gravity.solver, GpuSum)
+    shared = (
+        shared
+        or (forces.ranges[solid] == np.inf).any()
+        or not all(t.kernels for t in forces.active)
+    )
+    # With no forces between them, the shared step's collisions are exact.
+    if shared or not (
+        len(gravity.exerting) or (forces.ranges.any() and not colliders.bodies_touch)
+    ):
+        return (AdaptiveLeapfrog(),)
+    # Single precision asks for speed above accuracy, and the tree gives no jerks.
+    direct = isinstance(system.subset(system.active).forces[LongRange].solver, DirectSum)
+    hermite &= direct and p.precision != "single" and len(gravity.exerting) > 0
+    hermite &= int(np.count_nonzero(system.bodies.radius)) * colliders.bodies_touch <= _MOST_SOLID
+    return Hermite() if hermite and not Hermite().refusal(
+        system
+    ) else BlockLeapfrog(), AdaptiveLeapfrog()
+
+
+def automatic(system: System) -> Methods:
+    """In order of preference."""
+    p, forces = system.parameters, system.forces
+    division = (
+        None
+        if p.corrected or p.device == "gpu" or not all(t.kernels for t in forces.active)
+        else divided(system)
+    )
+    if division and division.swarm is None and p.method != "tree":
+        return (TestParticles(),)
+    alone = not (len(forces[LongRange].exerting) or forces.ranges.any() or system.colliders.active)
+    if (
+        alone
+        and len(np.unique(forces.ends)) > _LEAST_WEB
+        and not (
+            forces.rigid or on_the_direct_sum(system) or any(t.often_jumps for t in forces.active)
+        )
+    ):
+        return (Extrapolation(),)
+    if few(system):
+        return GaussRadau(), Extrapolation()
+    return (TestParticles(),) * bool(division) + for_the_field(system, True)
+
+
+def choose_among(methods: Methods, state: State) -> Integrator[Any]:
+    if state.leapfrog_steps_left:
+        return BlockLeapfrog() if isinstance(state.history, BlockHistory) else AdaptiveLeapfrog()
+    for method in methods:
+        if isinstance(state.history, method.history) and not isinstance(method, AdaptiveLeapfrog):
+            return method
+    return next(method for method in methods if method is methods[-1] or method.suits(state))

@@ -1,0 +1,159 @@
+"""Subsystems: bodies that are tied by something quick, and so step together apart from the rest.
+
+Every term acts inside one, and the tide from outside. A pair that is barely perturbed follows
+Kepler's solution, and all others Gauss–Radau. Every method for many bodies hands them over here.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from jostle.core.compiled import as_flag, as_int, kernel, lean_kernel
+from jostle.core.formulas.time_scales import TURN
+from jostle.core.validation import Flags, Floats, Integers
+from jostle.numerics.vectors import norm, put, row
+from jostle.sims.nbody.contact import geometry, mergers
+from jostle.sims.nbody.contact.colliders import Colliders
+from jostle.sims.nbody.contact.mergers import Mergers
+from jostle.sims.nbody.forces import among
+from jostle.sims.nbody.forces.compiled import Compiled, Subset, picked
+from jostle.sims.nbody.forces.tide import Tide
+from jostle.sims.nbody.integrators.radau import steps
+from jostle.sims.nbody.integrators.radau.path import DEGREE, DISSIPATED, ORIGIN, Path
+from jostle.sims.nbody.integrators.radau.regularised import follow_pair
+from jostle.sims.nbody.integrators.radau.steps import Bounds, Progress
+from jostle.sims.nbody.system import System
+
+DONE, RESTING, STUCK, TOO_LONG = range(4)
+
+
+class Inside(NamedTuple):
+    """What acts within subsystems, and how closely it is followed."""
+
+    tables: Compiled
+    colliders: Colliders
+    ranges: Floats  # of the short-range forces
+    rough: tuple[float, float]
+    rods: Flags  # of the bodies that have any
+    angle: float  # of a step
+    weak: float  # the strongest perturbation that a pair may take by kicks
+
+    @classmethod
+    def of(cls, system: System, error: float) -> "Inside":
+        """For a method with that relative error. It is this thread's own."""
+        forces = system.forces
+        rough = max(forces.discontinuity[0], error * 1e-3), forces.discontinuity[1]
+        control = (
+            rough,
+            forces.constrained,
+            min(TURN * (error / 1e-12) ** (1 / 18), 0.35),
+            error**0.5,
+        )
+        return cls(forces.tables, system.colliders, forces.ranges, *control)
+
+
+class Outcome(NamedTuple):
+    code: int
+    steps: int
+    collisions: int
+    dissipated: float
+
+
+@kernel
+def _pairs(into: Integers, solid: Colliders, guests: int) -> tuple[Integers, Integers]:
+    """Those that haven't merged; and what can touch, of which the first `guests` must be one."""
+    n, count, touching = len(into), 0, 0
+    pairs = np.empty((n * (n - 1) // 2, 2), np.int64)
+    contacts = np.empty((len(pairs) * solid.bodies_touch + n * solid.walls, 2), np.int64)
+    for i in range(n):
+        for j in range(i + 1, n):
+            if into[i] != into[j]:
+                pairs[count, 0], pairs[count, 1], count = i, j, count + 1
+                apart = into[i] == i and into[j] == j and not (solid.fixed[i] and solid.fixed[j])
+                if (
+                    solid.bodies_touch
+                    and i < guests
+                    and apart
+                    and solid.radius[i] + solid.radius[j]
+                ):
+                    contacts[touching, 0], contacts[touching, 1], touching = i, j, touching + 1
+        for wall in range(solid.walls if i < guests and not solid.fixed[i] else 0):
+            contacts[touching, 0], contacts[touching, 1] = i, geometry.wall_code(solid.walls, wall)
+            touching += 1
+    return pairs[:count], contacts[:touching]
+
+
+@lean_kernel
+def _rejoin(motion: Floats, into: Integers) -> None:
+    """Until a step of the field ends, what has been absorbed flies along with its survivor."""
+    for i in range(len(into)):
+        into[i] = into[into[i]]
+        for part in range(4):
+            put(motion[part], i, row(motion[part], into[i]))
+
+
+@kernel
+def evolve(
+    inside: Inside,
+    rows: Integers,
+    guests: int,
+    motion: Floats,
+    merged: Mergers,
+    outside: Tide,
+    span: tuple[float, float, int],
+) -> Outcome:
+    """Move those bodies in place, from a time, for a duration, in at most so many steps.
+
+    `motion` is as in `Progress`. The bodies after the first `guests` don't touch each other.
+    """
+    (start, duration, most), all_solid, n, yes = span, inside.colliders, len(rows), as_flag(True)
+    radius, inertia = picked(all_solid.radius, rows), picked(all_solid.inertia, rows)
+    solid = Colliders(radius, inertia, picked(all_solid.fixed, rows), *all_solid[3:])
+    now = Progress(motion, np.zeros((3 * n, 7)), np.zeros(6), np.zeros(3, np.int64))
+    path = Path(np.empty((0, ORIGIN + 1, n, 3)), np.empty((0, DISSIPATED + DEGREE)))
+    kept = Progress(path.coefficients, motion[:0], path.spans, np.empty((0, 3), np.int64))
+    outcome, which, gone = steps.MERGED, 0, np.full(n, -1)
+    rods = not yes
+    for i in range(n):
+        rods |= inside.rods[rows[i]]
+        if merged.into[i] != i:
+            gone[i], gone[merged.into[i]] = gone[merged.into[i]], i
+    while outcome == steps.MERGED:
+        _rejoin(motion, merged.into)
+        pairs, contacts = _pairs(merged.into, solid, guests)
+        forces = among(inside.tables, Subset(rows, pairs, yes, yes, yes), outside)
+        if n == 2 and len(forces.newton.ends) and not rods:
+            near = min(inside.ranges[rows[0]], inside.ranges[rows[1]])
+            near = max(solid.radius.sum() * solid.bodies_touch, near if near < np.inf else 0.0)
+            if _within_walls(motion, solid, duration):
+                bounds = 1.1 * near, inside.weak, 10 * most
+                kicks, lost = follow_pair(forces, as_int(0), motion, start, duration, bounds)
+                if kicks:
+                    return Outcome(DONE, kicks // 10, 0, lost)
+        given = 0.0, inside.angle, start, solid.wall_size, rods, not yes
+        limits = Bounds(duration, yes, most - now.counts[0], *given)
+        outcome, which = steps.integrate(
+            now, forces, solid, contacts, inside.rough, limits, path, kept
+        )
+        if outcome == steps.MERGED:
+            i, j = mergers.note(
+                merged, motion[0], motion[1], solid, contacts[which, 0], contacts[which, 1], gone
+            )
+            solid.inertia[i] += solid.inertia[j]
+    _rejoin(motion, merged.into)
+    code = RESTING if outcome != steps.STUCK else STUCK
+    if outcome == steps.GOING:
+        code = DONE if now.clock[0] >= duration else TOO_LONG
+    return Outcome(code, now.counts[0], now.counts[1], now.clock[5])
+
+
+@lean_kernel
+def _within_walls(motion: Floats, solid: Colliders, duration: float) -> bool:
+    """Whether a pair surely stays so."""
+    reach = 2 * duration * max(norm(row(motion[1], 0)), norm(row(motion[1], 1)))
+    for i in range(2):
+        for wall in range(solid.walls):
+            code, size = geometry.wall_code(solid.walls, wall), solid.wall_size - solid.radius[i]
+            if geometry.gap(code, row(motion[0], i), size)[0] < reach:
+                return False
+    return True

@@ -1,1 +1,0 @@
-"""Tracers on steps of their own, behind the bodies that pull on them."""

@@ -1,0 +1,158 @@
+"""What a body does depends on what it feels, and not on how many others there are."""
+
+import numpy as np
+import pytest
+from scipy.integrate import solve_ivp
+from skies import G, belt, cluster, degrees_between, energy_error, with_moon
+from support import assert_close
+
+import jostle
+from jostle import NBody
+
+KILOMETRE = 1 / 149_597_870.7
+
+
+def far_off(sim, count, mass, size=1.0, seed=0):
+    """Bystanders in a ball of their own, a million times `size` away."""
+    x = np.random.default_rng(seed).normal(size=(count, sim.dim))
+    sim.add(size * (1e6 + 1e4 * x), mass=mass)
+    return sim
+
+
+@pytest.mark.parametrize(
+    ("count", "mass"), [(90, 1e-20), (91, 1e-20), (3000, 1e-20), (6000, 1e-20), (2100, 0)]
+)
+def test_the_dated_planets_ignore_negligible_asteroids(count, mass):
+    alone = jostle.preset("nbody/solar-system", date="2030-01-01", moon=True)
+    (sim := alone.copy()).add(*belt(count), mass=mass)
+    for run in (sim, alone):
+        run.advance(1)
+    assert_close(sim.position[:10], alone.position, atol=0.01 * KILOMETRE)
+
+
+@pytest.mark.parametrize(("count", "mass"), [(98, 1), (99, 1), (99, 1e-12), (5000, 1)])
+def test_drag_shrinks_a_binary_among_any_number(count, mass):
+    def slope(_, y):
+        return [*y[2:], *(-2 * y[:2] / np.hypot(*y[:2]) ** 3 - 0.01 * y[2:])]
+
+    x, y, u, v = solve_ivp(slope, (0, 50), [1, 0, 0, 0.6], "DOP853", rtol=1e-12, atol=1e-14).y[
+        :, -1
+    ]
+    sim = far_off(NBody([[0, 0], [1, 0]], [[0, -0.3], [0, 0.3]], drag=0.01), count, mass)
+    assert energy_error(sim, 50) < 1e-5
+    axis = 1 / (2 / np.hypot(x, y) - (u * u + v * v) / 2)
+    assert_close(sim.elements(1, 0)["semi_major_axis"], axis, rtol=1e-6)
+    assert_close(sim.position[1] - sim.position[0], [x, y], atol=1e-3)
+
+
+@pytest.mark.parametrize(("count", "mass"), [(98, 1e-15), (150, 1e-7), (4500, 1e-8)])
+@pytest.mark.parametrize("own_mass", [0, 1e-25])
+def test_a_pushed_satellite_ignores_the_asteroids(count, mass, own_mass):
+    def start(count):
+        sim = with_moon(0, masses=(3e-6, own_mass), apart=4.5e-5)
+        sim.add(*belt(count), mass=mass)
+        sim.add_force("light", force=("m*b*x/r^3", "m*b*y/r^3", "m*b*z/r^3"), on=2, b=0.05)
+        sim.advance(0.02)
+        return sim.position[2] - sim.position[1]
+
+    assert_close(start(count), start(0), atol=4.5e-5 * 1e-4)
+
+
+@pytest.mark.parametrize(("count", "mass"), [(5000, 1e-18), (150, 1e-7), (5000, 1e-9)])
+def test_the_sun_turns_the_node_of_a_binary_asteroid(count, mass):
+    def node(count):
+        sim = NBody([[0, 0, 0]], units="astronomical")
+        sim.add_orbit(0, 1.5, mass=1e-12)
+        sim.add_orbit(1, 6e-6, inclination=30, mass=1e-13)
+        sim.add(*belt(count), mass=mass)
+        sim.advance(0.5)
+        d, u = (values[2] - values[1] for values in (sim.position, sim.velocity))
+        return np.cross(d, u)
+
+    alone = node(0)
+    assert degrees_between(alone, np.array([0, -0.5, 0.75**0.5])) > 0.1
+    assert degrees_between(node(count), alone) < 0.002
+
+
+@pytest.mark.parametrize(
+    "company",
+    [
+        lambda sim: sim.include(cluster(108)),
+        lambda sim: far_off(sim, 108, 1e-12),
+        lambda sim: (sim.include(cluster(108)), sim.set(method="tree")),
+    ],
+)
+def test_an_event_finds_each_passage_of_a_tight_binary(company):
+    mass, axis, e = 0.01, 0.01, 0.8
+    speed = np.sqrt(2 * mass / axis * (1 - e) / (1 + e))
+    sim = NBody([[6, 0, 0], [6 + axis * (1 + e), 0, 0]], [[0, 0, 0], [0, speed, 0]], mass)
+    company(sim)
+    period, times = 2 * np.pi * np.sqrt(axis**3 / (2 * mass)), []
+    while sim.advance(20 * period - sim.time, event="distance(0, 1) < 0.003"):
+        times.append(sim.time)
+    anomaly = 2 * np.pi - np.arccos((1 - 0.003 / axis) / e)
+    first = (anomaly - e * np.sin(anomaly)) / (2 * np.pi) - 0.5
+    assert_close(np.array(times) / period, first + np.arange(20), atol=1e-3)
+
+
+@pytest.mark.parametrize("more", [{}, {"drag": 1e-3}, {"radius": 1e-20}])
+@pytest.mark.parametrize("miss", [1e-6, 1e-9, 1e-12, 1e-16])
+def test_two_of_three_pass_very_close(miss, more):
+    # The third is on their mirror line, and so turns neither.
+    v = np.sqrt(miss)
+    sim = NBody([[-0.5, 0, 0], [0.5, 0, 0], [0, 0, 3]], [[0, -v, 0], [0, v, 0], [0, 0, 0]], **more)
+    assert energy_error(sim, 2) < 1e-9
+
+
+def test_hydrogen_in_a_strong_field_ignores_neutral_bodies():
+    def start(count):
+        mass, radius, q = 9.109e-31, 5.29e-11, 1.602e-19
+        x, v = [[0, 0, 0], [radius, 0, 0]], [[0, 0, 0], [0, 2.19e6, 0]]
+        sim = NBody(x, v, [1836 * mass, mass], [q, -q], units="si", B=10)
+        far_off(sim, count, 1e-33, 1e-12).advance(1e-14)
+        return sim.position[:2] / radius
+
+    assert_close(start(110), start(0), atol=1e-9)
+
+
+def test_a_body_that_is_included_from_another_date_is_carried_with_relativity():
+    then = jostle.preset("nbody/solar-system", date="2025-01-01")
+    now = jostle.preset("nbody/solar-system", date="2050-01-01")
+    expected, mercury = now.position[1] - now.position[0], then.subset([0, 1])
+    mercury.set(frame_center="Sun")
+    with pytest.warns(UserWarning, match="carried|anew"):
+        now.include(mercury)
+    assert np.linalg.norm(now.position[1] - now.position[0] - expected) < 10 * KILOMETRE
+
+
+@pytest.mark.parametrize("settings", [{}, {"dt": 0.05}, {"integrator": "leapfrog"}])
+def test_a_merger_books_its_own_energy_and_not_the_step_s_error(settings):
+    x, v = [[0, 0], [0.3, 0], [100, 0], [101, 0]], [[0, 0], [0, 1], [0.5, 0], [-0.5, 0]]
+    sim = NBody(x, v, [1, 1, 1e-6, 1e-6], radius=[0, 0, 0.1, 0.1], on_contact="merge", **settings)
+    sim.advance(1)
+    assert len(sim.mass) == 3
+    assert_close(sim.measure()["dissipated"], 1e-6 / 4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("count", [1, 40])
+@pytest.mark.parametrize("typed", [False, True])
+def test_a_droplet_settles_in_few_steps(count, typed):
+    rate, x = 810.0, np.outer(np.arange(count), [1, 0])
+    sim = NBody(x, [2, 0], mass=4e-12, G=0, g=(0, -9.8), drag=0 if typed else 4e-12 * rate)
+    if typed:
+        sim.add_force("air", force=("-m*k*vx", "-m*k*vy"), k=rate)
+    before = sim.conserved()
+    sim.advance(60)
+    assert_close(sim.position - x, [[2 / rate, -9.8 / rate * (60 - 1 / rate)]] * count, rtol=1e-8)
+    assert sim.conserved().drift_from(before) < 1e-8
+    assert sim.steps < 500
+
+
+def test_asteroids_with_a_slight_mass_keep_their_own_orbits_under_the_tree():
+    few, many = with_moon(0), with_moon(0)
+    x, v = belt(6000)
+    few.add(x[:5], v[:5], mass=1e-18)
+    many.add(x, v, mass=1e-18)
+    for sim in (few, many):
+        sim.advance(1)
+    assert_close(many.position[:8], few.position, atol=1e-9 * G)
