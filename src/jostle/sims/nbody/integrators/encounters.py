@@ -6,13 +6,14 @@ import numpy as np
 
 from jostle.core.validation import Flags, Floats, Integers
 from jostle.sims.nbody.forces.compiled import Subset
+from jostle.sims.nbody.forces.nuclear import Nuclear
 from jostle.sims.nbody.forces.term import NO_PAIRS
 from jostle.sims.nbody.integrators import perturbations
 from jostle.sims.nbody.integrators.partition import CrowdedError
 from jostle.sims.nbody.integrators.time_scales import passing_within
 from jostle.sims.nbody.system import System
 
-_STRONG = 4  # step angles, by which a short-range force may turn a pair and still be a kick
+_STRONG = 2  # step angles, by which a short-range force may turn a pair and still be a kick
 _CROWDED = 3  # pairs for a body
 
 
@@ -40,23 +41,28 @@ def find(
     contact, within = radius[ends].sum(axis=1), ranges[ends].min(axis=1)
     touching = (contact > 0) & (nearest < margin * contact)
     near = ~touching & (nearest < margin * within) & (within > 0) & (b.inertia[ends].any(axis=1))
+    among = np.unique(ends[near & (np.linalg.norm(d, axis=1) < within)])
+    if len(among) > len(rows) / 2 + 16 and not system.forces[Nuclear].collapsing:  # a liquid
+        raise CrowdedError
     strong = _strong(system, ends[near], np.maximum(nearest[near], 0), within[near], h)
     return Encounters(np.vstack([ends[touching], ends[near][strong]]), ends[near][~strong])
 
 
 def _strong(system: System, ends: Integers, nearest: Floats, within: Floats, h: float) -> Flags:
-    """By the force at a few distances, from the `nearest` to the end of its range."""
+    """By the force and its slope at a few distances, from the `nearest` to the end of its range."""
     if not len(ends):
         return np.zeros(0, bool)
-    shares = np.array([0.02, 0.2, 0.5, 0.999])
+    shares = np.array([0.02, 0.3, 0.998])
     r = np.minimum(nearest, 0.9 * within)[:, None] * (1 - shares) + within[:, None] * shares
-    x = np.zeros((2 * r.size, 3))
-    x[1::2, 0] = r.ravel()
+    x = np.zeros((4 * r.size, 3))
+    x[1::4, 0], x[3::4, 0] = r.ravel(), 1.0001 * r.ravel()
     pairs = np.arange(len(x), dtype=np.int64).reshape(-1, 2)
-    subset = Subset(ends.repeat(len(shares), axis=0).ravel(), pairs, False, False, False)
+    subset = Subset(ends.repeat(2 * len(shares), axis=0).ravel(), pairs, False, False, False)
     a = perturbations.measured(system.forces.tables, subset, x, 0 * x, 0.0, x[:0])[0]
-    rate2 = abs(a[1::2, 0] - a[::2, 0]).reshape(r.shape) / np.maximum(r, 0.2 * within[:, None])
+    pull, further = (a[1::2, 0] - a[::2, 0]).reshape(*r.shape, 2).transpose(2, 0, 1)
+    rate2 = abs(pull) / np.maximum(r, 0.2 * within[:, None])
     rate2[:, -1] *= 1000  # A kick can't tell when a jump was crossed.
+    rate2 = np.maximum(rate2, abs(further - pull) / (1e-4 * r))
     return ~(rate2.max(axis=1) < (_STRONG * system.parameters.step_angle / h) ** 2)
 
 

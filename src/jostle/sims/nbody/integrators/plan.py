@@ -52,9 +52,8 @@ def for_the_field(system: System, hermite: bool) -> Methods:
     direct = isinstance(system.subset(system.active).forces[LongRange].solver, DirectSum)
     hermite &= direct and p.precision != "single" and len(gravity.exerting) > 0
     hermite &= int(np.count_nonzero(system.bodies.radius)) * colliders.bodies_touch <= _MOST_SOLID
-    return Hermite() if hermite and not Hermite().refusal(
-        system
-    ) else BlockLeapfrog(), AdaptiveLeapfrog()
+    hermite = hermite and not Hermite().refusal(system)
+    return (Hermite(),) * hermite + (BlockLeapfrog(), AdaptiveLeapfrog())
 
 
 def automatic(system: System) -> Methods:

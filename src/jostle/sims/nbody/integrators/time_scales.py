@@ -21,6 +21,8 @@ from jostle.sims.nbody.system import System
 
 _MOST_UNSORTED = 40_000  # pairs that are quicker to try than to search for
 _FOR_A_TASK = 4096
+MOST_TIED = 48  # by gravity alone, in one subsystem
+_APART = 100
 UNRESOLVED = 1.5  # radians in a step: a pair that is any quicker can't be followed by kicks
 FLYBY = 2.0  # A pair that isn't bound may turn this much further: its errors don't add up.
 _SOFTENED = 6.0  # and within the softening, where no pair holds much energy, this much
@@ -95,9 +97,14 @@ def ambient_rates(system: System, x: Floats) -> Floats:
     )
     if len(s.tracers):
         found[:, s.tracers] = at(x[s.tracers])
-    return np.sqrt(
+    rates = np.sqrt(
         abs(b.gravity_response) * found[0] + abs(b.charge * b.inverse_inertia) * found[1]
     )
+    # A few that are far quicker than all the rest are no clump. They too are left to their pairs.
+    usual = np.median(rates[:: len(x) // 1000 + 1])
+    if np.count_nonzero(apart := rates > _APART * usual) <= MOST_TIED:
+        rates[apart] = usual
+    return np.asarray(rates)
 
 
 @kernel

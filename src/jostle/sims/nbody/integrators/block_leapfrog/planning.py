@@ -14,14 +14,19 @@ from jostle.sims.nbody.forces.nuclear import Nuclear
 from jostle.sims.nbody.forces.term import NO_PAIRS
 from jostle.sims.nbody.integrators import encounters, perturbations, step_control
 from jostle.sims.nbody.integrators.partition import LARGEST, CrowdedError, Partition
-from jostle.sims.nbody.integrators.time_scales import UNRESOLVED, Pairs, ambient_rates, quick_pairs
+from jostle.sims.nbody.integrators.time_scales import (
+    MOST_TIED,
+    UNRESOLVED,
+    Pairs,
+    ambient_rates,
+    quick_pairs,
+)
 from jostle.sims.nbody.state import State
 from jostle.sims.nbody.system import System
 
 DEEPEST = 8
 _ROUNDING = math.sqrt(2)  # A body takes the rung that is nearest to its ideal step.
 _TIED_FROM = 4, 32  # times the usual rate, for a bound pair and for a flyby
-_MOST_TIED = 48  # by gravity alone, in one subsystem
 _MOST_IN_A_RUN = 1000
 _BEND = 0.005
 
@@ -50,7 +55,7 @@ def _quick(system: System, pairs: Pairs, usual: Floats) -> Integers:
         ends = np.vstack([pairs.ends[pairs.rate > strictness * above], core]).astype(np.int64)
         if (
             not len(ends)
-            or np.bincount(connected(len(usual), ends)[np.unique(ends)]).max() <= _MOST_TIED
+            or np.bincount(connected(len(usual), ends)[np.unique(ends)]).max() <= MOST_TIED
         ):
             break
     return ends

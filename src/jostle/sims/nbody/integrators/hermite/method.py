@@ -213,7 +213,14 @@ class Hermite(Integrator[HermiteHistory]):
         return None
 
     def suits(self, state: State) -> bool:
-        return not strongly_relativistic(state)
+        if strongly_relativistic(state):
+            return False
+        if not state.system.forces.rigid:
+            return True
+        run = _run(state.system, self.start(state))  # A set of rods must be apart from the rest.
+        run.predict(0.0)
+        leaders = np.unique(run.links[LEADER, run.scene.tied > 0]).tolist()
+        return all(groups.holds(run.scene, run.arrays, leader) for leader in leaders)
 
     def describe(self, state: State) -> str:
         return self.name + ", with subsystems" * bool(self.hidden(state))
@@ -285,13 +292,10 @@ class Hermite(Integrator[HermiteHistory]):
             longest = step_control.crossing_time(
                 state.position, state.velocity, a, wall_size, state.time
             )
-            usual = np.median(rates) if len(rates) else 0
-            epoch = (
-                2.0
-                ** math.frexp(16 * scene.eta.max(initial=0) / usual if usual > 1e-100 else longest)[
-                    1
-                ]
-            )
+            # Steps can be only so much shorter than an epoch, which doubles if it is too short.
+            usual = max(np.median(rates), rates.max() / 2**14) if len(rates) else 0
+            longest = 16 * scene.eta.max(initial=0) / usual if usual > 1e-100 else longest
+            epoch = 2.0 ** math.frexp(longest)[1]
         run.clock[[ORIGIN, EPOCH, CEILING]] = state.time, epoch, step_control.CEILING * epoch
         blocks.begin(run.scene, run.arrays, everyone, found)
         if run.tables is not None:
@@ -309,7 +313,7 @@ class Hermite(Integrator[HermiteHistory]):
                     else None
                 )
             # Contacts that come thick and fast are the leapfrog's, until they stop.
-            soon = state.time - history.clock[ORIGIN] < history.clock[EPOCH] / 256
+            soon = state.time - history.clock[ORIGIN] < min(history.clock[EPOCH] / 256, 4096 * span)
             return _handed_over(state, span, 8 if soon else 1)
         if clip:
             motion, dissipated = _shown(system, history, limit - state.time)

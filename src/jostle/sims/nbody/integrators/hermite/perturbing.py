@@ -108,7 +108,29 @@ def _company(scene: Scene, arrays: Arrays, chosen: Integers) -> tuple[Integers, 
                         places[j],
                         paired + 1,
                     )
-    return columns[:count], pairs[:paired]
+    columns = columns[:count]
+    return columns, _with_dominant(scene, links, columns, len(chosen), pairs[:paired])
+
+
+@kernel
+def _with_dominant(
+    scene: Scene, links: Integers, columns: Integers, chosen: int, pairs: Integers
+) -> Integers:
+    """Under relativity, a partner's pull depends on how deep it lies in a dominant mass's well."""
+    heavy = 0
+    for i in columns[chosen : len(columns) if len(scene.reach) else 0]:
+        heavy += scene.reach[i] == np.inf and standing(links, i)
+    if not heavy:
+        return pairs
+    more, count = np.empty((len(pairs) + heavy * (len(columns) - chosen), 2), np.int64), len(pairs)
+    for p in range(count):
+        more[p, 0], more[p, 1] = pairs[p, 0], pairs[p, 1]
+    for j in range(chosen, len(columns)):
+        dominant = scene.reach[columns[j]] == np.inf and standing(links, columns[j])
+        for k in range(chosen, len(columns) if dominant else 0):
+            if standing(links, columns[k]) and (scene.reach[columns[k]] < np.inf or k < j):
+                more[count, 0], more[count, 1], count = k, j, count + 1
+    return more[:count]
 
 
 @kernel

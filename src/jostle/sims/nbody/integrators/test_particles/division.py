@@ -31,27 +31,28 @@ class Division(NamedTuple):
     # and their rows: the axes, and one more if there is a power to follow.
     perturbation: tuple[Floats, bool, int]
 
+    light: bool  # whether all their mass together barely moves the active bodies
+
     def is_slow(self, state: State) -> bool:
         """Whether the particles' own gravity is slow against what the active bodies do."""
         if self.swarm is None:
             return True
         x, v, p, mass = state.position, state.velocity, self.core.parameters, state.bodies.mass
 
-        def tide(rows: Integers) -> float:
-            some, probes = (
-                rows[:: len(rows) // 2048 + 1],
-                self.particles[:: len(self.particles) // 32 + 1],
-            )
-            r2 = ((x[probes, None] - x[some]) ** 2).sum(axis=2)
+        def tides(on: Integers, rows: Integers, most: int = 2048) -> Floats:
+            some = rows[:: len(rows) // most + 1]
+            r2 = ((x[on, None] - x[some]) ** 2).sum(axis=2)
             each = abs(p.G * mass[some]) / np.where(r2 > 0, r2 + p.softening**2, np.inf) ** 1.5
-            return float(np.median(each.sum(axis=1)) * len(rows) / len(some))
+            return np.asarray(each.sum(axis=1) * len(rows) / len(some))
 
         own = State(self.core, Motion(x[self.active], v[self.active]), state.time)
-        step = GaussRadau().first_step(own)
-        light = abs(mass[self.particles]).sum() < _LIGHT * mass.max()
-        return tide(self.particles) < _SLOW[not light] ** 2 * max(
-            (TURN / step) ** 2, tide(self.active)
-        )
+        probes = self.particles[:: len(self.particles) // 32 + 1]
+        tide = float(np.median(tides(probes, self.particles)))
+        if not self.light:  # Then a single one that is near the active bodies can move them.
+            tide = max(tide, tides(self.active, self.particles, len(x) + 1).max())
+        rate = TURN / GaussRadau().first_step(own)
+        rate2 = max(rate**2, float(np.median(tides(probes, self.active))))
+        return tide < _SLOW[not self.light] ** 2 * rate2
 
 
 def _divide(system: System) -> Division | None:
@@ -86,9 +87,9 @@ def _divide(system: System) -> Division | None:
     reach = forces.reach(ERROR)[active] * (p.relativity or forces.ranges[particles].any())
     perturbed = bool(reach.any() or forces.moved[particles].any())
     axes = 3 + bool(perturbed and forces.moving and solid[particles].any())
-    return Division(
-        active.astype(np.int64), particles.astype(np.int64), core, swarm, (reach, perturbed, axes)
-    )
+    light = bool(gravity[particles].sum() <= _LIGHT * gravity.max(initial=0))
+    rows = active.astype(np.int64), particles.astype(np.int64)
+    return Division(*rows, core, swarm, (reach, perturbed, axes), light)
 
 
 def divided(system: System) -> Division | None:

@@ -216,7 +216,7 @@ class TestParticles(Integrator[ParticleHistory]):
         return float(state.history.span)
 
     def blank(self, state: State) -> ParticleHistory:
-        rows, particles, core, swarm, _ = _division(state.system)
+        rows, particles, core, swarm, *_ = _division(state.system)
         own = State(core, Motion(state.position[rows], state.velocity[rows]), state.time)
         count = len(particles)
         steps = np.zeros((count, 2, 3)), np.full(count, step_control.UNLIMITED)
@@ -274,7 +274,7 @@ class TestParticles(Integrator[ParticleHistory]):
             state.time,
             state.history.active,
         )
-        core, rows, _, swarm, _ = _division(system)
+        core, rows, _, swarm, _, light = _division(system)
         x, v, wanted = state.position.copy(), state.velocity.copy(), end - time
         tied, kicked = _ties(state, wanted)
         parts = Partition(system, tied)
@@ -353,7 +353,7 @@ class TestParticles(Integrator[ParticleHistory]):
             ):
                 return later
             inner = replace(inner, system=new.core)
-        if last and shown.time == end:
+        if (last and shown.time == end) or not (light or self.suits(later)):
             return later
         kept = own.motion[:, 2:], own.ideal
         kept = kept if later.system is system else (kept[0][left], kept[1][left])
