@@ -139,10 +139,10 @@ def merging_stars() -> Iterator[object]:
 
 def cold_cluster() -> Iterator[object]:
     start = cluster(100_000, 11, softening=0.01)
-    start.velocity = 0.6 * start.velocity
+    start.velocity = 0.8 * start.velocity
     began, sim = time.perf_counter(), advanced(start, 1)
     seconds = time.perf_counter() - began
-    yield f"100,000 stars at 0.6 of their speeds: {seconds:.1f} s, energy {balance(sim, start):.0e}"
+    yield f"100,000 stars at 0.8 of their speeds: {seconds:.1f} s, energy {balance(sim, start):.0e}"
 
 
 def sheet() -> Iterator[object]:

@@ -118,7 +118,7 @@ RUNS = {
     "solid-cluster": (lambda: cluster(150, radius=0.01, on_contact="merge"), 1),
     "tree": (lambda: cluster(300, 10, 1e-3, method="tree"), 0.1),
     "perturbed": (lambda: cluster(200, 20, 2e-3, 0.7, drag=1e-4, relativity=True, c=1e3), 0.3),
-    "perturbed-tree": (lambda: cluster(300, 10, 1e-3, method="tree", drag=1e-4, radius=2e-3), 0.1),
+    "perturbed-tree": (lambda: cluster(300, 10, 1e-3, method="tree", drag=1e-4, radius=2e-4), 0.1),
     "droplet": (lambda: NBody([[0, 0]], [[1, 0]], g=(0, -9.8), drag=800), 60),
     "links": (lambda: with_moon(120, drag=1e-18), 0.1),
     "nuclei": (lambda: jostle.preset("nbody/nuclei", count=20, nuclear_law="yukawa"), 1.5),

@@ -29,6 +29,7 @@ _ROUNDING = math.sqrt(2)  # A body takes the rung that is nearest to its ideal s
 _TIED_FROM = 4, 32  # times the usual rate, for a bound pair and for a flyby
 _MOST_IN_A_RUN = 1000
 _BEND = 0.005
+_SETTLED = 0.08  # the cosine between all velocities and all accelerations
 
 
 class Plan(NamedTuple):
@@ -113,6 +114,24 @@ def _as_points(parts: Partition, x: Floats, unresolved: Integers, rates: Floats)
     )
 
 
+def _caution(system: System, v: Floats, a: Floats) -> float:
+    """A factor on every step. The energy's error stays put only while the system's shape does.
+
+    So steps are shorter while the bodies as a whole fall in or climb out, beyond what chance gives.
+    """
+    mass = system.bodies.inertia
+    if system.parameters.precision == "single" or not mass.sum() > 0:
+        return 1.0
+    v = v - np.einsum("i,ik", mass, v) / mass.sum()
+    power, *sizes = (mass * np.einsum("ik,ik->i", *pair) for pair in ((v, a), (v, v), (a, a)))
+    whole = math.sqrt(abs(sizes[0].sum())) * math.sqrt(abs(sizes[1].sum()))
+    if not 0 < whole < math.inf:
+        return 1.0
+    power /= whole
+    flow = max(abs(power.sum()) - 3 * math.sqrt((power * power).sum()), 0)
+    return max(1 / math.sqrt(1 + flow / _SETTLED), 0.5)
+
+
 def plan(state: State, h: float, field: Floats, also: Integers = NO_PAIRS) -> Plan:
     """`field` is the pull on each body, and `also` are pairs that must be tied.
 
@@ -151,7 +170,7 @@ def plan(state: State, h: float, field: Floats, also: Integers = NO_PAIRS) -> Pl
     counted = pulls[parts.bodies] | (parts.sizes[parts.labels] == 1)
     np.maximum.at(shared, parts.labels[counted], rates[parts.bodies[counted]])
     rates[parts.bodies] = shared[parts.labels]
-    ideal = _ROUNDING * angle / np.maximum(rates, 1 / step_control.UNLIMITED)
+    ideal = _ROUNDING * angle * _caution(system, v, field) / np.maximum(rates, 1 / step_control.UNLIMITED)
 
     moved = np.setdiff1d(np.flatnonzero(system.forces.moved), parts.bodies, assume_unique=True)
     kicked = np.vstack([kicked, _with_dominant(system, x)])
