@@ -116,6 +116,8 @@ def forward(state: State, limit: float, most: int, clip: bool = False) -> State 
         raise _why_stalled(state) from None
     if later is None:
         return None
+    if type(later.time) is not float or type(later.dissipated) is not float:  # but NumPy's
+        later = replace(later, time=float(later.time), dissipated=float(later.dissipated))
     motion = later.motion
     if not (_in_range(*motion) if isinstance(motion, Motion) else motion.in_range()):
         raise _overflow(state)

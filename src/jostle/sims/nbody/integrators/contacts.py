@@ -1,5 +1,6 @@
 """Carries a few bodies through a stretch in which some may touch, for methods that can't."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -22,11 +23,17 @@ def among_few(state: State) -> tuple[Integrator[Any], State]:
     return method, state if started else replace(state, history=method.start(state))
 
 
-def carry(state: State, time: float) -> State:
-    """The state at `time`, as one step with no history."""
+class TooLongError(Exception):
+    """A subsystem can't be taken so far at once."""
+
+
+def carry(state: State, time: float, batches: float = math.inf) -> State:
+    """The state at `time`, as one step with no history. It may take so many `batches` of steps."""
     later = replace(state, history=None)
     while time - later.time > rounding(time):
         pool.check_cancelled()
+        if (batches := batches - 1) < 0:
+            raise TooLongError
         method, later = among_few(later)
         later = method.advance(later, time, 1000, True) or later
     return replace(later, time=time, steps=state.steps + 1, leapfrog_steps_left=0, history=None)

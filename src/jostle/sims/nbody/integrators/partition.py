@@ -15,7 +15,7 @@ from jostle.sims.nbody.contact.mergers import Mergers
 from jostle.sims.nbody.forces.term import NOBODY
 from jostle.sims.nbody.forces.tide import Tide, add_gradient
 from jostle.sims.nbody.integrators import subsystems
-from jostle.sims.nbody.integrators.contacts import carry
+from jostle.sims.nbody.integrators.contacts import TooLongError, carry
 from jostle.sims.nbody.integrators.subsystems import Inside
 from jostle.sims.nbody.state import Motion, State
 from jostle.sims.nbody.system import System
@@ -23,11 +23,7 @@ from jostle.sims.nbody.system import System
 LARGEST = 64  # bodies, beyond which a subsystem is a run of its own
 MOST_STEPS = 20_000  # in one drift
 _FOR_A_TASK = 32
-_MOST_RUNS = 16
-
-
-class TooLongError(Exception):
-    """A subsystem can't be taken so far in one drift."""
+_MOST_RUNS, _MOST_BATCHES = 16, 1000
 
 
 class CrowdedError(Exception):
@@ -107,13 +103,9 @@ class Partition:
         The `hosts` are the few that act on all. If there are any, the last subsystem is they alone.
         """
         self.system, self.hosts, self.bodies = system, hosts, np.unique(ends).astype(np.int64)
-        self.labels = self.sizes = self.rows = self.label = NOBODY
-        self.count, self.starts, self.guest, self.weights = (
-            0,
-            np.zeros(1, np.int64),
-            NOBODY > 0,
-            np.empty(0),
-        )
+        self.labels = self.sizes = self.rows = self.label = np.empty(0, int)
+        self.count, self.starts = 0, np.zeros(1, int)
+        self.guest, self.weights = NOBODY > 0, np.empty(0)
         if not len(ends):
             return
         first = connected(len(self.bodies), np.searchsorted(self.bodies, ends).astype(np.int64))
@@ -124,7 +116,7 @@ class Partition:
         order = np.argsort(labels, kind="stable")
         self.rows = np.append(self.bodies, np.tile(hosts, whole))[order].astype(np.int64)
         self.label, self.guest = labels[order], order < len(self.bodies)
-        self.starts = np.searchsorted(self.label, np.arange(whole + 1)).astype(np.int64)
+        self.starts = np.searchsorted(self.label, np.arange(whole + 1))
         self.weights = np.zeros(len(self.rows))
 
     def total(self, values: NDArray[Any]) -> Floats:
@@ -220,7 +212,7 @@ class Drifts:
             start = State(
                 parts.system.subset(rows), Motion(*own.motion[:, batch[firsts]].copy()), time
             )
-            end = carry(start, time + h)
+            end = carry(start, time + h, _MOST_BATCHES)
             if len(end.bodies) < len(rows):
                 raise CrowdedError
             own.motion[:, batch] = end.position[again], end.velocity[again]

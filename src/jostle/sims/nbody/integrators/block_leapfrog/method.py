@@ -27,8 +27,9 @@ from jostle.sims.nbody.integrators.block_leapfrog.planning import (
     missed,
     plan,
 )
+from jostle.sims.nbody.integrators.contacts import TooLongError
 from jostle.sims.nbody.integrators.integrator import Integrator, StalledError, strongly_relativistic
-from jostle.sims.nbody.integrators.partition import MOST_STEPS, CrowdedError, Drifts, TooLongError
+from jostle.sims.nbody.integrators.partition import MOST_STEPS, CrowdedError, Drifts
 from jostle.sims.nbody.integrators.time_scales import ambient_rates
 from jostle.sims.nbody.state import Motion, State
 from jostle.sims.nbody.system import System
@@ -141,7 +142,7 @@ def _drift(drifts: Drifts, rungs: Integers, x: Floats, v: Floats, end: float, h:
 
 def _step(state: State, h: float, ideal: Floats, planned: Plan) -> tuple[State, Floats, Drifts]:
     # The step is often one body's very ideal, and rounding must not decide that one's rung.
-    rungs = np.ceil(np.log2(np.maximum(0.999999 * h / ideal, 1))).astype(np.int64)
+    rungs = np.ceil(np.log2(np.maximum(0.999999 * h / ideal, 1))).astype(int)
     system, x, v, depth = (
         state.system,
         state.position.copy(),
@@ -204,7 +205,7 @@ class BlockLeapfrog(Integrator[BlockHistory]):
                 h,
                 ceiling=step_control.CEILING * h,
             )
-        kicks = _Kicks(system, np.zeros(len(x), np.int64), planned)
+        kicks = _Kicks(system, np.zeros(len(x), int), planned)
         dt = given or min(best_step(system, planned.ideal), 2 * h)
         a = kicks.everywhere(x) + kicks.within(kicks.inner, x)
         return BlockHistory(a, dt, ceiling=step_control.CEILING * dt)

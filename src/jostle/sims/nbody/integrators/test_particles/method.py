@@ -19,6 +19,7 @@ from jostle.sims.nbody.forces import direct
 from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.forces.term import NO_PAIRS
 from jostle.sims.nbody.integrators import encounters, step_control
+from jostle.sims.nbody.integrators.contacts import TooLongError
 from jostle.sims.nbody.integrators.integrator import (
     Integrator,
     StalledError,
@@ -32,7 +33,6 @@ from jostle.sims.nbody.integrators.partition import (
     CrowdedError,
     Drifts,
     Partition,
-    TooLongError,
 )
 from jostle.sims.nbody.integrators.radau.method import GaussRadau, RadauHistory
 from jostle.sims.nbody.integrators.radau.path import Path
