@@ -156,3 +156,44 @@ def test_asteroids_with_a_slight_mass_keep_their_own_orbits_under_the_tree():
     for sim in (few, many):
         sim.advance(1)
     assert_close(many.position[:8], few.position, atol=1e-9 * G)
+
+
+@pytest.mark.parametrize(
+    ("push", "gained"),
+    [
+        ("floor(3*t)", 5),
+        ("(t % 0.3 < 0.15)", 1.05),
+        ("sign(sin(20*t))", 2 - 0.6 * np.pi),
+        ("where(t % 0.3 < 0.001, 100, 0)", 0.7),
+        ("sqrt(t)", 2**2.5 / 3),
+    ],
+)
+@pytest.mark.parametrize("settings", [{}, {"integrator": "hermite"}, {"method": "tree"}])
+def test_a_force_that_jumps_in_time_gives_its_whole_impulse(push, gained, settings):
+    sim = far_off(NBody([[0, 0]], **settings), 150, 1)
+    sim.add_force("push", force=(f"m*{push}", "0"), on=0)
+    sim.advance(2)
+    assert_close(sim.velocity[0, 0], gained, atol=1e-5)
+
+
+@pytest.mark.parametrize("law", ["yukawa", "hooke"])
+@pytest.mark.parametrize("count", [150, 6000])
+def test_a_quick_nuclear_flyby_ignores_a_far_cluster(law, count):
+    x, v = [[-20, 0.02, 0], [20, 0, 0], [0, 8, 0]], [[20, 0, 0], [-20, 0, 0], [0, 0, 0]]
+    alone = NBody(x, v, nuclear_charge=[10, 10, 0], nuclear_range=0.1, nuclear_law=law, k_n=0.5)
+    sim = far_off(alone.copy(), count, 1)
+    for run in (sim, alone):
+        run.advance(2)
+    assert_close(sim.position[:3], alone.position, atol=1e-4)
+
+
+@pytest.mark.parametrize("count", [150, 6000])
+def test_a_spring_pulls_all_of_a_merged_body(count):
+    x, v = [[0, 0], [2, 0], [0, 3], [4, 4]], [[0, 0], [-1, 0.1], [0.3, 0], [0, 0]]
+    alone = NBody(x, v, [2, 1, 0.3, 0.2], radius=[0.2, 0.2, 0, 0], on_contact="merge")
+    alone.spring([0, 1], [2, 3], [10, 1])
+    sim = far_off(alone.copy(), count, 1)
+    for run in (sim, alone):
+        run.advance(2)
+    assert len(alone.mass) == 3
+    assert_close(sim.position[:3], alone.position, atol=1e-3)

@@ -11,7 +11,7 @@ import numpy as np
 from jostle.core.compiled import as_flag, as_int, kernel, lean_kernel
 from jostle.core.formulas.time_scales import TURN
 from jostle.core.validation import Flags, Floats, Integers
-from jostle.numerics.vectors import norm, put, row
+from jostle.numerics.vectors import between, norm, plus, put, row
 from jostle.sims.nbody.contact import geometry, mergers
 from jostle.sims.nbody.contact.colliders import Colliders
 from jostle.sims.nbody.contact.mergers import Mergers
@@ -92,6 +92,19 @@ def _rejoin(motion: Floats, into: Integers) -> None:
             put(motion[part], i, row(motion[part], into[i]))
 
 
+@lean_kernel
+def _slipped(motion: Floats, merged: Mergers, held: Floats, time: float, allowed: float) -> bool:
+    """Whether a force on one part of a merged body, such as a spring, has drawn it from the rest."""
+    for i, j in enumerate(merged.into):
+        slip = between(motion[1], i, j)
+        slip = plus(slip, -time, between(held, i, j)) if len(held) else slip
+        if norm(slip) > allowed * norm(between(merged.apart[1], i, j)) + 1e-13 * norm(
+            row(motion[1], i)
+        ):
+            return True
+    return False
+
+
 @kernel
 def evolve(
     inside: Inside,
@@ -132,9 +145,12 @@ def evolve(
                     return Outcome(DONE, kicks // 10, 0, lost)
         given = 0.0, inside.angle, start, solid.wall_size, rods, not yes
         limits = Bounds(duration, yes, most - now.counts[0], *given)
+        began = now.clock[0]
         outcome, which = steps.integrate(
             now, forces, solid, contacts, inside.rough, limits, path, kept
         )
+        if _slipped(motion, merged, outside.held, now.clock[0] - began, inside.weak / 30):
+            return Outcome(TOO_LONG, now.counts[0], 0, 0.0)
         if outcome == steps.MERGED:
             i, j = mergers.note(
                 merged, motion[0], motion[1], solid, contacts[which, 0], contacts[which, 1], gone

@@ -70,17 +70,13 @@ def _by_fields(state: State, h: float, field: Floats) -> tuple[Floats, Flags]:
     system, x, v, a = state.system, state.position, state.velocity, field.copy()
     rates, sudden = np.zeros(len(x)), np.zeros(len(x), bool)
     if len(rows := np.flatnonzero(system.forces.moved).astype(np.int64)):
-        given = (
-            Subset(rows, NO_PAIRS, True, False, False),
-            x[rows],
-            v[rows],
-            state.time,
-            field[rows],
-        )
+        time = float(state.time - h / 1024)  # from which a switch at this very moment is seen
+        given = Subset(rows, NO_PAIRS, True, False, False), x[rows], v[rows], time, field[rows]
         pushed, found = perturbations.measured(system.forces.tables, *given)
         a[rows] += pushed
         rates[rows] = found[:, [HARD, SOFT]].max(axis=1) / 2
         sudden[rows] = found[:, [SWITCH, JUMP]].max(axis=1) * h > TURN / 2
+        sudden[rows] |= ~np.isfinite(pushed).all(axis=1)
         sudden |= rates * h > _TIED_FROM[1] * system.parameters.step_angle
     if (walls := system.colliders).walls:
         out = abs(x).max(axis=1) if walls.walls > 1 else np.linalg.norm(x, axis=1)
@@ -170,7 +166,12 @@ def plan(state: State, h: float, field: Floats, also: Integers = NO_PAIRS) -> Pl
     counted = pulls[parts.bodies] | (parts.sizes[parts.labels] == 1)
     np.maximum.at(shared, parts.labels[counted], rates[parts.bodies[counted]])
     rates[parts.bodies] = shared[parts.labels]
-    ideal = _ROUNDING * angle * _caution(system, v, field) / np.maximum(rates, 1 / step_control.UNLIMITED)
+    ideal = (
+        _ROUNDING
+        * angle
+        * _caution(system, v, field)
+        / np.maximum(rates, 1 / step_control.UNLIMITED)
+    )
 
     moved = np.setdiff1d(np.flatnonzero(system.forces.moved), parts.bodies, assume_unique=True)
     kicked = np.vstack([kicked, _with_dominant(system, x)])

@@ -51,12 +51,11 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
 )
 from jostle.sims.nbody.integrators.hermite.forces import FALL2, evaluate
 from jostle.sims.nbody.integrators.hermite.perturbing import perturb
-from jostle.sims.nbody.integrators.hermite.planning import plan
+from jostle.sims.nbody.integrators.hermite.planning import BRIEF, plan
 
 # Why `run` has returned. A block that is OPEN has been predicted, and is the caller's to finish.
 ENDED, OPEN, LOOKING, TOUCHING, STUCK = range(5)
 _SHARED = 25_000  # pairs in a block that is worth sharing among threads
-_BRIEF = 2.0**-44  # of the epoch: a pair at shorter steps is about to run out of them
 _BETWEEN_LOOKS = 16
 
 
@@ -141,7 +140,7 @@ def finish(scene: Scene, arrays: Arrays, count: int) -> int:
             links[WAIT, i] = links[WAIT, i] - 1 if links[WAIT, i] > 0 else _BETWEEN_LOOKS
             if links[WAIT, i] == 0 and _closely_bound(scene, arrays, i):
                 links[WAIT, i], outcome = -1, LOOKING
-        if own[STEP, i] < _BRIEF * arrays.clock[EPOCH] and arrays.found[place, QUICKEST] >= 0:
+        if own[STEP, i] < BRIEF * arrays.clock[EPOCH] and arrays.found[place, QUICKEST] >= 0:
             links[WAIT, i], outcome = -2 - arrays.found[place, QUICKEST], LOOKING
     return outcome
 

@@ -23,6 +23,7 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
     CEILING,
     CONTACT,
     COUNT,
+    EDGE,
     EPOCH,
     EPOCHS,
     FAR_RATE2,
@@ -297,6 +298,10 @@ class Hermite(Integrator[HermiteHistory]):
             longest = 16 * scene.eta.max(initial=0) / usual if usual > 1e-100 else longest
             epoch = 2.0 ** math.frexp(longest)[1]
         run.clock[[ORIGIN, EPOCH, CEILING]] = state.time, epoch, step_control.CEILING * epoch
+        if any(term.timed for term in system.forces.active) and not scene.dt:
+            # A switch is found only to a share of the epoch.
+            shorter = np.clip(64 * found[:, EDGE].min(initial=np.inf), epoch / 2**20, epoch)
+            run.clock[EPOCH] = 2.0 ** (math.frexp(shorter)[1] - 1)
         blocks.begin(run.scene, run.arrays, everyone, found)
         if run.tables is not None:
             run.restart(everyone)
@@ -339,7 +344,9 @@ class Hermite(Integrator[HermiteHistory]):
                     else _handed_over(state, 0.0, 8)
                 )
         if not steps and outcome == blocks.STUCK:
-            raise StalledError
+            if system.parameters.integrator == "hermite":
+                raise StalledError
+            return _handed_over(state, 0.0, 8)  # whose steps have no floor
         if not steps:
             return None
         history = run.history

@@ -151,7 +151,7 @@ def _differences(
     room, power = np.empty((6, len(columns), 3)), np.empty((3, len(columns)))
     x, offset, v, rates = room[3], room[4], room[5], np.empty((len(columns), RATES))
     clock = arrays.clock[ORIGIN] + arrays.clock[EPOCHS] * arrays.clock[EPOCH] + time
-    for side, shift in enumerate((-delta, delta, 0.0)):
+    for side, shift in ((2, 0.0), (1, delta), (0, -delta)):
         for k, i in enumerate(columns):
             i = links[LEADER, i] if links[LEADER, i] >= 0 else i
             moved, speed = predicted(own, i, time + shift)
@@ -167,7 +167,8 @@ def _differences(
         put(whole, k, column(own, A, i))
     for k in range(len(chosen)):
         put(whole, k, plus(row(room[2], k), 1.0, row(found, at[k])))
-    perturbations.time_scales(forces, x, offset, v, clock, whole, rates)
+    # Seen from the earliest of the three times, a switch between them is still to come.
+    perturbations.time_scales(forces, x, offset, v, clock - delta, whole, rates)
     for k, i in enumerate(columns):
         leader, share = links[LEADER, i], 1.0
         if leader >= 0:
@@ -176,17 +177,18 @@ def _differences(
         if not 0 <= place < len(chosen):
             continue
         out = found[at[place]]
+        switch = TURN / max(rates[k, SWITCH], rates[k, JUMP]) - delta
+        smooth = switch > 1.1 * delta and norm(row(room[0], k)) + norm(row(room[1], k)) < np.inf
         for part in range(4 if leader < 0 else 3):  # A subsystem books its own losses.
             values = room[:3, k, part] if part < 3 else power[:, k]
             first, stride = (part, 3) if part < 3 else (TAKEN, 1)
             out[first] += share * values[2]
-            out[first + stride] += share * (values[1] - values[0]) * scale / 2
-            out[first + 2 * stride] += (
-                share * ((values[1] - values[2]) + (values[0] - values[2])) * scale * scale
-            )
+            if smooth:
+                before, after = values[0] - values[2], values[1] - values[2]
+                out[first + stride] += share * (after - before) * scale / 2
+                out[first + 2 * stride] += share * (after + before) * scale * scale
         out[RATE2] += share * (_QUICKER * rates[k, HARD]) ** 2
-        switch = 0.8 * TURN / max(rates[k, SWITCH], rates[k, JUMP])
-        out[EDGE] = min(out[EDGE], scene.eta[i] / rates[k, SOFT], switch)
+        out[EDGE] = min(out[EDGE], scene.eta[i] / rates[k, SOFT], 0.8 * switch if smooth else 0.0)
     for i in columns:
         arrays.places[i] = -1
 

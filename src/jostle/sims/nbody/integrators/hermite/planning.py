@@ -42,9 +42,10 @@ _MOST_NEAR_STEPS = 16
 _BOUND = 0.65  # of the step, for a binary: its errors add up, and it may hold much of the energy
 WEAKEST_QUADRUPOLE = 1e-5  # that counts, as a share of the acceleration of the body that feels it
 _FOLLOWING = 8  # times the step of that pair
-_LEAST_AT_A_SWITCH, _CLOSED_IN = 1e-7, 2.0**-10  # of the ideal step
+_LEAST_AT_A_SWITCH, _CLOSED_IN = 1e-9, 2.0**-10  # of the ideal step
 _CHATTERING = 10
 _SHORTEST = 2.0**-51  # of the epoch
+BRIEF = 2.0**-44  # of it: a pair at shorter steps is about to run out of them
 
 
 @lean_kernel
@@ -140,10 +141,11 @@ def plan(
             scene.eta[i] * _care(scene, arrays, i, int(found[QUICKEST])), found[RATE2], a, j, s, c
         )
         ideal = _beside_pairs(arrays, i, a, ideal)
-        least = _LEAST_AT_A_SWITCH * min(ideal, clock[EPOCH])
+        usual = min(ideal, clock[EPOCH])
+        least = max(_LEAST_AT_A_SWITCH * usual, 2 * BRIEF * clock[EPOCH])
         own[STRAIN, i] = 0.98 * own[STRAIN, i] + (found[EDGE] < least)
         if own[STRAIN, i] > _CHATTERING:  # as under dry friction
-            clock[CONTACT] = least / _LEAST_AT_A_SWITCH * _CLOSED_IN
+            clock[CONTACT] = usual * _CLOSED_IN
         longest = min(longest, max(found[EDGE], least))
         step = own[STEP, i] = block_step(clock, min(ideal, longest, own[FAR_DUE, i] - clock[NOW]))
         latest = own[FAR_SINCE, i] + _MOST_NEAR_STEPS * ideal / caution

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.linalg import norm
 from numpy.typing import NDArray
 
 from jostle.core import pool
@@ -13,6 +14,7 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
     CARRY,
     CONTACT,
     CRACKLE,
+    EPOCH,
     FAR_DUE,
     FAR_SINCE,
     FOUND,
@@ -34,6 +36,7 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
 )
 from jostle.sims.nbody.integrators.hermite.periapsis import pass_periapsis
 from jostle.sims.nbody.integrators.hermite.perturbing import members_of, perturb
+from jostle.sims.nbody.integrators.hermite.planning import BRIEF
 from jostle.sims.nbody.integrators.subsystems import Inside
 from jostle.sims.nbody.system import System
 
@@ -153,7 +156,8 @@ class Run:
     def _pass_periapsis(self, pair: Integers) -> None:
         if self.links[LEADER, pair].max() < 0 and not self.scene.softening2:
             d, u = relative(self.own, self.arrays.now, *pair)
-            if np.dot(d, u) < 0:
+            # Something else than their own orbit may have made the step so brief.
+            if np.dot(d, u) < 0 and norm(d) < 1e4 * BRIEF * self.clock[EPOCH] * norm(u):
                 self.renew(pair)
                 self.predict(self.clock[NOW])
                 pass_periapsis(self.scene, self.arrays, *pair)

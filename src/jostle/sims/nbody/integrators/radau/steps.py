@@ -362,7 +362,7 @@ def integrate(
             return CHATTERING, -1
         if keeping and which >= 0:
             break
-        if watchful and power > 0 and h == angle / hard and _settled(v, h, b):
+        if watchful and power != 0 and h == angle / hard and _settled(v, h, b):
             clear = np.inf
             if colliders is not None:
                 clear = geometry.time_clear(x, v, a0, colliders, contacts)
