@@ -28,6 +28,7 @@ from lab.pages import (
     wait_for_draft,
 )
 from playwright.sync_api import expect
+from skies import cluster, with_moon
 from support import assert_close, wait_until
 
 import jostle
@@ -85,10 +86,15 @@ def test_every_preset_steps_and_draws_and_nothing_is_logged_or_asked_elsewhere(s
     page.on("console", lambda line: "GL Driver" in line.text or logged.append(line.text))
     page.context.on("request", lambda request: asked.append(request.url))
     page.set_viewport_size({"width": 920, "height": 360})
+    held = []  # The poster stays until the engine comes.
+    page.context.route("**/worker.js", lambda route: held.append(route))
     page.goto(site)
     expect(page.locator(".card")).to_have_count(len(jostle.presets()) + len(BUILT_IN) + 4)
     page.get_by_text("The figure-eight").click()
     expect(page.locator(".poster img")).to_be_visible()
+    wait_until(lambda: page.evaluate("true") and held)
+    held[0].continue_()
+    page.context.unroute("**/worker.js")
     pause(moving(page))
     for name, preset in sims.catalogue().items():
         drop(page, "scene.toml", f'preset = "{name}"')
@@ -159,6 +165,35 @@ def test_states_go_on_in_python_and_come_back_and_other_files_open(site, open_pa
     ):
         drop(page, name, content)
         expect(page.locator(".notice.refused")).to_contain_text(words)
+
+
+def test_each_part_of_a_plan_steps_there_as_it_does_here(site, open_page, tmp_path):
+    pause(page := moving(open_page(f"{site}#nbody/pythagorean")))
+    scenes = [
+        cluster(150, 10, 1e-3, drag=1e-4, relativity=True, c=1e3),
+        cluster(150, 10, 1e-3, drag=1e-4, method="tree"),
+        cluster(150, radius=0.02, on_contact="merge", method="tree"),
+        with_moon(150, radius=[0.004, 0, 0, *[0.05] * 150], on_contact="merge"),
+        with_moon(150, drag=1e-18, B=(0, 0, 1)),
+        with_moon(5, integrator="wisdom-holman", dt=0.01),
+        jostle.NBody([[0, 0]], [[1, 0]], g=(0, -9.8), drag=800),
+    ]
+    for sent in scenes[:2]:
+        sent.rod(0, 150)
+        sent.spring(20, 21, 0.1)
+        sent.add_force("skin", pair="m1*m2*(1 - 10*r)^4", cutoff=0.1)
+    for k, sent in enumerate(scenes):
+        sent.view = jostle.View(title=f"scene {k}")
+        sent.advance(0.05)
+        sent.save(tmp_path / "sent.npz")
+        choose(page, tmp_path / "sent.npz")
+        expect(page.get_by_role("heading", level=1)).to_have_text(f"scene {k}")
+        for _ in range(3):
+            before = clock(page)
+            page.keyboard.press("s")
+            wait_until(lambda before=before: clock(page) > before)
+        sent.advance_to((back := state(page)).time)
+        assert_close(back.position, sent.position, atol=1e-7 * abs(sent.position).max())
 
 
 def test_work_outlasts_a_reload_is_kept_and_is_shared_by_a_link(site, open_page):

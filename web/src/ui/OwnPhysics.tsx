@@ -1,6 +1,6 @@
 import { useSignal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
-import { useEffect, useId, useLayoutEffect, useRef } from "preact/hooks";
+import { useId, useLayoutEffect, useRef } from "preact/hooks";
 import type { Experiment } from "../experiment.ts";
 import type { Entry, Form } from "../protocol.ts";
 import { IconButton } from "./Icon.tsx";
@@ -70,7 +70,7 @@ export function OwnPhysics(
 ) {
   const { forms = [], entries = [] } = experiment.status.value ?? {};
   const adding = useSignal<Form | null>(null);
-  useEffect(() => void (adding.value = null), [entries.length]);
+  useLayoutEffect(() => void (adding.value = null), [entries.length]);
   const offered = forms.filter(({ kind, blanks }) =>
     blanks.some(({ name }) => name === "name") || !entries.some((entry) => entry.kind === kind)
   );
