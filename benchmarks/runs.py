@@ -85,10 +85,8 @@ def asteroids() -> Iterator[object]:
 
 
 def cluster(count: int, seed: int, binaries: int = 0, softening: float = 0) -> jostle.NBody:
-    start, rng = (
-        jostle.preset("nbody/star-cluster", count=count, seed=seed),
-        np.random.default_rng(0),
-    )
+    start = jostle.preset("nbody/star-cluster", count=count, seed=seed)
+    rng = np.random.default_rng(0)
     x, v, mass = (np.array(a) for a in (start.position, start.velocity, start.mass))
     d = directions(rng, binaries)
     u = np.cross(d, directions(rng, binaries))

@@ -72,10 +72,8 @@ def start(bodies: Bodies, x: Floats, v: Floats, p: NBodyParameters) -> State:
         if array.dtype == np.float64 and name != "color" and not in_range(array):
             raise InputError(f"{name} must stay below {LARGEST:g} in size. Use larger units.")
     # A read-only array is another type to Numba, for which it would compile every kernel again.
-    system, (x, v) = (
-        System(bodies, p, dim),
-        (np.require(in_3d(a), requirements=["C", "W", "E"]) for a in (x, v)),
-    )
+    system = System(bodies, p, dim)
+    x, v = (np.require(in_3d(a), requirements=["C", "W", "E"]) for a in (x, v))
     _check_own_physics(system, x)
     for exerting, feeling, remedy in (s for t in system.forces.active for s in t.singularities()):
         i, j = shared_point(x, exerting, feeling) if len(exerting) else (-1, -1)

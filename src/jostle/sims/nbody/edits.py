@@ -198,10 +198,8 @@ class Editable(Simulation[NBodyParameters, State]):
         if other.parameters.frame_center and known_here and not self._vector(at, "at").any():
             rows = scene._include_from_the_sky(other)
         else:
-            new, shift = (
-                scene._converted(other),
-                in_3d(self._vector(at, "at")[None])[:, : scene.dim],
-            )
+            new = scene._converted(other)
+            shift = in_3d(self._vector(at, "at")[None])[:, : scene.dim]
             rows = scene._append(new | {"position": new["position"] + shift})
             scene._include_links(other, rows)
             ours, theirs = scene.parameters.G, other.parameters.G

@@ -193,10 +193,8 @@ class FormulaForce(Term):
         sums = {steady: [graph.of(0)] * 5 for steady in (True, False)}
         for name, chosen in self.members.items():
             law = self._law(graph, name, **body)
-            moved, counted = (
-                column(f"{name} moves", chosen),
-                column(f"{name} counts", chosen & solid),
-            )
+            moved = column(f"{name} moves", chosen)
+            counted = column(f"{name} counts", chosen & solid)
             parts = [moved.where(response * each, 0) for each in law.force]
             parts += [counted.where(law.power, 0), counted.where(law.energy, 0)]
             sums[law.steady] = [old + new for old, new in zip(sums[law.steady], parts, strict=True)]

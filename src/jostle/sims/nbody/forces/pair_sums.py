@@ -192,10 +192,8 @@ def sums(own: PairArrays, x: Floats, lists: Neighbours | None, probes: int = 0) 
     lanes = 1 if len(x) < 400 else 2 if len(x) < 20_000 else 4
     each = [own._replace(law=own.law.fresh()) for _ in range(lanes)]
     if lists:
-        out, edges = (
-            np.zeros((lanes, len(x), 4)),
-            np.linspace(0, count, lanes + 1).astype(int).tolist(),
-        )
+        out = np.zeros((lanes, len(x), 4))
+        edges = np.linspace(0, count, lanes + 1).astype(int).tolist()
         size = _WORK_FOR_A_TASK // (length * (len(lists.later) // count + 1)) + 1
 
         def listed(lane: int) -> None:

@@ -35,12 +35,8 @@ def _accelerate(own: SpringArrays, x: Floats, offset: Floats, a: Floats) -> floa
     """Returns the energy."""
     energy = 0.0
     for s in range(len(own.ends)):
-        i, j, k, length = (
-            own.ends[s, 0],
-            own.ends[s, 1],
-            own.table[s, _STIFFNESS],
-            own.table[s, _LENGTH],
-        )
+        i, j = own.ends[s, 0], own.ends[s, 1]
+        k, length = own.table[s, _STIFFNESS], own.table[s, _LENGTH]
         d = nearest_image(separation(x, offset, j, i), own.period)
         r = norm(d)
         w = k * (r - length) / r if r else 0.0

@@ -42,10 +42,8 @@ def _gravity(adapter: Adapter) -> tuple[Floats, Floats]:
 
 def _bounces(adapter: Adapter) -> tuple[Floats, Floats]:
     """Two meet head-on, and the third meets a wall."""
-    x, v = (
-        np.array([[-1.0, 0, 0], [1, 0, 0], [0, 9, 0]]),
-        np.array([[1.0, 0, 0], [-1, 0, 0], [0, 1, 0]]),
-    )
+    x = np.array([[-1.0, 0, 0], [1, 0, 0], [0, 9, 0]])
+    v = np.array([[1.0, 0, 0], [-1, 0, 0], [0, 1, 0]])
     return _stepped(adapter, x, v, 1.0, True), -v
 
 

@@ -69,10 +69,8 @@ def _excess2(room: Floats, h: float, tolerance: float, stiff: bool, shared: bool
     for i in range(room.shape[1] - 1):
         size = norm(row(room[DV], i)) + (1.0 if stiff else 0.1) * norm(row(room[V], i))
         size += 0.0 if stiff else h * norm(row(room[A0], i))
-        error, allowed = (
-            norm(row(room[ERROR], i)),
-            tolerance * size + 1e-16 * norm(row(room[X], i)) / h,
-        )
+        error = norm(row(room[ERROR], i))
+        allowed = tolerance * size + 1e-16 * norm(row(room[X], i)) / h
         if not error < np.inf:
             return np.inf
         worst = max(worst, error / allowed if error else 0.0)
@@ -127,10 +125,8 @@ def _steps(
         for i in range(3 * count):
             flat[X, i], flat[CARRY, i] = two_sum(flat[X, i], flat[DX, i])
             flat[V, i] += flat[DV, i]
-        clock[_TIME], clock[_STEP] = (
-            limit if h == limit - time else time + h,
-            min(wanted, UNLIMITED),
-        )
+        clock[_TIME] = limit if h == limit - time else time + h
+        clock[_STEP] = min(wanted, UNLIMITED)
         clock[_DISSIPATED] += room[DV, -1, 0]
     return most, False
 
@@ -153,11 +149,8 @@ class Extrapolation(Integrator[ExtrapolationHistory]):
     def advance(self, state: State, limit: float, most: int, clip: bool) -> State | None:
         system, history = state.system, state.history
         room = np.zeros((PARTS, len(state.bodies) + 1, 3))
-        room[X, :-1], room[V, :-1], room[CARRY, :-1] = (
-            state.position,
-            state.velocity,
-            history.compensation,
-        )
+        room[X, :-1], room[V, :-1] = state.position, state.velocity
+        room[CARRY, :-1] = history.compensation
         clock = np.array([state.time, history.dt, state.dissipated])
         most = min(
             most, _WORK_FOR_A_BATCH * (1 if history.least else 4) // system.forces.few_body_cost + 1

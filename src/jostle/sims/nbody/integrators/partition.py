@@ -77,12 +77,7 @@ def _drift(
         found = subsystems.evolve(
             inside, rows, len(rows) - own.hosts, motion, merged, outside, given
         )
-        out[k, 0], out[k, 1], out[k, 2], out[k, 3] = (
-            found.code,
-            found.steps,
-            found.collisions,
-            found.dissipated,
-        )
+        out[k, 0], out[k, 1], out[k, 2], out[k, 3] = found
         for i in range(len(held)):
             add(motion[1], i, -span[1] / 2, plus(row(held, i), 1.0, row(mean, 0)))
         for i in range(end - first if found.code == subsystems.DONE else 0):
@@ -216,10 +211,8 @@ class Drifts:
             if len(end.bodies) < len(rows):
                 raise CrowdedError
             own.motion[:, batch] = end.position[again], end.velocity[again]
-            self.collisions, self.dissipated = (
-                self.collisions + end.collisions,
-                self.dissipated + end.dissipated,
-            )
+            self.collisions += end.collisions
+            self.dissipated += end.dissipated
         # One copy of the hosts has felt them all.
         spare = places[~parts.guest[places]][own.hosts :]
         own.motion[:, spare] = np.tile(

@@ -43,10 +43,8 @@ def _cones(sim: NBody) -> list[Layer]:
     (along, miss, length), (sun, moon) = _shadow(sim), sim.radius[[_SUN, _MOON]]
     across = np.cross(along, [0, 0, 1]) / np.linalg.norm(along[:2])
     plane, middle = np.array([across, np.cross(across, along)]), sim.position[_EARTH]
-    spread, ring = (
-        length / np.linalg.norm(sim.position[_MOON] - sim.position[_SUN]),
-        np.column_stack([_CIRCLE.real, _CIRCLE.imag]) @ plane,
-    )
+    spread = length / np.linalg.norm(sim.position[_MOON] - sim.position[_SUN])
+    ring = np.column_stack([_CIRCLE.real, _CIRCLE.imag]) @ plane
     outer, inner = moon + (sun + moon) * spread, abs(moon - (sun - moon) * spread)
     rings = middle + miss + np.array([outer, inner])[:, None, None] * ring
     return [

@@ -40,10 +40,8 @@ def _modes(sim: NBody) -> dict[str, float]:
 
 
 def _profile(sim: NBody) -> list[Layer]:
-    u, first = (
-        sim.position[: _BONDS + 1, 0] - _SITES,
-        sim.setup.amplitude * np.sin(np.pi * _SITES / _BONDS),
-    )
+    u = sim.position[: _BONDS + 1, 0] - _SITES
+    first = sim.setup.amplitude * np.sin(np.pi * _SITES / _BONDS)
     return [
         theory_lines(in_plane(_SITES + 1j * _HEIGHT * np.array([first, -first])), 0.5),
         Lines(in_plane(_SITES + 1j * _HEIGHT * u)[None], colors.YELLOW[None], width=2),

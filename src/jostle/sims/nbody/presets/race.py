@@ -56,10 +56,8 @@ def _times(eccentricity: float, lap: int) -> Floats:
 @lru_cache(8 * (_ORBITS + 1))
 def _lap(method: str, setup: RaceSetup, lap: int) -> tuple[list[NBody], Floats]:
     """A rival at each of `_times`, and its positions."""
-    e, dt = (
-        setup.eccentricity,
-        2 * np.pi / setup.steps / (_EULERS_START if method == "euler" else 1),
-    )
+    e = setup.eccentricity
+    dt = 2 * np.pi / setup.steps / (_EULERS_START if method == "euler" else 1)
     sims = [_lap(method, setup, lap - 1)[0][-1] if lap else _orbit(e, integrator=method, dt=dt)]
     for time in _times(e, lap)[1:].tolist():
         sims.append(sims[-1].copy())

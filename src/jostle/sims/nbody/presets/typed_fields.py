@@ -125,10 +125,8 @@ def _circular_speeds(sim: NBody, r: Floats) -> tuple[Floats, Floats]:
 
 
 def _rotation_curve(sim: NBody) -> list[Plot]:
-    r, (distance, speed) = (
-        np.linspace(0.4, 6, 60),
-        np.linalg.norm([sim.position[2:], sim.velocity[2:]], axis=2),
-    )
+    r = np.linspace(0.4, 6, 60)
+    (distance, speed) = np.linalg.norm([sim.position[2:], sim.velocity[2:]], axis=2)
     both, seen = _circular_speeds(sim, r)
     curves = [
         curve("stars", distance, speed, "dots"),

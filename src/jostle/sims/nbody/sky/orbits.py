@@ -51,10 +51,8 @@ def _partners(
         rows, found = rows[found >= 0], found[found >= 0]
     else:
         found = np.full(len(rows), about)
-    mu, apart = (
-        _mu(state, b, rows, found),
-        (state.position[rows] != state.position[found]).any(axis=1),
-    )
+    mu = _mu(state, b, rows, found)
+    apart = (state.position[rows] != state.position[found]).any(axis=1)
     for k in np.flatnonzero(~((mu > 0) & apart))[:1]:
         raise InputError(f"Body {b.label(found[k])} doesn't attract body {b.label(rows[k])}.")
     return rows, found, mu
@@ -75,11 +73,8 @@ def _normal(r: Floats, v: Floats) -> Floats:
 def circular_velocities(state: State, rows: Integers, about: int | None) -> tuple[Integers, Floats]:
     """Those that have something to orbit, and their new velocities."""
     rows, found, mu = _partners(state, rows, about, False)
-    p, r, v = (
-        state.system.parameters,
-        state.position[rows] - state.position[found],
-        state.velocity.copy(),
-    )
+    p, r = state.system.parameters, state.position[rows] - state.position[found]
+    v = state.velocity.copy()
     soft2 = (r * r).sum(axis=1) + p.softening**2
     rate = np.sqrt(mu / (soft2 if p.falloff == "1/r" else soft2**1.5))
     # One at rest has no sense of turning to keep, though it seems to from a moving centre.
@@ -159,10 +154,8 @@ def conics(state: State, rows: Integers, about: Integers | None) -> Conic:
     e, a = np.linalg.norm(runge_lenz, axis=1), 1 / (2 / np.linalg.norm(r, axis=1) - _dot(v, v) / mu)
     toward = _unit(np.where(e[:, None] > _NEARLY_ROUND, runge_lenz, r))
     onward = np.cross(normal, toward)
-    anomaly, axes = (
-        np.arctan2(_dot(r, onward), _dot(r, toward)),
-        np.stack([toward, onward, normal], 1),
-    )
+    anomaly = np.arctan2(_dot(r, onward), _dot(r, toward))
+    axes = np.stack([toward, onward, normal], 1)
     return Conic(about, mu, e, _dot(spin, spin) / mu, a, axes, anomaly)
 
 

@@ -89,12 +89,8 @@ def _search(s: _Search, tree: bvh.BoundingVolumes, rows: Integers) -> Integers:
 
 def primaries(state: State, rows: Integers, moving: bool) -> Integers:
     """For each of `rows`, or −1. If they keep `moving` as they are, that is evidence too."""
-    b, p, x, outside = (
-        state.bodies,
-        state.system.parameters,
-        state.position,
-        np.ones(len(state.bodies)),
-    )
+    b, p = state.bodies, state.system.parameters
+    x, outside = state.position, np.ones(len(state.bodies))
     outside[rows] = 0
     rank = np.where(b.fixed, np.inf, b.inertia)
     table = np.column_stack(

@@ -70,10 +70,8 @@ class _Kicks:
         self.spread = self.inner[self.parts.weights[pairs[:, 0]] == 0]
         # Each set of bodies, with the first and the last rung that it stands for.
         self.sets: list[tuple[Integers, LongRange, int, int]] = []
-        lowest, quicker = (
-            0,
-            system.parameters.model_copy(update={"method": "auto", "device": "cpu"}),
-        )
+        lowest = 0
+        quicker = system.parameters.model_copy(update={"method": "auto", "device": "cpu"})
         for rung in np.flatnonzero(np.bincount(rungs[active])).tolist():
             rows = active[rungs[active] >= rung]
             term = (
@@ -143,12 +141,8 @@ def _drift(drifts: Drifts, rungs: Integers, x: Floats, v: Floats, end: float, h:
 def _step(state: State, h: float, ideal: Floats, planned: Plan) -> tuple[State, Floats, Drifts]:
     # The step is often one body's very ideal, and rounding must not decide that one's rung.
     rungs = np.ceil(np.log2(np.maximum(0.999999 * h / ideal, 1))).astype(int)
-    system, x, v, depth = (
-        state.system,
-        state.position.copy(),
-        state.velocity.copy(),
-        int(rungs.max()),
-    )
+    system, x = state.system, state.position.copy()
+    v, depth = state.velocity.copy(), int(rungs.max())
     kicks, parts, part = _Kicks(system, rungs, planned), planned.parts, h / 2**depth
     opening = parts.centred(state.history.acceleration - kicks.within(kicks.inner, x))
     dissipated = state.dissipated + kicks.apply(x, v, state.time, h / 2, 0, opening)

@@ -133,12 +133,8 @@ def plan(state: State, h: float, field: Floats, also: Integers = NO_PAIRS) -> Pl
 
     Raises `CrowdedError` if most of the bodies would be tied together.
     """
-    system, x, v, angle = (
-        state.system,
-        state.position,
-        state.velocity,
-        state.system.parameters.step_angle,
-    )
+    system, x = state.system, state.position
+    v, angle = state.velocity, state.system.parameters.step_angle
     # Judged at the middle of the step, a change of rung is the same backward in time.
     rates, pairs = ambient_rates(system, x + h / 2 * v), quick_pairs(system, x, v, h)
     quick = _quick(system, pairs, np.maximum(rates, angle / h))

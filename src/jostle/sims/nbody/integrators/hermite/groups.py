@@ -194,10 +194,8 @@ def form(scene: Scene, arrays: Arrays, members: Integers) -> None:
         arrays.links[LEADER, i], own[STRENGTH, i], own[STEP, i] = leader, 0.0, ABSORBED
         arrays.links[PARTNER, i] = -1
     nudge(own, leader, place, motion)
-    own[STRENGTH, leader], own[SIZE, leader] = (
-        scene.strength[members].sum(),
-        _extent(scene, members, x, v)[0],
-    )
+    own[STRENGTH, leader] = scene.strength[members].sum()
+    own[SIZE, leader] = _extent(scene, members, x, v)[0]
 
 
 @kernel
@@ -207,12 +205,8 @@ def dissolve(scene: Scene, own: Floats, links: Integers, leader: int) -> Integer
         for k in range(LOCAL_X):
             own[k, i] = own[k, leader]
         nudge(own, i, column(own, LOCAL_X, i), column(own, LOCAL_V, i))
-        links[LEADER, i], links[WAIT, i], own[STRENGTH, i], own[SIZE, i] = (
-            -1,
-            0,
-            scene.strength[i],
-            0.0,
-        )
+        links[LEADER, i], links[WAIT, i] = -1, 0
+        own[STRENGTH, i], own[SIZE, i] = scene.strength[i], 0.0
         own[LOCAL_X : LOCAL_V + 3, i] = 0.0
     return members
 
@@ -266,11 +260,8 @@ def _counted(
             add(f, node, weights[k], row(room[3], k))
     for k in range(3):
         bend, slope = (f[0, k] - 2 * f[1, k] + f[2, k]) / (2 * q * q), (f[2, k] - f[0, k]) / (2 * q)
-        f[0, k], f[1, k], f[2, k] = (
-            f[1, k] + middle * (bend * middle - slope),
-            slope - 2 * bend * middle,
-            bend,
-        )
+        f[0, k], f[1, k] = f[1, k] + middle * (bend * middle - slope), slope - 2 * bend * middle
+        f[2, k] = bend
     return f
 
 
@@ -297,10 +288,8 @@ def _outside(
         elif j != leader and own[STRENGTH, j]:
             d, u = relative(own, now, leader, j)
             add_gradient(tensor, own[STRENGTH, j], plus(d, -h / 2, u), scene.softening2)
-    weights, end = (
-        picked(scene.strength, members) / own[STRENGTH, leader],
-        clock[ORIGIN] + clock[EPOCHS] * clock[EPOCH] + time,
-    )
+    weights = picked(scene.strength, members) / own[STRENGTH, leader]
+    end = clock[ORIGIN] + clock[EPOCHS] * clock[EPOCH] + time
     counted = _counted(inside.tables, picked(scene.rows, members), weights, own, leader, end, h)
     rest = np.zeros((len(others), 2, 3)), end, own[STRENGTH, leader], scene.softening2
     return Tide(weights, frame[:0], frame, counted, tensor, paths, *rest)
@@ -317,10 +306,8 @@ def _catch_up(inside: Inside, scene: Scene, arrays: Arrays, leader: int, h: floa
         put(motion[0], k, column(own, X, leader))
         put(motion[1], k, plus(speed, 1.0, column(own, LOCAL_V, i)))
         put(motion[2], k, plus(moved, 1.0, column(own, LOCAL_X, i)))
-    merged, span = (
-        Mergers(np.arange(n), np.zeros((2, n, 3))),
-        (outside.origin - h, h, as_int(_MOST_STEPS)),
-    )
+    merged = Mergers(np.arange(n), np.zeros((2, n, 3)))
+    span = (outside.origin - h, h, as_int(_MOST_STEPS))
     found = subsystems.evolve(inside, picked(scene.rows, members), n, motion, merged, outside, span)
     if found.code != subsystems.DONE or found.collisions:
         return -1
@@ -329,20 +316,16 @@ def _catch_up(inside: Inside, scene: Scene, arrays: Arrays, leader: int, h: floa
         x = plus(minus(row(motion[0], k), column(own, X, leader)), -1.0, column(own, CARRY, leader))
         put_column(own, LOCAL_X, i, plus(x, 1.0, row(motion[2], k)))
         put_column(own, LOCAL_V, i, minus(row(motion[1], k), column(own, V, leader)))
-        dx, dv = (
-            plus(dx, outside.weights[k], column(own, LOCAL_X, i)),
-            plus(dv, outside.weights[k], column(own, LOCAL_V, i)),
-        )
+        dx = plus(dx, outside.weights[k], column(own, LOCAL_X, i))
+        dv = plus(dv, outside.weights[k], column(own, LOCAL_V, i))
     nudge(own, leader, dx, dv)
     own[WORK, leader] += found.dissipated
     for i in members:
         add_column(own, LOCAL_X, i, -1.0, dx)
         add_column(own, LOCAL_V, i, -1.0, dv)
     for k, j in enumerate(others):
-        dv, moment = (
-            times(scene.response[0, j], row(outside.reaction[k], 0)),
-            row(outside.reaction[k], 1),
-        )
+        dv = times(scene.response[0, j], row(outside.reaction[k], 0))
+        moment = row(outside.reaction[k], 1)
         nudge(own, j, plus(times(-scene.response[0, j], moment), own[SINCE, j] - time, dv), dv)
     return int(found.steps)
 

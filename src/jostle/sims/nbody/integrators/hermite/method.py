@@ -88,12 +88,8 @@ def _rod_sets(system: System) -> Integers:
 def _scene(system: System) -> Scene:
     if system in _SCENES:
         return _SCENES[system]
-    b, p, s, colliders = (
-        system.bodies,
-        system.parameters,
-        system.forces[LongRange].sources,
-        system.colliders,
-    )
+    b, p = system.bodies, system.parameters
+    s, colliders = system.forces[LongRange].sources, system.colliders
     solid = np.flatnonzero(b.radius * colliders.bodies_touch)
     solid = np.setdiff1d(solid, s.exerting)
     rest = np.setdiff1d(np.arange(len(b)), np.append(s.exerting, solid))
@@ -276,11 +272,8 @@ class Hermite(Integrator[HermiteHistory]):
         system, scene = state.system, _scene(state.system)
         run, order = Run(system, scene, self.blank(state)), scene.rows
         run.own[X : X + 3], run.own[V : V + 3] = state.position[order].T, state.velocity[order].T
-        run.own[STRENGTH], run.own[WORK, :1], run.clock[ORIGIN] = (
-            scene.strength,
-            state.dissipated,
-            state.time,
-        )
+        run.own[STRENGTH], run.own[WORK, :1] = scene.strength, state.dissipated
+        run.clock[ORIGIN] = state.time
         if system.forces.rigid:
             _join_rods(run, state)
         everyone = np.flatnonzero(

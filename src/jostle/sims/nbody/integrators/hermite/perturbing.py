@@ -76,10 +76,8 @@ def _company(scene: Scene, arrays: Arrays, chosen: Integers) -> tuple[Integers, 
         room += links[COUNT, i] * (MOST_MEMBERS if links[LEADER, i] >= 0 else 1)
     pairs, starts = np.empty((room, 2), np.int64), np.empty(len(chosen) + 1, np.int64)
     for place, i in enumerate(chosen):
-        members, starts[place] = (
-            members_of(links, i) if links[LEADER, i] >= 0 else chosen[place : place + 1],
-            paired,
-        )
+        members = members_of(links, i) if links[LEADER, i] >= 0 else chosen[place : place + 1]
+        starts[place] = paired
         for member in members:
             count = _enter(places, columns, count, member)
         for k in (
@@ -103,11 +101,8 @@ def _company(scene: Scene, arrays: Arrays, chosen: Integers) -> tuple[Integers, 
             if not known:
                 count = _enter(places, columns, count, j)
                 for member in members:
-                    pairs[paired, 0], pairs[paired, 1], paired = (
-                        places[member],
-                        places[j],
-                        paired + 1,
-                    )
+                    pairs[paired, 0], pairs[paired, 1] = places[member], places[j]
+                    paired += 1
     columns = columns[:count]
     return columns, _with_dominant(scene, links, columns, len(chosen), pairs[:paired])
 
@@ -200,11 +195,8 @@ def perturb(
     """Just after `evaluate`. `tables` is None if there is no other term."""
     if tables is None:
         return
-    deltas, chosen, at = (
-        np.empty(len(due)),
-        np.empty(len(due), np.int64),
-        np.empty(len(due), np.int64),
-    )
+    deltas, chosen = np.empty(len(due)), np.empty(len(due), np.int64)
+    at = np.empty(len(due), np.int64)
     for place, i in enumerate(due):
         step = arrays.own[STEP, i]
         deltas[place] = (

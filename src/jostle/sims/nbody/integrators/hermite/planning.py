@@ -122,21 +122,15 @@ def plan(
     else:
         a = norm(column(own, A, i))
         if renewed:
-            j, s, span = (
-                norm(column(own, FAR + 3, i)),
-                norm(column(own, FAR + 6, i)),
-                found[FAR_SPAN],
-            )
+            j, s = norm(column(own, FAR + 3, i)), norm(column(own, FAR + 6, i))
+            span = found[FAR_SPAN]
             c = math.sqrt(found[MISSED + 6] ** 2 + found[MISSED + 7] ** 2 + found[MISSED + 8] ** 2)
             ideal = _ideal_step(
                 _FAR_ETA * scene.eta[i], found[FAR_RATE2], a, j, s, c / span if span else 0.0
             )
             own[FAR_DUE, i] = _round_time(clock, ideal)
-        j, s, c = (
-            norm(column(own, JERK, i)),
-            norm(column(own, SNAP, i)),
-            norm(column(own, CRACKLE, i)),
-        )
+        j, s = norm(column(own, JERK, i)), norm(column(own, SNAP, i))
+        c = norm(column(own, CRACKLE, i))
         ideal = caution * _ideal_step(
             scene.eta[i] * _care(scene, arrays, i, int(found[QUICKEST])), found[RATE2], a, j, s, c
         )

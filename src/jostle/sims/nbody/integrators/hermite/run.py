@@ -61,10 +61,8 @@ class HandOverError(Exception):
 
 class Run:
     def __init__(self, system: System, scene: Scene, kept: HermiteHistory) -> None:
-        self.system, self.tables = (
-            system,
-            system.forces.tables if system.forces.perturbing else None,
-        )
+        self.system = system
+        self.tables = system.forces.tables if system.forces.perturbing else None
         self.scene, n = scene, kept.own.shape[1]
         self.own, self.links, self.clock = kept.own.copy("F"), kept.links.copy(), kept.clock.copy()
         self.history = HermiteHistory(self.own, self.links, kept.neighbours.copy(), self.clock)

@@ -45,10 +45,8 @@ def may_touch(scene: Scene, arrays: Arrays, i: int, brief: float) -> bool:
     """Whether body i may hit a neighbour or a wall in its coming step, which this may shorten."""
     own = arrays.own
     for wall in range(scene.walls if scene.response[0, i] else 0):
-        room, code = (
-            scene.wall_size - scene.radius[i] - own[SIZE, i],
-            geometry.wall_code(scene.walls, wall),
-        )
+        room = scene.wall_size - scene.radius[i] - own[SIZE, i]
+        code = geometry.wall_code(scene.walls, wall)
         width, normal, curvature = geometry.gap(code, column(own, X, i), room)
         v = column(own, V, i)
         speed, push = -dot(normal, v), norm(column(own, A, i)) + abs(curvature) * dot(v, v)

@@ -126,10 +126,8 @@ class AdaptiveLeapfrog(FixedLeapfrog):
         if diagnostics.contact_rate2 > 0:
             left = max(left, STEPS_AFTER_RESTING)
             if _at_rest(state, after, h):
-                ideal_dt, after = (
-                    UNLIMITED,
-                    replace(after, motion=Motion(after.position, 0 * after.velocity)),
-                )
+                ideal_dt = UNLIMITED
+                after = replace(after, motion=Motion(after.position, 0 * after.velocity))
         history = LeapfrogHistory(
             *kept, dt, ideal_dt, max(history.longest, h), history.ceiling, peak
         )

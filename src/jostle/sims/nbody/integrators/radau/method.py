@@ -93,11 +93,8 @@ def _take(
             raise StalledError
         return None, path, kept
     if outcome == steps.MERGED:
-        x, v, merged = (
-            later.position.copy(),
-            later.velocity.copy(),
-            Mergers.none(len(system.bodies)),
-        )
+        x, v = later.position.copy(), later.velocity.copy()
+        merged = Mergers.none(len(system.bodies))
         i, j = contacts[which].tolist()
         mergers.note(merged, x, v, colliders, i, j, np.full(len(x), -1, np.int64))
         later = replace(later, motion=Motion(x, v)).after_mergers(merged)

@@ -29,10 +29,8 @@ class Lead(NamedTuple):
 def chords(states: list[State]) -> Path:
     """The cubics that meet their positions and velocities; from one state, a straight line."""
     x, v = np.array([s.position for s in states]), np.array([s.velocity for s in states])
-    times, c = (
-        np.array([s.time for s in states]),
-        np.zeros((max(len(x) - 1, 1), ORIGIN + 1, *x.shape[1:])),
-    )
+    times = np.array([s.time for s in states])
+    c = np.zeros((max(len(x) - 1, 1), ORIGIN + 1, *x.shape[1:]))
     c[:, ORIGIN], c[:, 1], h = (
         x[: len(c)],
         v[: len(c)],

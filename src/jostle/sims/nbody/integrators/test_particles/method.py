@@ -173,10 +173,8 @@ def _pulls(parts: Partition, x: Floats) -> Floats:
     system, a = parts.system, np.zeros_like(x)
     division, s = _division(system), system.forces[LongRange].sources
     assert division.swarm is not None
-    rows, free = (
-        division.particles,
-        np.setdiff1d(division.particles, parts.bodies, assume_unique=True),
-    )
+    rows = division.particles
+    free = np.setdiff1d(division.particles, parts.bodies, assume_unique=True)
     a[rows] = division.swarm.forces[LongRange].solver.accelerations(parts.centred(x)[rows])
     field = direct.field(
         x[division.active], x[free], s.G * system.bodies.mass[free], s.falloff, False
@@ -268,12 +266,8 @@ class TestParticles(Integrator[ParticleHistory]):
                     )
 
     def _span(self, state: State, end: float, last: bool) -> State:
-        system, history, time, behind = (
-            state.system,
-            state.history,
-            state.time,
-            state.history.active,
-        )
+        system, history = state.system, state.history
+        time, behind = state.time, state.history.active
         core, rows, _, swarm, _, light = _division(system)
         x, v, wanted = state.position.copy(), state.velocity.copy(), end - time
         tied, kicked = _ties(state, wanted)

@@ -150,10 +150,8 @@ def _gather(by: Attractors, own: _Others, time: float, room: Floats, part: int) 
         put(a, i, (0.0, 0.0, 0.0))
     for place, j in enumerate(own.near):
         for k in range(3):
-            x[count + place, k], offset[count + place, k] = (
-                c[ORIGIN, j, k],
-                displacement(c, h, s, j, k),
-            )
+            x[count + place, k] = c[ORIGIN, j, k]
+            offset[count + place, k] = displacement(c, h, s, j, k)
             v[count + place, k], a[count + place, k] = velocity(c, s, j, k), 0.0
 
 
@@ -382,12 +380,8 @@ def follow(
             stride, some = strides[leading], 0
             for place in range(leading, count if stride else 0):
                 if strides[place] == stride:
-                    chosen[some], places[some], strides[place], some = (
-                        due[place],
-                        place,
-                        0,
-                        some + 1,
-                    )
+                    chosen[some], places[some] = due[place], place
+                    strides[place], some = 0, some + 1
             if not some:
                 continue
             h, stiff, room = span * (abs(stride) / ARRIVED), stride < 0, first

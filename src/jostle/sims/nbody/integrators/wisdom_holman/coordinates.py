@@ -16,21 +16,16 @@ class Frame:
         b, G = system.bodies, system.parameters.G
         self.central = int(np.argmax(b.mass))
         self.rows, self.tracers = system.active[system.active != self.central], system.tracers
-        mass, central_mass, self.free = (
-            b.mass[self.rows],
-            b.mass[self.central],
-            ~b.fixed[self.central],
-        )
+        mass, central_mass = b.mass[self.rows], b.mass[self.central]
+        self.free = ~b.fixed[self.central]
         self.shares = self.free * mass / b.mass.sum()
         # One planet alone is the problem of two bodies, which the drift solves by itself.
         self.democratic = len(mass) > 1
         self.recoil = self.free * self.democratic * mass / central_mass
         self.mu = G * (central_mass + (0 if self.democratic else self.free * mass.sum()))
         both = np.append(self.rows, self.central)
-        self.strength, self.radius = (
-            G * b.mass[both],
-            b.radius[both] * system.colliders.bodies_touch,
-        )
+        self.strength = G * b.mass[both]
+        self.radius = b.radius[both] * system.colliders.bodies_touch
 
     def planets(self, zone: Floats) -> Planets:
         return Planets(
