@@ -140,7 +140,8 @@ class Bodies:
 
     def pairs_with(self, members: Integers) -> Integers:
         """Each pair that includes one of `members`, once."""
-        member = np.isin(np.arange(len(self)), members)
+        member = np.zeros(len(self), bool)
+        member[members] = True
         row, j = np.nonzero((members[:, None] < np.arange(len(self))) | ~member)
         return np.stack([members[row], j], axis=1).astype(np.int64)
 

@@ -94,7 +94,7 @@ class _Followers:
     @cached_property
     def _tolerance(self) -> float:
         """Of a step's error estimate. It gives rounding for some, and eases for a crowd."""
-        pairs = len(self.own.rows) * (len(self.by.rows) + 10 * self.perturbed)
+        pairs = len(self.own.rows) * (len(self.by.rows) + 20 * self.perturbed)
         return min(max(1e-14 * max(pairs / 10_000, 1) ** 4, 1e-12 * self.perturbed), 1e-10)
 
     def _follow(self, own: Particles, span: float, most: int) -> bool:
@@ -102,12 +102,17 @@ class _Followers:
         return particle_steps.follow(self.by, tables, own, span, self._tolerance, self.axes, most)
 
     def follow(self, span: float) -> None:
-        parts = [slice(first, first + _TILE) for first in range(0, len(self.own.rows), _TILE)]
-        tiles = [Particles._make(each[part] for each in self.own) for part in parts]
+        # Those with like steps share a tile, or each tile would wait on its few quick ones.
+        order = np.argsort(np.frexp(self.own.ideal)[1].astype(np.int16), kind="stable")
+        own = Particles._make(each.take(order, 0) for each in self.own)
+        parts = [slice(first, first + _TILE) for first in range(0, len(order), _TILE)]
+        tiles = [Particles._make(each[part] for each in own) for part in parts]
         most = _WORK_FOR_A_TASK // (len(self.by.rows) + 4 * self.perturbed + 1) + 1
         while tiles:
             done = pool.each(lambda tile: self._follow(tile, span, most), tiles)
             tiles = [tile for tile, arrived in zip(tiles, done, strict=True) if not arrived]
+        for whole, moved in zip(self.own[:4], own[:4], strict=True):
+            whole[order] = moved
 
     def longest_steps(self) -> Floats:
         """That their surroundings allow, whatever their error."""

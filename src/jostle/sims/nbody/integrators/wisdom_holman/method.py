@@ -215,7 +215,7 @@ def _unnamed(state: State) -> tuple[Integrator[Any], State]:
             system.parameters.model_copy(update={"integrator": "auto", "dt": None}),
             system.dim,
         )
-        plain.radau_angle *= 1.8  # which still leaves it far more accurate than the map
+        plain.radau_angle *= 2.2  # which still leaves it far more accurate than the map
         _UNNAMED[system] = plain, plan.automatic(plain)
     state = replace(state, system=_UNNAMED[system][0], history=state.history.own)
     return plan.choose_among(_UNNAMED[system][1], state), state
