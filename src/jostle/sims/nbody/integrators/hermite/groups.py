@@ -215,14 +215,18 @@ def dissolve(scene: Scene, own: Floats, links: Integers, leader: int) -> Integer
 def _perturbers(scene: Scene, arrays: Arrays, members: Integers, h: float) -> Integers:
     own, leader, m = arrays.own, members[0], scene.strength[members]
     size, mass, chosen, count = own[SIZE, leader], m.sum(), np.empty(own.shape[1], np.int64), 0
-    quadrupole = m[0] * (mass - m[0]) / mass * size * size
-    whole = _surroundings(scene, arrays, members, ((0.0, 0.0, 0.0), (0.0, 0.0, 0.0)), 0.0)[1]
+    quadrupole, inner = m[0] * (mass - m[0]) / mass * size * size, mass / size**3
+    still, whole = (0.0, 0.0, 0.0), -1.0
     for j in range(own.shape[1]):
         d, u = relative(own, arrays.now, leader, j)
         d, strength = plus(d, -h / 2, u), abs(own[STRENGTH, j])
-        weakest = _WEAKEST_STEADY_TIDE if strength > _FAR_HEAVIER * mass else _WEAKEST_TIDE
+        least = _WEAKEST_TIDE * inner
+        if strength > _FAR_HEAVIER * mass:
+            if whole < 0:
+                whole = _surroundings(scene, arrays, members, (still, still), 0.0)[1]
+            least = min(max(_WEAKEST_STEADY_TIDE * inner, _NOTABLE * whole), least)
         r2, a = dot(d, d), column(own, A, j)
-        tidal = (2 * strength / max(weakest * mass / size**3, _NOTABLE * whole)) ** 2 > r2**3
+        tidal = (2 * strength / least) ** 2 > r2**3
         turned = (scene.response[0, j] * quadrupole / (WEAKEST_QUADRUPOLE * r2 * r2)) ** 2 > dot(
             a, a
         )

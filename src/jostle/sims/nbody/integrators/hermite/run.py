@@ -74,7 +74,8 @@ class Run:
 
     @cached_property
     def inside(self) -> Inside:
-        return Inside.of(self.system, ERROR / 100)
+        # A hard binary holds much of the energy, and kicks err in that by their own strength.
+        return Inside.of(self.system, ERROR / 100)._replace(weak=3 * ERROR)
 
     def predict(self, time: float) -> None:
         predict_all(self.arrays, time, self.own.shape[1])

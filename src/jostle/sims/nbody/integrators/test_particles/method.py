@@ -102,16 +102,18 @@ class _Followers:
         return particle_steps.follow(self.by, tables, own, span, self._tolerance, self.axes, most)
 
     def follow(self, span: float) -> None:
-        # Those with like steps share a tile, or each tile would wait on its few quick ones.
-        order = np.argsort(np.frexp(self.own.ideal)[1].astype(np.int16), kind="stable")
-        own = Particles._make(each.take(order, 0) for each in self.own)
-        parts = [slice(first, first + _TILE) for first in range(0, len(order), _TILE)]
+        own, order = self.own, None
+        if 16 * own.ideal.min() < np.median(own.ideal[::16]) and len(own.rows) > _TILE:
+            # Those with like steps share a tile, or each tile would wait on its few quick ones.
+            order = np.argsort(own.ideal, kind="stable")
+            own = Particles._make(each.take(order, 0) for each in own)
+        parts = [slice(first, first + _TILE) for first in range(0, len(own.rows), _TILE)]
         tiles = [Particles._make(each[part] for each in own) for part in parts]
         most = _WORK_FOR_A_TASK // (len(self.by.rows) + 4 * self.perturbed + 1) + 1
         while tiles:
             done = pool.each(lambda tile: self._follow(tile, span, most), tiles)
             tiles = [tile for tile, arrived in zip(tiles, done, strict=True) if not arrived]
-        for whole, moved in zip(self.own[:4], own[:4], strict=True):
+        for whole, moved in zip(self.own[:4], own[:4], strict=True) if own is not self.own else ():
             whole[order] = moved
 
     def longest_steps(self) -> Floats:
