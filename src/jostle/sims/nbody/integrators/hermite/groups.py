@@ -224,7 +224,7 @@ def _perturbers(scene: Scene, arrays: Arrays, members: Integers, h: float) -> In
         if strength > _FAR_HEAVIER * mass:
             if whole < 0:
                 whole = _surroundings(scene, arrays, members, (still, still), 0.0)[1]
-            least = min(max(_WEAKEST_STEADY_TIDE * inner, _NOTABLE * whole), least)
+            least = max(_WEAKEST_STEADY_TIDE * inner, _NOTABLE * whole)
         r2, a = dot(d, d), column(own, A, j)
         tidal = (2 * strength / least) ** 2 > r2**3
         turned = (scene.response[0, j] * quadrupole / (WEAKEST_QUADRUPOLE * r2 * r2)) ** 2 > dot(
