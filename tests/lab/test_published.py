@@ -188,6 +188,8 @@ def test_each_part_of_a_plan_steps_there_as_it_does_here(site, open_page, tmp_pa
         sent.save(tmp_path / "sent.npz")
         choose(page, tmp_path / "sent.npz")
         expect(page.get_by_role("heading", level=1)).to_have_text(f"scene {k}")
+        assert_identical(state(page), sent)
+        wait_until(lambda sent=sent: clock(page) == sent.time)
         for _ in range(3):
             before = clock(page)
             page.keyboard.press("s")

@@ -182,26 +182,26 @@ class FormulaForce(Term):
 
     def _compose(self) -> None:
         b, graph = self.bodies, Graph(forces=True)
-        column, solid = Columns(graph, self.rows), b.inertia != 0
+        columns, solid = Columns(graph, self.rows), b.inertia != 0
         body = {
-            "m": column("m", np.where(solid, b.weight, 1)),
-            "q": column("q", b.charge),
-            "n": column("n", b.nuclear_charge),
+            "m": columns("m", np.where(solid, b.weight, 1)),
+            "q": columns("q", b.charge),
+            "n": columns("n", b.nuclear_charge),
         }
-        response = column("response", np.where(solid, b.inverse_inertia, 1))
+        response = columns("response", np.where(solid, b.inverse_inertia, 1))
         # For steady potentials and for the rest: three accelerations, the power, and the energy.
         sums = {steady: [graph.of(0)] * 5 for steady in (True, False)}
         for name, chosen in self.members.items():
             law = self._law(graph, name, **body)
-            moved = column(f"{name} moves", chosen)
-            counted = column(f"{name} counts", chosen & solid)
+            moved = columns(f"{name} moves", chosen)
+            counted = columns(f"{name} counts", chosen & solid)
             parts = [moved.where(response * each, 0) for each in law.force]
             parts += [counted.where(law.power, 0), counted.where(law.energy, 0)]
             sums[law.steady] = [old + new for old, new in zip(sums[law.steady], parts, strict=True)]
         self._steady, self._moving = sums[True], sums[False]
         nodes = reached([*self._steady, *self._moving])
         inputs = frozenset[str]().union(*(each.inputs for each in nodes))
-        self._names, self._table = column.table(inputs)
+        self._names, self._table = columns.table(inputs)
         self.moving, self.timed = any(each.value != 0 for each in self._moving), "t" in inputs
         self.steady = any(each.value != 0 for each in self._steady)
         self.cost = len(self.rows) * (1 + len(nodes) // 8)

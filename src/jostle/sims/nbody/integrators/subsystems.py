@@ -94,7 +94,7 @@ def _rejoin(motion: Floats, into: Integers) -> None:
 
 @lean_kernel
 def _slipped(motion: Floats, merged: Mergers, held: Floats, time: float, allowed: float) -> bool:
-    """Whether a force on one part of a merged body, such as a spring, has drawn it from the rest."""
+    """Whether a force on one part of a merged body, such as a spring, has drawn it away."""
     for i, j in enumerate(merged.into):
         slip = between(motion[1], i, j)
         slip = plus(slip, -time, between(held, i, j)) if len(held) else slip

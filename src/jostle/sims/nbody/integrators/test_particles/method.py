@@ -120,7 +120,8 @@ class _Followers:
         """That their surroundings allow, whatever their error."""
         own = self.own._replace(ideal=np.full(len(self.own.rows), step_control.UNLIMITED))
         self._follow(own, 0.0, 0)
-        return own.ideal
+        # One that skims a surface has none, and will be left to Gauss–Radau.
+        return np.where(own.ideal > 0, own.ideal, step_control.UNLIMITED)
 
 
 def _next_span(state: State, history: ParticleHistory, last: float) -> float:
