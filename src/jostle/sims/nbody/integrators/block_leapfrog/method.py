@@ -210,7 +210,7 @@ class BlockLeapfrog(Integrator[BlockHistory]):
             return None
         h, span, crowded, also = min(history.dt, limit - state.time), history.dt, 0, NO_PAIRS
         while True:
-            if not h > step_control.STALLED * history.longest or state.time + h == state.time:
+            if not span > step_control.STALLED * history.longest or state.time + h == state.time:
                 raise StalledError
             try:
                 first = span == history.dt and not len(also)

@@ -93,7 +93,8 @@ class AdaptiveLeapfrog(FixedLeapfrog):
             and not system.parameters.corrected
         )
         while True:
-            if not h > STALLED * history.longest or state.time + h == state.time:
+            clipped = h == limit - state.time
+            if not (clipped or h > STALLED * history.longest) or state.time + h == state.time:
                 raise StalledError
             rate = _pair_rate(state, h) if by_pairs else 0.0
             if h * rate <= _REJECT * target:
