@@ -19,12 +19,12 @@ from jostle.testing import assert_identical
 class Trap(Term):
     """a = −4 x, so ω = 2."""
 
-    active = anchors = True
+    active, moved = True, np.array([0])
 
     def evaluate(self, x, v, before):
-        return Contribution(-4 * x, max_frequency=2)
+        return Contribution(-4 * x, smooth=-4 * x, max_frequency=2)
 
-    def energy(self, x):
+    def energy(self, x, v, time):
         return 2 * float(self.bodies.inertia @ (x * x).sum(axis=1))
 
 

@@ -124,3 +124,26 @@ def test_a_run_may_be_saved_at_any_moment(seed, count, mass, tmp_path):
     for run in (sim, opened):
         run.advance(0.5)
     assert np.array_equal(opened.position, sim.position)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("count", [0, 150])
+def test_other_bodies_may_be_renamed_and_removed_in_mid_run(seed, count):
+    sim = with_bystanders(scene(seed), count + 5, 1e-3)
+    sim.advance(0.7)
+    sim.name = [f"body {k}" for k in range(len(sim.mass))]
+    sim.remove([COUNT, COUNT + 2])
+    sim.advance_to(DURATION)
+    assert_close(sim.position[:COUNT], end(scene(seed)), atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("count", [0, 150])
+def test_a_run_goes_on_from_a_scene_file(seed, count, tmp_path):
+    sim = with_bystanders(scene(seed), count, 1e-3) if count else scene(seed)
+    sim.advance(0.7)
+    sim.save(tmp_path / "run.toml")
+    opened = jostle.load(tmp_path / "run.toml")
+    for run in (sim, opened):
+        run.advance(0.5)
+    assert_close(opened.position[:COUNT], sim.position[:COUNT], atol=1e-5)

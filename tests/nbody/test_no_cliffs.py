@@ -197,3 +197,66 @@ def test_a_spring_pulls_all_of_a_merged_body(count):
         run.advance(2)
     assert len(alone.mass) == 3
     assert_close(sim.position[:3], alone.position, atol=1e-3)
+
+
+@pytest.mark.parametrize("walls", [{}, {"radius": 1e-5, "boundary": "box", "boundary_size": 2}])
+def test_a_mist_settles_in_few_steps_although_it_has_gravity(walls):
+    rng = np.random.default_rng(0)
+    x, mass = rng.uniform(-0.4, 0.4, (400, 3)), 4.19e-12 * rng.uniform(0.5, 2, 400)
+    sim = NBody(x, mass=mass, g=(0, 0, -9.8), drag=3.4e-9, units="si", **walls)
+    assert sim.advance_to(30, pause=lambda: sim.steps > 500)
+    tau = mass / 3.4e-9
+    assert_close(sim.position[:, 2] - x[:, 2], -9.8 * tau * (30 - tau), rtol=1e-9)
+
+
+def test_charged_drops_push_each_other_through_air_at_the_motion_s_own_pace():
+    x, charge = np.random.default_rng(0).uniform(0, 0.01, (120, 2)), 4.8e-19
+    sim = NBody(x, mass=4.19e-15, charge=charge, drag=3.4e-10, G=0, k_e=9e9, E=(0, 1e5))
+    assert sim.advance_to(10, pause=lambda: sim.steps > 2000)
+
+    def creep(_, flat):
+        d = flat.reshape(-1, 1, 2) - flat.reshape(1, -1, 2)
+        field = (
+            9e9 * charge * (d / (np.eye(120) + np.linalg.norm(d, axis=2))[..., None] ** 3).sum(1)
+        )
+        return (charge * (field + np.array([0, 1e5])) / 3.4e-10).ravel()
+
+    lag = 4.19e-15 / 3.4e-10  # They take this long to reach their speeds.
+    end = solve_ivp(creep, (lag, 10), x.ravel(), rtol=1e-11, atol=1e-14).y[:, -1]
+    assert_close(sim.position, end.reshape(-1, 2), atol=1e-10)
+
+
+@pytest.mark.parametrize(("count", "mass"), [(0, 0), (200, 0), (150, 1e-3)])
+def test_an_overdamped_body_creeps_in_few_steps_among_others(count, mass):
+    sim = far_off(NBody([[1, 0, 0]]), count, mass)
+    sim.add_force("honey", force=("-b*(vx + x)", "-b*vy", "-b*vz"), b=1e6, on=0)
+    assert sim.advance_to(2, pause=lambda: sim.steps > 3000)
+    slow, quick = sorted(np.roots([1, 1e6, 1e6]), key=abs)
+    assert_close(sim.position[0, 0], np.exp(2 * slow) / (1 - slow / quick), rtol=1e-7)
+
+
+def test_many_balls_in_si_fly_as_one_does_alone():
+    x, v = np.random.default_rng(0).normal(0, 30, (2, 2500, 2))
+    sim = NBody(x, v, mass=0.145, g=(0, -9.8), drag=1e-3, drag_law="quadratic", units="si")
+    alone = sim.subset([0])
+    for run in (sim, alone):
+        run.advance(10)
+    assert_close(sim.position[0], alone.position[0], atol=1e-6)
+
+
+def test_a_thin_beam_of_ions_turns_as_one_does_alone():
+    x, v = np.random.default_rng(0).normal(size=(2, 500, 3))
+    sim = NBody(x, 1e5 * v, mass=1.67e-27, charge=1.6e-19, B=(0, 0, 1), units="si")
+    sim.advance(1e-6)
+    turned = (v[:, 0] + 1j * v[:, 1]) * np.exp(-1e-6j * 1.6e-19 / 1.67e-27)
+    assert_close(sim.velocity[:, 0] + 1j * sim.velocity[:, 1], 1e5 * turned, atol=0.01)
+
+
+def test_a_long_chain_with_a_faint_gravity_takes_the_steps_of_one_without():
+    x = np.stack([np.arange(600.0), 0.2 * (np.arange(600) == 300)], axis=1)
+    runs = NBody(x, G=1e-12), NBody(x, G=0)
+    for sim in runs:
+        sim.spring(np.arange(599), np.arange(1, 600), 10, length=0.8)
+        sim.advance(3)
+    assert runs[0].steps == runs[1].steps
+    assert_close(runs[0].position, runs[1].position, atol=1e-9)

@@ -137,6 +137,29 @@ def _multiply_add(_: Any, a: Any, b: Any, c: Any) -> tuple[Any, Any]:
 multiply_add = cast(Callable[[float, float, float], float], intrinsic(_multiply_add))
 
 
+def _borrowed(_: Any, whole: Any) -> tuple[Any, Any]:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def uncounted(kind: Any, value: Any) -> Any:
+            if isinstance(kind, numba.types.Array):
+                array = context.make_array(kind)(context, builder, value)
+                array.meminfo = array.meminfo.type(None)
+                return array._getvalue()
+            for k, part in enumerate(getattr(kind, "types", ())):
+                value = builder.insert_value(
+                    value, uncounted(part, builder.extract_value(value, k)), k
+                )
+            return value
+
+        return uncounted(whole, arguments[0])
+
+    return whole(whole), generate
+
+
+# Within a kernel, its own arguments with their references no longer counted. That is an atomic
+# operation for each array of a record, at each call that passes it on. Never return what this gives.
+borrowed = cast(Callable[[Any], Any], intrinsic(_borrowed))
+
+
 # Within a kernel, this makes a narrow integer or a constant the one type that callees take.
 as_int = cast(Callable[[Any], int], np.int64)
 as_flag = cast(Callable[[Any], bool], np.bool_)

@@ -126,6 +126,8 @@ class Graph:
         match operation, rest:
             case "add", [b] if 0 in (a.value, b.value):
                 return b if a.value == 0 else a
+            case "add", [b] if self.forces:
+                return self._gathered(a, b)
             case "subtract", [b] if 0 in (a.value, b.value):
                 return -b if a.value == 0 else a
             case "multiply" | "scale", [b]:
@@ -140,6 +142,17 @@ class Graph:
                 return c if a.value == 0 else b
             case "maximum" | "minimum", [b] if a is b:
                 return a
+        return None
+
+    def _gathered(self, a: Node, b: Node) -> Node | None:
+        """x p + x q as x (p + q), so that the components of a gradient share the sum."""
+        (first, p), (second, q) = _factored(a), _factored(b)
+        if p and p is q:
+            return (first + second) * p
+        if p and q and p.operation == q.operation == "scale" and p.arguments[0] is q.arguments[0]:
+            return self.apply(
+                "scale", p.arguments[0], first * p.arguments[1] + second * q.arguments[1]
+            )
         return None
 
     def _product(self, operation: str, a: Node, b: Node) -> Node | None:

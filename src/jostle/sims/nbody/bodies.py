@@ -64,7 +64,7 @@ class Bodies:
                 values.get("drawn_radius", 0), "drawn_radius", shape, least=0
             ),
         )
-        if not np.isin(bodies.color_charge[bodies.color_charge != 0], (1, 2, 3)).all():
+        if not {*bodies.color_charge[bodies.color_charge != 0].tolist()} <= {1, 2, 3}:
             raise InputError("color_charge must be 0, 1, 2 or 3 for each body.")
         for index in np.flatnonzero((bodies.mass < 0) & (bodies.own_inertia == 0))[:1]:
             raise InputError(

@@ -17,6 +17,7 @@ from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.forces.nuclear import Nuclear
 from jostle.sims.nbody.forces.rods import Rods
 from jostle.sims.nbody.forces.springs import Springs
+from jostle.sims.nbody.forces.term import NOBODY
 from jostle.sims.nbody.integrators import choose
 from jostle.sims.nbody.integrators.integrator import Integrator, StalledError
 from jostle.sims.nbody.integrators.leapfrog.gpu_verlet import is_lost
@@ -57,6 +58,23 @@ def _check_own_physics(system: System, x: Floats) -> None:
         raise InputError("In a periodic box, nuclear_range can be at most the boundary_size.")
 
 
+def _require_apart(system: System, x: Floats) -> None:
+    b, s, nuclear = system.bodies, system.forces[LongRange].sources, system.forces[Nuclear]
+    singular = []
+    if not (s.falloff.softening or s.falloff.core):
+        remedy, charged = "Move one, or set a softening", np.flatnonzero(s.k_e * b.charge)
+        singular += [(s.massive, s.tracers, remedy), (charged, NOBODY, remedy)]
+    if system.parameters.nuclear_law in ("yukawa", "lennard-jones") and nuclear.law.core < 0:
+        singular += [(nuclear.exerting, NOBODY, "Move one")]
+    for exerting, feeling, remedy in singular:
+        i, j = shared_point(x, exerting, feeling) if len(exerting) else (-1, -1)
+        if i >= 0:
+            raise InputError(
+                f"Bodies {b.label(i)} and {b.label(j)} are at the same point, "
+                f"where the force between them is infinite. {remedy}."
+            )
+
+
 def start(bodies: Bodies, x: Floats, v: Floats, p: NBodyParameters) -> State:
     """A checked state at time 0."""
     dim = x.shape[1]
@@ -75,13 +93,7 @@ def start(bodies: Bodies, x: Floats, v: Floats, p: NBodyParameters) -> State:
     system = System(bodies, p, dim)
     x, v = (np.require(in_3d(a), requirements=["C", "W", "E"]) for a in (x, v))
     _check_own_physics(system, x)
-    for exerting, feeling, remedy in (s for t in system.forces.active for s in t.singularities()):
-        i, j = shared_point(x, exerting, feeling) if len(exerting) else (-1, -1)
-        if i >= 0:
-            raise InputError(
-                f"Bodies {bodies.label(i)} and {bodies.label(j)} are at the same point, "
-                f"where the force between them is infinite. {remedy}."
-            )
+    _require_apart(system, x)
     v = np.where(bodies.fixed[:, None], 0.0, v) if bodies.fixed.any() else v
     state = State(system, Motion(x, v))
     if p.integrator not in ("auto", "leapfrog"):

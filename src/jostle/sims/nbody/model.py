@@ -191,20 +191,15 @@ class NBody(WithOwnPhysics):
 
         The "magnetic" field is B, and has three components in 2D too.
         """
-        where, shape = self._probes(points, kind)
-        values = self.state.system.forces.field(kind, where, self.state.position, self.time)
-        axes = 3 if kind == "magnetic" else self.dim
-        return values[:, :axes].reshape(*shape[:-1], axes)
+        return self._probe(points, kind, False)[..., : 3 if kind == "magnetic" else self.dim]
 
     def potential(self, points: ArrayLike, kind: str = "gravity") -> Floats:
         """The energy that such a unit would have there. `field` is minus its gradient."""
         if kind == "magnetic":
             raise InputError("The magnetic field has no potential.")
-        where, shape = self._probes(points, kind)
-        values = self.state.system.forces.potential(kind, where, self.state.position, self.time)
-        return values.reshape(shape[:-1])
+        return self._probe(points, kind, True)
 
-    def _probes(self, points: ArrayLike, kind: str) -> tuple[Floats, tuple[int, ...]]:
+    def _probe(self, points: ArrayLike, kind: str, potential: bool) -> Floats:
         if kind not in _FIELDS:
             raise unknown("kind of field", str(kind), _FIELDS)
         given = numeric(points, "points")
@@ -212,7 +207,9 @@ class NBody(WithOwnPhysics):
             raise InputError(f"points has shape {given.shape}; it must be (M, {self.dim}).")
         require_memory(150 * given.size, f"A field at {given.size // self.dim:,} points")
         rows = given.reshape(-1, self.dim)
-        return in_3d(per_particle(rows, "points", rows.shape)), given.shape
+        state, where = self.state, in_3d(per_particle(rows, "points", rows.shape))
+        found = state.system.forces.probe(kind, where, state.position, self.time, potential)
+        return found.reshape(given.shape[:-1] + found.shape[1:])
 
     def lyapunov(self, duration: float) -> float:
         """The largest Lyapunov exponent, from a run of `duration` that leaves this one as it is."""
@@ -239,7 +236,7 @@ class NBody(WithOwnPhysics):
         from jostle.sims.nbody.analysis.totals import kinetic_energy, typed_virial
 
         state = self.state
-        if not all(term.conservative for term in state.system.forces.active):
+        if not state.system.forces.conservative:
             return None
         kinetic = kinetic_energy(state)
         scale = max(abs(kinetic), abs(state.potential), abs(state.dissipated), typed_virial(state))

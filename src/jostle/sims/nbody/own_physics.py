@@ -101,12 +101,7 @@ class WithOwnPhysics(Editable):
     def _springs(
         self, ends: Integers, stiffness: Any, length: Any = None, damping: Any = 0
     ) -> Floats:
-        if length is None:
-            d, period = (
-                self.position[ends[:, 0]] - self.position[ends[:, 1]],
-                self.parameters.period,
-            )
-            length = np.linalg.norm(d - period * np.rint(d / period) if period else d, axis=1)
+        length = self.parameters.distances(self.position, ends) if length is None else length
         given = zip(typed.LINK_COLUMNS["springs"], (stiffness, length, damping), strict=True)
         columns = [per_particle(value, name, (len(ends),), least=0) for name, value in given]
         return np.column_stack([self.ids[ends], *columns])

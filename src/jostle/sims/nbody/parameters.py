@@ -19,6 +19,7 @@ from jostle.core.formulas.graph import Graph
 from jostle.core.formulas.syntax import components, parse
 from jostle.core.parameters import HIDDEN, Group, Slider, log
 from jostle.core.units import UNITS, UnitsName
+from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody import typed
 from jostle.sims.nbody.typed import Links
 
@@ -233,6 +234,11 @@ class NBodyParameters(WithFormulas):
     def period(self) -> float:
         """The width of the periodic box, or 0."""
         return 2 * self.boundary_size * (self.boundary == "periodic")
+
+    def distances(self, x: Floats, ends: Integers) -> Floats:
+        """Within each pair, by the nearest image."""
+        d, period = x[ends[:, 0]] - x[ends[:, 1]], self.period
+        return np.linalg.norm(d - period * np.rint(d / period) if period else d, axis=1)
 
     @property
     def corrected(self) -> bool:

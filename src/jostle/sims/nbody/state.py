@@ -98,9 +98,7 @@ class State:
     def potential(self) -> float:
         known = vars(self)  # as `cached_property` would, without its lock, which is slow
         if "_potential" not in known:
-            known["_potential"] = self.system.forces.whole_energy(
-                self.position, self.velocity, self.time
-            )
+            known["_potential"] = self.system.forces.energy(self.position, self.velocity, self.time)
         return float(known["_potential"])
 
     def after_mergers(self, merged: Mergers, fewer: System | None = None) -> State:

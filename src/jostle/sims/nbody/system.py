@@ -9,7 +9,9 @@ from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.contact.colliders import Colliders
 from jostle.sims.nbody.forces import Forces
+from jostle.sims.nbody.forces.particle_js import CorrectedForces
 from jostle.sims.nbody.forces.solver import dominant
+from jostle.sims.nbody.forces.term import NO_PAIRS
 from jostle.sims.nbody.parameters import NBodyParameters
 
 _MOST_KEPT = 8
@@ -21,13 +23,15 @@ class System:
 
     def __init__(self, bodies: Bodies, parameters: NBodyParameters, dim: int) -> None:
         self.bodies, self.parameters, self.dim = bodies, parameters, dim
-        self.forces = Forces.of(bodies, parameters, dim)
+        self.forces = (CorrectedForces if parameters.corrected else Forces).of(
+            bodies, parameters, dim
+        )
         self.colliders = Colliders.of(bodies, parameters, dim)
         self._subsets: dict[bytes, System] = {}
 
     @cached_property
     def all_contacts(self) -> Integers:
-        return self.colliders.all_contacts(self.bodies)
+        return self.colliders.all_contacts(self.bodies) if self.colliders.active else NO_PAIRS
 
     @cached_property
     def tracers(self) -> Integers:
@@ -60,4 +64,4 @@ class System:
         return np.concatenate([rows, tied, dominant(self.bodies.mass)])
 
     def energy(self, x: Floats, v: Floats, time: float) -> float:
-        return self.bodies.kinetic_energy(v) + self.forces.whole_energy(x, v, time)
+        return self.bodies.kinetic_energy(v) + self.forces.energy(x, v, time)

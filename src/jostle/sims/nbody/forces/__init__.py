@@ -3,14 +3,14 @@
 import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property, reduce
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.validation import Flags, Floats, Integers
 from jostle.sims.nbody.bodies import Bodies
-from jostle.sims.nbody.forces import long_range, optional, particle_js, tide
+from jostle.sims.nbody.forces import long_range, optional, tide
 from jostle.sims.nbody.forces.compiled import (
     HARD,
     JUMP,
@@ -22,16 +22,15 @@ from jostle.sims.nbody.forces.compiled import (
     over_terms,
 )
 from jostle.sims.nbody.forces.external import External
-from jostle.sims.nbody.forces.formula_pairs import FormulaPairForce
 from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.forces.nuclear import Nuclear
-from jostle.sims.nbody.forces.term import NO_PAIRS, Contribution, HalfStep, Term
+from jostle.sims.nbody.forces.term import NO_PAIRS, Contribution, Probes, Term
 from jostle.sims.nbody.parameters import NBodyParameters
 
 T = TypeVar("T", bound=Term)
 
 _USUAL = (External, Nuclear)
-TERMS: tuple[type[Term], ...] = (LongRange, *_USUAL, *particle_js.TERMS, *optional.TERMS)
+TERMS: tuple[type[Term], ...] = (LongRange, *_USUAL, *optional.TERMS)
 
 _add_accelerations, _add_moving, _raise_rates, half_kick, _among = (
     over_terms(_USUAL, hook)
@@ -106,23 +105,65 @@ def among(tables: Compiled, subset: Subset, outside: tide.Tide) -> Compiled:
     )
 
 
-class Evaluation(NamedTuple):
-    """All the terms' `Contribution`s, and the part of the total that is from the smooth ones."""
+@kernel
+def _steady(forces: Compiled, x: Floats) -> Floats:
+    a = np.empty(x.shape)
+    accelerate(forces, x, np.zeros(x.shape), a)
+    return a
 
-    total: Floats
-    max_frequency: float
-    jump_correction: Floats | None
-    smooth: Floats
+
+@kernel
+def _completed(
+    forces: Compiled, x: Floats, v: Floats, t: float, a: Floats
+) -> tuple[Floats, Floats]:
+    zeros, a, found = np.zeros(x.shape), a.copy(), np.zeros((len(x), RATES))
+    accelerate_moving(forces, x, zeros, v, t, a)
+    _raise_rates(forces.records, x, zeros, v, t, a, found)
+    for i in range(len(x)):  # The others' rates are bounds, which overstate by about this.
+        found[i, HARD] *= 2
+    optional.rates(forces.optional, x, zeros, v, t, a, found)
+    return a, found
+
+
+@kernel
+def _half_kick(
+    forces: Compiled,
+    implicit: bool,
+    x: Floats,
+    v: Floats,
+    a: Floats,
+    when: tuple[float, float, bool],
+) -> float:
+    taken: float = half_kick(forces.records, v, *when)
+    return taken + optional.half_kick(forces.optional, implicit, x, v, a, *when)
+
+
+class HalfStep(NamedTuple):
+    """The opening or the closing half of a leapfrog step."""
+
+    opening: bool
+    time: float
+    h: float  # of the whole step
+    number: int
+    x: Floats  # at `time`, as are the accelerations
+    a: Floats
+    hits: list[int]  # The collisions that are counted in it.
 
 
 class Forces:
     """Sums each of `Term`'s methods over the terms."""
+
+    conservative = True  # whether the `energy`, and what `half_kick` returns, balance the books
 
     def __init__(self, terms: Sequence[Term]) -> None:
         self.terms, self.active = terms, [term for term in terms if term.active]
         self.optional = [term for term in self.active if term.optional]
         self.perturbing = [term for term in self.active if not isinstance(term, LongRange)]
         self.moving = any(term.moving for term in self.active)
+        self.timed = any(term.timed for term in self.active)
+        self.compilable = all(term.kernels for term in self.active)
+        # As if fixed bodies exerted it, a field that varies from place to place sets a frame.
+        self.anchored = any(len(t.moved) for t in self.active if not isinstance(t, External))
         self.implicit = any(term.moving and not term.rigid for term in self.optional)
         self._local = threading.local()  # Kernels work in them.
 
@@ -136,37 +177,29 @@ class Forces:
     def __reduce__(self) -> tuple[type[Self], tuple[Sequence[Term]]]:
         return type(self), (self.terms,)
 
-    def _records(
-        self, kinds: Sequence[type[Term]], listed: Callable[[Term], bool]
-    ) -> tuple[Any, ...]:
-        return tuple(t.record() if listed(t) else t.table() for t in map(self.__getitem__, kinds))
-
-    def _joined(self, name: str, listed: bool, full: bool) -> Compiled:
+    def _joined(self, name: str, listed: Callable[[Term], bool], full: bool) -> Compiled:
         if name not in (own := vars(self._local)):
-            newton, *records = self._records((LongRange, *_USUAL), lambda _: listed)
-            more = self._records(optional.TERMS, lambda _: listed) if full else None
-            steady, room = any(t.steady for t in self.perturbing), np.zeros(len(self.moved))
-            own[name] = Compiled(
-                newton, tuple(records), more, tide.NOTHING_OUTSIDE, steady, self.moving, room
-            )
+            terms = map(self.__getitem__, (LongRange, *_USUAL, *optional.TERMS * full))
+            newton, *records = (term.record() if listed(term) else term.table() for term in terms)
+            usual, more = tuple(records[: len(_USUAL)]), tuple(records[len(_USUAL) :]) or None
+            kinds = any(term.steady for term in self.perturbing), self.moving
+            room = np.zeros(len(self.terms[0].bodies))
+            own[name] = Compiled(newton, usual, more, tide.NOTHING_OUTSIDE, *kinds, room)
         return own[name]
 
     @property
     def compiled(self) -> Compiled:
         """For all the bodies, and every pair of them. Like `tables`, it is this thread's own."""
-        return self._joined("all", True, bool(self.optional))
+        return self._joined("all", lambda term: term.active, bool(self.optional))
 
     @property
     def tables(self) -> Compiled:
         """For `among`."""
-        return self._joined("tables", False, bool(self.perturbing))
+        return self._joined("tables", lambda _: False, bool(self.perturbing))
 
-    @property
-    def _for_a_crowd(self) -> Any:
-        """The optional terms, less the pairs that `evaluate` sums better."""
-        if "crowd" not in (own := vars(self._local)):
-            own["crowd"] = self._records(optional.TERMS, lambda term: term.moving)
-        return own["crowd"]
+    def for_a_crowd(self, v: Floats) -> Compiled:
+        """Less the pairs that the terms `evaluate`."""
+        return self._joined("crowd", lambda term: term.active and term.moving, bool(self.optional))
 
     @cached_property
     def ends(self) -> Integers:
@@ -205,64 +238,43 @@ class Forces:
 
     @cached_property
     def discontinuity(self) -> tuple[float, float]:
-        jumps = [term.discontinuity for term in self.active if term.discontinuity] or [
-            (np.inf, 0.0)
-        ]
-        return max(each[0] for each in jumps), max(each[1] for each in jumps)
+        jumps = [term.discontinuity for term in self.active if term.discontinuity[0] < np.inf]
+        return max((each[0] for each in jumps), default=np.inf), max([0.0, *(j[1] for j in jumps)])
 
-    def _gain(self, v: Floats) -> Floats | None:
-        gain = None
-        for term in self.active:
-            if (own := term.gain(v)) is not None:
-                gain = own if gain is None else gain * own
-        return gain
+    @cached_property
+    def _in_tables(self) -> list[Term]:
+        return [t for t in self.active if t.kernels and (len(t.moved) or len(t.ends) or t.moving)]
 
-    def evaluate(self, x: Floats, v: Floats, before: Floats | None = None) -> Evaluation:
-        parts = {term: part for term in self.active if (part := term.evaluate(x, v, before))}
-        whole = reduce(Contribution.plus, parts.values())
-        smooth = reduce(np.add, [part.acceleration for term, part in parts.items() if term.smooth])
-        if (gain := self._gain(v)) is not None:
-            return Evaluation(gain * whole.acceleration, *whole[1:], gain * smooth)
-        return Evaluation(*whole, smooth)
+    def evaluate(self, x: Floats, v: Floats, before: Floats | None = None) -> Contribution:
+        """All that depends on position alone."""
+        parts = [part for term in self.active if (part := term.evaluate(x, v, before))]
+        if any(term.steady for term in self._in_tables):
+            parts.append(Contribution(_steady(self.for_a_crowd(v), x)))
+        return reduce(Contribution.plus, parts)
 
     def accelerations(self, x: Floats, v: Floats, time: float) -> Floats:
         return self.completed(x, v, time, self.evaluate(x, v).total)[0]
 
     def completed(self, x: Floats, v: Floats, time: float, a: Floats) -> tuple[Floats, Floats]:
-        """With what depends on velocity or time added to `a`, and the optional terms' rates."""
-        gain = self._gain(v)
-        for term in (term for term in self.active if term.moving and not term.optional):
-            a = a + term.moving_accelerations(v, time) * (1 if gain is None else gain)
-        if all(isinstance(term, FormulaPairForce) for term in self.optional):
+        """With the rest added to `a`; and the rates of all but the pairs that terms `evaluate`."""
+        if not any(term.moving or term.optional for term in self._in_tables):
             return a, np.zeros((1, RATES))
-        return optional.completed(self._for_a_crowd, x, v, float(time), a)
+        return _completed(self.for_a_crowd(v), x, v, float(time), a)
 
     def half_kick(self, v: Floats, step: HalfStep) -> float:
-        gain = self._gain(v)
-        taken = sum([term.half_kick(v, step, gain) for term in self.active])
-        if any(term.moving for term in self.optional):
-            given = step.x, v, step.a, float(step.time), float(step.h), step.opening
-            taken += optional.half_kick(self._for_a_crowd, self.implicit, *given)
-        return taken
+        """Change `v` in place, by what depends on it or on time. Returns the energy dissipated."""
+        if not self.moving:
+            return 0.0
+        when = float(step.time), float(step.h), step.opening
+        return _half_kick(self.for_a_crowd(v), self.implicit, step.x, v, step.a, when)
 
-    def energy(self, x: Floats) -> float:
-        return sum(term.energy(x) for term in self.active)
-
-    def whole_energy(self, x: Floats, v: Floats, time: float) -> float:
-        total = self.energy(x)
-        for term in self.optional:
-            total += term.moving_energy(x, v, time)
-        return total
+    def energy(self, x: Floats, v: Floats, time: float) -> float:
+        return sum(term.energy(x, v, time) for term in self.active)
 
     def fault(self, x: Floats, v: Floats, time: float) -> str:
         return next(filter(None, (term.fault(x, v, time) for term in self.optional)), "")
 
-    def field(self, kind: str, points: Floats, x: Floats, time: float) -> Floats:
-        return reduce(
-            np.add, (t.field(kind, points, x, time) for t in self.terms), np.zeros(points.shape)
-        )
-
-    def potential(self, kind: str, points: Floats, x: Floats, time: float) -> Floats:
-        return reduce(
-            np.add, (t.potential(kind, points, x, time) for t in self.terms), np.zeros(len(points))
-        )
+    def probe(self, kind: str, points: Floats, x: Floats, time: float, potential: bool) -> Floats:
+        at = Probes(kind, points, x, time, potential)
+        zeros = np.zeros(len(points) if potential else points.shape)
+        return reduce(np.add, (term.probe(at) for term in self.terms), zeros)

@@ -27,7 +27,7 @@ class Compiled(NamedTuple):
     accelerate(x, offset, a)                     adds to `a` what depends on position alone
     accelerate_moving(x, offset, v, t, a, power) adds the rest, and the power taken from each body
     rates(x, offset, v, t, a, found)             raises each body's row of rates; see `HARD`
-    half_kick(v, t, h, opening)                  as `Term.half_kick`
+    half_kick(v, t, h, opening)                  as `Forces.half_kick`, if it has a way of its own
     tension(x, offset, v, a)                     adds a constraint's force to all the rest in `a`
     hold(x, offset, v, a, h)                     makes `v` keep a constraint through a drift of `h`
     among(subset)                                returns its record for a `Subset`

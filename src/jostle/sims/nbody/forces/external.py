@@ -10,8 +10,8 @@ from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.validation import Floats
 from jostle.numerics.vectors import add, cross, dot, norm, plus, put, row, times
 from jostle.sims.nbody.bodies import Bodies
-from jostle.sims.nbody.forces.compiled import HARD, RATES, SOFT, Subset, picked, raise_rate
-from jostle.sims.nbody.forces.term import Contribution, HalfStep, Term
+from jostle.sims.nbody.forces.compiled import HARD, SOFT, Subset, picked, raise_rate
+from jostle.sims.nbody.forces.term import Probes, Term
 from jostle.sims.nbody.parameters import NBodyParameters
 
 
@@ -37,7 +37,7 @@ def _accelerate(own: ExternalArrays, x: Floats, offset: Floats, a: Floats) -> fl
 
 @lean_kernel
 def _accelerate_moving(
-    own: ExternalArrays, x: object, offset: object, v: Floats, t: float, a: Floats, power: Floats
+    own: ExternalArrays, x: Floats, offset: Floats, v: Floats, t: float, a: Floats, power: Floats
 ) -> float:
     if not own.moving:
         return 0.0
@@ -76,7 +76,7 @@ def _half_kick(own: ExternalArrays, v: Floats, t: float, h: float, opening: bool
 
 @lean_kernel
 def _rates(
-    own: ExternalArrays, x: object, offset: object, v: Floats, t: float, a: Floats, found: Floats
+    own: ExternalArrays, x: Floats, offset: Floats, v: Floats, t: float, a: Floats, found: Floats
 ) -> float:
     """Of turning, slowing and alternating."""
     for i in range(len(own.friction) if own.moving else 0):
@@ -103,7 +103,6 @@ def _outer(each: Floats, vector: tuple[float, float, float]) -> Floats:
 
 
 class External(Term):
-    smooth = False
     kernels = {
         "accelerate": _accelerate,
         "accelerate_moving": _accelerate_moving,
@@ -144,33 +143,11 @@ class External(Term):
         own = self.arrays
         return own if self.steady or self.moving else own._replace(uniform=own.uniform[:0])
 
-    def evaluate(self, x: Floats, v: Floats, before: Floats | None) -> Contribution | None:
-        return Contribution(self.arrays.uniform) if self.steady else None
-
-    def energy(self, x: Floats) -> float:
+    def energy(self, x: Floats, v: Floats, time: float) -> float:
         return -float((self.bodies.signed_inertia[:, None] * self.arrays.uniform * x).sum())
 
-    def moving_accelerations(self, v: Floats, time: float) -> Floats:
-        a = np.zeros_like(v)
-        _accelerate_moving(self.arrays, None, None, v, float(time), a, np.zeros(len(v)))
-        return a
-
-    def moving_rate(self, v: Floats, a: Floats) -> float:
-        found = np.zeros((len(v), RATES))
-        _rates(self.arrays, None, None, v, 0.0, a, found)
-        return float(found.max(initial=0))
-
-    def half_kick(self, v: Floats, step: HalfStep, gain: Floats | None) -> float:
-        own = self.arrays
-        if gain is not None:
-            own = own._replace(gyration=own.gyration * gain, drive=own.drive * gain)
-            own = own._replace(friction=own.friction * gain[:, 0])
-        return _half_kick(own, v, step.time, step.h, step.opening)
-
-    def field(self, kind: str, points: Floats, x: Floats, time: float) -> Floats:
-        phase = np.cos(self.parameters.E_frequency * time)
+    def probe(self, at: Probes) -> Floats:
+        phase = np.cos(self.parameters.E_frequency * at.time)
         fields = {"gravity": self.g, "electric": phase * np.array(self.E), "magnetic": self.B}
-        return np.array(fields.get(kind, (0.0, 0.0, 0.0)))
-
-    def potential(self, kind: str, points: Floats, x: Floats, time: float) -> Floats:
-        return -(points * self.field(kind, points, x, time)).sum(axis=1)
+        field = np.array(fields.get(at.kind, (0.0, 0.0, 0.0)))
+        return -(at.points * field).sum(axis=1) if at.potential else field

@@ -19,7 +19,7 @@ from jostle.sims.nbody.forces import formula_laws
 from jostle.sims.nbody.forces.compiled import RATES, Subset, raise_rate
 from jostle.sims.nbody.forces.formula_laws import ACCELERATION, PLACE, VELOCITY, Law
 from jostle.sims.nbody.forces.line_integrals import potential_of
-from jostle.sims.nbody.forces.term import NOBODY, Contribution, Term
+from jostle.sims.nbody.forces.term import NOBODY, Probes, Term
 from jostle.sims.nbody.parameters import NBodyParameters
 
 _MOTION = ("t", *PLACE, *VELOCITY, *ACCELERATION)
@@ -139,8 +139,7 @@ class Columns:
 
 
 class FormulaForce(Term):
-    optional = anchors = True
-    smooth = False
+    optional = True
     discontinuity = 1e-10, 0.0
     kernels = {
         "accelerate": _accelerate,
@@ -224,9 +223,10 @@ class FormulaForce(Term):
         return FormulaArrays(self.rows, self._table, places, *programs)
 
     @cached_property
-    def _energies(self) -> list[Program]:
-        zeros = [self._steady[0].graph.of(0)] * 3
-        return [self._program([*zeros, each[4]]) for each in (self._steady, self._moving)]
+    def _energy(self) -> Program:
+        return self._program(
+            [*[self._steady[0].graph.of(0)] * 3, self._steady[4] + self._moving[4]]
+        )
 
     def table(self) -> FormulaArrays:
         if not self.active:
@@ -236,19 +236,12 @@ class FormulaForce(Term):
     def _sums(self, program: Program, x: Floats, time: float) -> tuple[Floats, float]:
         return _sums(FormulaArrays(self.rows, self._table), program.fresh(), x, time)
 
-    def evaluate(self, x: Floats, v: Floats, before: Floats | None) -> Contribution | None:
-        steady = self._arrays.steady
-        return None if steady is NOTHING else Contribution(self._sums(steady, x, 0.0)[0])
-
     def at_rest(self, x: Floats, time: float) -> Floats:
-        """What `evaluate` leaves out, for bodies that stand still."""
+        """What has no steady potential, on bodies that stand still."""
         return self._sums(self._arrays.moving, x, float(time))[0]
 
-    def energy(self, x: Floats) -> float:
-        return self._sums(self._energies[0], x, 0.0)[1]
-
-    def moving_energy(self, x: Floats, v: Floats, time: float) -> float:
-        return self._sums(self._energies[1], x, float(time))[1] if self.timed else 0.0
+    def energy(self, x: Floats, v: Floats, time: float) -> float:
+        return self._sums(self._energy, x, float(time))[1]
 
     def fault(self, x: Floats, v: Floats, time: float) -> str:
         b = self.bodies
@@ -284,18 +277,17 @@ class FormulaForce(Term):
                 ]
         return total
 
-    def _probe(self, outputs: list[Node], points: Floats, time: float) -> Floats:
-        given: dict[str, Any] = dict(zip(_MOTION, (time, *points.T, 0, 0, 0), strict=False))
-        return Evaluator(outputs)(given).T
+    def probe(self, at: Probes) -> Floats | float:
+        def values(outputs: list[Node], points: Floats) -> Floats:
+            given: dict[str, Any] = dict(zip(_MOTION, (at.time, *points.T, 0, 0, 0), strict=False))
+            return Evaluator(outputs)(given).T
 
-    def field(self, kind: str, points: Floats, x: Floats, time: float) -> Floats | float:
-        return self._probe(self._on_a_probe(kind)[:3], points, time) if self.forces else 0.0
-
-    def potential(self, kind: str, points: Floats, x: Floats, time: float) -> Floats | float:
         if not self.forces:
             return 0.0
-        given = self._probe(self._on_a_probe(kind, True)[3:], points, time)[:, 0]
-        rest = self._on_a_probe(kind, False)[:3]
+        if not at.potential:
+            return values(self._on_a_probe(at.kind)[:3], at.points)
+        given = values(self._on_a_probe(at.kind, True)[3:], at.points)[:, 0]
+        rest = self._on_a_probe(at.kind, False)[:3]
         if all(each.value == 0 for each in rest):
             return given
-        return given + potential_of(lambda at: self._probe(rest, at, time), points, self.dim)
+        return given + potential_of(lambda points: values(rest, points), at.points, self.dim)

@@ -23,7 +23,7 @@ from jostle.sims.nbody.forces.formula_force import PROBES, Columns
 from jostle.sims.nbody.forces.formula_laws import require_a_slope
 from jostle.sims.nbody.forces.neighbours import Neighbours, neighbours
 from jostle.sims.nbody.forces.pair_sums import INPUTS, WIDTH, PairArrays, over_pairs, sums
-from jostle.sims.nbody.forces.term import NO_PAIRS, Contribution, Term
+from jostle.sims.nbody.forces.term import NO_PAIRS, Contribution, Probes, Term
 from jostle.sims.nbody.parameters import NBodyParameters
 
 _TRACE = 2.0**-300  # a tracer's mass, in a law that goes with the mass: it falls, and pulls nothing
@@ -171,9 +171,8 @@ class _Law:
         a[self.rows if len(self.rows) < len(x) else ...] = found[:, :3] * self._response[:, None]
         # The stiffest of a crowd is a passing extreme, and holds little of its energy.
         easing = max(len(self.rows) ** -0.25, 0.25)
-        return Contribution(
-            a, easing * float(2 * np.fmax.reduce(abs(self._response) * found[:, 3])) ** 0.5
-        )
+        frequency = easing * float(2 * np.fmax.reduce(abs(self._response) * found[:, 3])) ** 0.5
+        return Contribution(a, a if self.cutoff == math.inf else None, frequency)
 
 
 class FormulaPairForce(Term):
@@ -192,8 +191,7 @@ class FormulaPairForce(Term):
         self.active = bool(self._acting)
         if self.active:
             self.exerting = np.flatnonzero(np.any([on for _, on in self._acting.values()], axis=0))
-            cutoffs = [force.get("cutoff", math.inf) for force, _ in self._acting.values()]
-            self.cutoff, self.smooth = min(cutoffs), max(cutoffs) == math.inf
+            self.cutoff = min(force.get("cutoff", math.inf) for force, _ in self._acting.values())
             length = sum(len(force["pair"]) for force, _ in self._acting.values())
             self.cost = len(self.exerting) ** 2 * (1 + length // 40)
             self.often_jumps = self.cutoff < math.inf and len(self.exerting) > _MOST_WITH_A_CUTOFF
@@ -231,7 +229,7 @@ class FormulaPairForce(Term):
         adaptive = self.parameters.dt is None
         return reduce(Contribution.plus, (law.evaluate(x, adaptive) for law in self._laws))
 
-    def energy(self, x: Floats) -> float:
+    def energy(self, x: Floats, v: Floats, time: float) -> float:
         return sum(
             float(law.sums(x, "energy")[:, 3].sum()) / 2 for law in self._solid_laws.values()
         )
@@ -245,9 +243,12 @@ class FormulaPairForce(Term):
                     return f"{name} has no finite value for bodies {which}, as they stand."
         return ""
 
-    def _probe(self, kind: str, points: Floats, x: Floats) -> Floats:
-        """The force on a unit and its energy. A charge adds to what its carrier feels."""
-        b, count, total = self.bodies, len(points), np.zeros((len(points), 4))
+    def probe(self, at: Probes) -> Floats | float:
+        """A charge adds to what its carrier feels."""
+        if not self.forces or at.kind not in PROBES:
+            return 0.0
+        b, (kind, points, x, *_) = self.bodies, at
+        total = np.zeros((count := len(points), 4))
         for force, on in self.forces.values():
             felt = parse(force["pair"]).names.keys() & {PROBES[kind] + end for end in "12"}
             if "on" in force or not (on.any() and count and (felt or kind == "gravity")):
@@ -260,10 +261,4 @@ class FormulaPairForce(Term):
                     getattr(joined, name)[:count] = key in ("m", unit)
                 law = _Law([(force, np.ones(len(rows), bool))], joined, self.parameters)
                 total += sign * law.sums(np.vstack([points, x[on]]), "both", count)[:count]
-        return total
-
-    def field(self, kind: str, points: Floats, x: Floats, time: float) -> Floats | float:
-        return self._probe(kind, points, x)[:, :3] if self.forces and kind in PROBES else 0.0
-
-    def potential(self, kind: str, points: Floats, x: Floats, time: float) -> Floats | float:
-        return self._probe(kind, points, x)[:, 3] if self.forces else 0.0
+        return total[:, 3] if at.potential else total[:, :3]

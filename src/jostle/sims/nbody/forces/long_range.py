@@ -15,7 +15,7 @@ from jostle.sims.nbody.forces.compiled import Subset, picked
 from jostle.sims.nbody.forces.direct import DirectSum
 from jostle.sims.nbody.forces.pair_law import LEAST_R2, pair_energy, pair_force
 from jostle.sims.nbody.forces.solver import Solver, Sources, dominant
-from jostle.sims.nbody.forces.term import NO_PAIRS, NOBODY, Contribution, Term
+from jostle.sims.nbody.forces.term import NO_PAIRS, Contribution, Probes, Term
 from jostle.sims.nbody.parameters import NBodyParameters
 
 _MOST_LISTED = 40  # bodies whose energy is quicker pair by pair than by a solver
@@ -133,7 +133,7 @@ class LongRange(Term):
         return self._table._replace(ends=ends, coupling=coupling)
 
     def evaluate(self, x: Floats, v: Floats, before: Floats | None) -> Contribution:
-        return Contribution(self.solver.accelerations(x))
+        return Contribution(a := self.solver.accelerations(x), a)
 
     @cached_property
     def _listed(self) -> tuple[Integers, Floats, float, bool]:
@@ -144,7 +144,7 @@ class LongRange(Term):
         ends, acting = np.stack([i, j], axis=1), strength != 0
         return ends[acting], strength[acting], s.falloff.softening**2 + LEAST_R2, s.falloff.flat
 
-    def energy(self, x: Floats) -> float:
+    def energy(self, x: Floats, v: Floats, time: float) -> float:
         b, s = self.bodies, self.sources
         if len(x) <= _MOST_LISTED and not self.parameters.corrected:
             return _energy(x, *self._listed)
@@ -161,23 +161,11 @@ class LongRange(Term):
         b, p = self.bodies, self.parameters
         return p.G * b.mass if kind == "gravity" else -p.k_e * b.charge * (kind == "electric")
 
-    def _probe(self, method: str, kind: str, points: Floats, x: Floats) -> Floats:
-        chosen = np.flatnonzero(strength := self.strengths(kind))
-        solve = getattr(solver_choice.for_points(self.sources, len(points), len(chosen)), method)
-        return solve(points, x[chosen], strength[chosen], self.sources.falloff._replace(core=0))
-
-    def field(self, kind: str, points: Floats, x: Floats, time: float) -> Floats:
-        return self._probe("field", kind, points, x)
-
-    def potential(self, kind: str, points: Floats, x: Floats, time: float) -> Floats:
-        return self._probe("potential", kind, points, x)
-
-    def singularities(self) -> list[tuple[Integers, Integers, str]]:
-        s, remedy = self.sources, "Move one, or set a softening"
-        if s.falloff.softening or s.falloff.core:
-            return []
-        charged = np.flatnonzero(self.bodies.charge) if s.k_e else NOBODY
-        return [(s.massive, s.tracers, remedy), (charged, NOBODY, remedy)]
+    def probe(self, at: Probes) -> Floats:
+        chosen = np.flatnonzero(strength := self.strengths(at.kind))
+        solver = solver_choice.for_points(self.sources, len(at.points), len(chosen))
+        given = at.points, at.x[chosen], strength[chosen], self.sources.falloff._replace(core=0)
+        return solver.potential(*given) if at.potential else solver.field(*given)
 
 
 @kernel

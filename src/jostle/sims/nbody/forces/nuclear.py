@@ -14,7 +14,7 @@ from jostle.numerics import bvh
 from jostle.numerics.vectors import add, between, dot, nearest_image, norm, plus, row, separation
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.forces.compiled import HARD, JUMP, Subset, pairs_where, picked, raise_rate
-from jostle.sims.nbody.forces.term import NO_PAIRS, NOBODY, Contribution, Term
+from jostle.sims.nbody.forces.term import NO_PAIRS, NOBODY, Contribution, Probes, Term
 from jostle.sims.nbody.parameters import NBodyParameters
 from jostle.sims.nbody.setup.laws import SINE, Law, profile, stiffness, well
 
@@ -179,7 +179,6 @@ def _among(own: NucleonPairs, subset: Subset) -> NucleonPairs:
 
 
 class Nuclear(Term):
-    smooth = False
     kernels = {"accelerate": _accelerate, "rates": _rates, "among": _among}
 
     def __init__(self, bodies: Bodies, p: NBodyParameters, dim: int) -> None:
@@ -230,32 +229,21 @@ class Nuclear(Term):
         a[rows], correction[rows] = (
             response[:, None] * y for y in (sums.field, sums.jump_correction)
         )
-        return Contribution(a, float((abs(response) * sums.stiffness).max()) ** 0.5, correction)
+        return Contribution(
+            a, None, float((abs(response) * sums.stiffness).max()) ** 0.5, correction
+        )
 
-    def energy(self, x: Floats) -> float:
+    def energy(self, x: Floats, v: Floats, time: float) -> float:
         charge = self.bodies.nuclear_charge[self.exerting]
         sums = gather(
             x[self.exerting], charge, self.law, with_energy=True, period=self.parameters.period
         )
         return self.parameters.k_n * float((charge * sums.energy).sum()) / 2
 
-    def _probe(self, points: Floats, x: Floats, with_energy: bool) -> Sums:
-        some = np.flatnonzero(charge := self.bodies.nuclear_charge)
-        return gather(
-            x[some],
-            charge[some],
-            self.field_law,
-            points=points,
-            with_energy=with_energy,
-            period=self.parameters.period,
-        )
-
-    def field(self, kind: str, points: Floats, x: Floats, time: float) -> Floats | float:
-        return self.parameters.k_n * self._probe(points, x, False).field if kind == "nuclear" else 0
-
-    def potential(self, kind: str, points: Floats, x: Floats, time: float) -> Floats | float:
-        return self.parameters.k_n * self._probe(points, x, True).energy if kind == "nuclear" else 0
-
-    def singularities(self) -> list[tuple[Integers, Integers, str]]:
-        hard = self.parameters.nuclear_law in ("yukawa", "lennard-jones") and self.law.core < 0
-        return [(self.exerting, NOBODY, "Move one")] if hard else []
+    def probe(self, at: Probes) -> Floats | float:
+        if at.kind != "nuclear":
+            return 0.0
+        p, some = self.parameters, np.flatnonzero(charge := self.bodies.nuclear_charge)
+        given = at.x[some], charge[some], self.field_law
+        sums = gather(*given, points=at.points, with_energy=at.potential, period=p.period)
+        return p.k_n * (sums.energy if at.potential else sums.field)

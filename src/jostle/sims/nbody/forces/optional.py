@@ -9,7 +9,7 @@ import numpy as np
 from jostle.core.compiled import kernel, lean_kernel, or_none
 from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import add, dot, minus, norm, plus, put, row, times
-from jostle.sims.nbody.forces.compiled import RATES, over_terms
+from jostle.sims.nbody.forces.compiled import over_terms
 from jostle.sims.nbody.forces.formula_force import FormulaForce
 from jostle.sims.nbody.forces.formula_pairs import FormulaPairForce
 from jostle.sims.nbody.forces.relativity import Relativity
@@ -57,15 +57,6 @@ def hold(forces: Any, x: Floats, offset: Floats, v: Floats) -> None:
     """Take out any velocity that would stretch a rod. It is only rounding, but it would add up."""
     if forces is not None:
         _hold(forces, x, offset, v, v, 0.0)
-
-
-@kernel
-def completed(forces: Any, x: Floats, v: Floats, t: float, a: Floats) -> tuple[Floats, Floats]:
-    """The whole accelerations from all the rest, and the `rates`."""
-    zeros, a, found = np.zeros(x.shape), a.copy(), np.zeros((len(x), RATES))
-    accelerate_moving(forces, x, zeros, v, t, a, np.zeros(len(x)))
-    rates(forces, x, zeros, v, t, a, found)
-    return a, found
 
 
 @kernel
@@ -142,7 +133,7 @@ def _kick(
 def half_kick(
     forces: Any, implicit: bool, x: Floats, v: Floats, a: Floats, t: float, h: float, opening: bool
 ) -> float:
-    """As `Term.half_kick`."""
+    """As `Forces.half_kick`."""
     if forces is None:
         return 0.0
     taken = _kick(forces, x, v, a, t, h / 2, h / 2 * opening) if implicit else 0.0

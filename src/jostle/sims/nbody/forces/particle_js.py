@@ -1,7 +1,8 @@
-"""The terms by which particle.js 1.2 departs from the plain model. None is a law of nature."""
+"""The ways in which particle.js 1.2 departs from the plain model. None is a law of nature."""
 
 from dataclasses import replace
 from functools import reduce
+from typing import Self
 
 import numpy as np
 
@@ -9,10 +10,11 @@ from jostle.core import pool
 from jostle.core.compiled import pair_kernel
 from jostle.core.validation import Floats
 from jostle.sims.nbody.bodies import Bodies
-from jostle.sims.nbody.forces import direct
+from jostle.sims.nbody.forces import Forces, HalfStep, direct
+from jostle.sims.nbody.forces.compiled import Compiled
 from jostle.sims.nbody.forces.nuclear import Nuclear
 from jostle.sims.nbody.forces.pair_law import LEAST_R2, pair_force
-from jostle.sims.nbody.forces.term import Contribution, HalfStep, Term
+from jostle.sims.nbody.forces.term import Contribution, Term
 from jostle.sims.nbody.parameters import NBodyParameters
 
 _Law = tuple[float, float, float, bool]  # G, ε², the core's R², and whether the world is flat
@@ -55,7 +57,7 @@ class PairCorrections(Term):
     def __init__(self, bodies: Bodies, p: NBodyParameters, dim: int) -> None:
         super().__init__(bodies, p, dim)
         self.active = p.post_newtonian or bool(p.fine_structure and bodies.charge.any())
-        self.conservative, eps2 = not p.post_newtonian, p.softening**2 + LEAST_R2
+        eps2 = p.softening**2 + LEAST_R2
         self.law = p.G, eps2, eps2 + p.contact_distance**2, p.falloff == "1/r"
 
     def evaluate(self, x: Floats, v: Floats, before: Floats | None) -> Contribution:
@@ -66,9 +68,9 @@ class PairCorrections(Term):
         rows = np.column_stack([x, v, b.mass, b.charge, post, fine])
         columns, parts = rows.T.copy(), direct.blocks(len(x), 4 * len(x))
         pool.each(lambda part: _sum_rows(columns, self.law, rows[part], a[part]), parts)
-        return Contribution(a)
+        return Contribution(a, a)
 
-    def energy(self, x: Floats) -> float:
+    def energy(self, x: Floats, v: Floats, time: float) -> float:
         p, fixed = self.parameters, (x.T.copy(), self.bodies.charge, self.law)
         parts = direct.blocks(len(x) * bool(p.fine_structure), len(x))
         sums = pool.each(lambda part: _fine_energy(*fixed, part.start, part.stop), parts)
@@ -77,75 +79,29 @@ class PairCorrections(Term):
 
 @pair_kernel
 def _contact_rows(columns: Floats, contact2: float, rows: Floats, out: Floats) -> None:
-    """Each body is x y z vx vy vz m. `out` gets the force on it, and how many it touches."""
-    x, y, z, vx, vy, vz, m = (
-        columns[0],
-        columns[1],
-        columns[2],
-        columns[3],
-        columns[4],
-        columns[5],
-        columns[6],
-    )
+    """2 m₁ m₂ / (m₁ + m₂) · (Δv·d) d / r² within the contact distance, however many are so near.
+
+    Each body is x y z vx vy vz m. `out` gets the force on it, and how many it touches.
+    """
     for i in range(len(rows)):
         xi, yi, zi, ui, vi, wi, mi = rows[i]
         fx = fy = fz = count = 0.0
-        for j in range(len(x)):
-            dx, dy, dz, du, dv, dw = (
-                x[j] - xi,
-                y[j] - yi,
-                z[j] - zi,
-                vx[j] - ui,
-                vy[j] - vi,
-                vz[j] - wi,
-            )
-            r2, total = dx * dx + dy * dy + dz * dz, mi + m[j]
-            near = r2 <= contact2
-            c = (
-                2 * mi * m[j] / ((total if total else 1.0) * (r2 if r2 else 1.0))
-                if near & (total != 0)
-                else 0.0
-            )
+        for j in range(np.uint64(columns.shape[1])):
+            dx, dy, dz = columns[0, j] - xi, columns[1, j] - yi, columns[2, j] - zi
+            du, dv, dw = columns[3, j] - ui, columns[4, j] - vi, columns[5, j] - wi
+            r2, total = dx * dx + dy * dy + dz * dz, mi + columns[6, j]
+            near, below = r2 <= contact2, (total if total else 1.0) * (r2 if r2 else 1.0)
+            c = 2 * mi * columns[6, j] / below if near & (total != 0) else 0.0
             along, whole = c * (du * dx + dv * dy + dw * dz), 0.0 if r2 else c
-            fx, fy, fz = (
-                fx + along * dx + whole * du,
-                fy + along * dy + whole * dv,
-                fz + along * dz + whole * dw,
-            )
+            fx += along * dx + whole * du
+            fy += along * dy + whole * dv
+            fz += along * dz + whole * dw
             count += near
         out[i, 0], out[i, 1], out[i, 2], out[i, 3] = fx, fy, fz, count - 1
 
 
-class ContactForce(Term):
-    """2 m₁ m₂ / (m₁ + m₂) · (Δv·d) d / r² within the contact distance, however many are so near."""
-
-    def __init__(self, bodies: Bodies, p: NBodyParameters, dim: int) -> None:
-        super().__init__(bodies, p, dim)
-        self.active = p.soft_contact
-
-    def _sum(self, x: Floats, v: Floats) -> tuple[Floats, int]:
-        rows, out = np.column_stack([x, v, self.bodies.mass]), np.empty((len(x), 4))
-        fixed = rows.T.copy(), self.parameters.contact_distance**2
-        pool.each(
-            lambda part: _contact_rows(*fixed, rows[part], out[part]), direct.blocks(len(x), len(x))
-        )
-        return out[:, :3] * self.bodies.inverse_inertia[:, None], round(out[:, 3].sum() / 2)
-
-    def half_kick(self, v: Floats, step: HalfStep, gain: Floats | None) -> float:
-        if not step.opening:
-            return 0.0
-        # As there, it takes the velocities of the last drift, and acts once in each step.
-        a, hits = self._sum(step.x, v - step.h / 2 * step.a)
-        before = self.bodies.kinetic_energy(v)
-        v += step.h * a * (1 if gain is None else gain)
-        step.hits.append(hits)
-        return before - self.bodies.kinetic_energy(v)
-
-
 class ColorForce(Term):
     """A constant force within the nuclear range: ⅔ among all colours, and −5/3 within each."""
-
-    smooth = False
 
     def __init__(self, bodies: Bodies, p: NBodyParameters, dim: int) -> None:
         super().__init__(bodies, p, dim)
@@ -161,52 +117,57 @@ class ColorForce(Term):
     def evaluate(self, x: Floats, v: Floats, before: Floats | None) -> Contribution:
         return reduce(Contribution.plus, (part.evaluate(x, v, before) for part in self.parts))
 
-    def energy(self, x: Floats) -> float:
-        return sum(part.energy(x) for part in self.parts)
+    def energy(self, x: Floats, v: Floats, time: float) -> float:
+        return sum(part.energy(x, v, time) for part in self.parts)
 
 
-class LorentzFactor(Term):
-    conservative = False
+class CorrectedForces(Forces):
+    """With those two terms, and what particle.js does to the velocities in each leapfrog step."""
 
-    def __init__(self, bodies: Bodies, p: NBodyParameters, dim: int) -> None:
-        super().__init__(bodies, p, dim)
-        self.active, self.c = p.lorentz, p.speed_limit or np.inf
+    @classmethod
+    def of(cls, bodies: Bodies, parameters: NBodyParameters, dim: int) -> Self:
+        more = (kind(bodies, parameters, dim) for kind in (PairCorrections, ColorForce))
+        found = cls([*Forces.of(bodies, parameters, dim).terms, *more])
+        found.conservative = not (parameters.lorentz or parameters.post_newtonian)
+        return found
 
-    def gain(self, v: Floats) -> Floats:
-        return np.maximum(1 - (v * v).sum(axis=1)[:, None] / self.c**2, 1e-3) ** -0.5
+    def _lorentz(self, v: Floats) -> Floats:
+        """A column of factors on every acceleration."""
+        p = self.terms[0].parameters
+        c = p.speed_limit if p.lorentz and p.speed_limit else np.inf
+        return np.maximum(1 - (v * v).sum(axis=1)[:, None] / c**2, 1e-3) ** -0.5
 
+    def for_a_crowd(self, v: Floats) -> Compiled:
+        forces, gain = super().for_a_crowd(v), self._lorentz(v)
+        own, *others = forces.records
+        own = own._replace(gyration=own.gyration * gain, drive=own.drive * gain)
+        return forces._replace(records=(own._replace(friction=own.friction * gain[:, 0]), *others))
 
-class Noise(Term):
-    def __init__(self, bodies: Bodies, p: NBodyParameters, dim: int) -> None:
-        super().__init__(bodies, p, dim)
-        self.active = p.noise > 0
+    def evaluate(self, x: Floats, v: Floats, before: Floats | None = None) -> Contribution:
+        found, gain = super().evaluate(x, v, before), self._lorentz(v)
+        assert found.smooth is not None
+        return found._replace(total=gain * found.total, smooth=gain * found.smooth)
 
-    def half_kick(self, v: Floats, step: HalfStep, gain: Floats | None) -> float:
-        if not step.opening:
-            return 0.0
-        b, p, rest = self.bodies, self.parameters, step.h / 2 * step.a
-        push = p.noise * np.random.default_rng([p.seed, step.number]).uniform(
-            -0.5, 0.5, (len(v), 2)
-        )
-        before = b.kinetic_energy(v + rest)
-        v[:, :2] += step.h * push * b.inverse_inertia[:, None] * (1 if gain is None else gain)
-        return before - b.kinetic_energy(v + rest)
-
-
-class SpeedLimit(Term):
-    """It caps the speed of a step's drift, and the speed at its end."""
-
-    def __init__(self, bodies: Bodies, p: NBodyParameters, dim: int) -> None:
-        super().__init__(bodies, p, dim)
-        self.active, self.c = p.speed_limit is not None, p.speed_limit or np.inf
-
-    def half_kick(self, v: Floats, step: HalfStep, gain: Floats | None) -> float:
-        capped = v + step.h / 2 * step.a if step.opening else v
-        speed = np.sqrt((capped * capped).sum(axis=1))
-        if not (over := speed > self.c).any():
-            return 0.0
-        v[over] = (v - capped)[over] + capped[over] * (self.c / speed[over])[:, None]
-        return float((self.bodies.inertia[over] * (speed[over] ** 2 - self.c**2)).sum()) / 2
-
-
-TERMS = (PairCorrections, ContactForce, ColorForce, LorentzFactor, Noise, SpeedLimit)
+    def half_kick(self, v: Floats, step: HalfStep) -> float:
+        b, p, rest = self.terms[0].bodies, self.terms[0].parameters, step.h / 2 * step.a
+        response = step.h * b.inverse_inertia[:, None] * self._lorentz(v)
+        taken = super().half_kick(v, step)
+        if step.opening and p.soft_contact:  # As there, at the velocities of the last drift.
+            rows, out = np.column_stack([step.x, v - rest, b.mass]), np.empty((len(v), 4))
+            fixed, parts = (rows.T.copy(), p.contact_distance**2), direct.blocks(len(v), len(v))
+            pool.each(lambda part: _contact_rows(*fixed, rows[part], out[part]), parts)
+            step.hits.append(round(out[:, 3].sum() / 2))
+            taken += b.kinetic_energy(v)
+            v += response * out[:, :3]
+            taken -= b.kinetic_energy(v)
+        if step.opening and p.noise:
+            push = np.random.default_rng([p.seed, step.number]).uniform(-0.5, 0.5, (len(v), 2))
+            taken += b.kinetic_energy(v + rest)
+            v[:, :2] += response * p.noise * push
+            taken -= b.kinetic_energy(v + rest)
+        # The limit caps the speed of a step's drift, and the speed at its end.
+        capped, c = v + rest * step.opening, p.speed_limit or np.inf
+        if (over := (speed := np.sqrt((capped * capped).sum(axis=1))) > c).any():
+            v[over] = (v - capped)[over] + capped[over] * (c / speed[over])[:, None]
+            taken += float((b.inertia[over] * (speed[over] ** 2 - c**2)).sum()) / 2
+        return taken

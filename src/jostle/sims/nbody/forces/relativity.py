@@ -138,6 +138,6 @@ class Relativity(Term):
     def reach(self, error: float) -> Floats:
         return abs(self.parameters.G * self.bodies.mass) * (self._inverse_c2 / error)
 
-    def moving_energy(self, x: Floats, v: Floats, time: float) -> float:
+    def energy(self, x: Floats, v: Floats, time: float) -> float:
         own = self._over(self._massive_pairs)._replace(newton=np.empty((len(x), 4)))
         return _energy(own, x, v) / self.parameters.G

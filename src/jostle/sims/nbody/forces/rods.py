@@ -163,7 +163,7 @@ def _banded(ends: Integers, free: Flags) -> tuple[Integers, int]:
 
 
 class Rods(Term):
-    optional = moving = rigid = True
+    optional, steady, moving, rigid = True, False, True, True
     discontinuity = 1e-10, 0.0
     kernels = {"tension": _tension, "hold": _hold, "rates": _rates, "among": _among}
 

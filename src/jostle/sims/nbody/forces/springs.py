@@ -14,7 +14,7 @@ from jostle.numerics.vectors import add, between, dot, nearest_image, norm, sepa
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.forces.compiled import HARD, SOFT, Subset, picked, raise_rate
 from jostle.sims.nbody.forces.links import LinkIndex, links_among
-from jostle.sims.nbody.forces.term import Contribution, Term
+from jostle.sims.nbody.forces.term import Term
 from jostle.sims.nbody.parameters import NBodyParameters
 
 _STIFFNESS, _LENGTH, _DAMPING = 2, 3, 4
@@ -32,8 +32,6 @@ class SpringArrays(NamedTuple):
 
 @called_kernel
 def _accelerate(own: SpringArrays, x: Floats, offset: Floats, a: Floats) -> float:
-    """Returns the energy."""
-    energy = 0.0
     for s in range(len(own.ends)):
         i, j = own.ends[s, 0], own.ends[s, 1]
         k, length = own.table[s, _STIFFNESS], own.table[s, _LENGTH]
@@ -42,8 +40,7 @@ def _accelerate(own: SpringArrays, x: Floats, offset: Floats, a: Floats) -> floa
         w = k * (r - length) / r if r else 0.0
         add(a, i, w * own.inverse_inertia[i], d)
         add(a, j, -w * own.inverse_inertia[j], d)
-        energy += k * (r - length) ** 2 / 2
-    return energy
+    return 0.0
 
 
 @called_kernel
@@ -87,14 +84,8 @@ def _among(own: SpringArrays, subset: Subset) -> SpringArrays:
     return SpringArrays(ends, *each, own.by_body, own.period, own.damped)
 
 
-@kernel
-def _sums(own: SpringArrays, x: Floats) -> tuple[Floats, float]:
-    a = np.zeros(x.shape)
-    return a, _accelerate(own, x, np.zeros(x.shape), a)
-
-
 class Springs(Term):
-    optional, smooth = True, False
+    optional = True
     discontinuity = 1e-10, 0.0
     kernels = {
         "accelerate": _accelerate,
@@ -122,8 +113,6 @@ class Springs(Term):
     def table(self) -> SpringArrays:
         return self._arrays
 
-    def evaluate(self, x: Floats, v: Floats, before: Floats | None) -> Contribution:
-        return Contribution(_sums(self._arrays, x)[0])
-
-    def energy(self, x: Floats) -> float:
-        return _sums(self._arrays, x)[1]
+    def energy(self, x: Floats, v: Floats, time: float) -> float:
+        stretch = self.parameters.distances(x, self.ends) - self._table[:, _LENGTH]
+        return float((self._table[:, _STIFFNESS] * stretch * stretch).sum()) / 2

@@ -37,7 +37,7 @@ def _for_system(system: System) -> plan.Methods:
             and not on_the_direct_sum(system)
             and divided(system)
         )
-        named = TestParticles() if division and division.swarm is None else named
+        named = TestParticles() if division and division.certain else named
         if reason := named.refusal(system):
             raise InputError(f"The integrator {p.integrator!r} {reason}. Set integrator to 'auto'.")
         return (named,)

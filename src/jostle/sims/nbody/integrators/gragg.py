@@ -1,38 +1,24 @@
-"""Extrapolation with control of the error, for a whole scene whose steps Gauss–Radau would waste.
+"""One shared step of `one_step`'s methods, for bodies on which Gauss–Radau would waste its steps.
 
-That is one under drag far quicker than its motion, or a large web of springs.
+Those are under drag far quicker than its motion, or in a large web of springs.
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from jostle.core.compiled import as_int, kernel, lean_kernel
+from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.formulas.time_scales import TURN
 from jostle.core.storage import Keys
 from jostle.core.validation import Floats, Integers
+from jostle.numerics import one_step
+from jostle.numerics.one_step import A0, CARRY, DV, DX, ERROR, OFFSET, PARTS, B, H, U, V, X
 from jostle.numerics.vectors import norm, put, row, two_sum
 from jostle.sims.nbody.contact import geometry
 from jostle.sims.nbody.contact.colliders import Colliders
 from jostle.sims.nbody.forces import accelerate, accelerate_moving, long_range, quickest, rates
 from jostle.sims.nbody.forces.compiled import HARD, JUMP, RATES, SOFT, SWITCH, Compiled
-from jostle.sims.nbody.integrators import extrapolation, step_control
-from jostle.sims.nbody.integrators.extrapolation import (
-    A0,
-    CARRY,
-    DAMPING,
-    DV,
-    DX,
-    ERROR,
-    OFFSET,
-    PARTS,
-    STIFF,
-    A,
-    B,
-    U,
-    V,
-    X,
-)
+from jostle.sims.nbody.integrators import step_control
 from jostle.sims.nbody.integrators.integrator import Integrator, StalledError
 from jostle.sims.nbody.integrators.step_control import CEILING, UNLIMITED, least_step
 from jostle.sims.nbody.state import Motion, State
@@ -44,9 +30,9 @@ _TIME, _STEP, _DISSIPATED = range(3)
 
 
 @lean_kernel
-def _pull_all(forces: Compiled, time: float, room: Floats) -> None:
-    room[A, -1, 0] = 0.0
-    accelerate(forces, room[X, :-1], room[OFFSET, :-1], room[A, :-1])
+def _pull_all(forces: Compiled, time: float, room: Floats, a: Floats) -> None:
+    put(a, -1, (0.0, 0.0, 0.0))
+    accelerate(forces, room[X, :-1], room[OFFSET, :-1], a[:-1])
 
 
 @lean_kernel
@@ -59,7 +45,7 @@ def _push_all(forces: Compiled, time: float, room: Floats) -> None:
     )
 
 
-_begin, _find_damping, _step = extrapolation.stepper(_pull_all, _push_all)
+_begin, _find_damping, _by_nystrom, _by_extrapolation = one_step.stepper(_pull_all, _push_all)
 
 
 @lean_kernel
@@ -79,27 +65,34 @@ def _excess2(room: Floats, h: float, tolerance: float, stiff: bool, shared: bool
 
 
 @kernel
-def _steps(
-    room: Floats,
-    clock: Floats,
+def steps(
     forces: Compiled,
+    motion: Floats,
+    clock: Floats,
     colliders: Colliders,
     contacts: Integers,
-    bounds: tuple[float, bool, int, float],
+    bounds: tuple[float, bool, int, float, float],
 ) -> tuple[int, bool]:
-    """Step in place. Returns how many times, and whether it should now give the scene back."""
-    (limit, clip, most, least), count = bounds, room.shape[1] - 1
-    x, carry, v, a0 = room[X, :-1], room[CARRY, :-1], room[V, :-1], room[A0, :-1]
-    found, flat = np.zeros((count, RATES)), room.reshape((PARTS, room[0].size))
+    """Step in place. Returns how many times, and whether Gauss–Radau should now have the bodies.
+
+    `motion` is as in its `Progress`. `bounds` end with its step, or 0, and the clock's origin.
+    """
+    (limit, clip, most, least, origin), count = bounds, motion.shape[1]
+    room, found = np.zeros((PARTS, count + 1, 3)), np.zeros((count, RATES))
+    x, v, carry, a0 = motion[0], motion[1], motion[2], room[A0, :-1]
     for taken in range(most):
         time, wanted, damping = clock[_TIME], clock[_STEP], 0.0
         if time >= limit:
             return taken, False
-        _begin(forces, time, room, forces.moving)
-        rates(forces, x, carry, v, time, a0, found)
+        for i in range(count):
+            put(room[X], i, row(x, i))
+            put(room[V], i, row(v, i))
+            put(room[CARRY], i, row(carry, i))
+        _begin(forces, origin + time, room, forces.moving)
+        rates(forces, x, carry, v, origin + time, a0, found)
         if forces.moving:
-            _find_damping(forces, time, room, count, as_int(1))
-            damping = flat[DAMPING].max()
+            _find_damping(forces, origin + time, room, count)
+            damping = room[one_step.DAMPING].max()
         edge = TURN / max(quickest(found, SWITCH), quickest(found, JUMP))
         edge = min(edge, geometry.time_clear(x, v, a0, colliders, contacts) / 2)
         newton = long_range.rate(forces.newton, x, carry, v, a0)[0]
@@ -110,21 +103,25 @@ def _steps(
             return taken, True
         while True:
             h = min(wanted, max(longest, least_step(wanted, time)))
-            stiff = damping * h > STIFF
+            stiff = damping * h > one_step.STIFF
             h = h if stiff else min(h, 2.5 / quickest(found, HARD))
             if h > limit - time and not clip:
                 return taken, False
             if time + h == time:
                 return taken, True
-            h = min(h, limit - time)
-            _step(forces, time, h, room, forces.moving, stiff)
+            room[H] = h = min(h, limit - time)
+            if forces.moving:
+                _by_extrapolation(forces, origin + time, room, stiff)
+            else:
+                _by_nystrom(forces, origin + time, room)
             excess2 = _excess2(room, h, _TOLERANCE[int(least > 0)], stiff, least == 0)
-            wanted = h * min(max(extrapolation.growth(excess2, stiff), 0.1), 8.0)
+            wanted = h * min(one_step.growth(excess2, stiff), 8.0)
             if excess2 <= 1:
                 break
-        for i in range(3 * count):
-            flat[X, i], flat[CARRY, i] = two_sum(flat[X, i], flat[DX, i])
-            flat[V, i] += flat[DV, i]
+        for i in range(count):
+            for k in range(3):
+                x[i, k], carry[i, k] = two_sum(x[i, k], room[DX, i, k])
+                v[i, k] += room[DV, i, k]
         clock[_TIME] = limit if h == limit - time else time + h
         clock[_STEP] = min(wanted, UNLIMITED)
         clock[_DISSIPATED] += room[DV, -1, 0]
@@ -142,28 +139,33 @@ class Extrapolation(Integrator[ExtrapolationHistory]):
     name, history, prefix = "extrapolation", ExtrapolationHistory, "extrapolation."
     keys = Keys("compensation dt least")
 
+    def suits(self, state: State) -> bool:
+        """Where there is a choice, Gauss–Radau must hand the bodies over."""
+        return False
+
+    def describe(self, state: State) -> str:
+        return self.name if state.system.forces.moving else "Runge–Kutta–Nyström"
+
     def start(self, state: State) -> ExtrapolationHistory:
         x, v = state.position, state.velocity
         return ExtrapolationHistory(0 * x, step_control.crossing_time(x, v, 0 * v, 0.0, state.time))
 
     def advance(self, state: State, limit: float, most: int, clip: bool) -> State | None:
         system, history = state.system, state.history
-        room = np.zeros((PARTS, len(state.bodies) + 1, 3))
-        room[X, :-1], room[V, :-1] = state.position, state.velocity
-        room[CARRY, :-1] = history.compensation
+        motion = np.array([state.position, state.velocity, history.compensation])
         clock = np.array([state.time, history.dt, state.dissipated])
         most = min(
             most, _WORK_FOR_A_BATCH * (1 if history.least else 4) // system.forces.few_body_cost + 1
         )
-        given = system.forces.compiled, system.colliders, system.all_contacts
-        taken, leaving = _steps(room, clock, *given, (limit, clip, most, history.least))
+        given = motion, clock, system.colliders, system.all_contacts
+        taken, leaving = steps(
+            system.forces.compiled, *given, (limit, clip, most, history.least, 0.0)
+        )
         if leaving and not taken and not history.least:
             raise StalledError
         if not taken:
             return replace(state, history=None) if leaving else None
         time, dt, dissipated = clock.tolist()
-        history = ExtrapolationHistory(room[CARRY, :-1].copy(), dt, history.least)
-        motion = Motion(room[X, :-1].copy(), room[V, :-1].copy())
-        return State(
-            system, motion, time, state.steps + taken, state.collisions, dissipated, 0, history
-        )
+        counts = time, state.steps + taken, state.collisions, dissipated
+        history = ExtrapolationHistory(motion[2], dt, history.least)
+        return State(system, Motion(motion[0], motion[1]), *counts, history=history)

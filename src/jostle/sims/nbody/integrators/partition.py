@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jostle.core import pool
-from jostle.core.compiled import as_int, kernel
+from jostle.core.compiled import as_int, borrowed, kernel
 from jostle.core.validation import Flags, Floats, Integers
 from jostle.numerics.graphs import connected
 from jostle.numerics.vectors import add, between, dot, plus, put, row
@@ -52,6 +52,7 @@ def _drift(
     out: Floats,
 ) -> None:
     """`field` is where all stand half way, if they make a tide. `out` gets the outcomes."""
+    inside, own = borrowed((inside, own))
     newton = inside.tables.newton
     for k in chosen:
         first, end, outside = own.starts[k], own.starts[k + 1], inside.tables.tide

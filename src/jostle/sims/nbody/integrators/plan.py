@@ -10,7 +10,11 @@ from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.integrators.block_leapfrog.method import BlockHistory, BlockLeapfrog
 from jostle.sims.nbody.integrators.gragg import Extrapolation
 from jostle.sims.nbody.integrators.hermite.method import Hermite
-from jostle.sims.nbody.integrators.integrator import Integrator, few, on_the_direct_sum
+from jostle.sims.nbody.integrators.integrator import (
+    Integrator,
+    few,
+    pair_by_pair,
+)
 from jostle.sims.nbody.integrators.leapfrog.adaptive import AdaptiveLeapfrog
 from jostle.sims.nbody.integrators.leapfrog.fixed import FixedLeapfrog
 from jostle.sims.nbody.integrators.radau.method import GaussRadau
@@ -38,11 +42,7 @@ def for_the_field(system: System, hermite: bool) -> Methods:
     p, forces, colliders = system.parameters, system.forces, system.colliders
     gravity, solid = forces[LongRange], (system.bodies.inertia > 0) | system.bodies.fixed
     shared = p.corrected or p.period or isinstance(gravity.solver, GpuSum)
-    shared = (
-        shared
-        or (forces.ranges[solid] == np.inf).any()
-        or not all(t.kernels for t in forces.active)
-    )
+    shared = shared or (forces.ranges[solid] == np.inf).any() or not forces.compilable
     # With no forces between them, the shared step's collisions are exact.
     if shared or not (
         len(gravity.exerting) or (forces.ranges.any() and not colliders.bodies_touch)
@@ -56,28 +56,30 @@ def for_the_field(system: System, hermite: bool) -> Methods:
     return (Hermite(),) * hermite + (BlockLeapfrog(), AdaptiveLeapfrog())
 
 
+def _is_a_web(system: System) -> bool:
+    """Whether most of many bodies are on springs, and none can meet another in any quicker way."""
+    forces, b = system.forces, system.bodies
+    if len(forces.ends) < _LEAST_WEB / 2 or forces.ranges.any() or system.colliders.active:
+        return False
+    linked = len(np.unique(forces.ends))
+    return linked > _LEAST_WEB and (linked > len(b) / 2 or not len(forces[LongRange].exerting))
+
+
 def automatic(system: System) -> Methods:
     """In order of preference."""
     p, forces = system.parameters, system.forces
     division = (
-        None
-        if p.corrected or p.device == "gpu" or not all(t.kernels for t in forces.active)
-        else divided(system)
+        None if p.device == "gpu" or p.corrected or not forces.compilable else divided(system)
     )
-    if division and division.swarm is None and p.method != "tree":
+    if division and division.certain and p.method != "tree":
         return (TestParticles(),)
-    alone = not (len(forces[LongRange].exerting) or forces.ranges.any() or system.colliders.active)
-    if (
-        alone
-        and len(np.unique(forces.ends)) > _LEAST_WEB
-        and not (
-            forces.rigid or on_the_direct_sum(system) or any(t.often_jumps for t in forces.active)
-        )
-    ):
+    paired = not (pair_by_pair(system) or forces.rigid or any(t.often_jumps for t in forces.active))
+    if paired and _is_a_web(system):
         return (Extrapolation(),)
     if few(system):
         return GaussRadau(), Extrapolation()
-    return (TestParticles(),) * bool(division) + for_the_field(system, True)
+    stiff = (GaussRadau(), Extrapolation()) * (paired and forces.moving)
+    return (TestParticles(),) * bool(division) + stiff + for_the_field(system, True)
 
 
 def choose_among(methods: Methods, state: State) -> Integrator[Any]:

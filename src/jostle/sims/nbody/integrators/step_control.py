@@ -1,7 +1,7 @@
 """Limits on an adaptive step that the integrators share."""
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -9,8 +9,8 @@ from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.simulation import rounding
 from jostle.core.validation import Floats
 from jostle.numerics.vectors import between, norm, plus, row
-from jostle.sims.nbody.forces import Evaluation
 from jostle.sims.nbody.forces.compiled import HARD, JUMP, SOFT, SWITCH
+from jostle.sims.nbody.forces.term import Contribution
 from jostle.sims.nbody.state import State
 
 # A step this much shorter than the longest is a fall into an infinite force.
@@ -44,16 +44,17 @@ class StepDiagnostics(NamedTuple):
     contact_rate2: float = 0.0  # see `Drift`
 
 
-def cheapest_span(ideal: Floats, at_all: float, nested: bool = False) -> float:
-    """A span for bodies that each take it in a power of two of steps, no longer than their ideal.
+def cheapest_span(ideal: Floats, at_all: float, kind: Literal["any", "halved", "nested"]) -> float:
+    """A span for bodies that each take it in steps of that `kind`, no longer than their ideal.
 
     A span costs as much as `at_all` more steps for each. Of those that cost about the least, it is
     the shortest: a time that is asked for is reached from the start of its span.
     """
-    sample = ideal[:: len(ideal) // 256 + 1]
+    sample, nested = ideal[:: len(ideal) // 256 + 1], kind == "nested"
     # Nested steps are planned from straight paths, which hold only for a small turn.
     spans = np.sort(sample)[len(sample) // 50] * (_SPANS[_SPANS < 4] if nested else _SPANS)
-    steps = 2.0 ** np.ceil(np.log2(np.maximum(spans[:, None] / sample, 1)))
+    steps = np.ceil(np.maximum(spans[:, None] / sample, 1))
+    steps = steps if kind == "any" else 2.0 ** np.ceil(np.log2(steps))
     if nested:  # A body is also summed with each slower rung, and a part costs more for its size.
         steps = 1 + 1.6 * (2 * steps - 2 + np.log2(steps))
     cost = (steps.mean(axis=1) + at_all) / spans
@@ -112,10 +113,10 @@ def _changes(
     return math.sqrt(angle2), change, peak, fastest
 
 
-def optional_rate(state: State, a: Floats, usual: float) -> float:
-    """What the leapfrog must follow of typed forces and links, beside a `usual` rate."""
+def terms_rate(state: State, a: Floats, usual: float) -> float:
+    """What the leapfrog must follow of fields, drag and links, beside a `usual` rate."""
     forces, x, v = state.system.forces, state.position, state.velocity
-    if not forces.optional:
+    if not (forces.optional or forces.moving):
         return 0.0
     rates = forces.completed(x, v, state.time, a)[1].max(axis=0)
     usual = max(usual, rates[HARD] / 2, abs(v).max() / (abs(x).max() or np.inf))
@@ -127,13 +128,13 @@ def optional_rate(state: State, a: Floats, usual: float) -> float:
 
 
 def diagnose(
-    after: State, forces: Evaluation, before: Floats, h: float, contact_rate2: float
+    after: State, forces: Contribution, before: Floats, h: float, contact_rate2: float
 ) -> StepDiagnostics:
     """`before` is the smooth acceleration that the step began with."""
     system, x, v = after.system, after.position, after.velocity
-    anchored = system.bodies.fixed.any() or any(term.anchors for term in system.forces.active)
+    anchored = system.bodies.fixed.any() or system.forces.anchored
+    assert forces.smooth is not None
     changes = _changes(v, before, forces.smooth, h, bool(anchored))
-    rate = max(term.moving_rate(v, forces.total) for term in system.forces.active)
     crossing = crossing_time(x, v, forces.total, system.colliders.wall_size, after.time)
-    rate = max(rate, optional_rate(after, forces.total, max(changes[0] / h, 1 / crossing)))
+    rate = terms_rate(after, forces.total, max(changes[0] / h, 1 / crossing))
     return StepDiagnostics(*changes, rate, forces.max_frequency, crossing, contact_rate2)

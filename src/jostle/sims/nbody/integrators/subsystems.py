@@ -4,11 +4,11 @@ Every term acts inside one, and the tide from outside. A pair that is barely per
 Kepler's solution, and all others Gauss–Radau. Every method for many bodies hands them over here.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import as_flag, as_int, kernel, lean_kernel
+from jostle.core.compiled import as_flag, as_int, kernel, lean_kernel, or_none
 from jostle.core.formulas.time_scales import TURN
 from jostle.core.validation import Flags, Floats, Integers
 from jostle.numerics.vectors import between, norm, plus, put, row
@@ -18,6 +18,7 @@ from jostle.sims.nbody.contact.mergers import Mergers
 from jostle.sims.nbody.forces import among
 from jostle.sims.nbody.forces.compiled import Compiled, Subset, picked
 from jostle.sims.nbody.forces.tide import Tide
+from jostle.sims.nbody.integrators import gragg
 from jostle.sims.nbody.integrators.radau import steps
 from jostle.sims.nbody.integrators.radau.path import DEGREE, DISSIPATED, ORIGIN, Path
 from jostle.sims.nbody.integrators.radau.regularised import follow_pair
@@ -105,6 +106,18 @@ def _slipped(motion: Floats, merged: Mergers, held: Floats, time: float, allowed
     return False
 
 
+@or_none
+@kernel
+def _overdamped(
+    _: Any, forces: Compiled, now: Progress, solid: Colliders, contacts: Integers, limits: Bounds
+) -> None:
+    """Implicit steps, for as long as they pay. Only optional terms' tables bring this in."""
+    clock = np.array([now.clock[0], now.clock[2], now.clock[5]])
+    bounds = limits.limit, limits.clip, limits.most, now.clock[2], limits.origin
+    now.counts[0] += gragg.steps(forces, now.motion, clock, solid, contacts, bounds)[0]
+    now.clock[0], now.clock[1], now.clock[2], now.clock[5] = clock[0], 0.0, 0.0, clock[2]
+
+
 @kernel
 def evolve(
     inside: Inside,
@@ -131,11 +144,11 @@ def evolve(
         rods |= inside.rods[rows[i]]
         if merged.into[i] != i:
             gone[i], gone[merged.into[i]] = gone[merged.into[i]], i
-    while outcome == steps.MERGED:
+    while outcome in (steps.MERGED, steps.STIFF):
         _rejoin(motion, merged.into)
         pairs, contacts = _pairs(merged.into, solid, guests)
         forces = among(inside.tables, Subset(rows, pairs, yes, yes, yes), outside)
-        if n == 2 and len(forces.newton.ends) and not rods:
+        if n == 2 and len(forces.newton.ends) and not (rods or now.counts[0]):
             near = min(inside.ranges[rows[0]], inside.ranges[rows[1]])
             near = max(solid.radius.sum() * solid.bodies_touch, near if near < np.inf else 0.0)
             if _within_walls(motion, solid, duration):
@@ -143,12 +156,14 @@ def evolve(
                 kicks, lost = follow_pair(forces, as_int(0), motion, start, duration, bounds)
                 if kicks:
                     return Outcome(DONE, kicks // 10, 0, lost)
-        given = 0.0, inside.angle, start, solid.wall_size, rods, not yes
+        given = 0.0, inside.angle, start, solid.wall_size, rods, not rods
         limits = Bounds(duration, yes, most - now.counts[0], *given)
         began = now.clock[0]
         outcome, which = steps.integrate(
             now, forces, solid, contacts, inside.rough, limits, path, kept
         )
+        if outcome == steps.STIFF:
+            _overdamped(forces.optional, forces, now, solid, contacts, limits)
         if _slipped(motion, merged, outside.held, now.clock[0] - began, inside.weak / 30):
             return Outcome(TOO_LONG, now.counts[0], 0, 0.0)
         if outcome == steps.MERGED:

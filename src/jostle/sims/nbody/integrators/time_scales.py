@@ -16,7 +16,9 @@ from jostle.sims.nbody.forces.nuclear import Nuclear, NucleonPairs
 from jostle.sims.nbody.forces.tree import cells
 from jostle.sims.nbody.forces.tree.cells import END, FIRST, LEFT, RADIUS, START, Links
 from jostle.sims.nbody.integrators.kepler import periapsis
+from jostle.sims.nbody.integrators.step_control import crossing_time
 from jostle.sims.nbody.setup.laws import stiffness
+from jostle.sims.nbody.state import State
 from jostle.sims.nbody.system import System
 
 _MOST_UNSORTED = 40_000  # pairs that are quicker to try than to search for
@@ -242,3 +244,15 @@ def core_rate(system: System, x: Floats, v: Floats, h: float) -> float:
         return 0.0
     ends = passing_within(x, v, 1.2 * term.reach(0.0), h)
     return _core_rate(x, v, term.table()._replace(ends=ends), h)
+
+
+def overdamping(state: State) -> Floats:
+    """The rate at which drag slows each body, over that at which the scene changes."""
+    system, x, v = state.system, state.position, state.velocity
+    if not system.forces.moving:
+        return np.zeros(1)
+    nudge = 1e-6 * (abs(v).max(initial=0) or 1e-6)
+    a, nudged = (system.forces.completed(x, u, state.time, 0 * v)[0] for u in (v, v + nudge))
+    damping = np.nan_to_num((a - nudged)[:, : system.dim].mean(axis=1) / nudge)
+    crossing = crossing_time(x, v, 0 * v, system.colliders.wall_size, state.time)
+    return np.asarray(damping / max(np.median(ambient_rates(system, x)), 1 / crossing))

@@ -15,6 +15,7 @@ from jostle.sims.nbody.forces.formula_pairs import FormulaPairForce
 from jostle.sims.nbody.forces.line_integrals import NoPotentialError
 from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.forces.nuclear import Nuclear
+from jostle.sims.nbody.forces.term import Probes
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.view import field_lines
 from jostle.sims.nbody.view.selection import places, to_picture, to_world
@@ -57,8 +58,8 @@ def _finite(values: Floats | float) -> Floats:
 
 def _field(stage: Stage[NBody], points: Floats) -> Floats:
     state = stage.sim.state
-    field = state.system.forces.field(
-        stage.display.field, to_world(stage, points), state.position, state.time
+    field = state.system.forces.probe(
+        stage.display.field, to_world(stage, points), state.position, state.time, False
     )
     return to_picture(stage, _finite(field)) + _spin2(stage) * points * [1, 1, 0]
 
@@ -68,8 +69,8 @@ def _potential(stage: Stage[NBody], points: Floats) -> Floats:
     if kind == "magnetic":  # Its map is of its strength, which has a sign in a plane.
         field = _field(stage, points)
         return field[:, 2] if stage.sim.dim == 2 else np.linalg.norm(field, axis=1)
-    potential = state.system.forces.potential(
-        kind, to_world(stage, points), state.position, state.time
+    potential = state.system.forces.probe(
+        kind, to_world(stage, points), state.position, state.time, True
     )
     potential -= _spin2(stage) * (points[:, :2] ** 2).sum(axis=1) / 2
     return _finite(potential)
@@ -154,7 +155,9 @@ def _outside(stage: Stage[NBody]) -> tuple[Floats, Floats, float]:
     if state.system.parameters.forces or state.system.forces[FormulaForce].forces:
         grid, spacing = _grid(stage, 80 if flat else 24, not flat)
     points = to_world(stage, grid.reshape(-1, 3))
-    field = sum((t.field(kind, points, state.position, state.time) for t in terms), 0 * points)
+    field = sum(
+        (t.probe(Probes(kind, points, state.position, state.time)) for t in terms), 0 * points
+    )
     return to_picture(stage, _finite(field)).reshape(grid.shape), grid[0, 0, 0], spacing
 
 

@@ -7,7 +7,6 @@ import numpy as np
 from jostle.core.errors import SimulationError
 from jostle.core.validation import Floats
 from jostle.sims.nbody.forces import Forces, direct
-from jostle.sims.nbody.forces.external import External
 from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.forces.pair_law import Falloff
 from jostle.sims.nbody.forces.term import Contribution, Term
@@ -65,8 +64,7 @@ def _through_a_still_crowd(stage: Stage[NBody], row: int, times: Floats) -> list
     alone, crowd = stage.sim.subset(row), _StillCrowd(stage.sim.state, row, stage.view.radius / 100)
     alone.set(boundary="none")
     state = alone.state
-    optional = [term for term in state.system.forces.terms if term.optional]
-    state.system.forces = Forces([state.system.forces[External], crowd, *optional])
+    state.system.forces = Forces([*state.system.forces.terms, crowd])
     a, points = state.system.forces.evaluate(state.position, state.velocity).total, []
     for _ in times:
         points.append(state.position[0])

@@ -15,7 +15,7 @@ PROPERTIES = (*_SUMMED, "name", "color", "color_charge", "drawn_radius")
 
 def as_start(edited: NBody) -> NBody:
     """Its clock is put back, unless a field, the view or the calendar keeps time by it."""
-    p, timed = edited.parameters, any(term.timed for term in edited.state.system.forces.active)
+    p, timed = edited.parameters, edited.state.system.forces.timed
     if not (p.E_frequency or timed or edited.view.spin or p.epoch):
         edited.start_clock(0, max(edited.steps, 1))
     return edited

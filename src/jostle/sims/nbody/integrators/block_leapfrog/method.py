@@ -17,7 +17,7 @@ from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import add, row
 from jostle.sims.nbody.forces.compiled import Subset
 from jostle.sims.nbody.forces.long_range import LongRange, pull_within
-from jostle.sims.nbody.forces.term import NO_PAIRS
+from jostle.sims.nbody.forces.term import NO_PAIRS, Probes
 from jostle.sims.nbody.integrators import encounters, step_control
 from jostle.sims.nbody.integrators.block_leapfrog.planning import (
     DEEPEST,
@@ -70,15 +70,18 @@ class _Kicks:
         self.spread = self.inner[self.parts.weights[pairs[:, 0]] == 0]
         # Each set of bodies, with the first and the last rung that it stands for.
         self.sets: list[tuple[Integers, LongRange, int, int]] = []
-        lowest = 0
-        quicker = system.parameters.model_copy(update={"method": "auto", "device": "cpu"})
+        lowest, p = 0, system.parameters
+        # The tree's slight bias does work on a system that contracts or expands.
+        own = {"tolerance": max(p.tolerance / (1 + planned.unsettled), 1e-5)}
         for rung in np.flatnonzero(np.bincount(rungs[active])).tolist():
             rows = active[rungs[active] >= rung]
-            term = (
-                LongRange(system.bodies.subset(rows), quicker, system.dim)
-                if lowest
-                else system.subset(rows).forces[LongRange]
-            )
+            if lowest or planned.unsettled:
+                changes = own | ({"method": "auto", "device": "cpu"} if lowest else {})
+                term = LongRange(
+                    system.bodies.subset(rows), p.model_copy(update=changes), system.dim
+                )
+            else:
+                term = system.subset(rows).forces[LongRange]
             self.sets.append((rows, term, lowest, rung))
             lowest = rung + 1
 
@@ -90,7 +93,7 @@ class _Kicks:
         return a - np.take(self.within(self.spread, x), rows, 0) if len(self.spread) else a
 
     def _on_tracers(self, rows: Integers, x: Floats) -> Floats:
-        return self.system.forces[LongRange].field("gravity", x.take(rows, 0), x, 0.0)
+        return self.system.forces[LongRange].probe(Probes("gravity", x.take(rows, 0), x, 0.0))
 
     def everywhere(self, x: Floats) -> Floats:
         """But for the subsystems' own pairs."""

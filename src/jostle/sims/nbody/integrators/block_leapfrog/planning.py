@@ -39,6 +39,7 @@ class Plan(NamedTuple):
     kicked: Integers  # the pairs that other forces than gravity and Coulomb's kick
     whirling: Flags  # of the bodies whose motion in a subsystem is too quick for kicks
     busy: bool  # whether a longer step would tie too many together
+    unsettled: bool  # see `_caution`
 
 
 def error_of(system: System) -> float:
@@ -162,17 +163,13 @@ def plan(state: State, h: float, field: Floats, also: Integers = NO_PAIRS) -> Pl
     counted = pulls[parts.bodies] | (parts.sizes[parts.labels] == 1)
     np.maximum.at(shared, parts.labels[counted], rates[parts.bodies[counted]])
     rates[parts.bodies] = shared[parts.labels]
-    ideal = (
-        _ROUNDING
-        * angle
-        * _caution(system, v, field)
-        / np.maximum(rates, 1 / step_control.UNLIMITED)
-    )
+    caution = _caution(system, v, field)
+    ideal = _ROUNDING * angle * caution / np.maximum(rates, 1 / step_control.UNLIMITED)
 
     moved = np.setdiff1d(np.flatnonzero(system.forces.moved), parts.bodies, assume_unique=True)
     kicked = np.vstack([kicked, _with_dominant(system, x)])
-    busy = met > len(x) / 8 + 8
-    return Plan(ideal, parts, moved.astype(np.int64), kicked[parts.apart(kicked)], whirling, busy)
+    kinds = whirling, met > len(x) / 8 + 8, caution < 0.85
+    return Plan(ideal, parts, moved.astype(np.int64), kicked[parts.apart(kicked)], *kinds)
 
 
 def missed(state: State, moved: Floats, h: float, parts: Partition) -> Integers:
@@ -185,5 +182,5 @@ def missed(state: State, moved: Floats, h: float, parts: Partition) -> Integers:
 def best_step(system: System, ideal: Floats) -> float:
     voting = ideal[system.active]
     voting = voting if voting.min(initial=np.inf) < step_control.UNLIMITED / 1e9 else ideal
-    span = step_control.cheapest_span(voting, 0, nested=True)
+    span = step_control.cheapest_span(voting, 0, "nested")
     return min(span, 2**DEEPEST * float(ideal.min()))

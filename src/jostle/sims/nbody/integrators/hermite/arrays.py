@@ -69,7 +69,7 @@ class Arrays(NamedTuple):
     neighbours: NDArray[np.int32]  # (N, most), each row rising
     clock: Floats
     now: Floats  # The rest is only room.
-    wide: Floats  # X, the rows of `now`, STRENGTH and STEP, of the solid bodies, for vector loops
+    wide: Floats  # X, the rows of `now`, STRENGTH and STEP, for vector loops
     next_times: Floats
     due: Integers
     found: Floats
@@ -96,16 +96,15 @@ def predict(own: Floats, i: int, time: float, now: Floats) -> None:
 
 @vector_kernel
 def predict_all(arrays: Arrays, time: float, count: int) -> None:
-    """The first `count`, which take in the solid ones."""
+    """The first `count`."""
     own, now, wide = arrays.own, arrays.now, arrays.wide
     for i in range(np.uint64(count)):
         predict(own, i, time, now)
-        if i < wide.shape[1]:
-            for k in range(3):
-                wide[k, i] = own[X + k, i]
-            for k in range(9):
-                wide[3 + k, i] = now[k, i]
-            wide[12, i], wide[13, i] = own[STRENGTH, i], own[STEP, i]
+        for k in range(3):
+            wide[k, i] = own[X + k, i]
+        for k in range(9):
+            wide[3 + k, i] = now[k, i]
+        wide[12, i], wide[13, i] = own[STRENGTH, i], own[STEP, i]
 
 
 @lean_kernel

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from jostle.core.compiled import as_int, kernel, larger, lean_kernel, pair_kernel
+from jostle.core.compiled import as_int, borrowed, kernel, larger, lean_kernel, pair_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import column, dot, put_column, two_sum
 from jostle.sims.nbody.integrators.hermite.arrays import (
@@ -128,6 +128,7 @@ def correct_all(arrays: Arrays, time: float, rows: Integers, found: Floats) -> N
 @kernel
 def finish(scene: Scene, arrays: Arrays, count: int) -> int:
     """Correct those that are due, and plan their next steps."""
+    scene, arrays = borrowed((scene, arrays))
     own, links, due, outcome = arrays.own, arrays.links, arrays.due[:count], ENDED
     correct_all(arrays, arrays.clock[NOW], due, arrays.found)
     if arrays.clock[NOW] == arrays.clock[EPOCH]:
@@ -187,6 +188,7 @@ def run(
     tables: Any, scene: Scene, arrays: Arrays, limit: float, most: int, budget: int
 ) -> tuple[int, int, int, int]:
     """Take block steps. Returns why it stopped, how many it began, the last's size, the work."""
+    scene, arrays = borrowed((scene, arrays))
     own, clock, taken, count, work = arrays.own, arrays.clock, 0, 0, 0
     for i in range(own.shape[1]):
         arrays.next_times[i], arrays.now[STAMP, i] = own[SINCE, i] + own[STEP, i], -1.0

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from jostle.core.compiled import as_int, larger, lean_kernel, pair_kernel, pair_term
+from jostle.core.compiled import as_int, borrowed, larger, lean_kernel, pair_kernel, pair_term
 from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import Vec, column, dot, minus, norm, plus
 from jostle.sims.nbody.integrators.hermite.arrays import (
@@ -183,6 +183,7 @@ def _renew(
 @pair_kernel
 def evaluate(scene: Scene, arrays: Arrays, time: float, due: Integers, found: Floats) -> None:
     """They and their neighbours have been predicted; all the sources, if one's FAR_DUE has come."""
+    scene, arrays = borrowed((scene, arrays))
     own = arrays.own
     room, fresh = np.empty(scene.sources), np.empty(scene.sources, np.int64)
     for place in range(len(due)):

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from jostle.core.compiled import as_flag, as_int, kernel, lean_kernel
+from jostle.core.compiled import as_flag, as_int, borrowed, kernel, lean_kernel
 from jostle.core.formulas.time_scales import TURN
 from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import (
@@ -20,7 +20,6 @@ from jostle.numerics.vectors import (
     cross,
     dot,
     minus,
-    nearest2,
     norm,
     plus,
     put,
@@ -63,18 +62,15 @@ from jostle.sims.nbody.integrators.hermite.arrays import (
     relative,
     standing,
 )
-from jostle.sims.nbody.integrators.hermite.forces import FALL2
 from jostle.sims.nbody.integrators.hermite.perturbing import members_of
-from jostle.sims.nbody.integrators.hermite.planning import WEAKEST_QUADRUPOLE, block_step
+from jostle.sims.nbody.integrators.hermite.planning import block_step
+from jostle.sims.nbody.integrators.hermite.surroundings import gradient, perturbers, survey
 from jostle.sims.nbody.integrators.subsystems import Inside
 
 ABSORBED = 1e200  # the step of a member that isn't the leader
 # A tide is measured against the group's own pull, at its widest. The stricter limit is for forming.
 _STRONGEST_TIDE, _NEAREST = (1e-4, 1e-3), (20.0, 10.0)  # the latter in the group's size
-# Weaker tides are held as one through a step. That of a far heavier body is steady, and adds up.
-_WEAKEST_TIDE, _WEAKEST_STEADY_TIDE, _FAR_HEAVIER = 1e-6, 1e-10, 100.0
 _USUAL_STEPS, _MOST_STEPS = 10_000, 300_000  # within one of the leader's
-_NOTABLE = 0.01  # of the whole tide
 _GAUSS = math.sqrt(0.15)
 
 
@@ -100,30 +96,6 @@ def _extent(scene: Scene, members: Integers, x: Floats, v: Floats) -> tuple[floa
         if not (a > 0 and latus * a / size > max(2 * contact, 1e-12 * a)):
             size = np.inf
     return size if size * size > 100 * scene.softening2 else np.inf, math.sqrt(abs(rate2))
-
-
-@kernel
-def _surroundings(
-    scene: Scene, arrays: Arrays, members: Integers, centre: tuple[Vec, Vec], h: float
-) -> tuple[float, float, float]:
-    """Over a coming `h`: the nearest other body, the tide Σ 2 G m / d³, and the quickest rate.
-
-    `centre` is the position and velocity of the centre of mass, from the first member.
-    """
-    own, nearest, tide, rate2 = arrays.own, np.inf, 0.0, 0.0
-    outside, mass = np.ones(own.shape[1], np.bool_), scene.strength[members].sum()
-    outside[members] = False
-    for j in range(own.shape[1]):
-        if outside[j] and standing(arrays.links, j):
-            d, u = relative(own, arrays.now, members[0], j)
-            u = minus(u, centre[1])
-            r2 = nearest2(minus(d, centre[0]), u, h)
-            nearest = min(nearest, r2)
-            if own[STRENGTH, j]:
-                power = 1 / (r2 * math.sqrt(r2))
-                tide += 2 * abs(own[STRENGTH, j]) * power
-                rate2 = max(rate2, dot(u, u) / r2 + FALL2 * (abs(own[STRENGTH, j]) + mass) * power)
-    return math.sqrt(nearest), tide, math.sqrt(rate2)
 
 
 @lean_kernel
@@ -175,7 +147,7 @@ def find(scene: Scene, arrays: Arrays, i: int) -> Integers:
         if mass > 0 and distance2[j] > _NEAREST[1] ** 2 * reach2:
             x, v, centre = _about_centre(scene, arrays, some)
             size, rate = _extent(scene, some, x, v)
-            nearest, tide, outer_rate = _surroundings(scene, arrays, some, centre, 0.0)
+            nearest, tide, outer_rate = survey(arrays, some, mass, centre, 0.0)
             # With nothing outside, there is nothing to gain but for a pair.
             worthwhile = rate > 4 * outer_rate and (outer_rate > 0 or count == 2)
             if worthwhile and _isolated(scene, some, size, nearest, tide, 0):
@@ -209,30 +181,6 @@ def dissolve(scene: Scene, own: Floats, links: Integers, leader: int) -> Integer
         own[STRENGTH, i], own[SIZE, i] = scene.strength[i], 0.0
         own[LOCAL_X : LOCAL_V + 3, i] = 0.0
     return members
-
-
-@kernel
-def _perturbers(scene: Scene, arrays: Arrays, members: Integers, h: float) -> Integers:
-    own, leader, m = arrays.own, members[0], scene.strength[members]
-    size, mass, chosen, count = own[SIZE, leader], m.sum(), np.empty(own.shape[1], np.int64), 0
-    quadrupole, inner = m[0] * (mass - m[0]) / mass * size * size, mass / size**3
-    still, whole = (0.0, 0.0, 0.0), -1.0
-    for j in range(own.shape[1]):
-        d, u = relative(own, arrays.now, leader, j)
-        d, strength = plus(d, -h / 2, u), abs(own[STRENGTH, j])
-        least = _WEAKEST_TIDE * inner
-        if strength > _FAR_HEAVIER * mass:
-            if whole < 0:
-                whole = _surroundings(scene, arrays, members, (still, still), 0.0)[1]
-            least = max(_WEAKEST_STEADY_TIDE * inner, _NOTABLE * whole)
-        r2, a = dot(d, d), column(own, A, j)
-        tidal = (2 * strength / least) ** 2 > r2**3
-        turned = (scene.response[0, j] * quadrupole / (WEAKEST_QUADRUPOLE * r2 * r2)) ** 2 > dot(
-            a, a
-        )
-        chosen[count] = j
-        count += (tidal | turned) & (j != leader) & standing(arrays.links, j)
-    return chosen[:count]
 
 
 @kernel
@@ -271,8 +219,10 @@ def _counted(
 
 @kernel
 def _outside(
-    inside: Inside, scene: Scene, arrays: Arrays, members: Integers, others: Integers, h: float
-) -> Tide:
+    inside: Inside, scene: Scene, arrays: Arrays, members: Integers, h: float
+) -> tuple[Tide, Integers]:
+    tensor, tide = gradient(scene, arrays, members[0], h)
+    others = perturbers(scene, arrays, members, h, tide)
     own, now, clock, leader = arrays.own, arrays.now, arrays.clock, members[0]
     time, paths, frame = own[SINCE, leader], np.zeros((len(others), 5, 3)), np.empty((4, 3))
     for k, j in enumerate(others):
@@ -283,28 +233,22 @@ def _outside(
         put(paths[k], 2, times(1 / 2, minus(column(now, ACCELERATION, j), column(own, A, leader))))
         put(paths[k], 3, times(1 / 6, minus(jerk, column(own, JERK, leader))))
         paths[k, 4, 0] = own[STRENGTH, j]
+        add_gradient(tensor, -own[STRENGTH, j], plus(d, -h / 2, u), scene.softening2)
     for power, factorial in enumerate((1, 1, 2, 6)):
         put(frame, power, times(1 / factorial, column(own, A + 3 * power, leader)))
-    tensor, skipped = np.zeros((3, 3)), 0
-    for j in range(scene.sources):
-        if skipped < len(others) and others[skipped] == j:
-            skipped += 1
-        elif j != leader and own[STRENGTH, j]:
-            d, u = relative(own, now, leader, j)
-            add_gradient(tensor, own[STRENGTH, j], plus(d, -h / 2, u), scene.softening2)
     weights = picked(scene.strength, members) / own[STRENGTH, leader]
     end = clock[ORIGIN] + clock[EPOCHS] * clock[EPOCH] + time
     counted = _counted(inside.tables, picked(scene.rows, members), weights, own, leader, end, h)
     rest = np.zeros((len(others), 2, 3)), end, own[STRENGTH, leader], scene.softening2
-    return Tide(weights, frame[:0], frame, counted, tensor, paths, *rest)
+    return Tide(weights, frame[:0], frame, counted, tensor, paths, *rest), others
 
 
 @kernel
 def _catch_up(inside: Inside, scene: Scene, arrays: Arrays, leader: int, h: float) -> int:
     """Bring the members on by `h`, to their leader. Returns the steps, or −1 if it can't."""
     own, members = arrays.own, members_of(arrays.links, leader)
-    others, n, time = _perturbers(scene, arrays, members, h), len(members), own[SINCE, leader]
-    outside, motion = _outside(inside, scene, arrays, members, others, h), np.zeros((4, n, 3))
+    (outside, others), n = _outside(inside, scene, arrays, members, h), len(members)
+    time, motion = own[SINCE, leader], np.zeros((4, n, 3))
     moved, speed = predicted(own, leader, time - h)
     for k, i in enumerate(members):
         put(motion[0], k, column(own, X, leader))
@@ -343,11 +287,13 @@ def holds(scene: Scene, arrays: Arrays, leader: int) -> bool:
         put(x, k, column(own, LOCAL_X, i))
         put(v, k, column(own, LOCAL_V, i))
     size, rate = _extent(scene, members, x, v)
-    nearest, tide, _ = _surroundings(scene, arrays, members, (still, still), own[STEP, leader])
+    nearest, tide, _ = survey(
+        arrays, members, own[STRENGTH, leader], (still, still), own[STEP, leader]
+    )
     if not _isolated(scene, members, size, nearest, tide, 1):
         return False
     own[SIZE, leader], longest = size, own[STEP, leader]
-    for j in _perturbers(scene, arrays, members, -longest):  # Its path must be smooth for so long.
+    for j in perturbers(scene, arrays, members, -longest, tide):  # Its path must stay smooth.
         longest = min(longest, 2 * own[STEP, j] if own[STRENGTH, j] else np.inf)
     if len(members) > 2 and rate:  # One may be thrown out at any moment.
         longest = min(longest, 0.05 * nearest * math.sqrt(size / own[STRENGTH, leader]))
@@ -362,6 +308,7 @@ def after_block(
     inside: Inside, scene: Scene, arrays: Arrays, due: Integers, elapsed: Floats
 ) -> Integers:
     """Catch up those that were due. Returns those that can't last, or −1 if one couldn't."""
+    inside, scene, arrays = borrowed((inside, scene, arrays))
     ending, found = np.empty(len(due), np.int64), 0
     for place, i in enumerate(due):
         h = elapsed[place, ELAPSED]

@@ -56,11 +56,13 @@ from jostle.sims.nbody.integrators.integrator import (
     on_the_direct_sum,
     strongly_relativistic,
 )
+from jostle.sims.nbody.integrators.time_scales import overdamping
 from jostle.sims.nbody.state import Deferred, Motion, State
 from jostle.sims.nbody.system import System
 
 _WORK_FOR_A_BATCH = 6_000_000  # pairs
 _WORK_IN_PYTHON = 10_000  # what a return from the kernel costs
+_OVERDAMPED = 1e5  # Only a subsystem of the leapfrog takes such drag at the motion's own pace.
 _SCENES: WeakKeyDictionary[System, Scene] = WeakKeyDictionary()
 
 
@@ -193,12 +195,7 @@ class Hermite(Integrator[HermiteHistory]):
             return reason
         ranged = np.flatnonzero((forces.ranges > 0) & ((b.inertia > 0) | b.fixed))
         unseen = len(np.setdiff1d(ranged, forces[LongRange].exerting))
-        if (
-            p.period
-            or unseen
-            or forces.ranges.max(initial=0) == np.inf
-            or not all(t.kernels for t in forces.active)
-        ):
+        if p.period or unseen or forces.ranges.max(initial=0) == np.inf or not forces.compilable:
             return "takes a pair force only with a cutoff, among bodies with gravity or charge"
         rods = forces.constrained
         if rods.any() and (
@@ -210,7 +207,7 @@ class Hermite(Integrator[HermiteHistory]):
         return None
 
     def suits(self, state: State) -> bool:
-        if strongly_relativistic(state):
+        if strongly_relativistic(state) or overdamping(state).max() > _OVERDAMPED:
             return False
         if not state.system.forces.rigid:
             return True
@@ -291,7 +288,7 @@ class Hermite(Integrator[HermiteHistory]):
             longest = 16 * scene.eta.max(initial=0) / usual if usual > 1e-100 else longest
             epoch = 2.0 ** math.frexp(longest)[1]
         run.clock[[ORIGIN, EPOCH, CEILING]] = state.time, epoch, step_control.CEILING * epoch
-        if any(term.timed for term in system.forces.active) and not scene.dt:
+        if system.forces.timed and not scene.dt:
             # A switch is found only to a share of the epoch.
             shorter = np.clip(64 * found[:, EDGE].min(initial=np.inf), epoch / 2**20, epoch)
             run.clock[EPOCH] = 2.0 ** (math.frexp(shorter)[1] - 1)

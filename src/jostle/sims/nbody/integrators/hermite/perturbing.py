@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from jostle.core.compiled import as_flag, as_int, kernel, lean_kernel
+from jostle.core.compiled import as_flag, as_int, borrowed, kernel, lean_kernel
 from jostle.core.formulas.time_scales import TURN
 from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import column, dot, norm, plus, put, row
@@ -195,6 +195,7 @@ def perturb(
     """Just after `evaluate`. `tables` is None if there is no other term."""
     if tables is None:
         return
+    terms, scene, arrays = borrowed((tables, scene, arrays))
     deltas, chosen = np.empty(len(due)), np.empty(len(due), np.int64)
     at = np.empty(len(due), np.int64)
     for place, i in enumerate(due):
@@ -210,4 +211,4 @@ def perturb(
             if deltas[place] == delta:
                 chosen[count], at[count], deltas[place], count = due[place], place, _DONE, count + 1
         if count:
-            _differences(tables, scene, arrays, (time, delta), chosen[:count], found, at)
+            _differences(terms, scene, arrays, (time, delta), chosen[:count], found, at)

@@ -66,7 +66,7 @@ class Run:
         self.scene, n = scene, kept.own.shape[1]
         self.own, self.links, self.clock = kept.own.copy("F"), kept.links.copy(), kept.clock.copy()
         self.history = HermiteHistory(self.own, self.links, kept.neighbours.copy(), self.clock)
-        room = np.empty((STAMP + 1, n), order="F"), np.empty((14, scene.solids)), np.empty(n)
+        room = np.empty((STAMP + 1, n), order="F"), np.empty((14, n)), np.empty(n)
         self.arrays = Arrays(
             *(self.own, self.links, self.history.neighbours, self.clock, *room),
             *(np.empty(n, np.int64), np.empty((n, FOUND)), np.full(n, -1, np.int64)),

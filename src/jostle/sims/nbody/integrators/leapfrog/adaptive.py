@@ -56,11 +56,7 @@ def _pair_rate(state: State, h: float) -> float:
 def _at_rest(before: State, after: State, h: float) -> bool:
     """Whether contacts hold every body still, and always will."""
     system = before.system
-    if (
-        after.system is not system
-        or any(t.timed for t in system.forces.active)
-        or system.parameters.noise
-    ):
+    if after.system is not system or system.forces.timed or system.parameters.noise:
         return False
     # The contact solver leaves velocities that are only its own residue.
     moved = max(abs(after.position - before.position).max(), 1e-6 * h * abs(after.velocity).max())
@@ -75,7 +71,7 @@ class AdaptiveLeapfrog(FixedLeapfrog):
         system, x = state.system, state.position
         longest = crossing_time(x, state.velocity, a, system.colliders.wall_size, state.time)
         longest /= _crowding(system)
-        if rate := step_control.optional_rate(state, a, 1 / longest):
+        if rate := step_control.terms_rate(state, a, 1 / longest):
             longest = min(longest, 1 / rate)
         return float(system.parameters.step_angle * longest / max(len(x), 1) ** 0.5)
 

@@ -25,7 +25,7 @@ _WORK_FOR_A_BATCH = 1_000_000  # bodies and pairs, times steps
 @dataclass(frozen=True)
 class LeapfrogHistory:
     acceleration: Floats | None  # None while the GPU has them
-    smooth: Floats | None  # see `Evaluation`
+    smooth: Floats | None  # see `Contribution`
     dt: float = 0.0  # the next step
     ideal_dt: float = 0.0  # what the last step should have been; UNLIMITED once all is at rest
     longest: float = 0.0
@@ -77,12 +77,13 @@ class FixedLeapfrog(Integrator[LeapfrogHistory]):
         if gpu and a is None and (done := gpu_verlet.step(gpu, state, h)):
             return Trial(done[0], (None, None), done[1])
         if a is None or before is None:
-            a, _, _, before = system.forces.evaluate(state.position, state.velocity)
+            a, before, *_ = system.forces.evaluate(state.position, state.velocity)
         after, forces, contact_rate2, touched = verlet.step(state, a, h, self.adaptive)
         merged, diagnostics = after.system is not system, None
         if self.adaptive:
             # A merger changes the forces on others at once, however short the step.
             before = forces.smooth if merged else before
+            assert before is not None
             diagnostics = step_control.diagnose(after, forces, before, h, contact_rate2)
         if gpu and not (merged or contact_rate2):
             return Trial(after, (None, None), diagnostics)

@@ -14,15 +14,15 @@ from jostle.numerics.graphs import connected
 from jostle.sims.nbody.contact.drift import Drift, drift_with_collisions
 from jostle.sims.nbody.contact.events import closing_kick
 from jostle.sims.nbody.contact.impact import FIRST, SECOND
-from jostle.sims.nbody.forces import Evaluation
+from jostle.sims.nbody.forces import HalfStep
 from jostle.sims.nbody.forces.rods import Rods
-from jostle.sims.nbody.forces.term import HalfStep
+from jostle.sims.nbody.forces.term import Contribution
 from jostle.sims.nbody.state import Motion, State
 
 
 class Step(NamedTuple):
     after: State
-    forces: Evaluation
+    forces: Contribution
     contact_rate2: float  # see `Drift`
     touched: bool
 

@@ -19,16 +19,18 @@ from jostle.sims.nbody.contact import mergers
 from jostle.sims.nbody.contact.mergers import Mergers
 from jostle.sims.nbody.forces.rods import Rods
 from jostle.sims.nbody.integrators.gragg import ExtrapolationHistory
-from jostle.sims.nbody.integrators.integrator import Integrator, StalledError, pair_by_pair
+from jostle.sims.nbody.integrators.integrator import Integrator, StalledError, few, pair_by_pair
 from jostle.sims.nbody.integrators.radau import steps
 from jostle.sims.nbody.integrators.radau.path import DISSIPATED, Path, motion_at
 from jostle.sims.nbody.integrators.radau.steps import Bounds, Progress
 from jostle.sims.nbody.integrators.step_control import STEPS_AFTER_RESTING
+from jostle.sims.nbody.integrators.time_scales import overdamping
 from jostle.sims.nbody.state import Motion, State
 from jostle.sims.nbody.system import System
 
 _WORK_FOR_A_BATCH = 60_000  # bodies and pairs, times steps
 _WORK_AHEAD = 400
+_OVERDAMPED = 300
 _LEAPFROG_STEPS = {steps.RESTING: STEPS_AFTER_RESTING, steps.CHATTERING: 1000}
 
 
@@ -157,6 +159,10 @@ class GaussRadau(Integrator[RadauHistory]):
 
     def refusal(self, system: System) -> str | None:
         return pair_by_pair(system)
+
+    def suits(self, state: State) -> bool:
+        """Many, only if it will soon hand them to the implicit method."""
+        return few(state.system) or float(np.median(overdamping(state))) > _OVERDAMPED
 
     def start(self, state: State) -> RadauHistory:
         count = len(state.bodies)

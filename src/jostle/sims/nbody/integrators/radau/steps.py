@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import as_int, kernel, lean_kernel
+from jostle.core.compiled import as_int, borrowed, kernel, lean_kernel
 from jostle.core.formulas.time_scales import TURN
 from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import between, dot, norm, put, row, separation, times, two_sum
@@ -42,9 +42,7 @@ _GROWTH = 4.0
 _LOWEST_BOUNCE = 1e-6  # of a contact's size; anything lower is a body coming to rest
 _MOST_SHORT_STEPS = 400
 _PLUNGING = 1e-7  # of the longest step: any deeper, and rounding would spoil the energy
-_SETTLED = (
-    1e-4  # of a velocity: the most that a step bends it by, once quick drag has done its work
-)
+_SETTLED = 1e-4  # of a velocity: the most that a step bends it by, once quick drag is done
 _CLEAR = 400  # steps to the nearest contact, for an implicit method to be worth taking up
 GOING, MERGED, RESTING, CHATTERING, STUCK, STRUCK, STIFF = range(7)
 _TIME, _TIME_COMPENSATION, _LAST, _LONGEST, _CEILING, _DISSIPATED = range(6)
@@ -238,6 +236,7 @@ def integrate(
     If `path` has room, each step is written there, and what it began with in `kept`. Then the last
     step may pass the limit, and is the first to end on a contact.
     """
+    now, forces, path, kept = borrowed((now, forces, path, kept))
     (limit, clip, most, dt, angle, origin, wall_size, rods, watchful) = bounds
     motion, series, clock, counts = now
     x, v, compensation, work = motion[0], motion[1], motion[2:], workspace(motion.shape[1])
@@ -362,7 +361,7 @@ def integrate(
             return CHATTERING, -1
         if keeping and which >= 0:
             break
-        if watchful and power != 0 and h == angle / hard and _settled(v, h, b):
+        if watchful and forces.moving and h == angle / hard and _settled(v, h, b):
             clear = np.inf
             if colliders is not None:
                 clear = geometry.time_clear(x, v, a0, colliders, contacts)

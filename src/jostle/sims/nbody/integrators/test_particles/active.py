@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jostle.sims.nbody.integrators.contacts import among_few, carry
+from jostle.sims.nbody.integrators.gragg import ExtrapolationHistory
 from jostle.sims.nbody.integrators.radau.method import (
     GaussRadau,
     before_step,
@@ -17,7 +18,7 @@ from jostle.sims.nbody.integrators.radau.path import ORIGIN, Path
 from jostle.sims.nbody.state import State
 
 _MOST_PATH = 20_000  # steps, times bodies
-_MOST_LEAPFROG_STEPS = 64
+_MOST_CHORDS = 64
 
 
 class Lead(NamedTuple):
@@ -42,16 +43,18 @@ def chords(states: list[State]) -> Path:
     return Path(c, np.stack([times[: len(c)], 0 * h, h], axis=1))
 
 
-def _by_leapfrog(behind: State, end: float) -> Lead:
-    """While some rest on each other."""
+def _handed_over(state: State) -> bool:
+    return bool(state.leapfrog_steps_left) or isinstance(state.history, ExtrapolationHistory)
+
+
+def _by_chords(behind: State, end: float) -> Lead:
+    """While some rest on each other, or drag is stiff."""
     states = [behind]
-    while (
-        states[-1].time < end
-        and states[-1].leapfrog_steps_left
-        and len(states) < _MOST_LEAPFROG_STEPS
-    ):
+    while states[-1].time < end and _handed_over(states[-1]) and len(states) < _MOST_CHORDS:
         method, start = among_few(states[-1])
         states.append(method.advance(start, math.inf, 1, False) or start)
+        if states[-1].time == start.time:  # Gauss–Radau has them back.
+            del states[-2]
         if states[-1].system is not behind.system:
             return Lead(chords(states[:-1]), states[-1], states[-1])
     if states[-1].time <= end:
@@ -65,13 +68,13 @@ def lead(behind: State, end: float) -> Lead:
     if not len(behind.bodies):
         return Lead(chords([behind]), behind, replace(behind, time=end))
     method = GaussRadau()
-    if behind.leapfrog_steps_left:
-        return _by_leapfrog(behind, end)
+    if _handed_over(behind):
+        return _by_chords(behind, end)
     if not isinstance(behind.history, method.history):
         behind = replace(behind, history=method.start(behind))
     wanted = (end - behind.time) / (behind.history.last or behind.history.longest or math.inf)
     most = _MOST_PATH // len(behind.bodies) + 1
-    ahead = look_ahead(behind, int(min(2 * wanted + 64, most)) if wanted else most, end)
+    ahead = look_ahead(behind, int(min(2 * wanted + 64, most)) if wanted else most, end, True)
     if ahead.last.time <= end:
         return Lead(ahead.path, ahead.last, ahead.last)
     place = int(np.searchsorted(ahead.path.spans[:, 0], end, "right")) - 1

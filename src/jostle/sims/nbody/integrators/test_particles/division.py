@@ -5,20 +5,16 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from jostle.core.formulas.time_scales import TURN
-from jostle.core.validation import Floats, Integers
+from jostle.core.validation import Flags, Floats, Integers
 from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.forces.solver import dominant
 from jostle.sims.nbody.integrators.integrator import few
-from jostle.sims.nbody.integrators.radau.method import GaussRadau
-from jostle.sims.nbody.state import Motion, State
 from jostle.sims.nbody.system import System
 
 MOST_IN_STEP = 16  # So few test particles are quicker to take along with the rest.
 ERROR = 1e-11  # the weakest share of a pull that counts
-_MOST_HEAVY = 64
+_MOST_HEAVY, _FEW = 64, 100
 _LIGHT = 1e-6  # the particles' mass together, over that of the heaviest body
-_SLOW = 1e-2, 1e-5  # their own rate over that of the few: if they are so light, and if not
 _KNOWN: WeakKeyDictionary[System, "Division | None"] = WeakKeyDictionary()
 
 
@@ -26,73 +22,76 @@ class Division(NamedTuple):
     active: Integers
     particles: Integers
     core: System  # of the active bodies alone
-    swarm: System | None  # of the particles, if they have any gravity
-    # How far the active bodies' other forces reach them; whether they feel any force but gravity;
-    # and their rows: the axes, and one more if there is a power to follow.
-    perturbation: tuple[Floats, bool, int]
-
+    swarm: System | None  # of the particles, if they have any gravity or charge
     light: bool  # whether all their mass together barely moves the active bodies
+    reach: Floats  # of the active bodies' other forces on them
+    perturbed: bool  # whether they feel any force but gravity
+    lossy: bool  # and whether that may take energy from them
+    solid: bool  # whether they can touch each other
+    meeting: bool  # or do anything else to each other
+    gas: bool  # whether they are solid and have mass, with no active body's gravity to order them
 
-    def is_slow(self, state: State) -> bool:
-        """Whether the particles' own gravity is slow against what the active bodies do."""
-        if self.swarm is None:
-            return True
-        x, v, p, mass = state.position, state.velocity, self.core.parameters, state.bodies.mass
+    @property
+    def certain(self) -> bool:
+        """Whether it suits the bodies wherever they are."""
+        return self.swarm is None and not self.gas
 
-        def tides(on: Integers, rows: Integers, most: int = 2048) -> Floats:
-            some = rows[:: len(rows) // most + 1]
-            r2 = ((x[on, None] - x[some]) ** 2).sum(axis=2)
-            each = abs(p.G * mass[some]) / np.where(r2 > 0, r2 + p.softening**2, np.inf) ** 1.5
-            return np.asarray(each.sum(axis=1) * len(rows) / len(some))
 
-        own = State(self.core, Motion(x[self.active], v[self.active]), state.time)
-        probes = self.particles[:: len(self.particles) // 32 + 1]
-        tide = float(np.median(tides(probes, self.particles)))
-        if not self.light:  # Then a single one that is near the active bodies can move them.
-            tide = max(tide, tides(self.active, self.particles, len(x) + 1).max())
-        rate = TURN / GaussRadau().first_step(own)
-        rate2 = max(rate**2, float(np.median(tides(probes, self.active))))
-        return tide < _SLOW[not self.light] ** 2 * rate2
+def _acting(system: System, gravity: Floats, charged: Flags, massive: Flags) -> Flags:
+    b, forces = system.bodies, system.forces
+    acting = (b.fixed & (gravity + b.radius + charged > 0)) | (charged & (charged.sum() <= _FEW))
+    acting[forces.ends] = True
+    close = massive & ((forces.ranges > 0) | (b.radius * system.colliders.bodies_touch > 0))
+    if close.sum() <= (_MOST_HEAVY if gravity.any() else _FEW if forces.moving else len(b)):
+        acting |= close
+    if np.count_nonzero(acting | (gravity > 0)) <= _FEW:
+        return acting | (gravity > 0)
+    order = np.argsort(-gravity, kind="stable")
+    heavy = np.count_nonzero(np.cumsum(gravity[order][::-1]) > _LIGHT * gravity.max())
+    acting[order[: heavy * (heavy <= _MOST_HEAVY)]] = acting[dominant(gravity)] = True
+    return acting
 
 
 def _divide(system: System) -> Division | None:
     b, p, forces = system.bodies, system.parameters, system.forces
-    gravity = abs(forces[LongRange].sources.G * b.mass)
-    acting = (forces[LongRange].sources.k_e * b.charge != 0) | (b.fixed & (gravity + b.radius > 0))
-    acting[forces.ends] = True
-    solid = (b.inertia > 0) | b.fixed
-    close = solid & ((forces.ranges > 0) | (b.radius * system.colliders.bodies_touch > 0))
-    if close.sum() <= _MOST_HEAVY or not gravity.any():
-        acting |= close
-    if np.count_nonzero(acting | (gravity > 0)) <= 100:
-        acting |= gravity > 0
-    else:
-        order = np.argsort(-gravity, kind="stable")
-        rest = np.cumsum(gravity[order][::-1])[::-1]
-        heavy = np.count_nonzero(rest > _LIGHT * gravity.max())
-        acting[order[: heavy * (heavy <= _MOST_HEAVY)]] = acting[dominant(gravity)] = True
+    s, massive = forces[LongRange].sources, (b.inertia > 0) | b.fixed
+    gravity, charged = abs(s.G * b.mass), s.k_e * b.charge != 0
+    acting = _acting(system, gravity, charged, massive)
     active, particles = np.flatnonzero(acting), np.flatnonzero(~acting & ~b.fixed)
-    endless = (forces.ranges[particles] == np.inf) & solid[particles]
-    if len(particles) <= MOST_IN_STEP or endless.any() or (p.period and forces.ranges.any()):
-        return None
-    if len(active) == 0 and gravity.any():
-        return None
-    core = System(
-        b.subset(active), p.model_copy(update={"method": "auto", "device": "cpu"}), system.dim
+    ranges, pulling = (
+        (np.where(massive, forces.ranges, 0))[particles],
+        (gravity + charged)[particles].any(),
     )
-    if not (few(core) or p.integrator == "radau"):
+    if (
+        len(particles) <= MOST_IN_STEP
+        or (ranges == np.inf).any()
+        or (p.period and forces.ranges.any())
+        or (charged[active].any() and charged[particles].any())
+        or (pulling and not len(active) and not forces.moved.any())
+        or (ranges.any() and not gravity[active].any())
+    ):
         return None
-    swarm = system.subset(particles) if gravity[particles].any() else None
+    plain = p.model_copy(update={"method": "auto", "device": "cpu"})
+    if not (few(core := System(b.subset(active), plain, system.dim)) or p.integrator == "radau"):
+        return None
+    light = gravity[particles].sum() <= _LIGHT * gravity.max() and not charged[particles].any()
     # Particles with no short-range force of their own feel none.
     reach = forces.reach(ERROR)[active] * (p.relativity or forces.ranges[particles].any())
     perturbed = bool(reach.any() or forces.moved[particles].any())
-    axes = 3 + bool(perturbed and forces.moving and solid[particles].any())
-    light = bool(gravity[particles].sum() <= _LIGHT * gravity.max(initial=0))
-    rows = active.astype(np.int64), particles.astype(np.int64)
-    return Division(*rows, core, swarm, (reach, perturbed, axes), light)
+    lossy = bool(perturbed and forces.moving and massive[particles].any())
+    solid = system.colliders.bodies_touch and bool(b.radius[particles].any())
+    rows, swarm = (
+        (active.astype(np.int64), particles.astype(np.int64)),
+        system.subset(particles) if pulling else None,
+    )
+    gas = bool(solid and massive[particles].any() and not gravity[active].any())
+    kinds = perturbed, lossy, solid, bool(solid or pulling or ranges.any()), gas
+    return Division(*rows, core, swarm, bool(light), reach, *kinds)
 
 
 def divided(system: System) -> Division | None:
+    if len(system.bodies) <= MOST_IN_STEP:
+        return None
     if system not in _KNOWN:
         _KNOWN[system] = _divide(system)
     return _KNOWN[system]

@@ -1,7 +1,7 @@
 """Individual steps for test particles, against the known paths of the bodies that act on them.
 
-Steps are a span over a power of two, so those that are due together share a vector loop. Arrays
-have a row for each axis, one more for the power if there is any, and a column for each particle.
+Steps are a span over a power of two, so those that are due together share a vector loop. Where
+nothing changes with time they needn't be together, and each takes the very step that suits it.
 """
 
 import math
@@ -12,6 +12,8 @@ import numpy as np
 from jostle.core.compiled import (
     as_flag,
     as_int,
+    borrowed,
+    called_kernel,
     kernel,
     lean_kernel,
     or_none,
@@ -19,9 +21,9 @@ from jostle.core.compiled import (
 )
 from jostle.core.formulas.time_scales import TURN
 from jostle.core.validation import Floats, Integers
+from jostle.numerics import one_step
+from jostle.numerics.one_step import A0, CARRY, DAMPING, DV, DX, ERROR, OFFSET, PARTS, B, H, U, V, X
 from jostle.numerics.vectors import (
-    add_column,
-    column,
     minus,
     norm,
     put,
@@ -41,24 +43,7 @@ from jostle.sims.nbody.forces.compiled import (
     picked,
 )
 from jostle.sims.nbody.forces.pair_law import LEAST_R2, pair_force
-from jostle.sims.nbody.integrators import extrapolation, perturbations
-from jostle.sims.nbody.integrators.extrapolation import (
-    A0,
-    CARRY,
-    DAMPING,
-    DV,
-    DX,
-    ERROR,
-    G0,
-    OFFSET,
-    PARTS,
-    STIFF,
-    A,
-    B,
-    U,
-    V,
-    X,
-)
+from jostle.sims.nbody.integrators import perturbations
 from jostle.sims.nbody.integrators.radau.path import ORIGIN, displacement, place_of, velocity
 from jostle.sims.nbody.integrators.step_control import UNLIMITED
 
@@ -85,15 +70,19 @@ class Attractors(NamedTuple):
     origin: float  # the time from which `starts` count
     walls: int  # see `Colliders`
     wall_size: float
+    timeless: bool  # whether they stand still, and no force changes by the clock
 
 
 class Particles(NamedTuple):
-    motion: Floats  # (N, 4, 3): position, velocity, and their compensations
-    ideal: Floats  # the step that each should take next
-    ticks: Integers  # how far each has come
-    dissipated: Floats
-    rows: Integers
+    x: Floats  # These three are of all the bodies.
+    v: Floats
     radius: Floats
+    rows: Integers
+    compensation: Floats  # (N, 2, 3)
+    ideal: Floats  # the step that each should take next
+    longest: Floats  # that its surroundings last allowed, whatever its error
+    ticks: Integers  # how far each has come
+    dissipated: Floats  # empty if there is no power to follow
 
 
 class _Others(NamedTuple):
@@ -101,13 +90,15 @@ class _Others(NamedTuple):
 
     forces: Compiled
     near: Integers
-    local: Floats  # room for their x, offset, v and a, with a row for each body
     found: Floats
 
 
 class _Surroundings(NamedTuple):
+    """The rows of a step's room are the particles, the attractors that are near, and the power."""
+
     by: Attractors
     others: Any  # None if there are none
+    wide: Floats  # a column for each particle: place, velocity, radius, offset and acceleration
 
 
 @lean_kernel
@@ -117,71 +108,67 @@ def _place(by: Attractors, time: float) -> tuple[int, float, float]:
 
 
 @vector_kernel
-def _attraction(by: Attractors, time: float, room: Floats) -> None:
+def _attract(by: Attractors, time: float, offset: Floats, wide: Floats, a: Floats) -> None:
     step, h, s = _place(by, time)
-    c, count = by.coefficients[step], room.shape[2]
-    x, y, z = room[X, 0], room[X, 1], room[X, 2]
-    ox, oy, oz = room[OFFSET, 0], room[OFFSET, 1], room[OFFSET, 2]
-    ax, ay, az, eps2 = room[A, 0], room[A, 1], room[A, 2], by.softening2 + LEAST_R2
-    ax[:], ay[:], az[:] = 0.0, 0.0, 0.0
+    c, count, eps2 = by.coefficients[step], np.uint64(wide.shape[1]), by.softening2 + LEAST_R2
+    x, y, z, ox, oy, oz = wide[0], wide[1], wide[2], wide[7], wide[8], wide[9]
+    ax, ay, az = wide[10], wide[11], wide[12]
+    for i in range(count):
+        (ox[i], oy[i], oz[i]), (ax[i], ay[i], az[i]) = row(offset, i), row(a, i)
     for j in range(len(by.strength)):
         xj, yj, zj, q = c[ORIGIN, j, 0], c[ORIGIN, j, 1], c[ORIGIN, j, 2], by.strength[j]
         px, py = displacement(c, h, s, j, 0), displacement(c, h, s, j, 1)
         pz = displacement(c, h, s, j, 2)
-        for i in range(np.uint64(count if q else 0)):
+        for i in range(count if q else np.uint64(0)):
             dx, dy = (xj - x[i]) + (px - ox[i]), (yj - y[i]) + (py - oy[i])
             dz = (zj - z[i]) + (pz - oz[i])
             w = pair_force(q, eps2 + dx * dx + dy * dy + dz * dz, by.flat)
             ax[i] += w * dx
             ay[i] += w * dy
             az[i] += w * dz
+    for i in range(count):
+        put(a, i, (ax[i], ay[i], az[i]))
 
 
-@vector_kernel
-def _gather(by: Attractors, own: _Others, time: float, room: Floats, part: int) -> None:
-    """Into `local`, with the velocities from that `part`, if it is one."""
+@lean_kernel
+def _with_near(by: Attractors, others: _Others, time: float, room: Floats, moving: bool) -> int:
+    """Put those in their rows, and return how many bodies there are."""
     step, h, s = _place(by, time)
-    c, count = by.coefficients[step], room.shape[2]
-    x, offset, v, a = own.local[0], own.local[1], own.local[2], own.local[3]
-    for i in range(np.uint64(count)):
-        put(offset, i, column(room[OFFSET], 0, i))
-    for i in range(np.uint64(count if part else 0)):
-        put(v, i, column(room[part], 0, i))
-        put(a, i, (0.0, 0.0, 0.0))
-    for place, j in enumerate(own.near):
+    c, bodies = by.coefficients[step], len(others.found)
+    for place, j in enumerate(others.near):
+        i = bodies - len(others.near) + place
         for k in range(3):
-            x[count + place, k] = c[ORIGIN, j, k]
-            offset[count + place, k] = displacement(c, h, s, j, k)
-            v[count + place, k], a[count + place, k] = velocity(c, s, j, k), 0.0
+            room[X, i, k], room[OFFSET, i, k] = c[ORIGIN, j, k], displacement(c, h, s, j, k)
+            if moving:  # Else Nyström's stages have that part.
+                room[U, i, k] = velocity(c, s, j, k)
+    return bodies
 
 
 @lean_kernel
-def _add_steady(by: Attractors, own: Any, time: float, room: Floats) -> None:
-    if own is not None and own.forces.steady:
-        _gather(by, own, time, room, as_int(0))
-        perturbations.pull(own.forces, own.local[0], own.local[1], own.local[3])
-        for i in range(np.uint64(room.shape[2])):
-            add_column(room[A], 0, i, 1.0, row(own.local[3], i))
-    for i in range(np.uint64(room.shape[2] * (room.shape[1] > 3))):
-        room[A, 3, i] = 0.0
+def _set_steady(by: Attractors, others: Any, time: float, room: Floats, a: Floats) -> None:
+    n = 0
+    if others is not None and others.forces.steady:
+        n = _with_near(by, others, time, room, as_flag(False))
+        perturbations.pull(others.forces, room[X, :n], room[OFFSET, :n], a[:n])
+    a[n:].reshape(a[n:].size)[:] = 0.0
 
 
 @lean_kernel
-def _set_moving(by: Attractors, own: Any, time: float, room: Floats) -> None:
-    if own is not None:
-        _gather(by, own, time, room, as_int(U))
-        x, offset, v, a = own.local[0], own.local[1], own.local[2], own.local[3]
-        perturbations.push(own.forces, x, offset, v, by.origin + time, a)
-        for i in range(np.uint64(room.shape[2])):
-            put_column(room[B], 0, i, row(a, i))
-        for i in range(np.uint64(room.shape[2] * (room.shape[1] > 3))):
-            room[B, 3, i] = own.forces.power[i]
+def _set_moving(by: Attractors, others: Any, time: float, room: Floats) -> None:
+    if others is not None:
+        n, b = _with_near(by, others, time, room, as_flag(True)), room[B].reshape(room[B].size)
+        b[:] = 0.0
+        given = room[X, :n], room[OFFSET, :n], room[U, :n], by.origin + time, room[B, :n]
+        perturbations.push(others.forces, *given)
+        for i in range(np.uint64(min(n, len(b) - 3 * n))):
+            b[np.uint64(3 * n) + i] = others.forces.power[i]
 
 
 @lean_kernel
-def _pull(own: _Surroundings, time: float, room: Floats) -> None:
-    _attraction(own.by, time, room)
-    _add_steady(own.by, own.others, time, room)
+def _pull(own: _Surroundings, time: float, room: Floats, a: Floats) -> None:
+    _set_steady(own.by, own.others, time, room, a)
+    if len(own.by.strength):
+        _attract(own.by, time, room[OFFSET], own.wide, a)
 
 
 @lean_kernel
@@ -189,47 +176,28 @@ def _push(own: _Surroundings, time: float, room: Floats) -> None:
     _set_moving(own.by, own.others, time, room)
 
 
-_begin, _find_damping, _step = extrapolation.stepper(_pull, _push)
+_begin, _find_damping, _by_nystrom, _by_extrapolation = one_step.stepper(_pull, _push)
 
 
 @vector_kernel
-def _rates(by: Attractors, time: float, room: Floats, radius: Floats, rate2: Floats) -> None:
+def _rates(by: Attractors, time: float, wide: Floats, a: Floats, rate2: Floats) -> None:
     """The inverse square of the time to fly or fall to any body; infinite close to its surface."""
     step, h, s = _place(by, time)
-    c, count = by.coefficients[step], room.shape[2]
-    rate2[:count] = 0.0
+    c, count, eps2 = by.coefficients[step], np.uint64(wide.shape[1]), by.softening2 + LEAST_R2
+    for i in range(count):
+        rate2[i], wide[10, i] = 0.0, abs(a[i, 0]) + abs(a[i, 1]) + abs(a[i, 2])
     for j in range(len(by.strength)):
-        xj, yj, zj = c[ORIGIN, j, 0], c[ORIGIN, j, 1], c[ORIGIN, j, 2]
-        px, py = displacement(c, h, s, j, 0), displacement(c, h, s, j, 1)
-        pz = displacement(c, h, s, j, 2)
+        (x, y, z), q, radius = place_of(c, h, s, j), abs(by.strength[j]), by.radius[j]
         u, v, w = velocity(c, s, j, 0), velocity(c, s, j, 1), velocity(c, s, j, 2)
-        q, own_radius, eps2 = abs(by.strength[j]), by.radius[j], by.softening2 + LEAST_R2
-        for i in range(np.uint64(count)):
-            dx = (xj - room[X, 0, i]) + (px - room[CARRY, 0, i])
-            dy = (yj - room[X, 1, i]) + (py - room[CARRY, 1, i])
-            dz = (zj - room[X, 2, i]) + (pz - room[CARRY, 2, i])
-            contact = max(own_radius + radius[i], 0.0)
+        for i in range(count):
+            dx, dy, dz = x - wide[0, i], y - wide[1, i], z - wide[2, i]
+            contact = max(radius + wide[6, i], 0.0)
             r = math.sqrt((LEAST_R2 if contact else eps2) + dx * dx + dy * dy + dz * dz)
-            speed2 = (u - room[V, 0, i]) ** 2 + (v - room[V, 1, i]) ** 2 + (w - room[V, 2, i]) ** 2
-            gap, scale = r - contact, r if by.flat else r * r
-            push = (
-                abs(room[A0, 0, i]) + abs(room[A0, 1, i]) + abs(room[A0, 2, i]) if contact else 0.0
-            )
+            speed2 = (u - wide[3, i]) ** 2 + (v - wide[4, i]) ** 2 + (w - wide[5, i]) ** 2
+            gap, scale, push = r - contact, r if by.flat else r * r, wide[10, i] if contact else 0.0
             own = (speed2 * scale + (q + push * scale) * gap) / (gap * gap * scale)
             own = own if gap > _SKIN * contact else np.inf
             rate2[i] = max(rate2[i], own if q + contact else 0.0)
-
-
-@kernel
-def _load(own: Particles, chosen: Integers, axes: int, space: Floats) -> Floats:
-    room = space[: PARTS * axes * len(chosen)].reshape((PARTS, axes, len(chosen)))
-    for place, i in enumerate(chosen):
-        put_column(room[X], 0, place, row(own.motion[i], 0))
-        put_column(room[V], 0, place, row(own.motion[i], 1))
-        put_column(room[CARRY], 0, place, row(own.motion[i], 2))
-        if axes > 3:
-            room[X, 3, place] = room[V, 3, place] = room[CARRY, 3, place] = 0.0
-    return room
 
 
 @or_none
@@ -245,160 +213,242 @@ def _others(
     for j in range(len(by.rows)):
         there, moving, before = place_of(c, length, s, j), row(c[1], j), paired
         for place in range(count if by.reach[j] else 0):
-            motion = own.motion[chosen[place]]
-            travel = 2 * h * norm(minus(row(motion, 1), moving)) * tables.steady
+            i = own.rows[chosen[place]]
+            travel = 2 * h * norm(minus(row(own.v, i), moving)) * tables.steady
             pairs[paired, 0], pairs[paired, 1] = count + some, place
-            paired += norm(minus(row(motion, 0), there)) < by.reach[j] + travel
+            paired += norm(minus(row(own.x, i), there)) < by.reach[j] + travel
         if paired > before:
             for other in range(some):
                 pairs[paired, 0], pairs[paired, 1], paired = count + some, count + other, paired + 1
             near[some], rows[count + some], some = j, by.rows[j], some + 1
-    local = np.zeros((4, count + some, 3))
     for place, i in enumerate(chosen):
         rows[place] = own.rows[i]
-        put(local[0], place, row(own.motion[i], 0))
-    subset = Subset(
-        rows[: count + some], pairs[:paired], as_flag(True), as_flag(False), as_flag(False)
-    )
+    yes = as_flag(True)
+    subset = Subset(rows[: count + some], pairs[:paired], yes, not yes, not yes)
     forces = perturbations.restricted(tables, subset)
-    return _Others(forces, near[:some], local, np.zeros((count + some, RATES)))
+    return _Others(forces, near[:some], np.zeros((count + some, RATES)))
 
 
-@lean_kernel
-def _is_moving(tables: Any) -> bool:
-    if tables is None:
-        return False
-    return bool(tables.moving)
+@called_kernel
+def _fill(own: Particles, chosen: Integers, room: Floats, wide: Floats) -> None:
+    for place, i in enumerate(chosen):
+        x, v = row(own.x, own.rows[i]), row(own.v, own.rows[i])
+        put(room[X], place, x)
+        put(room[V], place, v)
+        put(room[CARRY], place, row(own.compensation[i], 0))
+        put_column(wide, 0, place, x)
+        put_column(wide, 3, place, v)
+        wide[6, place] = own.radius[own.rows[i]]
+    for place in range(len(chosen), room.shape[1]):
+        for part in (X, CARRY, V, H, DAMPING):
+            put(room[part], place, (0.0, 0.0, 0.0))
+
+
+@kernel
+def _begun(
+    by: Attractors, others: Any, own: Particles, chosen: Integers, time: float, space: Floats
+) -> tuple[_Surroundings, Floats, bool]:
+    """Also the room for their step, and whether a force depends on velocity or time."""
+    count, rows, moving = len(chosen), len(chosen), as_flag(False)
+    if others is not None:
+        rows, moving = len(others.found), others.forces.moving
+    rows += (count + 2) // 3 * (len(own.dissipated) > 0)
+    room = space[: PARTS * 3 * rows].reshape((PARTS, rows, 3))
+    around = _Surroundings(by, others, space[room.size :][: 13 * count].reshape((13, count)))
+    _fill(own, chosen, room, around.wide)
+    _begin(around, time, room, moving)
+    return around, room, moving
 
 
 @lean_kernel
 def _near_a_wall(by: Attractors, room: Floats, place: int, radius: float, h: float) -> bool:
-    reach = h * (norm(column(room[V], 0, place)) + h * norm(column(room[A0], 0, place)))
+    reach = h * (norm(row(room[V], place)) + h * norm(row(room[A0], place)))
     for wall in range(by.walls):
         code = geometry.wall_code(by.walls, wall)
-        if geometry.gap(code, column(room[X], 0, place), by.wall_size - radius)[0] < reach:
+        if geometry.gap(code, row(room[X], place), by.wall_size - radius)[0] < reach:
             return True
     return False
 
 
 @lean_kernel
 def _accept(
-    own: Particles, i: int, room: Floats, place: int, h: float, control: tuple[float, bool, bool]
+    own: Particles, i: int, room: Floats, place: int, tolerance: float, kind: tuple[bool, bool]
 ) -> bool:
-    (tolerance, perturbed, stiff), error2, gain2 = control, 0.0, 0.0
+    (perturbed, stiff), h, error2, gain2 = kind, room[H, place, 0], 0.0, 0.0
     # Where forces cancel, the error is rounding.
     floor = (1.0 if stiff else 1e-2) if perturbed else 1e-4
     for k in range(3):
-        error2 += room[ERROR, k, place] ** 2
-        gain2 += room[DV, k, place] ** 2 + (0.0 if stiff else h * room[A0, k, place]) ** 2
-        gain2 += (floor * room[V, k, place]) ** 2
-        gain2 += (perturbed * 1e-16 * room[X, k, place] / (h * tolerance)) ** 2
+        error2 += room[ERROR, place, k] ** 2
+        gain2 += room[DV, place, k] ** 2 + (0.0 if stiff else h * room[A0, place, k]) ** 2
+        gain2 += (floor * room[V, place, k]) ** 2
+        gain2 += (room[X, place, k] * (perturbed * 1e-16 / (h * tolerance))) ** 2
     excess2 = error2 / (tolerance * tolerance * gain2) if error2 else 0.0
-    if not excess2 <= 1:
-        own.ideal[i] = 0.99 * h
-        return False
     # A step that was cut short says nothing against a longer one.
-    allowed = h * extrapolation.growth(excess2, stiff)
-    own.ideal[i] = max(allowed, own.ideal[i]) if h < own.ideal[i] / 2 else allowed
-    m = own.motion[i]
-    for k in range(3):
-        m[0, k], m[2, k] = two_sum(m[0, k], room[DX, k, place])
-        m[1, k], m[3, k] = two_sum(m[1, k], m[3, k] + room[DV, k, place])
-    own.dissipated[i] += room[DV, 3, place] if room.shape[1] > 3 else 0.0
-    return True
+    allowed, short = h * one_step.growth(excess2, stiff), h < own.ideal[i] / 2 and excess2 <= 1
+    own.ideal[i] = max(allowed, own.ideal[i]) if short else allowed
+    x, v, carry = own.x[own.rows[i]], own.v[own.rows[i]], own.compensation[i]
+    for k in range(3 if excess2 <= 1 else 0):
+        x[k], carry[0, k] = two_sum(x[k], room[DX, place, k])
+        v[k], carry[1, k] = two_sum(v[k], carry[1, k] + room[DV, place, k])
+    return bool(excess2 <= 1)
 
 
 @lean_kernel
 def _shorten(
-    by: Attractors, others: Any, due: Integers, time: float, room: Floats, out: Floats
+    around: _Surroundings, others: Any, time: float, room: Floats, out: Floats, limits: Floats
 ) -> None:
     """The steps in `out`, for the other forces: to 0 to leave one, and negative if it is stiff."""
     if others is None:
         return
-    _gather(by, others, time, room, as_int(V))
-    local, found, damped = others.local, others.found, False
-    x, offset, v, a = local[0], local[1], local[2], local[3]
-    for i in range(len(due)):
-        put(a, i, column(room[A0], 0, i))
-    perturbations.time_scales(others.forces, x, offset, v, by.origin + time, a, found)
-    for place in range(len(due) * others.forces.moving):
-        damped |= found[place, HARD] * out[place] > STIFF
+    n, found, damped = _with_near(around.by, others, time, room, as_flag(True)), others.found, False
+    given = room[X, :n], room[OFFSET, :n], room[U, :n], around.by.origin + time, room[A0, :n]
+    perturbations.time_scales(others.forces, *given, found)
+    for place in range(len(out) * others.forces.moving):
+        damped |= found[place, HARD] * out[place] > one_step.STIFF / 4
     if damped:
-        _find_damping(_Surroundings(by, others), time, room, len(due), len(due))
-    for place in range(len(due)):
+        _find_damping(around, time, room, len(out))
+    for place in range(len(out)):
         h = min(out[place], 4 * TURN / found[place, SOFT])
         edge = TURN / max(found[place, SWITCH], found[place, JUMP])
         h = min(h, edge) if edge > _SUDDEN * h or h > UNLIMITED / 2 else 0.0
-        stiff = damped and max(column(room[DAMPING], 0, place)) * h > 2 * STIFF
-        out[place] = -h if stiff else min(h, 2.5 / found[place, HARD])
+        damping, hard = max(row(room[DAMPING], place)) if damped else 0.0, found[place, HARD]
+        out[place] = -h if damping * h > 2 * one_step.STIFF else min(h, 2.5 / hard)
+        rate = max(found[place, SOFT] / (4 * TURN), hard / 2.5 if hard > 2 * damping else 0.0)
+        limits[place] = min(limits[place], 1 / rate, edge if h else np.inf)
+
+
+@lean_kernel
+def _stride(ticks: int, longest: float, timeless: bool) -> int:
+    """The ticks of the next step, which may be `longest` as a share of the span."""
+    if timeless:
+        left = ARRIVED - ticks
+        return int(left / max(np.ceil(left / (longest * ARRIVED)), 1.0))
+    stride = ticks & -ticks or ARRIVED
+    while stride and stride > longest * ARRIVED:
+        stride >>= 1
+    return stride
+
+
+@called_kernel
+def _plan(
+    around: _Surroundings,
+    own: Particles,
+    due: Integers,
+    time: float,
+    span: float,
+    room: Floats,
+    out: Floats,
+) -> None:
+    """Each one's stride, in the first row of `out`: 0 to leave it, and negative if it is stiff."""
+    by, longest, limits = around.by, out[0, : len(due)], out[1]
+    _rates(by, time, around.wide, room[A0], limits)
+    for place, i in enumerate(due):
+        limits[place] = min(_REACH / math.sqrt(limits[place]), UNLIMITED)
+        longest[place] = own.ideal[i] = min(own.ideal[i], limits[place])
+    _shorten(around, around.others, time, room, longest, limits)
+    for place, i in enumerate(due):
+        own.longest[i] = limits[place]
+        stride = _stride(own.ticks[i], abs(longest[place]) / span, by.timeless) if span else 1
+        if by.walls and _near_a_wall(
+            by, room, place, around.wide[6, place], span * stride / ARRIVED
+        ):
+            stride = 0
+        longest[place] = math.copysign(stride, longest[place])
+        own.ticks[i] = own.ticks[i] if stride else LEFT
+
+
+@called_kernel
+def _alike(planned: Floats, count: int, timeless: bool, places: Integers) -> int:
+    """Move the strides of some that can step together to the second row, and list their places."""
+    some = 0
+    for place in range(count):
+        stride = planned[0, place]
+        if stride and (
+            not some or stride == planned[1, 0] or (timeless and stride * planned[1, 0] > 0)
+        ):
+            planned[0, place], planned[1, some], places[some], some = 0.0, stride, place, some + 1
+    return some
+
+
+@or_none
+@called_kernel
+def _moving_step(_: Any, around: _Surroundings, time: float, room: Floats, stiff: bool) -> None:
+    _by_extrapolation(around, time, room, stiff)
+
+
+@called_kernel
+def _step(
+    around: _Surroundings,
+    own: Particles,
+    chosen: Integers,
+    strides: Floats,
+    room: Floats,
+    given: tuple[float, float, float, bool],
+) -> None:
+    (time, span, tolerance, moving), stiff = given, strides[0] < 0
+    flat, lossy = room.reshape((PARTS, room[0].size)), len(own.dissipated) > 0
+    power = flat.shape[1] - (len(chosen) + 2) // 3 * 3  # where it begins
+    for place in range(len(chosen)):
+        h = span * (abs(strides[place]) / ARRIVED)
+        put(room[H], place, (h, h, h))
+        if lossy:
+            flat[H, power + place] = h
+    if moving:
+        _moving_step(around.others, around, time, room, stiff)
+    else:
+        _by_nystrom(around, time, room)
+    for place, i in enumerate(chosen):
+        # Close to a body, the rounding of its path is all that the estimate would show.
+        rounding = _ROUNDING * ARRIVED / abs(strides[place]) * (len(around.by.rows) > 0)
+        allowed = max(tolerance, _STIFF_TOLERANCE * stiff, rounding)
+        if _accept(own, i, room, place, allowed, (around.others is not None, stiff)):
+            own.ticks[i] += int(abs(strides[place]))
+            if lossy:
+                own.dissipated[i] += flat[DV, power + place]
 
 
 @kernel
 def follow(
-    by: Attractors, tables: Any, own: Particles, span: float, tolerance: float, axes: int, most: int
+    by: Attractors, tables: Any, own: Particles, tile: Integers, goal: tuple[float, float, int]
 ) -> bool:
-    """Step toward the end of the span, `most` times. Says whether all have arrived or been left.
+    """Step toward the end of a span, to a tolerance, so many times. Says whether all are done.
 
-    With no times, it only shortens each one's `ideal` to what is allowed at the start.
+    With no span, it only finds each one's `longest`.
     """
-    n, ticks, moving = len(own.ideal), own.ticks, _is_moving(tables)
-    space, spare, longest = np.empty(PARTS * axes * n), np.empty(PARTS * axes * n), np.empty(n)
-    due, chosen, places = np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n, np.int64)
-    strides = np.empty(n, np.int64)
-    for _ in range(max(most, 1)):
-        now = ticks.min()
-        if now >= ARRIVED:
+    by, own = borrowed((by, own))
+    (span, tolerance, most), n, ticks, ideal = goal, len(tile), own.ticks, own.ideal
+    space, planned = (
+        np.empty((2, PARTS * (4 * n + 3 * len(by.rows) + 3) + 13 * n)),
+        np.empty((2, n)),
+    )
+    due, places = np.empty(n, np.int64), np.empty(n, np.int64)
+    strides, timeless = planned[1], by.timeless
+    for _ in range(most):
+        now, count, ahead = ARRIVED, 0, 0.0
+        for i in tile:
+            now = min(now, ticks[i])
+        if now == ARRIVED:
             return True
-        count, time, widest, ahead = 0, span * (now / ARRIVED), now & -now or ARRIVED, 0.0
-        for i in range(n):
-            due[count] = i
-            count += ticks[i] == now
-            ahead = max(ahead, own.ideal[i] if ticks[i] == now else 0.0)
-        ahead = min(ahead, span * (widest / ARRIVED))
-        first = _load(own, due[:count], axes, spare)
-        around = _Surroundings(by, _others(tables, by, own, due[:count], time, ahead))
-        _begin(around, time, first, moving)
-        _rates(by, time, first, picked(own.radius, due[:count]), longest)
-        for place in range(count):
-            i = due[place]
-            longest[place] = own.ideal[i] = min(own.ideal[i], _REACH / math.sqrt(longest[place]))
-        _shorten(by, around.others, due[:count], time, first, longest)
-        if not most:
-            for i in range(n):
-                own.ideal[i] = abs(longest[i]) or own.ideal[i]
-            return False
-        for place in range(count):
-            stride = widest
-            while stride and span * (stride / ARRIVED) > abs(longest[place]):
-                stride >>= 1
-            h, radius = span * (stride / ARRIVED), own.radius[due[place]]
-            if by.walls and _near_a_wall(by, first, place, radius, h):
-                stride = 0
-            strides[place] = stride if longest[place] > 0 else -stride
-            ticks[due[place]] = now if stride else LEFT
-        for leading in range(count):
-            stride, some = strides[leading], 0
-            for place in range(leading, count if stride else 0):
-                if strides[place] == stride:
-                    chosen[some], places[some] = due[place], place
-                    strides[place], some = 0, some + 1
-            if not some:
-                continue
-            h, stiff, room = span * (abs(stride) / ARRIVED), stride < 0, first
-            if some < count:
-                room = _load(own, chosen[:some], axes, space)
-                around = _Surroundings(by, _others(tables, by, own, chosen[:some], time, h))
-                for part in (as_int(A0), as_int(G0), as_int(DAMPING)):
-                    for k in range(axes):
-                        for place in range(some):
-                            room[part, k, place] = first[part, k, places[place]]
-            _step(around, time, h, room, moving, stiff)
-            # Close to a body, the rounding of its path is all that the estimate would show.
-            allowed = max(
-                tolerance, _STIFF_TOLERANCE * stiff, _ROUNDING * span / h * (len(by.rows) > 0)
+        for i in tile:
+            if ticks[i] == now or (timeless and ticks[i] < ARRIVED):
+                due[count], count, ahead = i, count + 1, max(ahead, ideal[i])
+        time = span * (now / ARRIVED)
+        ahead = min(ahead, span * (1.0 if timeless else (now & -now or ARRIVED) / ARRIVED))
+        others = _others(borrowed(tables), by, own, due[:count], time, ahead)
+        around, first, moving = _begun(by, others, own, due[:count], time, space[0])
+        _plan(around, own, due[:count], time, span, first, planned)
+        if not span:
+            return True
+        given, some = (time, span, tolerance, moving), _alike(planned, count, timeless, places)
+        if some == count:
+            _step(around, own, due[:count], strides, first, given)
+        while 0 < some < count:
+            chosen = picked(due, places[:some])
+            fewer, room, _ = _begun(
+                by, _others(tables, by, own, chosen, time, ahead), own, chosen, time, space[1]
             )
-            control = allowed, tables is not None, stiff
-            for place in range(some):
-                if _accept(own, chosen[place], room, place, h, control):
-                    ticks[chosen[place]] += abs(stride)
-    return bool(ticks.min() >= ARRIVED)
+            for place in range(some if strides[0] < 0 else 0):
+                put(room[DAMPING], place, row(first[DAMPING], places[place]))
+            _step(fewer, own, chosen, strides, room, given)
+            some = _alike(planned, count, timeless, places)
+    return False

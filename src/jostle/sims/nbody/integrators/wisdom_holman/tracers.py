@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jostle.core.compiled import as_int, kernel, lean_kernel, vector_kernel
-from jostle.core.validation import Flags, Floats
+from jostle.core.validation import Flags, Floats, Integers
 from jostle.numerics.vectors import (
     Vec,
     add,
@@ -172,7 +172,7 @@ def _quintics(by: Masses, start: Floats, end: Floats, h: float) -> tracer_steps.
             c[0, ORIGIN, j, k], c[0, 1, j, k], c[0, 2, j, k] = start[0, j, k], v0, a0 / 2
             c[0, 3, j, k], c[0, 4, j, k] = 10 * dx - 4 * dv + da / 2, 7 * dv - 15 * dx - da
             c[0, 5, j, k] = 6 * dx - 3 * dv + da / 2
-    none, law = np.zeros(len(by.radius)), (0.0, False, 0.0, 0, 0.0)
+    none, law = np.zeros(len(by.radius)), (0.0, False, 0.0, 0, 0.0, False)
     rows = np.zeros(len(none), np.int64)
     return tracer_steps.Attractors(
         c, np.zeros(1), np.full(1, h), by.strength, by.radius, none, rows, *law
@@ -181,29 +181,26 @@ def _quintics(by: Masses, start: Floats, end: Floats, h: float) -> tracer_steps.
 
 @kernel
 def _adaptive_step(
-    by: Masses, knots: Floats, h: float, motion: Floats, mapped: Flags
+    by: Masses, knots: Floats, h: float, motion: Floats, rows: Integers
 ) -> tracer_steps.Particles:
-    """Of those that aren't mapped. Their motion comes back as seen from the central body."""
-    rows, start, end = (
-        np.flatnonzero(~mapped),
-        _inertial(by, knots[0], h),
-        _inertial(by, knots[1], h),
+    """Their motion comes back as seen from the central body."""
+    start, end, n = _inertial(by, knots[0], h), _inertial(by, knots[1], h), len(rows)
+    x, v, steps, everyone = (
+        np.empty((n, 3)),
+        np.empty((n, 3)),
+        np.full((2, n), UNLIMITED),
+        np.arange(n),
     )
-    count = len(rows)
-    counts = np.full(count, UNLIMITED), np.zeros(count, np.int64), np.zeros(count)
-    own = tracer_steps.Particles(np.zeros((count, 4, 3)), *counts, rows, np.zeros(count))
-    for order in range(2):
-        for k in range(count):
-            put(
-                own.motion[k],
-                order,
-                plus(column(motion, 3 * order, rows[k]), 1.0, row(start[order], -1)),
-            )
-    given = h, _TOLERANCE, as_int(3), as_int(1_000_000)
-    tracer_steps.follow(_quintics(by, start, end, h), None, own, *given)
-    for order in range(2):
-        for k in range(count):
-            add(own.motion[k], order, -1.0, row(end[order], -1))
+    for k, i in enumerate(rows):
+        put(x, k, plus(column(motion, POSITION, i), 1.0, row(start[0], -1)))
+        put(v, k, plus(column(motion, VELOCITY, i), 1.0, row(start[1], -1)))
+    counts = steps[0], steps[1], np.zeros(n, np.int64), np.empty(0)
+    own = tracer_steps.Particles(x, v, np.zeros(n), everyone, np.zeros((n, 2, 3)), *counts)
+    goal = h, _TOLERANCE, as_int(1_000_000)
+    tracer_steps.follow(_quintics(by, start, end, h), None, own, everyone, goal)
+    for k in range(n):
+        add(x, k, -1.0, row(end[0], -1))
+        add(v, k, -1.0, row(end[1], -1))
     return own
 
 
@@ -228,14 +225,15 @@ def steps(by: Masses, knots: Floats, h: float, motion: Floats, mapped: Flags, fa
                     work[_KICKED, i] = mapped[i] = not close
                 loose += close
         if loose:
-            own = _adaptive_step(by, knots[step : step + 2], h, motion, mapped)
+            rows = np.flatnonzero(~mapped)
+            own = _adaptive_step(by, knots[step : step + 2], h, motion, rows)
         _kick(motion, h / 2, work)
         kepler.drift_all(motion, by.strength[-1], h, work[_KEPLER:])
         if loose:
-            for k, place in enumerate(np.flatnonzero(~mapped)):
+            for k, place in enumerate(rows):
                 i = as_int(place)
-                put_column(motion, POSITION, i, row(own.motion[k], 0))
-                put_column(motion, VELOCITY, i, row(own.motion[k], 1))
+                put_column(motion, POSITION, i, row(own.x, k))
+                put_column(motion, VELOCITY, i, row(own.v, k))
                 failed[i] = own.ticks[k] != tracer_steps.ARRIVED
         _accelerate(by, knots[step + 1], h, motion, work)
         _kick(motion, h / 2, work)

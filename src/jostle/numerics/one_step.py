@@ -1,0 +1,190 @@
+"""One step of x'' = a(t, x, v), at high order, for many numbers at once. It needs no history.
+
+Forces of position alone get a Runge–Kutta–Nyström pair of order 12. Forces of velocity get
+Störmer's rule with a second velocity (Hellström and Mikkola 2010), extrapolated to that order
+(Gragg 1965; Bulirsch and Stoer 1966). Drag that is quick against the step gets the linearly
+implicit Euler rule, extrapolated to order 6 (Deuflhard 1985).
+"""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from jostle.core.compiled import as_int, lean_kernel, vector_kernel
+from jostle.core.validation import Floats
+from jostle.numerics import nystrom
+
+_STAGES = 6
+_WARY = 40  # For the same true error, Nyström's estimate is this much above the extrapolation's.
+STIFF = 2.0  # the drag's rate times the step, beyond which the implicit rule is the better
+# The parts of the room for a step, each of the shape (rows, 3). The caller fills the first four.
+# Bodies start at X + CARRY, and move by DX and DV in a step of H. ERROR is what DV would change by
+# at a lower order.
+X, CARRY, V, H, DX, DV, ERROR, OFFSET, A0, G0, DAMPING, A, U, B, _BEND, _GAIN, _G, _W = range(18)
+PARTS = A0 + nystrom.STAGES  # whose accelerations take the place of all after A0
+
+
+def _weights(power: int, least: int) -> Floats:
+    """Lagrange's, toward a substep of 0, for the results of `least` to `_STAGES` substeps."""
+    stages = range(least, _STAGES + 1)
+    found = [
+        math.prod(Fraction(m**power, m**power - k**power) for k in stages if k != m) for m in stages
+    ]
+    return np.array([0] * (least - 1) + found, dtype=float)
+
+
+_BEST = np.array([_weights(2, 1), _weights(1, 1)])
+_DOUBT = _BEST - [_weights(2, 2), _weights(1, 2)]
+# The sums of Nyström's stages: for each stage, and then for DX, DV and ERROR. Zeros come last.
+_NODES, _b = nystrom.NODES, nystrom.WEIGHTS
+_sums = np.vstack([nystrom.MATRIX, _b * (1 - _NODES), _b, (_b - nystrom.LOWER_WEIGHTS) / _WARY])
+_TERMS = np.argsort(_sums == 0, axis=1, kind="stable")[:, :16].astype(np.int64)
+_FACTORS = np.take_along_axis(_sums, _TERMS.astype(int), axis=1)
+_TERMS = A0 + _TERMS * (_FACTORS != 0)
+
+
+@lean_kernel
+def growth(excess2: float, stiff: bool) -> float:
+    """The factor on a step whose error, over that allowed, has this square."""
+    if not excess2 < 1e20:
+        return 0.1
+    return max(0.85 * max(excess2, 1e-20) ** (-0.5 / (_STAGES if stiff else 10)), 0.1)
+
+
+@vector_kernel
+def _weigh(flat: Floats, line: int, out: Floats) -> None:
+    """Four terms in a pass, since each pass waits on memory."""
+    for k in range(0, _TERMS.shape[1], 4):
+        p, q, r, s = _FACTORS[line, k : k + 4]
+        if p == 0:
+            break
+        a, b = flat[_TERMS[line, k]], flat[_TERMS[line, k + 1]]
+        c, d = flat[_TERMS[line, k + 2]], flat[_TERMS[line, k + 3]]
+        for i in range(np.uint64(0 if k else len(out))):
+            out[i] = p * a[i] + q * b[i] + r * c[i] + s * d[i]
+        for i in range(np.uint64(len(out) if k else 0)):
+            out[i] += p * a[i] + q * b[i] + r * c[i] + s * d[i]
+
+
+def stepper(pull: Callable[..., None], push: Callable[..., None]) -> list[Callable[..., None]]:
+    """Kernels to begin a step, to find the drag's rates, and to take it by either method.
+
+    For bodies at X + OFFSET, `pull(forces, time, room, a)` sets `a` to what depends on position
+    alone. `push(forces, time, room)` sets B to the rest, at the velocity U, if it is `moving`.
+    Numbers after the bodies' may hold their power. If the time matters, all of H is the same.
+    """
+
+    def begin(forces: Any, time: float, room: Floats, moving: bool) -> None:
+        flat = room.reshape((PARTS, room[0].size))
+        for i in range(np.uint64(flat.shape[1])):
+            flat[OFFSET, i], flat[U, i] = flat[CARRY, i], flat[V, i]
+        pull(forces, time, room, room[A0])
+        if moving:
+            push(forces, time, room)
+            for i in range(np.uint64(flat.shape[1])):
+                flat[G0, i], flat[A0, i] = flat[A0, i], flat[A0, i] + flat[B, i]
+
+    def find_damping(forces: Any, time: float, room: Floats, count: int) -> None:
+        """−∂a/∂v along each axis, for the first `count` rows, just after `begin`."""
+        v, u, before = room[V], room[U], room[DX]
+        for i in range(len(v)):
+            for k in range(3):
+                room[DAMPING, i, k], before[i, k] = 0.0, room[B, i, k]
+        for axis in range(3):
+            for i in range(count):
+                u[i, axis] += 1e-6 * (abs(v[i, 0]) + abs(v[i, 1]) + abs(v[i, 2]))
+            push(forces, time, room)
+            for i in range(count):
+                nudge, u[i, axis] = u[i, axis] - v[i, axis], v[i, axis]
+                if nudge:
+                    room[DAMPING, i, axis] = max((before[i, axis] - room[B, i, axis]) / nudge, 0.0)
+
+    def by_nystrom(forces: Any, time: float, room: Floats) -> None:
+        flat = room.reshape((PARTS, room[0].size))
+        carry, v, h, dv, error = flat[CARRY], flat[V], flat[H], flat[DV], flat[ERROR]
+        for stage in range(1, len(_NODES) + 1):
+            last = stage == len(_NODES)
+            c, out = (1.0, flat[DX]) if last else (_NODES[stage], flat[OFFSET])
+            _weigh(flat, stage, out)
+            for i in range(np.uint64(len(v))):
+                out[i] = carry[i] + h[i] * (c * v[i] + h[i] * out[i])
+            if not last:
+                pull(forces, time + c * h[0], room, room[A0 + stage])
+        _weigh(flat, as_int(len(_NODES) + 1), dv)
+        _weigh(flat, as_int(len(_NODES) + 2), error)
+        for i in range(np.uint64(len(v))):
+            dv[i], error[i] = h[i] * dv[i], h[i] * error[i]
+
+    def by_extrapolation(forces: Any, time: float, room: Floats, stiff: bool) -> None:
+        flat = room.reshape((PARTS, room[0].size))
+        carry, v, a0, a, offset = flat[CARRY], flat[V], flat[A0], flat[A], flat[OFFSET]
+        dx, dv, error, bend, gain = flat[DX], flat[DV], flat[ERROR], flat[_BEND], flat[_GAIN]
+        u, b, g, w, damping, h = flat[U], flat[B], flat[_G], flat[_W], flat[DAMPING], flat[H]
+        n, none = np.uint64(len(v)), np.uint64(0)
+        explicit, implicit = (none, n) if stiff else (n, none)
+        # Only the departure from a parabola is extrapolated, so large weights round little.
+        curved = 0.0 if stiff else 1.0
+        for i in range(n):
+            dx[i] = dv[i] = error[i] = 0.0
+        for stage in range(_STAGES):
+            share, best, doubt = (
+                1 / (stage + 1),
+                _BEST[int(stiff), stage],
+                _DOUBT[int(stiff), stage],
+            )
+            for i in range(n):
+                g[i], a[i], b[i], w[i], bend[i], gain[i] = flat[G0, i], a0[i], 0.0, 0.0, 0.0, 0.0
+            for substep in range(stage + 1):
+                end = (substep + 1) / (stage + 1)
+                for i in range(implicit):
+                    part = share * h[i]
+                    gain[i] += part * (a[i] + b[i]) / (1 + part * damping[i])
+                    bend[i] += part * gain[i]
+                    u[i], offset[i] = v[i] + gain[i], (carry[i] + bend[i]) + end * h[i] * v[i]
+                if stiff and substep == stage:
+                    break
+                for i in range(explicit):
+                    part, t = share * h[i], (end - share / 2) * h[i]
+                    gain[i] += part * (a[i] + b[i] - a0[i])
+                    offset[i] = (carry[i] + bend[i] + part / 2 * gain[i]) + t * (
+                        v[i] + t / 2 * a0[i]
+                    )
+                    u[i] = v[i] + (t * a0[i] + gain[i])
+                if not stiff:
+                    push(forces, time + (end - share / 2) * h[0], room)
+                for i in range(explicit):
+                    t = end * h[i]
+                    bend[i] += share * h[i] * gain[i]
+                    offset[i] = (carry[i] + bend[i]) + t * (v[i] + t / 2 * a0[i])
+                pull(forces, time + end * h[0], room, room[A])
+                for i in range(explicit):
+                    w[i] += share * h[i] * (b[i] + (g[i] + a[i]) / 2 - a0[i])
+                    g[i], u[i] = a[i], v[i] + (end * h[i] * a0[i] + w[i])
+                push(forces, time + end * h[0], room)
+            for i in range(explicit):
+                gain[i] = (gain[i] + share * h[i] / 2 * (a[i] + b[i] - a0[i]) + w[i]) / 2
+            for i in range(n):
+                dx[i] += best * bend[i]
+                dv[i] += best * gain[i]
+            for i in range(explicit):
+                error[i] += doubt * gain[i]
+            for i in range(implicit):  # Drag soon forgets an error in velocity, but not in place.
+                kept = max(1 / (1 + h[i] * damping[i]), 1e-4)
+                error[i] += doubt * (kept * gain[i] + bend[i] / (h[i] + 1e-300))
+        # Steps of a few damping times leave errors that no shorter step mends. They are slight
+        # beside the time in which the velocity changes, and much longer steps are rid of them.
+        for i in range(implicit):
+            error[i] *= min(max(abs(dv[i]) / (abs(v[i]) + 1e-300), 1e-4), 1.0)
+            if h[i] * damping[i] > STIFF:  # To leap over a sudden slowing would lose its heat.
+                error[i] = abs(error[i]) + 1e-7 * abs(a0[i] - dv[i] / h[i]) / damping[i]
+        for i in range(n):
+            dx[i] = (carry[i] + dx[i]) + h[i] * (v[i] + curved * h[i] / 2 * a0[i])
+            dv[i] += curved * h[i] * a0[i]
+
+    kernels: list[Any] = [begin, find_damping, by_nystrom, by_extrapolation]
+    for each in kernels:  # Compiled code is linked by name.
+        each.__name__ = each.__qualname__ = f"{each.__name__}{pull.__name__}"
+    return [*map(vector_kernel, kernels)]
