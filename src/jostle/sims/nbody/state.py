@@ -110,14 +110,18 @@ class State:
         system, into, time = self.system, merged.into, self.time
         kept = into == np.arange(len(into))
         fewer = fewer or system.with_bodies(system.bodies.absorbed(into, system.dim))
-        x, v = self.position[into] + merged.apart[0], self.velocity[into] + merged.apart[1]
-        near = np.flatnonzero(np.isin(into, into[system.beside(into[~kept])]))
-        left = np.searchsorted(np.flatnonzero(kept), near[kept[near]])
-        before, after = (
-            (system, fewer) if len(near) == len(x) else (system.subset(near), fewer.subset(left))
+        touched = np.zeros(len(into), bool)
+        touched[into[system.beside(into[~kept])]] = True
+        near = np.flatnonzero(touched[into])
+        x, v = (
+            np.array([self.position[into[near]], self.velocity[into[near]]]) + merged.apart[:, near]
         )
-        moved = Motion(self.position[kept], self.velocity[kept])
-        lost = before.energy(x[near], v[near], time) - after.energy(
+        left = (np.cumsum(kept) - 1)[near[kept[near]]]
+        before, after = (
+            (system, fewer) if len(near) == len(into) else (system.subset(near), fewer.subset(left))
+        )
+        moved = Motion(self.position.compress(kept, 0), self.velocity.compress(kept, 0))
+        lost = before.energy(x, v, time) - after.energy(
             moved.position[left], moved.velocity[left], time
         )
         return replace(

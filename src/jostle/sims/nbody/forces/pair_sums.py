@@ -143,30 +143,34 @@ def _listed(
 def _separations(r: Floats, axes: Floats, i: int, first: int, count: int, period: float) -> None:
     here = column(axes, 0, i)
     x, y, z = axes[0, first:], axes[1, first:], axes[2, first:]
-    for k in range(np.uint64(count)):
-        d = nearest_image(minus((x[k], y[k], z[k]), here), period)
-        r[_S, k] = dot(d, d)
-        put_column(r, _D, k, d)
+    s, dx, dy, dz, n = r[_S], r[_D], r[_D + 1], r[_D + 2], np.uint64(count)
+    for k in range(n):
+        dx[k], dy[k], dz[k] = minus((x[k], y[k], z[k]), here)
+    for k in range(n if period else np.uint64(0)):
+        dx[k], dy[k], dz[k] = nearest_image((dx[k], dy[k], dz[k]), period)
+    for k in range(n):
+        s[k] = dx[k] * dx[k] + dy[k] * dy[k] + dz[k] * dz[k]
 
 
 @pair_term
 def _reduce(r: Floats, out: Floats, i: int, first: int, count: int) -> None:
+    g, s = r[_FORCE], r[_S]
+    for k in range(np.uint64(count)):
+        s[k] = g[k] if s[k] != 0 else 0.0
     for axis in range(3):
         total, d, theirs = 0.0, r[_D + axis], out[axis, first:]
         for k in range(np.uint64(count)):
-            part = r[_FORCE, k] * d[k]
-            part = part if r[_S, k] != 0 else 0.0
-            total += part
-            theirs[k] -= part
+            total += s[k] * d[k]
+            theirs[k] -= s[k] * d[k]
         out[axis, i] += total
-    total, theirs = 0.0, out[3, first:]
+    total, theirs, extra = 0.0, out[3, first:], r[_EXTRA]
     for k in range(np.uint64(count)):
-        total += r[_EXTRA, k]
-        theirs[k] += r[_EXTRA, k]
+        total += extra[k]
+        theirs[k] += extra[k]
     out[3, i] += total
 
 
-@kernel
+@called_kernel
 def _every_pair(own: PairArrays, axes: Floats, rows: Integers, least: int, out: Floats) -> None:
     (code, r), table, total = own.law, own.table, axes.shape[1]
     for i in rows:

@@ -86,6 +86,6 @@ def choose_among(methods: Methods, state: State) -> Integrator[Any]:
     if state.leapfrog_steps_left:
         return BlockLeapfrog() if isinstance(state.history, BlockHistory) else AdaptiveLeapfrog()
     for method in methods:
-        if isinstance(state.history, method.history) and not isinstance(method, AdaptiveLeapfrog):
+        if isinstance(state.history, method.history) and type(method) is not AdaptiveLeapfrog:
             return method
     return next(method for method in methods if method is methods[-1] or method.suits(state))

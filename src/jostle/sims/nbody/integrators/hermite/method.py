@@ -71,7 +71,7 @@ def _eta(system: System) -> Floats:
     gravity, mass = system.forces[LongRange], abs(system.bodies.mass)
     eta = np.full(len(mass), 0.4 * min(max(len(gravity.exerting), 100) / 2000, 1) ** (1 / 6))
     if mass.max(initial=0) > 0.99 * mass.sum():  # A swarm about a star seldom meets strongly.
-        eta[np.setdiff1d(np.arange(len(mass)), gravity.dominant)] = 0.5
+        eta[np.setdiff1d(np.arange(len(mass)), gravity.dominant)] = 0.7
     return eta * (system.parameters.step_angle / 0.02) ** (1 / 3)
 
 

@@ -15,8 +15,8 @@ from jostle.sims.nbody.integrators.test_particles import steps
 from jostle.sims.nbody.integrators.test_particles.division import Division
 from jostle.sims.nbody.state import State
 
-_TILE = 192
-_WORK_FOR_A_TASK = 400  # rounds of steps, times attractors
+_TILE = 128, 512  # particles, at least and at most
+_WORK_FOR_A_TASK = 100_000  # steps, times attractors
 # What a span costs in steps of one particle under one attractor: at all, and for each particle.
 _SPAN_AT_ALL, _SPAN_FOR_EACH = 6000, 1.0
 _MOST_STEPS_IN_A_SPAN = 4096
@@ -47,6 +47,7 @@ class Followers:
         given: tuple[Any, ...] = (start - state.time) + late, length.copy(), *bodies, *law, timeless
         self.by = steps.Attractors(path.coefficients, *given)
         self.cost = len(core) + 6 * division.perturbed + 1  # of a step, in attractors
+        self.tile = min(max(n // 8, _TILE[0]), _TILE[1])
         # Of a step's error estimate. It gives rounding for some, and eases for a crowd.
         pairs = n * (len(core) + 20 * division.perturbed)
         tolerance = max(1e-14 * max(pairs / 10_000, 1) ** 4, 1e-12 * division.perturbed)
@@ -55,11 +56,11 @@ class Followers:
     def follow(self, span: float, every: int = 1) -> None:
         """With no span, it only finds the `longest` steps, of `every` so many."""
         ideal, order = self.own.ideal, np.arange(0, len(self.own.rows), every, dtype=np.int64)
-        if span and len(order) > _TILE and 3 * ideal.min() < np.median(ideal[::16]):
+        if span and len(order) > self.tile and 3 * ideal.min() < np.median(ideal[::16]):
             # Those with like steps share a tile, or each tile would wait on its few quick ones.
             order = np.argsort(np.frexp(ideal * ideal)[1].astype(np.int16), kind="stable")
-        tiles = [order[k : k + _TILE].astype(np.int64) for k in range(0, len(order), _TILE)]
-        goal = span, self.tolerance, _WORK_FOR_A_TASK // self.cost + 1
+        tiles = [order[k : k + self.tile].astype(np.int64) for k in range(0, len(order), self.tile)]
+        goal = span, self.tolerance, _WORK_FOR_A_TASK // (self.cost * self.tile) + 1
 
         def task(tile: Integers) -> bool:
             tables = self.system.forces.tables if self.division.perturbed else None
@@ -74,7 +75,7 @@ class Followers:
         longest = np.where(longest > 0, longest, UNLIMITED)
         count, ideal = len(self.own.rows), np.minimum(longest, self.own.ideal[::every])
         ideal = np.where(ideal > 0, ideal, UNLIMITED)[:: len(ideal) // 256 + 1]
-        at_all = (_SPAN_AT_ALL / (count + _TILE) + _SPAN_FOR_EACH) / self.cost
+        at_all = (_SPAN_AT_ALL / (count + _TILE[0]) + _SPAN_FOR_EACH) / self.cost
         span = step_control.cheapest_span(ideal, at_all, "any" if self.by.timeless else "halved")
         span = min(span, _MOST_STEPS_IN_A_SPAN * np.sort(ideal)[len(ideal) // 50], most or math.inf)
         if self.division.meeting:  # Their paths must be nearly straight, and near few others.
