@@ -260,3 +260,20 @@ def test_a_long_chain_with_a_faint_gravity_takes_the_steps_of_one_without():
         sim.advance(3)
     assert runs[0].steps == runs[1].steps
     assert_close(runs[0].position, runs[1].position, atol=1e-9)
+
+
+def test_two_satellites_merge_among_solid_asteroids_without_slowing_them():
+    def end(asteroids):
+        sim = with_moon(
+            asteroids, masses=(3e-6, 1e-22), apart=1e-4, radius=1e-9, on_contact="merge"
+        )
+        sim.add_orbit(1, 1e-4, inclination=180, true_anomaly=100, mass=1e-22, radius=2e-6)
+        sim.edit(2, velocity=sim.velocity[1] + np.array([0, np.sqrt(G * 3e-6 / 1e-4), 0]))
+        sim.edit(1, radius=4e-5)
+        sim.advance(0.05)
+        return sim
+
+    sim, alone = end(300), end(0)
+    assert len(sim.mass) - 300 == len(alone.mass) == 2
+    assert_close(sim.position[:2], alone.position, atol=1e-9)
+    assert sim.steps < 100

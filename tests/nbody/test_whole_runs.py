@@ -161,7 +161,7 @@ def test_and_a_planet_s_lightest_moons(swarm, mass, apart, years):
     sim = with_moon(masses=(3e-6, mass), apart=apart, **swarm)
     expected = np.diff(solved(sim, years, slice(3)), axis=0)[1]
     sim.advance(years)
-    assert sim.steps < 20_000
+    assert sim.steps < 2000
     assert degrees_between(sim.position[2] - sim.position[1], expected) < 0.01
 
 

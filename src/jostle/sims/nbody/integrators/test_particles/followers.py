@@ -12,14 +12,16 @@ from jostle.sims.nbody.integrators import step_control
 from jostle.sims.nbody.integrators.radau.path import ORIGIN, Path
 from jostle.sims.nbody.integrators.step_control import UNLIMITED
 from jostle.sims.nbody.integrators.test_particles import steps
+from jostle.sims.nbody.integrators.test_particles.active import chords
 from jostle.sims.nbody.integrators.test_particles.division import Division
-from jostle.sims.nbody.state import State
+from jostle.sims.nbody.state import Motion, State
 
 _TILE = 128, 512  # particles, at least and at most
 _WORK_FOR_A_TASK = 100_000  # steps, times attractors
 # What a span costs in steps of one particle under one attractor: at all, and for each particle.
 _SPAN_AT_ALL, _SPAN_FOR_EACH = 6000, 1.0
 _MOST_STEPS_IN_A_SPAN = 4096
+MOST_QUICK = 8  # particles that may turn far in a span, where others could meet them
 
 
 class Followers:
@@ -79,11 +81,22 @@ class Followers:
         span = step_control.cheapest_span(ideal, at_all, "any" if self.by.timeless else "halved")
         span = min(span, _MOST_STEPS_IN_A_SPAN * np.sort(ideal)[len(ideal) // 50], most or math.inf)
         if self.division.meeting:  # Their paths must be nearly straight, and near few others.
-            sample = np.sort(longest[:: len(longest) // 256 + 1])
-            usual = longest.min() if self.division.solid else sample[len(sample) // 50]
+            sample = longest if self.division.solid else longest[:: len(longest) // 256 + 1]
+            usual = np.partition(sample, rank := min(len(sample) // 50, MOST_QUICK))[rank]
             usual = usual if len(self.by.rows) else min(usual, _crossing(state) / 8)
             span = min(span, usual / 2 * min((2000 / count) ** (1 / 3), 1))
         return float(span) if span < UNLIMITED / 1e20 else _crossing(state)
+
+
+def surveyed(division: Division, state: State, ideal: Floats, most: float) -> tuple[float, Floats]:
+    """The next span, and each particle's ideal step, from a look at where they now are."""
+    rows, every = division.active, 1 if division.solid else len(ideal) // 256 + 1
+    path = chords(
+        [State(division.core, Motion(state.position[rows], state.velocity[rows]), state.time)]
+    )
+    followers = Followers(division, state, path, np.zeros((len(ideal), 2, 3)), ideal)
+    followers.follow(0.0, every)
+    return followers.next_span(state, most, every), followers.own.ideal
 
 
 def _crossing(state: State) -> float:

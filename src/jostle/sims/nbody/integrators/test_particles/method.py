@@ -35,7 +35,7 @@ from jostle.sims.nbody.integrators.radau.method import GaussRadau, RadauHistory
 from jostle.sims.nbody.integrators.test_particles import active, swarm
 from jostle.sims.nbody.integrators.test_particles import steps as particle_steps
 from jostle.sims.nbody.integrators.test_particles.division import ERROR, Division, divided
-from jostle.sims.nbody.integrators.test_particles.followers import Followers
+from jostle.sims.nbody.integrators.test_particles.followers import Followers, surveyed
 from jostle.sims.nbody.state import Motion, State
 from jostle.sims.nbody.system import System
 
@@ -81,7 +81,9 @@ class TestParticles(Integrator[ParticleHistory]):
 
     def suits(self, state: State) -> bool:
         division = _division(state.system)
-        span = 0.0 if len(division.active) or division.certain else self._first_span(state)
+        span, unknown = 0.0, np.full(len(division.particles), step_control.UNLIMITED)
+        if not (len(division.active) or division.certain):
+            span = surveyed(division, state, unknown, math.inf)[0]
         return swarm.is_slow(division, state, span)
 
     def describe(self, state: State) -> str:
@@ -100,22 +102,15 @@ class TestParticles(Integrator[ParticleHistory]):
         steps = np.zeros((count, 2, 3)), np.full(count, step_control.UNLIMITED)
         return ParticleHistory(own, *steps, state.position if pulling else None)
 
-    def _first_span(self, state: State) -> float:
-        division, history = _division(state.system), self.blank(state)
-        core = history.active
-        assert core is not None
-        path, every = active.chords([core]), 1 if division.solid else len(history.ideal) // 256 + 1
-        followers = Followers(division, state, path, history.compensation, history.ideal)
-        followers.follow(0.0, every)
-        step = GaussRadau().first_step(core) if len(core.bodies) else math.inf
-        return followers.next_span(state, 4 * step, every)
-
     def start(self, state: State) -> ParticleHistory:
         history, division = self.blank(state), _division(state.system)
         if division.swarm:
             parts = Partition(state.system, NO_PAIRS)
             history = replace(history, pulls=swarm.pulls(division, parts, state.position))
-        return replace(history, span=self._first_span(state))
+        assert history.active is not None
+        step = GaussRadau().first_step(history.active) if len(division.active) else math.inf
+        span, ideal = surveyed(division, state, history.ideal, 4 * step)
+        return replace(history, span=span, ideal=ideal)
 
     def pack(self, history: ParticleHistory) -> Arrays:
         assert history.active is not None
@@ -162,7 +157,7 @@ class TestParticles(Integrator[ParticleHistory]):
             end - time,
             history.active,
         )
-        tied, kicked = swarm.ties(division, state, wanted)
+        tied, kicked = swarm.ties(division, state, wanted, history.ideal)
         parts, a = Partition(system, tied), history.pulls
         if pulling:
             parts.as_points(parts.guest)
@@ -215,7 +210,7 @@ class TestParticles(Integrator[ParticleHistory]):
         later = State(system, Motion(x, v), shown.time, state.steps + 1, collisions, dissipated)
         if not whole and drifts.own.merged.apart.any():
             raise TooLongError
-        later, kept = drifts.finished(later), (own.compensation, own.ideal)
+        later, compensation, ideal = drifts.finished(later), own.compensation, own.ideal
         if not whole or (last and shown.time == end):
             return later if whole else _rejoined(later, core, shown)
         if later.system is not system:  # The active bodies' run goes on, if they are as they were.
@@ -224,15 +219,23 @@ class TestParticles(Integrator[ParticleHistory]):
                 new and len(new.particles) >= stay.sum() and _same(new.core, inner.system)
             ):
                 return later
-            inner, kept = replace(inner, system=new.core), (kept[0][stay], kept[1][stay])
+            inner, compensation, ideal = (
+                replace(inner, system=new.core),
+                compensation[stay],
+                ideal[stay],
+            )
         # Longer spans would only make a time between them slower to reach.
         busy = drifts.most_steps > MOST_STEPS / 8 or len(parts.bodies) > len(rows) / 8 + 8
-        span = followers.next_span(later, max(h, wanted / 4) * (1 if busy or h < wanted else 4))
+        most = max(h, wanted / 4) * (1 if busy or h < wanted else 4)
+        if division.solid:
+            span, ideal = surveyed(_division(later.system), later, ideal, most)
+        else:
+            span = followers.next_span(later, most)
         looking = not division.light and (later.steps % _BETWEEN_LOOKS == 0 or span > 2 * h)
         if looking and not swarm.is_slow(_division(later.system), later, span):
             return later
         counts = span, max(history.longest, h), shown.dissipated
-        return replace(later, history=ParticleHistory(inner, *kept, a, *counts))
+        return replace(later, history=ParticleHistory(inner, compensation, ideal, a, *counts))
 
 
 def _rejoined(state: State, core: Integers, merged: State) -> State:

@@ -13,6 +13,7 @@ from jostle.sims.nbody.integrators.partition import Partition
 from jostle.sims.nbody.integrators.radau.method import GaussRadau
 from jostle.sims.nbody.integrators.step_control import crossing_time
 from jostle.sims.nbody.integrators.test_particles.division import Division
+from jostle.sims.nbody.integrators.test_particles.followers import MOST_QUICK
 from jostle.sims.nbody.integrators.time_scales import overdamping, passing_within
 from jostle.sims.nbody.state import Motion, State
 
@@ -51,7 +52,7 @@ def is_slow(division: Division, state: State, span: float) -> bool:
     return tide < _SLOW[not division.light] ** 2 * rate2
 
 
-def ties(division: Division, state: State, h: float) -> encounters.Encounters:
+def ties(division: Division, state: State, h: float, ideal: Floats) -> encounters.Encounters:
     """Among the particles. One that does much to an active body is tied to itself."""
     system, x, v, particles = state.system, state.position, state.velocity, division.particles
     if not division.meeting:
@@ -62,6 +63,17 @@ def ties(division: Division, state: State, h: float) -> encounters.Encounters:
     power = 2 if system.parameters.falloff == "1/r" else 3
     reach = (strength * (10 * h / system.parameters.step_angle) ** 2) ** (1 / power)
     reach[division.active] = ranges[division.active] * ranges[strength > 0].any()
+    if division.solid and len(division.active):  # A satellite may be anywhere that it can fly to.
+        quickest = np.argpartition(ideal, MOST_QUICK)[:MOST_QUICK]
+        quick = particles[quickest[ideal[quickest] < h]]
+        middle = v[division.active[np.argmax(system.bodies.mass[division.active])]]
+        flight = np.zeros(len(x))
+        flight[quick] = 2 * h * np.linalg.norm(v[quick] - middle, axis=1)
+        near = particles[passing_within(x[particles], v[particles], flight[particles], h)]
+        near = near[system.bodies.radius[near].any(axis=1)]
+        if len(near) > MOST_QUICK**2 // 2:
+            raise TooLongError
+        tied = np.vstack([tied, near])
     ends = passing_within(x, v, reach, h, _BEND / 4)
     following = np.isin(ends, particles)
     counted = following.any(axis=1) & strength[ends].any(axis=1)
