@@ -156,7 +156,7 @@ def _borrowed(_: Any, whole: Any) -> tuple[Any, Any]:
 
 
 # Within a kernel, its own arguments with their references no longer counted. That is an atomic
-# operation for each array of a record, at each call that passes it on. Never return what this gives.
+# operation for each array of a record, at each call that passes it on. Never return the result.
 borrowed = cast(Callable[[Any], Any], intrinsic(_borrowed))
 
 

@@ -87,11 +87,8 @@ def _contacts_after_merger(
         found[k] = _survivor(into, found[k])
     for j in np.unique(found[:some]):
         if j != i and not (colliders.fixed[i] and colliders.fixed[j]):
-            near.contacts[count, 0], near.contacts[count, 1], count = (
-                min(i, j),
-                max(i, j),
-                count + 1,
-            )
+            near.contacts[count, 0], near.contacts[count, 1] = min(i, j), max(i, j)
+            count = count + 1
     return list_walls(near.boxes, colliders, i, near.contacts, count)
 
 
@@ -113,12 +110,8 @@ def run_events(
     Returns the time flown, the rows used, the collisions between bodies, the energy that bounces
     took, and the largest pressing acceleration over size among the contacts too gentle to bounce.
     """
-    n, radius, wall_size, (contacts, count, boxes, _, margin, span) = (
-        len(x),
-        colliders.radius,
-        colliders.wall_size,
-        near,
-    )
+    n, radius = len(x), colliders.radius
+    wall_size, (contacts, count, boxes, _, margin, span) = colliders.wall_size, near
     since, path, found = np.zeros(n), np.empty((3, 3)), np.empty(n + 1, np.int64)
     versions, bounces = np.zeros(len(contacts), np.int64), np.zeros(len(contacts), np.int64)
     heads, following = np.full(n, -1), np.empty(2 * len(contacts), np.int64)
@@ -146,10 +139,8 @@ def run_events(
                 continue
             t *= left
             if not merging:
-                size, e = (
-                    geometry.contact_size(radius, wall_size, i, j),
-                    geometry.restitution(colliders, j),
-                )
+                size = geometry.contact_size(radius, wall_size, i, j)
+                e = geometry.restitution(colliders, j)
                 _, normal, curvature = geometry.gap(j, plus(p, t, plus(u, t / 2, b)), distance)
                 approach = -dot(normal, plus(u, t, b))
                 press = geometry.closing_acceleration(normal, curvature, plus(u, t, b), b)

@@ -202,11 +202,8 @@ def pair_forces(
     def compute(real: Any) -> Floats:
         centre, length = _scaling(position, law.softening, real)
         r = _staggered(5 + 3 * lanes, n, real)
-        r[:dim, :n], r[3, :n], r[4, :n] = (
-            ((position - centre) / length).T,
-            mass / peaks[0],
-            charge / peaks[1],
-        )
+        r[:dim, :n], r[3, :n] = ((position - centre) / length).T, mass / peaks[0]
+        r[4, :n] = charge / peaks[1]
         fixed = (
             r[0],
             r[1],

@@ -105,15 +105,8 @@ def _drift_short(motion: Floats, mu: float, t: float, work: Floats) -> None:
     It is several short loops, so that the processor can overlap the long waits of their turns.
     """
     xs, ys, zs, us, vs, ws = motion[0], motion[1], motion[2], motion[3], motion[4], motion[5]
-    r0s, inverses, etas, betas, Xs, G2s, missed = (
-        work[0],
-        work[1],
-        work[2],
-        work[3],
-        work[4],
-        work[5],
-        work[6],
-    )
+    r0s, inverses, etas, betas = work[0], work[1], work[2], work[3]
+    Xs, G2s, missed = work[4], work[5], work[6]
     n = np.uint64(len(xs))
     for i in range(n):
         x, y, z, u, v, w = xs[i], ys[i], zs[i], us[i], vs[i], ws[i]

@@ -39,11 +39,8 @@ def _densest(
         cell, first, second = len(links) - 1, 0.0, 0.0
         gx = gy = gz = depth = 0.0
         while cell >= 0:
-            dx, dy, dz = (
-                nodes[cell, 0] - points[i, 0],
-                nodes[cell, 1] - points[i, 1],
-                nodes[cell, 2] - points[i, 2],
-            )
+            dx, dy = nodes[cell, 0] - points[i, 0], nodes[cell, 1] - points[i, 1]
+            dz = nodes[cell, 2] - points[i, 2]
             d2, size2 = dx * dx + dy * dy + dz * dz, nodes[cell, RADIUS] ** 2
             R2 = d2 + 0.6 * size2 + law[0]
             weight = 1 / (R2 if law[1] else R2 * math.sqrt(R2))
@@ -55,12 +52,8 @@ def _densest(
                 cell -= 1
                 continue
             weight *= sums[0, end] - sums[0, begin]
-            gx, gy, gz, depth = (
-                gx + weight * dx,
-                gy + weight * dy,
-                gz + weight * dz,
-                depth + weight * R2,
-            )
+            gx, gy = gx + weight * dx, gy + weight * dy
+            gz, depth = gz + weight * dz, depth + weight * R2
             cell = links[cell, START] - 1
         # From outside, a clump that is split among cells acts as a whole.
         out[0, i], out[1, i] = max(first, (gx * gx + gy * gy + gz * gz) / (depth + 1e-300)), second

@@ -221,10 +221,8 @@ def _descend(job: WalkArrays, root: int, parent: int, last: int, work: Workspace
             return False
         tops[level, 0], tops[level, 1], tops[level, 2] = top, kept, cell
         local[:] = 0
-        local[_ERROR_SQUARED], local[_OWN] = (
-            L[level - 1, _ERROR_SQUARED] + error_squared,
-            L[level - 1, _OWN],
-        )
+        local[_ERROR_SQUARED] = L[level - 1, _ERROR_SQUARED] + error_squared
+        local[_OWN] = L[level - 1, _OWN]
         for k in range(cells if law[SOFTENING2] else 0):
             if lists[_CELLS, k] == cell:  # Softening lets a small cell act on itself.
                 local[_OWN] = -pair_energy(1.0, law[SOFTENING2], law[FLAT] > 0)

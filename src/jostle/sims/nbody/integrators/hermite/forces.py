@@ -11,30 +11,8 @@ import numpy as np
 from jostle.core.compiled import as_int, borrowed, larger, lean_kernel, pair_kernel, pair_term
 from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import Vec, column, dot, minus, norm, plus
-from jostle.sims.nbody.integrators.hermite.arrays import (
-    ACCELERATION,
-    COUNT,
-    EDGE,
-    FAR,
-    FAR_DUE,
-    FAR_RATE2,
-    FAR_SINCE,
-    FAR_SPAN,
-    MISSED,
-    OFFSET,
-    PARTNER,
-    QUICKEST,
-    RATE2,
-    REACH2,
-    STEP,
-    STRENGTH,
-    TAKEN,
-    VELOCITY,
-    Arrays,
-    Scene,
-    X,
-    relative,
-)
+from jostle.sims.nbody.integrators.hermite import at
+from jostle.sims.nbody.integrators.hermite.arrays import Arrays, Scene, relative
 
 # An orbit adds up its errors where a flyby doesn't, so free fall counts as this much quicker.
 FALL2 = 30.0
@@ -46,7 +24,9 @@ _NOTHING: Sums = (0.0,) * 11
 @lean_kernel
 def coupling(scene: Scene, own: Floats, i: int, j: int) -> float:
     """Body i falls toward body j at this over the square of their distance."""
-    return float(scene.response[0, i] * own[STRENGTH, j] + scene.response[1, i] * scene.charge[j])
+    return float(
+        scene.response[0, i] * own[at.STRENGTH, j] + scene.response[1, i] * scene.charge[j]
+    )
 
 
 @pair_term
@@ -83,41 +63,35 @@ def _with_body(
     if c == 0:
         return s
     d, u = relative(own, now, i, j)
-    b = minus(column(now, ACCELERATION, j), column(now, ACCELERATION, i))
-    k = links[PARTNER, j]
-    if own[STEP, j] < _UNRESOLVED * h and k >= 0 and k != i and links[PARTNER, k] == j:
+    b = minus(column(now, at.ACCELERATION, j), column(now, at.ACCELERATION, i))
+    k = links[at.PARTNER, j]
+    if own[at.STEP, j] < _UNRESOLVED * h and k >= 0 and k != i and links[at.PARTNER, k] == j:
         # The rates of a pair's whirl say nothing of a long step, so take their centre of mass's.
-        (width, whirl), mu = relative(own, now, j, k), own[STRENGTH, j] + own[STRENGTH, k]
-        share = own[STRENGTH, k] / mu if dot(whirl, whirl) * norm(width) < 3 * mu else 0.0
+        (width, whirl), mu = relative(own, now, j, k), own[at.STRENGTH, j] + own[at.STRENGTH, k]
+        share = own[at.STRENGTH, k] / mu if dot(whirl, whirl) * norm(width) < 3 * mu else 0.0
         u = plus(u, share, whirl)
-        b = plus(b, share, minus(column(now, ACCELERATION, k), column(now, ACCELERATION, j)))
+        b = plus(b, share, minus(column(now, at.ACCELERATION, k), column(now, at.ACCELERATION, j)))
     R2 = scene.softening2 + dot(d, d)
-    return _with_pair(s, d, u, b, sign * c, abs(own[STRENGTH, i]), R2, scene.flat)
+    return _with_pair(s, d, u, b, sign * c, abs(own[at.STRENGTH, i]), R2, scene.flat)
 
 
 @pair_kernel
 def _distances(scene: Scene, arrays: Arrays, i: int, out: Floats) -> None:
     """The squares of those to the sources, shortened for the heavy ones."""
     wide, lightness = arrays.wide, scene.lightness
-    x, y, z = plus(column(arrays.own, X, i), 1.0, column(arrays.now, OFFSET, i))
+    x, y, z = plus(column(arrays.own, at.X, i), 1.0, column(arrays.now, at.OFFSET, i))
     for j in range(np.uint64(len(out))):
-        dx, dy, dz = (
-            wide[0, j] + wide[3, j] - x,
-            wide[1, j] + wide[4, j] - y,
-            wide[2, j] + wide[5, j] - z,
-        )
+        dx, dy = wide[0, j] + wide[3, j] - x, wide[1, j] + wide[4, j] - y
+        dz = wide[2, j] + wide[5, j] - z
         out[j] = lightness[j] * (dx * dx + dy * dy + dz * dz)
 
 
 @pair_term
 def _far_sums(s: Sums, scene: Scene, arrays: Arrays, i: int, c: Floats, flat: bool) -> Sums:
     wide, now, eps2 = arrays.wide, arrays.now, scene.softening2
-    x, offset = column(arrays.own, X, i), column(now, OFFSET, i)
-    v, a, mine = (
-        column(now, VELOCITY, i),
-        column(now, ACCELERATION, i),
-        abs(arrays.own[STRENGTH, i]),
-    )
+    x, offset = column(arrays.own, at.X, i), column(now, at.OFFSET, i)
+    v, a = column(now, at.VELOCITY, i), column(now, at.ACCELERATION, i)
+    mine = abs(arrays.own[at.STRENGTH, i])
     for j in range(np.uint64(len(c))):
         dx = (wide[0, j] - x[0]) + (wide[3, j] - offset[0])
         dy = (wide[1, j] - x[1]) + (wide[4, j] - offset[1])
@@ -137,15 +111,15 @@ def _renew(
     own, listed = arrays.own, arrays.neighbours[i]
     _distances(scene, arrays, i, room)
     while True:
-        count, reach2 = 0, own[REACH2, i]
+        count, reach2 = 0, own[at.REACH2, i]
         for j in range(len(room)):
             if room[j] < reach2 and j != i and arrays.wide[12, j] ** 2 + scene.charge[j] ** 2 > 0:
                 fresh[count], count = j, count + 1
         if count <= len(listed):
             break
-        own[REACH2, i] = np.partition(room[fresh[:count]], len(listed) // 2)[len(listed) // 2]
+        own[at.REACH2, i] = np.partition(room[fresh[:count]], len(listed) // 2)[len(listed) // 2]
     if len(listed) < len(room):  # It aims at half of the room.
-        own[REACH2, i] *= min((len(listed) / 2 / (count + 0.5)) ** 0.5, 1.5)
+        own[at.REACH2, i] *= min((len(listed) / 2 / (count + 0.5)) ** 0.5, 1.5)
 
     falls, charged = scene.response[0, i], scene.response[1, i]
     for j in range(np.uint64(len(room))):
@@ -161,12 +135,10 @@ def _renew(
     )
 
     # The extrapolation was for those that were far before.
-    moved, old, new, before = _NOTHING, 0, 0, arrays.links[COUNT, i]
+    moved, old, new, before = _NOTHING, 0, 0, arrays.links[at.COUNT, i]
     while old < before or new < count:
-        was, comes = (
-            listed[old] if old < before else len(room),
-            fresh[new] if new < count else len(room),
-        )
+        was = listed[old] if old < before else len(room)
+        comes = fresh[new] if new < count else len(room)
         if was != comes:
             moved = _with_body(
                 moved, scene, arrays, i, min(was, comes), 1.0 if comes < was else -1.0, span
@@ -174,10 +146,10 @@ def _renew(
         old, new = old + (was <= comes), new + (comes <= was)
     for k in range(count):
         listed[k] = fresh[k]
-    arrays.links[COUNT, i] = count
+    arrays.links[at.COUNT, i] = count
     for k in range(9):
-        out[MISSED + k], own[FAR + k, i] = far[k] + moved[k] - out[MISSED + k], far[k]
-    out[RATE2], out[FAR_RATE2] = max(out[RATE2], moved[9]), far[9] + 2 * abs(far[10])
+        out[at.MISSED + k], own[at.FAR + k, i] = far[k] + moved[k] - out[at.MISSED + k], far[k]
+    out[at.RATE2], out[at.FAR_RATE2] = max(out[at.RATE2], moved[9]), far[9] + 2 * abs(far[10])
 
 
 @pair_kernel
@@ -188,22 +160,19 @@ def evaluate(scene: Scene, arrays: Arrays, time: float, due: Integers, found: Fl
     room, fresh = np.empty(scene.sources), np.empty(scene.sources, np.int64)
     for place in range(len(due)):
         i, out, near = due[place], found[place], _NOTHING
-        out[QUICKEST], out[EDGE], out[TAKEN:] = -1, 1e300, 0.0
-        for k in range(arrays.links[COUNT, i]):
+        out[at.QUICKEST], out[at.EDGE], out[at.TAKEN :] = -1, 1e300, 0.0
+        for k in range(arrays.links[at.COUNT, i]):
             j, quickest = as_int(arrays.neighbours[i, k]), near[9]
-            near = _with_body(near, scene, arrays, i, j, 1.0, own[STEP, i])
-            out[QUICKEST] = j if near[9] > quickest else out[QUICKEST]
-        t = time - own[FAR_SINCE, i]
+            near = _with_body(near, scene, arrays, i, j, 1.0, own[at.STEP, i])
+            out[at.QUICKEST] = j if near[9] > quickest else out[at.QUICKEST]
+        t = time - own[at.FAR_SINCE, i]
         for k in range(3):
-            a, jerk, s = own[FAR + k, i], own[FAR + 3 + k, i], own[FAR + 6 + k, i]
-            out[MISSED + k], out[MISSED + 3 + k], out[MISSED + 6 + k] = (
-                a + t * (jerk + t / 2 * s),
-                jerk + t * s,
-                s,
-            )
+            a, jerk, s = own[at.FAR + k, i], own[at.FAR + 3 + k, i], own[at.FAR + 6 + k, i]
+            out[at.MISSED + k], out[at.MISSED + 3 + k] = a + t * (jerk + t / 2 * s), jerk + t * s
+            out[at.MISSED + 6 + k] = s
         for k in range(9):
-            out[k] = near[k] + out[MISSED + k]
-        out[RATE2], out[FAR_SPAN] = near[9] + 2 * abs(near[10]), -1.0
-        if time >= own[FAR_DUE, i]:
+            out[k] = near[k] + out[at.MISSED + k]
+        out[at.RATE2], out[at.FAR_SPAN] = near[9] + 2 * abs(near[10]), -1.0
+        if time >= own[at.FAR_DUE, i]:
             _renew(scene, arrays, i, t, room, fresh, out)
-            out[FAR_SPAN], own[FAR_SINCE, i] = t, time
+            out[at.FAR_SPAN], own[at.FAR_SINCE, i] = t, time

@@ -31,32 +31,10 @@ from jostle.sims.nbody.contact.mergers import Mergers
 from jostle.sims.nbody.forces.compiled import Compiled, Subset, picked
 from jostle.sims.nbody.forces.tide import Tide, add_gradient
 from jostle.sims.nbody.integrators import perturbations, subsystems
+from jostle.sims.nbody.integrators.hermite import at
 from jostle.sims.nbody.integrators.hermite.arrays import (
-    ACCELERATION,
-    CARRY,
-    COUNT,
-    ELAPSED,
-    EPOCH,
-    EPOCHS,
-    JERK,
-    LEADER,
-    LOCAL_V,
-    LOCAL_X,
-    MOST_MEMBERS,
-    ORIGIN,
-    PARTNER,
-    SINCE,
-    SIZE,
-    SNAP,
-    STEP,
-    STRENGTH,
-    WAIT,
-    WORK,
-    A,
     Arrays,
     Scene,
-    V,
-    X,
     nudge,
     predicted,
     relative,
@@ -130,14 +108,14 @@ def _about_centre(
 def find(scene: Scene, arrays: Arrays, i: int) -> Integers:
     """The smallest group that body i would gain by, with its leader first; or none."""
     own, links = arrays.own, arrays.links
-    distance2, members = np.full(own.shape[1], np.inf), np.full(MOST_MEMBERS, i)
+    distance2, members = np.full(own.shape[1], np.inf), np.full(at.MOST_MEMBERS, i)
     for j in range(own.shape[1]):
         if j != i and standing(links, j):
             d = relative(own, arrays.now, i, j)[0]
             distance2[j] = dot(d, d)
     j = as_int(np.argmin(distance2))
-    for count in range(2, MOST_MEMBERS + 1):
-        if distance2[j] == np.inf or links[LEADER, j] >= 0 or not scene.ordinary[j]:
+    for count in range(2, at.MOST_MEMBERS + 1):
+        if distance2[j] == np.inf or links[at.LEADER, j] >= 0 or not scene.ordinary[j]:
             break
         members[count - 1], reach2, distance2[j] = j, distance2[j], np.inf
         if scene.strength[j] > scene.strength[members[0]]:
@@ -161,25 +139,25 @@ def form(scene: Scene, arrays: Arrays, members: Integers) -> None:
     own, leader = arrays.own, members[0]
     x, v, (place, motion) = _about_centre(scene, arrays, members)
     for k, i in enumerate(members):
-        put_column(own, LOCAL_X, i, row(x, k))
-        put_column(own, LOCAL_V, i, row(v, k))
-        arrays.links[LEADER, i], own[STRENGTH, i], own[STEP, i] = leader, 0.0, ABSORBED
-        arrays.links[PARTNER, i] = -1
+        put_column(own, at.LOCAL_X, i, row(x, k))
+        put_column(own, at.LOCAL_V, i, row(v, k))
+        arrays.links[at.LEADER, i], own[at.STRENGTH, i], own[at.STEP, i] = leader, 0.0, ABSORBED
+        arrays.links[at.PARTNER, i] = -1
     nudge(own, leader, place, motion)
-    own[STRENGTH, leader] = scene.strength[members].sum()
-    own[SIZE, leader] = _extent(scene, members, x, v)[0]
+    own[at.STRENGTH, leader] = scene.strength[members].sum()
+    own[at.SIZE, leader] = _extent(scene, members, x, v)[0]
 
 
 @kernel
 def dissolve(scene: Scene, own: Floats, links: Integers, leader: int) -> Integers:
     members = members_of(links, leader)
     for i in members[::-1]:
-        for k in range(LOCAL_X):
+        for k in range(at.LOCAL_X):
             own[k, i] = own[k, leader]
-        nudge(own, i, column(own, LOCAL_X, i), column(own, LOCAL_V, i))
-        links[LEADER, i], links[WAIT, i] = -1, 0
-        own[STRENGTH, i], own[SIZE, i] = scene.strength[i], 0.0
-        own[LOCAL_X : LOCAL_V + 3, i] = 0.0
+        nudge(own, i, column(own, at.LOCAL_X, i), column(own, at.LOCAL_V, i))
+        links[at.LEADER, i], links[at.WAIT, i] = -1, 0
+        own[at.STRENGTH, i], own[at.SIZE, i] = scene.strength[i], 0.0
+        own[at.LOCAL_X : at.LOCAL_V + 3, i] = 0.0
     return members
 
 
@@ -201,9 +179,9 @@ def _counted(
     middle, q = -h / 2, _GAUSS * h
     for node in range(3):
         since = middle + (node - 1) * q
-        moved, speed = predicted(own, leader, own[SINCE, leader] + since)
+        moved, speed = predicted(own, leader, own[at.SINCE, leader] + since)
         for k in range(len(rows)):
-            put(room[0], k, column(own, X, leader))
+            put(room[0], k, column(own, at.X, leader))
             put(room[1], k, moved)
             put(room[2], k, speed)
         perturbations.pull(forces, room[0], room[1], room[3])
@@ -224,22 +202,26 @@ def _outside(
     tensor, tide = gradient(scene, arrays, members[0], h)
     others = perturbers(scene, arrays, members, h, tide)
     own, now, clock, leader = arrays.own, arrays.now, arrays.clock, members[0]
-    time, paths, frame = own[SINCE, leader], np.zeros((len(others), 5, 3)), np.empty((4, 3))
+    time, paths, frame = own[at.SINCE, leader], np.zeros((len(others), 5, 3)), np.empty((4, 3))
     for k, j in enumerate(others):
         d, u = relative(own, now, leader, j)
-        jerk = plus(column(own, JERK, j), time - own[SINCE, j], column(own, SNAP, j))
+        jerk = plus(column(own, at.JERK, j), time - own[at.SINCE, j], column(own, at.SNAP, j))
         put(paths[k], 0, d)
         put(paths[k], 1, u)
-        put(paths[k], 2, times(1 / 2, minus(column(now, ACCELERATION, j), column(own, A, leader))))
-        put(paths[k], 3, times(1 / 6, minus(jerk, column(own, JERK, leader))))
-        paths[k, 4, 0] = own[STRENGTH, j]
-        add_gradient(tensor, -own[STRENGTH, j], plus(d, -h / 2, u), scene.softening2)
+        put(
+            paths[k],
+            2,
+            times(1 / 2, minus(column(now, at.ACCELERATION, j), column(own, at.A, leader))),
+        )
+        put(paths[k], 3, times(1 / 6, minus(jerk, column(own, at.JERK, leader))))
+        paths[k, 4, 0] = own[at.STRENGTH, j]
+        add_gradient(tensor, -own[at.STRENGTH, j], plus(d, -h / 2, u), scene.softening2)
     for power, factorial in enumerate((1, 1, 2, 6)):
-        put(frame, power, times(1 / factorial, column(own, A + 3 * power, leader)))
-    weights = picked(scene.strength, members) / own[STRENGTH, leader]
-    end = clock[ORIGIN] + clock[EPOCHS] * clock[EPOCH] + time
+        put(frame, power, times(1 / factorial, column(own, at.A + 3 * power, leader)))
+    weights = picked(scene.strength, members) / own[at.STRENGTH, leader]
+    end = clock[at.ORIGIN] + clock[at.EPOCHS] * clock[at.EPOCH] + time
     counted = _counted(inside.tables, picked(scene.rows, members), weights, own, leader, end, h)
-    rest = np.zeros((len(others), 2, 3)), end, own[STRENGTH, leader], scene.softening2
+    rest = np.zeros((len(others), 2, 3)), end, own[at.STRENGTH, leader], scene.softening2
     return Tide(weights, frame[:0], frame, counted, tensor, paths, *rest), others
 
 
@@ -248,12 +230,12 @@ def _catch_up(inside: Inside, scene: Scene, arrays: Arrays, leader: int, h: floa
     """Bring the members on by `h`, to their leader. Returns the steps, or −1 if it can't."""
     own, members = arrays.own, members_of(arrays.links, leader)
     (outside, others), n = _outside(inside, scene, arrays, members, h), len(members)
-    time, motion = own[SINCE, leader], np.zeros((4, n, 3))
+    time, motion = own[at.SINCE, leader], np.zeros((4, n, 3))
     moved, speed = predicted(own, leader, time - h)
     for k, i in enumerate(members):
-        put(motion[0], k, column(own, X, leader))
-        put(motion[1], k, plus(speed, 1.0, column(own, LOCAL_V, i)))
-        put(motion[2], k, plus(moved, 1.0, column(own, LOCAL_X, i)))
+        put(motion[0], k, column(own, at.X, leader))
+        put(motion[1], k, plus(speed, 1.0, column(own, at.LOCAL_V, i)))
+        put(motion[2], k, plus(moved, 1.0, column(own, at.LOCAL_X, i)))
     merged = Mergers(np.arange(n), np.zeros((2, n, 3)))
     span = (outside.origin - h, h, as_int(_MOST_STEPS))
     found = subsystems.evolve(inside, picked(scene.rows, members), n, motion, merged, outside, span)
@@ -261,20 +243,22 @@ def _catch_up(inside: Inside, scene: Scene, arrays: Arrays, leader: int, h: floa
         return -1
     dx = dv = (0.0, 0.0, 0.0)
     for k, i in enumerate(members):
-        x = plus(minus(row(motion[0], k), column(own, X, leader)), -1.0, column(own, CARRY, leader))
-        put_column(own, LOCAL_X, i, plus(x, 1.0, row(motion[2], k)))
-        put_column(own, LOCAL_V, i, minus(row(motion[1], k), column(own, V, leader)))
-        dx = plus(dx, outside.weights[k], column(own, LOCAL_X, i))
-        dv = plus(dv, outside.weights[k], column(own, LOCAL_V, i))
+        x = plus(
+            minus(row(motion[0], k), column(own, at.X, leader)), -1.0, column(own, at.CARRY, leader)
+        )
+        put_column(own, at.LOCAL_X, i, plus(x, 1.0, row(motion[2], k)))
+        put_column(own, at.LOCAL_V, i, minus(row(motion[1], k), column(own, at.V, leader)))
+        dx = plus(dx, outside.weights[k], column(own, at.LOCAL_X, i))
+        dv = plus(dv, outside.weights[k], column(own, at.LOCAL_V, i))
     nudge(own, leader, dx, dv)
-    own[WORK, leader] += found.dissipated
+    own[at.WORK, leader] += found.dissipated
     for i in members:
-        add_column(own, LOCAL_X, i, -1.0, dx)
-        add_column(own, LOCAL_V, i, -1.0, dv)
+        add_column(own, at.LOCAL_X, i, -1.0, dx)
+        add_column(own, at.LOCAL_V, i, -1.0, dv)
     for k, j in enumerate(others):
         dv = times(scene.response[0, j], row(outside.reaction[k], 0))
         moment = row(outside.reaction[k], 1)
-        nudge(own, j, plus(times(-scene.response[0, j], moment), own[SINCE, j] - time, dv), dv)
+        nudge(own, j, plus(times(-scene.response[0, j], moment), own[at.SINCE, j] - time, dv), dv)
     return int(found.steps)
 
 
@@ -284,22 +268,22 @@ def holds(scene: Scene, arrays: Arrays, leader: int) -> bool:
     own, members, still = arrays.own, members_of(arrays.links, leader), (0.0, 0.0, 0.0)
     x, v = np.empty((len(members), 3)), np.empty((len(members), 3))
     for k, i in enumerate(members):
-        put(x, k, column(own, LOCAL_X, i))
-        put(v, k, column(own, LOCAL_V, i))
+        put(x, k, column(own, at.LOCAL_X, i))
+        put(v, k, column(own, at.LOCAL_V, i))
     size, rate = _extent(scene, members, x, v)
     nearest, tide, _ = survey(
-        arrays, members, own[STRENGTH, leader], (still, still), own[STEP, leader]
+        arrays, members, own[at.STRENGTH, leader], (still, still), own[at.STEP, leader]
     )
     if not _isolated(scene, members, size, nearest, tide, 1):
         return False
-    own[SIZE, leader], longest = size, own[STEP, leader]
+    own[at.SIZE, leader], longest = size, own[at.STEP, leader]
     for j in perturbers(scene, arrays, members, -longest, tide):  # Its path must stay smooth.
-        longest = min(longest, 2 * own[STEP, j] if own[STRENGTH, j] else np.inf)
+        longest = min(longest, 2 * own[at.STEP, j] if own[at.STRENGTH, j] else np.inf)
     if len(members) > 2 and rate:  # One may be thrown out at any moment.
-        longest = min(longest, 0.05 * nearest * math.sqrt(size / own[STRENGTH, leader]))
+        longest = min(longest, 0.05 * nearest * math.sqrt(size / own[at.STRENGTH, leader]))
     if len(members) > 2 or scene.softening2:
         longest = min(longest, TURN * _USUAL_STEPS / rate)
-    own[STEP, leader] = block_step(arrays.clock, longest)
+    own[at.STEP, leader] = block_step(arrays.clock, longest)
     return True
 
 
@@ -311,12 +295,12 @@ def after_block(
     inside, scene, arrays = borrowed((inside, scene, arrays))
     ending, found = np.empty(len(due), np.int64), 0
     for place, i in enumerate(due):
-        h = elapsed[place, ELAPSED]
-        if arrays.links[LEADER, i] == i and h > 0:
+        h = elapsed[place, at.ELAPSED]
+        if arrays.links[at.LEADER, i] == i and h > 0:
             steps = _catch_up(inside, scene, arrays, i, h)
             if steps < 0:
                 return np.full(1, -1)
-            arrays.own[STEP, i] = min(arrays.own[STEP, i], h * _USUAL_STEPS / steps)
+            arrays.own[at.STEP, i] = min(arrays.own[at.STEP, i], h * _USUAL_STEPS / steps)
             ending[found] = i
             found += not holds(scene, arrays, i)
     return ending[:found]
@@ -329,7 +313,7 @@ def seeing_in_part(arrays: Arrays, members: Integers) -> Integers:
     member[members] = True
     for i in range(len(member)):
         seen = 0
-        for k in range(arrays.links[COUNT, i]):
+        for k in range(arrays.links[at.COUNT, i]):
             seen += member[arrays.neighbours[i, k]]
         partly[i] = 0 < seen < len(members) and not member[i] and standing(arrays.links, i)
     return np.flatnonzero(partly)

@@ -18,36 +18,9 @@ from jostle.sims.nbody.forces.term import NO_PAIRS
 from jostle.sims.nbody.integrators import step_control
 from jostle.sims.nbody.integrators.block_leapfrog.method import BlockLeapfrog
 from jostle.sims.nbody.integrators.contacts import carry
-from jostle.sims.nbody.integrators.hermite import blocks, groups
-from jostle.sims.nbody.integrators.hermite.arrays import (
-    CEILING,
-    CONTACT,
-    COUNT,
-    EDGE,
-    EPOCH,
-    EPOCHS,
-    FAR_RATE2,
-    FAR_SINCE,
-    LEADER,
-    MOST_MEMBERS,
-    NOW,
-    ORIGIN,
-    PARTNER,
-    POWER,
-    RATE2,
-    REACH2,
-    ROWS,
-    SINCE,
-    SIZE,
-    STEP,
-    STRENGTH,
-    WAIT,
-    WORK,
-    A,
-    Scene,
-    V,
-    X,
-)
+from jostle.sims.nbody.integrators.hermite import at, blocks, groups
+from jostle.sims.nbody.integrators.hermite.arrays import Scene
+from jostle.sims.nbody.integrators.hermite.at import MOST_MEMBERS
 from jostle.sims.nbody.integrators.hermite.run import ERROR, HandOverError, HermiteHistory, Run
 from jostle.sims.nbody.integrators.integrator import (
     Integrator,
@@ -135,7 +108,7 @@ def _scene(system: System) -> Scene:
 
 
 def _time(clock: Floats) -> float:
-    return float(clock[ORIGIN] + clock[EPOCHS] * clock[EPOCH] + clock[NOW])
+    return float(clock[at.ORIGIN] + clock[at.EPOCHS] * clock[at.EPOCH] + clock[at.NOW])
 
 
 def _run(system: System, history: HermiteHistory) -> Run:
@@ -143,7 +116,8 @@ def _run(system: System, history: HermiteHistory) -> Run:
     scene = _scene(system)
     if system.forces.rigid:
         scene = scene._replace(
-            tied=system.forces.constrained[scene.rows] * history.own[SIZE, history.links[LEADER]]
+            tied=system.forces.constrained[scene.rows]
+            * history.own[at.SIZE, history.links[at.LEADER]]
         )
     return Run(system, scene, history)
 
@@ -167,14 +141,19 @@ def _join_rods(run: Run, state: State) -> None:
 def _shown(system: System, history: HermiteHistory, later: float = 0.0) -> tuple[Motion, float]:
     """Also the energy that has been dissipated."""
     run, motion = _run(system, history), np.empty((2, len(system.bodies), 3))
-    motion[0, run.scene.rows], motion[1, run.scene.rows] = run.motion_at(history.clock[NOW] + later)
-    return Motion(*motion), float(run.own[WORK].sum())
+    motion[0, run.scene.rows], motion[1, run.scene.rows] = run.motion_at(
+        history.clock[at.NOW] + later
+    )
+    return Motion(*motion), float(run.own[at.WORK].sum())
 
 
 def _dissipated(history: HermiteHistory) -> float:
-    own, t = history.own, history.clock[NOW] - history.own[SINCE]
+    own, t = history.own, history.clock[at.NOW] - history.own[at.SINCE]
     return float(
-        (own[WORK] + t * (own[POWER] + t / 2 * (own[POWER + 1] + t / 3 * own[POWER + 2]))).sum()
+        (
+            own[at.WORK]
+            + t * (own[at.POWER] + t / 2 * (own[at.POWER + 1] + t / 3 * own[at.POWER + 2]))
+        ).sum()
     )
 
 
@@ -201,7 +180,7 @@ class Hermite(Integrator[HermiteHistory]):
         if rods.any() and (
             p.dt
             or not _scene(system).ordinary[rods[_scene(system).rows]].all()
-            or np.bincount(_rod_sets(system)).max() > MOST_MEMBERS
+            or np.bincount(_rod_sets(system)).max() > at.MOST_MEMBERS
         ):
             return f"takes rods only among up to {MOST_MEMBERS} free, uncharged bodies with gravity"
         return None
@@ -213,7 +192,7 @@ class Hermite(Integrator[HermiteHistory]):
             return True
         run = _run(state.system, self.start(state))  # A set of rods must be apart from the rest.
         run.predict(0.0)
-        leaders = np.unique(run.links[LEADER, run.scene.tied > 0]).tolist()
+        leaders = np.unique(run.links[at.LEADER, run.scene.tied > 0]).tolist()
         return all(groups.holds(run.scene, run.arrays, leader) for leader in leaders)
 
     def describe(self, state: State) -> str:
@@ -222,45 +201,49 @@ class Hermite(Integrator[HermiteHistory]):
     def hidden(self, state: State) -> float:
         if (
             not isinstance(history := state.history, HermiteHistory)
-            or history.links[LEADER].max(initial=-1) < 0
+            or history.links[at.LEADER].max(initial=-1) < 0
         ):
             return 0.0
-        return float(history.own[STEP, history.links[LEADER] >= 0].min())
+        return float(history.own[at.STEP, history.links[at.LEADER] >= 0].min())
 
     def blank(self, state: State) -> HermiteHistory:
         count, sources = len(state.bodies), _scene(state.system).sources
-        own, links = np.zeros((ROWS, count)), np.zeros((4, count), np.int64)
-        own[REACH2], links[[LEADER, PARTNER]], links[WAIT] = 1e300, -1, 1
+        own, links = np.zeros((at.ROWS, count)), np.zeros((4, count), np.int64)
+        own[at.REACH2], links[[at.LEADER, at.PARTNER]], links[at.WAIT] = 1e300, -1, 1
         width = min(sources, 16 + math.isqrt(sources))
         return HermiteHistory(own, links, np.zeros((count, width), np.int32), np.zeros(6))
 
     def unpack(self, arrays: Arrays, state: State) -> HermiteHistory:
-        if (own := arrays.get("hermite.own", np.empty(0))).shape[:1] == (POWER,) and own.ndim == 2:
-            own = np.pad(own, [(0, ROWS - POWER), (0, 0)])  # as it was before it kept the power
-            own[WORK, :1] = state.dissipated
+        if (own := arrays.get("hermite.own", np.empty(0))).shape[:1] == (
+            at.POWER,
+        ) and own.ndim == 2:
+            own = np.pad(
+                own, [(0, at.ROWS - at.POWER), (0, 0)]
+            )  # as it was before it kept the power
+            own[at.WORK, :1] = state.dissipated
             arrays = arrays | {"hermite.own": own}
         history = HermiteHistory(**self.keys.unpack(arrays, self.blank(state), self.prefix))
-        leader = history.links[LEADER]
+        leader = history.links[at.LEADER]
         leaders, members = np.unique(leader[leader >= 0], return_counts=True)
         listed, sources = history.neighbours, _scene(state.system).sources
         ranges = (
             (leader + 1, len(leader)),
-            (history.links[PARTNER] + 1, sources),
-            (history.links[COUNT], listed.shape[1]),
+            (history.links[at.PARTNER] + 1, sources),
+            (history.links[at.COUNT], listed.shape[1]),
             (listed, sources - 1),
         )
         known = all(((values >= 0) & (values <= most)).all() for values, most in ranges)
         if not (
             known
             and (leader[leaders] == leaders).all()
-            and ((members > 1) & (members <= MOST_MEMBERS)).all()
+            and ((members > 1) & (members <= at.MOST_MEMBERS)).all()
         ):
             raise InputError("The Hermite scheme's neighbours and groups aren't of these bodies.")
-        times, clock = history.own[[SINCE, FAR_SINCE, STEP]], history.clock
+        times, clock = history.own[[at.SINCE, at.FAR_SINCE, at.STEP]], history.clock
         if not (
-            0 <= clock[NOW] < clock[EPOCH]
+            0 <= clock[at.NOW] < clock[at.EPOCH]
             and times.min(initial=0) == 0
-            and times[:2].max(initial=0) <= clock[NOW]
+            and times[:2].max(initial=0) <= clock[at.NOW]
         ):
             raise InputError("The Hermite scheme's times don't fit together.")
         return history
@@ -268,18 +251,21 @@ class Hermite(Integrator[HermiteHistory]):
     def start(self, state: State) -> HermiteHistory:
         system, scene = state.system, _scene(state.system)
         run, order = Run(system, scene, self.blank(state)), scene.rows
-        run.own[X : X + 3], run.own[V : V + 3] = state.position[order].T, state.velocity[order].T
-        run.own[STRENGTH], run.own[WORK, :1] = scene.strength, state.dissipated
-        run.clock[ORIGIN] = state.time
+        run.own[at.X : at.X + 3], run.own[at.V : at.V + 3] = (
+            state.position[order].T,
+            state.velocity[order].T,
+        )
+        run.own[at.STRENGTH], run.own[at.WORK, :1] = scene.strength, state.dissipated
+        run.clock[at.ORIGIN] = state.time
         if system.forces.rigid:
             _join_rods(run, state)
         everyone = np.flatnonzero(
-            (run.links[LEADER] < 0) | (run.links[LEADER] == np.arange(len(order)))
+            (run.links[at.LEADER] < 0) | (run.links[at.LEADER] == np.arange(len(order)))
         )
         found, epoch = run.derive(everyone), scene.dt
         if not epoch:
-            rates = np.sqrt(found[scene.voting[everyone], RATE2 : FAR_RATE2 + 1].max(axis=1))
-            a, wall_size = run.own[A : A + 3].T.copy(), scene.wall_size
+            rates = np.sqrt(found[scene.voting[everyone], at.RATE2 : at.FAR_RATE2 + 1].max(axis=1))
+            a, wall_size = run.own[at.A : at.A + 3].T.copy(), scene.wall_size
             longest = step_control.crossing_time(
                 state.position, state.velocity, a, wall_size, state.time
             )
@@ -287,11 +273,15 @@ class Hermite(Integrator[HermiteHistory]):
             usual = max(np.median(rates), rates.max() / 2**14) if len(rates) else 0
             longest = 16 * scene.eta.max(initial=0) / usual if usual > 1e-100 else longest
             epoch = 2.0 ** math.frexp(longest)[1]
-        run.clock[[ORIGIN, EPOCH, CEILING]] = state.time, epoch, step_control.CEILING * epoch
+        run.clock[[at.ORIGIN, at.EPOCH, at.CEILING]] = (
+            state.time,
+            epoch,
+            step_control.CEILING * epoch,
+        )
         if system.forces.timed and not scene.dt:
             # A switch is found only to a share of the epoch.
-            shorter = np.clip(64 * found[:, EDGE].min(initial=np.inf), epoch / 2**20, epoch)
-            run.clock[EPOCH] = 2.0 ** (math.frexp(shorter)[1] - 1)
+            shorter = np.clip(64 * found[:, at.EDGE].min(initial=np.inf), epoch / 2**20, epoch)
+            run.clock[at.EPOCH] = 2.0 ** (math.frexp(shorter)[1] - 1)
         blocks.begin(run.scene, run.arrays, everyone, found)
         if run.tables is not None:
             run.restart(everyone)
@@ -299,7 +289,7 @@ class Hermite(Integrator[HermiteHistory]):
 
     def advance(self, state: State, limit: float, most: int, clip: bool) -> State | None:
         system, history, scene = state.system, state.history, _scene(state.system)
-        if span := float(history.clock[CONTACT]):
+        if span := float(history.clock[at.CONTACT]):
             if scene.dt or few(system):
                 end = state.time + span
                 return (
@@ -308,7 +298,9 @@ class Hermite(Integrator[HermiteHistory]):
                     else None
                 )
             # Contacts that come thick and fast are the leapfrog's, until they stop.
-            soon = state.time - history.clock[ORIGIN] < min(history.clock[EPOCH] / 256, 4096 * span)
+            soon = state.time - history.clock[at.ORIGIN] < min(
+                history.clock[at.EPOCH] / 256, 4096 * span
+            )
             return _handed_over(state, span, 8 if soon else 1)
         if clip:
             motion, dissipated = _shown(system, history, limit - state.time)
@@ -340,6 +332,6 @@ class Hermite(Integrator[HermiteHistory]):
         if not steps:
             return None
         history = run.history
-        deferred = Deferred(lambda: _shown(system, history)[0], in_range(run.own[: V + 3]))
+        deferred = Deferred(lambda: _shown(system, history)[0], in_range(run.own[: at.V + 3]))
         counts = state.steps + steps, state.collisions, _dissipated(history)
         return State(system, deferred, _time(run.clock), *counts, history=history)

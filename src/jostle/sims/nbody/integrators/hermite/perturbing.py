@@ -24,22 +24,10 @@ from jostle.sims.nbody.forces.compiled import (
     picked,
 )
 from jostle.sims.nbody.integrators import perturbations
+from jostle.sims.nbody.integrators.hermite import at
 from jostle.sims.nbody.integrators.hermite.arrays import (
-    COUNT,
-    EDGE,
-    EPOCH,
-    EPOCHS,
-    LEADER,
-    MOST_MEMBERS,
-    ORIGIN,
-    RATE2,
-    STEP,
-    STRENGTH,
-    TAKEN,
-    A,
     Arrays,
     Scene,
-    X,
     predicted,
     relative,
     standing,
@@ -52,9 +40,9 @@ _QUICKER = 2.5  # A force of velocity is found from a predicted one, which costs
 @kernel
 def members_of(links: Integers, leader: int) -> Integers:
     """The leader is first."""
-    members, count = np.full(MOST_MEMBERS, leader), 1
-    for i in range(links.shape[1] if links[LEADER, leader] >= 0 else 0):
-        if links[LEADER, i] == leader and i != leader:
+    members, count = np.full(at.MOST_MEMBERS, leader), 1
+    for i in range(links.shape[1] if links[at.LEADER, leader] >= 0 else 0):
+        if links[at.LEADER, i] == leader and i != leader:
             members[count], count = i, count + 1
     return members[:count]
 
@@ -73,10 +61,10 @@ def _company(scene: Scene, arrays: Arrays, chosen: Integers) -> tuple[Integers, 
     columns, count, room, paired = np.empty(len(places), np.int64), 0, 0, 0
     for i in chosen:
         count = _enter(places, columns, count, i)
-        room += links[COUNT, i] * (MOST_MEMBERS if links[LEADER, i] >= 0 else 1)
+        room += links[at.COUNT, i] * (at.MOST_MEMBERS if links[at.LEADER, i] >= 0 else 1)
     pairs, starts = np.empty((room, 2), np.int64), np.empty(len(chosen) + 1, np.int64)
     for place, i in enumerate(chosen):
-        members = members_of(links, i) if links[LEADER, i] >= 0 else chosen[place : place + 1]
+        members = members_of(links, i) if links[at.LEADER, i] >= 0 else chosen[place : place + 1]
         starts[place] = paired
         for member in members:
             count = _enter(places, columns, count, member)
@@ -86,11 +74,11 @@ def _company(scene: Scene, arrays: Arrays, chosen: Integers) -> tuple[Integers, 
             else range(0)
         ):
             count = _enter(places, columns, count, scene.links.others[k])
-        for k in range(links[COUNT, i] if len(scene.reach) else 0):
+        for k in range(links[at.COUNT, i] if len(scene.reach) else 0):
             j = as_int(arrays.neighbours[i, k])
             d, u = relative(own, arrays.now, i, j)
             reach = max(scene.reach[i], scene.reach[j])
-            reach += 4 * own[STEP, i] * norm(u) * (min(scene.ranges[i], scene.ranges[j]) > 0)
+            reach += 4 * own[at.STEP, i] * norm(u) * (min(scene.ranges[i], scene.ranges[j]) > 0)
             known = not standing(links, j) or dot(d, d) >= reach * reach
             for p in (
                 range(starts[places[j]], starts[places[j] + 1])
@@ -136,7 +124,7 @@ def _differences(
     times: tuple[float, float],
     chosen: Integers,
     found: Floats,
-    at: Integers,
+    slots: Integers,
 ) -> None:
     own, links, (time, delta) = arrays.own, arrays.links, times
     (columns, pairs), yes = _company(scene, arrays, chosen), as_flag(True)
@@ -145,12 +133,12 @@ def _differences(
     )
     room, power = np.empty((6, len(columns), 3)), np.empty((3, len(columns)))
     x, offset, v, rates = room[3], room[4], room[5], np.empty((len(columns), RATES))
-    clock = arrays.clock[ORIGIN] + arrays.clock[EPOCHS] * arrays.clock[EPOCH] + time
+    clock = arrays.clock[at.ORIGIN] + arrays.clock[at.EPOCHS] * arrays.clock[at.EPOCH] + time
     for side, shift in ((2, 0.0), (1, delta), (0, -delta)):
         for k, i in enumerate(columns):
-            i = links[LEADER, i] if links[LEADER, i] >= 0 else i
+            i = links[at.LEADER, i] if links[at.LEADER, i] >= 0 else i
             moved, speed = predicted(own, i, time + shift)
-            put(x, k, column(own, X, i))
+            put(x, k, column(own, at.X, i))
             put(offset, k, moved)
             put(v, k, speed)
         perturbations.pull(forces, x, offset, room[side])
@@ -159,31 +147,33 @@ def _differences(
             power[side, k] = forces.power[k]
     whole, scale = np.empty(x.shape), 1 / delta if delta else 0.0
     for k, i in enumerate(columns):
-        put(whole, k, column(own, A, i))
+        put(whole, k, column(own, at.A, i))
     for k in range(len(chosen)):
-        put(whole, k, plus(row(room[2], k), 1.0, row(found, at[k])))
+        put(whole, k, plus(row(room[2], k), 1.0, row(found, slots[k])))
     # Seen from the earliest of the three times, a switch between them is still to come.
     perturbations.time_scales(forces, x, offset, v, clock - delta, whole, rates)
     for k, i in enumerate(columns):
-        leader, share = links[LEADER, i], 1.0
+        leader, share = links[at.LEADER, i], 1.0
         if leader >= 0:
-            share = scene.strength[i] / own[STRENGTH, leader]
+            share = scene.strength[i] / own[at.STRENGTH, leader]
         place = arrays.places[leader] if leader >= 0 else k
         if not 0 <= place < len(chosen):
             continue
-        out = found[at[place]]
+        out = found[slots[place]]
         switch = TURN / max(rates[k, SWITCH], rates[k, JUMP]) - delta
         smooth = switch > 1.1 * delta and norm(row(room[0], k)) + norm(row(room[1], k)) < np.inf
         for part in range(4 if leader < 0 else 3):  # A subsystem books its own losses.
             values = room[:3, k, part] if part < 3 else power[:, k]
-            first, stride = (part, 3) if part < 3 else (TAKEN, 1)
+            first, stride = (part, 3) if part < 3 else (at.TAKEN, 1)
             out[first] += share * values[2]
             if smooth:
                 before, after = values[0] - values[2], values[1] - values[2]
                 out[first + stride] += share * (after - before) * scale / 2
                 out[first + 2 * stride] += share * (after + before) * scale * scale
-        out[RATE2] += share * (_QUICKER * rates[k, HARD]) ** 2
-        out[EDGE] = min(out[EDGE], scene.eta[i] / rates[k, SOFT], 0.8 * switch if smooth else 0.0)
+        out[at.RATE2] += share * (_QUICKER * rates[k, HARD]) ** 2
+        out[at.EDGE] = min(
+            out[at.EDGE], scene.eta[i] / rates[k, SOFT], 0.8 * switch if smooth else 0.0
+        )
     for i in columns:
         arrays.places[i] = -1
 
@@ -197,18 +187,23 @@ def perturb(
         return
     terms, scene, arrays = borrowed((tables, scene, arrays))
     deltas, chosen = np.empty(len(due)), np.empty(len(due), np.int64)
-    at = np.empty(len(due), np.int64)
+    slots = np.empty(len(due), np.int64)
     for place, i in enumerate(due):
-        step = arrays.own[STEP, i]
+        step = arrays.own[at.STEP, i]
         deltas[place] = (
-            8.0 ** (math.frexp(step)[1] // 3) / 128 if 0 < step <= arrays.clock[EPOCH] else 0.0
+            8.0 ** (math.frexp(step)[1] // 3) / 128 if 0 < step <= arrays.clock[at.EPOCH] else 0.0
         )
-        if not (scene.perturbed[i] or arrays.links[LEADER, i] >= 0):
+        if not (scene.perturbed[i] or arrays.links[at.LEADER, i] >= 0):
             deltas[place] = _DONE
     for first in range(len(due)):
         delta, count = deltas[first], 0
         for place in range(first, len(due) if delta != _DONE else 0):
             if deltas[place] == delta:
-                chosen[count], at[count], deltas[place], count = due[place], place, _DONE, count + 1
+                chosen[count], slots[count], deltas[place], count = (
+                    due[place],
+                    place,
+                    _DONE,
+                    count + 1,
+                )
         if count:
-            _differences(terms, scene, arrays, (time, delta), chosen[:count], found, at)
+            _differences(terms, scene, arrays, (time, delta), chosen[:count], found, slots)

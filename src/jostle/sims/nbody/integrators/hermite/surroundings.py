@@ -7,7 +7,8 @@ import numpy as np
 from jostle.core.compiled import as_index, as_int, larger, pair_kernel, pair_term
 from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import Vec, column, dot, minus, plus
-from jostle.sims.nbody.integrators.hermite.arrays import SIZE, STRENGTH, Arrays, Scene, standing
+from jostle.sims.nbody.integrators.hermite import at
+from jostle.sims.nbody.integrators.hermite.arrays import Arrays, Scene, standing
 from jostle.sims.nbody.integrators.hermite.forces import FALL2
 from jostle.sims.nbody.integrators.hermite.planning import WEAKEST_QUADRUPOLE
 
@@ -64,24 +65,18 @@ def survey(
 def perturbers(scene: Scene, arrays: Arrays, members: Integers, h: float, tide: float) -> Integers:
     """Those that its `tide` must follow one by one, or that feel its spread, half of `h` ago."""
     wide, still, first = arrays.wide, (0.0, 0.0, 0.0), scene.strength[members[0]]
-    r2s, size = (
-        _squares(arrays, members, (still, still), (-h / 2, -h / 2))[0],
-        arrays.own[SIZE, members[0]],
-    )
-    mass, response = arrays.own[STRENGTH, members[0]], scene.response[0]
-    quadrupole, inner = (
-        first * (mass - first) / mass * size * size / WEAKEST_QUADRUPOLE,
-        mass / size**3,
-    )
+    r2s = _squares(arrays, members, (still, still), (-h / 2, -h / 2))[0]
+    size = arrays.own[at.SIZE, members[0]]
+    mass, response = arrays.own[at.STRENGTH, members[0]], scene.response[0]
+    quadrupole = first * (mass - first) / mass * size * size / WEAKEST_QUADRUPOLE
+    inner = mass / size**3
     steady = max(_WEAKEST_STEADY_TIDE * inner, _NOTABLE * tide)
     for j in range(as_index(len(r2s))):
         r2, strength, a = r2s[j], abs(wide[12, j]), column(wide, 9, j)
         least = steady if strength > _FAR_HEAVIER * mass else _WEAKEST_TIDE * inner
         spread, r6 = response[j] * quadrupole, r2 * r2 * r2
-        tidal, turned = (
-            4 * strength * strength - least * least * r6,
-            spread * spread - dot(a, a) * r6 * r2,
-        )
+        tidal = 4 * strength * strength - least * least * r6
+        turned = spread * spread - dot(a, a) * r6 * r2
         r2s[j] = larger(tidal, turned) if r2 < _FAR else 0.0
     chosen, count = np.empty(len(r2s), np.int64), 0
     for j in range(as_index(len(r2s))):

@@ -32,11 +32,8 @@ def chords(states: list[State]) -> Path:
     x, v = np.array([s.position for s in states]), np.array([s.velocity for s in states])
     times = np.array([s.time for s in states])
     c = np.zeros((max(len(x) - 1, 1), ORIGIN + 1, *x.shape[1:]))
-    c[:, ORIGIN], c[:, 1], h = (
-        x[: len(c)],
-        v[: len(c)],
-        np.diff(times) if len(x) > 1 else np.ones(1),
-    )
+    c[:, ORIGIN], c[:, 1] = x[: len(c)], v[: len(c)]
+    h = np.diff(times) if len(x) > 1 else np.ones(1)
     if len(x) > 1:
         mean = np.diff(x, axis=0) / h[:, None, None]
         c[:, 2], c[:, 3] = 3 * mean - 2 * v[:-1] - v[1:], v[:-1] + v[1:] - 2 * mean

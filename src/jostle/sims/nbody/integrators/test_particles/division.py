@@ -58,10 +58,8 @@ def _divide(system: System) -> Division | None:
     gravity, charged = abs(s.G * b.mass), s.k_e * b.charge != 0
     acting = _acting(system, gravity, charged, massive)
     active, particles = np.flatnonzero(acting), np.flatnonzero(~acting & ~b.fixed)
-    ranges, pulling = (
-        (np.where(massive, forces.ranges, 0))[particles],
-        (gravity + charged)[particles].any(),
-    )
+    ranges = (np.where(massive, forces.ranges, 0))[particles]
+    pulling = (gravity + charged)[particles].any()
     if (
         len(particles) <= MOST_IN_STEP
         or (ranges == np.inf).any()
@@ -80,10 +78,8 @@ def _divide(system: System) -> Division | None:
     perturbed = bool(reach.any() or forces.moved[particles].any())
     lossy = bool(perturbed and forces.moving and massive[particles].any())
     solid = system.colliders.bodies_touch and bool(b.radius[particles].any())
-    rows, swarm = (
-        (active.astype(np.int64), particles.astype(np.int64)),
-        system.subset(particles) if pulling else None,
-    )
+    rows = (active.astype(np.int64), particles.astype(np.int64))
+    swarm = system.subset(particles) if pulling else None
     gas = bool(solid and massive[particles].any() and not gravity[active].any())
     kinds = perturbed, lossy, solid, bool(solid or pulling or ranges.any()), gas
     return Division(*rows, core, swarm, bool(light), reach, *kinds)

@@ -151,12 +151,8 @@ class TestParticles(Integrator[ParticleHistory]):
     def _span(self, state: State, end: float, last: bool) -> State:
         system, history, time = state.system, state.history, state.time
         core, rows, _, pulling, *_ = division = _division(system)
-        x, v, wanted, behind = (
-            state.position.copy(),
-            state.velocity.copy(),
-            end - time,
-            history.active,
-        )
+        x, v = state.position.copy(), state.velocity.copy()
+        wanted, behind = end - time, history.active
         tied, kicked = swarm.ties(division, state, wanted, history.ideal)
         parts, a = Partition(system, tied), history.pulls
         if pulling:
@@ -178,10 +174,8 @@ class TestParticles(Integrator[ParticleHistory]):
 
         if pulling:
             v[rows] += h / 2 * a[rows]
-        kicked, halves = (
-            kicked[parts.apart(kicked)] if len(kicked) else kicked,
-            np.full(len(x), h / 2),
-        )
+        kicked = kicked[parts.apart(kicked)] if len(kicked) else kicked
+        halves = np.full(len(x), h / 2)
         dissipated += encounters.kick_pairs(system, kicked, x, v, time, halves)
         moving = replace(state, motion=Motion(x, v))
         followers = Followers(division, moving, path, history.compensation, history.ideal)
@@ -219,11 +213,8 @@ class TestParticles(Integrator[ParticleHistory]):
                 new and len(new.particles) >= stay.sum() and _same(new.core, inner.system)
             ):
                 return later
-            inner, compensation, ideal = (
-                replace(inner, system=new.core),
-                compensation[stay],
-                ideal[stay],
-            )
+            inner, compensation = replace(inner, system=new.core), compensation[stay]
+            ideal = ideal[stay]
         # Longer spans would only make a time between them slower to reach.
         busy = drifts.most_steps > MOST_STEPS / 8 or len(parts.bodies) > len(rows) / 8 + 8
         most = max(h, wanted / 4) * (1 if busy or h < wanted else 4)

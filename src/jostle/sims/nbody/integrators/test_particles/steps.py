@@ -417,10 +417,8 @@ def follow(
     """
     by, own = borrowed((by, own))
     (span, tolerance, most), n, ticks, ideal = goal, len(tile), own.ticks, own.ideal
-    space, planned = (
-        np.empty((2, PARTS * (4 * n + 3 * len(by.rows) + 3) + 13 * n)),
-        np.empty((2, n)),
-    )
+    space = np.empty((2, PARTS * (4 * n + 3 * len(by.rows) + 3) + 13 * n))
+    planned = np.empty((2, n))
     due, places = np.empty(n, np.int64), np.empty(n, np.int64)
     strides, timeless = planned[1], by.timeless
     for _ in range(most):

@@ -56,11 +56,8 @@ def _attract(motion: Floats, strength: Floats, work: Floats) -> None:
             dx, dy, dz = x[j] - xi, y[j] - yi, z[j] - zi
             r2 = dx * dx + dy * dy + dz * dz
             w, near = pair_force(1.0, r2, None), near - (r2 < (mine + reach[j]) ** 2)
-            sx, sy, sz = (
-                sx + strength[j] * w * dx,
-                sy + strength[j] * w * dy,
-                sz + strength[j] * w * dz,
-            )
+            sx, sy = sx + strength[j] * w * dx, sy + strength[j] * w * dy
+            sz = sz + strength[j] * w * dz
             ax[j] -= own * w * dx
             ay[j] -= own * w * dy
             az[j] -= own * w * dz
@@ -109,20 +106,15 @@ def _mend_jump(motion: Floats, recoil: Floats, u: Vec, scale: float) -> Vec:
     u2, sx, sy, sz = u[0] * u[0] + u[1] * u[1] + u[2] * u[2], 0.0, 0.0, 0.0
     for i in range(np.uint64(len(x))):
         inverse2 = 1 / (x[i] * x[i] + y[i] * y[i] + z[i] * z[i])
-        w, s = (
-            scale * inverse2 * math.sqrt(inverse2),
-            (u[0] * x[i] + u[1] * y[i] + u[2] * z[i]) * inverse2,
-        )
+        w = scale * inverse2 * math.sqrt(inverse2)
+        s = (u[0] * x[i] + u[1] * y[i] + u[2] * z[i]) * inverse2
         out, along = w * (15 * s * s - 3 * u2 * inverse2), -6 * w * s
         vx[i] += out * x[i] + along * u[0]
         vy[i] += out * y[i] + along * u[1]
         vz[i] += out * z[i] + along * u[2]
         w *= 2 * recoil[i]
-        sx, sy, sz = (
-            sx + w * (3 * s * x[i] - u[0]),
-            sy + w * (3 * s * y[i] - u[1]),
-            sz + w * (3 * s * z[i] - u[2]),
-        )
+        sx, sy = sx + w * (3 * s * x[i] - u[0]), sy + w * (3 * s * y[i] - u[1])
+        sz = sz + w * (3 * s * z[i] - u[2])
     return sx, sy, sz
 
 

@@ -62,15 +62,8 @@ def _central_acceleration(by: Masses, knot: Floats) -> Vec:
 @vector_kernel
 def _accelerate(by: Masses, knot: Floats, h: float, motion: Floats, work: Floats) -> None:
     """_GAP is below 0 for one that may be near a planet, or near the central body's surface."""
-    x, y, z, ax, ay, az, gap = (
-        motion[0],
-        motion[1],
-        motion[2],
-        work[0],
-        work[1],
-        work[2],
-        work[_GAP],
-    )
+    x, y, z, ax = motion[0], motion[1], motion[2], work[0]
+    ay, az, gap = work[1], work[2], work[_GAP]
     n, indirect = np.uint64(len(x)), _central_acceleration(by, knot)
     surface2 = 2 * by.radius[-1] ** 2 if by.radius[-1] else -np.inf
     for i in range(n):
@@ -185,12 +178,8 @@ def _adaptive_step(
 ) -> tracer_steps.Particles:
     """Their motion comes back as seen from the central body."""
     start, end, n = _inertial(by, knots[0], h), _inertial(by, knots[1], h), len(rows)
-    x, v, steps, everyone = (
-        np.empty((n, 3)),
-        np.empty((n, 3)),
-        np.full((2, n), UNLIMITED),
-        np.arange(n),
-    )
+    x, v = np.empty((n, 3)), np.empty((n, 3))
+    steps, everyone = np.full((2, n), UNLIMITED), np.arange(n)
     for k, i in enumerate(rows):
         put(x, k, plus(column(motion, POSITION, i), 1.0, row(start[0], -1)))
         put(v, k, plus(column(motion, VELOCITY, i), 1.0, row(start[1], -1)))
