@@ -277,3 +277,62 @@ def test_two_satellites_merge_among_solid_asteroids_without_slowing_them():
     assert len(sim.mass) - 300 == len(alone.mass) == 2
     assert_close(sim.position[:2], alone.position, atol=1e-9)
     assert sim.steps < 100
+
+
+@pytest.mark.parametrize("periapsis", [1e-4, 1e-6, 1e-8])
+@pytest.mark.parametrize(("count", "drift"), [(17, 0), (17, 0.1), (6000, 0)])
+def test_comets_come_back_from_a_deep_periapsis(periapsis, count, drift):
+    axis, out = (1 + periapsis) / 2, np.exp(1j * np.arange(count))
+    x, v = (np.append(0, z).view(float).reshape(-1, 2) for z in (out, 1j * out))
+    sim = NBody(x, drift + v * np.sqrt(periapsis / axis), mass=np.arange(count + 1) == 0)
+    sim.advance(2 * np.pi * axis**1.5)
+    assert_close(sim.position - sim.position[0], x, atol=1e-13 / periapsis)
+
+
+@pytest.mark.parametrize("rate", [0.03, 0.1])
+@pytest.mark.parametrize("charged", [False, True])
+def test_drag_shrinks_a_hard_binary_in_a_cluster_and_leaves_its_shape(rate, charged):
+    sim = cluster(400, 1, 1e-5, 0.5, k_e=0)
+    sim.charge = charged
+    sim.add_force("air", force=("-m*k*vx", "-m*k*vy", "-m*k*vz"), k=rate)
+    assert sim.advance_to(0.04, pause=lambda: sim.steps > 2000)
+    found = sim.elements(0, 400)
+    assert_close(found["semi_major_axis"], 1e-5 * np.exp(-2 * rate * 0.04), rtol=1e-5)
+    assert_close(found["eccentricity"], 0.5, atol=1e-5)
+
+
+@pytest.mark.parametrize("mass", [0, 1e-12])
+def test_a_crowd_gets_each_of_a_train_of_pulses(mass):
+    sim = NBody(np.random.default_rng(0).uniform(-1, 1, (600, 2)), mass=mass)
+    sim.add_force("pulses", force=("m*1000*(t%1>0.5)*(t%1<0.501)", 0))
+    sim.advance(10)
+    assert_close(sim.velocity[:, 0], 10, atol=1e-4 if mass else 1e-9)
+
+
+def test_a_large_web_books_what_quick_drag_takes():
+    x = np.stack([np.arange(600.0), np.zeros(600)], axis=1)
+    sim = NBody(x, np.random.default_rng(0).normal(0, 0.05, x.shape), G=0, drag=1e6)
+    sim.spring(np.arange(599), np.arange(1, 600), 10)
+    kinetic = sim.measure()["kinetic"]
+    sim.advance(2)
+    assert_close(sim.measure()["dissipated"], kinetic, rtol=1e-6)
+
+
+@pytest.mark.parametrize("count", [1, 30])
+@pytest.mark.parametrize(
+    ("drive", "moved"), [("sin(3*t)", (1 - np.cos(6)) / 3), ("100*(t>1)*(t<1.01)", 1)]
+)
+def test_an_overdamped_body_follows_a_drive_through_rest(count, drive, moved):
+    sim = NBody(np.outer(np.arange(count), [1, 0]), G=0, drag=1e6)
+    sim.add_force("drive", force=(0, f"1e6*{drive}"))
+    assert sim.advance_to(2, pause=lambda: sim.steps > 10_000)
+    assert_close(sim.position[:, 1], moved - 1e-6 * np.sin(6) * ("sin" in drive), atol=1e-8)
+
+
+@pytest.mark.parametrize("count", [500, 5000])
+def test_a_spray_with_a_radius_settles_in_few_steps(count):
+    x, v = np.random.default_rng(0).uniform(-1, 1, (2, count, 3))
+    sim = NBody(x / 100, v, mass=5e-13, radius=1e-7, g=(0, 0, -9.8), drag=1.7e-9, units="si")
+    assert sim.advance_to(1, pause=lambda: sim.steps > 300)
+    tau = 5e-13 / 1.7e-9
+    assert_close(sim.position, x / 100 + tau * v - [0, 0, 9.8 * tau * (1 - tau)], atol=1e-9)

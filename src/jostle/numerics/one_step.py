@@ -95,7 +95,7 @@ def stepper(pull: Callable[..., None], push: Callable[..., None]) -> list[Callab
                 room[DAMPING, i, k], before[i, k] = 0.0, room[B, i, k]
         for axis in range(3):
             for i in range(count):
-                u[i, axis] += 1e-6 * (abs(v[i, 0]) + abs(v[i, 1]) + abs(v[i, 2]))
+                u[i, axis] += 1e-6 * (abs(v[i, 0]) + abs(v[i, 1]) + abs(v[i, 2])) + 1e-150
             push(forces, time, room)
             for i in range(count):
                 nudge, u[i, axis] = u[i, axis] - v[i, axis], v[i, axis]
@@ -139,13 +139,9 @@ def stepper(pull: Callable[..., None], push: Callable[..., None]) -> list[Callab
                 g[i], a[i], b[i], w[i], bend[i], gain[i] = flat[G0, i], a0[i], 0.0, 0.0, 0.0, 0.0
             for substep in range(stage + 1):
                 end = (substep + 1) / (stage + 1)
-                for i in range(implicit):
-                    part = share * h[i]
-                    gain[i] += part * (a[i] + b[i]) / (1 + part * damping[i])
-                    bend[i] += part * gain[i]
-                    u[i], offset[i] = v[i] + gain[i], (carry[i] + bend[i]) + end * h[i] * v[i]
-                if stiff and substep == stage:
-                    break
+                for i in range(implicit):  # At the end, so that a steady drift is exact.
+                    u[i] = v[i] + gain[i]
+                    offset[i] = (carry[i] + bend[i]) + h[i] * (end * v[i] + share * gain[i])
                 for i in range(explicit):
                     part, t = share * h[i], (end - share / 2) * h[i]
                     gain[i] += part * (a[i] + b[i] - a0[i])
@@ -164,6 +160,10 @@ def stepper(pull: Callable[..., None], push: Callable[..., None]) -> list[Callab
                     w[i] += share * h[i] * (b[i] + (g[i] + a[i]) / 2 - a0[i])
                     g[i], u[i] = a[i], v[i] + (end * h[i] * a0[i] + w[i])
                 push(forces, time + end * h[0], room)
+                for i in range(implicit):
+                    part = share * h[i]
+                    gain[i] += part * (a[i] + b[i]) / (1 + part * damping[i])
+                    bend[i] += part * gain[i]
             for i in range(explicit):
                 gain[i] = (gain[i] + share * h[i] / 2 * (a[i] + b[i] - a0[i]) + w[i]) / 2
             for i in range(n):

@@ -145,6 +145,11 @@ class CorrectedForces(Forces):
 
     def evaluate(self, x: Floats, v: Floats, before: Floats | None = None) -> Contribution:
         found, gain = super().evaluate(x, v, before), self._lorentz(v)
+        if (p := self.terms[0].parameters).soft_contact:  # It acts in unit time, at short range.
+            passing = (
+                2 * float(np.ptp(v, axis=0).max(initial=0)) / p.contact_distance if len(v) else 0
+            )
+            found = found._replace(max_frequency=max(found.max_frequency, 2.0, passing))
         assert found.smooth is not None
         return found._replace(total=gain * found.total, smooth=gain * found.smooth)
 

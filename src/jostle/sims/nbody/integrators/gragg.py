@@ -114,7 +114,7 @@ def steps(
                 _by_extrapolation(forces, origin + time, room, stiff)
             else:
                 _by_nystrom(forces, origin + time, room)
-            excess2 = _excess2(room, h, _TOLERANCE[int(least > 0)], stiff, least == 0)
+            excess2 = _excess2(room, h, _TOLERANCE[int(least > 0 or stiff)], stiff, least == 0)
             wanted = h * min(one_step.growth(excess2, stiff), 8.0)
             if excess2 <= 1:
                 break

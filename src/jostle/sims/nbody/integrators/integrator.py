@@ -80,6 +80,7 @@ class Integrator(ABC, Generic[History]):
     history: type[History]
     prefix: ClassVar[str]  # of its history's keys in a saved state
     keys: ClassVar[Keys]
+    between_looks = 0  # steps, if the plan should see so often whether a better method now suits
 
     def refusal(self, system: System) -> str | None:
         """Why it can't take this system, in words that follow its name."""

@@ -85,7 +85,9 @@ def automatic(system: System) -> Methods:
 def choose_among(methods: Methods, state: State) -> Integrator[Any]:
     if state.leapfrog_steps_left:
         return BlockLeapfrog() if isinstance(state.history, BlockHistory) else AdaptiveLeapfrog()
-    for method in methods:
+    for place, method in enumerate(methods):
         if isinstance(state.history, method.history) and type(method) is not AdaptiveLeapfrog:
+            if state.steps and method.between_looks and state.steps % method.between_looks == 0:
+                return next((each for each in methods[:place] if each.suits(state)), method)
             return method
     return next(method for method in methods if method is methods[-1] or method.suits(state))

@@ -171,7 +171,7 @@ def _step(state: State, h: float, ideal: Floats, planned: Plan) -> tuple[State, 
 
 class BlockLeapfrog(Integrator[BlockHistory]):
     name, history, prefix = "leapfrog, individual steps", BlockHistory, "blocks."
-    keys = Keys("acceleration dt longest ceiling")
+    keys, between_looks = Keys("acceleration dt longest ceiling"), 32
 
     def suits(self, state: State) -> bool:
         return not strongly_relativistic(state)

@@ -98,7 +98,7 @@ def _with_dominant(system: System, x: Floats) -> Integers:
 def _as_points(parts: Partition, x: Floats, unresolved: Integers, rates: Floats) -> None:
     """A subsystem that whirls too quickly for kicks, and is well within its Hill sphere."""
     b, rows = parts.system.bodies, parts.rows
-    odd = (b.fixed | (b.inertia != b.mass) | (b.charge != 0))[rows]
+    odd = (b.fixed | (b.inertia != b.mass) | (parts.system.parameters.k_e * b.charge != 0))[rows]
     size2 = parts.total(((x[rows] - x[rows[parts.starts[parts.label]]]) ** 2).sum(axis=1))
     tide = size2**1.5 * parts.total(rates[rows] ** 2) / parts.total(np.ones(len(rows)))
     compact = tide < 0.01 * parts.system.parameters.G * parts.total(b.mass[rows])

@@ -70,7 +70,7 @@ def _scene(system: System) -> Scene:
     rest = np.setdiff1d(np.arange(len(b)), np.append(s.exerting, solid))
     order = np.concatenate([s.exerting, solid, rest])
     charge, voting = s.k_e * b.charge, ~b.fixed & ((b.inertia > 0) | (len(s.exerting) < 2))
-    ordinary = ~b.fixed & (b.inertia == b.mass) & (b.charge == 0) & (s.G > 0) & (not s.falloff.flat)
+    ordinary = ~b.fixed & (b.inertia == b.mass) & (charge == 0) & (s.G > 0) & (not s.falloff.flat)
     forces, column = system.forces, np.argsort(order)
     springs = np.vstack([NO_PAIRS, *(term.ends for term in forces.active if not term.rigid)])
     ordinary[springs], reach = False, forces.reach(ERROR)
@@ -166,7 +166,7 @@ def _handed_over(state: State, span: float, steps: int) -> State:
 
 class Hermite(Integrator[HermiteHistory]):
     name, history, prefix = "Hermite, block steps", HermiteHistory, "hermite."
-    keys = Keys("own links neighbours clock")
+    keys, between_looks = Keys("own links neighbours clock"), 512
 
     def refusal(self, system: System) -> str | None:
         b, p, forces = system.bodies, system.parameters, system.forces
@@ -306,6 +306,7 @@ class Hermite(Integrator[HermiteHistory]):
             motion, dissipated = _shown(system, history, limit - state.time)
             return State(system, motion, limit, state.steps + 1, state.collisions, dissipated)
         run, steps, budget = _run(system, history), 0, _WORK_FOR_A_BATCH
+        most = min(most, self.between_looks - state.steps % self.between_looks)
         end = limit + rounding(limit) if scene.dt else limit
         while True:
             outcome, taken, count, work = blocks.run(

@@ -65,6 +65,8 @@ def _turn(pair: _Pair, X: float) -> float:
     speed2 = 2 * pair.mu / norm(d) - orbit[_BETA]
     if speed2 > 10 * abs(orbit[_BETA]):  # Near a deep periapsis, rounding would change the orbit.
         u = times(math.sqrt(speed2) / norm(u), u)
+    else:  # Any rift between the two would widen with each turn.
+        orbit[_BETA] = 2 * pair.mu / norm(d) - dot(u, u)
     for k in range(3):
         orbit[_D + k], orbit[_DV + k] = d[k], u[k]
     return time

@@ -9,6 +9,7 @@ from jostle.core import pool
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.integrators import step_control
+from jostle.sims.nbody.integrators.contacts import TooLongError
 from jostle.sims.nbody.integrators.radau.path import ORIGIN, Path
 from jostle.sims.nbody.integrators.step_control import UNLIMITED
 from jostle.sims.nbody.integrators.test_particles import steps
@@ -21,6 +22,7 @@ _WORK_FOR_A_TASK = 100_000  # steps, times attractors
 # What a span costs in steps of one particle under one attractor: at all, and for each particle.
 _SPAN_AT_ALL, _SPAN_FOR_EACH = 6000, 1.0
 _MOST_STEPS_IN_A_SPAN = 4096
+MOST_ROUNDS = 50_000
 MOST_QUICK = 8  # particles that may turn far in a span, where others could meet them
 
 
@@ -49,6 +51,7 @@ class Followers:
         given: tuple[Any, ...] = (start - state.time) + late, length.copy(), *bodies, *law, timeless
         self.by = steps.Attractors(path.coefficients, *given)
         self.cost = len(core) + 6 * division.perturbed + 1  # of a step, in attractors
+        self.rounds = 0  # of steps, for the slowest tile
         self.tile = min(max(n // 8, _TILE[0]), _TILE[1])
         # Of a step's error estimate. It gives rounding for some, and eases for a crowd.
         pairs = n * (len(core) + 20 * division.perturbed)
@@ -69,6 +72,9 @@ class Followers:
             return steps.follow(self.by, tables, self.own, tile, goal)
 
         while tiles:
+            if (rounds := self.rounds + goal[2]) > MOST_ROUNDS:
+                raise TooLongError
+            self.rounds = rounds
             tiles = [t for t, done in zip(tiles, pool.each(task, tiles), strict=True) if not done]
 
     def next_span(self, state: State, most: float, every: int = 1) -> float:

@@ -35,7 +35,7 @@ from jostle.sims.nbody.integrators.radau.method import GaussRadau, RadauHistory
 from jostle.sims.nbody.integrators.test_particles import active, swarm
 from jostle.sims.nbody.integrators.test_particles import steps as particle_steps
 from jostle.sims.nbody.integrators.test_particles.division import ERROR, Division, divided
-from jostle.sims.nbody.integrators.test_particles.followers import Followers, surveyed
+from jostle.sims.nbody.integrators.test_particles.followers import MOST_ROUNDS, Followers, surveyed
 from jostle.sims.nbody.state import Motion, State
 from jostle.sims.nbody.system import System
 
@@ -134,19 +134,18 @@ class TestParticles(Integrator[ParticleHistory]):
         history, span = state.history, state.history.span
         if state.time + span > limit and not clip:
             return None
-        while True:
-            end = min(state.time + span, limit)
-            if not span > step_control.STALLED * history.longest or end == state.time:
-                raise StalledError
-            try:
-                return self._span(state, end, end == limit and clip)
-            except TooLongError:  # which closes in on a singularity too
-                span = (end - state.time) / 4
-            except CrowdedError:
-                if (span := (end - state.time) / 4) < max(history.longest, history.span) / 300:
-                    return replace(
-                        state, leapfrog_steps_left=step_control.STEPS_IN_A_CROWD, history=None
-                    )
+        end, longest = min(state.time + span, limit), max(history.longest, span)
+        if not span > step_control.STALLED * longest or end == state.time:
+            raise StalledError
+        try:
+            return self._span(state, end, end == limit and clip)
+        except (TooLongError, CrowdedError) as error:  # The former closes in on a singularity too.
+            span = (end - state.time) / 4
+            if isinstance(error, CrowdedError) and span < longest / 300:
+                return replace(
+                    state, leapfrog_steps_left=step_control.STEPS_IN_A_CROWD, history=None
+                )
+            return replace(state, history=replace(history, span=span, longest=longest))
 
     def _span(self, state: State, end: float, last: bool) -> State:
         system, history, time = state.system, state.history, state.time
@@ -217,6 +216,7 @@ class TestParticles(Integrator[ParticleHistory]):
             ideal = ideal[stay]
         # Longer spans would only make a time between them slower to reach.
         busy = drifts.most_steps > MOST_STEPS / 8 or len(parts.bodies) > len(rows) / 8 + 8
+        busy |= followers.rounds > MOST_ROUNDS / 8
         most = max(h, wanted / 4) * (1 if busy or h < wanted else 4)
         if division.solid:
             span, ideal = surveyed(_division(later.system), later, ideal, most)

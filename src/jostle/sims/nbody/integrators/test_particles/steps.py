@@ -49,11 +49,13 @@ from jostle.sims.nbody.integrators.step_control import UNLIMITED
 
 DEEPEST = 50
 ARRIVED = 1 << DEEPEST  # in ticks
+_LEAST_STRIDE = 1 << 10  # Any shorter, and the step would be too coarsely chosen.
 LEFT = ARRIVED + 1  # in place of the ticks of one that has met a surface, a switch or a singularity
 _SUDDEN = 0.01  # of its step: a switch that is any nearer is left to Gauss–Radau
 _STIFF_TOLERANCE = 1e-10
 _REACH = 0.8  # of the time to cross the gap to a body, so that no step leaps past one
 _ROUNDING = 3e-16
+_DEEP, _DEEPEST_TOLERANCE = 0.1, 1e-12  # see `_rates`
 _SKIN = 0.02  # of a body's radius
 
 
@@ -180,15 +182,22 @@ _begin, _find_damping, _by_nystrom, _by_extrapolation = one_step.stepper(_pull, 
 
 
 @vector_kernel
-def _rates(by: Attractors, time: float, wide: Floats, a: Floats, rate2: Floats) -> None:
-    """The inverse square of the time to fly or fall to any body; infinite close to its surface."""
+def _rates(
+    by: Attractors, time: float, wide: Floats, a: Floats, rate2: Floats, care: Floats
+) -> None:
+    """The inverse square of the time to fly or fall to any body; infinite close to its surface.
+
+    `care` is a factor on the tolerance. Deep in a narrow orbit, an error is a share of the
+    potential energy, which is far above the orbit's own.
+    """
     step, h, s = _place(by, time)
     c, count, eps2 = by.coefficients[step], np.uint64(wide.shape[1]), by.softening2 + LEAST_R2
     for i in range(count):
-        rate2[i], wide[10, i] = 0.0, abs(a[i, 0]) + abs(a[i, 1]) + abs(a[i, 2])
+        rate2[i], care[i], wide[10, i] = 0.0, 1.0, abs(a[i, 0]) + abs(a[i, 1]) + abs(a[i, 2])
     for j in range(len(by.strength)):
         (x, y, z), q, radius = place_of(c, h, s, j), abs(by.strength[j]), by.radius[j]
         u, v, w = velocity(c, s, j, 0), velocity(c, s, j, 1), velocity(c, s, j, 2)
+        inverse = 1 / q if q and not by.flat else 0.0
         for i in range(count):
             dx, dy, dz = x - wide[0, i], y - wide[1, i], z - wide[2, i]
             contact = max(radius + wide[6, i], 0.0)
@@ -198,6 +207,7 @@ def _rates(by: Attractors, time: float, wide: Floats, a: Floats, rate2: Floats) 
             own = (speed2 * scale + (q + push * scale) * gap) / (gap * gap * scale)
             own = own if gap > _SKIN * contact else np.inf
             rate2[i] = max(rate2[i], own if q + contact else 0.0)
+            care[i] = min(care[i], abs(2 - speed2 * r * inverse) * 10 if inverse else 1.0)
 
 
 @or_none
@@ -314,7 +324,7 @@ def _shorten(
         damping, hard = max(row(room[DAMPING], place)) if damped else 0.0, found[place, HARD]
         out[place] = -h if damping * h > 2 * one_step.STIFF else min(h, 2.5 / hard)
         rate = max(found[place, SOFT] / (4 * TURN), hard / 2.5 if hard > 2 * damping else 0.0)
-        limits[place] = min(limits[place], 1 / rate, edge if h else np.inf)
+        limits[place] = min(limits[place], 1 / rate)
 
 
 @lean_kernel
@@ -329,6 +339,12 @@ def _stride(ticks: int, longest: float, timeless: bool) -> int:
     return stride
 
 
+@lean_kernel
+def _rounding(by: Attractors, stride: float) -> float:
+    """Close to a body that moves, the rounding of its path is all that an estimate would show."""
+    return 0.0 if by.timeless or not len(by.rows) else _ROUNDING * ARRIVED / abs(stride)
+
+
 @called_kernel
 def _plan(
     around: _Surroundings,
@@ -339,9 +355,9 @@ def _plan(
     room: Floats,
     out: Floats,
 ) -> None:
-    """Each one's stride, in the first row of `out`: 0 to leave it, and negative if it is stiff."""
-    by, longest, limits = around.by, out[0, : len(due)], out[1]
-    _rates(by, time, around.wide, room[A0], limits)
+    """Each one's stride, 0 to leave it and negative if it is stiff, and its care, as rows of `out`."""
+    by, longest, care, limits = around.by, out[0, : len(due)], out[1], out[2]
+    _rates(by, time, around.wide, room[A0], limits, care)
     for place, i in enumerate(due):
         limits[place] = min(_REACH / math.sqrt(limits[place]), UNLIMITED)
         longest[place] = own.ideal[i] = min(own.ideal[i], limits[place])
@@ -353,20 +369,23 @@ def _plan(
             by, room, place, around.wide[6, place], span * stride / ARRIVED
         ):
             stride = 0
+        if stride < _LEAST_STRIDE * bool(span):
+            stride = 0
+        if care[place] < _DEEP and span and _rounding(by, float(stride)) > _DEEPEST_TOLERANCE:
+            stride = 0
         longest[place] = math.copysign(stride, longest[place])
         own.ticks[i] = own.ticks[i] if stride else LEFT
 
 
 @called_kernel
 def _alike(planned: Floats, count: int, timeless: bool, places: Integers) -> int:
-    """Move the strides of some that can step together to the second row, and list their places."""
+    """Copy the plans of some that can step together to the next two rows, and list their places."""
     some = 0
     for place in range(count):
-        stride = planned[0, place]
-        if stride and (
-            not some or stride == planned[1, 0] or (timeless and stride * planned[1, 0] > 0)
-        ):
-            planned[0, place], planned[1, some], places[some], some = 0.0, stride, place, some + 1
+        stride, first = planned[0, place], planned[2, 0]
+        if stride and (not some or stride == first or (timeless and stride * first > 0)):
+            planned[2, some], planned[3, some], planned[0, place] = stride, planned[1, place], 0.0
+            places[some], some = place, some + 1
     return some
 
 
@@ -381,11 +400,11 @@ def _step(
     around: _Surroundings,
     own: Particles,
     chosen: Integers,
-    strides: Floats,
+    planned: Floats,
     room: Floats,
     given: tuple[float, float, float, bool],
 ) -> None:
-    (time, span, tolerance, moving), stiff = given, strides[0] < 0
+    (time, span, tolerance, moving), strides, stiff = given, planned[2], planned[2, 0] < 0
     flat, lossy = room.reshape((PARTS, room[0].size)), len(own.dissipated) > 0
     power = flat.shape[1] - (len(chosen) + 2) // 3 * 3  # where it begins
     for place in range(len(chosen)):
@@ -398,9 +417,8 @@ def _step(
     else:
         _by_nystrom(around, time, room)
     for place, i in enumerate(chosen):
-        # Close to a body, the rounding of its path is all that the estimate would show.
-        rounding = _ROUNDING * ARRIVED / abs(strides[place]) * (len(around.by.rows) > 0)
-        allowed = max(tolerance, _STIFF_TOLERANCE * stiff, rounding)
+        allowed = max(tolerance * planned[3, place], 1e-15, _rounding(around.by, strides[place]))
+        allowed = max(allowed, _STIFF_TOLERANCE * stiff)
         if _accept(own, i, room, place, allowed, (around.others is not None, stiff)):
             own.ticks[i] += int(abs(strides[place]))
             if lossy:
@@ -418,9 +436,9 @@ def follow(
     by, own = borrowed((by, own))
     (span, tolerance, most), n, ticks, ideal = goal, len(tile), own.ticks, own.ideal
     space = np.empty((2, PARTS * (4 * n + 3 * len(by.rows) + 3) + 13 * n))
-    planned = np.empty((2, n))
+    planned = np.empty((4, n))
     due, places = np.empty(n, np.int64), np.empty(n, np.int64)
-    strides, timeless = planned[1], by.timeless
+    timeless = by.timeless
     for _ in range(most):
         now, count, ahead = ARRIVED, 0, 0.0
         for i in tile:
@@ -439,14 +457,14 @@ def follow(
             return True
         given, some = (time, span, tolerance, moving), _alike(planned, count, timeless, places)
         if some == count:
-            _step(around, own, due[:count], strides, first, given)
+            _step(around, own, due[:count], planned, first, given)
         while 0 < some < count:
             chosen = picked(due, places[:some])
             fewer, room, _ = _begun(
                 by, _others(tables, by, own, chosen, time, ahead), own, chosen, time, space[1]
             )
-            for place in range(some if strides[0] < 0 else 0):
+            for place in range(some if planned[2, 0] < 0 else 0):
                 put(room[DAMPING], place, row(first[DAMPING], places[place]))
-            _step(fewer, own, chosen, strides, room, given)
+            _step(fewer, own, chosen, planned, room, given)
             some = _alike(planned, count, timeless, places)
     return False

@@ -20,7 +20,14 @@ from jostle.sims.nbody.state import Motion, State
 _BEND = 0.04  # how far two may stray from straight paths in a span, over their relative travel
 # Their own rate: over that of the few, if they are light and if not; and else times their span.
 _SLOW = 1e-2, 1e-5, 3e-3
-_OVERDAMPED = 300
+_OVERDAMPED, _THIN = 300, 0.05
+
+
+def _optical_depth(state: State, rows: Integers) -> float:
+    """About how many others one of them hits as it crosses them all."""
+    x, dim = state.position[rows[:: len(rows) // 512 + 1]], state.system.dim
+    widths = np.sort(np.subtract(*np.percentile(x, [90, 10], axis=0)))[4 - dim :]
+    return float(((4 * state.bodies.radius[rows]) ** (dim - 1)).sum() / (widths.prod() + 1e-300))
 
 
 def is_slow(division: Division, state: State, span: float) -> bool:
@@ -29,7 +36,7 @@ def is_slow(division: Division, state: State, span: float) -> bool:
     if division.certain:
         return True
     overdamped = (division.gas or not len(few)) and np.median(overdamping(state)) > _OVERDAMPED
-    if division.gas and not overdamped:
+    if division.gas and not overdamped and _optical_depth(state, particles) > _THIN:
         return False  # The leapfrog takes collisions far more cheaply.
     if overdamped:  # Each kick would hold the spans down to the time in which it dies away.
         span = max(span, crossing_time(x, v, 0 * v, 0.0, state.time) / 16)
