@@ -11,6 +11,7 @@ import signal
 import subprocess
 import sys
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -77,14 +78,20 @@ def test(arguments: list[str]) -> int:
         (ROOT / "web", "deno lint"),
         (ROOT / "web", "deno fmt --check"),
     ]
-    failed = []
-    for folder, command in [] if arguments else checks:
-        print(f"== {command}", flush=True)
-        if run(*command.split(), cwd=folder):
-            failed.append(command)
+
+    def complaint(check: tuple[Path, str]) -> str:
+        folder, (program, *options) = check[0], check[1].split()
+        merged = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        done = subprocess.run([BIN / program, *options], cwd=folder, encoding="utf-8", **merged)
+        return f"== {check[1]}\n{done.stdout}" if done.returncode else ""
+
     workers = (os.cpu_count() or 1) + 1  # One is often waiting for a browser.
-    if run("pytest", *(arguments or ["--numprocesses", str(workers)])):
-        failed.append("pytest")
+    with ThreadPoolExecutor(1) as beside:  # Alone, these would leave all but one core idle.
+        complaints = beside.map(complaint, [] if arguments else checks)
+        failed = ["pytest"] * bool(run("pytest", *(arguments or ["--numprocesses", str(workers)])))
+    for text in filter(None, complaints):
+        print(text)
+        failed.append(text[3:].partition("\n")[0])
     if failed:
         print(f"Failed: {', '.join(failed)}")
     return len(failed)

@@ -333,6 +333,7 @@ def test_an_overdamped_body_follows_a_drive_through_rest(count, drive, moved):
 def test_a_spray_with_a_radius_settles_in_few_steps(count):
     x, v = np.random.default_rng(0).uniform(-1, 1, (2, count, 3))
     sim = NBody(x / 100, v, mass=5e-13, radius=1e-7, g=(0, 0, -9.8), drag=1.7e-9, units="si")
-    assert sim.advance_to(1, pause=lambda: sim.steps > 300)
+    assert sim.advance_to(5, pause=lambda: sim.steps > 300)
+    assert "test particles" in sim.integrator
     tau = 5e-13 / 1.7e-9
-    assert_close(sim.position, x / 100 + tau * v - [0, 0, 9.8 * tau * (1 - tau)], atol=1e-9)
+    assert_close(sim.position, x / 100 + tau * v - [0, 0, 9.8 * tau * (5 - tau)], atol=1e-9)

@@ -95,5 +95,5 @@ def rates(a: list[Node], dim: int) -> list[Node]:
     # Dry friction has an infinite slope at rest, and a force that grows from 0 no scale at first.
     hard, jerk = [slope(PLACE) ** 0.5], slope(("t",))
     (jumps if sticks else hard).append(slope(VELOCITY))
-    jumps.append(jerk / (jerk * _dot(v, v) ** 0.5 + _dot(push, push)) ** 0.5)
+    jumps.append(jerk / (jerk * _dot(v, v) ** 0.5 + _dot(push, push) + _dot(a, a)) ** 0.5)
     return [graph.largest(each) for each in (hard, soft, switches, jumps)]

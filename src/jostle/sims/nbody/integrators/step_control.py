@@ -138,3 +138,11 @@ def diagnose(
     crossing = crossing_time(x, v, forces.total, system.colliders.wall_size, after.time)
     rate = terms_rate(after, forces.total, max(changes[0] / h, 1 / crossing))
     return StepDiagnostics(*changes, rate, forces.max_frequency, crossing, contact_rate2)
+
+
+def scene_crossing(state: State) -> float:
+    """`crossing_time` with no force. Drag sets a frame, so then the group's own speed counts."""
+    x, v, size = state.position, state.velocity, state.system.colliders.wall_size
+    if state.system.forces.moving and not size:
+        size = float(np.ptp(x[:: len(x) // 256 + 1], axis=0).max())
+    return crossing_time(x, v, 0 * v, size, state.time)

@@ -89,9 +89,11 @@ class Followers:
         if self.division.meeting:  # Their paths must be nearly straight, and near few others.
             sample = longest if self.division.solid else longest[:: len(longest) // 256 + 1]
             usual = np.partition(sample, rank := min(len(sample) // 50, MOST_QUICK))[rank]
-            usual = usual if len(self.by.rows) else min(usual, _crossing(state) / 8)
+            usual = (
+                usual if len(self.by.rows) else min(usual, step_control.scene_crossing(state) / 8)
+            )
             span = min(span, usual / 2 * min((2000 / count) ** (1 / 3), 1))
-        return float(span) if span < UNLIMITED / 1e20 else _crossing(state)
+        return float(span) if span < UNLIMITED / 1e20 else step_control.scene_crossing(state)
 
 
 def surveyed(division: Division, state: State, ideal: Floats, most: float) -> tuple[float, Floats]:
@@ -103,8 +105,3 @@ def surveyed(division: Division, state: State, ideal: Floats, most: float) -> tu
     followers = Followers(division, state, path, np.zeros((len(ideal), 2, 3)), ideal)
     followers.follow(0.0, every)
     return followers.next_span(state, most, every), followers.own.ideal
-
-
-def _crossing(state: State) -> float:
-    x, v = state.position, state.velocity
-    return step_control.crossing_time(x, v, 0 * v, state.system.colliders.wall_size, state.time)

@@ -11,7 +11,7 @@ from jostle.sims.nbody.integrators import encounters
 from jostle.sims.nbody.integrators.contacts import TooLongError
 from jostle.sims.nbody.integrators.partition import Partition
 from jostle.sims.nbody.integrators.radau.method import GaussRadau
-from jostle.sims.nbody.integrators.step_control import crossing_time
+from jostle.sims.nbody.integrators.step_control import scene_crossing
 from jostle.sims.nbody.integrators.test_particles.division import Division
 from jostle.sims.nbody.integrators.test_particles.followers import MOST_QUICK
 from jostle.sims.nbody.integrators.time_scales import overdamping, passing_within
@@ -39,7 +39,7 @@ def is_slow(division: Division, state: State, span: float) -> bool:
     if division.gas and not overdamped and _optical_depth(state, particles) > _THIN:
         return False  # The leapfrog takes collisions far more cheaply.
     if overdamped:  # Each kick would hold the spans down to the time in which it dies away.
-        span = max(span, crossing_time(x, v, 0 * v, 0.0, state.time) / 16)
+        span = max(span, scene_crossing(state) / 16)
     strength = state.system.forces[LongRange].strongest_coupling / 2
 
     def tides(on: Integers, rows: Integers, most: int = 2048) -> Floats:
