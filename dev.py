@@ -81,9 +81,9 @@ def test(arguments: list[str]) -> int:
 
     def complaint(check: tuple[Path, str]) -> str:
         folder, (program, *options) = check[0], check[1].split()
-        merged = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        done = subprocess.run([BIN / program, *options], cwd=folder, encoding="utf-8", **merged)
-        return f"== {check[1]}\n{done.stdout}" if done.returncode else ""
+        command = [str(BIN / program), *options]
+        done = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8")
+        return f"== {check[1]}\n{done.stdout}{done.stderr}" if done.returncode else ""
 
     workers = (os.cpu_count() or 1) + 1  # One is often waiting for a browser.
     with ThreadPoolExecutor(1) as beside:  # Alone, these would leave all but one core idle.

@@ -25,17 +25,18 @@ ROOT = Path(__file__).parents[2]
 def kernels_that_python_names(path):
     name = ".".join(path.relative_to(ROOT / "src").with_suffix("").parts)
     module = import_module(name.removesuffix(".__init__"))
-    for function in ast.walk(ast.parse(path.read_text("utf-8"))):
-        plain = isinstance(function, ast.FunctionDef) and not any(
-            re.search("kernel|formula|pair_term", ast.unparse(d)) for d in function.decorator_list
-        )
-        for call in ast.walk(function) if plain else ():
-            if isinstance(call, ast.Call):
-                value = module
-                for part in ast.unparse(call.func).split("."):
-                    value = getattr(value, part, None)
-                if isinstance(value, CPUDispatcher):
-                    yield f"{value.py_func.__module__}.{value.__name__}"
+    waiting = [ast.parse(path.read_text("utf-8"))]
+    while waiting:
+        node = waiting.pop()
+        decorators = " ".join(map(ast.unparse, getattr(node, "decorator_list", [])))
+        if not re.search("kernel|formula|pair_term", decorators):
+            waiting += ast.iter_child_nodes(node)
+        if isinstance(node, ast.Call):
+            value = module
+            for part in ast.unparse(node.func).split("."):
+                value = getattr(value, part, None)
+            if isinstance(value, CPUDispatcher):
+                yield f"{value.py_func.__module__}.{value.__name__}"
 
 
 def test_each_kernel_that_python_calls_is_listed_though_no_test_may_reach_it():

@@ -77,6 +77,7 @@ def stepper(pull: Callable[..., None], push: Callable[..., None]) -> list[Callab
     Numbers after the bodies' may hold their power. If the time matters, all of H is the same.
     """
 
+    @vector_kernel
     def begin(forces: Any, time: float, room: Floats, moving: bool) -> None:
         flat = room.reshape((PARTS, room[0].size))
         for i in range(np.uint64(flat.shape[1])):
@@ -87,6 +88,7 @@ def stepper(pull: Callable[..., None], push: Callable[..., None]) -> list[Callab
             for i in range(np.uint64(flat.shape[1])):
                 flat[G0, i], flat[A0, i] = flat[A0, i], flat[A0, i] + flat[B, i]
 
+    @vector_kernel
     def find_damping(forces: Any, time: float, room: Floats, count: int) -> None:
         """−∂a/∂v along each axis, for the first `count` rows, just after `begin`."""
         v, u, before = room[V], room[U], room[DX]
@@ -102,6 +104,7 @@ def stepper(pull: Callable[..., None], push: Callable[..., None]) -> list[Callab
                 if nudge:
                     room[DAMPING, i, axis] = max((before[i, axis] - room[B, i, axis]) / nudge, 0.0)
 
+    @vector_kernel
     def by_nystrom(forces: Any, time: float, room: Floats) -> None:
         flat = room.reshape((PARTS, room[0].size))
         carry, v, h, dv, error = flat[CARRY], flat[V], flat[H], flat[DV], flat[ERROR]
@@ -118,6 +121,7 @@ def stepper(pull: Callable[..., None], push: Callable[..., None]) -> list[Callab
         for i in range(np.uint64(len(v))):
             dv[i], error[i] = h[i] * dv[i], h[i] * error[i]
 
+    @vector_kernel
     def by_extrapolation(forces: Any, time: float, room: Floats, stiff: bool) -> None:
         flat = room.reshape((PARTS, room[0].size))
         carry, v, a0, a, offset = flat[CARRY], flat[V], flat[A0], flat[A], flat[OFFSET]
@@ -186,5 +190,5 @@ def stepper(pull: Callable[..., None], push: Callable[..., None]) -> list[Callab
 
     kernels: list[Any] = [begin, find_damping, by_nystrom, by_extrapolation]
     for each in kernels:  # Compiled code is linked by name.
-        each.__name__ = each.__qualname__ = f"{each.__name__}{pull.__name__}"
-    return [*map(vector_kernel, kernels)]
+        each.py_func.__qualname__ = each.__name__ + pull.__name__
+    return kernels

@@ -53,7 +53,7 @@ def _compile(name: str, kernels: Listed) -> bytes:
     index: dict[str, list[dict[str, Any]]] = {}
     entries, libraries = dict[str, str](), []
     for full_name, choices in kernels.items():
-        kernel = signatures.named(full_name)
+        kernel = signatures.named(full_name).part()  # Then it is one with what others call.
         for kind in choices:
             kernel.compile(types := tuple(map(signatures.numba_type, kind)))
             lowered, symbol = kernel.overloads[types], f"{name}_{len(entries)}"

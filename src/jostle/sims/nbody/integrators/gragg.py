@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from jostle.core.compiled import kernel, lean_kernel
+from jostle.core.compiled import called_kernel, kernel, lean_kernel
 from jostle.core.formulas.time_scales import TURN
 from jostle.core.storage import Keys
 from jostle.core.validation import Floats, Integers
@@ -29,13 +29,13 @@ _WORTHWHILE = 20  # of Gauss–Radau's steps, to a contact or a switch
 _TIME, _STEP, _DISSIPATED = range(3)
 
 
-@lean_kernel
+@called_kernel
 def _pull_all(forces: Compiled, time: float, room: Floats, a: Floats) -> None:
     put(a, -1, (0.0, 0.0, 0.0))
     accelerate(forces, room[X, :-1], room[OFFSET, :-1], a[:-1])
 
 
-@lean_kernel
+@called_kernel
 def _push_all(forces: Compiled, time: float, room: Floats) -> None:
     b = room[B]
     for i in range(len(b)):

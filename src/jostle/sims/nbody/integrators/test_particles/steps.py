@@ -166,14 +166,14 @@ def _set_moving(by: Attractors, others: Any, time: float, room: Floats) -> None:
             b[np.uint64(3 * n) + i] = others.forces.power[i]
 
 
-@lean_kernel
+@called_kernel
 def _pull(own: _Surroundings, time: float, room: Floats, a: Floats) -> None:
     _set_steady(own.by, own.others, time, room, a)
     if len(own.by.strength):
         _attract(own.by, time, room[OFFSET], own.wide, a)
 
 
-@lean_kernel
+@called_kernel
 def _push(own: _Surroundings, time: float, room: Floats) -> None:
     _set_moving(own.by, own.others, time, room)
 
@@ -355,7 +355,7 @@ def _plan(
     room: Floats,
     out: Floats,
 ) -> None:
-    """Each one's stride, 0 to leave it and negative if it is stiff, and its care, as rows of `out`."""
+    """Rows of `out`: each one's stride (0 to leave it, negative if it is stiff), and its care."""
     by, longest, care, limits = around.by, out[0, : len(due)], out[1], out[2]
     _rates(by, time, around.wide, room[A0], limits, care)
     for place, i in enumerate(due):
