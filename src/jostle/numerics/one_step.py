@@ -6,6 +6,7 @@ Störmer's rule with a second velocity (Hellström and Mikkola 2010), extrapolat
 implicit Euler rule, extrapolated to order 6 (Deuflhard 1985).
 """
 
+import inspect
 import math
 from collections.abc import Callable
 from fractions import Fraction
@@ -190,5 +191,5 @@ def stepper(pull: Callable[..., None], push: Callable[..., None]) -> list[Callab
 
     kernels: list[Any] = [begin, find_damping, by_nystrom, by_extrapolation]
     for each in kernels:  # Compiled code is linked by name.
-        each.py_func.__qualname__ = each.__name__ + pull.__name__
+        inspect.unwrap(each).__qualname__ = each.__name__ + pull.__name__
     return kernels
