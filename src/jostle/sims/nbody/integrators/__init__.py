@@ -54,6 +54,8 @@ def choose(state: State) -> Integrator[Any]:
     """Raises `InputError` if the method that is named can't take the system."""
     if (methods := _METHODS.get(state.system)) is None:
         methods = _METHODS[state.system] = _for_system(state.system)
-    return (
-        Detour() if isinstance(state.history, Detour.history) else plan.choose_among(methods, state)
-    )
+    if type(state.history) is methods[0].history and not state.leapfrog_steps_left:
+        return methods[0]  # the usual case, which a loop of short advances must find quickly
+    if isinstance(state.history, Detour.history):
+        return Detour()
+    return plan.choose_among(methods, state)

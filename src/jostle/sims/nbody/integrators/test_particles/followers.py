@@ -97,11 +97,11 @@ class Followers:
 
 
 def surveyed(division: Division, state: State, ideal: Floats, most: float) -> tuple[float, Floats]:
-    """The next span, and each particle's ideal step, from a look at where they now are."""
+    """The next span, and each particle's longest step, from a look at where they now are."""
     rows, every = division.active, 1 if division.solid else len(ideal) // 256 + 1
     path = chords(
         [State(division.core, Motion(state.position[rows], state.velocity[rows]), state.time)]
     )
     followers = Followers(division, state, path, np.zeros((len(ideal), 2, 3)), ideal)
     followers.follow(0.0, every)
-    return followers.next_span(state, most, every), followers.own.ideal
+    return followers.next_span(state, most, every), followers.own.longest
