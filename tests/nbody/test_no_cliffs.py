@@ -337,3 +337,13 @@ def test_a_spray_with_a_radius_settles_in_few_steps(count):
     assert "test particles" in sim.integrator
     tau = 5e-13 / 1.7e-9
     assert_close(sim.position, x / 100 + tau * v - [0, 0, 9.8 * tau * (5 - tau)], atol=1e-9)
+
+
+@pytest.mark.parametrize("count", [1, 2, 16, 17])
+def test_tracers_that_all_graze_a_point_mass_at_one_moment(count):
+    q, turned = 1e-10, np.exp(1j * np.arange(count))
+    axis = (1 + q) / 2
+    x, v = (np.append(0, z).view(float).reshape(-1, 2) for z in (turned, 1j * turned))
+    sim = NBody(x, v * np.sqrt(q / axis), mass=[1] + [0] * count)
+    sim.advance(2 * np.pi * axis**1.5)
+    assert_close(sim.position, x, atol=1e-8)

@@ -19,7 +19,7 @@ from jostle.sims.nbody.integrators.leapfrog.adaptive import AdaptiveLeapfrog
 from jostle.sims.nbody.integrators.leapfrog.fixed import FixedLeapfrog
 from jostle.sims.nbody.integrators.radau.method import GaussRadau
 from jostle.sims.nbody.integrators.test_particles.division import divided
-from jostle.sims.nbody.integrators.test_particles.method import TestParticles
+from jostle.sims.nbody.integrators.test_particles.method import InStep, TestParticles
 from jostle.sims.nbody.state import State
 from jostle.sims.nbody.system import System
 
@@ -77,6 +77,8 @@ def automatic(system: System) -> Methods:
     if paired and _is_a_web(system):
         return (Extrapolation(),)
     if few(system):
+        if len(system.tracers) > 1 and divided(system, 2):
+            return InStep(), Extrapolation(), TestParticles()
         return GaussRadau(), Extrapolation()
     stiff = (GaussRadau(), Extrapolation()) * (paired and forces.moving)
     return (TestParticles(),) * bool(division) + stiff + for_the_field(system, True)

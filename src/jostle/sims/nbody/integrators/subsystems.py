@@ -23,6 +23,7 @@ from jostle.sims.nbody.integrators.radau import steps
 from jostle.sims.nbody.integrators.radau.path import DEGREE, DISSIPATED, ORIGIN, Path
 from jostle.sims.nbody.integrators.radau.regularised import follow_pair
 from jostle.sims.nbody.integrators.radau.steps import Bounds, Progress
+from jostle.sims.nbody.integrators.step_control import STALLED
 from jostle.sims.nbody.system import System
 
 DONE, RESTING, STUCK, TOO_LONG = range(4)
@@ -156,7 +157,7 @@ def evolve(
                 kicks, lost = follow_pair(forces, as_int(0), motion, start, duration, bounds)
                 if kicks:
                     return Outcome(DONE, kicks // 10, 0, lost)
-        given = 0.0, inside.angle, start, solid.wall_size, rods, not rods
+        given = 0.0, inside.angle, start, solid.wall_size, rods, not rods, STALLED
         limits = Bounds(duration, yes, most - now.counts[0], *given)
         began = now.clock[0]
         outcome, which = steps.integrate(

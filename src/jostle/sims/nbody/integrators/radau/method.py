@@ -23,7 +23,7 @@ from jostle.sims.nbody.integrators.integrator import Integrator, StalledError, f
 from jostle.sims.nbody.integrators.radau import steps
 from jostle.sims.nbody.integrators.radau.path import DISSIPATED, Path, motion_at
 from jostle.sims.nbody.integrators.radau.steps import Bounds, Progress
-from jostle.sims.nbody.integrators.step_control import STEPS_AFTER_RESTING
+from jostle.sims.nbody.integrators.step_control import STALLED, STEPS_AFTER_RESTING
 from jostle.sims.nbody.integrators.time_scales import overdamping
 from jostle.sims.nbody.state import Motion, State
 from jostle.sims.nbody.system import System
@@ -68,9 +68,12 @@ def _state(
 
 
 def _take(
-    state: State, limit: float, most: int, keep: bool, clip: bool = False, watchful: bool = False
+    state: State, limit: float, most: int, keep: bool, clip: bool = False, stalled: float = 0.0
 ) -> tuple[State | None, Path, Progress]:
-    """Up to `most` steps; with `clip`, to end on the limit, which is short of any contact."""
+    """Up to `most` steps; with `clip`, to end on the limit, which is short of any contact.
+
+    Given the share of its longest step at which it has `stalled`, it watches for stiff drag too.
+    """
     system, history, forces = state.system, state.history, state.system.forces
     lengths = history.last, history.longest, history.ceiling
     now = Progress(
@@ -83,11 +86,11 @@ def _take(
     kept = Progress._make(np.empty((most * keep, *part.shape), part.dtype) for part in now)
     contacts, colliders = system.all_contacts[: 0 if clip else None], system.colliders
     plain = not (colliders.active or forces.optional or forces.discontinuity[0] < math.inf)
-    watchful &= not (forces.rigid or system.parameters.integrator == "radau")
+    watchful = stalled > 0 and not (forces.rigid or system.parameters.integrator == "radau")
     given = _dt(system), system.radau_angle, 0.0, colliders.wall_size, forces.rigid, watchful
     outcome, which = steps.integrate(
         *(now, forces.compiled, None if plain else colliders, contacts, forces.discontinuity),
-        *(Bounds(limit, clip, most, *given), path, kept),
+        *(Bounds(limit, clip, most, *given, stalled or STALLED), path, kept),
     )
     later = _state(system, *now, left=_LEAPFROG_STEPS.get(outcome, 0))
     if later.steps == state.steps:
@@ -125,9 +128,9 @@ def _dt(system: System) -> float:
     return p.dt if p.dt and p.integrator == "radau" else 0.0
 
 
-def look_ahead(state: State, most: int, until: float = math.inf, watchful: bool = False) -> Ahead:
+def look_ahead(state: State, most: int, until: float = math.inf, stalled: float = 0.0) -> Ahead:
     """Up to `most` steps, as far as the first that passes `until` or ends on a contact."""
-    last, path, kept = _take(state, until, most, True, watchful=watchful)
+    last, path, kept = _take(state, until, most, True, stalled=stalled)
     assert last is not None
     path = Path._make(part[: last.steps - state.steps] for part in path)
     return Ahead(path, kept, path.spans[:, :DISSIPATED].tolist(), last)
@@ -156,6 +159,7 @@ class GaussRadau(Integrator[RadauHistory]):
         time_carry="time_compensation",
         strain="short_steps",
     )
+    stalled = STALLED
 
     def refusal(self, system: System) -> str | None:
         return pair_by_pair(system)
@@ -187,9 +191,9 @@ class GaussRadau(Integrator[RadauHistory]):
             near = _WORK_AHEAD // cost + 1
             if limit - state.time > 2 * near * (history.last or history.longest):
                 batch = min(most, _WORK_FOR_A_BATCH // cost + 1)
-                if later := _take(state, end, batch, False, watchful=True)[0]:
+                if later := _take(state, end, batch, False, stalled=self.stalled)[0]:
                     return later
-            history.ahead = look_ahead(state, near, watchful=True), 0
+            history.ahead = look_ahead(state, near, stalled=self.stalled), 0
         ahead, first = history.ahead
         place = first
         for start, compensation, h in ahead.spans[first : first + min(most, len(ahead.spans))]:

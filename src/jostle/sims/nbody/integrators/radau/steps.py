@@ -36,7 +36,7 @@ from jostle.sims.nbody.integrators.radau.path import (
 )
 from jostle.sims.nbody.integrators.radau.regularised import follow_pair
 from jostle.sims.nbody.integrators.radau.series import SeriesWorkspace, predict, solve, workspace
-from jostle.sims.nbody.integrators.step_control import CEILING, STALLED, crossing_time, least_step
+from jostle.sims.nbody.integrators.step_control import CEILING, crossing_time, least_step
 
 _GROWTH = 4.0
 _LOWEST_BOUNCE = 1e-6  # of a contact's size; anything lower is a body coming to rest
@@ -68,6 +68,7 @@ class Bounds(NamedTuple):
     wall_size: float
     rods: bool  # whether to stop short of each bounce, which rods change
     watchful: bool  # whether to stop if drag has made the equations stiff
+    stalled: float  # the share of the longest step at which to give up
 
 
 @lean_kernel
@@ -237,7 +238,7 @@ def integrate(
     step may pass the limit, and is the first to end on a contact.
     """
     now, forces, path, kept = borrowed((now, forces, path, kept))
-    (limit, clip, most, dt, angle, origin, wall_size, rods, watchful) = bounds
+    (limit, clip, most, dt, angle, origin, wall_size, rods, watchful, stalled) = bounds
     motion, series, clock, counts = now
     x, v, compensation, work = motion[0], motion[1], motion[2:], workspace(motion.shape[1])
     a0, dx, u, g, b = work.a0, work.dx, work.u, work.g, work.b
@@ -284,7 +285,7 @@ def integrate(
                 continue
         if dt > 0:
             ideal_dt = dt
-        elif not ideal_dt > STALLED * clock[_LONGEST]:
+        elif not ideal_dt > stalled * clock[_LONGEST]:
             return STUCK, -1
         else:
             switch = max(quickest(found, SWITCH), quickest(found, JUMP))

@@ -71,7 +71,9 @@ def lead(behind: State, end: float) -> Lead:
         behind = replace(behind, history=method.start(behind))
     wanted = (end - behind.time) / (behind.history.last or behind.history.longest or math.inf)
     most = _MOST_PATH // len(behind.bodies) + 1
-    ahead = look_ahead(behind, int(min(2 * wanted + 64, most)) if wanted else most, end, True)
+    ahead = look_ahead(
+        behind, int(min(2 * wanted + 64, most)) if wanted else most, end, method.stalled
+    )
     if ahead.last.time <= end:
         return Lead(ahead.path, ahead.last, ahead.last)
     place = int(np.searchsorted(ahead.path.spans[:, 0], end, "right")) - 1

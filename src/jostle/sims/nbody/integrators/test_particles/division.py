@@ -61,7 +61,7 @@ def _divide(system: System) -> Division | None:
     ranges = (np.where(massive, forces.ranges, 0))[particles]
     pulling = (gravity + charged)[particles].any()
     if (
-        len(particles) <= MOST_IN_STEP
+        len(particles) < 2
         or (ranges == np.inf).any()
         or (p.period and forces.ranges.any())
         or (charged[active].any() and charged[particles].any())
@@ -85,9 +85,11 @@ def _divide(system: System) -> Division | None:
     return Division(*rows, core, swarm, bool(light), reach, *kinds)
 
 
-def divided(system: System) -> Division | None:
-    if len(system.bodies) <= MOST_IN_STEP:
+def divided(system: System, least: int = MOST_IN_STEP + 1) -> Division | None:
+    """If it has at `least` so many test particles."""
+    if len(system.bodies) < least:
         return None
     if system not in _KNOWN:
         _KNOWN[system] = _divide(system)
-    return _KNOWN[system]
+    found = _KNOWN[system]
+    return found if found and len(found.particles) >= least else None

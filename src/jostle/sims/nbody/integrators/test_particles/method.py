@@ -56,7 +56,7 @@ class ParticleHistory:
 
 
 def _division(system: System) -> Division:
-    found = divided(system)
+    found = divided(system, 2)
     assert found is not None
     return found
 
@@ -119,7 +119,7 @@ class TestParticles(Integrator[ParticleHistory]):
         return super().pack(history) | _ACTIVE.pack(history.active, prefix) | theirs
 
     def unpack(self, arrays: Arrays, state: State) -> ParticleHistory | None:
-        if divided(state.system) is None:
+        if divided(state.system, 2) is None:
             return None
         like, prefix = self.blank(state), f"{self.prefix}active."
         assert like.active is not None
@@ -207,7 +207,7 @@ class TestParticles(Integrator[ParticleHistory]):
         if not whole or (last and shown.time == end):
             return later if whole else _rejoined(later, core, shown)
         if later.system is not system:  # The active bodies' run goes on, if they are as they were.
-            new, stay = divided(later.system), np.isin(system.bodies.ids[rows], later.bodies.ids)
+            new, stay = divided(later.system, 2), np.isin(system.bodies.ids[rows], later.bodies.ids)
             if pulling or not (
                 new and len(new.particles) >= stay.sum() and _same(new.core, inner.system)
             ):
@@ -227,6 +227,20 @@ class TestParticles(Integrator[ParticleHistory]):
             return later
         counts = span, max(history.longest, h), shown.dissipated
         return replace(later, history=ParticleHistory(inner, compensation, ideal, a, *counts))
+
+
+class InStep(GaussRadau):
+    """With a few tracers taken along, until several pass so deep at once that they must part."""
+
+    stalled = 1e-9
+
+    def advance(self, state: State, limit: float, most: int, clip: bool) -> State | None:
+        try:
+            return super().advance(state, limit, most, clip)
+        except StalledError:
+            # A span that ended in the depths would round their energies there.
+            begun = replace(TestParticles().start(state), span=state.history.longest / 100)
+            return replace(state, history=begun)
 
 
 def _rejoined(state: State, core: Integers, merged: State) -> State:
