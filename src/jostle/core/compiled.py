@@ -1,6 +1,7 @@
 """Numba kernels, cached in the user's cache folder."""
 
 import platform
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -9,9 +10,10 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
-from numba.core import cgutils, event
+from numba.core import cgutils, event, registry
 from numba.extending import intrinsic, overload
 
+from jostle.core import signals
 from jostle.core.kernel_cache import KernelCache
 from jostle.core.kernel_parts import part_of
 
@@ -26,10 +28,24 @@ def _cached(compiled: Any) -> Any:
     return compiled
 
 
+class _ReturningArrays(registry.CPUDispatcher):
+    """A signal waits until the kernel has returned, unless it is still being compiled."""
+
+    def __call__(self, *arguments: Any) -> Any:
+        return signals.deferred(super().__call__, arguments, lambda: _watcher.depth)
+
+
+def _returns_only_numbers(function: Callable[..., Any]) -> bool:
+    words = re.findall(r"\w+", str(function.__annotations__.get("return", "Any")))
+    return {*words} <= {"None", "bool", "class", "float", "int", "tuple"}
+
+
 def _compile(function: F, **options: Any) -> F:
     # The C wrapper is for calls through a pointer, and slow to compile.
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     compiled = _cached(numba.njit(**options)(function))
+    if type(compiled) is registry.CPUDispatcher and not _returns_only_numbers(function):
+        compiled.__class__ = _ReturningArrays
     compiled.part = cache(lambda: _cached(part_of(function, options)))
     return cast(F, compiled)
 

@@ -217,15 +217,7 @@ class Simulation(ABC, Generic[P, S]):
     def _take_steps(self, limit: float, most: int) -> bool:
         pool.check_cancelled()
         parameters, inner, shown = self._run
-        try:
-            later = self._forward(inner, limit, most)
-        except SystemError as error:  # Numba wraps a Ctrl-C that comes as a kernel returns arrays.
-            cause: BaseException | None = error
-            while isinstance(cause, SystemError):
-                cause = cause.__cause__
-            if isinstance(cause, KeyboardInterrupt):
-                raise cause from None
-            raise
+        later = self._forward(inner, limit, most)
         if later is None:
             return False
         self._run = Run(parameters, later, later if later.time >= shown.time else shown)
