@@ -12,6 +12,7 @@ from support import assert_close
 
 import jostle
 from jostle.core.formulas.calculus import Derivative
+from jostle.core.formulas.expression import Expression
 from jostle.core.formulas.functions import FUNCTIONS
 from jostle.core.formulas.graph import Graph
 from jostle.core.formulas.interpreter import Evaluator
@@ -152,3 +153,70 @@ def test_any_text_is_a_formula_or_a_clear_refusal(text):
 def test_a_vector_on_one_line():
     assert components("(x + 1)*2, where(x, 1, 2)") == ["(x + 1)*2", "where(x, 1, 2)"]
     assert components('("-x", 2, (y))') == ["-x", "2", "(y)"]
+
+
+@pytest.mark.parametrize(
+    ("text", "series"),
+    [
+        ("y*log(1 + x)/x", [1, -1 / 2, 1 / 3, -1 / 4]),
+        ("y/x - y*exp(-x)/x", [1, -1 / 2, 1 / 6, -1 / 24]),
+        ("erf(x)/x*y*sqrt(pi)/2", [1, 0, -1 / 3, 0]),
+        ("y*(log(1 + x) - x/(1 + x))/x^3*x", [1 / 2, -2 / 3, 3 / 4, -4 / 5]),
+        ("(1 - cos(x))*y*x^-2", [1 / 2, 0, -1 / 24, 0]),
+        ("x*y/(exp(x) - 1)", [1, -1 / 2, 1 / 12, 0]),
+    ],
+)
+@pytest.mark.parametrize("scale", [1, 1e-15, 3e19])
+def test_a_removable_singularity_keeps_its_value_and_its_slope(text, series, scale):
+    node = built(
+        text.replace("exp", "EXP").replace("x", f"(x/{scale})").replace("EXP", "exp"), True
+    )
+    x, taylor = np.array([0, 1e-200, 1e-17, 1e-12, -1e-8, 1e-5]), np.polynomial.Polynomial(series)
+    assert_close(value(node, x * scale, 2), 2 * taylor(x), rtol=1e-13)
+    slope = value(Derivative({"x": scale})(node), x * scale, 2)
+    assert_close(slope, 2 * taylor.deriv()(x), atol=1e-12)
+    far = np.linspace(0.02, 3, 200)
+    assert_close(
+        value(node, far * scale, 2),
+        eval(text.replace("^", "**"), NUMPY | {"x": far, "y": 2}),
+        rtol=1e-11,
+    )
+
+
+@pytest.mark.parametrize(
+    "text", ["x^-12 - x^-6 + 1", "x^-50 - x^-49", "sin(x)/x^2", "1/x - 1/x^2 + x"]
+)
+def test_a_true_pole_stays(text):
+    x = np.logspace(-4, 4, 50)
+    assert_close(
+        value(built(text), x, 0), eval(text.replace("^", "**"), NUMPY | {"x": x}), rtol=1e-12
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "whole", "slope"),
+    [
+        ("-50/(1 + exp(x))", 0, 0),
+        ("1/cosh(x)^2", 0, 0),
+        ("exp(x)/(1 + exp(x))", 1, 0),
+        ("log(cosh(x)) - x", -math.log(2), 0),
+        ("log(1 + exp(x))/x", 1, 0),
+        ("x*sinh(x)/cosh(x) - 2*x + x", 0, 0),
+        ("1/(1 + x^200)", 0, 0),
+    ],
+)
+def test_a_part_may_overflow_where_the_whole_does_not(text, whole, slope):
+    node, x = built(text, True), np.array([300, 400, 709, 710, 711, 2000.0])
+    assert_close(value(node, x, 0), whole, atol=1e-9)
+    assert_close(value(Derivative({"x": 1.0})(node), x, 0), slope, atol=1e-9)
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_bounds_hold_every_value(name):
+    arguments = ["5*x*y - 1", "y - 0.3", "2*y"][: FUNCTIONS[name].least]
+    f = Expression(built(f"{name}({', '.join(arguments)})"), "xy")
+    low, rng = np.array([X, Y]), np.random.default_rng(1)
+    width = rng.uniform(0, 1, low.shape) ** 4
+    least, most, _ = f.bounds(low, low + width)
+    values = f(*(low + width * rng.uniform(size=(40, *low.shape))).swapaxes(0, 1))
+    assert not ((values < least - 1e-12) | (values > most + 1e-12)).any()

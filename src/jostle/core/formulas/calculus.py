@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 
-from jostle.core.formulas.graph import Node, Operand, reached
+from jostle.core.formulas.graph import Node, Operand, reached, squares
 
 
 def _of(operation: str, u: Node) -> Node:
@@ -16,7 +16,9 @@ def _of(operation: str, u: Node) -> Node:
 _SLOPES: dict[str, Callable[[Node, Node], Node]] = {
     "abs": lambda u, f: (u > 0) - (u < 0),
     "exp": lambda u, f: f,
+    "expm1": lambda u, f: _of("exp", u),
     "log": lambda u, f: u**-1,
+    "log1p": lambda u, f: (1 + u) ** -1,
     "sin": lambda u, f: _of("cos", u),
     "cos": lambda u, f: -_of("sin", u),
     "tan": lambda u, f: 1 + f * f,
@@ -77,5 +79,24 @@ class Derivative:
             elif node.operation == "input":
                 known[node] = graph.of(self._rates[min(node.inputs)])
             else:
-                known[node] = graph.of(_chain_rule(node, [known[a] for a in node.arguments]))
+                known[node] = self._of(node)
         return known[of]
+
+    def _of(self, node: Node) -> Node:
+        return node.graph.of(_chain_rule(node, [self._known[a] for a in node.arguments]))
+
+
+class Onward(Derivative):
+    """Toward later times. A distance that is 0 has no slope, but it has a rate of growing."""
+
+    def _of(self, node: Node) -> Node:
+        usual, root = super()._of(node), node.operation == "power"
+        if not (root and node.arguments[1].value == 0.5 and (parts := squares(node.arguments[0]))):
+            return usual
+        speed, push = (
+            sum((each * each for each in rates), node.graph.of(0)) ** 0.5
+            for rates in ([*map(self, parts)], [self(self(part)) for part in parts])
+        )
+        leaving = node.graph.node("maximum", speed, speed)  # A node of its own, for its own rate.
+        self._known[leaving] = push
+        return node.where(usual, leaving)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from typing import Annotated, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self
 
 from pydantic import BeforeValidator, ConfigDict
 from pydantic.fields import FieldInfo
@@ -14,6 +14,9 @@ from jostle.core.errors import InputError, located, unknown
 from jostle.core.formulas.graph import Graph, Node
 from jostle.core.formulas.syntax import components, parse
 from jostle.core.parameters import CONSTANTS, GENERAL, Parameters, Slider, parameter
+
+if TYPE_CHECKING:
+    from jostle.core.formulas.expression import Expression
 
 
 class Use(NamedTuple):
@@ -103,12 +106,10 @@ class WithFormulas(Parameters):
         graph = Graph()
         return parse(text).build(graph, self.numbers() | {k: graph.input(k) for k in variables})
 
-    def function(self, text: str, *variables: str) -> Callable[..., Any]:
-        """It takes numbers or arrays."""
-        from jostle.core.formulas.interpreter import Evaluator
+    def function(self, text: str, *variables: str) -> Expression:
+        from jostle.core.formulas.expression import Expression  # It has kernels.
 
-        evaluator = Evaluator([self.expression(text, variables)])
-        return lambda *given: evaluator(dict(zip(variables, given, strict=True)))[0]
+        return Expression(self.expression(text, variables), variables)
 
     def users_of(self, name: str) -> list[str]:
         return [use.where for use in self.formulas() if name in parse(use.text).names]

@@ -39,7 +39,8 @@ def _sign(a: Node) -> Node:
 
 _ANGLES = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 FUNCTIONS = {
-    **{name: Function(plain(name)) for name in ("abs", "sqrt", "exp", "floor", "erf", *_ANGLES)},
+    **{name: Function(plain(name)) for name in "abs sqrt exp expm1 log1p floor erf".split()},
+    **{name: Function(plain(name)) for name in _ANGLES},
     **{arc + name: Function(plain(f"arc{name}")) for arc in ("a", "arc") for name in _ANGLES},
     **dict.fromkeys(("atan2", "arctan2"), Function(plain("arctan2"), 2, 2)),
     "log": Function(lambda a, base=None: _log(a) / _log(base) if base else _log(a), 1, 2),

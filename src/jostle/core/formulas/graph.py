@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,8 +19,9 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in "sqrt less maximum less_equal equal minimum".split()},
     **{name: getattr(np, name) for name in "abs floor exp log sin cos tan power arctan2".split()},
     **{name: getattr(np, name) for name in "arcsin arccos arctan sinh cosh tanh".split()},
-    **{name: getattr(np, name) for name in "arcsinh arccosh arctanh".split()},
+    **{name: getattr(np, name) for name in "arcsinh arccosh arctanh log1p expm1".split()},
     "erf": np.vectorize(math.erf),
+    "below": np.less,  # where two forms of one smooth function meet, so no step need end there
 }
 _LARGEST_FACTOR = 150  # in decades: (r / r0)**40 must not become r**40 / r0**40 in SI
 
@@ -77,7 +78,7 @@ class Node:
 Operand = Node | float
 
 
-def _factored(node: Node) -> tuple[float, Node | None]:
+def factored(node: Node) -> tuple[float, Node | None]:
     """As a number times the rest."""
     if node.value is not None:
         return node.value, None
@@ -146,7 +147,7 @@ class Graph:
 
     def _gathered(self, a: Node, b: Node) -> Node | None:
         """x p + x q as x (p + q), so that the components of a gradient share the sum."""
-        (first, p), (second, q) = _factored(a), _factored(b)
+        (first, p), (second, q) = factored(a), factored(b)
         if p and p is q:
             return (first + second) * p
         if p and q and p.operation == q.operation == "scale" and p.arguments[0] is q.arguments[0]:
@@ -162,7 +163,7 @@ class Graph:
             return b if a.value == 1 else a
         if not self.forces:
             return None
-        (first, p), (second, q) = _factored(a), _factored(b)
+        (first, p), (second, q) = factored(a), factored(b)
         rest = self.node(operation, p, q) if p and q else p or q
         assert rest is not None
         if not math.isfinite(factor := first * second) or not factor:
@@ -176,7 +177,7 @@ class Graph:
             return None
         if base.operation == "power" and (inner := base.arguments[1].value) is not None:
             return base.arguments[0] ** (inner * n)
-        factor, rest = _factored(base)
+        factor, rest = factored(base)
         if rest and factor != 1 and abs(n * math.log10(abs(factor))) < _LARGEST_FACTOR:
             return factor**n * rest**n
         return None
@@ -190,3 +191,33 @@ def reached(outputs: Iterable[Node], known: Container[Node] = ()) -> list[Node]:
             found.add(node)
             waiting += node.arguments
     return sorted(found, key=lambda node: node.index)
+
+
+def rebuilt(
+    outputs: Sequence[Node], replaced: Mapping[Node, Node], graph: Graph | None = None
+) -> list[Node]:
+    """With some parts `replaced`, and perhaps in another `graph`."""
+    new, graph = dict(replaced), graph or outputs[0].graph
+    for old in reached(outputs, replaced):
+        if not old.arguments:
+            new[old] = graph.input(min(old.inputs)) if old.value is None else graph.of(old.value)
+        else:
+            arguments = tuple(new[each] for each in old.arguments)
+            same = arguments == old.arguments
+            new[old] = old if same else graph.apply(old.operation, *arguments)
+    return [new[each] for each in outputs]
+
+
+def squares(node: Node) -> list[Node]:
+    """If it is a sum of squares, what is squared. It is 0 only where those all are."""
+    factor, rest = factored(node)
+    if rest is None or factor < 0:
+        return []
+    match rest.operation, rest.arguments:
+        case "add", [a, b] if (first := squares(a)) and (second := squares(b)):
+            return first + second
+        case ("multiply" | "scale", [a, b]) if a is b:
+            return [a]
+        case "power", [a, b] if b.value == 2:
+            return [a]
+    return []

@@ -13,17 +13,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jostle.core.compiled import as_index, as_int, called_kernel, kernel, lean_kernel
-from jostle.core.formulas.graph import OPERATIONS, Node, reached
+from jostle.core.formulas import instructions as op
+from jostle.core.formulas.graph import Node, reached
+from jostle.core.formulas.overflow import run_with_exponents
 from jostle.core.validation import Floats, Integers
 
 BLOCK = 128
-_CODES = {name: code for code, name in enumerate(OPERATIONS)}
-(
-    _ADD, _MULTIPLY, _SUBTRACT, _DIVIDE, _SCALE, _WHERE, _SQRT, _LESS, _MAXIMUM, _AT_MOST, _EQUAL,
-    _MINIMUM, _ABS, _FLOOR, _EXP, _LOG, _SIN, _COS, _TAN, _POWER, _ARCTAN2, _ARCSIN, _ARCCOS,
-    _ARCTAN, _SINH, _COSH, _TANH, _ARCSINH, _ARCCOSH, _ARCTANH, _ERF,
-) = _CODES.values()  # fmt: skip
-_MULTIPLY_ADD = -1  # a b + c, rounded twice: it only saves a pass over the block
+# A last line, with the number of outputs and a register that is set if some part is huge. Its
+# powers may then overflow, and their inverses vanish, though the whole is of a usual size.
+_RESCUE, _HUGE = -2, 1e60
+_GROWING = {"exp", "expm1", "sinh", "cosh", "power"}
 _MOST_MULTIPLIED = 64
 
 
@@ -87,9 +86,22 @@ def _fused(outputs: Sequence[Node]) -> list[Node]:
 
 def assemble(outputs: Sequence[Node], inputs: Sequence[str], width: int = BLOCK) -> Program:
     outputs = _fused(_without_powers(outputs))
-    nodes = reached(outputs)
+    growing = [node for node in reached(outputs) if node.operation in _GROWING]
+    if not growing:
+        return as_given(outputs, inputs, width)
+    graph = growing[0].graph
+    alarms = [graph.node("less", graph.of(_HUGE), abs(node)) for node in growing]
+    code, registers = as_given(outputs, inputs, width, sum(alarms, graph.of(0)))
+    last = np.array([[_RESCUE, len(outputs), len(outputs) + len(inputs), 0, 0]], np.int64)
+    exponents = np.zeros((len(registers) // width + 1, width))
+    return Program(np.vstack([code, last]), np.vstack([registers, exponents]))
+
+
+def as_given(outputs: Sequence[Node], inputs: Sequence[str], width: int, *more: Node) -> Program:
+    """With an instruction for each node. Any `more` results come after the inputs."""
+    nodes = reached([*outputs, *more])
     place = {n: len(outputs) + inputs.index(min(n.inputs)) for n in nodes if n.operation == "input"}
-    filled = [each.value or 0.0 for each in outputs] + [0.0] * len(inputs)
+    filled = [each.value or 0.0 for each in outputs] + [0.0] * (len(inputs) + len(more))
     for node in (node for node in nodes if node.value is not None):
         place[node] = len(filled)
         filled.append(node.value or 0.0)
@@ -98,17 +110,19 @@ def assemble(outputs: Sequence[Node], inputs: Sequence[str], width: int = BLOCK)
     for node in (node for node in nodes if node.arguments):
         if node in outputs:
             place[node] = outputs.index(node)
+        elif node in more:
+            place[node] = len(outputs) + len(inputs) + more.index(node)
         elif spare:
             place[node] = spare.pop()
         else:
             place[node] = len(filled)
             filled.append(0.0)
         given = [place[each] for each in node.arguments]
-        code.append([_CODES.get(node.operation, _MULTIPLY_ADD), place[node], *(given * 3)[:3]])
+        code.append([op.CODES[node.operation], place[node], *(given * 3)[:3]])
         spare += {place[a] for a in node.arguments if last_use[a] is node and place[a] >= own}
     for row, node in enumerate(outputs):
         if place[node] != row and node.value is None:
-            code.append([_MAXIMUM, row, *[place[node]] * 3])  # a copy
+            code.append([op.MAXIMUM, row, *[place[node]] * 3])  # a copy
     registers = np.repeat(np.array(filled)[:, None], width, axis=1)
     return Program(np.array(code, np.int64).reshape(-1, 5), registers)
 
@@ -116,69 +130,11 @@ def assemble(outputs: Sequence[Node], inputs: Sequence[str], width: int = BLOCK)
 NOTHING = Program(np.empty((0, 5), np.int64), np.empty((0, 0)))
 
 
-@called_kernel
-def _function(operation: int, a: float, b: float) -> float:
-    if operation < _EXP:
-        if operation in (_AT_MOST, _EQUAL):
-            return 1.0 if a == b or (operation == _AT_MOST and a < b) else 0.0
-        if operation == _MINIMUM:
-            return a if a < b or a != a else b
-        return float(np.floor(a))
-    if operation == _EXP:
-        return math.exp(a)
-    if operation == _LOG:
-        return math.log(a)
-    if operation == _SIN:
-        return math.sin(a)
-    if operation == _COS:
-        return math.cos(a)
-    if operation == _TAN:
-        return math.tan(a)
-    if operation == _POWER:
-        return math.pow(a, b)
-    if operation == _ARCTAN2:
-        return math.atan2(a, b)
-    if operation <= _ARCCOS:
-        return math.asin(a) if operation == _ARCSIN else math.acos(a)
-    if operation <= _SINH:
-        return math.atan(a) if operation == _ARCTAN else math.sinh(a)
-    if operation <= _TANH:
-        return math.cosh(a) if operation == _COSH else math.tanh(a)
-    if operation <= _ARCCOSH:
-        return math.asinh(a) if operation == _ARCSINH else math.acosh(a)
-    return math.atanh(a) if operation == _ARCTANH else math.erf(a)
-
-
-@lean_kernel
-def _apply(operation: int, a: float, b: float, c: float) -> float:
-    if operation == _MULTIPLY:
-        return a * b
-    if operation == _MULTIPLY_ADD:
-        return a * b + c
-    if operation == _ADD:
-        return a + b
-    if operation == _SUBTRACT:
-        return a - b
-    if operation == _DIVIDE:
-        return a / b
-    if operation == _SCALE:
-        return a * b if a != 0 else 0.0
-    if operation == _SQRT:
-        return math.sqrt(a)
-    if operation == _WHERE:
-        return b if a != 0 else c
-    if operation == _LESS:
-        return 1.0 if a < b else 0.0
-    if operation == _MAXIMUM:
-        return a if (a > b) | (a != a) else b
-    return abs(a) if operation == _ABS else _function(operation, a, b)
-
-
 @lean_kernel
 def _each(operation: int, r: Floats, line: Integers, count: int) -> None:
     out, a, b, c = r[line[1]], r[line[2]], r[line[3]], r[line[4]]
     for k in range(as_index(count)):
-        out[k] = _apply(operation, a[k], b[k], c[k])
+        out[k] = op.apply(operation, a[k], b[k], c[k])
 
 
 @lean_kernel
@@ -196,41 +152,37 @@ def _run_block(code: Integers, r: Floats, count: int) -> None:
     """Where `_each` is given a constant, its loop has no branch, and vectorises."""
     for line in range(len(code)):
         operation = code[line, 0]
-        if operation == _MULTIPLY:
-            _each(as_int(_MULTIPLY), r, code[line], count)
-        elif operation == _MULTIPLY_ADD:
-            _each(as_int(_MULTIPLY_ADD), r, code[line], count)
-        elif operation == _LESS:
-            _each(as_int(_LESS), r, code[line], count)
-        elif operation == _MAXIMUM:
-            _each(as_int(_MAXIMUM), r, code[line], count)
-        elif operation == _ABS:
-            _each(as_int(_ABS), r, code[line], count)
-        elif operation == _ADD:
-            _each(as_int(_ADD), r, code[line], count)
-        elif operation == _SUBTRACT:
-            _each(as_int(_SUBTRACT), r, code[line], count)
-        elif operation == _DIVIDE:
-            _each(as_int(_DIVIDE), r, code[line], count)
-        elif operation == _SCALE:
-            _each(as_int(_SCALE), r, code[line], count)
-        elif operation == _SQRT:
-            _each(as_int(_SQRT), r, code[line], count)
-        elif operation == _WHERE:
-            _each(as_int(_WHERE), r, code[line], count)
-        elif operation >= _EXP and _uniform(r, code[line], count):
+        if operation == op.MULTIPLY:
+            _each(as_int(op.MULTIPLY), r, code[line], count)
+        elif operation == op.MULTIPLY_ADD:
+            _each(as_int(op.MULTIPLY_ADD), r, code[line], count)
+        elif operation == op.LESS:
+            _each(as_int(op.LESS), r, code[line], count)
+        elif operation == op.MAXIMUM:
+            _each(as_int(op.MAXIMUM), r, code[line], count)
+        elif operation == op.ABS:
+            _each(as_int(op.ABS), r, code[line], count)
+        elif operation == op.ADD:
+            _each(as_int(op.ADD), r, code[line], count)
+        elif operation == op.SUBTRACT:
+            _each(as_int(op.SUBTRACT), r, code[line], count)
+        elif operation == op.DIVIDE:
+            _each(as_int(op.DIVIDE), r, code[line], count)
+        elif operation == op.SCALE:
+            _each(as_int(op.SCALE), r, code[line], count)
+        elif operation == op.SQRT:
+            _each(as_int(op.SQRT), r, code[line], count)
+        elif operation == op.WHERE:
+            _each(as_int(op.WHERE), r, code[line], count)
+        elif operation >= op.EXP and _uniform(r, code[line], count):
             out = r[code[line, 1]]
-            out[:count] = _function(operation, r[code[line, 2], 0], r[code[line, 3], 0])
+            out[:count] = op.function(operation, r[code[line, 2], 0], r[code[line, 3], 0])
         else:
             _each(operation, r, code[line], count)
 
 
-@called_kernel
-def run(code: Integers, registers: Floats, count: int) -> None:
-    """Over the first `count` columns. A column's result doesn't depend on its place."""
-    if count > 2:
-        _run_block(code, registers, count)
-        return
+@lean_kernel
+def _run_singly(code: Integers, registers: Floats, count: int) -> None:
     for k in range(as_index(count)):
         r = registers[:, k]
         for line in range(as_index(len(code))):
@@ -239,7 +191,21 @@ def run(code: Integers, registers: Floats, count: int) -> None:
                 r[as_index(code[line, 3])],
                 r[as_index(code[line, 4])],
             )
-            r[as_index(code[line, 1])] = _apply(code[line, 0], a, b, c)
+            r[as_index(code[line, 1])] = op.apply(code[line, 0], a, b, c)
+
+
+@called_kernel
+def run(code: Integers, registers: Floats, count: int) -> None:
+    """Over the first `count` columns. A column's result doesn't depend on its place."""
+    watched = len(code) > 0 and code[-1, 0] == _RESCUE
+    lines = code[: len(code) - watched]
+    if count > 2:
+        _run_block(lines, registers, count)
+    else:
+        _run_singly(lines, registers, count)
+    for k in range(count if watched else 0):
+        if registers[code[-1, 2], k]:
+            run_with_exponents(lines, registers, k, code[-1, 1])
 
 
 @kernel

@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 
 from jostle.core.errors import InputError, unknown
 from jostle.core.formulas.functions import FUNCTIONS, NUMBERS, floor_divide, plain, remainder
-from jostle.core.formulas.graph import Graph, Node, Operand
+from jostle.core.formulas.graph import Graph, Node, Operand, rebuilt
+from jostle.core.formulas.singularities import without_removable_singularities
 
 LONGEST, DEEPEST = 1000, 100  # characters, and operations within each other
 _TYPESET = {"^": "**", "−": "-", "–": "-", "×": "*", "·": "*", "÷": "/", "π": " pi "}
@@ -60,8 +61,16 @@ class Formula:
     names: dict[str, int] = field(default_factory=dict)  # each with its first place in the text
     calls: dict[Call, int] = field(default_factory=dict)
     is_condition: bool = False
-    # Takes a graph, and a value for each of the `names` and `calls`.
-    build: Builder = field(init=False)
+    as_written: Builder = field(init=False)
+
+    def build(self, graph: Graph, values: Mapping[Any, Operand]) -> Node:
+        """With a value for each of the `names` and `calls`."""
+        given = {key: graph.of(values[key]) for key in (*self.names, *self.calls) if key in values}
+        numbers = tuple((key, node.value) for key, node in given.items())
+        if (mended := _mended(self.text, numbers)) is None:
+            return self.as_written(graph, values)
+        inputs = {mended.graph.input(repr(key)): node for key, node in given.items()}
+        return rebuilt([mended], inputs, graph)[0]
 
     def error(self, place: int, cause: object) -> InputError:
         low, high = max(place - 30, 0), place + 30
@@ -234,8 +243,17 @@ def parse(text: str) -> Formula:
     reader = _Reader(text.translate(_QUOTES))
     tree = reader.tree()
     build = reader.read(tree)
-    reader.formula.build, reader.formula.is_condition = build, _is_condition(tree)
+    reader.formula.as_written, reader.formula.is_condition = build, _is_condition(tree)
     return reader.formula
+
+
+@lru_cache(512)
+def _mended(text: str, numbers: tuple[tuple[Any, float | None], ...]) -> Node | None:
+    """None if it has no removable singularity. A name that has no number is an input."""
+    graph = Graph()
+    values = {key: graph.input(repr(key)) if value is None else value for key, value in numbers}
+    plain = parse(text).as_written(graph, values)
+    return None if (mended := without_removable_singularities(plain)) is plain else mended
 
 
 def components(text: str) -> list[str]:

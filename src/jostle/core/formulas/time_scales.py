@@ -13,13 +13,15 @@ from jostle.core.formulas.graph import Node, reached
 
 TURN = 0.17  # A step of this over a rate ends just short of a switch, and resolves all else.
 _LEVELLING = ("tanh", "erf", "arctan", "arcsinh")
-_WAVY = ("sin", "cos", "tan", "sinh", "cosh")
+_WAVY = ("sin", "cos", "tan")
+_OVERFLOW = 700  # Beyond this, an exponential is of use only where it has levelled something off.
+_MANY_LEVELS = 100
 _SWITCHES = ("less", "less_equal", "maximum", "minimum")
 
 
 class TimeScale(NamedTuple):
     rate: Node
-    inputs: frozenset[str]  # of the argument
+    of: Node  # the function or the comparison
     kind: str  # "smooth", "pole" or "switch"
 
 
@@ -50,8 +52,13 @@ def _scales(node: Node, rate_of: Callable[[Node], Node]) -> Iterator[tuple[Node,
 
     if operation in _WAVY:
         yield against(1.0), "smooth"
-    elif operation in ("exp", *_LEVELLING):
-        yield against(apply("maximum", -u if operation == "exp" else abs(u), 1)), "smooth"
+    elif operation in ("exp", "expm1"):
+        yield against(apply("maximum", apply("maximum", -u, u - _OVERFLOW), 1)), "smooth"
+    elif operation in ("sinh", "cosh", *_LEVELLING):
+        flat = abs(u) - _OVERFLOW * (operation not in _LEVELLING)
+        yield against(apply("maximum", flat, 1)), "smooth"
+    elif operation == "log1p":
+        yield 0.5 * against(1 + u), "pole"
     elif operation == "power" and (n := node.arguments[1].value) is None:
         exponent = node.arguments[1] * apply("log", u)
         yield against(apply("maximum", -exponent, 1), exponent), "smooth"
@@ -64,13 +71,17 @@ def _scales(node: Node, rate_of: Callable[[Node], Node]) -> Iterator[tuple[Node,
     elif operation == "abs":
         yield nearing_zero(u)
     elif operation == "floor":
-        yield from (nearing_zero(u - node), nearing_zero(u - node - 1))
+        # On the very edge of a level, either neighbour may be the next.
+        yield from (nearing_zero(u - node - edge) for edge in (-1, 0, 1))
+        yield against(_MANY_LEVELS), "smooth"
 
 
-def time_scales(outputs: Sequence[Node], rate_of: Callable[[Node], Node]) -> list[TimeScale]:
+def time_scales(
+    outputs: Sequence[Node], rate_of: Callable[[Node], Node], every_branch: bool = False
+) -> list[TimeScale]:
     """`rate_of` is the derivative along the motion. A rate may be negative or not finite."""
     return [
-        TimeScale(used.where(rate, 0), node.inputs, kind)
+        TimeScale(rate if every_branch else used.where(rate, 0), node, kind)
         for node, used in _in_use(outputs).items()
         if node.arguments
         for rate, kind in _scales(node, rate_of)

@@ -87,7 +87,8 @@ def rates(a: list[Node], dim: int) -> list[Node]:
         return sum((_dot(each, each) for each in columns), graph.of(0)) ** 0.5
 
     soft, switches, jumps, sticks = list[Node](), list[Node](), list[Node](), False
-    for rate, inputs, kind in time_scales(a, along):
+    for rate, node, kind in time_scales(a, along):
+        inputs = node.inputs
         by_velocity = kind != "smooth" and not inputs.isdisjoint(VELOCITY)
         by_place = kind == "switch" and not inputs.isdisjoint(PLACE)
         (jumps if by_velocity or by_place else switches if kind == "switch" else soft).append(rate)
