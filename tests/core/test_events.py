@@ -177,3 +177,20 @@ def test_a_scene_and_the_command_line(tmp_path):
         pd.read_csv(tmp_path / "s.csv")[["time", "top"]], [[2, 10], [0.5, 2.5]], rtol=1e-12
     )
     assert "reached time 9" in command("run", scene, "--until", 9, "--event", "none").stdout
+
+
+@pytest.mark.parametrize(
+    ("event", "time"),
+    [
+        ("exp(-((x(0) - 1.5)/0.01)^2) > 0.5", 1.5 - 0.01 * np.sqrt(np.log(2))),
+        ("1/(1 + ((x(0) - 7.3)/1e-5)^2) - 0.5", 7.3 - 1e-5),
+        ("exp(-(distance(0, 1)/1e-3)^2) > 0.5", 4.1 - 1e-3 * np.sqrt(np.log(2))),
+        ("(x(0) > 2.5)*(x(0) < 2.5001) > 0.5", 2.5),
+        ("ceil(1000*t) == 5432", 5.431),
+        ("sin(1000*t)*(t > 3) > 0.5", (478 * 2 + 1 / 6) * np.pi / 1000),
+    ],
+)
+def test_a_narrow_feature_of_the_formula_is_found(event, time):
+    sim = jostle.NBody([[0, 0], [4.1, 0]], [[1, 0], [0, 0]], G=0)
+    assert sim.advance(20, event=event)
+    assert_close(sim.time, time, rtol=1e-9)

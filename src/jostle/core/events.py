@@ -1,7 +1,8 @@
 """Finds the first moment at which a quantity changes sign, by looking at copies of the run.
 
 It is sampled at the run's own steps. Between two samples it is searched more closely if
-its slope or its curvature could take it to zero, so that a brief crossing is not missed. Where
+its slope or its curvature could take it to zero, so that a brief crossing is not missed. So it is
+if its formula has a narrow feature there, which can reach zero. Where
 a step hides quicker motion, the gap between samples starts tiny, and grows only while they lie
 nearly on a line.
 """
@@ -15,7 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from jostle.core.errors import located
-from jostle.core.observables import Observable, as_number, function_of
+from jostle.core.observables import Observable, Typed, as_number, function_of
 
 if TYPE_CHECKING:
     from jostle.core.simulation import AnySimulation
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 _MOST_STEPS = 4  # between samples, while it is far from 0 and changes little
 _FIRST = 1e-7  # of a step that hides quicker motion
 _FINEST = 1e-9  # of an interval: what still looks rough at this scale is a corner, or noise
+_AMONG_SEVERAL = 1e-4  # of an interval: how closely the first of its crossings is looked for
 _MOST_ROUGH, _FORGIVEN = 4.0, 0.05  # such findings, and how much of one each interval forgets
 
 
@@ -30,6 +32,7 @@ class _Sample(NamedTuple):
     time: float
     value: float
     sim: AnySimulation
+    inputs: list[float]  # of its formula
 
 
 class Watch:
@@ -37,23 +40,29 @@ class Watch:
 
     def __init__(self, event: Observable, sim: AnySimulation) -> None:
         with located("The event"):
-            self._function, self._is_condition = function_of(event, sim, as_event=True)
+            typed = Typed(event, sim, as_event=True) if isinstance(event, str) else None
+            function = typed or function_of(event, sim)
+        self._function = typed.where_possible if typed else lambda sim: (function(sim), [])
+        self._is_condition, self._margin = (
+            bool(typed and typed.is_condition),
+            typed and typed.margin,
+        )
         self.event, self.happened = event, False
         self._begin(sim)
 
     def _begin(self, sim: AnySimulation) -> None:
         self._last = self._sample(sim.copy())
         self._slope: float | None = None  # of the last interval
+        self._before: tuple[float, list[float]] = -math.inf, []  # the sample that began it
         self._bend = self._rough = 0.0  # the largest change of slope of late
         self._gap, self._steps, self._stride = math.inf, 1, 0.0
 
     def _sample(self, sim: AnySimulation) -> _Sample:
-        value = self._function(sim)
+        value, inputs = self._function(sim)
         if isinstance(value, bool | np.bool_):
             self._is_condition, value = True, 1.0 if value else -1.0
-        return _Sample(
-            sim.time, value if type(value) is float else as_number(value, "The event"), sim
-        )
+        value = value if type(value) is float else as_number(value, "The event")
+        return _Sample(sim.time, value, sim, inputs)
 
     def _at(self, left: _Sample, time: float) -> _Sample:
         (probe := left.sim.copy()).advance_to(time)
@@ -104,6 +113,18 @@ class Watch:
         heading = slope * a.value < 0 and abs(a.value) < 1.5 * abs(slope) * h
         return heading or min((abs(a.value) + abs(b.value)) / 2, abs(b.value)) < bend * h
 
+    def _hides(self, a: _Sample, b: _Sample) -> bool:
+        """Whether its formula may reach 0 in a narrow feature, as its inputs go or were going."""
+        if not (self._margin and a.inputs and b.inputs):
+            return False
+        reach = (b.time - a.time) / (a.time - self._before[0] or math.inf)
+        ahead = [
+            p + reach * (p - q) for p, q in zip(a.inputs, self._before[1] or a.inputs, strict=True)
+        ]
+        ends = [[*map(extreme, a.inputs, b.inputs, ahead)] for extreme in (min, max)]
+        low, high, rough = self._margin.bounds(*ends)[:, 0].tolist()
+        return bool(low < 0 <= high and rough > 1)
+
     def _search(self, left: _Sample, right: _Sample) -> _Sample:
         """The event, or else `right`."""
         whole, waiting, fresh = right.time - left.time, [right], self._slope is None
@@ -119,8 +140,11 @@ class Watch:
             if crossed or right.value == 0:  # There may be three crossings.
                 curved = bend * h > abs(right.value - left.value) / 2 and self._rough < _MOST_ROUGH
                 split = (curved or h > whole / 3) and left.value != right.value
+                split = split or (h > _AMONG_SEVERAL * whole and self._hides(left, right))
             else:
-                split = self._rough < _MOST_ROUGH and self._suspect(left, right, bend)
+                split = self._rough < _MOST_ROUGH and (
+                    self._suspect(left, right, bend) or self._hides(left, right)
+                )
             if (split or (fresh and h > whole / 3)) and h > max(
                 _FINEST * whole, 4 * math.ulp(right.time)
             ):
@@ -129,7 +153,7 @@ class Watch:
             if self._fires(left.value, right.value):
                 self.happened, self._slope, self._bend, self._gap = True, None, 0.0, math.inf
                 return self._root(left, right)
-            self._slope, self._bend = slope, bend
+            self._slope, self._bend, self._before = slope, bend, (left.time, left.inputs)
             self._gap = 2 * h if h < whole else max(4 * h if self._stride else 2 * h, self._gap)
             if split:
                 self._slope, self._bend, self._rough, self._gap = (

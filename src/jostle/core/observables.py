@@ -6,22 +6,24 @@ import inspect
 import math
 import sys
 from collections.abc import Callable, Mapping
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from jostle.core.errors import InputError, located
 from jostle.core.formulas.functions import NUMBERS
-from jostle.core.formulas.graph import Graph, Node
+from jostle.core.formulas.graph import Graph, Node, reached
 from jostle.core.formulas.syntax import Call, parse
 
 if TYPE_CHECKING:
+    from jostle.core.formulas.expression import Expression
     from jostle.core.formulas.interpreter import Evaluator
     from jostle.core.simulation import AnySimulation
 
 Observable = str | Callable[[Any], Any]
 _CLOCK = ("t", "time")
+_ARITHMETIC = {"number", "input", "add", "subtract", "multiply"}
 
 
 def _margin(test: Node) -> Node:
@@ -40,21 +42,27 @@ def _margin(test: Node) -> Node:
 
 
 @lru_cache(128)
-def _compiled(text: str, as_event: bool) -> tuple[Evaluator, list[str | Call], bool]:
-    """Also what its inputs stand for, and whether it is an event's condition."""
+def _compiled(
+    text: str, as_event: bool
+) -> tuple[Evaluator, list[str | Call], bool, Expression | None]:
+    """Also what its inputs stand for, whether it is an event's condition, and its `margin`."""
+    from jostle.core.formulas.expression import Expression
     from jostle.core.formulas.interpreter import Evaluator
 
     formula, graph = parse(text), Graph()
     keys: list[str | Call] = [*formula.names, *formula.calls]
     value = formula.build(graph, {key: graph.input(f"{k:04}") for k, key in enumerate(keys)})
     condition = as_event and formula.is_condition and value.operation != "equal"
+    margin = _margin(value) if condition else value
     if condition:
-        size = graph.apply("maximum", abs(_margin(value)), sys.float_info.min)
+        size = graph.apply("maximum", abs(margin), sys.float_info.min)
         value = value.where(size, -size)
     elif as_event and value.operation == "equal":
-        value = value.arguments[0] - value.arguments[1]
+        margin = value = value.arguments[0] - value.arguments[1]
     evaluator = Evaluator([value], width=1)
-    return evaluator, [keys[int(name)] for name in evaluator.inputs], condition
+    plain = all(node.operation in _ARITHMETIC for node in reached([margin]))
+    bounded = Expression(margin, evaluator.inputs) if as_event and not plain else None
+    return evaluator, [keys[int(name)] for name in evaluator.inputs], condition, bounded
 
 
 class Typed:
@@ -70,7 +78,8 @@ class Typed:
             [*given, *_CLOCK, *sim.measurements, *sim.parameters.numbers(), *sim.functions],
             sim.functions,
         )
-        self._evaluator, keys, self.is_condition = _compiled(formula.text, as_event)
+        # An event's `margin` is a function of its `inputs`, if that may have narrow features.
+        self._evaluator, keys, self.is_condition, self.margin = _compiled(formula.text, as_event)
         self._measured = [key in sim.measurements and key not in (*_CLOCK, *given) for key in keys]
         self._getters = [self._getter(key, sim) for key in keys]
         self._keys = keys
@@ -102,33 +111,32 @@ class Typed:
         return self._formula.error(places[key], cause)
 
     def __call__(self, sim: AnySimulation) -> float:
+        return self._evaluator.once(self.inputs(sim))
+
+    def where_possible(self, sim: AnySimulation) -> tuple[float, list[float]]:
+        """With its `inputs`. A body that it names may have merged away, and then it is not known."""
+        try:
+            return self._evaluator.once(inputs := self.inputs(sim)), inputs
+        except InputError:
+            return math.nan, []
+
+    def inputs(self, sim: AnySimulation) -> list[float]:
         measured, values = sim.measure() if any(self._measured) else {}, []
         for key, is_measured, getter in zip(self._keys, self._measured, self._getters, strict=True):
             try:
                 values.append(measured.get(str(key), math.nan) if is_measured else getter(sim))
             except InputError as error:
                 raise self._error(key, error) from None
-        return self._evaluator.once(values)
+        return values
 
 
-def _where_possible(f: Typed, sim: AnySimulation) -> float:
-    """A body that it names may have merged away, and the value is then not known."""
-    try:
-        return f(sim)
-    except InputError:
-        return math.nan
-
-
-def function_of(
-    given: Observable, sim: AnySimulation, as_event: bool = False
-) -> tuple[Callable[[Any], Any], bool]:
-    """Also whether it is a condition, whose value is above 0 where it holds."""
+def function_of(given: Observable, sim: AnySimulation) -> Callable[[Any], Any]:
     if isinstance(given, str):
-        typed = Typed(given, sim, as_event)
-        return partial(_where_possible, typed), typed.is_condition
+        typed = Typed(given, sim)
+        return lambda sim: typed.where_possible(sim)[0]
     if not callable(given):
         raise InputError(f"It must be a formula, or a function of the simulation; got {given!r}.")
-    return lambda sim: given(sim.copy()), False
+    return lambda sim: given(sim.copy())
 
 
 class Measures:
@@ -144,7 +152,7 @@ class Measures:
             if not isinstance(name, str) or not 0 < len(name.strip()) <= 200 or name in taken:
                 raise InputError(f"A measurement of your own can't be called {name!r}.")
             with located(f"The measurement {name!r}"):
-                self._functions[name] = function_of(each, sim)[0]
+                self._functions[name] = function_of(each, sim)
 
     def __call__(self, sim: AnySimulation) -> dict[str, Any]:
         """One that isn't known is left out."""
