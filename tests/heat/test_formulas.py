@@ -101,3 +101,53 @@ def test_a_constant_changes_the_material_now_and_the_start_only_at_the_start(tmp
 def test_a_formula_that_doesnt_suit_is_refused(given, words):
     with pytest.raises(InputError, match=words):
         Heat(0, **given)
+
+
+@pytest.mark.parametrize("rows", [None, 30])
+@pytest.mark.parametrize(
+    ("spot", "heat"),
+    [
+        ("(abs(x - 0.4137) < 1e-6)/2e-6", 1),
+        ("exp(-((x - 0.77)/1e-5)^2)/1e-5", np.sqrt(np.pi)),
+        ("1e-4/((x - 0.3)^2 + 1e-8)", np.arctan(7e3) + np.arctan(3e3)),
+        ("max(0, 1 - abs(x - 0.5)/1e-7)/1e-7", 1),
+    ],
+)
+@pytest.mark.parametrize("timed", ["{}", "{}*(t < 5)", "where(t < 5, {}, 0)", "{}*(t < 5 + x)"])
+def test_a_narrow_source_gives_its_heat_however_it_is_switched(spot, heat, timed, rows):
+    sim = Heat(0, source=timed.format(spot), cells=30, rows=rows, diffusivity=1e-3)
+    sim.advance(1e-3)
+    assert_close(sim.measure()["heat"], 1e-3 * heat, rtol=1e-6 if "5 + x" in timed else 1e-9)
+
+
+def test_small_shapes_on_a_plate():
+    disc = Heat("hypot(x - 0.313, y - 0.6) < 1e-5", cells=50, rows=50)
+    assert_close(disc.measure()["heat"], np.pi * 1e-10, rtol=1e-4)
+    bell = Heat("exp(-((x - 0.2)^2 + (y - 0.71)^2)/1e-10)", cells=300, rows=300)
+    assert_close(bell.measure()["heat"], np.pi * 1e-10, rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("source", "heat"),
+    [
+        ("exp(-((t - 3)/0.1)^2)", 0.1 * np.sqrt(np.pi)),
+        ("ceil(100*t) == 500", 0.01),
+        ("abs(x - 0.5) < 1e-4 and abs(t - 4) < 1e-3", 4e-7),
+        ("abs(x - 50*(t - 3)) < 1e-3", 2e-3 / 50),
+        ("exp(-((x - 0.2 - 0.1*t)/1e-3)^2)", 6e-3 * np.sqrt(np.pi)),
+    ],
+)
+def test_brief_and_moving_sources(source, heat):
+    sim = Heat(0, source=source, cells=20, diffusivity=0.01)
+    sim.advance(6)
+    assert_close(sim.measure()["heat"], heat, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "end", ["100*(abs(t - 300) < 5)", "1e6*(abs(t - 300) < 5e-4)", "1e5*exp(-pi*(100*t - 3e4)^2)"]
+)
+def test_a_brief_pulse_at_the_end_of_a_slow_rod(end):
+    sim = Heat(0, diffusivity=1e-6, left=end)
+    assert sim.copy().advance(3600, event="temperature(0.002) > 1")
+    sim.advance(3600)
+    assert_close(sim.measure()["heat"], 1000 * np.sqrt(1e-6 / (np.pi * 3300)), rtol=2e-3)

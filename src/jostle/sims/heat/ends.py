@@ -20,6 +20,7 @@ _LEAST_PROBES, _MOST_PROBES = 101, 2**17  # in a block of time
 _MOST_PIECES = 400_000  # being refined at once
 _MOST_SAVED_PIECES = 8192
 _MOST_BLOCKS = 512  # kept for later
+_RESOLVED = 8  # a formula's roughness, up to which a piece's nodes see all of it
 _FADE = 1.7  # periods; a swing that fades this gently leaves under 1e-12 of itself
 
 Block = tuple[float, float, int]  # its start, its end, and how many probes it gets
@@ -104,8 +105,17 @@ class Function:
         self.began, self.cell_time, self.crossing_time = times
         self.blocks: dict[Block, Pieces] = {}
 
+    def smooth_for(self, time: float, span: float) -> float:
+        """How much of the coming `span` has no narrow feature, as far as a formula can tell."""
+        if not self.at.formula:
+            return span
+        spans = span / 2.0 ** np.arange(20)
+        smooth = self.at.formula.bounds(time + 0 * spans, time + spans)[2] <= 1
+        return float(spans[np.argmax(smooth) if smooth.any() else -1])
+
     def _block(self, start: float, end: float, vivid: bool = True) -> Block:
         near = min(64 * (end - start) / self.cell_time, _LEAST_PROBES)
+        vivid &= not self.at.formula  # Its own bounds show where to look.
         far = vivid * _PROBES_IN_A_CROSSING * (end - start) / self.crossing_time
         return start, end, math.ceil(min(max(near, far, NODES), _MOST_PROBES))
 
@@ -138,6 +148,9 @@ class Function:
             allowed = allowed[block] * np.maximum(lengths[block] / (_LEAST_PROBES * widths), 1)
             rough = abs(trial.series[:, -2:]).sum(axis=1) > allowed
             mark_misses(trial, piece, times, probed, 10 * allowed, rough)
+            if self.at.formula:
+                least, most_of_it, roughness = self.at.formula.bounds(start, end)
+                rough |= (roughness > _RESOLVED) & ~(most_of_it - least <= allowed)
             rough &= widths > 256 * np.spacing(end)
             fitted.append(Pieces(*(part[~rough] for part in trial)))
             owners.append(block[~rough])

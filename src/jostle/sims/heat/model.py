@@ -170,6 +170,10 @@ class Heat(Simulation[HeatParameters, State]):
             return None
         natural, elapsed = state.medium.natural_time, state.time - state.began
         interval = max(natural / p.cells**2, elapsed / (100 if state.medium.varying else 6))
+        for _, end in state.medium.varying:
+            interval = (
+                end.smooth_for(state.time, interval) if isinstance(end, Function) else interval
+            )
         return min(interval, p.period / 8) if p.swing else interval
 
     def start_clock(self, time: float) -> None:

@@ -1,8 +1,9 @@
 """Calls a caller's function at many points."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,15 @@ class Sampler:
     variables: str = "xy"
     least: float = -np.inf
     takes_arrays: bool | None = None
+
+    @property
+    def formula(self) -> Any:
+        """Its `Expression`, or None if it is a black box."""
+        return (
+            self.function
+            if hasattr(self.function, "bounds") and hasattr(self.function, "node")
+            else None
+        )
 
     def one_by_one(self, *points: Floats) -> Floats:
         try:
@@ -48,10 +58,15 @@ class Sampler:
         pool.check_cancelled()
         shaped = np.broadcast_arrays(*points) if len(points) > 1 else points
         flat, values = [axis.ravel() for axis in shaped], None
-        if self.takes_arrays is not False and len(flat[0]) >= 2 * _SPOT_CHECKS:
+        if self.formula:
+            values = np.asarray(self.function(*flat))
+        elif self.takes_arrays is not False and len(flat[0]) >= 2 * _SPOT_CHECKS:
             values = self._at_once(*flat)
             self.takes_arrays = values is not None
         values = self.one_by_one(*flat) if values is None else values
+        return self.checked(values, flat).reshape(shaped[0].shape)
+
+    def checked(self, values: Floats, flat: Sequence[Floats]) -> Floats:
         low = max(self.least, -LARGEST)
         if len(values) and not (values.min() >= low and values.max() < LARGEST):
             k = np.argmin((values >= low) & (values < LARGEST))
@@ -60,4 +75,4 @@ class Sampler:
             raise InputError(
                 f"The function for {self.name} is {values[k]:g} at {place}; it must be {rule}."
             )
-        return values.reshape(shaped[0].shape)
+        return values

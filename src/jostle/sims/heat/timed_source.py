@@ -6,11 +6,16 @@ which is checked against two of half its length.
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 import numpy as np
 
 from jostle.core.errors import SimulationError
 from jostle.core.formulas.calculus import Derivative
+from jostle.core.formulas.expression import Expression
+from jostle.core.formulas.graph import Node
 from jostle.core.formulas.interpreter import Evaluator
+from jostle.core.formulas.separation import separated
 from jostle.core.formulas.time_scales import TURN, time_scales
 from jostle.core.validation import Floats
 from jostle.sims.heat.engine.implicit import crank_nicolson
@@ -18,31 +23,63 @@ from jostle.sims.heat.medium import Medium
 
 _TOLERANCE = 2e-8  # of a step, as a share of the effect's size
 _LEAST_STEP = 1e-11  # of the time, or of the time to cross
-_POINTS_ALONG = 800  # at least, for the cells' means
+_FAINT = 1e-3  # of the effect that it will soon have: no error need be small against less
+
+
+def _rates(parts: list[Node], cell: float) -> list[Node]:
+    """Of all their changes in time; and of the edges that cross cells, where those are."""
+    rates, crossings, graph = list[Node](), list[Node](), parts[0].graph
+    for rate, node, kind in time_scales(parts, Derivative({"t": 1.0}), every_branch=True):
+        if kind == "switch" and node.inputs > {"t"}:  # A mean changes only gradually as one does.
+            u = node.arguments[0] - sum(node.arguments[1:])
+            dx, dy, dt = (Derivative({name: 1.0})(u) for name in "xyt")
+            across = cell * (dx * dx + dy * dy) ** 0.5
+            near = graph.of(1) if node.operation == "floor" else abs(u) < across
+            crossings.append(near.where(abs(dt) / across, 0))
+            rate = graph.apply("minimum", rate, abs(dt) / across)
+        rates.append(rate)
+    return [graph.largest(rates), graph.largest(crossings)]
 
 
 class TimedSource:
-    def __init__(self, medium: Medium) -> None:
-        self._medium, p, (nx, ny) = medium, medium.parameters, medium.capacity.shape
-        source = p.expression(p.source or "0", "xyt")
-        rates = [each.rate for each in time_scales([source], Derivative({"t": 1.0}))]
-        self._value, self._rate = Evaluator([source]), Evaluator([source.graph.largest(rates)])
-        count = 2 if medium.plate else min(max(_POINTS_ALONG // nx, 2), 16)
-        nodes, weights = np.polynomial.legendre.leggauss(count)
-        x, y = ((np.arange(n) + (nodes[:, None] + 1) / 2) * medium.cell for n in (nx, ny))
-        self._weights = np.outer(weights, weights if medium.plate else [2]) / 4
-        self._places = {"x": x[:, None, :, None], "y": y[None, :, None] if medium.plate else 0.0}
+    """Most are a sum of shapes, each times a function of the time. Those are averaged once."""
 
-    def at(self, time: float) -> Floats:
+    def __init__(self, medium: Medium) -> None:
+        self._medium, p, shape = medium, medium.parameters, medium.capacity.shape
+        self._whole = p.function(p.source or "0", *"xyt")
+        terms = separated(source := self._whole.node, lambda node: node.inputs <= {"t"})
+        x, y = ((np.arange(n)[:, None] + np.array([0, 1])) * medium.cell for n in shape)
+        self._cells = x, y
+        still = {factor: f for factor, f in terms.items() if "t" not in factor.inputs}
+        shapes = [Expression(factor, "xy").means(x, y) for factor in still]
+        self._shapes = np.reshape(shapes, (len(still), medium.capacity.size))
+        self._strengths = Evaluator(
+            [*still.values(), _rates([source.graph.of(0), *still.values()], 0)[0]], 1
+        )
+        rest = sum((f * g for f, g in terms.items() if f not in still), source.graph.of(0))
+        self._rest = None if rest.value == 0 else Expression(rest, "xyt")
+        self._rates = Evaluator(_rates([rest], medium.cell))
+        self.at = lru_cache(4)(self._at)
+        self._centres = {"x": x.mean(axis=1)[:, None], "y": y.mean(axis=1)}
+
+    def _at(self, time: float) -> Floats:
         """Its mean over each cell."""
-        means = np.tensordot(self._weights, self._value(self._places | {"t": time})[0], 2)
+        strengths = self._strengths({"t": time})[:-1]
+        acting = strengths != 0  # A shape needn't be finite while it is off.
+        means = np.einsum("k,kc->c", strengths[acting], self._shapes[acting])
+        means = means.reshape(self._medium.capacity.shape)
+        if self._rest:
+            means += self._rest.means(*self._cells, time, quick=True)
         if not np.isfinite(means).all():
             raise SimulationError(f"The source's formula has no finite value at time {time:.9g}.")
         return means
 
-    def stepped(self, u: Floats, time: float, h: float, ends: Floats) -> tuple[Floats, float]:
+    def stepped(
+        self, u: Floats, time: float, h: float, ends: Floats, source: Floats | None = None
+    ) -> tuple[Floats, float]:
         """Also the heat that has come in, over the volume of a cell."""
-        medium, u, source = self._medium, u.copy(), self.at(time + h / 2)
+        medium, u = self._medium, u.copy()
+        source = self.at(time + h / 2) if source is None else source
         entered = crank_nicolson(u, (*medium.conductances, source), h, ends, 0.0)
         return u, entered + h * float(source.sum())
 
@@ -51,21 +88,33 @@ class TimedSource:
             effect = self.stepped(effect, start, h / 2, np.zeros((1, 4)))[0]
         return effect
 
+    def _strongest(self, start: float, end: float) -> float:
+        """A bound on the rate of warming, where there is one."""
+        x, y = self._cells
+        bounds = self._whole.bounds([0, 0, start], [x[-1, 1], y[-1, 1], end])[:2]
+        most = float(abs(bounds).max()) / self._medium.capacity.max()
+        return most if most < np.inf else 0.0
+
     def step(
         self, effect: Floats, time: float, h: float, size: float
     ) -> tuple[Floats, float, float]:
         """After a step of at most `h`: the effect, that step, and the next one to try."""
-        least, rate = _LEAST_STEP * time, float(self._rate(self._places | {"t": time}).max())
-        least = max(
-            least, _LEAST_STEP * min(self._medium.natural_time, 1 / rate if rate else np.inf)
-        )
+        medium, rate, crossing = self._medium, float(self._strengths({"t": time})[-1]), 0.0
+        if self._rest:
+            local, crossing = self._rates(self._centres | {"t": time}).max(axis=(1, 2)).tolist()
+            rate = max(rate, local)
+        brief = min(medium.natural_time, 1 / rate if rate else np.inf)
+        least = _LEAST_STEP * max(time, brief)
         wanted, h = h, max(min(h, TURN / rate if rate else h), least)
+        if crossing and medium.plate:  # The means about a curved edge are too noisy to do better.
+            least = max(least, min(h, 0.02 / crossing))
+        size = max(size, _FAINT * brief * self._strongest(time, time + 10 * brief))
         while True:
-            fine, coarse = (
-                self.halves(effect, time, h),
-                self.stepped(effect, time, h, np.zeros((1, 4)))[0],
-            )
-            error, allowed = abs(fine - coarse).max() / 3, _TOLERANCE * max(abs(fine).max(), size)
+            # From the source at its very ends, so that no change there goes unseen.
+            source = (self.at(time) + self.at(time + h)) / 2
+            coarse = self.stepped(effect, time, h, np.zeros((1, 4)), source)[0]
+            fine = self.halves(effect, time, h)
+            error, allowed = abs(fine - coarse).max() / 6, _TOLERANCE * max(abs(fine).max(), size)
             factor = 0.8 * (allowed / error) ** (1 / 3) if error else 4.0
             if error <= allowed or h <= least:
                 return fine, h, min(h * max(factor, 1.0 if h > least else 4.0), 4 * wanted)

@@ -42,12 +42,7 @@ def field(
     With a function for the `capacity`, a function's mean is weighted by it, which keeps the heat.
     """
     if isinstance(value := _sampler(value, name, shape, cell), Sampler):
-        f, quick = value, bool(value.takes_arrays)
-        value = means.over_cells(f, shape, cell, quick)
-        if isinstance(c := _sampler(capacity, "capacity", shape, cell), Sampler) and np.ptp(value):
-            level, quick = value.min(), quick and bool(c.takes_arrays)
-            held = means.over_cells(lambda *x: c(*x) * (f(*x) - level), shape, cell, quick)
-            value = level + held / means.over_cells(c, shape, cell, quick)
+        value = means.over_cells(value, shape, cell, _sampler(capacity, "capacity", shape, cell))
     if numeric(value, name).shape not in (shape, ()):
         raise InputError(
             f"{name} has shape {np.shape(value)}; it must be {shape}, or one value for all."

@@ -1,12 +1,14 @@
 """What a function stands for in each cell: its mean, as finite volumes need (Patankar 1980)."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from jostle.core.validation import Floats, Integers
 from jostle.sims.heat.sampling import Sampler
-from jostle.sims.heat.setup.quadrature import PANELS, line_means, square_means
+from jostle.sims.heat.setup.quadrature import INSET, PANELS, line_means, square_means
 
 # To search a plate with, by whether the function takes arrays. Each is about a second's work.
 _SAMPLES = {True: 4.5e7, False: 3e6}
@@ -19,7 +21,11 @@ def is_random(f: Sampler, centres: Floats) -> bool:
     return not np.array_equal(f(*np.tile(some, 100)[:, :100]), f(*np.tile(some, 100)[:, :100]))
 
 
-def over_cells(
+def _edges(count: int, width: float, inset: float = 0.0) -> Floats:
+    return (np.arange(count)[:, None] + np.array([inset, 1 - inset])) * width
+
+
+def _by_samples(
     f: Callable[..., Floats], shape: tuple[int, ...], cell: float, quick: bool
 ) -> Floats:
     if len(shape) == 1:
@@ -31,15 +37,51 @@ def over_cells(
     return square_means(on_squares, shape[0] * shape[1], _SAMPLES[quick]).reshape(shape)
 
 
-def _along_first_axis(k: Callable[..., Floats], shape: tuple[int, ...], cell: float) -> Floats:
-    """(2, nx, ny): resistances in series, on the line through the centres."""
-    nx, ny = (*shape, 1)[:2]
+def over_cells(f: Sampler, shape: tuple[int, ...], cell: float, weight: Any = None) -> Floats:
+    """With a `Sampler` for a `weight`, the mean is weighted by that."""
+    edges = [_edges(count, cell) for count in shape]
+    if f.formula:
+        centres = (np.indices(shape).reshape(len(shape), -1) + 0.5) * cell
+        plain = f.checked(f.formula.means(*edges).ravel(), centres).reshape(shape)
+    else:
+        plain = _by_samples(f, shape, cell, bool(f.takes_arrays))
+    if not (isinstance(weight, Sampler) and np.ptp(plain)):
+        return plain
+    level = float(plain.min())
+    if f.formula and weight.formula:
+        product = f.formula.combined(lambda u, c: c * (u - level), weight.formula)
+        held = product.means(*edges).reshape(shape)
+    else:
+        quick = all(each.takes_arrays or each.formula for each in (f, weight))
+        held = _by_samples(lambda *x: weight(*x) * (f(*x) - level), shape, cell, quick)
+    return level + held / over_cells(weight, shape, cell)
 
-    def resistivity(line: Integers, s: Floats) -> Floats:
-        place = (line // ny + s) * (cell / 2), (line % ny + 0.5) * cell
-        return 1 / np.maximum(k(*place[: len(shape)]), _LEAST_CONDUCTIVITY)
 
-    halves = 1 / line_means(resistivity, 2 * nx * ny, PANELS // 2).reshape(nx, 2, ny).swapaxes(0, 1)
+def _on_lines(
+    k: Sampler, axis: int, count: int, width: float, across: list[Floats], resistance: bool
+) -> Floats:
+    """Means along that axis, with a column for each place `across` it, if it is a plate."""
+    order, m = slice(None, None, -1 if axis else 1), len(across[0]) if across else 1
+    if formula := k.formula:
+        if resistance:
+            formula = formula.combined(
+                lambda f: f.graph.apply("maximum", f, _LEAST_CONDUCTIVITY) ** -1
+            )
+        spans = [_edges(count, width, INSET), *(each.repeat(2) for each in across)]
+        return np.moveaxis(formula.means(*spans[order]), axis, 0)
+
+    def at(line: Integers, s: Floats) -> Floats:
+        values = k(*[(line // m + s) * width, *(each[line % m] for each in across)][order])
+        return 1 / np.maximum(values, _LEAST_CONDUCTIVITY) if resistance else values
+
+    return line_means(at, count * m, PANELS // (1 + resistance)).reshape(count, m)
+
+
+def _along(k: Sampler, axis: int, shape: tuple[int, ...], cell: float) -> Floats:
+    """(2, along, across): resistances in series, on the line through the centres."""
+    nx, ny = (*shape[:: -1 if axis else 1], 1)[:2]
+    y = [(np.arange(ny) + 0.5) * cell] * (len(shape) - 1)
+    halves = 1 / _on_lines(k, axis, 2 * nx, cell / 2, y, True).reshape(nx, 2, ny).swapaxes(0, 1)
     halves[halves < _LEAST_CONDUCTIVITY**0.75] = 0
     if len(shape) == 1:
         return halves
@@ -47,10 +89,9 @@ def _along_first_axis(k: Callable[..., Floats], shape: tuple[int, ...], cell: fl
     # A layer may also run beside that line. It then shows in the mean over the face between two
     # centres, as a value beyond any on the line, and conducts in parallel.
     x = np.clip(np.arange(2 * nx + 1) / 2, 1e-9, nx - 1e-9) * cell
-    on_line = np.pad(k(x[:, None], (np.arange(ny) + 0.5) * cell), ((1, 1), (0, 0)), "edge")
+    on_line = np.pad(k(*[x[:, None], *y][:: -1 if axis else 1]), ((1, 1), (0, 0)), "edge")
     three = np.stack([on_line[:-2:2], on_line[1:-1:2], on_line[2::2]])
-    face = line_means(lambda f, s: k(x[f // ny * 2], (f % ny + s) * cell), (nx + 1) * ny)
-    face = face.reshape(nx + 1, ny)
+    face = _on_lines(k, 1 - axis, ny, cell, [x[::2]], False).T
     seen = np.clip(face, three.min(axis=0), three.max(axis=0))
     face, seen = (np.stack([values[:-1], values[1:]]) for values in (face, seen))
     return np.where(seen > 0, halves * (face / np.where(seen > 0, seen, 1)), face)
@@ -58,8 +99,9 @@ def _along_first_axis(k: Callable[..., Floats], shape: tuple[int, ...], cell: fl
 
 def half_conductivities(k: Sampler, shape: tuple[int, ...], cell: float) -> Floats:
     """As `Medium.halves`."""
-    along_x = _along_first_axis(k, shape, cell)
+    if k.formula:  # The resistances would hide a value below 0.
+        over_cells(replace(k, function=k.formula.combined(lambda f: (f < 0) * f)), shape, cell)
+    along_x = _along(k, 0, shape, cell)
     if len(shape) == 1:
         return along_x[None]
-    along_y = _along_first_axis(lambda y, x: k(x, y), shape[::-1], cell)
-    return np.stack([along_x, along_y.swapaxes(1, 2)])
+    return np.stack([along_x, _along(k, 1, shape, cell).swapaxes(1, 2)])

@@ -14,7 +14,7 @@ from jostle.core.validation import Floats, Integers
 PANELS = 32  # of four intervals, across a cell
 _BOOLE = np.array([7, 32, 12, 32, 7]) / 90
 _FOURTH_DIFFERENCE = np.array([1.0, -4, 6, -4, 1])
-_INSET = 1e-9  # A jump at a cell's very edge then touches neither side.
+INSET = 1e-9  # A jump at a cell's very edge then touches neither side.
 _SAMPLES_AT_ONCE = 60_000
 _MOST_PANELS = 100_000  # being refined at once; more than these are noise
 _FIBONACCI = (89, 144, 233, 377, 610, 987, 1597, 2584, 4181, 6765, 10946, 17711)
@@ -36,7 +36,7 @@ def line_means(f: OnLines, count: int, panels: int = PANELS, tolerance: float = 
 
     def batch(lines: Integers) -> Floats:
         def at(which: Integers, s: Floats) -> Floats:
-            return f(lines[which, None], _INSET + (1 - 2 * _INSET) * s)
+            return f(lines[which, None], INSET + (1 - 2 * INSET) * s)
 
         width, grid = 1 / panels, at(np.arange(len(lines)), np.linspace(0, 1, 4 * panels + 1))
         first, scale = grid[:, 0], abs(grid).max(axis=1)
