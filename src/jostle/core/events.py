@@ -17,6 +17,7 @@ import numpy as np
 
 from jostle.core.errors import located
 from jostle.core.observables import Observable, Typed, as_number, function_of
+from jostle.core.pace import Pace
 
 if TYPE_CHECKING:
     from jostle.core.simulation import AnySimulation
@@ -75,7 +76,9 @@ class Watch:
         if not sim.is_as(self._last.sim):
             self._begin(sim)
         self.happened, least = False, 1e-6 * (target - sim.time)
+        pace = Pace(target, sim.require_progress)
         while sim.time < target and not self.happened:
+            pace.note(sim._run.inner)
             left = self._last
             probe = left.sim.copy()
             if hidden := probe.hidden_step:

@@ -114,7 +114,7 @@ class Typed:
         return self._evaluator.once(self.inputs(sim))
 
     def where_possible(self, sim: AnySimulation) -> tuple[float, list[float]]:
-        """With its `inputs`. A body that it names may have merged away, and then it is not known."""
+        """With its `inputs`. It is not known if a body that it names has merged away."""
         try:
             return self._evaluator.once(inputs := self.inputs(sim)), inputs
         except InputError:

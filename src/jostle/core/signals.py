@@ -13,7 +13,7 @@ _NUMBERS = [getattr(_signal, name) for name in _NAMES if hasattr(_signal, name)]
 
 
 def deferred(call: Callable[..., Any], arguments: Any, is_safe: Callable[[], object]) -> Any:
-    """Its result. Python's handlers wait for that, but for any signal that comes when it `is_safe`."""
+    """Its result. Python's handlers wait for that, unless a signal comes when it `is_safe`."""
     if threading.current_thread() is not threading.main_thread():  # No other runs them.
         return call(*arguments)
     handlers: dict[int, Any] = {}

@@ -29,6 +29,7 @@ from jostle.core.events import Watch
 from jostle.core.framing import View
 from jostle.core.observables import Observable
 from jostle.core.origin import Origin
+from jostle.core.pace import Pace
 from jostle.core.parameters import Parameters
 from jostle.core.quantities import Cell, Column, Conserved, Coordinate, Measurement, StateArray
 from jostle.core.storage import Arrays
@@ -187,12 +188,17 @@ class Simulation(ABC, Generic[P, S]):
             raise InputError(f"The time is already {self.time:g}; it can't go back to {target:g}.")
         if target == self.time:
             return True
+        pace = Pace(target, self.require_progress)
         while self._take_steps(target, _ANY_NUMBER_OF_STEPS):
+            pace.note(self._run.inner)
             if pause is not None and pause() and self.time < target:
                 return False
         parameters, inner, _ = self._run
         self._run = Run(parameters, inner, self._side_step(inner, target))
         return True
+
+    def require_progress(self, state: S, step: float, hours: float) -> None:
+        """Raise an error that says why, if a `step` that leaves so many `hours` has collapsed."""
 
     def step(self, n: int = 1) -> None:
         """Take `n` steps of ``dt`` or, where that is None, of the simulation's own choosing."""

@@ -46,7 +46,9 @@ class ParticleData:
         others = {name: table.get(name, np.zeros(len(x))) for name in names}
         others |= {name: table[name] for name in ("name", "fixed", "inertia") if name in table}
         notes = {"simulation": sim.kind, "dim": str(len(axes))}
-        notes |= {name: str(value) for name, value in sim.parameters if name in _NOTED}
+        notes |= {
+            name: str(value).replace(" ", "") for name, value in sim.parameters if name in _NOTED
+        }
         types = species.tolist() or ["A"]
         return cls(len(axes), x, v, ids, types, kind, others, sim.time, sim.cell, notes)
 

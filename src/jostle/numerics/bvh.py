@@ -65,13 +65,23 @@ def _grow(boxes: Floats, centres: Floats, order: Integers, bounds: Floats, spans
             spans[left + 1, 0], spans[left + 1, 1] = middle, end
 
 
+@kernel
 def build(boxes: Floats) -> BoundingVolumes:
-    nodes = (2 << (max(len(boxes) - 1, 0) // _LEAF).bit_length()) - 1
-    order = np.arange(len(boxes), dtype=np.int64)
-    bounds, spans = np.empty((nodes, 6)), np.empty((nodes, 2), dtype=np.int64)
-    spans[0] = 0, len(boxes)
-    _grow(boxes, np.ascontiguousarray((boxes[:, :3] + boxes[:, 3:]).T), order, bounds, spans)
-    return BoundingVolumes(order, boxes[order], bounds, spans)
+    count, nodes = len(boxes), 1
+    while (nodes + 1) // 2 * _LEAF < count:
+        nodes = 2 * nodes + 1
+    order, centres, ordered = np.empty(count, np.int64), np.empty((3, count)), np.empty((count, 6))
+    bounds, spans = np.empty((nodes, 6)), np.empty((nodes, 2), np.int64)
+    spans[0, 0], spans[0, 1] = 0, count
+    for i in range(count):
+        order[i] = i
+        for axis in range(3):
+            centres[axis, i] = boxes[i, axis] + boxes[i, axis + 3]
+    _grow(boxes, centres, order, bounds, spans)
+    for i in range(count):
+        for k in range(6):
+            ordered[i, k] = boxes[order[i], k]
+    return BoundingVolumes(order, ordered, bounds, spans)
 
 
 @kernel

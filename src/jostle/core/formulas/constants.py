@@ -83,6 +83,9 @@ class WithFormulas(Parameters):
         "t",
     )  # that some formula has, or might be thought to
 
+    # Parameters that are newer than some formulas. In one that names it, it is that one's constant.
+    yielding: ClassVar[tuple[str, ...]] = ()
+
     def formulas(self) -> Iterator[Use]:
         yield from ()
 
@@ -92,9 +95,10 @@ class WithFormulas(Parameters):
 
     def declared(self) -> dict[str, FieldInfo]:
         help = "A constant in a formula."
+        borrowed = {name: getattr(self, name) for name in self.yielding if self.users_of(name)}
         return super().declared() | {
             name: parameter(0.0, name, help, slider=_slider(value), group=CONSTANTS.heading)
-            for name, value in self.constants.items()
+            for name, value in (self.constants | borrowed).items()
         }
 
     def meaning(self, text: str | None) -> tuple[str | None, dict[str, float]]:
@@ -114,9 +118,33 @@ class WithFormulas(Parameters):
     def users_of(self, name: str) -> list[str]:
         return [use.where for use in self.formulas() if name in parse(use.text).names]
 
+    def unless_a_constant(self, name: str) -> Any:
+        """The value with which a `yielding` parameter acts."""
+        return type(self).model_fields[name].default if self.users_of(name) else getattr(self, name)
+
+    def _yielded(self, new: Self, changes: Mapping[str, Any]) -> tuple[Self, set[str]]:
+        """Also the names that formulas have just taken, and given no value."""
+        lacking = set()
+        for name in self.yielding:
+            default, before, users = (
+                type(self).model_fields[name].default,
+                self.users_of(name),
+                new.users_of(name),
+            )
+            if users and not before and getattr(self, name) != default:
+                raise InputError(
+                    f"{users[0]}: {name} is a parameter that already acts. Call yours {name}0."
+                )
+            if name not in changes and before and not users:
+                new = new.model_copy(update={name: default})
+            if users and (getattr(new, name) is None or not (before or name in changes)):
+                lacking.add(name)
+        return new, lacking
+
     def changed(self, changes: Mapping[str, Any]) -> Self:
         fields = type(self).model_fields
         new = super().changed({name: changes[name] for name in changes if name in fields})
+        new, lacking = self._yielded(new, changes)
         given, uses = (
             {k: value for k, value in changes.items() if k not in fields},
             [*new.formulas()],
@@ -134,9 +162,9 @@ class WithFormulas(Parameters):
         )
         spare = [name for name in given if name not in used]
         for use in uses:
-            formula, numbers = parse(use.text), new.numbers()
+            formula, numbers = parse(use.text), new.numbers().keys() - lacking
             with located(use.where):
-                for name in (formula.names.keys() & fields) - {*numbers, *use.variables}:
+                for name in (formula.names.keys() & fields) - {*numbers, *lacking, *use.variables}:
                     cause = f"{name} is a parameter, but not a number. Call yours {name}0."
                     raise formula.error(formula.names[name], cause)
                 for name in sorted(formula.names.keys() - {*numbers, *use.variables}):

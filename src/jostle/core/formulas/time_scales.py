@@ -48,7 +48,9 @@ def _scales(node: Node, rate_of: Callable[[Node], Node]) -> Iterator[tuple[Node,
 
     def nearing_zero(u: Node) -> tuple[Node, str]:
         p, q = rate_of(u) / u * -0.5, rate_of(rate_of(u)) / u * 0.5
-        return 1.001 * TURN * (p + apply("maximum", p * p - q, 0) ** 0.5), "switch"
+        # By its parabola. Where that bends, higher terms may bring the switch sooner.
+        soon = p + apply("maximum", p * p - q, 0) ** 0.5
+        return TURN * (1.001 * apply("maximum", soon, 0) + abs(q) ** 0.5), "switch"
 
     if operation in _WAVY:
         yield against(1.0), "smooth"

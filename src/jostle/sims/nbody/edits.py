@@ -72,6 +72,17 @@ def admitted(state: State, velocity: Floats, time: float) -> Floats:
     return forces[Rods].held(state.position, velocity) if forces[Rods].active else velocity
 
 
+def beside_walls(state: State) -> State:
+    """A body on the very line of an inner wall goes to the side on which it would rest."""
+    if not state.system.parameters.inner_walls:
+        return state
+    from jostle.sims.nbody.contact.geometry import choose_sides
+
+    x, v = state.position.copy(), state.velocity
+    choose_sides(state.system.colliders, x, v, state.system.forces.accelerations(x, v, state.time))
+    return replace(state, motion=Motion(x, v))
+
+
 def as_stored(properties: Mapping[str, Any]) -> dict[str, Any]:
     for name in properties:
         if name not in ("position", *DEFAULTS):
@@ -453,7 +464,7 @@ class Editable(Simulation[NBodyParameters, State]):
             dissipated=old.dissipated,
             ledger=ledger.after_edit(old.bodies, old.velocity, fresh.bodies),
         )
-        self._commit(parameters, state, by_hand or fresh.system.dim != old.system.dim)
+        self._commit(parameters, beside_walls(state), by_hand or fresh.system.dim != old.system.dim)
 
     def _array(self, name: str) -> NDArray[Any]:
         if name in ("position", "velocity"):

@@ -22,7 +22,7 @@ from jostle.core.validation import (
 )
 from jostle.sims.nbody.analysis import observables
 from jostle.sims.nbody.bodies import RARE, checked_arrays
-from jostle.sims.nbody.edits import DEFAULTS, admitted, as_stored, checked_state
+from jostle.sims.nbody.edits import DEFAULTS, admitted, as_stored, beside_walls, checked_state
 from jostle.sims.nbody.gpu.adapter import require_device
 from jostle.sims.nbody.own_physics import WithOwnPhysics
 from jostle.sims.nbody.parameters import NBodyParameters
@@ -140,7 +140,7 @@ class NBody(WithOwnPhysics):
             "drawn_radius": drawn_radius,
         }
         require_device(chosen)
-        super().__init__(chosen, checked_state(values, chosen))
+        super().__init__(chosen, beside_walls(checked_state(values, chosen)))
         self._require_bodies(chosen, {})
         admitted(self.state, self.state.velocity, 0.0)
         if links:
@@ -244,7 +244,7 @@ class NBody(WithOwnPhysics):
 
     @property
     def cell(self) -> Cell | None:
-        size = np.full(self.dim, self.parameters.boundary_size)
+        size = np.array(self.parameters.half_widths[: self.dim])
         return (
             Cell(-size, size, (self.parameters.period > 0,) * self.dim)
             if self.parameters.boundary != "none"
@@ -308,6 +308,11 @@ class NBody(WithOwnPhysics):
         from jostle.sims.nbody import dynamics
 
         return dynamics.forward(state, limit, most)
+
+    def require_progress(self, state: State, step: float, hours: float) -> None:
+        from jostle.sims.nbody.integrators import stalls
+
+        stalls.require_progress(state, step, hours)
 
     def _side_step(self, state: State, time: float) -> State:
         from jostle.sims.nbody import dynamics

@@ -1,9 +1,9 @@
-"""Typed forces, springs and rods on a running simulation."""
+"""Typed forces, springs, rods and walls on a running simulation."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +14,8 @@ from jostle.sims.nbody import typed
 from jostle.sims.nbody.edits import Editable, Which
 from jostle.sims.nbody.gpu.adapter import require_device
 from jostle.sims.nbody.parameters import NBodyParameters
+
+_ACT_ONCE_SET = "drag noise fine_structure color_strength contact_distance E_frequency seed".split()
 
 
 class WithOwnPhysics(Editable):
@@ -79,7 +81,40 @@ class WithOwnPhysics(Editable):
                     f"{others[0]} already has {key} = {p.numbers()[key]:g}. Give this constant "
                     f"another name, or leave it out to share that one."
                 )
-        self.set(forces=p.forces | {name: given | constants})
+        (changed := self.copy()).set(forces=p.forces | {name: given | constants})
+        self.take_forces(changed)
+
+    def take_forces(self, changed: Self) -> None:
+        """Become a copy that has new typed forces, unless one wouldn't do what it says."""
+        from jostle.sims.nbody.forces.objections import require_meaning
+
+        for name in _ACT_ONCE_SET:
+            users = changed.parameters.users_of(name)
+            if users and not (self.parameters.users_of(name) or getattr(self.parameters, name)):
+                raise InputError(
+                    f"{users[0]}: {name} is a parameter of its own, which is 0 now, and would act "
+                    f"on every body too if you set it. Call yours {name}0."
+                )
+        require_meaning(changed.state.system.forces, changed.position)
+        self.become(changed)
+
+    def wall(self, start: ArrayLike, end: ArrayLike) -> None:
+        """Add a straight wall or ramp between two places (x, y). In 3D it spans z."""
+        ends = (
+            per_particle(place, name, (3 if np.shape(place) == (self.dim,) == (3,) else 2,))[:2]
+            for place, name in ((start, "start"), (end, "end"))
+        )
+        self.set(inner_walls=[*self.parameters.inner_walls, np.concatenate([*ends]).tolist()])
+
+    def tension(self, i: Which, j: Which) -> Any:
+        """Of the rods and springs between two bodies, or each of `i` and each of `j` in turn.
+
+        It is below 0 where they push.
+        """
+        from jostle.sims.nbody.analysis.tension import tensions
+
+        found = tensions(self.state, self._ends(i, j))
+        return found if np.ndim(i) or np.ndim(j) or len(found) != 1 else float(found[0])
 
     def remove_force(self, name: str) -> None:
         forces = self.parameters.forces

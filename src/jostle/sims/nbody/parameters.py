@@ -1,13 +1,17 @@
 """NBody's declared parameters."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, Self, get_args
 
 import numpy as np
 from pydantic import (
     BeforeValidator,
+    Field,
     PlainSerializer,
     PlainValidator,
+    TypeAdapter,
+    WithJsonSchema,
     field_validator,
     model_validator,
 )
@@ -26,7 +30,7 @@ from jostle.sims.nbody.typed import Links
 LawName = Literal["sine", "hooke", "yukawa", "lennard-jones"]
 LAW_NAMES: tuple[LawName, ...] = get_args(LawName)
 IntegratorName = Literal["auto", "radau", "wisdom-holman", "hermite", "leapfrog", "rk4", "euler"]
-TABLE_SIZE = 4097
+TABLE_SIZE, MOST_INNER_WALLS = 4097, 1000
 LEAST_S = 1e-9  # A function is sampled this far inside its ends, where it may be infinite.
 ExactLaw = Literal[
     "potential0", "potential1", "potential2", "potential3", "potential4",
@@ -71,6 +75,26 @@ def _sample(law: Any, s: float) -> float:
         raise ValueError(f"at s = {s:g} it raised {error!r}") from error
 
 
+def _half_widths(value: Any) -> Any:
+    """As text, a comma with no brackets and no space is a decimal one."""
+    if isinstance(value, str) and re.search(r"[(\[]|,\s|,.*,|\..*,", value.strip()):
+        value = [part for part in components(value) if part]
+    if not isinstance(value, list | tuple):
+        return _LENGTH.validate_python(value)
+    if len(value) not in (2, 3):
+        raise ValueError("it must be one number, or a half-width for each axis, such as (2, 1)")
+    sizes = tuple(map(_LENGTH.validate_python, value))
+    return sizes if len({*sizes}) > 1 else sizes[0]
+
+
+_LENGTH = TypeAdapter[float](
+    Annotated[float, Field(gt=0, allow_inf_nan=False)], config={"defer_build": True}
+)
+_Size = Annotated[
+    float | tuple[float, ...],
+    PlainValidator(_half_widths),
+    WithJsonSchema({"type": "number", "exclusiveMinimum": 0}),
+]
 _Links = Annotated[
     Links, PlainValidator(lambda links: links), PlainSerializer(list), SkipJsonSchema()
 ]
@@ -78,6 +102,7 @@ _Links = Annotated[
 
 class NBodyParameters(WithFormulas):
     variables = (*typed.VARIABLES["force"], *typed.VARIABLES["pair"])
+    yielding = ("friction", "static_friction")
 
     G: float = _FORCES(1.0, "Gravity G", log(0.01, 100), "{length}³/({mass}·{time}²)")
     """The strength of gravity. 0 switches it off."""
@@ -112,10 +137,16 @@ class NBodyParameters(WithFormulas):
     """What bodies with a radius do when they touch."""
     restitution: float = _COLLISIONS(1.0, "Restitution", Slider(0, 1), ge=0, le=1)
     """The share of the approach speed that a bounce gives back."""
+    friction: float = _COLLISIONS(0.0, "Friction", Slider(0, 1))
+    """Coulomb's μ, at every contact and wall: the force against sliding, over the normal force."""
+    static_friction: float | None = _COLLISIONS(None, "Static friction", Slider(0, 1), blank="same")
+    """The μ up to which a contact that is at rest stays so."""
     boundary: Literal["none", "box", "sphere", "periodic"] = _COLLISIONS("none", "Boundary")
     """A wall around the origin, or a periodic box, which a body leaves only to come in opposite."""
-    boundary_size: float = _COLLISIONS(10.0, "Boundary size", log(1, 100), "{length}", gt=0)
-    """The box's half-width, or the sphere's radius."""
+    boundary_size: _Size = _COLLISIONS(10.0, "Boundary size", log(1, 100), "{length}")
+    """The box's half-width, or one for each axis; or the sphere's radius."""
+    inner_walls: tuple[tuple[float, float, float, float], ...] = HIDDEN((), "Inner walls")
+    """Rows of the x and y of two ends."""
     boundary_restitution: float = _COLLISIONS(1.0, "Wall restitution", Slider(0, 1), ge=0, le=1)
     """The share of the approach speed that the wall gives back."""
     drag: float = _OUTSIDE(0.0, "Drag", log(0.001, 10), "{mass}/{time}", ge=0)
@@ -192,12 +223,21 @@ class NBodyParameters(WithFormulas):
         given = dict(changes)
         if "forces" in given:
             given["forces"], constants = typed.checked_forces(given["forces"])
-            for name in (constants.keys() & type(self).model_fields) - {"c"}:
+            for name in (constants.keys() & type(self).model_fields) - {"c", *self.yielding}:
                 if constants[name] != given.get(name, getattr(self, name)):
                     raise InputError(f"{name} is already a parameter. Call the constant {name}0.")
             given = constants | given
         given |= {k: typed.checked_links(given[k], k) for k in given.keys() & typed.LINK_COLUMNS}
-        return super().changed(given)
+        new = super().changed(given)
+        sliding, static = new.contact_friction
+        if not 0 <= sliding <= static:
+            name, least = (
+                ("friction", "0")
+                if sliding < 0
+                else ("static_friction", f"the friction, {sliding:g},")
+            )
+            raise InputError(f"{name} must be {least} or more; got {min(sliding, static):g}.")
+        return new
 
     def formulas(self) -> Iterator[Use]:
         for name in "gEB":
@@ -233,7 +273,21 @@ class NBodyParameters(WithFormulas):
     @property
     def period(self) -> float:
         """The width of the periodic box, or 0."""
-        return 2 * self.boundary_size * (self.boundary == "periodic")
+        return 2 * self.half_widths[0] if self.boundary == "periodic" else 0.0
+
+    @property
+    def half_widths(self) -> tuple[float, ...]:
+        """Along three axes. The last that is given stands for the rest."""
+        sizes = (
+            self.boundary_size if isinstance(self.boundary_size, tuple) else (self.boundary_size,)
+        )
+        return (*sizes, sizes[-1], sizes[-1])[:3]
+
+    @property
+    def contact_friction(self) -> tuple[float, float]:
+        """The sliding and the static μ."""
+        sliding, static = (self.unless_a_constant(name) for name in self.yielding)
+        return sliding or 0.0, (sliding or 0.0) if static is None else static
 
     def distances(self, x: Floats, ends: Integers) -> Floats:
         """Within each pair, by the nearest image."""
@@ -264,6 +318,22 @@ class NBodyParameters(WithFormulas):
         wanted = {"forceMap1": 1, "forceMap2": 3, "lennardJones": 3}.get(self.exact_law or "", 0)
         if len(self.force_map) < wanted:
             raise ValueError(f"{self.exact_law} needs a force map of {wanted} or more numbers.")
+        return self
+
+    @model_validator(mode="after")
+    def _check_walls(self) -> Self:
+        if isinstance(self.boundary_size, tuple) and self.boundary in ("sphere", "periodic"):
+            raise ValueError(
+                f"A {self.boundary} boundary has one boundary_size. Only a box has more."
+            )
+        if self.inner_walls and self.boundary == "periodic":
+            raise ValueError("A periodic box can have no inner walls.")
+        if len(self.inner_walls) > MOST_INNER_WALLS:
+            raise ValueError(f"There can be at most {MOST_INNER_WALLS:,} inner walls.")
+        if any(wall[:2] == wall[2:] or max(map(abs, wall)) > 1e100 for wall in self.inner_walls):
+            raise ValueError(
+                "An inner wall must end somewhere other than where it starts, within 1e100."
+            )
         return self
 
     @model_validator(mode="after")

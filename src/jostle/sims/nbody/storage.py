@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from jostle.core.storage import Arrays, Keys
+from jostle.core.validation import stored
 from jostle.sims.nbody import dynamics
 from jostle.sims.nbody.bodies import RARE, checked_arrays
 from jostle.sims.nbody.integrators import SERIALISERS
@@ -19,13 +20,18 @@ def pack(state: State) -> Arrays:
     dim = state.system.dim
     arrays = {"position": state.position[:, :dim], "velocity": state.velocity[:, :dim]}
     arrays |= {k: a for k, a in _BODIES.pack(state.bodies).items() if k not in RARE or a.any()}
+    if rods := state.system.parameters.rods:
+        arrays["rod_lengths"] = rods.among(state.bodies)[1][:, 2]
     arrays |= pack_history(state.history, SERIALISERS)
     return arrays | _COUNTS.pack(state) | (state.ledger.pack(state.bodies) if state.ledger else {})
 
 
 def unpack(parameters: NBodyParameters, arrays: Arrays) -> State:
     values = {_BODIES.get(key, key): array for key, array in arrays.items()}
-    state = dynamics.start(*checked_arrays(values), parameters)
+    (bodies, x, v), lengths = checked_arrays(values), None
+    if "rod_lengths" in arrays:
+        lengths = stored(arrays, "rod_lengths", len(parameters.rods.among(bodies)[0]), least=1e-300)
+    state = dynamics.start(bodies, x, v, parameters, lengths)
     state = replace(
         state, **_COUNTS.unpack(arrays, state), ledger=Ledger.unpack(arrays, state.bodies)
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from pydantic_core import from_json
@@ -114,7 +114,7 @@ class Links(tuple[tuple[float, ...], ...]):
     """Rows of two ids, and then the `LINK_COLUMNS`."""
 
     @classmethod
-    def of(cls, array: Floats) -> Links:
+    def of(cls, array: Floats) -> Self:
         links = cls((int(i), int(j), *rest) for i, j, *rest in array.tolist())
         vars(links)["array"] = array
         return links

@@ -42,7 +42,7 @@ def over_cells(f: Sampler, shape: tuple[int, ...], cell: float, weight: Any = No
     edges = [_edges(count, cell) for count in shape]
     if f.formula:
         centres = (np.indices(shape).reshape(len(shape), -1) + 0.5) * cell
-        plain = f.checked(f.formula.means(*edges).ravel(), centres).reshape(shape)
+        plain = f.checked(f.formula.means(*edges).ravel(), [*centres]).reshape(shape)
     else:
         plain = _by_samples(f, shape, cell, bool(f.takes_arrays))
     if not (isinstance(weight, Sampler) and np.ptp(plain)):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from jostle.core.errors import InputError
 from jostle.core.validation import Floats
@@ -60,6 +61,10 @@ def _element(name: str, sim: Editable, body: Body = None, about: Body = None) ->
     return float(sim.elements(_row(sim, body), None if about is None else _row(sim, about))[name])
 
 
+def _tension(sim: Any, first: Body, second: Body) -> float:
+    return float(sim.tension(_row(sim, first), _row(sim, second)))
+
+
 def _property(name: str, sim: Editable, body: Body = None) -> float:
     return float(getattr(sim.state.bodies, name)[_row(sim, body)])
 
@@ -71,6 +76,7 @@ FUNCTIONS: dict[str, Callable[..., float]] = {
     "speed": partial(_size, "v"),
     "radial_velocity": _radial_velocity,
     "angle": _angle,
+    "tension": _tension,
     **{name: partial(_property, name) for name in ("mass", "charge", "radius")},
     "m": partial(_property, "mass"),
     "q": partial(_property, "charge"),

@@ -5,15 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from jostle.core.compiled import kernel, lean_kernel
-from jostle.core.errors import SimulationError
 from jostle.core.validation import Floats, Integers
 from jostle.numerics import bvh
-from jostle.numerics.vectors import norm, row
+from jostle.numerics.vectors import minus, norm, plus, row, times
 from jostle.sims.nbody.contact.colliders import Colliders
-from jostle.sims.nbody.contact.geometry import wall_code
+from jostle.sims.nbody.contact.geometry import gap
 
 _USUAL_CONTACTS = 24  # for each body; with more, a shorter span is cheaper
-_MOST_CONTACTS = 5_000_000  # beyond the usual ones
+MOST_CONTACTS = 5_000_000  # beyond the usual ones
+OVERFLOWED, TOO_MANY = -1, -2  # in place of their number
 
 
 class Candidates(NamedTuple):
@@ -52,10 +52,11 @@ def _swept_boxes(
 
 @lean_kernel
 def list_walls(boxes: Floats, colliders: Colliders, i: int, contacts: Integers, count: int) -> int:
-    for k in range(0 if colliders.fixed[i] else colliders.walls):
-        outward = boxes[i, k // 2 + 3] if k % 2 == 0 else -boxes[i, k // 2]
-        if colliders.walls == 1 or outward >= colliders.wall_size:
-            contacts[count, 0], contacts[count, 1] = i, wall_code(colliders.walls, k)
+    low, high = (boxes[i, 0], boxes[i, 1], boxes[i, 2]), (boxes[i, 3], boxes[i, 4], boxes[i, 5])
+    middle, reach = times(0.5, plus(low, 1.0, high)), norm(minus(high, low)) / 2
+    for j in range(-1, -1 if colliders.fixed[i] else -1 - len(colliders.walls), -1):
+        if gap(colliders.walls, j, middle, reach)[0] <= 0:
+            contacts[count, 0], contacts[count, 1] = i, j
             count += 1
     return count
 
@@ -70,7 +71,7 @@ def _list_contacts(
     count = 0
     for i in range(len(boxes)):
         near = bvh.overlapping(tree, boxes, i, found) if pairs and radius[i] > 0 else 0
-        if count + near + colliders.walls > len(contacts):
+        if count + near + len(colliders.walls) > len(contacts):
             return -1
         for k in range(near):
             j = found[k]
@@ -81,26 +82,24 @@ def _list_contacts(
     return count
 
 
+@kernel
 def candidates(colliders: Colliders, x: Floats, v: Floats, a: Floats, span: float) -> Candidates:
-    """For `span`, or for a part of it that has fewer."""
-    n = len(x)
-    boxes, room = np.empty((n, 6)), _USUAL_CONTACTS * n + 64
+    """For `span`, or for a part of it that has fewer. They are in the order of their first ends."""
+    n, usual = len(x), _USUAL_CONTACTS * len(x) + 64 + len(colliders.walls)
+    boxes, room = np.empty((n, 6)), usual
     while True:
         margin = _swept_boxes(x, v, a, colliders.radius, span, boxes)
-        if not np.isfinite(margin):
-            raise SimulationError("The motion has overflowed. Use a shorter step.")
-        tree = bvh.build(boxes if colliders.bodies_touch else boxes[:0])
-        contacts = np.empty((room, 2), dtype=np.int64)
+        tree = bvh.build(boxes[: n * (colliders.bodies_touch and margin < np.inf)])
+        contacts = np.empty((room, 2), np.int64)
+        if not margin < np.inf:
+            return Candidates(contacts, OVERFLOWED, boxes, tree, margin, span)
         count = _list_contacts(tree, boxes, colliders, contacts)
         if count >= 0:
             spare = (count + n) * colliders.merge
             return Candidates(contacts[: count + spare], count, boxes, tree, margin, span)
-        if margin > 0.2 * colliders.radius.mean():
+        if margin * n > 0.2 * colliders.radius.sum() > 0:
             span /= 2
-        elif room < _MOST_CONTACTS + _USUAL_CONTACTS * n:
+        elif room < MOST_CONTACTS + usual:
             room *= 2
         else:
-            raise SimulationError(
-                f"More than {_MOST_CONTACTS:,} pairs of bodies overlap. "
-                "Make the radii smaller, or set on_contact to 'pass'."
-            )
+            return Candidates(contacts, TOO_MANY, boxes, tree, margin, span)

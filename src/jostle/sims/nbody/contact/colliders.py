@@ -1,5 +1,6 @@
 """The bodies and walls that can touch, in the plain form that kernels take."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,24 @@ import numpy as np
 from jostle.core.validation import Flags, Floats, Integers
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.parameters import NBodyParameters
+
+# A row of `walls` has its kind and its size: a sphere's radius, a plane's distance, or a segment's
+# thickness. Then comes a plane's inward normal, or a segment's start, direction and length.
+KIND, SIZE, NORMAL, START, ALONG, LENGTH = 0, 1, 2, 2, 4, 6
+SPHERE, PLANE, SEGMENT = range(3)
+_SKIN = 1e-11  # of a segment's coordinates: enough for a point to be on one side of it
+
+
+def _walls(p: NBodyParameters, dim: int) -> Floats:
+    rows = [[SPHERE, p.half_widths[0], 0, 0, 0, 0, 0]] * (p.boundary == "sphere")
+    for axis in range(dim * (p.boundary == "box")):
+        rows += [[PLANE, p.half_widths[axis], *sign * np.eye(3)[axis], 0, 0] for sign in (-1, 1)]
+    for x, y, *end in p.inner_walls:
+        length, size = math.dist((x, y), end), max(map(abs, (x, y, *end)))
+        rows += [
+            [SEGMENT, _SKIN * size, x, y, (end[0] - x) / length, (end[1] - y) / length, length]
+        ]
+    return np.array(rows, float).reshape(-1, LENGTH + 1)
 
 
 class Colliders(NamedTuple):
@@ -16,27 +35,31 @@ class Colliders(NamedTuple):
     bodies_touch: bool
     restitution: float
     merge: bool
-    walls: int  # how many: 0, 1 for the sphere, or a box's faces
-    wall_size: float  # 0 where there are none
+    walls: Floats  # In a contact, wall k stands as −1 − k.
+    wall_size: float  # about half of their width; 0 where there are none
     wall_restitution: float
+    friction: float
+    static_friction: float
 
     @classmethod
     def of(cls, b: Bodies, p: NBodyParameters, dim: int) -> "Colliders":
         touch = p.on_contact != "pass" and len(b) > 1 and bool(b.radius.any())
         touch &= not p.soft_contact
-        walls = {"sphere": 1, "box": 2 * dim}.get(p.boundary, 0)
-        boundary = walls, p.boundary_size if walls else 0.0, p.boundary_restitution
-        merge = p.on_contact == "merge"
-        return cls(b.radius, b.inertia, b.fixed, touch, p.restitution, merge, *boundary)
+        size = min(p.half_widths[:dim]) if p.boundary in ("box", "sphere") else 0.0
+        if p.inner_walls and not size:
+            size = float(np.ptp(np.reshape(p.inner_walls, (-1, 2)), axis=0).max()) / 2
+        own = b.radius, b.inertia, b.fixed, touch, p.restitution, p.on_contact == "merge"
+        return cls(*own, _walls(p, dim), size, p.boundary_restitution, *p.contact_friction)
 
     @property
     def active(self) -> bool:
-        return self.bodies_touch or (self.walls > 0 and len(self.radius) > 0)
+        return self.bodies_touch or (len(self.walls) > 0 and len(self.radius) > 0)
 
     def all_contacts(self, bodies: Bodies) -> Integers:
         """Among few bodies, all that can touch: pairs, and bodies with walls."""
         i, j = bodies.pairs_with(np.flatnonzero(self.radius * self.bodies_touch)).T
         pairs = np.stack([i, j], axis=1)[~(self.fixed[i] & self.fixed[j])]
-        codes = [-1] if self.walls == 1 else range(-2, -2 - self.walls, -1)
-        with_walls = [(body, code) for body in np.flatnonzero(~self.fixed) for code in codes]
-        return np.vstack([pairs, np.array(with_walls, dtype=np.int64).reshape(-1, 2)])
+        with_walls = np.meshgrid(
+            np.flatnonzero(~self.fixed), -1 - np.arange(len(self.walls)), indexing="ij"
+        )
+        return np.vstack([pairs, np.stack(with_walls, axis=-1).reshape(-1, 2)]).astype(np.int64)

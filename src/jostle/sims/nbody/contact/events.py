@@ -11,16 +11,17 @@ import numpy as np
 from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.numerics import bvh
-from jostle.numerics.vectors import Vec, add, between, dot, norm, plus, put, row, times
+from jostle.numerics.vectors import Vec, add, between, dot, minus, norm, plus, put, row, times
 from jostle.sims.nbody.contact import geometry, impact, mergers
 from jostle.sims.nbody.contact.candidates import Candidates, list_walls, sweep
 from jostle.sims.nbody.contact.colliders import Colliders
+from jostle.sims.nbody.contact.lasting import PACKED, Support, in_a_heap
 from jostle.sims.nbody.contact.mergers import Mergers
 
 _JAMMED = 10_000  # bounces of one contact in one call; more marks one that a merger has ended
 HOP = 2e-3  # of a contact's size: a lower bounce, over within a step, is resting
 _ELASTIC_HOPS = 32  # An elastic bounce must be this much briefer to count as that.
-CREEP = 0.02  # of a contact's size in a step: slower approaches can be left to resting.py
+CREEP = 0.02  # of a contact's size in a step: slower approaches can be left to `rattle.press`
 
 
 @kernel
@@ -29,6 +30,15 @@ def _catch_up(x: Floats, v: Floats, a: Floats, since: Floats, i: int, now: float
     put(x, i, plus(row(x, i), t, plus(row(v, i), t / 2, row(a, i))))
     put(v, i, plus(row(v, i), t, row(a, i)))
     since[i] = now
+
+
+@lean_kernel
+def _struck(support: Support, x: Floats, a: Floats, i: int) -> float:
+    """It flies free from here. Returns the work that it did on its support, over its mass."""
+    held = times(0.0 if support.struck[i] else -1.0, row(support.held, i))
+    work, support.struck[i] = dot(held, minus(row(x, i), row(support.last, i))), True
+    add(a, i, 1.0, held)
+    return work
 
 
 @kernel
@@ -81,7 +91,7 @@ def _contacts_after_merger(
 ) -> int:
     """List those of body i's new box after the first `count`. Returns how many, or −1."""
     some = bvh.overlapping(near.tree, near.boxes, i, found)
-    if count + some + colliders.walls > len(near.contacts):
+    if count + some + len(colliders.walls) > len(near.contacts):
         return -1
     for k in range(some):
         found[k] = _survivor(into, found[k])
@@ -99,6 +109,7 @@ def run_events(
     a: Floats,
     colliders: Colliders,
     near: Candidates,
+    resting: tuple[Integers, Support],
     dim: int,
     h: float,
     merged: Mergers,
@@ -106,19 +117,26 @@ def run_events(
 ) -> tuple[float, int, int, float, float]:
     """Fly for the span of `near`, within a step `h`, or until its contacts may be stale.
 
+    `resting` begins with each contact's place among the lasting ones. `a` includes their support.
     Mergers change `a` and `colliders`, and are noted in `merged`. Each bounce takes a row of `log`.
     Returns the time flown, the rows used, the collisions between bodies, the energy that bounces
     took, and the largest pressing acceleration over size among the contacts too gentle to bounce.
     """
     n, radius = len(x), colliders.radius
-    wall_size, (contacts, count, boxes, _, margin, span) = colliders.wall_size, near
+    walls, (contacts, count, boxes, _, margin, span), (lasting, support) = (
+        colliders.walls,
+        near,
+        resting,
+    )
     since, path, found = np.zeros(n), np.empty((3, 3)), np.empty(n + 1, np.int64)
     versions, bounces = np.zeros(len(contacts), np.int64), np.zeros(len(contacts), np.int64)
     heads, following = np.full(n, -1), np.empty(2 * len(contacts), np.int64)
-    into, gone = merged.into, np.full(n, -1)
+    into, gone, sinks = merged.into, np.full(n, -1), np.full(n, np.inf)
     _thread(contacts, 0, count, heads, following)
     queue = [(np.inf, 0, 0)]  # time, contact (which breaks ties), version
-    stale = [c for c in range(count)]  # noqa: C416 (Numba has no list of a range)
+    stale = [
+        c for c in range(count) if not in_a_heap(colliders, support, contacts[c, 0], contacts[c, 1])
+    ]
     now, end, logged, collisions, lost, contact_rate2 = 0.0, span, 0, 0, 0.0, 0.0
 
     while True:
@@ -127,31 +145,40 @@ def run_events(
             if bounces[c] > _JAMMED:
                 continue
             i, j = contacts[c, 0], contacts[c, 1]
+            struck = support.struck[i] or (j >= 0 and support.struck[j])
+            if in_a_heap(colliders, support, i, j) or (
+                c < len(lasting) and lasting[c] >= 0 and not struck
+            ):
+                continue
             merging = colliders.merge and j >= 0
             p, u = _relative(x, v, a, since, i, j, now)
             b, left = between(a, i, j), end - now
             put(path, 0, p)
             put(path, 1, times(left, u))
             put(path, 2, times(left * left / 2, b))
-            distance = geometry.touching_distance(radius, wall_size, i, j)
-            t = geometry.time_of_impact(path, j, distance, merging)
+            reach = geometry.reach_of(radius, i, j)
+            t = geometry.time_of_impact(path, walls, j, reach, merging)
             if t == geometry.NEVER:
                 continue
             t *= left
             if not merging:
-                size = geometry.contact_size(radius, wall_size, i, j)
+                size = geometry.contact_size(colliders, i, j)
                 e = geometry.restitution(colliders, j)
-                _, normal, curvature = geometry.gap(j, plus(p, t, plus(u, t / 2, b)), distance)
+                _, normal, curvature = geometry.gap(walls, j, plus(p, t, plus(u, t / 2, b)), reach)
                 approach = -dot(normal, plus(u, t, b))
                 press = geometry.closing_acceleration(normal, curvature, plus(u, t, b), b)
                 brief = press * h / (_ELASTIC_HOPS if e == 1 else 1)
                 if approach <= 0 or approach <= min(brief, 2 * press * HOP * size / approach):
-                    contact_rate2 = max(contact_rate2, press / size)
+                    contact_rate2, sinks[i] = (
+                        max(contact_rate2, press / size),
+                        min(sinks[i], now + t),
+                    )
                     continue
                 # Inelastic bodies in a heap would bounce without end, ever more gently.
                 if e < 1 and approach * h < CREEP * size:
                     weight = norm(row(a, i)) + (norm(row(a, j)) if j >= 0 else 0.0)
                     if bounces[c] >= 2 or (approach < weight * h and t < h / 2):
+                        sinks[i] = min(sinks[i], now + t)
                         continue
             heappush(queue, (now + t, c, versions[c]))
         stale.clear()
@@ -192,13 +219,16 @@ def run_events(
             for k in (i, j):
                 if k >= 0:
                     _catch_up(x, v, a, since, k, now)
-            normal = geometry.gap(
-                j, between(x, i, j), geometry.touching_distance(radius, wall_size, i, j)
-            )[1]
+                    rubbed = _struck(support, x, a, k) * colliders.inertia[k]
+                    lost += rubbed if colliders.friction else 0.0
+                    if now <= sinks[k]:  # After that it may be behind a thin wall.
+                        sinks[k] = np.inf
+                        put(support.last, k, row(x, k))
+            normal = geometry.gap_at(colliders, x, i, j)[1]
             impact.note(log, logged, now, i, j, normal)
             logged, bounces[c], collisions = logged + 1, bounces[c] + 1, collisions + (j >= 0)
             if soon < 0:
-                closing = geometry.contact_size(radius, wall_size, i, j) / abs(
+                closing = geometry.contact_size(colliders, i, j) / abs(
                     dot(normal, between(v, i, j))
                 )
                 soon = now + impact.TOGETHER * min(closing, h)
@@ -216,7 +246,8 @@ def run_events(
         for entry in range(first, logged):
             for k in (int(log[entry, impact.FIRST]), int(log[entry, impact.SECOND])):
                 if k >= 0 and not colliders.fixed[k]:
-                    end = min(end, now + _time_in_box(x, v, a, radius[k], boxes, k, span))
+                    if support.neighbours[k] < PACKED or colliders.restitution == 1:
+                        end = min(end, now + _time_in_box(x, v, a, radius[k], boxes, k, span))
                     place = heads[k]
                     while place >= 0:
                         stale.append(place // 2)

@@ -10,12 +10,19 @@ from jostle.core.compiled import kernel
 from jostle.core.validation import Floats
 from jostle.numerics.vectors import Vec, between, dot
 from jostle.sims.nbody.contact.colliders import Colliders
-from jostle.sims.nbody.contact.geometry import bounce, part, reduced_inertia, restitution, shares
+from jostle.sims.nbody.contact.geometry import (
+    bounce,
+    part,
+    reduced_inertia,
+    restitution,
+    rub,
+    shares,
+)
 
 # A row of a log is a bounce: its time, i, j, the normal, and 1 if it is the last of an impact.
 TIME, FIRST, SECOND, NORMAL, LAST, WIDTH = 0, 1, 2, 3, 6, 7
 TOGETHER = 1e-9  # of a contact's size: one this near to closing is part of the same instant
-_SWEEPS = 200
+_SWEEPS, _CLOSING = 200, 1e-6
 
 
 @kernel
@@ -39,12 +46,15 @@ def impact(v: Floats, colliders: Colliders, log: Floats, pushing: bool) -> float
         gained, before, worst = np.zeros(len(log)), np.empty(len(log)), 0.0
         for k in range(len(log)):
             before[k] = _entry(log, k, v)[3]
+        # Balls in a row may close by rounding. They must still pass a blow on one by one.
+        least = _CLOSING * before.max() if pushing else -np.inf
         # Stop them all, by projected Gauss–Seidel, and then give back a share of each impulse.
         for _ in range(_SWEEPS):
             worst = 0.0
             for k in range(len(log)):
                 i, j, normal, approach = _entry(log, k, v)
                 change = max(approach, -gained[k]) if pushing else approach
+                change *= before[k] >= least
                 part(v, i, j, shares(colliders, i, j), change, normal)
                 gained[k], worst = gained[k] + change, max(worst, abs(change))
             if worst <= 1e-15 * np.abs(before).max():
@@ -55,10 +65,15 @@ def impact(v: Floats, colliders: Colliders, log: Floats, pushing: bool) -> float
             e = restitution(colliders, j)
             part(v, i, j, shares(colliders, i, j), gained[k] * (e if solved else -1.0), normal)
             lost += reduced_inertia(colliders, i, j) * (1 - e * e) * gained[k] * before[k] / 2
+        for k in range(len(log) * (solved and pushing)):
+            i, j, normal, _ = _entry(log, k, v)
+            lost += rub(v, colliders, i, j, normal, gained[k] * (1 + restitution(colliders, j)))
         if solved:
             return lost
         lost = 0.0  # A jammed crowd is taken one contact at a time.
     for k in range(len(log)):
         i, j, normal, approach = _entry(log, k, v)
         lost += bounce(v, colliders, i, j, normal, max(approach, 0.0) if pushing else approach)
+        if pushing and approach > 0:
+            lost += rub(v, colliders, i, j, normal, approach * (1 + restitution(colliders, j)))
     return lost

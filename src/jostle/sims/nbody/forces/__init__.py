@@ -106,27 +106,27 @@ def among(tables: Compiled, subset: Subset, outside: tide.Tide) -> Compiled:
 
 
 @kernel
-def _steady(forces: Compiled, x: Floats) -> Floats:
+def steady(forces: Compiled, x: Floats) -> Floats:
     a = np.empty(x.shape)
     accelerate(forces, x, np.zeros(x.shape), a)
     return a
 
 
 @kernel
-def _completed(
-    forces: Compiled, x: Floats, v: Floats, t: float, a: Floats
-) -> tuple[Floats, Floats]:
+def completed(forces: Compiled, x: Floats, v: Floats, t: float, a: Floats) -> tuple[Floats, Floats]:
     zeros, a, found = np.zeros(x.shape), a.copy(), np.zeros((len(x), RATES))
+    optional.settle(forces.optional, x, zeros, v, t, v.copy())
     accelerate_moving(forces, x, zeros, v, t, a)
     _raise_rates(forces.records, x, zeros, v, t, a, found)
     for i in range(len(x)):  # The others' rates are bounds, which overstate by about this.
         found[i, HARD] *= 2
     optional.rates(forces.optional, x, zeros, v, t, a, found)
+    optional.settle(forces.optional, x, zeros, v, t, v[:0])
     return a, found
 
 
 @kernel
-def _half_kick(
+def whole_half_kick(
     forces: Compiled,
     implicit: bool,
     x: Floats,
@@ -249,7 +249,7 @@ class Forces:
         """All that depends on position alone."""
         parts = [part for term in self.active if (part := term.evaluate(x, v, before))]
         if any(term.steady for term in self._in_tables):
-            parts.append(Contribution(_steady(self.for_a_crowd(v), x)))
+            parts.append(Contribution(steady(self.for_a_crowd(v), x)))
         return reduce(Contribution.plus, parts)
 
     def accelerations(self, x: Floats, v: Floats, time: float) -> Floats:
@@ -259,14 +259,14 @@ class Forces:
         """With the rest added to `a`; and the rates of all but the pairs that terms `evaluate`."""
         if not any(term.moving or term.optional for term in self._in_tables):
             return a, np.zeros((1, RATES))
-        return _completed(self.for_a_crowd(v), x, v, float(time), a)
+        return completed(self.for_a_crowd(v), x, v, float(time), a)
 
     def half_kick(self, v: Floats, step: HalfStep) -> float:
         """Change `v` in place, by what depends on it or on time. Returns the energy dissipated."""
         if not self.moving:
             return 0.0
         when = float(step.time), float(step.h), step.opening
-        return _half_kick(self.for_a_crowd(v), self.implicit, step.x, v, step.a, when)
+        return whole_half_kick(self.for_a_crowd(v), self.implicit, step.x, v, step.a, when)
 
     def energy(self, x: Floats, v: Floats, time: float) -> float:
         return sum(term.energy(x, v, time) for term in self.active)

@@ -28,8 +28,10 @@ class Compiled(NamedTuple):
     accelerate_moving(x, offset, v, t, a, power) adds the rest, and the power taken from each body
     rates(x, offset, v, t, a, found)             raises each body's row of rates; see `HARD`
     half_kick(v, t, h, opening)                  as `Forces.half_kick`, if it has a way of its own
-    tension(x, offset, v, a)                     adds a constraint's force to all the rest in `a`
+    tension(x, offset, v, a, again)              adds a constraint's force to all the rest in `a`
     hold(x, offset, v, a, h)                     makes `v` keep a constraint through a drift of `h`
+    settle(x, offset, v, t, gain)                notes who is stuck; adds to `gain` what keeps it so
+    stick(x, offset, v, t, a, power, again)      adds the static friction on them to all the rest
     among(subset)                                returns its record for a `Subset`
 
     An optional term's record begins with an array that is empty if it has nothing to do.

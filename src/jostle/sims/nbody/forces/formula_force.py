@@ -12,18 +12,19 @@ from jostle.core.errors import InputError, located
 from jostle.core.formulas.graph import Graph, Node, Operand, reached
 from jostle.core.formulas.interpreter import BLOCK, NOTHING, Evaluator, Program, assemble, run
 from jostle.core.validation import Flags, Floats, Integers
-from jostle.numerics.vectors import add, column, plus, put_column, row
+from jostle.numerics.vectors import add, column, plus, put, put_column, row
 from jostle.sims.nbody import typed
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.forces import formula_laws
 from jostle.sims.nbody.forces.compiled import RATES, Subset, raise_rate
+from jostle.sims.nbody.forces.dry_friction import STUCK, Sliding, sliding
 from jostle.sims.nbody.forces.formula_laws import ACCELERATION, PLACE, VELOCITY, Law
 from jostle.sims.nbody.forces.line_integrals import potential_of
 from jostle.sims.nbody.forces.term import NOBODY, Probes, Term
 from jostle.sims.nbody.parameters import NBodyParameters
 
-_MOTION = ("t", *PLACE, *VELOCITY, *ACCELERATION)
-_SUM, _T, _X, _V, _A, _TABLE = 3, 4, 5, 8, 11, 14  # registers, after those of three components
+_MOTION = ("t", *PLACE, *VELOCITY, *ACCELERATION, STUCK)
+_SUM, _T, _X, _V, _A, _STUCK, _TABLE = 3, 4, 5, 8, 11, 14, 15  # registers, after three components
 _MOST_SWITCHED = 100
 PROBES = {"gravity": "m", "electric": "q", "nuclear": "n"}
 
@@ -35,6 +36,10 @@ class FormulaArrays(NamedTuple):
     steady: Program = NOTHING
     moving: Program = NOTHING
     rates: Program = NOTHING
+    static: Program = NOTHING  # These two are as in `Sliding`.
+    settled: Program = NOTHING
+    stuck: Floats = np.empty((2, 0))  # for every body: `STUCK`, and the power of that friction
+    friction: Floats = np.empty((0, 3))
 
 
 @called_kernel
@@ -54,8 +59,9 @@ def _pass(
         for k in range(count if len(v) else as_index(0)):
             r[_T, k] = t
             put_column(r, _V, k, row(v, as_index(some[k])))
-        for k in range(count if len(found) else as_index(0)):
+        for k in range(count if len(found) or len(own.friction) else as_index(0)):
             put_column(r, _A, k, row(a, as_index(some[k])))
+            r[_STUCK, k] = own.stuck[0, some[k]] if len(own.friction) else 0.0
         for place in range(len(own.table)):
             values = own.table[place, first:]
             for k in range(count):
@@ -92,6 +98,52 @@ def _rates(
     return _pass(own, own.rates, (x, offset, v, t), (a, x[0, :0], found))
 
 
+@called_kernel
+def _settle(
+    own: FormulaArrays, x: Floats, offset: Floats, v: Floats, t: float, gain: Floats
+) -> float:
+    """With no room for a `gain`, none is stuck. Returns above 0 if any is."""
+    own.stuck[0] = total = 0.0
+    if len(gain) and len(own.friction):
+        _pass(own, own.settled, (x, offset, v, t), (gain, own.stuck[0], x[:0]))
+        for i in own.rows:
+            total += own.stuck[0, i]
+    return total
+
+
+@called_kernel
+def _stick(
+    own: FormulaArrays,
+    x: Floats,
+    offset: Floats,
+    v: Floats,
+    t: float,
+    a: Floats,
+    power: Floats,
+    again: bool,
+) -> float:
+    """`again` replaces what it last added. Returns how large the friction is."""
+    friction, taken, size = own.friction, own.stuck[1], 0.0
+    for i in own.rows[: len(friction)]:
+        size += own.stuck[0, i]
+    if not size:
+        return 0.0
+    for i in own.rows:
+        if again:
+            add(a, i, -1.0, row(friction, i))
+            power[i] -= taken[i]
+        put(friction, i, row(a, i))
+        taken[i] = size = 0.0
+    _pass(own, own.static, (x, offset, v, t), (a, taken, x[:0]))
+    for i in own.rows:
+        for k in range(3):  # Where it holds, what is left is rounding.
+            a[i, k] *= abs(a[i, k]) > 1e-14 * abs(friction[i, k])
+            friction[i, k] = a[i, k] - friction[i, k]
+            size += abs(friction[i, k])
+        power[i] += taken[i]
+    return size
+
+
 @kernel
 def _among(own: FormulaArrays, subset: Subset) -> FormulaArrays:
     if not len(own.rows):
@@ -104,7 +156,8 @@ def _among(own: FormulaArrays, subset: Subset) -> FormulaArrays:
     for place in range(len(table)):
         for k in range(count):
             table[place, k] = own.table[place, own.places[subset.rows[rows[k]]]]
-    return FormulaArrays(rows[:count], table, *own[2:])
+    room = len(rows) * bool(len(own.friction))
+    return FormulaArrays(rows[:count], table, *own[2:-2], np.zeros((2, room)), np.zeros((room, 3)))
 
 
 @kernel
@@ -145,6 +198,8 @@ class FormulaForce(Term):
         "accelerate": _accelerate,
         "accelerate_moving": _accelerate_moving,
         "rates": _rates,
+        "settle": _settle,
+        "stick": _stick,
         "among": _among,
     }
 
@@ -215,9 +270,11 @@ class FormulaForce(Term):
 
     @cached_property
     def _arrays(self) -> FormulaArrays:
-        whole = [a + b for a, b in zip(self._steady[:3], self._moving, strict=False)]
-        rates = formula_laws.rates(whole, self.dim)
-        programs = map(self._program, (self._steady[:4], self._moving[:4], rates))
+        zeros = [self._moving[0].graph.of(0)] * 4
+        moving = sliding(self._moving[:4], self.dim) or Sliding(self._moving[:4], zeros, zeros, [])
+        whole = [a + b for a, b in zip(self._steady[:3], moving.forces, strict=False)]
+        rates = formula_laws.rates(whole, self.dim, moving.slips)
+        programs: Any = map(self._program, (self._steady[:4], moving.forces, rates, *moving[1:3]))
         places = np.full(len(self.bodies), -1, np.int64)
         places[self.rows] = np.arange(len(self.rows))
         return FormulaArrays(self.rows, self._table, places, *programs)
@@ -231,7 +288,10 @@ class FormulaForce(Term):
     def table(self) -> FormulaArrays:
         if not self.active:
             return FormulaArrays()
-        return FormulaArrays(*self._arrays[:3], *(program.fresh() for program in self._arrays[3:]))
+        own = self._arrays
+        room = len(self.bodies) * bool(len(own.settled.code))
+        programs: Any = (program.fresh() for program in own[3:-2])
+        return FormulaArrays._make((*own[:3], *programs, np.zeros((2, room)), np.zeros((room, 3))))
 
     def _sums(self, program: Program, x: Floats, time: float) -> tuple[Floats, float]:
         return _sums(FormulaArrays(self.rows, self._table), program.fresh(), x, time)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from jostle.core.errors import InputError
-from jostle.core.formulas.calculus import Derivative
+from jostle.core.formulas.calculus import Derivative, Onward
 from jostle.core.formulas.graph import Graph, Node, Operand
 from jostle.core.formulas.syntax import parse
 from jostle.core.formulas.time_scales import time_scales
@@ -76,18 +76,22 @@ def require_a_slope(energy: Node, slopes: list[Node], of: tuple[str, ...]) -> No
         )
 
 
-def rates(a: list[Node], dim: int) -> list[Node]:
-    """The HARD, SOFT, SWITCH and JUMP rates of these accelerations."""
+def along_the_motion(graph: Graph, dim: int) -> Derivative:
+    v, push = _inputs(graph, VELOCITY, dim), _inputs(graph, ACCELERATION, dim)
+    return Onward({"t": 1.0, **dict(zip((*PLACE, *VELOCITY), (*v, *push), strict=True))})
+
+
+def rates(a: list[Node], dim: int, slips: list[Node]) -> list[Node]:
+    """The HARD, SOFT, SWITCH and JUMP rates of these accelerations, and of their `slips`."""
     graph = a[0].graph
     v, push = _inputs(graph, VELOCITY, dim), _inputs(graph, ACCELERATION, dim)
-    along = Derivative({"t": 1.0, **dict(zip((*PLACE, *VELOCITY), (*v, *push), strict=True))})
 
     def slope(names: tuple[str, ...]) -> Node:
         columns = [list(map(Derivative({name: 1.0}), a)) for name in names]
         return sum((_dot(each, each) for each in columns), graph.of(0)) ** 0.5
 
     soft, switches, jumps, sticks = list[Node](), list[Node](), list[Node](), False
-    for rate, node, kind in time_scales(a, along):
+    for rate, node, kind in time_scales([*a, *slips], along_the_motion(graph, dim)):
         inputs = node.inputs
         by_velocity = kind != "smooth" and not inputs.isdisjoint(VELOCITY)
         by_place = kind == "switch" and not inputs.isdisjoint(PLACE)

@@ -9,6 +9,7 @@ import numpy as np
 from jostle.core.compiled import kernel, lean_kernel, or_none
 from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import add, dot, minus, norm, plus, put, row, times
+from jostle.sims.nbody.forces import rods
 from jostle.sims.nbody.forces.compiled import over_terms
 from jostle.sims.nbody.forces.formula_force import FormulaForce
 from jostle.sims.nbody.forces.formula_pairs import FormulaPairForce
@@ -18,9 +19,19 @@ from jostle.sims.nbody.forces.springs import Springs
 
 TERMS = (FormulaForce, FormulaPairForce, Springs, Relativity, Rods)  # Rods must come last.
 _UNSETTLED = 1e-9
-_accelerate, _moving, _tension, _hold, _rates, _among = (
+_MOST_PASSES = 3000  # between static friction and rods, each of which answers to the other
+_accelerate, _moving, _tension, _hold, _settle, _stick, _rates, _among = (
     over_terms(TERMS, hook)
-    for hook in ("accelerate", "accelerate_moving", "tension", "hold", "rates", "among")
+    for hook in (
+        "accelerate",
+        "accelerate_moving",
+        "tension",
+        "hold",
+        "settle",
+        "stick",
+        "rates",
+        "among",
+    )
 )
 
 
@@ -39,7 +50,24 @@ def accelerate_moving(
 ) -> None:
     if forces is not None:
         _moving(forces, x, offset, v, t, a, power)
-        _tension(forces, x, offset, v, a)
+        before = 0.0
+        for again in range(_MOST_PASSES):
+            if len(forces[-1].ends):
+                power[0] += _tension(forces, x, offset, v, a, again > 0)
+            if not len(forces[0].friction):
+                break
+            size = _stick(forces, x, offset, v, t, a, power, again > 0)
+            if abs(size - before) <= 4e-15 * size or not len(forces[-1].ends):
+                break
+            before = size
+
+
+@lean_kernel
+def settle(forces: Any, x: Floats, offset: Floats, v: Floats, t: float, gain: Floats) -> bool:
+    """Note the bodies that dry friction holds, or with no room for a `gain`, forget them."""
+    if forces is None:
+        return False
+    return bool(len(forces[0].friction) and _settle(forces, x, offset, v, t, gain))
 
 
 @lean_kernel
@@ -53,10 +81,11 @@ def rates(
 
 
 @lean_kernel
-def hold(forces: Any, x: Floats, offset: Floats, v: Floats) -> None:
-    """Take out any velocity that would stretch a rod. It is only rounding, but it would add up."""
-    if forces is not None:
-        _hold(forces, x, offset, v, v, 0.0)
+def restore(forces: Any, x: Floats, offset: Floats, v: Floats) -> float:
+    """The rods, after a step. Returns the energy dissipated."""
+    if forces is None:
+        return 0.0
+    return rods.restore(forces[-1], x, offset, v)
 
 
 @kernel

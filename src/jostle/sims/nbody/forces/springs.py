@@ -113,6 +113,13 @@ class Springs(Term):
     def table(self) -> SpringArrays:
         return self._arrays
 
+    def tensions(self, x: Floats, v: Floats) -> Floats:
+        d, u = (values[self.ends[:, 0]] - values[self.ends[:, 1]] for values in (x, v))
+        period, (_, _, k, length, damping) = self.parameters.period, self._table.T
+        d -= period * np.rint(d / period) if period else 0
+        r = np.linalg.norm(d, axis=1)
+        return np.asarray(k * (r - length) + damping * (d * u).sum(axis=1) / np.where(r, r, np.inf))
+
     def energy(self, x: Floats, v: Floats, time: float) -> float:
         stretch = self.parameters.distances(x, self.ends) - self._table[:, _LENGTH]
         return float((self._table[:, _STIFFNESS] * stretch * stretch).sum()) / 2

@@ -10,7 +10,10 @@ from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.parameters import NBodyParameters
 
-Hook = Literal["accelerate", "accelerate_moving", "rates", "half_kick", "tension", "hold", "among"]
+Hook = Literal[
+    "accelerate", "accelerate_moving", "rates", "half_kick", "tension", "hold", "settle", "stick",
+    "among",
+]  # fmt: skip
 NO_PAIRS: Integers = np.empty((0, 2), dtype=np.int64)
 NOBODY: Integers = np.empty(0, dtype=np.int64)
 

@@ -47,7 +47,7 @@ class Scaling:
 
     def __init__(self, payload: Payload, x: Floats, v: Floats) -> None:
         self.payload, b, p = payload, payload.bodies, payload.parameters
-        self.walls = payload.colliders.walls if payload.colliders else 0
+        self.walls = len(payload.colliders.walls) if payload.colliders else 0
         few = x[:: len(x) // 64 + 1]
         middle = np.median(few, axis=0)
         self.centre = np.zeros(3) if self.walls else middle
@@ -102,7 +102,7 @@ class Scaling:
             "near_gain": self.near / self.push,
             "softening2": (p.softening / self.length) ** 2 + 1e-24,
             "reach": p.nuclear_range / self.length if len(payload.nucleons) else 0,
-            "wall_size": p.boundary_size / self.length if self.walls else 0,
+            "wall_size": p.half_widths[0] / self.length if self.walls else 0,
             "restitution": p.restitution,
             "wall_restitution": p.boundary_restitution,
             "walls": self.walls,

@@ -6,9 +6,10 @@ from typing import Any
 
 from jostle.core import pool
 from jostle.core.simulation import rounding
-from jostle.sims.nbody.integrators.gragg import Extrapolation, ExtrapolationHistory
+from jostle.sims.nbody.integrators.gragg import Extrapolation
 from jostle.sims.nbody.integrators.integrator import Integrator, few
 from jostle.sims.nbody.integrators.leapfrog.adaptive import AdaptiveLeapfrog
+from jostle.sims.nbody.integrators.leapfrog.resting import Resting
 from jostle.sims.nbody.integrators.radau.method import GaussRadau
 from jostle.sims.nbody.state import State
 
@@ -17,8 +18,8 @@ def among_few(state: State) -> tuple[Integrator[Any], State]:
     """Gauss–Radau, or the method that it has handed them to; and a start for that."""
     exact = few(state.system) and not state.leapfrog_steps_left
     method: Integrator[Any] = GaussRadau() if exact else AdaptiveLeapfrog()
-    if isinstance(state.history, ExtrapolationHistory):
-        method = Extrapolation()
+    for other in (Extrapolation(), Resting()):
+        method = other if isinstance(state.history, other.history) else method
     started = isinstance(state.history, method.history)
     return method, state if started else replace(state, history=method.start(state))
 

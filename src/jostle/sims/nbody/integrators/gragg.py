@@ -16,7 +16,14 @@ from jostle.numerics.one_step import A0, CARRY, DV, DX, ERROR, OFFSET, PARTS, B,
 from jostle.numerics.vectors import norm, put, row, two_sum
 from jostle.sims.nbody.contact import geometry
 from jostle.sims.nbody.contact.colliders import Colliders
-from jostle.sims.nbody.forces import accelerate, accelerate_moving, long_range, quickest, rates
+from jostle.sims.nbody.forces import (
+    accelerate,
+    accelerate_moving,
+    long_range,
+    optional,
+    quickest,
+    rates,
+)
 from jostle.sims.nbody.forces.compiled import HARD, JUMP, RATES, SOFT, SWITCH, Compiled
 from jostle.sims.nbody.integrators import step_control
 from jostle.sims.nbody.integrators.integrator import Integrator, StalledError
@@ -80,6 +87,7 @@ def steps(
     (limit, clip, most, least, origin), count = bounds, motion.shape[1]
     room, found = np.zeros((PARTS, count + 1, 3)), np.zeros((count, RATES))
     x, v, carry, a0 = motion[0], motion[1], motion[2], room[A0, :-1]
+    optional.settle(forces.optional, x, carry, v, origin, v[:0])
     for taken in range(most):
         time, wanted, damping = clock[_TIME], clock[_STEP], 0.0
         if time >= limit:
@@ -148,7 +156,9 @@ class Extrapolation(Integrator[ExtrapolationHistory]):
 
     def start(self, state: State) -> ExtrapolationHistory:
         x, v = state.position, state.velocity
-        return ExtrapolationHistory(0 * x, step_control.crossing_time(x, v, 0 * v, 0.0, state.time))
+        return ExtrapolationHistory(
+            0 * x, 1e-4 * step_control.crossing_time(x, v, 0 * v, 0.0, state.time)
+        )
 
     def advance(self, state: State, limit: float, most: int, clip: bool) -> State | None:
         system, history = state.system, state.history

@@ -62,11 +62,12 @@ def few(system: System, eased: bool = True) -> bool:
     forces = system.forces
     # With optional terms the alternative is the leapfrog, so more that only follow are worth it.
     leading = max(len(term.exerting) for term in forces.active) ** 2 <= _MOST_FEW_PAIRS
-    seldom_touch = not system.colliders.walls and _solid(system) ** 2 <= _MOST_FEW_PAIRS
+    seldom_touch = not system.colliders.wall_size and _solid(system) ** 2 <= _MOST_FEW_PAIRS
     ease = _EASED if eased and forces.optional and leading and seldom_touch else 1
     return (
         len(system.bodies) <= _MOST_FEW_BODIES * ease
         and _pairs(system) <= _MOST_FEW_PAIRS * ease
+        and len(system.bodies) * len(system.colliders.walls) <= _MOST_FEW_BODIES * 6
         and not any(term.often_jumps for term in forces.optional)
         and len(system.forces[Nuclear].exerting) <= _MOST_FEW_NUCLEONS
         and not pair_by_pair(system)

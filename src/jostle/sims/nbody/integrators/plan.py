@@ -7,7 +7,7 @@ import numpy as np
 from jostle.sims.nbody.forces.direct import DirectSum
 from jostle.sims.nbody.forces.gpu_sum import GpuSum
 from jostle.sims.nbody.forces.long_range import LongRange
-from jostle.sims.nbody.integrators.block_leapfrog.method import BlockHistory, BlockLeapfrog
+from jostle.sims.nbody.integrators.block_leapfrog.method import BlockLeapfrog
 from jostle.sims.nbody.integrators.gragg import Extrapolation
 from jostle.sims.nbody.integrators.hermite.method import Hermite
 from jostle.sims.nbody.integrators.integrator import (
@@ -17,6 +17,7 @@ from jostle.sims.nbody.integrators.integrator import (
 )
 from jostle.sims.nbody.integrators.leapfrog.adaptive import AdaptiveLeapfrog
 from jostle.sims.nbody.integrators.leapfrog.fixed import FixedLeapfrog
+from jostle.sims.nbody.integrators.leapfrog.resting import Resting
 from jostle.sims.nbody.integrators.radau.method import GaussRadau
 from jostle.sims.nbody.integrators.test_particles.division import divided
 from jostle.sims.nbody.integrators.test_particles.method import InStep, TestParticles
@@ -34,6 +35,7 @@ SERIALISERS: Methods = (
     TestParticles(),
     Hermite(),
     BlockLeapfrog(),
+    Resting(),
 )
 
 
@@ -86,7 +88,10 @@ def automatic(system: System) -> Methods:
 
 def choose_among(methods: Methods, state: State) -> Integrator[Any]:
     if state.leapfrog_steps_left:
-        return BlockLeapfrog() if isinstance(state.history, BlockHistory) else AdaptiveLeapfrog()
+        going = (
+            each for each in (BlockLeapfrog(), Resting()) if isinstance(state.history, each.history)
+        )
+        return next(going, AdaptiveLeapfrog())
     for place, method in enumerate(methods):
         if isinstance(state.history, method.history) and type(method) is not AdaptiveLeapfrog:
             if state.steps and method.between_looks and state.steps % method.between_looks == 0:

@@ -9,7 +9,14 @@ from jostle.core.compiled import kernel
 from jostle.core.storage import Keys
 from jostle.core.validation import Floats
 from jostle.sims.nbody.bodies import in_range
-from jostle.sims.nbody.forces import accelerate, accelerate_moving, long_range, quickest, rates
+from jostle.sims.nbody.forces import (
+    accelerate,
+    accelerate_moving,
+    long_range,
+    optional,
+    quickest,
+    rates,
+)
 from jostle.sims.nbody.forces.compiled import HARD, JUMP, RATES, SOFT, SWITCH, Compiled
 from jostle.sims.nbody.integrators.integrator import Integrator, StalledError, pair_by_pair
 from jostle.sims.nbody.integrators.leapfrog import verlet
@@ -42,11 +49,12 @@ def _steps(
     Each stage starts from the one before, so the rows of `tableau` are its nodes and weights.
     """
     (origin, count, dt), (limit, clip, most, angle, wall_size) = fixed, bounds
-    room = np.zeros((5, len(x), 3))  # Unpacked, its parts would not count as contiguous.
-    a, dx, u, mean_u, mean_a = room[0], room[1], room[2], room[3], room[4]
+    room = np.zeros((7, len(x), 3))  # Unpacked, its parts would not count as contiguous.
+    a, dx, u, mean_u, mean_a, still = room[0], room[1], room[2], room[3], room[4], room[5]
     found = np.zeros((len(x), RATES))
     for taken in range(most):
         time, h, power = clock[_TIME], dt, 0.0
+        optional.settle(forces.optional, x, still, v, time, room[6])
         for stage in range(tableau.shape[1]):
             reach, weight = h * tableau[0, stage], tableau[1, stage]
             for i in range(len(x)):

@@ -42,6 +42,7 @@ class StepDiagnostics(NamedTuple):
     max_frequency: float  # the highest angular frequency of the nuclear force
     crossing: float  # see `crossing_time`
     contact_rate2: float = 0.0  # see `Drift`
+    chattering: bool = False  # see `terms_rate`
 
 
 def cheapest_span(ideal: Floats, at_all: float, kind: Literal["any", "halved", "nested"]) -> float:
@@ -77,8 +78,7 @@ def crossing_time(x: Floats, v: Floats, a: Floats, wall_size: float, time: float
     about = -1 if wall_size > 0 else 0
     size, speed, push = wall_size, 0.0, 0.0
     for i in range(len(x)):
-        if about == 0:
-            size = max(size, norm(between(x, i, 0)))
+        size = max(size, norm(between(x, i, about)) / (1.0 if about == 0 else 2.0))
         speed = max(speed, norm(between(v, i, about)))
         push = max(push, norm(between(a, i, about)))
     return time_to_cross(size, speed, push, time)
@@ -113,18 +113,22 @@ def _changes(
     return math.sqrt(angle2), change, peak, fastest
 
 
-def terms_rate(state: State, a: Floats, usual: float) -> float:
-    """What the leapfrog must follow of fields, drag and links, beside a `usual` rate."""
+def terms_rate(state: State, a: Floats, usual: float) -> tuple[float, bool]:
+    """What the leapfrog must follow of fields, drag and links, beside a `usual` rate.
+
+    Also whether a jump is nearer than it will follow.
+    """
     forces, x, v = state.system.forces, state.position, state.velocity
     if not (forces.optional or forces.moving):
-        return 0.0
+        return 0.0, False
     rates = forces.completed(x, v, state.time, a)[1].max(axis=0)
     usual = max(usual, rates[HARD] / 2, abs(v).max() / (abs(x).max() or np.inf))
     # Among many bodies, or where friction holds one still, some jump is always at hand.
     least = 30 if any(term.moving for term in forces.optional) else 6
     most = 30 if state.leapfrog_steps_left else max(least, 3000 / len(x))
     soft = min(max(rates[SOFT], rates[SWITCH]), 1e9 / state.time if state.time else np.inf)
-    return float(max(rates[HARD] / 2, soft, min(rates[JUMP], most * usual)))
+    jump = min(rates[JUMP], most * usual)
+    return float(max(rates[HARD] / 2, soft, jump)), bool(jump < rates[JUMP])
 
 
 def diagnose(
@@ -136,8 +140,8 @@ def diagnose(
     assert forces.smooth is not None
     changes = _changes(v, before, forces.smooth, h, bool(anchored))
     crossing = crossing_time(x, v, forces.total, system.colliders.wall_size, after.time)
-    rate = terms_rate(after, forces.total, max(changes[0] / h, 1 / crossing))
-    return StepDiagnostics(*changes, rate, forces.max_frequency, crossing, contact_rate2)
+    rate, near = terms_rate(after, forces.total, max(changes[0] / h, 1 / crossing))
+    return StepDiagnostics(*changes, rate, forces.max_frequency, crossing, contact_rate2, near)
 
 
 def scene_crossing(state: State) -> float:

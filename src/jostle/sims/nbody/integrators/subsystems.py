@@ -66,7 +66,7 @@ def _pairs(into: Integers, solid: Colliders, guests: int) -> tuple[Integers, Int
     """Those that haven't merged; and what can touch, of which the first `guests` must be one."""
     n, count, touching = len(into), 0, 0
     pairs = np.empty((n * (n - 1) // 2, 2), np.int64)
-    contacts = np.empty((len(pairs) * solid.bodies_touch + n * solid.walls, 2), np.int64)
+    contacts = np.empty((len(pairs) * solid.bodies_touch + n * len(solid.walls), 2), np.int64)
     for i in range(n):
         for j in range(i + 1, n):
             if into[i] != into[j]:
@@ -79,8 +79,8 @@ def _pairs(into: Integers, solid: Colliders, guests: int) -> tuple[Integers, Int
                     and solid.radius[i] + solid.radius[j]
                 ):
                     contacts[touching, 0], contacts[touching, 1], touching = i, j, touching + 1
-        for wall in range(solid.walls if i < guests and not solid.fixed[i] else 0):
-            contacts[touching, 0], contacts[touching, 1] = i, geometry.wall_code(solid.walls, wall)
+        for wall in range(len(solid.walls) if i < guests and not solid.fixed[i] else 0):
+            contacts[touching, 0], contacts[touching, 1] = i, -1 - wall
             touching += 1
     return pairs[:count], contacts[:touching]
 
@@ -157,7 +157,7 @@ def evolve(
                 kicks, lost = follow_pair(forces, as_int(0), motion, start, duration, bounds)
                 if kicks:
                     return Outcome(DONE, kicks // 10, 0, lost)
-        given = 0.0, inside.angle, start, solid.wall_size, rods, not rods, STALLED
+        given = 0.0, inside.angle, start, solid.wall_size, rods, not rods, 1.0, STALLED
         limits = Bounds(duration, yes, most - now.counts[0], *given)
         began = now.clock[0]
         outcome, which = steps.integrate(
@@ -184,8 +184,6 @@ def _within_walls(motion: Floats, solid: Colliders, duration: float) -> bool:
     """Whether a pair surely stays so."""
     reach = 2 * duration * max(norm(row(motion[1], 0)), norm(row(motion[1], 1)))
     for i in range(2):
-        for wall in range(solid.walls):
-            code, size = geometry.wall_code(solid.walls, wall), solid.wall_size - solid.radius[i]
-            if geometry.gap(code, row(motion[0], i), size)[0] < reach:
-                return False
+        if geometry.clear_of_walls(solid.walls, row(motion[0], i), solid.radius[i]) < reach:
+            return False
     return True

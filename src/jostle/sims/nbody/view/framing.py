@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from jostle.core.framing import View
-from jostle.core.validation import Floats
+from jostle.core.validation import Floats, in_3d
 from jostle.sims.nbody.state import State
 from jostle.sims.nbody.view.scene import MOST_TRAILS, pushes
 
@@ -41,10 +41,14 @@ def _sphere(state: State, x: Floats) -> tuple[Floats, float]:
             center = x[:, np.argmax(b.mass)].mean(axis=0)
         reach = np.linalg.norm(x - center, axis=2) + b.radius
         radius = 1.35 * float(np.percentile(reach, share, axis=1).max())
+    if p.inner_walls:
+        ends = in_3d(np.reshape(p.inner_walls, (-1, 2)))
+        low, high = (f(np.vstack([ends, *x]), axis=0) for f in (np.min, np.max))
+        center, radius = (low + high) / 2, 0.6 * float((high - low).max())
     # A wall that is far beyond the bodies is there to catch strays, not to be looked at.
-    if p.boundary != "none" and (len(b) < 3 or p.boundary_size < 20 * radius):
+    if p.boundary != "none" and (len(b) < 3 or max(p.half_widths) < 20 * radius):
         flat = state.system.dim == 2 or p.boundary == "sphere"
-        return np.zeros(3), p.boundary_size * (1.0 if flat else 1.8)
+        return np.zeros(3), max(p.half_widths[: state.system.dim]) * (1.0 if flat else 1.8)
     return center, radius or 1.0
 
 

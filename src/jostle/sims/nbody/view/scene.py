@@ -9,7 +9,7 @@ import numpy as np
 from jostle.core import colors
 from jostle.core.framing import View
 from jostle.core.units import UNITS
-from jostle.core.validation import Floats
+from jostle.core.validation import Floats, in_3d
 from jostle.sims.nbody.state import State
 from jostle.sims.nbody.view import links
 from jostle.sims.nbody.view.display import NBodyDisplay
@@ -91,8 +91,23 @@ def ring(radius: float, segments: int = 180) -> Floats:
 
 def _walls(state: State, angle: float) -> list[Layer]:
     p, dim = state.system.parameters, state.system.dim
+    inner: list[Layer] = []
+    if p.inner_walls:
+        ends = in_3d(np.reshape(p.inner_walls, (-1, 2))).reshape(-1, 2, 3)
+        if dim == 3:  # Each is a frame that spans z.
+            depth = [
+                0,
+                0,
+                p.half_widths[2] if p.boundary != "none" else state.system.colliders.wall_size,
+            ]
+            ends = np.concatenate(
+                [ends - depth, ends[:, ::-1] + depth, ends[:, :1] - depth], axis=1
+            )
+        inner = [
+            Lines(turned_about_z(ends, angle), np.tile(colors.GREY, (len(ends), 1)), width=2.6)
+        ]
     if p.boundary == "none":
-        return []
+        return inner
     if p.boundary == "sphere":
         lines = np.stack([np.roll(ring(1), k, axis=1) for k in range(1 if dim == 2 else 3)])
     else:
@@ -102,8 +117,9 @@ def _walls(state: State, angle: float) -> list[Layer]:
     grey = np.tile(colors.GREY, (len(lines), 1))
     return [
         Lines(
-            turned_about_z(lines * p.boundary_size, angle), grey, opacity=0.35 if p.period else 0.7
-        )
+            turned_about_z(lines * p.half_widths, angle), grey, opacity=0.35 if p.period else 0.7
+        ),
+        *inner,
     ]
 
 

@@ -73,6 +73,6 @@ def write(sim: NBody, old: Entry | None, new: Entry | None) -> None:
             raise InputError(f"There is already a force called {name!r}.")
         own = {name: _force(sim, new)}
     parts = [own if name == gone else {name: force} for name, force in forces.items()]
-    set_with_new_constants(
-        sim, {"forces": {k: v for part in (*parts, own) for k, v in part.items()}}
-    )
+    forces = {k: v for part in (*parts, own) for k, v in part.items()}
+    set_with_new_constants(changed := sim.copy(), {"forces": forces})
+    sim.take_forces(changed) if new else sim.become(changed)

@@ -8,6 +8,7 @@ import numpy as np
 from jostle.core.formulas.time_scales import TURN
 from jostle.core.validation import Flags, Floats, Integers
 from jostle.numerics.graphs import connected
+from jostle.sims.nbody.contact import geometry
 from jostle.sims.nbody.forces.compiled import HARD, JUMP, SOFT, SWITCH, Subset
 from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.forces.nuclear import Nuclear
@@ -79,10 +80,9 @@ def _by_fields(state: State, h: float, field: Floats) -> tuple[Floats, Flags]:
         sudden[rows] = found[:, [SWITCH, JUMP]].max(axis=1) * h > TURN / 2
         sudden[rows] |= ~np.isfinite(pushed).all(axis=1)
         sudden |= rates * h > _TIED_FROM[1] * system.parameters.step_angle
-    if (walls := system.colliders).walls:
-        out = abs(x).max(axis=1) if walls.walls > 1 else np.linalg.norm(x, axis=1)
+    if (walls := system.colliders).wall_size:
         travel = 2 * h * (np.linalg.norm(v, axis=1) + h * np.linalg.norm(a, axis=1))
-        sudden |= (out + walls.radius + travel > walls.wall_size) & ~walls.fixed
+        sudden |= (geometry.clearances(walls, x) < travel) & ~walls.fixed
     return rates, sudden
 
 

@@ -36,8 +36,7 @@ class Scene(NamedTuple):
     dt: float  # 0 where steps adapt
     widest: float  # of the sources' radii
     bodies_touch: bool  # see `Colliders`
-    walls: int
-    wall_size: float
+    walls: Floats
 
 
 class Arrays(NamedTuple):

@@ -102,7 +102,6 @@ def _scene(system: System) -> Scene:
         dt=p.dt or 0.0,
         bodies_touch=colliders.bodies_touch,
         walls=colliders.walls,
-        wall_size=colliders.wall_size,
     )
     return _SCENES.setdefault(system, scene)
 
@@ -265,7 +264,7 @@ class Hermite(Integrator[HermiteHistory]):
         found, epoch = run.derive(everyone), scene.dt
         if not epoch:
             rates = np.sqrt(found[scene.voting[everyone], at.RATE2 : at.FAR_RATE2 + 1].max(axis=1))
-            a, wall_size = run.own[at.A : at.A + 3].T.copy(), scene.wall_size
+            a, wall_size = run.own[at.A : at.A + 3].T.copy(), system.colliders.wall_size
             longest = step_control.crossing_time(
                 state.position, state.velocity, a, wall_size, state.time
             )

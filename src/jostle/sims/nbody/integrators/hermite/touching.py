@@ -32,12 +32,11 @@ def _must_meet(scene: Scene, arrays: Arrays, i: int, j: int, within: float, brie
 def may_touch(scene: Scene, arrays: Arrays, i: int, brief: float) -> bool:
     """Whether body i may hit a neighbour or a wall in its coming step, which this may shorten."""
     own = arrays.own
-    for wall in range(scene.walls if scene.response[0, i] else 0):
-        room = scene.wall_size - scene.radius[i] - own[at.SIZE, i]
-        code = geometry.wall_code(scene.walls, wall)
-        width, normal, curvature = geometry.gap(code, column(own, at.X, i), room)
+    for wall in range(len(scene.walls) if scene.response[0, i] else 0):
+        reach = scene.radius[i] + own[at.SIZE, i]
+        width, normal, curvature = geometry.gap(scene.walls, -1 - wall, column(own, at.X, i), reach)
         v = column(own, at.V, i)
-        speed, push = -dot(normal, v), norm(column(own, at.A, i)) + abs(curvature) * dot(v, v)
+        speed, push = -dot(normal, v), norm(column(own, at.A, i)) + max(-curvature, 0.0) * dot(v, v)
         while max(width, 0.0) < own[at.STEP, i] * (speed + own[at.STEP, i] * push):
             if own[at.STEP, i] <= brief:
                 return True

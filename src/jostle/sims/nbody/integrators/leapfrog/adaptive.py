@@ -8,11 +8,13 @@ import math
 from dataclasses import replace
 
 from jostle.core.validation import Floats
+from jostle.sims.nbody.contact import lasting
 from jostle.sims.nbody.forces.gpu_sum import GpuSum
 from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.integrators import step_control
-from jostle.sims.nbody.integrators.integrator import StalledError
+from jostle.sims.nbody.integrators.integrator import StalledError, few
 from jostle.sims.nbody.integrators.leapfrog.fixed import FixedLeapfrog, LeapfrogHistory
+from jostle.sims.nbody.integrators.leapfrog.resting import Resting, RestingHistory
 from jostle.sims.nbody.integrators.step_control import (
     STALLED,
     STEPS_AFTER_CONTACT,
@@ -53,6 +55,13 @@ def _pair_rate(state: State, h: float) -> float:
     )
 
 
+def _by_contacts(state: State, a: Floats, lasts: lasting.Lasting, usual: float) -> float:
+    system, x, v = state.system, state.position, state.velocity
+    a = a if system.forces.rigid else system.forces.completed(x, v, state.time, a)[0]
+    longest, change = lasting.pace(lasts, system.colliders, x, v, a, system.parameters.step_angle)
+    return min(longest, max(change, 1e-3 * usual))
+
+
 def _at_rest(before: State, after: State, h: float) -> bool:
     """Whether contacts hold every body still, and always will."""
     system = before.system
@@ -71,7 +80,7 @@ class AdaptiveLeapfrog(FixedLeapfrog):
         system, x = state.system, state.position
         longest = crossing_time(x, state.velocity, a, system.colliders.wall_size, state.time)
         longest /= _crowding(system)
-        if rate := step_control.terms_rate(state, a, 1 / longest):
+        if rate := step_control.terms_rate(state, a, 1 / longest)[0]:
             longest = min(longest, 1 / rate)
         return float(system.parameters.step_angle * longest / max(len(x), 1) ** 0.5)
 
@@ -94,7 +103,7 @@ class AdaptiveLeapfrog(FixedLeapfrog):
                 raise StalledError
             rate = _pair_rate(state, h) if by_pairs else 0.0
             if h * rate <= _REJECT * target:
-                after, kept, diagnostics, touched = self._attempt(state, h)
+                after, kept, diagnostics, touched, lasts = self._attempt(state, h)
                 assert diagnostics is not None
                 rate = max(_rate(after.system, diagnostics, h), rate)
                 if h * rate <= _REJECT * target:
@@ -120,12 +129,20 @@ class AdaptiveLeapfrog(FixedLeapfrog):
         left = max(state.leapfrog_steps_left - 1, 0)
         if touched and state.leapfrog_steps_left and hits > len(after.bodies) / 500 > 0.2:
             left = STEPS_AFTER_CONTACT
-        if diagnostics.contact_rate2 > 0:
+        if diagnostics.chattering and state.leapfrog_steps_left and few(after.system):
+            left = max(left, STEPS_AFTER_CONTACT)
+        if diagnostics.contact_rate2 > 0 or len(lasts.ends):
             left = max(left, STEPS_AFTER_RESTING)
+            if len(lasts.ends) and Resting.takes(after.system):
+                return replace(
+                    after, leapfrog_steps_left=left, history=RestingHistory(dt, lasting=lasts)
+                )
+            if len(lasts.ends) and kept[0] is not None:
+                dt = min(dt, _by_contacts(after, kept[0], lasts, dt))
             if _at_rest(state, after, h):
                 ideal_dt = UNLIMITED
                 after = replace(after, motion=Motion(after.position, 0 * after.velocity))
         history = LeapfrogHistory(
-            *kept, dt, ideal_dt, max(history.longest, h), history.ceiling, peak
+            *kept, dt, ideal_dt, max(history.longest, h), history.ceiling, peak, lasting=lasts
         )
         return replace(after, leapfrog_steps_left=left, history=history)

@@ -10,6 +10,8 @@ from jostle.core.storage import Arrays, Keys
 from jostle.core.validation import Floats
 from jostle.numerics.vectors import put, row
 from jostle.sims.nbody.bodies import in_range
+from jostle.sims.nbody.contact import lasting
+from jostle.sims.nbody.contact.lasting import Lasting
 from jostle.sims.nbody.forces import accelerate, half_kick, optional
 from jostle.sims.nbody.forces.compiled import Compiled
 from jostle.sims.nbody.integrators import step_control
@@ -33,6 +35,7 @@ class LeapfrogHistory:
     peak: float = 0.0  # the largest smooth acceleration of late
     origin: float = 0.0  # see `whole_steps`
     count: int = 0
+    lasting: Lasting = lasting.NONE
 
 
 class Trial(NamedTuple):
@@ -40,6 +43,7 @@ class Trial(NamedTuple):
     kept: tuple[Floats | None, Floats | None]  # as `LeapfrogHistory` begins
     diagnostics: StepDiagnostics | None  # which a fixed step does without
     touched: bool = False
+    lasting: Lasting = lasting.NONE
 
 
 class FixedLeapfrog(Integrator[LeapfrogHistory]):
@@ -52,12 +56,18 @@ class FixedLeapfrog(Integrator[LeapfrogHistory]):
     def blank(self, state: State) -> LeapfrogHistory:
         return LeapfrogHistory(state.position, state.position)
 
+    def pack(self, history: LeapfrogHistory) -> Arrays:
+        return super().pack(history) | lasting.packed(history.lasting, self.prefix)
+
     def unpack(self, arrays: Arrays, state: State) -> LeapfrogHistory | None:
         if "leapfrog.dt" in arrays and "leapfrog.acceleration" not in arrays:  # The GPU had them.
             return LeapfrogHistory(
                 None, None, **self.keys.unpack(arrays, LeapfrogHistory(None, None), self.prefix)
             )
-        return super().unpack(arrays, state)
+        own = self.keys.unpack(arrays, self.blank(state), self.prefix)
+        return LeapfrogHistory(
+            **own, lasting=lasting.unpacked(arrays, self.prefix, state.system.colliders)
+        )
 
     def _first_step(self, state: State, a: Floats) -> float:
         return state.system.parameters.dt or 0.0
@@ -78,21 +88,22 @@ class FixedLeapfrog(Integrator[LeapfrogHistory]):
             return Trial(done[0], (None, None), done[1])
         if a is None or before is None:
             a, before, *_ = system.forces.evaluate(state.position, state.velocity)
-        after, forces, contact_rate2, touched = verlet.step(state, a, h, self.adaptive)
+        after, forces, contact_rate2, touched, lasts = verlet.step(
+            state, a, h, self.adaptive, state.history.lasting
+        )
         merged, diagnostics = after.system is not system, None
         if self.adaptive:
             # A merger changes the forces on others at once, however short the step.
             before = forces.smooth if merged else before
             assert before is not None
             diagnostics = step_control.diagnose(after, forces, before, h, contact_rate2)
-        if gpu and not (merged or contact_rate2):
+        if gpu and not (merged or contact_rate2 or len(lasts.ends)):
             return Trial(after, (None, None), diagnostics)
-        return Trial(after, (forces.total, forces.smooth), diagnostics, touched)
+        return Trial(after, (forces.total, forces.smooth), diagnostics, touched, lasts)
 
-    def _steps(self, state: State, h: float, most: int) -> tuple[State, Floats | None]:
-        """From one to `most` steps, and the accelerations after them."""
-        after, (a, _), *_ = self._attempt(state, h)
-        return after, a
+    def _steps(self, state: State, h: float, most: int) -> Trial:
+        """From one to `most` steps."""
+        return self._attempt(state, h)
 
     def advance(self, state: State, limit: float, most: int, clip: bool) -> State | None:
         history, h = state.history, state.system.parameters.dt or 0.0
@@ -103,9 +114,9 @@ class FixedLeapfrog(Integrator[LeapfrogHistory]):
             most = step_control.whole_steps(history.origin, history.count, h, limit, most)
         if most <= 0:
             return None
-        after, a = self._steps(state, h, most)
+        after, (a, _), *_, lasts = self._steps(state, h, most)
         count = history.count + after.steps - state.steps
-        history = LeapfrogHistory(a, a, h, origin=history.origin, count=count)
+        history = LeapfrogHistory(a, a, h, origin=history.origin, count=count, lasting=lasts)
         return replace(after, time=limit if clip else history.origin + count * h, history=history)
 
 
@@ -142,7 +153,7 @@ def leapfrog_batch(
 class BatchedLeapfrog(FixedLeapfrog):
     """Many steps in one call, for few bodies with nothing to hit."""
 
-    def _steps(self, state: State, h: float, most: int) -> tuple[State, Floats | None]:
+    def _steps(self, state: State, h: float, most: int) -> Trial:
         forces, history = state.system.forces, state.history
         if history.acceleration is None:
             return super()._steps(state, h, most)
@@ -154,6 +165,7 @@ class BatchedLeapfrog(FixedLeapfrog):
         )
         if count > 1 and not in_range(x, v):
             return self._steps(state, h, count // 2)  # Keep every good step.
-        return replace(
+        after = replace(
             state, motion=Motion(x, v), steps=state.steps + count, dissipated=dissipated
-        ), a
+        )
+        return Trial(after, (a, a), None)

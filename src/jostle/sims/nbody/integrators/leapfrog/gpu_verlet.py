@@ -56,6 +56,8 @@ def device_for(system: System) -> Gpu | None:
     others = {*map(type, forces.active)} - {External, LongRange, Nuclear}
     if not isinstance(solver, GpuSum) or solver.stand_in or others:
         return None
+    if (p := system.parameters).inner_walls or len({*p.half_widths}) > 1 or any(p.contact_friction):
+        return None
     nuclear, external = forces[Nuclear], forces[External].arrays._asdict()
     whole = Payload(
         *solver.gpu.payload[:5], nuclear.exerting, nuclear.law, external, system.colliders

@@ -8,16 +8,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import lean_kernel
+from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.validation import Floats
 from jostle.numerics.graphs import connected
+from jostle.numerics.vectors import add, dot, minus, plus, row
+from jostle.sims.nbody.contact import lasting
 from jostle.sims.nbody.contact.drift import Drift, drift_with_collisions
 from jostle.sims.nbody.contact.events import closing_kick
 from jostle.sims.nbody.contact.impact import FIRST, SECOND
+from jostle.sims.nbody.contact.lasting import Lasting, Support
 from jostle.sims.nbody.forces import HalfStep
 from jostle.sims.nbody.forces.rods import Rods
 from jostle.sims.nbody.forces.term import Contribution
+from jostle.sims.nbody.integrators.leapfrog import rattle
+from jostle.sims.nbody.integrators.leapfrog.rattle import Pressed
 from jostle.sims.nbody.state import Motion, State
+from jostle.sims.nbody.system import System
 
 
 class Step(NamedTuple):
@@ -25,6 +31,7 @@ class Step(NamedTuple):
     forces: Contribution
     contact_rate2: float  # see `Drift`
     touched: bool
+    lasting: Lasting
 
 
 @lean_kernel
@@ -47,9 +54,9 @@ def kick(v: Floats, before: Floats, after: Floats, h: float) -> None:
 def _with_rods(state: State, v: Floats, free: Drift, h: float) -> Drift:
     """What the contacts of a drift from velocities `v` come to, where rods join the bodies."""
     rods, x, bodies = state.system.forces[Rods], state.position, state.bodies
-    if not (len(free.log) or free.contact_rate2):
+    if not len(free.log):
         return free
-    chord, end = v + h / 2 * free.a, v + h * free.a
+    chord, end = (v + share * h * (free.a + free.support.held) for share in (0.5, 1))
     touching = free.log[:, [FIRST, SECOND]].astype(np.int64)
     ends = np.vstack([rods.ends, touching[touching[:, 1] >= 0]])
     groups = connected(len(x), ends[~bodies.fixed[ends].any(axis=1)])
@@ -61,40 +68,81 @@ def _with_rods(state: State, v: Floats, free: Drift, h: float) -> Drift:
     return free._replace(x=moved, v=end, dissipated=free.dissipated + lost, log=free.log[:0])
 
 
-def _drift(state: State, v: Floats, a: Floats, h: float) -> Drift:
-    system = state.system
-    free = drift_with_collisions(
-        system.bodies, system.colliders, system.dim, state.position, v, a, h
-    )
-    rods = free.bodies is state.bodies and system.forces[Rods].active
-    return _with_rods(state, v, free, h) if rods else free
+def _drift(
+    state: State, v: Floats, a: Floats, before: tuple[Lasting, Support], h: float
+) -> tuple[System, Drift, Pressed]:
+    system, x = state.system, state.position
+    free = drift_with_collisions(system.bodies, system.colliders, system.dim, (x, v, a), before, h)
+    if free.bodies is not state.bodies:
+        system, stay = system.with_bodies(free.bodies), free.merged.into == np.arange(len(x))
+        x = np.where(
+            np.bincount(free.merged.into, minlength=len(x))[stay, None] > 1, free.x, x[stay]
+        )
+        free.support.last[:], v, before = x, v[stay], (lasting.NONE, free.support)
+    elif system.forces[Rods].active:
+        free = _with_rods(state, v, free, h)
+    if not (free.contact_rate2 or len(before[0].ends) or len(free.contacts)):
+        return system, free, rattle.NOTHING
+    given = free.a, system.colliders, free.contacts, before, system.forces[Rods].table(), float(h)
+    return system, free, rattle.press((x, v), (free.x, free.v), *given)
 
 
-def _pressed(state: State, v: Floats, a: Floats, h: float) -> Drift:
-    """A drift with a typed force's opening kick spread over it, so that a body can come to rest.
+@kernel
+def unspread(
+    inertia: Floats,
+    start: tuple[Floats, Floats],
+    end: tuple[Floats, Floats],
+    kicked: Floats,
+    h: float,
+) -> float:
+    """After a drift with a typed force's opening kick spread over it, so that a body can rest.
 
-    Where nothing touches it is the same drift. Where something does, the force's work differs.
+    Where nothing touches it is the same drift. Where something does, the force's work differs by
+    what this returns.
     """
-    if not any(term.moving for term in state.system.forces.optional):
-        return _drift(state, v, a, h)
-    kicked = v - state.velocity
-    end = _drift(state, state.velocity, a + 2 / h * kicked, h)
-    detour = state.velocity + end.v - 2 / h * (end.x - state.position)
-    work = float((state.bodies.inertia[:, None] * kicked * detour).sum())
-    return end._replace(v=end.v - kicked, a=a, dissipated=end.dissipated + work)
+    work = 0.0
+    for i in range(len(kicked)):
+        detour = plus(
+            plus(row(start[1], i), 1.0, row(end[1], i)),
+            -2 / h,
+            minus(row(end[0], i), row(start[0], i)),
+        )
+        work += inertia[i] * dot(row(kicked, i), detour)
+        add(end[1], i, -1.0, row(kicked, i))
+    return work
 
 
-def step(state: State, a: Floats, h: float, adaptive: bool = False) -> Step:
+def spreads(system: System) -> bool:
+    forces = system.forces
+    return forces.implicit and not (forces.rigid or system.colliders.merge)
+
+
+def step(
+    state: State, a: Floats, h: float, adaptive: bool = False, lasts: Lasting = lasting.NONE
+) -> Step:
     """A fixed step is the textbook's. An `adaptive` one allows for forces that jump."""
     system, v, counted = state.system, state.velocity.copy(), list[int]()
-    dissipated = state.dissipated + system.forces.half_kick(
-        v, HalfStep(True, state.time, h, state.steps, state.position, a, counted)
+    before = (
+        lasts,
+        lasting.support_of(lasts, system.colliders, state.position)
+        if system.colliders.active
+        else None,
     )
-    if system.colliders.active:
-        flight = _drift if system.forces.rigid or system.colliders.merge else _pressed
-        bodies, x, v, a, hits, log, taken, contact_rate2, mergers = flight(state, v, a, h)
-        system = system if bodies is state.bodies else system.with_bodies(bodies)
-        dissipated += taken
+    held = a + before[1].held if before[1] and len(lasts.ends) else a
+    dissipated = state.dissipated + system.forces.half_kick(
+        v, HalfStep(True, state.time, h, state.steps, state.position, held, counted)
+    )
+    pressed = rattle.NOTHING
+    if before[1]:
+        kicked = v - state.velocity if spreads(system) else None
+        start = (v, a) if kicked is None else (state.velocity, a + 2 / h * kicked)
+        system, free, pressed = _drift(state, *start, (lasts, before[1]), h)
+        _, x, v, flown, hits, log, taken, contact_rate2, mergers, *_ = free
+        dissipated, a = dissipated + taken, flown if kicked is None else a
+        if kicked is not None:
+            dissipated += unspread(
+                state.bodies.inertia, (state.position, state.velocity), (x, v), kicked, float(h)
+            )
     else:
         x, hits, log, contact_rate2 = np.empty_like(v), 0, np.empty(0), 0.0
         drift(state.position, v, a, h, x)
@@ -108,13 +156,25 @@ def step(state: State, a: Floats, h: float, adaptive: bool = False) -> Step:
         kick(v, a, forces.total, h)
     if forces.jump_correction is not None:
         v += h * forces.jump_correction
-    dissipated += system.forces.half_kick(
-        v, HalfStep(False, time, h, state.steps, x, forces.total, counted)
+    held = (
+        forces.total + free.support.held * ~free.support.struck[:, None]
+        if len(lasts.ends)
+        else forces.total
     )
+    dissipated += system.forces.half_kick(
+        v, HalfStep(False, time, h, state.steps, x, held, counted)
+    )
+    lasts = lasting.NONE
+    if len(pressed.ends):
+        lasts, taken = rattle.release(
+            pressed, x, v, system.colliders, system.forces[Rods].table(), float(h), float(h)
+        )
+        dissipated += taken
     counts = state.steps + 1, state.collisions + hits + sum(counted), dissipated
     after = State(system, Motion(x, v), time, *counts)
     if merged:
         place = np.searchsorted(system.bodies.ids, state.bodies.ids[mergers.into])
         whole = replace(after, system=state.system, motion=Motion(x[place], v[place]))
         after = whole.after_mergers(mergers, system)
-    return Step(after, forces, contact_rate2, bool(len(log) or hits or contact_rate2))
+    touched = bool(len(log) or hits or contact_rate2 or len(pressed.ends))
+    return Step(after, forces, contact_rate2, touched, lasts)

@@ -31,6 +31,7 @@ from jostle.sims.nbody.system import System
 _WORK_FOR_A_BATCH = 60_000  # bodies and pairs, times steps
 _WORK_AHEAD = 400
 _OVERDAMPED = 300
+_FIRST = 1e-6  # A formula gives no warning where its parts are stationary, as at the origin.
 _LEAPFROG_STEPS = {steps.RESTING: STEPS_AFTER_RESTING, steps.CHATTERING: 1000}
 
 
@@ -90,7 +91,11 @@ def _take(
     given = _dt(system), system.radau_angle, 0.0, colliders.wall_size, forces.rigid, watchful
     outcome, which = steps.integrate(
         *(now, forces.compiled, None if plain else colliders, contacts, forces.discontinuity),
-        *(Bounds(limit, clip, most, *given, stalled or STALLED), path, kept),
+        *(
+            Bounds(limit, clip, most, *given, _FIRST if stalled else 1.0, stalled or STALLED),
+            path,
+            kept,
+        ),
     )
     later = _state(system, *now, left=_LEAPFROG_STEPS.get(outcome, 0))
     if later.steps == state.steps:

@@ -41,6 +41,7 @@ from jostle.sims.nbody.integrators.step_control import CEILING, crossing_time, l
 _GROWTH = 4.0
 _LOWEST_BOUNCE = 1e-6  # of a contact's size; anything lower is a body coming to rest
 _MOST_SHORT_STEPS = 400
+_CHATTER = 1e-3  # of the step that a body would take if it didn't keep crossing a jump
 _PLUNGING = 1e-7  # of the longest step: any deeper, and rounding would spoil the energy
 _SETTLED = 1e-4  # of a velocity: the most that a step bends it by, once quick drag is done
 _CLEAR = 400  # steps to the nearest contact, for an implicit method to be worth taking up
@@ -68,6 +69,7 @@ class Bounds(NamedTuple):
     wall_size: float
     rods: bool  # whether to stop short of each bounce, which rods change
     watchful: bool  # whether to stop if drag has made the equations stiff
+    first: float  # the share of its ideal that a run's first step takes, under an optional term
     stalled: float  # the share of the longest step at which to give up
 
 
@@ -105,13 +107,15 @@ def _first_contact(
     for c in range(len(contacts)):
         i, j = contacts[c, 0], contacts[c, 1]
         p = separation(x, compensation[0], i, j)
-        distance = geometry.touching_distance(radius, colliders.wall_size, i, j)
-        if geometry.gap(j, p, distance)[0] > reach[i] + (reach[j] if j >= 0 else 0.0):
+        distance = geometry.reach_of(radius, i, j)
+        if geometry.gap(colliders.walls, j, p, distance)[0] > reach[i] + (
+            reach[j] if j >= 0 else 0.0
+        ):
             continue
         put(path, 0, p)
         for power in range(1, DEGREE + 1):
             put(path, power, times(h, between(terms[power], i, j)))
-        t = geometry.time_of_impact(path, j, distance, colliders.merge and j >= 0)
+        t = geometry.time_of_impact(path, colliders.walls, j, distance, colliders.merge and j >= 0)
         if t < first:
             first, which = t, c
     return first, which
@@ -135,9 +139,9 @@ def collide(
     for k in range(len(contacts)):
         c = (which + 1 + k) % len(contacts)  # so that the last is `which`
         i, j = contacts[c, 0], contacts[c, 1]
-        distance = geometry.touching_distance(colliders.radius, colliders.wall_size, i, j)
-        width, normal, curvature = geometry.gap(j, separation(x, offset, i, j), distance)
-        size = geometry.contact_size(colliders.radius, colliders.wall_size, i, j)
+        p, reach = separation(x, offset, i, j), geometry.reach_of(colliders.radius, i, j)
+        width, normal, curvature = geometry.gap(colliders.walls, j, p, reach)
+        size = geometry.contact_size(colliders, i, j)
         approach = -dot(normal, between(v, i, j))
         if approach > 0 and (
             c == which or (width <= impact.TOGETHER * size and not (colliders.merge and j >= 0))
@@ -238,7 +242,7 @@ def integrate(
     step may pass the limit, and is the first to end on a contact.
     """
     now, forces, path, kept = borrowed((now, forces, path, kept))
-    (limit, clip, most, dt, angle, origin, wall_size, rods, watchful, stalled) = bounds
+    (limit, clip, most, dt, angle, origin, wall_size, rods, watchful, first, stalled) = bounds
     motion, series, clock, counts = now
     x, v, compensation, work = motion[0], motion[1], motion[2:], workspace(motion.shape[1])
     a0, dx, u, g, b = work.a0, work.dx, work.u, work.g, work.b
@@ -249,6 +253,7 @@ def integrate(
         left = np.inf if keeping else (limit - time) - clock[_TIME_COMPENSATION]
         if time >= limit:
             break
+        stuck = optional.settle(forces.optional, x, offset, v, origin + time, u)
         accelerate(forces, x, offset, a0)
         newton, pair = long_range.rate(forces.newton, x, offset, v, a0)
         power = accelerate_moving(forces, x, offset, v, origin + time, a0) if moving else 0.0
@@ -283,18 +288,20 @@ def integrate(
                 clock[_LAST], clock[_DISSIPATED] = 0.0, clock[_DISSIPATED] + dissipated
                 counts[_STEPS] += 1
                 continue
+        smooth_dt = min(ideal_dt, angle / quickest(found, SOFT))
         if dt > 0:
             ideal_dt = dt
         elif not ideal_dt > stalled * clock[_LONGEST]:
             return STUCK, -1
         else:
             switch = max(quickest(found, SWITCH), quickest(found, JUMP))
-            to_a_switch = min(angle / quickest(found, SOFT), TURN / switch)
+            to_a_switch = min(smooth_dt, TURN / switch)
             ideal_dt = min(ideal_dt, max(to_a_switch, least_step(clock[_LONGEST], origin + time)))
         shortest = least_step(clock[_LONGEST] or ideal_dt, origin + time) * typed
-        noise = 1e-14 * (angle / ideal_dt) ** 2 if typed else 0.0
+        noise = 1e-14 * (angle / ideal_dt) ** 2 * (1e4 if stuck else 1.0) if typed else 0.0
         careful = (typed or rough[0] < np.inf) and dt == 0
         h = min(ideal_dt, _GROWTH * last) if careful and last > 0 else ideal_dt
+        h *= first if typed and careful and clock[_LONGEST] == 0 else 1.0
         h = min(h, left) if clip else h
         # A step that would pass the limit is still tried where a contact may cut it short.
         if h > left and not len(contacts):
@@ -340,12 +347,16 @@ def integrate(
                 for power_index in range(7):
                     series[3 * i + k, power_index] = b[3 * i + k, power_index]
         if rods:
-            optional.hold(forces.optional, x, offset, v)
+            dissipated += optional.restore(forces.optional, x, offset, v)
         _tick(clock, h, left if clip else -1.0, limit)
+        optional.settle(forces.optional, x, offset, v, origin + clock[_TIME], v)
         clock[_LAST], clock[_LONGEST] = h if which < 0 else 0.0, max(clock[_LONGEST], h)
         clock[_DISSIPATED] += dissipated
         counts[_STEPS] += 1
         short = h < max(1e-4 * ideal_dt, 1e4 * shortest)
+        short |= h < _CHATTER * min(smooth_dt, clock[_LONGEST]) and quickest(
+            found, JUMP
+        ) > quickest(found, SWITCH)
         counts[_SHORT_STEPS] = counts[_SHORT_STEPS] + 1 if short else 0
         if colliders is not None and which >= 0:
             if colliders.merge and contacts[which, 1] >= 0:
@@ -362,7 +373,7 @@ def integrate(
             return CHATTERING, -1
         if keeping and which >= 0:
             break
-        if watchful and forces.moving and h == angle / hard and _settled(v, h, b):
+        if watchful and forces.moving and not stuck and h == angle / hard and _settled(v, h, b):
             clear = np.inf
             if colliders is not None:
                 clear = geometry.time_clear(x, v, a0, colliders, contacts)

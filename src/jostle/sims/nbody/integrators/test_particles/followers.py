@@ -46,7 +46,7 @@ class Followers:
         s, (start, late, length) = forces[LongRange].sources, path.spans[:, :3].T
         solid = radius[core] - (0 if walls.bodies_touch else np.inf)
         bodies = s.G * state.bodies.mass[core], solid, division.reach, core
-        law = s.falloff.softening**2, s.falloff.flat, state.time, walls.walls, walls.wall_size
+        law = s.falloff.softening**2, s.falloff.flat, state.time, walls.walls
         timeless = not (forces.timed or path.coefficients[:, 1:ORIGIN].any())
         given: tuple[Any, ...] = (start - state.time) + late, length.copy(), *bodies, *law, timeless
         self.by = steps.Attractors(path.coefficients, *given)

@@ -25,6 +25,7 @@ from jostle.sims.nbody.integrators.integrator import (
     with_history,
 )
 from jostle.sims.nbody.integrators.leapfrog.fixed import FixedLeapfrog
+from jostle.sims.nbody.integrators.leapfrog.resting import Resting
 from jostle.sims.nbody.integrators.partition import (
     MOST_STEPS,
     CrowdedError,
@@ -41,7 +42,7 @@ from jostle.sims.nbody.system import System
 
 _BETWEEN_LOOKS = 8  # spans, at whether a swarm that isn't light is still slow
 _ACTIVE = Keys("position velocity time steps collisions dissipated leapfrog_steps_left")
-_THEIR_METHODS: list[Integrator[Any]] = [GaussRadau(), FixedLeapfrog(), Extrapolation()]
+_THEIR_METHODS: list[Integrator[Any]] = [GaussRadau(), FixedLeapfrog(), Extrapolation(), Resting()]
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,8 @@ def _restarted(core: State, motion: Motion, time: float) -> State:
     own = core.history
     if isinstance(own, RadauHistory):
         own = replace(GaussRadau().start(core), longest=own.longest, ceiling=own.ceiling)
+    if isinstance(own, Resting.history):
+        own = replace(own, still_for=0, dt=min(own.dt, own.ideal_dt or own.dt))
     return replace(core, motion=motion, time=time, history=own)
 
 
@@ -110,6 +113,8 @@ class TestParticles(Integrator[ParticleHistory]):
         assert history.active is not None
         step = GaussRadau().first_step(history.active) if len(division.active) else math.inf
         span, ideal = surveyed(division, state, history.ideal, 4 * step)
+        if state.system.forces.optional and state.system.forces.moved.any():
+            ideal = np.minimum(ideal, 1e-4 * span)  # At the origin, a formula may give no warning.
         return replace(history, span=span, ideal=ideal)
 
     def pack(self, history: ParticleHistory) -> Arrays:

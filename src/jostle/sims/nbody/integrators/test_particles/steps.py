@@ -70,8 +70,7 @@ class Attractors(NamedTuple):
     softening2: float
     flat: bool
     origin: float  # the time from which `starts` count
-    walls: int  # see `Colliders`
-    wall_size: float
+    walls: Floats  # see `Colliders`
     timeless: bool  # whether they stand still, and no force changes by the clock
 
 
@@ -273,11 +272,7 @@ def _begun(
 @lean_kernel
 def _near_a_wall(by: Attractors, room: Floats, place: int, radius: float, h: float) -> bool:
     reach = h * (norm(row(room[V], place)) + h * norm(row(room[A0], place)))
-    for wall in range(by.walls):
-        code = geometry.wall_code(by.walls, wall)
-        if geometry.gap(code, row(room[X], place), by.wall_size - radius)[0] < reach:
-            return True
-    return False
+    return geometry.clear_of_walls(by.walls, row(room[X], place), radius) < reach
 
 
 @lean_kernel
@@ -365,7 +360,7 @@ def _plan(
     for place, i in enumerate(due):
         own.longest[i] = limits[place]
         stride = _stride(own.ticks[i], abs(longest[place]) / span, by.timeless) if span else 1
-        if by.walls and _near_a_wall(
+        if len(by.walls) and _near_a_wall(
             by, room, place, around.wide[6, place], span * stride / ARRIVED
         ):
             stride = 0

@@ -122,7 +122,7 @@ class WisdomHolman(Integrator[MapHistory]):
             return reason
         if (
             system.forces[LongRange].sources.k_e
-            or colliders.walls
+            or colliders.wall_size
             or p.period
             or system.forces.rigid
         ):

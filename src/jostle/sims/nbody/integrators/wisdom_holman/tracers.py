@@ -165,7 +165,7 @@ def _quintics(by: Masses, start: Floats, end: Floats, h: float) -> tracer_steps.
             c[0, ORIGIN, j, k], c[0, 1, j, k], c[0, 2, j, k] = start[0, j, k], v0, a0 / 2
             c[0, 3, j, k], c[0, 4, j, k] = 10 * dx - 4 * dv + da / 2, 7 * dv - 15 * dx - da
             c[0, 5, j, k] = 6 * dx - 3 * dv + da / 2
-    none, law = np.zeros(len(by.radius)), (0.0, False, 0.0, 0, 0.0, False)
+    none, law = np.zeros(len(by.radius)), (0.0, False, 0.0, np.empty((0, 7)), False)
     rows = np.zeros(len(none), np.int64)
     return tracer_steps.Attractors(
         c, np.zeros(1), np.full(1, h), by.strength, by.radius, none, rows, *law

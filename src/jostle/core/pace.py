@@ -1,0 +1,34 @@
+"""Notices a run that is getting nowhere."""
+
+import math
+from collections.abc import Callable
+from time import monotonic
+from typing import Any
+
+_WINDOW = 1.5  # seconds
+_LEAST_STEPS = 200  # in a window. With fewer it was compiling, or is simply large.
+_MOST_HOURS = 2
+
+
+class Pace:
+    """`too_slow` hears the state, its step and the hours to go, and may raise an error."""
+
+    __slots__ = ("_began", "_slow", "_state", "_target", "_too_slow")
+
+    def __init__(self, target: float, too_slow: Callable[[Any, float, float], None]) -> None:
+        self._target, self._too_slow, self._slow = target, too_slow, False
+        self._state: Any = None
+        self._began = -math.inf
+
+    def note(self, state: Any) -> None:
+        if (seconds := monotonic() - self._began) < _WINDOW:
+            return
+        if (before := self._state) is not None:
+            steps, gained = state.steps - before.steps, max(state.time - before.time, 1e-300)
+            if steps < _LEAST_STEPS:
+                return
+            hours = min((self._target - state.time) / gained * seconds / 3600, 1e9)
+            was_slow, self._slow = self._slow, hours > _MOST_HOURS
+            if was_slow and self._slow:
+                self._too_slow(state, gained / steps, hours)
+        self._state, self._began = state, monotonic()
