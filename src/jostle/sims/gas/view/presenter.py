@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from jostle.core.errors import InputError
 from jostle.core.framing import View
 from jostle.core.parameters import Slider
+from jostle.core.validation import Floats
 from jostle.sims.gas.model import USUAL_EXTENT, Gas
 from jostle.sims.gas.view import charts, scene, starts
 from jostle.sims.gas.view.scene import GasDisplay
+from jostle.view import walls
 from jostle.view.charts import Figure, Plot
 from jostle.view.controls import Control, Part
 from jostle.view.layers import Scene, Tracks
@@ -22,27 +23,14 @@ _CLICK = 0.012  # of the box's longest side
 
 
 def _draw_wall(sim: Gas, gesture: Gesture) -> None:
-    """An end snaps to the box or to another wall's end nearby, so that no gap is left."""
-    box, walls = sim.state.world.box[:2], sim.state.world.space.inner_walls
+    box = sim.state.world.box[:2]
     near = max(_CLICK * box.max(), 6 * gesture.pixel)
     ends = (gesture.path if sim.dim == 2 else gesture.on_level(sim.box[2] / 2))[[0, -1], :2]
-    if np.linalg.norm(ends[1] - ends[0]) < 2 * near:
-        d, along = ends[0] - walls[:, :2], walls[:, 2:] - walls[:, :2]
-        share = np.clip((d * along).sum(axis=1) / (along**2).sum(axis=1), 0, 1)
-        missed = np.linalg.norm(d - share[:, None] * along, axis=1)
-        if gesture.done and missed.min(initial=np.inf) < near:
-            sim.set(inner_walls=np.delete(walls, missed.argmin(), axis=0))
-        return
-    for end in ends:
-        end[:] = np.where(abs(end) < near, 0, np.where(abs(end - box) < near, box, end))
-        gaps = np.linalg.norm(walls.reshape(-1, 2) - end, axis=1)
-        if gaps.min(initial=np.inf) < near:
-            end[:] = walls.reshape(-1, 2)[gaps.argmin()]
-    try:
-        sim.wall(*ends)
-    except InputError:
-        if gesture.done:  # Until then, the hand may still be on its way into the box.
-            raise
+
+    def to_the_box(end: Floats) -> Floats:
+        return np.where(abs(end) < near, 0, np.where(abs(end - box) < near, box, end))
+
+    walls.draw(sim, ends, near, gesture.done, to_the_box)
 
 
 class GasPresenter(Presenter[Gas]):
@@ -63,7 +51,7 @@ class GasPresenter(Presenter[Gas]):
         Tool("drop", "Dye", "Click to drop dye."),
         Tool("stir", "Stir", "Drag to stir.", acts="stroke"),
         Tool("piston", "Piston", "Drag to where the piston should go.", acts="stroke"),
-        Tool("wall", "Wall", "Drag to draw a straight wall. Click one to remove it.", acts="hold"),
+        walls.TOOL,
     )
 
     repeated = frozenset({"drop"})

@@ -4,6 +4,7 @@ import numpy as np
 
 from jostle.core.errors import warn
 from jostle.sims.gas.model import USUAL_EXTENT, Gas
+from jostle.view import walls
 
 _MOST_DROPS = 100
 
@@ -20,12 +21,9 @@ def _drops(own: Gas, first: int) -> list[slice]:
 
 def carry_over(fresh: Gas, own: Gas, built: Gas) -> None:
     scale = fresh.state.world.box / own.state.world.box
-    mine, old, new = (sim.parameters.inner_walls for sim in (own, built, fresh))
-    removed = {place for place, wall in enumerate(old) if wall not in mine}
-    added = [wall * np.tile(scale[:2], 2) for wall in mine if wall not in old]
-    if removed or added:
-        kept = [wall for place, wall in enumerate(new) if place not in removed]
-        fresh.set(inner_walls=np.reshape([*kept, *added], (-1, 4)))
+    if own.parameters.inner_walls != built.parameters.inner_walls:
+        given = own.parameters, built.parameters, fresh.parameters
+        fresh.set(inner_walls=walls.carried(*given, scale=np.tile(scale[:2], 2)))
 
     drops = _drops(own, len(built.mass))
     if own.time and drops:

@@ -1,9 +1,11 @@
 """What a viewer chooses: how bodies and fields are shown, the tools, and their settings."""
 
+from dataclasses import replace
 from typing import Literal
 
 from jostle.core.parameters import VIEW, Group, log
 from jostle.sims.nbody.setup.arrangements import Shape
+from jostle.view import walls
 from jostle.view.layers import TrailDisplay
 from jostle.view.tools import Tool
 
@@ -118,6 +120,7 @@ TOOLS = (
         "M4 10a2 2 0 1 0 0 4 2 2 0 0 0 0-4M20 10a2 2 0 1 0 0 4 2 2 0 0 0 0-4"
         "M6 12h1.5l1.5-4 2 8 2-8 2 8 1.5-4H18",
     ),
+    replace(walls.TOOL, icon="M3 19h18M5 7l14 12M12 5.5a2 2 0 1 0 0 4 2 2 0 0 0 0-4"),
     Tool(
         "box",
         "Select by box",

@@ -20,6 +20,7 @@ from jostle.sims.nbody.view.selection import (
     to_world,
     velocity_for,
 )
+from jostle.view import walls
 from jostle.view.stage import Stage
 from jostle.view.tools import Gesture
 
@@ -157,6 +158,18 @@ def _link(stage: Stage[NBody], gesture: Gesture) -> None:
         sim.spring(i, j, stiffness, damping=d.link_damping)
 
 
+def _wall(stage: Stage[NBody], gesture: Gesture) -> None:
+    sim, near = stage.sim, 6 * gesture.pixel
+    ends = (gesture.path if sim.dim == 2 else gesture.on_level(0.0))[[0, -1]]
+    box = np.array(sim.parameters.half_widths[:2]) if sim.parameters.boundary == "box" else np.inf
+
+    def to_the_box(end: Floats) -> Floats:
+        return np.where(abs(abs(end) - box) < near, np.copysign(box, end), end)
+
+    ends = np.array([to_world(stage, end)[:2] for end in ends])
+    walls.draw(sim, ends, near, gesture.done, to_the_box)
+
+
 def _enclose(
     stage: Stage[NBody], gesture: Gesture, outline: Floats, inside: Callable[[Floats], Any]
 ) -> None:
@@ -203,6 +216,7 @@ BY_TOOL: dict[str, Callable[[Stage[NBody], Gesture], None]] = {
     "orbit": _orbit,
     "brush": _brush,
     "link": _link,
+    "wall": _wall,
     "box": _box,
     "circle": _circle,
     "ruler": _ruler,

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from jostle.core.errors import InputError
+from jostle.core.formulas.syntax import parse
 from jostle.core.framing import View
 from jostle.core.parameters import CONSTANTS
 from jostle.sims.nbody.model import NBody
@@ -26,7 +27,7 @@ from jostle.sims.nbody.view.display import TOOLS, NBodyDisplay
 from jostle.sims.nbody.view.scene import shown_radius
 from jostle.sims.nbody.view.selection import rows_of, select
 from jostle.view.charts import TimeChart, Trace
-from jostle.view.controls import Control
+from jostle.view.controls import Control, Part
 from jostle.view.inspector import Action, Fact, Inspector
 from jostle.view.layers import Scene, Tracks
 from jostle.view.presenter import Presenter
@@ -36,6 +37,15 @@ from jostle.view.typing_in import Entry, Form
 
 _TILT_IN_3D = 55.0
 _MOST_DESCRIBED = 5
+
+
+def _named(sim: NBody) -> set[str]:
+    """What its formulas name. A parameter among those has its slider with their constants."""
+    return {
+        name
+        for use in sim.parameters.formulas()
+        for name in parse(use.text).names.keys() - use.variables
+    }
 
 
 class NBodyPresenter(Presenter[NBody]):
@@ -66,9 +76,9 @@ class NBodyPresenter(Presenter[NBody]):
     tools = TOOLS
     includes = wanders = True
     repeated = frozenset({"2d", "3d", "delete", *starts.PROPERTIES})
-    carried = ("springs", "rods")
+    carried = ("springs", "rods", "inner_walls")
     addressed = ("forces", *carried)
-    passing = frozenset({"sweep"})
+    passing = frozenset({"sweep", "wall"})  # A wall is a parameter.
 
     def default_view(self, sim: NBody) -> View:
         return framing.default_view(sim.state)
@@ -78,15 +88,22 @@ class NBodyPresenter(Presenter[NBody]):
 
     def controls(self, sim: NBody) -> list[Control]:
         kept = {"g": slice(2), "E": slice(2), "B": slice(2, 3)} if sim.dim == 2 else {}
-        borrowed = {"c": CONSTANTS.heading} if sim.parameters.users_of("c") else {}
+        controls = super().controls(sim)
+        if isinstance(sim.parameters.boundary_size, tuple):
+            axes = [Part(*axis) for axis in enumerate("xyz"[: len(sim.parameters.boundary_size)])]
+            controls = [
+                replace(c, kind="vector", parts=axes) if c.name == "boundary_size" else c
+                for c in controls
+            ]
+        borrowed = dict.fromkeys(_named(sim), CONSTANTS.heading)
         return [
             replace(
                 c, parts=c.parts[kept.get(c.name, slice(3))], group=borrowed.get(c.name) or c.group
             )
             if c.name in kept or c.name in borrowed
             else c
-            for c in super().controls(sim)
-            if c.group != CORRECTIONS or sim.parameters.corrected
+            for c in controls
+            if c.group != CORRECTIONS or c.name in borrowed or sim.parameters.corrected
         ]
 
     def forms(self, sim: NBody) -> list[Form]:
@@ -144,13 +161,17 @@ class NBodyPresenter(Presenter[NBody]):
             "k_e E E_frequency B": b.charge.any(),
             "k_n nuclear_range nuclear_law": b.nuclear_charge.any(),
             "on_contact restitution": b.radius.any(),
-            "boundary_size boundary_restitution": p.boundary != "none",
+            "boundary_size": p.boundary != "none",
+            "boundary_restitution": p.boundary != "none" or p.inner_walls,
+            "friction static_friction": sim.state.system.colliders.active or p.boundary == "box",
             "drag_law": p.drag,
-            "c": p.relativity or p.users_of("c"),
+            "c": p.relativity,
             "seed": p.noise,
             "epoch frame_center": False,
         }
-        return {name for names, met in needs.items() if not met for name in names.split()}
+        return {name for names, met in needs.items() if not met for name in names.split()} - _named(
+            sim
+        )
 
     def checked_display(self, sim: NBody, display: NBodyDisplay) -> NBodyDisplay:
         return display.changed({"follow": following.checked(sim.state.bodies, display.follow)})

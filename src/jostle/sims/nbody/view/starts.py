@@ -6,6 +6,7 @@ from jostle.core.errors import unknown, warn
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.typed import LINK_COLUMNS
 from jostle.sims.nbody.view.following import followed
+from jostle.view import walls
 from jostle.view.stage import Stage
 
 _SUMMED = ("mass", "inertia", "charge", "nuclear_charge", "radius")  # by a merger
@@ -64,7 +65,7 @@ def carry_over(stage: Stage[NBody], own: NBody, built: NBody) -> None:
         ]
         links[name] = [row for row in getattr(before, name) if row[:2] not in cut]
         links[name] += [(new_ids[int(i)], new_ids[int(j)], *rest) for i, j, *rest in made]
-    fresh.set(**links)
+    fresh.set(**links, inner_walls=walls.carried(own.parameters, built.parameters, before))
     for row in rows[np.isin(added, followed(own.state.bodies, stage.display.follow))]:
         stage.display = stage.display.changed({"follow": fresh.ids[row]})
 
