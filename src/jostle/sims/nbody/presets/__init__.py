@@ -20,6 +20,7 @@ from jostle.sims.nbody.presets import (
     rutherford,
     sandbox,
     solar_system,
+    surfaces,
     three_bodies,
     typed_fields,
 )
@@ -49,6 +50,9 @@ PRESETS = [
     plasma.experiment,
     nuclei.experiment,
     pendulums.experiment,
+    surfaces.cradle,
+    surfaces.ramp,
+    surfaces.heap,
     lattices.chain,
     lattices.melting,
     sandbox.experiment,
