@@ -76,6 +76,7 @@ LAWS = [
     ("coulomb", 2, "Q", [-3, -1, 1, 2], "line", (8.98755e-3, 1e-6), (0, 1e-6)),
     ("pendulum", 1, "M", [0.5, 1, 5], "line", (0, 1e-9), (SWING, 1e-8 * SWING)),
     ("pendulum", 2, "L", [0.2, 0.5, 1, 2], "power", (0.5, 1e-8), (SWING, 1e-8 * SWING)),
+    ("friction", 2, "angle", [28, 35, 45, 60], "line", (9.81, 1e-4), (-0.35 * 9.81, 1e-4)),
     ("cyclotron", 1, "v", [0.2, 1, 2, 3], "line", (2, 1e-8), (0, 1e-8)),
     ("cyclotron", 2, "B0", [0.4, 1, 2, 4], "power", (-1, 1e-8), (2, 1e-8)),
     ("boyle", 1, "piston", [1, 0.8, 0.6, 0.4, 0.3], "power", (-1.03, 0.03), None),
@@ -127,6 +128,8 @@ def test_a_pupil_finds_the_speeds_of_circles_by_trying():
         ("kepler", 3, {"M": 1.5}, {"M": 2}),
         ("orbit", 0, {"v": 6.9}, {"v": 7.2}),
         ("orbit", 3, {"v": 8.9}, {"v": 9}),  # √(2GM/r) is 8.93 km/s.
+        ("friction", 1, {"angle": 25}, {"angle": 25.5}),
+        ("friction", 1, {"angle": 27}, {"angle": 25.3}),
         ("cyclotron", 3, {"M": 2.4}, {"M": 2.2}),
         ("overtones", 3, {"stiffness": 2}, {"stiffness": 4}),
     ],

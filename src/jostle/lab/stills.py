@@ -21,6 +21,7 @@ SIZE = (560, 350)
 _POSES: dict[str, tuple[float, dict[str, float]]] = {  # seconds of play, and settings
     "lessons/kepler": (5.9, {"a": 3.6}),
     "lessons/orbit": (3.4, {"v": 8}),
+    "lessons/friction": (1.0, {"angle": 35}),
     "lessons/pendulum": (1.1, {"L": 1.7, "swing": 70}),
     "lessons/cyclotron": (2.1, {"v": 2.6}),
     "lessons/boyle": (1.5, {"piston": 0.6}),
