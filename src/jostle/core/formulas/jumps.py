@@ -18,15 +18,22 @@ _SLIGHT = 1e-5  # of its size nearby: such a jump comes of rounded constants
 
 def _switches(of: Node, axes: str) -> list[Node]:
     """What is 0 where each one turns."""
-    found = []
-    for node in reached([of]):
-        if node.operation in ("less", "less_equal", "floor") and not node.inputs.isdisjoint(axes):
-            u = node.arguments[0]
-            other = (
-                node.arguments[-1] if node.operation != "floor" else u.graph.apply("floor", u + 0.5)
-            )
-            found.append(u - other)
-    return found
+    found = dict[Node, None]()
+    for node in (each for each in reached([of]) if each.arguments):
+        u, operation = node.arguments[0], node.operation
+        if operation in ("less", "less_equal"):
+            found[u - node.arguments[1]] = None
+        elif operation == "floor":
+            found[u - u.graph.apply("floor", u + 0.5)] = None
+        elif operation == "abs":  # as in u/abs(u)
+            found[u] = None
+        elif operation in ("arctan", "tanh", "erf", "exp"):  # These level off on both sides of 1/0.
+            for each in reached([u]):
+                if each.operation == "divide":
+                    found[each.arguments[1]] = None
+                elif each.operation == "power" and (each.arguments[1].value or 0) < 0:
+                    found[each.arguments[0]] = None
+    return [each for each in found if not each.inputs.isdisjoint(axes)]
 
 
 @np.errstate(all="ignore")
@@ -63,7 +70,7 @@ def nearest_jump(of: Node, axes: str, others: Mapping[str, Floats]) -> Floats | 
             steepness = np.linalg.norm(slopes, axis=0)
             normal = np.nan_to_num(slopes / steepness) * (np.sign(x) if axes == "r" else 1)
             x = x - np.nan_to_num(size / steepness, posinf=0, neginf=0) * normal
-        # Across a jump the difference stays as the points close in, and else it shrinks.
+        # Across a jump the difference stays as the points close in, and else it shrinks or grows.
         hair = 1e-13 * abs(x * normal).sum(axis=0) + 1e-200
         near, far, wide = (
             [at(value, x + s * k * hair * normal)[0] for s in (-1, 1)] for k in (1, 100, 1e11)
@@ -73,7 +80,8 @@ def nearest_jump(of: Node, axes: str, others: Mapping[str, Floats]) -> Floats | 
             (below < 0) & (abs((above - below) / (200 * hair * steepness) - 1) < 1e-3) & (above > 0)
         )
         gap, size = abs(near[1] - near[0]), np.fmax(abs(wide[0]), abs(wide[1]))
-        found.append(x[:, crossed & (gap > 0.9 * abs(far[1] - far[0])) & (gap > _SLIGHT * size)])
+        stays = abs(abs(far[1] - far[0]) - gap) < 0.1 * gap
+        found.append(x[:, crossed & stays & (gap > _SLIGHT * size)])
     places = np.hstack(found)
     places = abs(places) if axes == "r" else places
     return places[:, np.argmin(abs(places).sum(axis=0))] if places.size else None

@@ -13,7 +13,7 @@ import numpy as np
 from jostle.core.errors import SimulationError
 from jostle.core.formulas.calculus import Derivative
 from jostle.core.formulas.expression import Expression
-from jostle.core.formulas.graph import Node
+from jostle.core.formulas.graph import Node, reached
 from jostle.core.formulas.interpreter import Evaluator
 from jostle.core.formulas.separation import separated
 from jostle.core.formulas.time_scales import TURN, time_scales
@@ -41,6 +41,17 @@ def _rates(parts: list[Node], cell: float) -> list[Node]:
     return [graph.largest(rates), graph.largest(crossings)]
 
 
+def _pulses(source: Node) -> list[Node]:
+    """The exp(b(t)) in each exp(a(x) + b(t)), which may be too narrow to show at any centre."""
+    return [
+        source.graph.apply("exp", factor * f)
+        for node in reached([source])
+        if node.operation == "exp" and node.inputs > {"t"}
+        for factor, f in separated(node.arguments[0], lambda each: each.inputs <= {"t"}).items()
+        if not factor.inputs
+    ]
+
+
 class TimedSource:
     """Most are a sum of shapes, each times a function of the time. Those are averaged once."""
 
@@ -53,9 +64,8 @@ class TimedSource:
         still = {factor: f for factor, f in terms.items() if "t" not in factor.inputs}
         shapes = [Expression(factor, "xy").means(x, y) for factor in still]
         self._shapes = np.reshape(shapes, (len(still), medium.capacity.size))
-        self._strengths = Evaluator(
-            [*still.values(), _rates([source.graph.of(0), *still.values()], 0)[0]], 1
-        )
+        in_time = [source.graph.of(0), *still.values(), *_pulses(source)]
+        self._strengths = Evaluator([*still.values(), _rates(in_time, 0)[0]], 1)
         rest = sum((f * g for f, g in terms.items() if f not in still), source.graph.of(0))
         self._rest = None if rest.value == 0 else Expression(rest, "xyt")
         self._rates = Evaluator(_rates([rest], medium.cell))
@@ -64,7 +74,7 @@ class TimedSource:
 
     def _at(self, time: float) -> Floats:
         """Its mean over each cell."""
-        strengths = self._strengths({"t": time})[:-1]
+        strengths = self._strengths({"t": time or 1e-30})[:-1]  # exp(−1/t)/t has only a limit.
         acting = strengths != 0  # A shape needn't be finite while it is off.
         means = np.einsum("k,kc->c", strengths[acting], self._shapes[acting])
         means = means.reshape(self._medium.capacity.shape)
@@ -115,7 +125,7 @@ class TimedSource:
             coarse = self.stepped(effect, time, h, np.zeros((1, 4)), source)[0]
             fine = self.halves(effect, time, h)
             error, allowed = abs(fine - coarse).max() / 6, _TOLERANCE * max(abs(fine).max(), size)
-            factor = 0.8 * (allowed / error) ** (1 / 3) if error else 4.0
+            factor = 0.8 * (allowed / error) ** (1 / 3) if 1e3 * error > allowed else 8.0
             if error <= allowed or h <= least:
                 return fine, h, min(h * max(factor, 1.0 if h > least else 4.0), 4 * wanted)
             h = max(h * max(factor, 0.1), least)

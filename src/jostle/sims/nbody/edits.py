@@ -78,8 +78,14 @@ def beside_walls(state: State) -> State:
         return state
     from jostle.sims.nbody.contact.geometry import choose_sides
 
-    x, v = state.position.copy(), state.velocity
-    choose_sides(state.system.colliders, x, v, state.system.forces.accelerations(x, v, state.time))
+    x, v, forces = state.position.copy(), state.velocity, state.system.forces
+    free, toward = ~forces.constrained[:, None], np.zeros_like(x)
+    a = np.where(free, forces.accelerations(x, v, state.time), forces.evaluate(x, v).total)
+    # A rod's end is held from where its other end is, as the top of a ladder is.
+    for i, j in (forces.ends.T, forces.ends.T[::-1]):
+        np.add.at(toward, i, x[j] - x[i])
+    a = a - 1e-6 * (abs(a).max(initial=0) or 1) * toward / (abs(toward).max(initial=0) or 1)
+    choose_sides(state.system.colliders, x, v * free, a, 0.5 if state.steps else 1.01)
     return replace(state, motion=Motion(x, v))
 
 

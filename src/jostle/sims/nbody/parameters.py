@@ -376,4 +376,7 @@ class NBodyParameters(WithFormulas):
                 implied |= {"G": units.G, "k_e": units.k_e}
         if changes.get("nuclear_law", self.nuclear_law) != self.nuclear_law:
             implied["exact_law"] = None
+        sliding, static = changes.get("friction"), self.static_friction
+        if static is not None and isinstance(sliding, int | float) and sliding > static:
+            implied["static_friction"] = sliding
         return implied

@@ -1,6 +1,8 @@
 """The bodies and walls that can touch, in the plain form that kernels take."""
 
 import math
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +18,27 @@ SPHERE, PLANE, SEGMENT = range(3)
 _SKIN = 1e-11  # of a segment's coordinates: enough for a point to be on one side of it
 
 
+def _sizes(segments: Sequence[tuple[float, ...]]) -> list[float]:
+    """The largest coordinate of those that each is joined to, so that no joint has a step."""
+    joined, sizes = defaultdict(list), dict[tuple[float, ...], float]()
+    for each in segments:
+        joined[each[:2]].append(each[2:])
+        joined[each[2:]].append(each[:2])
+    for first in sorted(joined, key=lambda end: -max(map(abs, end))):
+        ends = [first]
+        while ends:
+            if (end := ends.pop()) not in sizes:
+                sizes[end] = max(map(abs, first))
+                ends += joined[end]
+    return [sizes[each[:2]] for each in segments]
+
+
 def _walls(p: NBodyParameters, dim: int) -> Floats:
     rows = [[SPHERE, p.half_widths[0], 0, 0, 0, 0, 0]] * (p.boundary == "sphere")
     for axis in range(dim * (p.boundary == "box")):
         rows += [[PLANE, p.half_widths[axis], *sign * np.eye(3)[axis], 0, 0] for sign in (-1, 1)]
-    for x, y, *end in p.inner_walls:
-        length, size = math.dist((x, y), end), max(map(abs, (x, y, *end)))
+    for (x, y, *end), size in zip(p.inner_walls, _sizes(p.inner_walls), strict=True):
+        length = math.dist((x, y), end)
         rows += [
             [SEGMENT, _SKIN * size, x, y, (end[0] - x) / length, (end[1] - y) / length, length]
         ]

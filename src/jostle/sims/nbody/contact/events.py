@@ -164,7 +164,10 @@ def run_events(
             if not merging:
                 size = geometry.contact_size(colliders, i, j)
                 e = geometry.restitution(colliders, j)
-                _, normal, curvature = geometry.gap(walls, j, plus(p, t, plus(u, t / 2, b)), reach)
+                p = plus(p, t, plus(u, t / 2, b))
+                _, normal, curvature = geometry.gap(walls, j, p, reach)
+                if j < 0 and curvature > 0 and geometry.covered(walls, j, p):
+                    continue
                 approach = -dot(normal, plus(u, t, b))
                 press = geometry.closing_acceleration(normal, curvature, plus(u, t, b), b)
                 brief = press * h / (_ELASTIC_HOPS if e == 1 else 1)

@@ -90,6 +90,29 @@ def resting_normal(colliders: Colliders, x: Floats, i: int, j: int) -> Vec:
 
 
 @called_kernel
+def covered(walls: Floats, j: int, p: Vec) -> bool:
+    """Whether p is off an end of segment j that joins another wall, and beside that one."""
+    if not is_a(SEGMENT, walls, j):
+        return False
+    wall = walls[-1 - j]
+    along = on_segment(wall, p)[0]
+    if 0 <= along <= wall[LENGTH]:
+        return False
+    end = plus(
+        (wall[START], wall[START + 1], 0.0),
+        wall[LENGTH] * (along > 0),
+        (wall[ALONG], wall[ALONG + 1], 0.0),
+    )
+    for k in range(len(walls)):
+        joined = abs(_to_a_wall(walls[k], end, 0.0)[0]) <= 2 * max(
+            wall[SIZE], walls[k, SIZE] * (walls[k, KIND] == SEGMENT)
+        )
+        if joined and _to_a_wall(walls[k], p, 0.0)[2] <= 0:
+            return True
+    return False
+
+
+@called_kernel
 def clear_of_walls(walls: Floats, p: Vec, reach: float) -> float:
     least = np.inf
     for k in range(len(walls)):
@@ -238,14 +261,17 @@ def time_clear(x: Floats, v: Floats, a: Floats, colliders: Colliders, contacts: 
 
 
 @kernel
-def choose_sides(colliders: Colliders, x: Floats, v: Floats, a: Floats) -> None:
-    """For bodies on a segment's line: the side that they leave by, or else are pressed from."""
+def choose_sides(colliders: Colliders, x: Floats, v: Floats, a: Floats, within: float) -> None:
+    """For bodies `within` so many thicknesses of a segment's line.
+
+    They go to the side that they leave by, or else are pressed from.
+    """
     for k in range(len(colliders.walls)):
         wall = colliders.walls[k]
         for i in range(len(x) if wall[KIND] == SEGMENT else 0):
             along, across, left = on_segment(wall, row(x, i))
             if (
-                abs(across) < wall[SIZE] / 2
+                abs(across) < within * wall[SIZE]
                 and -wall[SIZE] < along < wall[LENGTH] + wall[SIZE]
                 and not colliders.fixed[i]
             ):

@@ -26,6 +26,7 @@ from jostle.sims.nbody.parameters import NBodyParameters
 _MOTION = ("t", *PLACE, *VELOCITY, *ACCELERATION, STUCK)
 _SUM, _T, _X, _V, _A, _STUCK, _TABLE = 3, 4, 5, 8, 11, 14, 15  # registers, after three components
 _MOST_SWITCHED = 100
+SLIGHT = 2.0**-200  # A tracer moves as a body would in the limit of no mass.
 PROBES = {"gravity": "m", "electric": "q", "nuclear": "n"}
 
 
@@ -238,11 +239,11 @@ class FormulaForce(Term):
         b, graph = self.bodies, Graph(forces=True)
         columns, solid = Columns(graph, self.rows), b.inertia != 0
         body = {
-            "m": columns("m", np.where(solid, b.weight, 1)),
+            "m": columns("m", np.where(solid, b.weight, SLIGHT)),
             "q": columns("q", b.charge),
             "n": columns("n", b.nuclear_charge),
         }
-        response = columns("response", np.where(solid, b.inverse_inertia, 1))
+        response = columns("response", np.where(solid, b.inverse_inertia, 1 / SLIGHT))
         # For steady potentials and for the rest: three accelerations, the power, and the energy.
         sums = {steady: [graph.of(0)] * 5 for steady in (True, False)}
         for name, chosen in self.members.items():
@@ -279,6 +280,11 @@ class FormulaForce(Term):
         places[self.rows] = np.arange(len(self.rows))
         return FormulaArrays(self.rows, self._table, places, *programs)
 
+    @property
+    def sticks(self) -> bool:
+        """Whether it has dry friction."""
+        return self.active and self.moving and len(self._arrays.settled.code) > 0
+
     @cached_property
     def _energy(self) -> Program:
         return self._program(
@@ -306,7 +312,7 @@ class FormulaForce(Term):
     def fault(self, x: Floats, v: Floats, time: float) -> str:
         b = self.bodies
         values: dict[str, Any] = dict(zip(_MOTION, (time, *x.T, *v.T), strict=False))
-        values |= {"m": np.where(b.inertia != 0, b.weight, 1), "q": b.charge, "n": b.nuclear_charge}
+        values |= {"m": np.where(b.inertia != 0, b.weight, SLIGHT), "q": b.charge, "n": b.nuclear_charge}
         for name, chosen in self.members.items():
             graph = Graph(forces=True)
             law = self._law(graph, name, **{key: graph.input(key) for key in "mqn"})

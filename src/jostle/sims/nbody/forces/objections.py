@@ -14,7 +14,7 @@ from jostle.core.formulas.syntax import parse
 from jostle.core.validation import Floats
 from jostle.sims.nbody import typed
 from jostle.sims.nbody.forces import Forces
-from jostle.sims.nbody.forces.formula_force import FormulaForce
+from jostle.sims.nbody.forces.formula_force import SLIGHT, FormulaForce
 from jostle.sims.nbody.forces.formula_pairs import FormulaPairForce
 
 _REACH = 1e4  # times the scene's size: a jump that is further off can wait
@@ -59,7 +59,7 @@ def _found(forces: Forces) -> list[tuple[float, str]]:
         if kind == "force" or not members.any():
             continue
         rows = np.flatnonzero(members)[:: members.sum() // _MOST_KINDS + 1]
-        each = np.where(b.inertia != 0, b.weight, 1)[rows], b.charge[rows], b.nuclear_charge[rows]
+        each = np.where(b.inertia != 0, b.weight, SLIGHT)[rows], b.charge[rows], b.nuclear_charge[rows]
         axes, names = "r" if kind == "pair" else "xyz"[: single.dim], parse(force[kind]).names
         numbers = tuple((k, v) for k, v in p.numbers().items() if k in names)
         place = _jump(force[kind], axes, numbers, tuple({*zip(*each, strict=True)}))

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from jostle.sims.nbody.forces.direct import DirectSum
+from jostle.sims.nbody.forces.formula_force import FormulaForce
 from jostle.sims.nbody.forces.gpu_sum import GpuSum
 from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.integrators.block_leapfrog.method import BlockLeapfrog
@@ -45,6 +46,7 @@ def for_the_field(system: System, hermite: bool) -> Methods:
     gravity, solid = forces[LongRange], (system.bodies.inertia > 0) | system.bodies.fixed
     shared = p.corrected or p.period or isinstance(gravity.solver, GpuSum)
     shared = shared or (forces.ranges[solid] == np.inf).any() or not forces.compilable
+    shared = shared or forces[FormulaForce].sticks  # Bodies stick only between shared steps.
     # With no forces between them, the shared step's collisions are exact.
     if shared or not (
         len(gravity.exerting) or (forces.ranges.any() and not colliders.bodies_touch)

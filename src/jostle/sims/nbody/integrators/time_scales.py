@@ -194,7 +194,7 @@ def quick_pairs(system: System, x: Floats, v: Floats, h: float, margin: float = 
     (softening, flat, core), strength = term.sources.falloff, term.strongest_coupling
     softening, power = max(softening, core), 2 if flat else 3
     # Softening alone often shows that no two of the crowd can be much too quick.
-    asking = strength > (_SOFTENED * margin * rate) ** 2 * softening**power
+    asking = strength > np.square(_SOFTENED * margin * rate) * softening**power
     asking[term.dominant] = True
     reach = np.zeros(len(x))
     reach[asking] = np.sqrt(

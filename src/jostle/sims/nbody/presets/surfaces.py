@@ -231,14 +231,14 @@ def cradle(setup: CradleSetup) -> NBody:
 
 
 class HeapSetup(RandomSetup):
-    grains: int = START(700, "Grains", log(300, 950), ge=100, le=950)
+    grains: int = START(700, "Grains", log(300, 950), ge=30, le=950)
     """In the hopper."""
 
 
 def _profile(sim: NBody) -> tuple[float, float, float] | None:
     """Of the grains that have come to rest: their middle, and their mean height and distance."""
     x, slow = sim.position, np.linalg.norm(sim.velocity, axis=1) < 0.15
-    if len(x := x[slow & ~sim.fixed & (x[:, 1] < _SPOUT)]) < len(slow) / 3:
+    if len(x := x[slow & ~sim.fixed & (x[:, 1] < _SPOUT)]) <= len(slow) / 3:
         return None
     middle = float(np.median(x[:, 0]))
     return middle, float(x[:, 1].mean()) + _TRAY[1] - _GRAIN, float(abs(x[:, 0] - middle).mean())
@@ -252,7 +252,7 @@ def _limits(sim: NBody) -> dict[str, float]:
 def _slopes(sim: NBody) -> dict[str, float]:
     # In a triangle, the mean height over the mean distance from the middle is the slope.
     found = _profile(sim)
-    return _limits(sim) | ({"slope": math.degrees(math.atan2(*found[1:]))} if found else {})
+    return _limits(sim) | {"slope": math.degrees(math.atan2(*found[1:])) if found else math.nan}
 
 
 def _limiting_heaps(sim: NBody) -> list[Layer]:

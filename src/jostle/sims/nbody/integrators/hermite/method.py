@@ -13,6 +13,7 @@ from jostle.core.validation import Floats, Integers
 from jostle.numerics.graphs import connected
 from jostle.sims.nbody.bodies import in_range
 from jostle.sims.nbody.forces.links import LinkIndex
+from jostle.sims.nbody.forces.formula_force import FormulaForce
 from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.forces.term import NO_PAIRS
 from jostle.sims.nbody.integrators import step_control
@@ -175,6 +176,8 @@ class Hermite(Integrator[HermiteHistory]):
         unseen = len(np.setdiff1d(ranged, forces[LongRange].exerting))
         if p.period or unseen or forces.ranges.max(initial=0) == np.inf or not forces.compilable:
             return "takes a pair force only with a cutoff, among bodies with gravity or charge"
+        if forces[FormulaForce].sticks:
+            return "can't follow a force that jumps with the velocity, as dry friction does"
         rods = forces.constrained
         if rods.any() and (
             p.dt

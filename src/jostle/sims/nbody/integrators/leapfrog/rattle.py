@@ -30,8 +30,9 @@ _GUESS, _FLOWN, _STOPS, _BLOW = 13, 16, 17, 18
 # The most speed that friction and the normal force can work against; the overlap that is to be
 # eased, and the most that a pass may ease it by.
 _SLIP, _CLOSING, _SUNK, _LIFT, _WIDTH = range(19, 24)
-_MOST_SWEEPS = 500, 150, 20  # among few contacts; and among many, to press and to release
-_FEW_SWEEPS = 4000  # times contacts: so much work is worth spending on the last digits
+_MOST_SWEEPS = 3000, 150, 20  # among few contacts; and among many, to press and to release
+_PLAIN_SWEEPS = 6  # at first and at last
+_FEW_SWEEPS = 12_000  # times contacts: so much work is worth spending on the last digits
 _ROUNDING, _TOLERANCE = 1e-13, 0.1  # of what a step adds to a velocity
 _OVER_RELAXED, _MENDING_SWEEPS = 1.7, 4  # in a heap
 _CLEAR = 1e100  # the gap of a point from a thin wall that it isn't at
@@ -89,16 +90,42 @@ def _sweep(ends: Integers, table: Floats, v: Floats, sliding: float) -> float:
 
 
 @called_kernel
+def _hasten(table: Floats, v: Floats, memory: Floats, before: float) -> float:
+    """Go on the way that the sweeps are going, by conjugate gradients (Silcowitz and others 2010).
+
+    They crawl where a heavy body lies on a light one, or in a narrow wedge. `memory` holds where
+    the last one began, and the way. Returns the square of its change; `before` is the one before.
+    """
+    count, size = 4 * len(table), 0.0
+    for k in range(count):
+        size += (table[k // 4, _PUSH + k % 4] - memory[0, k]) ** 2
+    onward = size / before if size < before else 0.0
+    for k in range(memory.shape[1]):
+        line, place = divmod(k, 4) if k < count else divmod(k - count, 3)
+        values = table[line, _PUSH:] if k < count else v[line]
+        values[place] += onward * memory[1, k]
+        memory[1, k] = (values[place] - memory[0, k]) * (before >= 0)
+        memory[0, k] = values[place]
+    return size * (before >= 0)
+
+
+@kernel
 def _solve(own: Pressed, v: Floats, sliding: float, links: RodArrays, h: float) -> None:
     """`links` have been factored."""
-    thorough = min(_FEW_SWEEPS // max(len(own.ends), 1), _MOST_SWEEPS[0])
-    for sweep in range(max(thorough, _MOST_SWEEPS[1] if h else _MOST_SWEEPS[2])):
+    work = _FEW_SWEEPS if len(own.ends) <= kept.FEW else _FEW_SWEEPS // 3
+    thorough = min(work // max(len(own.ends), 1), _MOST_SWEEPS[0])
+    most = max(thorough, _MOST_SWEEPS[1] if h else _MOST_SWEEPS[2])
+    hasty = most if len(own.ends) <= kept.FEW else 0
+    memory, before = np.zeros((2, (4 * len(own.ends) + v.size) * (hasty > 0))), 0.0
+    for sweep in range(most):
         worst = _sweep(own.ends, own.table, v, sliding)
         if len(links.ends):
             worst = max(worst, rods.project(links, v, v[:0], h, np.inf))
         tolerance = _ROUNDING if sweep < thorough else 1e-3 if len(links.ends) else _TOLERANCE
         if worst <= (own.scale * tolerance) ** 2:
             break
+        if _PLAIN_SWEEPS <= sweep < hasty - _PLAIN_SWEEPS:
+            before = _hasten(own.table, v, memory, before if sweep > _PLAIN_SWEEPS else -1.0)
 
 
 @called_kernel
@@ -124,9 +151,10 @@ def _side(colliders: Colliders, j: int, starts: Floats, end: Vec, i: int) -> tup
     side, margin = math.copysign(1.0, before), kept.AT_THE_END * wall[SIZE]
     if abs(before) - wall[SIZE] - reach > margin + 1e-6 * reach:
         p = p + (q - p) * before / (before - after) if before * after < 0 else np.inf
-    return side * after - wall[SIZE] - reach if -margin <= p <= wall[
-        LENGTH
-    ] + margin else np.inf, times(side, left)
+    beside = -margin <= p <= wall[LENGTH] + margin
+    if beside and geometry.covered(colliders.walls, j, end):
+        beside = not geometry.covered(colliders.walls, j, row(starts, i))
+    return side * after - wall[SIZE] - reach if beside else np.inf, times(side, left)
 
 
 @lean_kernel
@@ -171,6 +199,10 @@ def press(
             flat, side = _side(colliders, j, support.last, row(x, i), i)
             if flat < np.inf or not colliders.radius[i]:  # A point can't rest on an end.
                 width, normal, closing = min(flat, _CLEAR), side, side
+            elif geometry.covered(colliders.walls, j, row(x, i)):
+                continue
+            elif geometry.covered(colliders.walls, j, row(support.last, i)):
+                normal = closing
         heaped, struck = (
             kept.in_a_heap(colliders, support, i, j),
             support.struck[i] | support.struck[other],
@@ -268,7 +300,7 @@ def release(
             continue
         normal, rub = geometry.resting_normal(colliders, x, i, j), tangential(guess, began)
         part(v, i, j, split, 1.0, plus(rub, dot(guess, began), normal))
-        _set(own, _RUB, plus(_get(own, _RUB), 1.0, rub))
+        _set(own, _RUB, plus(_get(own, _RUB), 1.0 * (own[_STATIC] > 0), rub))
         own[_PUSH], own[_TARGET] = own[_PUSH] + dot(guess, began), 0.0
         own[_STATIC] = colliders.static_friction if own[_STOPS] else own[_STATIC]
         _set(own, _NORMAL, normal)
@@ -301,6 +333,7 @@ def release(
             force = plus(times(steady / usual, force), 2 / h - 2 / usual, earlier)
             forces[lasting, kept.PRESSURE] = max(dot(force, _get(own, _NORMAL)), 0.0)
             forces[lasting, kept.STUCK] = own[_STUCK]
+            force = times(1.0 * (colliders.static_friction > 0), force)
             _set(forces[lasting], kept.FRICTION, tangential(force, _get(own, _NORMAL)))
             ends[lasting, 0], ends[lasting, 1], lasting = i, j, lasting + 1
     return Lasting(ends[:lasting].copy(), forces[:lasting]), min(

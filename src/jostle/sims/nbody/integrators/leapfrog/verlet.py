@@ -161,6 +161,9 @@ def step(
         if len(lasts.ends)
         else forces.total
     )
+    if merged and system.forces.rigid:  # Its rods stop a part of the merged body's motion.
+        loose, v = system.bodies.kinetic_energy(v), system.forces[Rods].held(x, v)
+        dissipated += loose - system.bodies.kinetic_energy(v)
     dissipated += system.forces.half_kick(
         v, HalfStep(False, time, h, state.steps, x, held, counted)
     )
