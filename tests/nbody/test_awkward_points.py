@@ -261,3 +261,41 @@ def test_a_run_whose_step_has_collapsed_says_why(monkeypatch):
     sim.add_force("buzz", force=("sin(1e12*t)", 0), on="b")
     with pytest.raises(SimulationError, match=r"steps have shrunk.*body 1 \(b\) acts far quicker"):
         sim.advance(1)
+
+
+def test_dry_friction_among_many_stars():
+    rng = np.random.default_rng(1)
+    x = np.vstack([np.zeros(3), rng.normal(size=(110, 3)) + np.array([0, 1e5, 0])])
+    v = np.vstack([[1, 0, 0], 0.4 * rng.normal(size=(110, 3))])
+    sim = NBody(x, v, mass=1 / 110, softening=0.02)
+    sim.add_force("dry", force=("-2*m*sign(vx)", 0, 0), on=[0])
+    sim.advance(0.7)
+    assert_close(sim.position[0, 0], 0.25, rtol=1e-6)
+    with pytest.raises(InputError, match="dry friction"):
+        sim.set(integrator="hermite")
+
+
+@pytest.mark.parametrize(("force", "x"), [("-m^2*x", 1), ("-m*x/(1 + m)", math.cos(1))])
+def test_a_tracer_is_the_limit_of_a_light_body(force, x):
+    sim = NBody([[1, 0], [1, 5]], mass=[0, 1], G=0)
+    sim.add_force("f", force=(force, 0))
+    sim.advance(1)
+    assert_close(sim.position[0, 0], x, rtol=1e-9)
+
+
+@pytest.mark.parametrize("potential", ["(x - 0.3)/abs(x - 0.3)", "atan(1/(x - 0.3))"])
+def test_a_jump_without_a_comparison_is_refused(potential):
+    sim = NBody([[-1, 0]], [[1, 0]], G=0)
+    sim.add_force("step", potential=potential)
+    with pytest.raises(InputError, match=r"jumps at x = 0\.3"):
+        sim.advance(2)
+
+
+@pytest.mark.parametrize("name", ["radius", "mass"])
+def test_a_scene_keeps_a_constant_with_the_name_of_a_property(name, tmp_path):
+    sim = NBody([[0, 0]], [[1, 0]])
+    sim.add_force("slowing", force=(f"-{name}*vx", 0), **{name: 0.25})
+    sim.save(tmp_path / "scene.toml")
+    sim = jostle.load(tmp_path / "scene.toml")
+    sim.advance(1)
+    assert_close(sim.velocity[0, 0], math.exp(-0.25), rtol=1e-9)

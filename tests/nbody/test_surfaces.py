@@ -233,3 +233,79 @@ def test_the_angle_of_repose_lies_between_its_limits():
         assert found["block"] < found["slope"] < found["lodged"]
         slopes.append(found["slope"])
     assert slopes[1] > slopes[0] + 5
+
+
+@pytest.mark.parametrize("radius", [0, 0.1])
+@pytest.mark.parametrize("restitution", [0, 1])
+def test_joints_in_a_floor_are_not_felt(radius, restitution):
+    sim = NBody(
+        [[0.05, radius]], [[5, 0]], radius=radius, boundary_restitution=restitution, **EARTH
+    )
+    for x in range(12):
+        sim.wall((x, 0), (x + 1, 0))
+    sim.wall((3.5, 0), (3.5, -1))
+    sim.advance(2)
+    assert_close(sim.position[0], [10.05, radius], atol=1e-8)
+
+
+def test_a_point_turns_from_a_ramp_onto_a_floor():
+    sim = NBody([[-2, 1]], boundary_restitution=0, **EARTH)
+    sim.wall((-2, 1), (0, 0))
+    sim.wall((0, 0), (20, 0))
+    sim.advance(2)
+    assert_close(sim.velocity[0], [math.sqrt(19.6 * 4 / 5), 0], atol=1e-8)
+
+
+def test_a_narrow_wedge_holds_a_point():
+    sim = NBody([[0.005, 1]], boundary_restitution=0, **EARTH)
+    for side in (-1, 1):
+        sim.wall((0, 0), (0.04 * side, 2))
+    sim.advance(2)
+    assert_close(sim.position[0], [0, 0], atol=1e-7)
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_ladder_that_starts_on_a_wall_leans_on_it(side):
+    sim = NBody([[side, 0], [0, 1]], friction=0.6, boundary_restitution=0, **EARTH)
+    sim.wall((-5, 0), (5, 0))
+    sim.wall((0, 0), (0, 5))
+    sim.rod(0, 1)
+    sim.advance(0.3)
+    assert_close(sim.position, [[side, 0], [0, 1]], atol=1e-6)
+
+
+def test_friction_holds_a_heavy_ball_on_light_ones():
+    x = [[-0.5, 0.5], [0.5, 0.5], [0, 0.5 + 0.75**0.5]]
+    given = {"radius": 0.5, "restitution": 0, "boundary_restitution": 0, "friction": 0.6}
+    sim = NBody(x, mass=[1, 1, 1e4], **given, **EARTH)
+    sim.wall((-9, 0), (9, 0))
+    sim.advance(3)
+    assert_close(sim.position, x, atol=1e-6)
+
+
+@pytest.mark.parametrize("friction", [0.05, 0.2])
+def test_a_dumbbell_that_slides_through_an_impact(friction):
+    along, e = np.array([0.6, 0.8]), 0.5
+    given = {"friction": friction, "boundary_restitution": e, "G": 0}
+    sim = NBody([[0, 0.1], [0.6, 0.9]], [[5, -1]] * 2, mass=[1, 3], **given)
+    sim.wall((-9, 0), (9, 0))
+    sim.rod(0, 1)
+    sim.advance(0.1 + 1e-9)
+    response = np.eye(2) - np.outer(along, along) * 3 / 4  # of the low end, to an impulse on it
+    change = response @ [-friction, 1]
+    assert_close(sim.velocity[0], [5, -1] + (1 + e) * change / change[1], atol=1e-6)
+
+
+def test_a_merger_on_a_rod_is_booked():
+    x, v = [[0, 0], [1, 0], [1.5, 1.5]], [[0, 0], [0, 0], [-0.5, -1.5]]
+    sim = NBody(x, v, mass=[1, 2, 1], radius=0.1, G=0, on_contact="merge", dt=1e-3)
+    sim.rod(0, 1)
+    sim.advance(1.2)
+    assert len(sim.mass) == 2
+    assert_close(booked(sim), 1.25, rtol=1e-6)
+
+
+def test_more_friction_raises_the_static_with_it():
+    sim = NBody([[0, 0]], friction=0.2, static_friction=0.3)
+    sim.set(friction=0.5)
+    assert sim.parameters.contact_friction == (0.5, 0.5)

@@ -222,10 +222,6 @@ def write(sim: AnySimulation, path: Path) -> None:
     view = recipes.view_fields(shown)
     content |= {name: view.pop(name) for name in ("event", "measure") if name in view}
     view.pop("lesson", None)
-    if "table" in content and "forces" in given:
-        # Beside its formulas, a constant called radius isn't taken for the bodies' own.
-        own = {name: given.pop(name) for name in given.keys() & {*sim.columns}}
-        given["forces"] = {name: {**force, **own} for name, force in given["forces"].items()}
     content |= {"parameters": _without_blanks(given), "view": _without_blanks(view)}
     if shown.lesson:
         content["lesson"] = shown.lesson.model_dump(exclude_defaults=True)

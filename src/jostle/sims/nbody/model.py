@@ -291,6 +291,10 @@ class NBody(WithOwnPhysics):
             {k: v for k, v in parameters.items() if k not in LINK_COLUMNS}
         )
         links = {name: parameters[name] for name in parameters.keys() & LINK_COLUMNS}
+        values = dict(chosen)
+        # Beside its formulas, a constant called radius isn't taken for the bodies' own.
+        if beside := {name: values.pop(name) for name in values.keys() & cls.columns}:
+            values["forces"] = {name: {**force, **beside} for name, force in chosen.forces.items()}
         sizes = conversions(UNITS[chosen.units], UNITS["si"]) if in_si else {}
         table = table | {
             name: column / sizes[kind]
@@ -301,7 +305,7 @@ class NBody(WithOwnPhysics):
             np.stack([table.get(k, zeros) for k in axes], axis=1),
             np.stack([table.get(f"v{k}", zeros) for k in axes], axis=1),
             **{name: column for name, column in table.items() if name not in own},
-            **dict(chosen) | links,
+            **values | links,
         )
 
     def _forward(self, state: State, limit: float, most: int) -> State | None:

@@ -312,7 +312,11 @@ class FormulaForce(Term):
     def fault(self, x: Floats, v: Floats, time: float) -> str:
         b = self.bodies
         values: dict[str, Any] = dict(zip(_MOTION, (time, *x.T, *v.T), strict=False))
-        values |= {"m": np.where(b.inertia != 0, b.weight, SLIGHT), "q": b.charge, "n": b.nuclear_charge}
+        values |= {
+            "m": np.where(b.inertia != 0, b.weight, SLIGHT),
+            "q": b.charge,
+            "n": b.nuclear_charge,
+        }
         for name, chosen in self.members.items():
             graph = Graph(forces=True)
             law = self._law(graph, name, **{key: graph.input(key) for key in "mqn"})

@@ -59,7 +59,11 @@ def _found(forces: Forces) -> list[tuple[float, str]]:
         if kind == "force" or not members.any():
             continue
         rows = np.flatnonzero(members)[:: members.sum() // _MOST_KINDS + 1]
-        each = np.where(b.inertia != 0, b.weight, SLIGHT)[rows], b.charge[rows], b.nuclear_charge[rows]
+        each = (
+            np.where(b.inertia != 0, b.weight, SLIGHT)[rows],
+            b.charge[rows],
+            b.nuclear_charge[rows],
+        )
         axes, names = "r" if kind == "pair" else "xyz"[: single.dim], parse(force[kind]).names
         numbers = tuple((k, v) for k, v in p.numbers().items() if k in names)
         place = _jump(force[kind], axes, numbers, tuple({*zip(*each, strict=True)}))

@@ -12,8 +12,8 @@ from jostle.core.storage import Arrays, Keys
 from jostle.core.validation import Floats, Integers
 from jostle.numerics.graphs import connected
 from jostle.sims.nbody.bodies import in_range
-from jostle.sims.nbody.forces.links import LinkIndex
 from jostle.sims.nbody.forces.formula_force import FormulaForce
+from jostle.sims.nbody.forces.links import LinkIndex
 from jostle.sims.nbody.forces.long_range import LongRange
 from jostle.sims.nbody.forces.term import NO_PAIRS
 from jostle.sims.nbody.integrators import step_control

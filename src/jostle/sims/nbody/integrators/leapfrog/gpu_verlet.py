@@ -84,4 +84,6 @@ def step(gpu: Gpu, state: State, h: float) -> tuple[State, StepDiagnostics] | No
         seen[name]
         for name in ("angle", "change", "peak", "fastest", "external_rate", "max_frequency")
     )
-    return State(state.system, motion, *counts), StepDiagnostics._make([*found, crossing, 0.0, False])
+    return State(state.system, motion, *counts), StepDiagnostics._make(
+        [*found, crossing, 0.0, False]
+    )

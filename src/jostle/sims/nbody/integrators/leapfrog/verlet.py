@@ -16,12 +16,12 @@ from jostle.sims.nbody.contact import lasting
 from jostle.sims.nbody.contact.drift import Drift, drift_with_collisions
 from jostle.sims.nbody.contact.events import closing_kick
 from jostle.sims.nbody.contact.impact import FIRST, SECOND
+from jostle.sims.nbody.contact.impulses import NOTHING, Pressed
 from jostle.sims.nbody.contact.lasting import Lasting, Support
 from jostle.sims.nbody.forces import HalfStep
 from jostle.sims.nbody.forces.rods import Rods
 from jostle.sims.nbody.forces.term import Contribution
 from jostle.sims.nbody.integrators.leapfrog import rattle
-from jostle.sims.nbody.integrators.leapfrog.rattle import Pressed
 from jostle.sims.nbody.state import Motion, State
 from jostle.sims.nbody.system import System
 
@@ -82,7 +82,7 @@ def _drift(
     elif system.forces[Rods].active:
         free = _with_rods(state, v, free, h)
     if not (free.contact_rate2 or len(before[0].ends) or len(free.contacts)):
-        return system, free, rattle.NOTHING
+        return system, free, NOTHING
     given = free.a, system.colliders, free.contacts, before, system.forces[Rods].table(), float(h)
     return system, free, rattle.press((x, v), (free.x, free.v), *given)
 
@@ -132,7 +132,7 @@ def step(
     dissipated = state.dissipated + system.forces.half_kick(
         v, HalfStep(True, state.time, h, state.steps, state.position, held, counted)
     )
-    pressed = rattle.NOTHING
+    pressed = NOTHING
     if before[1]:
         kicked = v - state.velocity if spreads(system) else None
         start = (v, a) if kicked is None else (state.velocity, a + 2 / h * kicked)
@@ -161,9 +161,6 @@ def step(
         if len(lasts.ends)
         else forces.total
     )
-    if merged and system.forces.rigid:  # Its rods stop a part of the merged body's motion.
-        loose, v = system.bodies.kinetic_energy(v), system.forces[Rods].held(x, v)
-        dissipated += loose - system.bodies.kinetic_energy(v)
     dissipated += system.forces.half_kick(
         v, HalfStep(False, time, h, state.steps, x, held, counted)
     )
@@ -179,5 +176,8 @@ def step(
         place = np.searchsorted(system.bodies.ids, state.bodies.ids[mergers.into])
         whole = replace(after, system=state.system, motion=Motion(x[place], v[place]))
         after = whole.after_mergers(mergers, system)
+        if state.system.forces.rigid or len(pressed.ends):  # They stop a part of its motion.
+            began = state.system.energy(state.position, state.velocity, state.time)
+            after = replace(after, dissipated=state.dissipated + began - system.energy(x, v, time))
     touched = bool(len(log) or hits or contact_rate2 or len(pressed.ends))
     return Step(after, forces, contact_rate2, touched, lasts)

@@ -16,6 +16,7 @@ from jostle.core.simulation import rounding
 from jostle.core.storage import Keys
 from jostle.core.validation import Floats
 from jostle.sims.nbody.contact import mergers
+from jostle.sims.nbody.contact.impulses import strike
 from jostle.sims.nbody.contact.mergers import Mergers
 from jostle.sims.nbody.forces.rods import Rods
 from jostle.sims.nbody.integrators.gragg import ExtrapolationHistory
@@ -122,7 +123,10 @@ def _bounced(state: State, which: int) -> State:
     free, a = v.copy(), system.forces.accelerations(x, v, state.time)
     given = np.zeros_like(x), a, system.colliders, system.all_contacts, which
     hits, _, resting = steps.collide(x, free, *given)
-    after = v + rods.gains(x, v, free - v, np.zeros(len(x), np.int64)) * rods.held(x, free - v)
+    if system.colliders.static_friction:
+        strike(x, after := v.copy(), system.colliders, system.all_contacts, which, rods.table())
+    else:
+        after = v + rods.gains(x, v, free - v, np.zeros(len(x), np.int64)) * rods.held(x, free - v)
     lost = state.dissipated + state.bodies.kinetic_energy(v) - state.bodies.kinetic_energy(after)
     counts = state.steps, state.collisions + hits, lost, STEPS_AFTER_RESTING * resting
     return State(system, Motion(x, after), state.time, *counts)
