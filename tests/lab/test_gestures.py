@@ -190,3 +190,16 @@ def test_rocks_fly_on_between_frames(lab, experiment, live):
         return (picture(page) != before).any() and clock(page) == time
 
     wait_until(flies_on)
+
+
+def test_a_drag_draws_a_ramp_and_a_click_removes_it(experiment, live, playback):
+    page = experiment("nbody/ramp")
+    restart_paused(page)
+    page.get_by_role("button", name="Wall", exact=True).click()
+    drag(page, at(page, 0.1, 0.3), at(page, 0.5, 0.1))
+    wait_until(lambda: len(live().parameters.inner_walls) == 3 and not playback().dragging)
+    x0, y0, x1, y1 = live().parameters.inner_walls[2]
+    assert x0 < x1
+    assert y0 > y1
+    click(page, at(page, 0.3, 0.2))
+    wait_until(lambda: len(live().parameters.inner_walls) == 2)

@@ -15,7 +15,10 @@ from jostle.sims.nbody.contact import geometry
 from jostle.sims.nbody.contact import lasting as kept
 from jostle.sims.nbody.contact.colliders import LENGTH, SEGMENT, SIZE, Colliders
 from jostle.sims.nbody.contact.geometry import part, tangential
-from jostle.sims.nbody.contact.impulses import (
+from jostle.sims.nbody.contact.lasting import Lasting, Support
+from jostle.sims.nbody.forces import rods
+from jostle.sims.nbody.forces.rods import RodArrays
+from jostle.sims.nbody.integrators.impulses import (
     BLOW,
     BOOST,
     CLOSING,
@@ -38,9 +41,6 @@ from jostle.sims.nbody.contact.impulses import (
     solve,
     vector,
 )
-from jostle.sims.nbody.contact.lasting import Lasting, Support
-from jostle.sims.nbody.forces import rods
-from jostle.sims.nbody.forces.rods import RodArrays
 
 _OVER_RELAXED, _MENDING_SWEEPS = 1.7, 4  # in a heap
 _CLEAR = 1e100  # the gap of a point from a thin wall that it isn't at

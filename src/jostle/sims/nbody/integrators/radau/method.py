@@ -16,10 +16,10 @@ from jostle.core.simulation import rounding
 from jostle.core.storage import Keys
 from jostle.core.validation import Floats
 from jostle.sims.nbody.contact import mergers
-from jostle.sims.nbody.contact.impulses import strike
 from jostle.sims.nbody.contact.mergers import Mergers
 from jostle.sims.nbody.forces.rods import Rods
 from jostle.sims.nbody.integrators.gragg import ExtrapolationHistory
+from jostle.sims.nbody.integrators.impulses import strike
 from jostle.sims.nbody.integrators.integrator import Integrator, StalledError, few, pair_by_pair
 from jostle.sims.nbody.integrators.radau import steps
 from jostle.sims.nbody.integrators.radau.path import DISSIPATED, Path, motion_at
