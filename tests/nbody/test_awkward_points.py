@@ -286,9 +286,8 @@ def test_a_tracer_is_the_limit_of_a_light_body(force, x):
 @pytest.mark.parametrize("potential", ["(x - 0.3)/abs(x - 0.3)", "atan(1/(x - 0.3))"])
 def test_a_jump_without_a_comparison_is_refused(potential):
     sim = NBody([[-1, 0]], [[1, 0]], G=0)
-    sim.add_force("step", potential=potential)
     with pytest.raises(InputError, match=r"jumps at x = 0\.3"):
-        sim.advance(2)
+        sim.add_force("step", potential=potential)
 
 
 @pytest.mark.parametrize("name", ["radius", "mass"])

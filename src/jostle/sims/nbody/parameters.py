@@ -93,6 +93,7 @@ _LENGTH = TypeAdapter[float](
 _Size = Annotated[
     float | tuple[float, ...],
     PlainValidator(_half_widths),
+    PlainSerializer(lambda size: size),
     WithJsonSchema({"type": "number", "exclusiveMinimum": 0}),
 ]
 _Links = Annotated[
