@@ -309,3 +309,14 @@ def test_more_friction_raises_the_static_with_it():
     sim = NBody([[0, 0]], friction=0.2, static_friction=0.3)
     sim.set(friction=0.5)
     assert sim.parameters.contact_friction == (0.5, 0.5)
+
+
+@pytest.mark.parametrize("load", [1, 30, 1e3, 1e4])
+def test_a_stack_slides_as_one_until_it_stops(load):
+    given = {"radius": 0.5, "restitution": 0, "boundary_restitution": 0, "static_friction": 0.6}
+    sim = NBody([[0, 0.5], [0, 1.5]], [[1, 0]] * 2, mass=[1, load], friction=0.1, **given, **EARTH)
+    sim.wall((-9, 0), (9, 0))
+    sim.advance(1)
+    assert_close(sim.position, [[0.51, 0.5], [0.51, 1.5]], atol=1e-5)
+    sim.advance(1)
+    assert_close(sim.position, [[1 / 1.96, 0.5], [1 / 1.96, 1.5]], atol=1e-3)

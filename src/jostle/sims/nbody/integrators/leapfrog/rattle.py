@@ -156,13 +156,16 @@ def press(
             )
             set_vector(own, GUESS, plus(vector(own, RUB), own[PUSH], normal))
             part(change, i, j, split, 1.0 - flown, vector(own, GUESS))
-            later = plus(between(v, i, j), 2.0 * (not flown), vector(own, RUB))
-            own[STOPS] = dot(tangential(u, normal), later) <= 0
+            own[STOPS] = True
         ends[count, 0], ends[count, 1], count = i, j, count + 1
         scale = max(scale, fall + 0.1 * norm(w))
     if not sunk:
         return Pressed(ends[:0], table[:0], scale, lost, 0.0)
     pressed = Pressed(ends[:count], table[:count], scale, 0.0, 0.0)
+    for c in range(count):  # All its contacts count: a load drives a light body on.
+        i, j = ends[c, 0], ends[c, 1]
+        slip = tangential(between(v0, i, j), vector(table[c], NORMAL))
+        table[c, STOPS] *= dot(slip, plus(between(v, i, j), 2.0, between(change, i, j))) <= 0
     for i in range(len(x)):
         add(change, i, 1.0, row(chord, i))
     if len(links.ends):
