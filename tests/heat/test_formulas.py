@@ -151,3 +151,24 @@ def test_a_brief_pulse_at_the_end_of_a_slow_rod(end):
     assert sim.copy().advance(3600, event="temperature(0.002) > 1")
     sim.advance(3600)
     assert_close(sim.measure()["heat"], 1000 * np.sqrt(1e-6 / (np.pi * 3300)), rtol=2e-3)
+
+
+@pytest.mark.parametrize("w", [1e-3, 1e-5, 1e-8])
+@pytest.mark.parametrize(
+    ("layer", "length"),
+    [
+        ("(abs(x - y - 0.1234) < w)/2", 0.8766),
+        ("exp(-((y - 0.02*x - 0.4)/w)^2)/sqrt(pi)", 1),
+        ("(abs(hypot(x - 0.5, y - 0.5) - 0.3) < w)/2", 0.6 * np.pi),
+    ],
+)
+def test_a_thin_layer_keeps_its_heat_at_any_slant(layer, length, w):
+    assert_close(Heat(f"{layer}/w", cells=30, rows=30, w=w).measure()["heat"], length, rtol=2e-3)
+
+
+@pytest.mark.parametrize("at", [0, 0.5, 0.5025, 0.3001])
+def test_a_pole_is_refused_only_if_its_heat_is_infinite(at):
+    heat = Heat("1/sqrt(abs(x - a))", a=at).measure()["heat"]
+    assert_close(heat, 2 * (at**0.5 + (1 - at) ** 0.5), rtol=1e-6)
+    with pytest.raises(InputError, match="must be finite"):
+        Heat("1/abs(x - a)", a=at)

@@ -298,3 +298,35 @@ def test_a_scene_keeps_a_constant_with_the_name_of_a_property(name, tmp_path):
     sim = jostle.load(tmp_path / "scene.toml")
     sim.advance(1)
     assert_close(sim.velocity[0, 0], math.exp(-0.25), rtol=1e-9)
+
+
+@pytest.mark.parametrize(("grip", "acceleration"), [(6, 0), (4, 0.2)])
+def test_typed_friction_on_one_end_of_a_rod_bears_both_at_a_fixed_step(grip, acceleration):
+    given = {"mass": [1, 4], "g": (1, 0), "dt": 0.01}
+    sim = typed([[0, 0], [1, 0]], given=given, force=(f"-{grip}*sign(vx)", 0), on=0)
+    sim.rod(0, 1)
+    sim.advance(1)
+    assert_close(sim.position[:, 0] - [0, 1], [acceleration / 2] * 2, atol=1e-8)
+
+
+def test_a_belt_works_on_a_stuck_body_at_a_fixed_step():
+    sim = typed([0, 0], [0.5, 0], given={"dt": 0.01}, force=("-sign(vx - 0.5)", 0))
+    sim.add_force("spring", potential="x^2/2")
+    sim.advance(1)
+    assert_close(sim.measure()["dissipated"], -(0.5**2) / 2, rtol=1e-6)
+
+
+@pytest.mark.parametrize("integrator", ["auto", "rk4", "leapfrog"])
+@pytest.mark.parametrize("well", ["r/2", "abs(x)/2"])
+def test_a_start_at_the_corner_of_a_well(well, integrator):
+    sim = typed([0, 0], [1, 0], given={"integrator": integrator}, potential=well)
+    sim.advance(1)
+    assert_close([sim.position[0, 0], sim.velocity[0, 0]], [0.75, 0.5], atol=1e-5)
+
+
+@pytest.mark.parametrize("barrier", ["1/cosh(x/w)^2", "1/(1 + exp(-x/w))", "(2 + exp(-x/w))^-0.5"])
+def test_a_distant_narrow_barrier_costs_few_steps(barrier):
+    sim = typed([-1, 0], [1, 0], potential=barrier, w=1e-6)
+    sim.advance(2)
+    assert_close(sim.velocity, [[-1, 0]], atol=1e-9)
+    assert sim.steps < 2000

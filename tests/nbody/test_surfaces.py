@@ -320,3 +320,27 @@ def test_a_stack_slides_as_one_until_it_stops(load):
     assert_close(sim.position, [[0.51, 0.5], [0.51, 1.5]], atol=1e-5)
     sim.advance(1)
     assert_close(sim.position, [[1 / 1.96, 0.5], [1 / 1.96, 1.5]], atol=1e-3)
+
+
+@pytest.mark.parametrize("restitution", [1, 0])
+@pytest.mark.parametrize("load", [1, 1e4])
+def test_a_light_body_tows_a_load_along_a_rough_floor(load, restitution):
+    given = {"radius": 0.1, "friction": 0.3, "boundary_restitution": restitution}
+    sim = NBody([[0, 0.1], [1, 0.1]], mass=[load, 1], **given, **EARTH)
+    sim.wall((-9, 0), (9, 0))
+    sim.rod(0, 1)
+    sim.add_force("rope", force=(4 * (load + 1), 0), on=1)
+    sim.advance(1)
+    assert_close(sim.position, [[0.53, 0.1], [1.53, 0.1]], atol=2e-3)
+    assert_close(sim.measure()["dissipated"], -(load + 1) * 1.06**2 / 2, rtol=5e-3)
+
+
+@pytest.mark.parametrize("dt", [None, 2e-3])
+def test_a_belt_brings_a_dumbbell_on_a_floor_up_to_its_speed(dt):
+    sim = NBody([[0, 0.1], [1, 0.1]], mass=[15, 1], radius=0.1, dt=dt, **EARTH)
+    sim.wall((-9, 0), (9, 0))
+    sim.rod(0, 1)
+    sim.add_force("belt", force=("-2*m*sign(vx - 0.5)", 0))
+    sim.advance(1)
+    assert_close(sim.position[:, 0], [0.4375, 1.4375], atol=1e-5)
+    assert_close(sim.measure()["dissipated"], -16 * 0.5**2 / 2, rtol=1e-5)

@@ -17,7 +17,11 @@ for _count in range(1, 6):
 _TILE = 8  # cells along each axis that are first tried together
 _PIECES = 24, 40_000, 300_000  # of one cell, at least and at most; and of all
 _ALONG_ONE_AXIS = 600
-_FINEST = 1e-13  # of a cell
+_FINEST, _SPECK = 1e-13, 1e-10  # of a cell
+_DOUBT = 0.01, 8.0  # of what is known in a cell, in a thorough search and in a quick one
+_SLACK = 1e-5, 1e-2  # and on a line across it
+# A row of a queue is a box, its share of the cell or 0 once it is split, its roughness and range.
+_SHARE, _ROUGH, _LOW, _HIGH, _WIDTH = 4, 5, 7, 8, 9
 Box = tuple[float, float, float, float]  # from and to, along each axis
 
 
@@ -75,32 +79,123 @@ def _roughness(sums: _Sums, ranges: Program, box: Box, whole: Box) -> tuple[floa
     return r[0, ROUGH] / sums.ease, r[0, ROUGH + 1] / sums.ease
 
 
+@lean_kernel
+def _finest(low: float, high: float) -> float:
+    return max(_FINEST * (high - low), 4e-15 * abs(high))
+
+
+@lean_kernel
+def _box(piece: Floats) -> Box:
+    return piece[0], piece[1], piece[2], piece[3]
+
+
 @called_kernel
 def _divide(
-    sums: _Sums, ranges: Program, cell: int, whole: Box, queue: Floats, pieces: int
-) -> None:
-    """Halve the largest pieces first. A row of `queue` is a box and its share of the cell.
+    sums: _Sums, ranges: Program, whole: Box, cell: Box, queue: Floats, pieces: int, slack: float
+) -> int:
+    """Halve the largest pieces first. Returns how many rows of `queue` that fills.
 
-    Along a curved edge their number doubles each time, so that ends at so many `pieces`.
+    Along a slanting edge their number doubles each time, so that ends at so many `pieces`.
     """
-    first, end = 0, 1
+    queue[0, 0], queue[0, 1], queue[0, 2], queue[0, 3] = cell
+    first, end, level, known, queue[0, _SHARE] = 0, 1, np.nan, 0.0, 1.0
     while first < end:
-        box, share = (
-            (queue[first, 0], queue[first, 1], queue[first, 2], queue[first, 3]),
-            queue[first, 4],
-        )
-        rough, first = _roughness(sums, ranges, box, whole), first + 1
-        m = 1 + (rough[0] > 1 and box[1] - box[0] > _FINEST * (queue[0, 1] - queue[0, 0]))
-        n = 1 + (rough[1] > 1 and box[3] - box[2] > _FINEST * (queue[0, 3] - queue[0, 2]))
-        if m * n == 1 or end + m * n > (pieces if m * n == 4 else len(queue)):
-            _add(sums, cell, share, box, rough)
+        own, first = queue[first], first + 1
+        box, share = _box(own), own[_SHARE]
+        own[_ROUGH], own[_ROUGH + 1] = _roughness(sums, ranges, box, whole)
+        own[_LOW], own[_HIGH] = ranges.registers[0, LOW], ranges.registers[0, HIGH]
+        m = 1 + (own[_ROUGH] > 1 and box[1] - box[0] > _finest(cell[0], cell[1]))
+        n = 1 + (own[_ROUGH + 1] > 1 and box[3] - box[2] > _finest(cell[2], cell[3]))
+        if m * n == 1:
+            level = level if level == level else own[_LOW]
+            known += share * abs(own[_LOW] - level)
             continue
+        full = end + m * n > (pieces if m * n == 4 else len(queue))
+        if full or share * (own[_HIGH] - own[_LOW]) < slack * known < np.inf:
+            continue
+        own[_SHARE] = 0.0
         for i in range(m):
             for j in range(n):
                 for k in range(2):
                     queue[end, k] = box[0] + (i + k) / m * (box[1] - box[0])
                     queue[end, 2 + k] = box[2] + (j + k) / n * (box[3] - box[2])
-                queue[end, 4], end = share / (m * n), end + 1
+                queue[end, _SHARE], end = share / (m * n), end + 1
+    return end
+
+
+@lean_kernel
+def _is_slanted(piece: Floats) -> bool:
+    return bool(piece[_SHARE] > _SPECK**2 and min(piece[_ROUGH], piece[_ROUGH + 1]) > 1)
+
+
+@called_kernel
+def _across_a_layer(pieces: Floats, doubt: float) -> int:
+    """If their points may miss a thin layer, the axis that best crosses it. Else −1."""
+    low, high, unknown, x, y = np.inf, -np.inf, 0.0, (np.inf, -np.inf), (np.inf, -np.inf)
+    for place in range(len(pieces)):
+        own = pieces[place]
+        if _is_slanted(own):
+            low, high, unknown = min(low, own[_LOW]), max(high, own[_HIGH]), unknown + own[_SHARE]
+            x, y = (min(x[0], own[0]), max(x[1], own[1])), (min(y[0], own[2]), max(y[1], own[3]))
+    above = below = 0.0
+    for place in range(len(pieces)):
+        own = pieces[place]
+        if own[_SHARE] and not _is_slanted(own):
+            above += own[_SHARE] * max(own[_LOW] - low, 0.0)
+            below += own[_SHARE] * max(high - own[_HIGH], 0.0)
+    if not 0 < unknown < 0.7 or unknown * (high - low) <= doubt * min(above, below) < np.inf:
+        return -1
+    return int(x[1] - x[0] >= y[1] - y[0])
+
+
+@called_kernel
+def _add_pieces(sums: _Sums, cell: int, share: float, pieces: Floats) -> None:
+    """A pole is left out, unless the specks beside it show that its integral is infinite."""
+    pole, in_specks, in_all = False, 0.0, 0.0
+    for place in range(len(pieces)):
+        own = pieces[place]
+        speck, size = own[_SHARE] < _SPECK, own[_SHARE] * max(own[_LOW], -own[_HIGH], 0.0)
+        if size < np.inf:
+            in_specks, in_all = in_specks + size * speck, in_all + size
+        if own[_SHARE] and speck and not own[_HIGH] - own[_LOW] < np.inf:
+            pole = True
+        elif own[_SHARE]:
+            _add(sums, cell, share * own[_SHARE], _box(own), (own[_ROUGH], own[_ROUGH + 1]))
+    if pole and in_specks > 0.01 * in_all:
+        sums.out[cell] = np.inf
+
+
+@called_kernel
+def _add_rough(
+    sums: _Sums,
+    ranges: Program,
+    cell: tuple[int, Box],
+    whole: Box,
+    room: tuple[Floats, Floats, int],
+    quick: int,
+) -> None:
+    """Where a thin layer slants, Gauss's rule picks lines across it, and those are halved."""
+    queue, line, most = room
+    pieces = queue[: _divide(sums, ranges, whole, cell[1], queue, most, 0.0)]
+    axis = _across_a_layer(pieces, _DOUBT[quick])
+    slanted = 0
+    for place in range(len(pieces)):
+        slanted += _is_slanted(pieces[place])
+    if axis >= 0 and slanted > most // 8:  # Each line costs as much as many pieces.
+        pieces = queue[: _divide(sums, ranges, whole, cell[1], queue, max(most // 16, 5), 0.0)]
+    for place in range(len(pieces)):
+        own = pieces[place]
+        if axis >= 0 and _is_slanted(own):
+            for k in range(3):
+                x, y = (
+                    own[0] + _RULES[3, 0, k] * (own[1] - own[0]),
+                    own[2] + _RULES[3, 0, k] * (own[3] - own[2]),
+                )
+                box = (x, x, own[2], own[3]) if axis else (own[0], own[1], y, y)
+                parts = line[: _divide(sums, ranges, whole, box, line, most, _SLACK[quick])]
+                _add_pieces(sums, cell[0], own[_SHARE] * _RULES[3, 1, k], parts)
+            own[_SHARE] = 0.0
+    _add_pieces(sums, cell[0], 1.0, pieces)
 
 
 @kernel
@@ -135,10 +230,10 @@ def grid_means(
                     else:
                         _add(sums, i * len(y) + j, 1.0, box, rough)
     pieces = min(max(effort // max(count, 1), _PIECES[0]), _PIECES[1]) * (count > 0)
-    queue = np.empty((pieces + min(_ALONG_ONE_AXIS, 10 * _PIECES[2] // max(count, 1)), 5))
+    along = min(_ALONG_ONE_AXIS, 10 * _PIECES[2] // max(count, 1))
+    queues = np.empty((pieces + along, _WIDTH)), np.empty((along + 1, _WIDTH)), pieces
     for cell in left[:count]:
         i, j = divmod(cell, len(y))
-        queue[0, 0], queue[0, 1], queue[0, 2], queue[0, 3] = x[i, 0], x[i, 1], y[j, 0], y[j, 1]
-        queue[0, 4] = 1.0
-        _divide(sums, ranges, cell, whole, queue, pieces)
+        box = x[i, 0], x[i, 1], y[j, 0], y[j, 1]
+        _add_rough(sums, ranges, (cell, box), whole, queues, int(quick))
     _flush(sums)

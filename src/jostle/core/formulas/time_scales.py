@@ -7,6 +7,7 @@ gives warning: in exp(−u²), or in t > 5, it is smooth, and shows how soon som
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
 from typing import NamedTuple
 
 from jostle.core.formulas.graph import Node, reached
@@ -14,7 +15,7 @@ from jostle.core.formulas.graph import Node, reached
 TURN = 0.17  # A step of this over a rate ends just short of a switch, and resolves all else.
 _LEVELLING = ("tanh", "erf", "arctan", "arcsinh")
 _WAVY = ("sin", "cos", "tan")
-_OVERFLOW = 700  # Beyond this, an exponential is of use only where it has levelled something off.
+_VAST = 40  # An exponential of more than this hides no feature: it has swamped all beside it.
 _MANY_LEVELS = 100
 _SWITCHES = ("less", "less_equal", "maximum", "minimum")
 
@@ -52,22 +53,31 @@ def _scales(node: Node, rate_of: Callable[[Node], Node]) -> Iterator[tuple[Node,
         soon = p + apply("maximum", p * p - q, 0) ** 0.5
         return TURN * (1.001 * apply("maximum", soon, 0) + abs(q) ** 0.5), "switch"
 
+    def pole(u: Node) -> tuple[Node, str]:
+        exponents = [
+            (each.arguments[0] if "exp" in each.operation else abs(each.arguments[0])) - _VAST
+            for each in reached([u])
+            if each.operation in ("exp", "expm1", "sinh", "cosh")
+        ]
+        eased = reduce(partial(apply, "maximum"), exponents, node.graph.of(1))
+        return 0.5 * against(u, u) / eased, "pole"
+
     if operation in _WAVY:
         yield against(1.0), "smooth"
     elif operation in ("exp", "expm1"):
-        yield against(apply("maximum", apply("maximum", -u, u - _OVERFLOW), 1)), "smooth"
+        yield against(apply("maximum", apply("maximum", -u, u - _VAST), 1)), "smooth"
     elif operation in ("sinh", "cosh", *_LEVELLING):
-        flat = abs(u) - _OVERFLOW * (operation not in _LEVELLING)
+        flat = abs(u) - _VAST * (operation not in _LEVELLING)
         yield against(apply("maximum", flat, 1)), "smooth"
     elif operation == "log1p":
-        yield 0.5 * against(1 + u), "pole"
+        yield pole(1 + u)
     elif operation == "power" and (n := node.arguments[1].value) is None:
         exponent = node.arguments[1] * apply("log", u)
         yield against(apply("maximum", -exponent, 1), exponent), "smooth"
     elif operation == "log" or (operation == "power" and (n or 0) < 0):
-        yield 0.5 * against(u), "pole"
+        yield pole(u)
     elif operation == "divide":
-        yield 0.5 * against(node.arguments[1], node.arguments[1]), "pole"
+        yield pole(node.arguments[1])
     elif operation in _SWITCHES:
         yield nearing_zero(u - node.arguments[1])
     elif operation == "abs":

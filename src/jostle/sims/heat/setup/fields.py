@@ -31,7 +31,7 @@ def _sampler(value: Any, name: str, shape: tuple[int, ...], cell: float) -> Any:
         Sampler(value, name, least=_LEAST.get(name, -np.inf)),
         (np.indices(shape) + 0.5) * cell,
     )
-    return f(*centres) if means.is_random(f, centres) else f
+    return f(*centres) if not f.formula and means.is_random(f, centres) else f
 
 
 def field(

@@ -19,7 +19,7 @@ from jostle.sims.nbody.forces.springs import Springs
 
 TERMS = (FormulaForce, FormulaPairForce, Springs, Relativity, Rods)  # Rods must come last.
 _UNSETTLED = 1e-9
-_MOST_PASSES = 3000  # between static friction and rods, each of which answers to the other
+_MOST_PASSES, _MOST_KICKS = 3000, 200  # between static friction and rods, which answer each other
 _accelerate, _moving, _tension, _hold, _settle, _stick, _rates, _among = (
     over_terms(TERMS, hook)
     for hook in (
@@ -126,7 +126,7 @@ def _kick(
 ) -> float:
     """By the implicit midpoint rule, together with `a`, which the drift has given or will give.
 
-    The kick ends `ahead` of the time of `v`.
+    The kick ends `ahead` of the time of `v`. Returns the energy taken.
     """
     zeros, f, middle, moved = np.zeros(x.shape), np.empty(x.shape), v.copy(), np.zeros(len(x))
     before = np.inf
@@ -145,16 +145,22 @@ def _kick(
     for i in range(len(v)):
         if moved[i] > _UNSETTLED:
             stuck[count], count = i, count + 1
-            put(middle, i, plus(row(v, i), ahead, row(a, i)))
         else:
             add(v, i, tau, row(f, i))
     if count:
-        _stop(forces, x, middle, t, tau, stuck[:count])
+        ended = middle.copy()
+        for i in stuck[:count]:
+            put(ended, i, plus(row(v, i), ahead, row(a, i)))
+        _stop(forces, x, ended, t, tau, stuck[:count])
         for i in stuck[:count]:
             start = plus(row(v, i), ahead - tau, row(a, i))
-            put(v, i, plus(row(middle, i), -ahead, row(a, i)))
-            put(middle, i, times(0.5, plus(row(middle, i), 1.0, start)))
+            put(middle, i, times(0.5, plus(row(ended, i), 1.0, start)))
         power = _moving_alone(forces, x, zeros, middle, t, f)
+        for i in stuck[:count]:  # Static friction is not the formula's value, and may do work.
+            end, w = plus(row(ended, i), -ahead, row(a, i)), forces[-1].inverse_inertia[i]
+            extra = plus(row(f, i), -1 / tau, minus(end, row(v, i)))
+            power += dot(extra, row(middle, i)) / w if w else 0.0
+            put(v, i, end)
     return tau * power
 
 
@@ -165,7 +171,25 @@ def half_kick(
     """As `Forces.half_kick`."""
     if forces is None:
         return 0.0
-    taken = _kick(forces, x, v, a, t, h / 2, h / 2 * opening) if implicit else 0.0
-    if len(forces[-1].ends):
+    rigid, tau, taken = len(forces[-1].ends) > 0, h / 2, 0.0
+    # The kick must know the rods' pull, which in turn answers to it.
+    start, pulled, before = v.copy(), a.copy(), np.inf
+    for turn in range(_MOST_KICKS):
+        for i in range(len(v) * (turn > 0)):
+            put(v, i, plus(row(start, i), tau * (not opening), minus(row(pulled, i), row(a, i))))
+        if implicit:
+            taken = _kick(forces, x, v, pulled, t, tau, tau * opening)
+        if not rigid:
+            break
+        for i in range(len(v) * (turn > 0 and opening)):
+            add(v, i, tau, minus(row(pulled, i), row(a, i)))
+        kicked, worst, size = v.copy(), 0.0, 0.0
         _hold(forces, x, np.zeros(x.shape), v, a, h * opening)
+        for i in range(len(v) * implicit):
+            add(pulled, i, 1 / tau, minus(row(v, i), row(kicked, i)))
+            worst = max(worst, norm(minus(row(v, i), row(kicked, i))))
+            size = max(size, tau * norm(row(pulled, i)))
+        if not _UNSETTLED * size < worst < before:
+            break
+        before = worst
     return taken

@@ -283,7 +283,8 @@ def _among(own: RodArrays, subset: Subset) -> RodArrays:
 
 
 @kernel
-def _held(own: RodArrays, x: Floats, v: Floats, h: float) -> Floats:
+def nearest_motion(own: RodArrays, x: Floats, v: Floats, h: float) -> Floats:
+    """The nearest velocities that stretch no rod: now, or in a straight flight of `h`."""
     zeros, v = np.zeros(x.shape), v.copy()
     _hold(own, x, zeros, v, zeros, h)
     return v
@@ -359,21 +360,4 @@ class Rods(Term):
         return RodArrays(*own, *room, np.zeros((len(w) * self.active, 3)), np.zeros(2))
 
     def held(self, x: Floats, v: Floats, h: float = 0.0) -> Floats:
-        """The nearest velocities that stretch no rod: now, or in a straight flight of `h`."""
-        return _held(self.table(), x, v, float(h))
-
-    @np.errstate(all="ignore")
-    def gains(self, x: Floats, v: Floats, change: Floats, groups: Integers) -> Floats:
-        """For each body, the factor on `held` of the `change` that impacts made in a free `v`.
-
-        Rods take up part of a blow, so it must be that much harder to give the same rebound.
-        """
-
-        def rebound(u: Floats) -> Floats:
-            size, against = (
-                np.bincount(groups, self.bodies.inertia * (u * w).sum(axis=1)) for w in (u, -v)
-            )
-            return size / against
-
-        gains = rebound(change) / rebound(self.held(x, change))
-        return np.where((gains > 0) & (gains < 1e6), gains, 1)[groups, None]
+        return nearest_motion(self.table(), x, v, float(h))

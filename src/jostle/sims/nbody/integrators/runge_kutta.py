@@ -22,6 +22,7 @@ from jostle.sims.nbody.integrators.integrator import Integrator, StalledError, p
 from jostle.sims.nbody.integrators.leapfrog import verlet
 from jostle.sims.nbody.integrators.step_control import (
     CEILING,
+    GINGERLY,
     STALLED,
     crossing_time,
     least_step,
@@ -69,13 +70,13 @@ def _steps(
             if forces.moving:
                 power += weight * accelerate_moving(forces, x, dx, u, time + reach, a)
             if stage == 0 and dt == 0:
-                rates(forces, x, dx, v, time, a, found)
+                typed = rates(forces, x, dx, v, time, a, found)
                 soft = max(quickest(found, SOFT), quickest(found, SWITCH))
                 h = min(h, angle / quickest(found, HARD))
                 clock[_CEILING] = clock[_CEILING] or CEILING * h
                 least = 1e3 * least_step(clock[_LONGEST], time)
                 h = min(h, max(angle / soft, least), max(angle / quickest(found, JUMP), 1e-4 * h))
-                h = min(h, clock[_CEILING])
+                h = min(h, clock[_CEILING]) * (GINGERLY if typed and not clock[_LONGEST] else 1.0)
                 if not h > STALLED * clock[_LONGEST]:
                     return taken or -1
                 if (h > limit - time and not clip) or time >= limit:

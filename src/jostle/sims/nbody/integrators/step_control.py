@@ -17,6 +17,8 @@ from jostle.sims.nbody.state import State
 STALLED = 1e-14
 # Bodies that fly apart allow ever longer steps. This many times the first keeps them finite.
 CEILING = 1e12
+# A first step under typed forces is this much shorter: at a corner they hide what is just beyond.
+GINGERLY = 1e-4
 # A group may shrink to a point. This share of the longest step so far carries it through.
 LEAST_CROSSING = 1e-6
 # Only the leapfrog holds bodies that rest on each other. It goes on for so long after the last.

@@ -81,7 +81,9 @@ class AdaptiveLeapfrog(FixedLeapfrog):
         longest = crossing_time(x, state.velocity, a, system.colliders.wall_size, state.time)
         longest /= _crowding(system)
         if rate := step_control.terms_rate(state, a, 1 / longest)[0]:
-            longest = min(longest, 1 / rate)
+            longest = min(longest, max(1 / rate, 1e-9 * longest))
+        if system.forces.optional and not state.leapfrog_steps_left:
+            longest *= step_control.GINGERLY
         return float(system.parameters.step_angle * longest / max(len(x), 1) ** 0.5)
 
     def advance(self, state: State, limit: float, most: int, clip: bool) -> State | None:
@@ -126,7 +128,8 @@ class AdaptiveLeapfrog(FixedLeapfrog):
         hits = after.collisions - state.collisions
         eventful = after.system is not state.system or hits > len(after.bodies) + 10
         dt = min(min(ideal_dt, h) if eventful else ideal_dt * trend, _GROWTH * h, history.ceiling)
-        left = max(state.leapfrog_steps_left - 1, 0)
+        # Only a step of its full length shows whether bodies rest.
+        left = max(state.leapfrog_steps_left - (dt < _GROWTH * h), 0)
         if touched and state.leapfrog_steps_left and hits > len(after.bodies) / 500 > 0.2:
             left = STEPS_AFTER_CONTACT
         if diagnostics.chattering and state.leapfrog_steps_left and few(after.system):

@@ -11,6 +11,7 @@ from jostle.numerics.vectors import add, minus, norm, put, row
 from jostle.sims.nbody.contact import drift, lasting
 from jostle.sims.nbody.contact.colliders import Colliders
 from jostle.sims.nbody.contact.events import closing_kick
+from jostle.sims.nbody.contact.impact import FIRST, SECOND
 from jostle.sims.nbody.contact.lasting import Lasting, Support
 from jostle.sims.nbody.contact.mergers import Mergers
 from jostle.sims.nbody.forces import completed, long_range, quickest, steady, whole_half_kick
@@ -19,6 +20,7 @@ from jostle.sims.nbody.forces.rods import RodArrays, Rods
 from jostle.sims.nbody.integrators import step_control
 from jostle.sims.nbody.integrators.integrator import Integrator, StalledError, few
 from jostle.sims.nbody.integrators.leapfrog import rattle, verlet
+from jostle.sims.nbody.integrators.rod_impacts import share_bounces
 from jostle.sims.nbody.integrators.step_control import STEPS_AFTER_RESTING
 from jostle.sims.nbody.state import Motion, State
 from jostle.sims.nbody.system import System
@@ -55,6 +57,7 @@ def _next_step(
     lasts: Lasting,
     clock: Floats,
     angle: float,
+    rigid: bool,
 ) -> tuple[float, float]:
     """Its ideal length, and that cut short at a change of contact."""
     time, zeros, whole, hard, soft, jump = clock[_TIME], np.zeros(x.shape), a, 0.0, 0.0, 0.0
@@ -65,7 +68,7 @@ def _next_step(
             max(quickest(found, SOFT), quickest(found, SWITCH)),
             quickest(found, JUMP),
         )
-    longest, change = lasting.pace(lasts, colliders, x, v, whole, angle)
+    longest, change = lasting.pace(lasts, colliders, x, v, a if rigid else whole, angle)
     longest = min(longest, step_control.crossing_time(x, v, a, colliders.wall_size, time))
     rate = max(angle / longest, hard / 2, long_range.rate(forces.newton, x, zeros, v, zeros)[0] / 2)
     rate = max(rate, min(soft, 1e9 / time), min(jump, _CHATTER * rate))
@@ -78,23 +81,25 @@ def _steps(
     motion: tuple[Floats, Floats],
     colliders: Colliders,
     lasts: Lasting,
-    no_rods: RodArrays,
+    links: RodArrays,
     progress: tuple[Floats, Integers],
     bounds: tuple[float, bool, int, float, int, bool, bool],
 ) -> tuple[int, Lasting]:
     """Step in place. Returns how many times, or the fault of a `Flight`; and the contacts."""
-    forces, colliders, no_rods = borrowed((forces, colliders, no_rods))
+    forces, colliders, links = borrowed((forces, colliders, links))
     (x, v), (clock, counts), (limit, clip, most, angle, dim, implicit, timeless) = (
         motion,
         progress,
         bounds,
     )
     a, unmerged = steady(forces, x), Mergers(np.arange(len(x)), np.zeros((2, 0, 3)))
+    rigid = len(links.ends) > 0
+    spread = implicit and not rigid
     for taken in range(most):
         time = clock[_TIME]
         if time >= limit or counts[_LEFT] == 0 or (timeless and counts[_STILL_FOR] >= _STILL_STEPS):
             return taken, lasts
-        ideal, change = _next_step(forces, x, v, a, colliders, lasts, clock, angle)
+        ideal, change = _next_step(forces, x, v, a, colliders, lasts, clock, angle, rigid)
         # Aiming at the ideal of its middle keeps the steps nearly symmetric in time.
         trend = min(max(ideal / clock[_IDEAL], 0.8), 1.1) ** 0.5 if clock[_IDEAL] else 1.0
         usual = min(ideal * trend, 2 * clock[_STEP])
@@ -112,27 +117,31 @@ def _steps(
         lost = whole_half_kick(forces, implicit, x, v, held, (time, h, True))
         kicked, flying = v - v0, a.copy()
         for i in range(len(x)):
-            if implicit:
+            if spread:
                 add(flying, i, 2 / h, row(kicked, i))
                 add(held, i, 2 / h, row(kicked, i))
                 put(v, i, row(v0, i))
             put(v0, i, row(v, i))
         flight = drift.fly((x, v, held), colliders, (lasts, support), dim, (h, 0.0, h), unmerged)
-        log, left = flight.log, h
+        log, left, bounced = flight.log, h, 0.0
         while True:
             if flight.fault:
                 return flight.fault, lasts
-            left, lost = left - flight.flown, lost + flight.dissipated
+            left, bounced = left - flight.flown, bounced + flight.dissipated
             counts[_COLLISIONS] += flight.collisions
             if not left > 0:
                 break
             times = h, h - left, min(flight.span, left)
             flight = drift.fly((x, v, held), colliders, (lasts, support), dim, times, unmerged)
             log = np.concatenate((log, flight.log)) if len(log) < 100 * len(x) else log
+        if rigid and len(log):
+            struck, log = log[:, FIRST : SECOND + 1].astype(np.int64), log[:0]
+            start = x0, v0, a + support.held
+            bounced *= share_bounces(start, (x, v), colliders, struck, links, h)
         pressed = rattle.press(
-            (x0, v0), (x, v), flying, colliders, flight.contacts, (lasts, support), no_rods, h
+            (x0, v0), (x, v), flying, colliders, flight.contacts, (lasts, support), links, h
         )
-        if implicit:
+        if spread:
             lost += verlet.unspread(colliders.inertia, (x0, v0), (x, v), kicked, h)
         before, a, gain = a, steady(forces, x), np.zeros(x.shape)
         closing_kick(a - before, h, log, colliders, gain)
@@ -141,10 +150,10 @@ def _steps(
             put(held, i, row(a, i))
             add(held, i, 0.0 if support.struck[i] else 1.0, row(support.held, i))
         lost += whole_half_kick(forces, implicit, x, v, held, (time + h, h, False))
-        lasts, rubbed = rattle.release(pressed, x, v, colliders, no_rods, h, usual)
+        lasts, rubbed = rattle.release(pressed, x, v, colliders, links, h, usual)
         clock[_TIME] = limit if h == limit - time else time + h
         clock[_DISSIPATED], clock[_STEP], clock[_IDEAL] = (
-            clock[_DISSIPATED] + (lost + rubbed),
+            clock[_DISSIPATED] + (lost + bounced + rubbed),
             usual,
             ideal,
         )
@@ -172,7 +181,7 @@ class Resting(Integrator[RestingHistory]):
     def takes(system: System) -> bool:
         forces, p = system.forces, system.parameters
         paired = any(len(term.exerting) for term in forces.active)
-        plain = not (forces.rigid or system.colliders.merge or p.corrected or forces.ranges.any())
+        plain = not (system.colliders.merge or p.corrected or forces.ranges.any())
         return (
             plain and forces.compilable and p.device == "cpu" and (not paired or few(system, False))
         )

@@ -10,7 +10,6 @@ import numpy as np
 
 from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.validation import Floats
-from jostle.numerics.graphs import connected
 from jostle.numerics.vectors import add, dot, minus, plus, row
 from jostle.sims.nbody.contact import lasting
 from jostle.sims.nbody.contact.drift import Drift, drift_with_collisions
@@ -22,6 +21,7 @@ from jostle.sims.nbody.forces.rods import Rods
 from jostle.sims.nbody.forces.term import Contribution
 from jostle.sims.nbody.integrators.impulses import NOTHING, Pressed
 from jostle.sims.nbody.integrators.leapfrog import rattle
+from jostle.sims.nbody.integrators.rod_impacts import share_bounces
 from jostle.sims.nbody.state import Motion, State
 from jostle.sims.nbody.system import System
 
@@ -51,23 +51,6 @@ def kick(v: Floats, before: Floats, after: Floats, h: float) -> None:
             v[i, k] += h / 2 * (after[i, k] - before[i, k])
 
 
-def _with_rods(state: State, v: Floats, free: Drift, h: float) -> Drift:
-    """What the contacts of a drift from velocities `v` come to, where rods join the bodies."""
-    rods, x, bodies = state.system.forces[Rods], state.position, state.bodies
-    if not len(free.log):
-        return free
-    chord, end = (v + share * h * (free.a + free.support.held) for share in (0.5, 1))
-    touching = free.log[:, [FIRST, SECOND]].astype(np.int64)
-    ends = np.vstack([rods.ends, touching[touching[:, 1] >= 0]])
-    groups = connected(len(x), ends[~bodies.fixed[ends].any(axis=1)])
-    gains = rods.gains(x, end, free.v - end, groups)
-    end += gains * rods.held(x, free.v - end)
-    chord += gains * rods.held(x, (free.x - x) / h - chord)
-    lost = free.dissipated * (float(gains.max()) - 1)
-    moved = x + h * rods.held(x, chord, h)
-    return free._replace(x=moved, v=end, dissipated=free.dissipated + lost, log=free.log[:0])
-
-
 def _drift(
     state: State, v: Floats, a: Floats, before: tuple[Lasting, Support], h: float
 ) -> tuple[System, Drift, Pressed]:
@@ -79,8 +62,11 @@ def _drift(
             np.bincount(free.merged.into, minlength=len(x))[stay, None] > 1, free.x, x[stay]
         )
         free.support.last[:], v, before = x, v[stay], (lasting.NONE, free.support)
-    elif system.forces[Rods].active:
-        free = _with_rods(state, v, free, h)
+    elif system.forces[Rods].active and len(free.log):
+        start, links = (x, v, free.a + free.support.held), system.forces[Rods].table()
+        struck = free.log[:, FIRST : SECOND + 1].astype(np.int64)
+        gain = share_bounces(start, (free.x, free.v), system.colliders, struck, links, float(h))
+        free = free._replace(dissipated=gain * free.dissipated, log=free.log[:0])
     if not (free.contact_rate2 or len(before[0].ends) or len(free.contacts)):
         return system, free, NOTHING
     given = free.a, system.colliders, free.contacts, before, system.forces[Rods].table(), float(h)

@@ -24,6 +24,7 @@ from jostle.sims.nbody.integrators.integrator import Integrator, StalledError, f
 from jostle.sims.nbody.integrators.radau import steps
 from jostle.sims.nbody.integrators.radau.path import DISSIPATED, Path, motion_at
 from jostle.sims.nbody.integrators.radau.steps import Bounds, Progress
+from jostle.sims.nbody.integrators.rod_impacts import share_bounces
 from jostle.sims.nbody.integrators.step_control import STALLED, STEPS_AFTER_RESTING
 from jostle.sims.nbody.integrators.time_scales import overdamping
 from jostle.sims.nbody.state import Motion, State
@@ -120,13 +121,13 @@ def _take(
 def _bounced(state: State, which: int) -> State:
     """Where rods join the bodies."""
     system, (x, v), rods = state.system, (state.position, state.velocity), state.system.forces[Rods]
-    free, a = v.copy(), system.forces.accelerations(x, v, state.time)
-    given = np.zeros_like(x), a, system.colliders, system.all_contacts, which
-    hits, _, resting = steps.collide(x, free, *given)
+    after, a = v.copy(), system.forces.accelerations(x, v, state.time)
+    touching = system.colliders, system.all_contacts
+    hits, _, resting = steps.collide(x, after, np.zeros_like(x), a, *touching, which)
     if system.colliders.static_friction:
-        strike(x, after := v.copy(), system.colliders, system.all_contacts, which, rods.table())
+        strike(x, after := v.copy(), *touching, which, rods.table())
     else:
-        after = v + rods.gains(x, v, free - v, np.zeros(len(x), np.int64)) * rods.held(x, free - v)
+        share_bounces((x, v, 0 * a), (x.copy(), after), *touching, rods.table(), 0.0)
     lost = state.dissipated + state.bodies.kinetic_energy(v) - state.bodies.kinetic_energy(after)
     counts = state.steps, state.collisions + hits, lost, STEPS_AFTER_RESTING * resting
     return State(system, Motion(x, after), state.time, *counts)

@@ -1,0 +1,58 @@
+"""What the bounces of a drift or an instant come to, where rods join the bodies.
+
+Rods take up part of a blow, so it must be that much harder to give the same rebound.
+"""
+
+import numpy as np
+
+from jostle.core.compiled import kernel
+from jostle.core.validation import Floats, Integers
+from jostle.numerics.graphs import connected
+from jostle.numerics.vectors import dot, minus, plus, put, row, times
+from jostle.sims.nbody.contact.colliders import Colliders
+from jostle.sims.nbody.forces.rods import RodArrays, nearest_motion
+
+
+@kernel
+def share_bounces(
+    start: tuple[Floats, Floats, Floats],
+    end: tuple[Floats, Floats],
+    colliders: Colliders,
+    touching: Integers,
+    links: RodArrays,
+    h: float,
+) -> float:
+    """Change the `end` of a drift of free bodies. Returns the factor on the energy that it lost."""
+    (x0, v0, a), (x, v), count = start, end, 0
+    pairs = np.empty((len(touching) + 2 * len(links.ends), 2), np.int64)
+    for k in range(len(pairs)):
+        if k < len(touching):
+            i, j = touching[k, 0], touching[k, 1]
+        else:
+            rod, side = divmod(k - len(touching), 2)
+            i, j = links.ends[rod, 0], links.ends[rod, 1 + side]
+        if j >= 0 and not (colliders.fixed[i] or colliders.fixed[j]):
+            pairs[count, 0], pairs[count, 1], count = i, j, count + 1
+    groups, chord = connected(len(x), pairs[:count]), np.empty(x.shape)
+    for i in range(len(x)):  # From here on, `x` and `v` hold what the bounces changed.
+        put(chord, i, plus(row(v0, i), h / 2, row(a, i)))
+        put(x, i, minus(times(1 / h if h else 0.0, minus(row(x, i), row(x0, i))), row(chord, i)))
+        put(v, i, minus(row(v, i), plus(row(v0, i), h, row(a, i))))
+    blow, detour = nearest_motion(links, x0, v, 0.0), nearest_motion(links, x0, x, 0.0)
+    sums, most = np.zeros((len(x), 2, 2)), 0.0
+    for i in range(len(x)):
+        came = plus(row(v0, i), h, row(a, i))
+        for k, u in enumerate((row(v, i), row(blow, i))):
+            sums[groups[i], k, 0] += colliders.inertia[i] * dot(u, u)
+            sums[groups[i], k, 1] += colliders.inertia[i] * dot(u, came)
+    for i in range(len(x)):
+        own = sums[groups[i]]
+        gain = own[0, 0] / own[0, 1] / (own[1, 0] / own[1, 1])
+        gain = gain if 0 < gain < 1e6 else 1.0
+        put(v, i, plus(plus(row(v0, i), h, row(a, i)), gain, row(blow, i)))
+        put(chord, i, plus(row(chord, i), gain, row(detour, i)))
+        most = max(most, gain)
+    chord = nearest_motion(links, x0, chord, h)
+    for i in range(len(x)):
+        put(x, i, plus(row(x0, i), h, row(chord, i)))
+    return most
