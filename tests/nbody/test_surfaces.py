@@ -344,3 +344,22 @@ def test_a_belt_brings_a_dumbbell_on_a_floor_up_to_its_speed(dt):
     sim.advance(1)
     assert_close(sim.position[:, 0], [0.4375, 1.4375], atol=1e-5)
     assert_close(sim.measure()["dissipated"], -16 * 0.5**2 / 2, rtol=1e-5)
+
+
+@pytest.mark.parametrize("masses", [[1, 1, 1], [8, 1, 7], [1, 50, 2]])
+def test_elastic_bounces_of_a_chain_with_one_end_on_the_floor_keep_the_energy(masses):
+    sim = NBody([[0, 0.1], [0.7, 0.4], [1.2, 0.9]], mass=masses, radius=0.1, **EARTH)
+    sim.wall((-9, 0), (9, 0))
+    sim.rod([0, 1], [1, 2])
+    before = sim.measure()["energy"]
+    sim.advance(2)
+    assert_close(sim.measure()["energy"], before, rtol=2e-3)
+
+
+def test_rods_that_rest_under_a_typed_load_dissipate_nothing():
+    sim = NBody([[0, 0.1], [1, 0.1], [2, 0.1]], mass=[1, 20, 3], radius=0.1, **EARTH)
+    sim.wall((-9, 0), (9, 0))
+    sim.rod([0, 1], [1, 2])
+    sim.add_force("load", force=(0, "-5*m*(t > 1)"))
+    sim.advance(3)
+    assert_close(sim.measure()["dissipated"], 0, atol=1e-3)

@@ -19,7 +19,7 @@ from jostle.sims.nbody.forces.springs import Springs
 
 TERMS = (FormulaForce, FormulaPairForce, Springs, Relativity, Rods)  # Rods must come last.
 _UNSETTLED = 1e-9
-_MOST_PASSES, _MOST_KICKS = 3000, 200  # between static friction and rods, which answer each other
+_MOST_PASSES, _MOST_KICKS = 3000, 30  # between static friction and rods, which answer each other
 _accelerate, _moving, _tension, _hold, _settle, _stick, _rates, _among = (
     over_terms(TERMS, hook)
     for hook in (
@@ -165,31 +165,52 @@ def _kick(
 
 
 @kernel
+def _kick_on_rods(
+    forces: Any, x: Floats, v: Floats, a: Floats, t: float, h: float, opening: bool
+) -> float:
+    """The kick must know the rods' pull, which in turn answers to it.
+
+    A stuck body gives way only slowly, so the turns are hastened by Aitken's relaxation (Irons and
+    Tuck 1969). That may overshoot, so the best is kept.
+    """
+    start, u, whole, zeros = v.copy(), v.copy(), a.copy(), np.zeros(v.shape)
+    pull, before, tau, boost, least, taken = zeros.copy(), zeros, h / 2, 1.0, np.inf, 0.0
+    for _ in range(_MOST_KICKS):
+        for i in range(len(v)):
+            put(whole, i, plus(row(a, i), 1 / tau, row(pull, i)))
+            put(u, i, plus(row(start, i), 1.0 - opening, row(pull, i)))
+        work = _kick(forces, x, u, whole, t, tau, tau * opening)
+        for i in range(len(v) * opening):
+            add(u, i, 1.0, row(pull, i))
+        left, along, across, worst, size = u.copy(), 0.0, 0.0, 0.0, 0.0
+        _hold(forces, x, zeros, u, a, h * opening)
+        for i in range(len(v)):
+            put(left, i, minus(row(u, i), row(left, i)))
+            gain, w = minus(row(before, i), row(left, i)), forces[-1].inverse_inertia[i] or 1.0
+            along, across = along + dot(row(before, i), gain) / w, across + dot(gain, gain) / w
+            worst, size = max(worst, norm(row(left, i))), max(size, tau * norm(row(whole, i)))
+        if not worst >= least:
+            least, taken = worst, work
+            for i in range(len(v)):
+                put(v, i, row(u, i))
+        if not _UNSETTLED * size < worst < 1e4 * least:
+            break
+        boost, before = min(max(boost * along / across, 1.0), 1e4) if along > 0 else 1.0, left
+        for i in range(len(v)):
+            add(pull, i, boost, row(left, i))
+    return taken
+
+
+@kernel
 def half_kick(
     forces: Any, implicit: bool, x: Floats, v: Floats, a: Floats, t: float, h: float, opening: bool
 ) -> float:
     """As `Forces.half_kick`."""
     if forces is None:
         return 0.0
-    rigid, tau, taken = len(forces[-1].ends) > 0, h / 2, 0.0
-    # The kick must know the rods' pull, which in turn answers to it.
-    start, pulled, before = v.copy(), a.copy(), np.inf
-    for turn in range(_MOST_KICKS):
-        for i in range(len(v) * (turn > 0)):
-            put(v, i, plus(row(start, i), tau * (not opening), minus(row(pulled, i), row(a, i))))
-        if implicit:
-            taken = _kick(forces, x, v, pulled, t, tau, tau * opening)
-        if not rigid:
-            break
-        for i in range(len(v) * (turn > 0 and opening)):
-            add(v, i, tau, minus(row(pulled, i), row(a, i)))
-        kicked, worst, size = v.copy(), 0.0, 0.0
-        _hold(forces, x, np.zeros(x.shape), v, a, h * opening)
-        for i in range(len(v) * implicit):
-            add(pulled, i, 1 / tau, minus(row(v, i), row(kicked, i)))
-            worst = max(worst, norm(minus(row(v, i), row(kicked, i))))
-            size = max(size, tau * norm(row(pulled, i)))
-        if not _UNSETTLED * size < worst < before:
-            break
-        before = worst
-    return taken
+    if not len(forces[-1].ends):
+        return _kick(forces, x, v, a, t, h / 2, h / 2 * opening) if implicit else 0.0
+    if implicit:
+        return _kick_on_rods(forces, x, v, a, t, h, opening)
+    _hold(forces, x, np.zeros(x.shape), v, a, h * opening)
+    return 0.0

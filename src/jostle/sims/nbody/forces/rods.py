@@ -16,7 +16,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from jostle.core.compiled import as_index, called_kernel, kernel, lean_kernel, pair_term
+from jostle.core.compiled import as_flag, as_index, called_kernel, kernel, lean_kernel, pair_term
 from jostle.core.errors import InputError
 from jostle.core.validation import Flags, Floats, Integers
 from jostle.numerics.vectors import (
@@ -197,7 +197,7 @@ def _tension(own: RodArrays, x: Floats, offset: Floats, v: Floats, a: Floats, ag
 
 
 @called_kernel
-def project(own: RodArrays, v: Floats, a: Floats, h: float, before: float) -> float:
+def project(own: RodArrays, v: Floats, a: Floats, h: float, before: float, bent: bool) -> float:
     """After `factor`, one pass toward keeping the lengths through a drift. `a` may be empty.
 
     Returns the square of the stretching that it found, and does nothing if that was so `before`.
@@ -207,7 +207,7 @@ def project(own: RodArrays, v: Floats, a: Floats, h: float, before: float) -> fl
         d, chord = row(own.d, k), _across(own, k, v)
         chord = plus(chord, h / 2, _across(own, k, a)) if len(a) else chord
         own.each[_PULL, k], length = dot(d, chord), own.each[_LENGTH, k]
-        if length and h:
+        if length and h and bent:
             stretch = 0.0 if own.last[_GIVEN] else dot(d, d) - length * length
             own.each[_PULL, k] += (h * dot(chord, chord) + stretch / h) / 2
         worst += own.each[_PULL, k] ** 2 / dot(d, d)
@@ -220,8 +220,9 @@ def project(own: RodArrays, v: Floats, a: Floats, h: float, before: float) -> fl
 def _hold(own: RodArrays, x: Floats, offset: Floats, v: Floats, a: Floats, h: float) -> float:
     factor(own, x, offset)
     before = np.inf
-    for _ in range(100 if h else 1):  # With no flight it is linear, and one pass solves it.
-        worst = project(own, v, a, h, before)
+    project(own, v, a, h, before, as_flag(False))  # With no flight, this linear part is all.
+    for _ in range(100 if h else 0):
+        worst = project(own, v, a, h, before, as_flag(True))
         if not 0 < worst < before * (0.5 if own.last[_GIVEN] else 1.0):
             break
         before = worst

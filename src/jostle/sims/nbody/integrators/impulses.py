@@ -113,7 +113,7 @@ def _sweeps(own: Pressed, v: Floats, sliding: float, links: RodArrays, h: float)
     for sweep in range(most):
         worst = _sweep(own.ends, own.table, v, sliding)
         if len(links.ends):
-            worst = max(worst, rods.project(links, v, v[:0], h, np.inf))
+            worst = max(worst, rods.project(links, v, v[:0], h, np.inf, h > 0))
         tolerance = _ROUNDING if sweep < thorough else 1e-3 if len(links.ends) else _TOLERANCE
         if worst <= (own.scale * tolerance) ** 2:
             break

@@ -140,7 +140,7 @@ def press(
         set_vector(own, NORMAL, normal)
         own[SHARES], own[SHARES + 1] = split
         own[TARGET], own[BLOW] = dot(normal, w) + short / h, max(-dot(normal, u), 0.0)
-        blow = norm(between(v, i, j)) * struck
+        blow = norm(between(v, i, j)) * (struck or len(links.ends) > 0)
         own[SLIP] = max(norm(tangential(u, normal)), norm(tangential(w, normal)), blow)
         if geometry.restitution(colliders, j) < 1:
             own[CLOSING] = abs(dot(normal, u)) + max(opening, 0.0) / h + blow

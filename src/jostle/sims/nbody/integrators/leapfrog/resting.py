@@ -10,14 +10,16 @@ from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import add, minus, norm, put, row
 from jostle.sims.nbody.contact import drift, lasting
 from jostle.sims.nbody.contact.colliders import Colliders
+from jostle.sims.nbody.contact.drift import Flight
 from jostle.sims.nbody.contact.events import closing_kick
-from jostle.sims.nbody.contact.impact import FIRST, SECOND
+from jostle.sims.nbody.contact.impact import FIRST, SECOND, TIME
 from jostle.sims.nbody.contact.lasting import Lasting, Support
 from jostle.sims.nbody.contact.mergers import Mergers
 from jostle.sims.nbody.forces import completed, long_range, quickest, steady, whole_half_kick
 from jostle.sims.nbody.forces.compiled import HARD, JUMP, SOFT, SWITCH, Compiled
 from jostle.sims.nbody.forces.rods import RodArrays, Rods
 from jostle.sims.nbody.integrators import step_control
+from jostle.sims.nbody.integrators.impulses import BLOW, PUSH, Pressed
 from jostle.sims.nbody.integrators.integrator import Integrator, StalledError, few
 from jostle.sims.nbody.integrators.leapfrog import rattle, verlet
 from jostle.sims.nbody.integrators.rod_impacts import share_bounces
@@ -28,9 +30,8 @@ from jostle.sims.nbody.system import System
 _WORK_FOR_A_BATCH = 30_000  # bodies, times steps
 _STILL = 1e-13, 1e-6  # of a body's size, in a step: alone, and in a heap
 _STILL_STEPS = 8
-_CHATTER = (
-    30.0  # times the usual rate. Where typed friction holds a body, some jump is always near.
-)
+_CHATTER = 30.0  # times the usual rate. Where typed friction holds a body, a jump is always near.
+_BRIEF = 0.01  # of a step. Among rods, the step of a bounce is only of first order.
 _TIME, _DISSIPATED, _STEP, _IDEAL = range(4)
 _COLLISIONS, _LEFT, _STILL_FOR = range(3)
 
@@ -76,6 +77,35 @@ def _next_step(
 
 
 @kernel
+def _fly(
+    motion: tuple[Floats, Floats, Floats],
+    colliders: Colliders,
+    before: tuple[Lasting, Support],
+    dim: int,
+    h: float,
+    unmerged: Mergers,
+) -> Flight:
+    """All the stretches of a drift, as one."""
+    last = drift.fly(motion, colliders, before, dim, (h, 0.0, h), unmerged)
+    log, left, hits, lost = last.log, h - last.flown, last.collisions, last.dissipated
+    while left > 0 and not last.fault:
+        times = h, h - left, min(last.span, left)
+        last = drift.fly(motion, colliders, before, dim, times, unmerged)
+        log = np.concatenate((log, last.log)) if len(log) < 100 * len(motion[0]) else log
+        left, hits, lost = left - last.flown, hits + last.collisions, lost + last.dissipated
+    return Flight(last.contacts, log, last.fault, h, h, hits, lost, last.contact_rate2)
+
+
+@lean_kernel
+def _caught(pressed: Pressed) -> bool:
+    """Whether a body that should have bounced was stopped, as the rods brought it in early."""
+    for c in range(len(pressed.ends)):
+        if pressed.table[c, PUSH] > 0 and pressed.table[c, BLOW] > pressed.scale:
+            return True
+    return False
+
+
+@kernel
 def _steps(
     forces: Compiled,
     motion: tuple[Floats, Floats],
@@ -94,7 +124,6 @@ def _steps(
     )
     a, unmerged = steady(forces, x), Mergers(np.arange(len(x)), np.zeros((2, 0, 3)))
     rigid = len(links.ends) > 0
-    spread = implicit and not rigid
     for taken in range(most):
         time = clock[_TIME]
         if time >= limit or counts[_LEFT] == 0 or (timeless and counts[_STILL_FOR] >= _STILL_STEPS):
@@ -107,53 +136,49 @@ def _steps(
         h = (time + h) - time  # as the clock will count it
         if (h > limit - time and not clip) or time + h == time:
             return taken, lasts
-        h, x0, v0, support = (
-            min(h, limit - time),
-            x.copy(),
-            v.copy(),
-            lasting.support_of(lasts, colliders, x),
-        )
-        held = a + support.held
-        lost = whole_half_kick(forces, implicit, x, v, held, (time, h, True))
-        kicked, flying = v - v0, a.copy()
-        for i in range(len(x)):
-            if spread:
+        h, x0, came = min(h, limit - time), x.copy(), v.copy()
+        while True:
+            support = lasting.support_of(lasts, colliders, x)
+            held = a + support.held
+            lost = whole_half_kick(forces, implicit, x, v, held, (time, h, True))
+            kicked, flying = v - came, a.copy()
+            for i in range(len(x) * implicit):
                 add(flying, i, 2 / h, row(kicked, i))
                 add(held, i, 2 / h, row(kicked, i))
-                put(v, i, row(v0, i))
-            put(v0, i, row(v, i))
-        flight = drift.fly((x, v, held), colliders, (lasts, support), dim, (h, 0.0, h), unmerged)
-        log, left, bounced = flight.log, h, 0.0
-        while True:
+                put(v, i, row(came, i))
+            v0, flight = v.copy(), _fly((x, v, held), colliders, (lasts, support), dim, h, unmerged)
             if flight.fault:
                 return flight.fault, lasts
-            left, bounced = left - flight.flown, bounced + flight.dissipated
-            counts[_COLLISIONS] += flight.collisions
-            if not left > 0:
+            log, gain = flight.log, 1.0
+            if rigid and len(log):
+                struck, log = log[:, FIRST : SECOND + 1].astype(np.int64), log[:0]
+                start = x0, v0, flying + support.held
+                gain = share_bounces(start, (x, v), colliders, struck, lasts.ends, links, h)
+            pressed = rattle.press(
+                (x0, v0), (x, v), flying, colliders, flight.contacts, (lasts, support), links, h
+            )
+            if not (rigid and h > 2 * _BRIEF * usual and (len(flight.log) or _caught(pressed))):
                 break
-            times = h, h - left, min(flight.span, left)
-            flight = drift.fly((x, v, held), colliders, (lasts, support), dim, times, unmerged)
-            log = np.concatenate((log, flight.log)) if len(log) < 100 * len(x) else log
-        if rigid and len(log):
-            struck, log = log[:, FIRST : SECOND + 1].astype(np.int64), log[:0]
-            start = x0, v0, a + support.held
-            bounced *= share_bounces(start, (x, v), colliders, struck, links, h)
-        pressed = rattle.press(
-            (x0, v0), (x, v), flying, colliders, flight.contacts, (lasts, support), links, h
-        )
-        if spread:
+            sooner = 0.99 * flight.log[0, TIME] if len(flight.log) else h / 2
+            h = wanted = (time + max(sooner, _BRIEF * usual)) - time
+            for i in range(len(x)):
+                put(x, i, row(x0, i))
+                put(v, i, row(came, i))
+        counts[_COLLISIONS] += flight.collisions
+        lost += gain * flight.dissipated
+        if implicit:
             lost += verlet.unspread(colliders.inertia, (x0, v0), (x, v), kicked, h)
-        before, a, gain = a, steady(forces, x), np.zeros(x.shape)
-        closing_kick(a - before, h, log, colliders, gain)
+        before, a, kick = a, steady(forces, x), np.zeros(x.shape)
+        closing_kick(a - before, h, log, colliders, kick)
         for i in range(len(x)):
-            add(v, i, 1.0, row(gain, i))
+            add(v, i, 1.0, row(kick, i))
             put(held, i, row(a, i))
             add(held, i, 0.0 if support.struck[i] else 1.0, row(support.held, i))
         lost += whole_half_kick(forces, implicit, x, v, held, (time + h, h, False))
         lasts, rubbed = rattle.release(pressed, x, v, colliders, links, h, usual)
         clock[_TIME] = limit if h == limit - time else time + h
         clock[_DISSIPATED], clock[_STEP], clock[_IDEAL] = (
-            clock[_DISSIPATED] + (lost + bounced + rubbed),
+            clock[_DISSIPATED] + (lost + rubbed),
             usual,
             ideal,
         )

@@ -65,7 +65,9 @@ def _drift(
     elif system.forces[Rods].active and len(free.log):
         start, links = (x, v, free.a + free.support.held), system.forces[Rods].table()
         struck = free.log[:, FIRST : SECOND + 1].astype(np.int64)
-        gain = share_bounces(start, (free.x, free.v), system.colliders, struck, links, float(h))
+        gain = share_bounces(
+            start, (free.x, free.v), system.colliders, struck, before[0].ends, links, float(h)
+        )
         free = free._replace(dissipated=gain * free.dissipated, log=free.log[:0])
     if not (free.contact_rate2 or len(before[0].ends) or len(free.contacts)):
         return system, free, NOTHING
@@ -100,7 +102,7 @@ def unspread(
 
 def spreads(system: System) -> bool:
     forces = system.forces
-    return forces.implicit and not (forces.rigid or system.colliders.merge)
+    return forces.implicit and not system.colliders.merge
 
 
 def step(

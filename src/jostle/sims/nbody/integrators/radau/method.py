@@ -127,7 +127,9 @@ def _bounced(state: State, which: int) -> State:
     if system.colliders.static_friction:
         strike(x, after := v.copy(), *touching, which, rods.table())
     else:
-        share_bounces((x, v, 0 * a), (x.copy(), after), *touching, rods.table(), 0.0)
+        share_bounces(
+            (x, v, 0 * a), (x.copy(), after), *touching, system.all_contacts[:0], rods.table(), 0.0
+        )
     lost = state.dissipated + state.bodies.kinetic_energy(v) - state.bodies.kinetic_energy(after)
     counts = state.steps, state.collisions + hits, lost, STEPS_AFTER_RESTING * resting
     return State(system, Motion(x, after), state.time, *counts)
