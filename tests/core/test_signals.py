@@ -1,9 +1,12 @@
 """Real signals, by the hundred, in a process of their own."""
 
+import signal
 import subprocess
 import sys
 
 import pytest
+
+from jostle.core.compiled import kernel
 
 SCRIPT = """
 import os, random, signal, threading, time
@@ -53,3 +56,24 @@ for sim in (crowd, sky, cluster):
 def test_each_ctrl_c_is_a_keyboard_interrupt_and_leaves_the_run_whole():
     done = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_ctrl_c_while_llvm_makes_machine_code_is_heard(tmp_path, monkeypatch):
+    monkeypatch.setenv("JOSTLE_CACHE", str(tmp_path))
+
+    @kernel
+    def twice(x: int) -> int:
+        return 2 * x
+
+    def interrupt(frame, event, _):
+        if event == "call" and frame.f_code.co_name == "_raw_object_cache_notify":
+            sys.setprofile(None)
+            signal.raise_signal(signal.SIGINT)
+
+    sys.setprofile(interrupt)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            twice(1)
+    finally:
+        sys.setprofile(None)
+    assert twice(21) == 42

@@ -11,7 +11,17 @@ from llvmlite import binding  # type: ignore[import-untyped]
 from numba.core import codegen, compiler, registry
 from numba.extending import typeof_impl
 
+from jostle.core import signals
+
 # mypy: disable-error-code="no-untyped-call"
+
+
+def _to_machine_code(library: Any, usual: Any = codegen.JITCodeLibrary._finalize_specific) -> None:
+    """LLVM calls back into Python here. A Ctrl-C would be lost there, and the kernel with it."""
+    signals.deferred(usual, [library], lambda: False)
+
+
+codegen.JITCodeLibrary._finalize_specific = _to_machine_code  # type: ignore[assignment, method-assign]
 
 
 class _WithoutEnvironments:

@@ -104,7 +104,9 @@ def _hasten(table: Floats, v: Floats, memory: Floats, before: float) -> float:
 
 
 @kernel
-def _sweeps(own: Pressed, v: Floats, sliding: float, links: RodArrays, h: float) -> bool:
+def _sweeps(
+    own: Pressed, v: Floats, sliding: float, links: RodArrays, h: float, bent: bool
+) -> bool:
     """Returns whether it came near a solution."""
     few, worst = len(own.ends) <= kept.FEW, 0.0
     thorough = min(_THOROUGH[int(few)] // max(len(own.ends), 1), _MOST_SWEEPS[0])
@@ -113,7 +115,7 @@ def _sweeps(own: Pressed, v: Floats, sliding: float, links: RodArrays, h: float)
     for sweep in range(most):
         worst = _sweep(own.ends, own.table, v, sliding)
         if len(links.ends):
-            worst = max(worst, rods.project(links, v, v[:0], h, np.inf, h > 0))
+            worst = max(worst, rods.project(links, v, v[:0], h, np.inf, bent))
         tolerance = _ROUNDING if sweep < thorough else 1e-3 if len(links.ends) else _TOLERANCE
         if worst <= (own.scale * tolerance) ** 2:
             break
@@ -127,17 +129,17 @@ def solve(own: Pressed, v: Floats, sliding: float, links: RodArrays, h: float) -
     """`links` have been factored.
 
     Among rods, strong friction can leave no solution, or a violent one (Painlevé's paradox). It is
-    then lessened for this step.
+    then lessened for this step. The rods' turning can do the same, and is then left to the next.
     """
     table, start = own.table[: len(own.table) * bool(len(links.ends))].copy(), v.copy()
-    for share in (0.5, 0.25, 0.0, 0.0):
-        solved = _sweeps(own, v, sliding, links, h)
-        if not (len(table) and sliding):
+    bent = h > 0
+    for share in (0.5, 0.25, 0.0, 0.0, 0.0):
+        solved, calm = _sweeps(own, v, sliding, links, h, bent), True
+        for i in range(len(v) * bool(len(table))):
+            calm &= norm(row(v, i)) <= norm(row(start, i)) + _VIOLENT * own.scale
+        if not len(table) or (calm and (solved or not sliding)) or not (sliding or bent):
             return
-        for i in range(len(v)):
-            solved &= norm(row(v, i)) <= norm(row(start, i)) + _VIOLENT * own.scale
-        if solved:
-            return
+        bent &= bool(sliding)
         for i in range(len(v)):
             put(v, i, row(start, i))
         for c in range(len(table)):
