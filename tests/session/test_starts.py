@@ -65,7 +65,11 @@ def test_reset_goes_back_to_what_was_made_by_hand(
     play(playback)
     playback.seek(0)  # A rewind takes the edit out of the run, but not out of the start.
     playback.reset()
-    assert (playback.sim.time, playback.own_start, address.unsaved(playback)) == (0, True, True)
+    assert (playback.sim.time, playback.made.own_start, address.unsaved(playback)) == (
+        0,
+        True,
+        True,
+    )
     np.testing.assert_array_equal(getattr(playback.sim, made), mine)
     if as_at_first:
         np.testing.assert_array_equal(

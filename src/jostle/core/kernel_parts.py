@@ -21,7 +21,7 @@ def _to_machine_code(library: Any, usual: Any = codegen.JITCodeLibrary._finalize
     signals.deferred(usual, [library], lambda: False)
 
 
-codegen.JITCodeLibrary._finalize_specific = _to_machine_code  # type: ignore[assignment, method-assign]
+codegen.JITCodeLibrary._finalize_specific = _to_machine_code  # type: ignore[method-assign]
 
 
 class _WithoutEnvironments:

@@ -18,12 +18,12 @@ def _set_parameters(playback: Playback) -> tuple[dict[str, Any], dict[str, Any]]
     sim = playback.unsteered()
     assert sim.origin is not None
     changed = differences(sim.parameters, sim.origin.built)
-    changed |= {name: getattr(sim.parameters, name) for name in playback.reapplied}
+    changed |= {name: getattr(sim.parameters, name) for name in playback.made.reapplied}
     controls = playback.presenter.controls(sim) if changed else []
     shown = {c.name: changed.pop(c.name) for c in controls if c.name in changed}
     typed = {name: changed[name] for name in playback.presenter.addressed if name in changed}
     # They may speak of bodies that only the viewer's own start has.
-    if playback.own_start or len(str(typed)) > _LONGEST_IN_AN_ADDRESS:
+    if playback.made.own_start or len(str(typed)) > _LONGEST_IN_AN_ADDRESS:
         new = shown.keys() - sim.origin.built.declared() if typed else set()
         return {name: value for name, value in shown.items() if name not in new}, changed
     return typed | shown, {name: value for name, value in changed.items() if name not in typed}
@@ -31,7 +31,7 @@ def _set_parameters(playback: Playback) -> tuple[dict[str, Any], dict[str, Any]]
 
 def _at_its_presets_address(playback: Playback) -> bool:
     origin = playback.sim.origin
-    return origin is not None and origin.preset.name == playback.work.document.address
+    return origin is not None and origin.preset.name == playback.made.work.document.address
 
 
 def changes(playback: Playback) -> dict[str, Any]:
@@ -45,15 +45,15 @@ def changes(playback: Playback) -> dict[str, Any]:
         differences(origin.setup, origin.preset.setup())
         | _set_parameters(playback)[0]
         | display
-        | {**watching.differences(playback.view, playback.original.view)}
+        | {**watching.differences(playback.view, playback.made.original.view)}
     )
 
 
 def unsaved(playback: Playback) -> bool:
     """Whether there is work that its address would not bring back."""
     if _at_its_presets_address(playback):
-        return playback.own_start or bool(playback.view.lesson or _set_parameters(playback)[1])
-    return playback.revision != playback.work.kept
+        return playback.made.own_start or bool(playback.view.lesson or _set_parameters(playback)[1])
+    return playback.made.revision != playback.made.work.kept
 
 
 def apply(playback: Playback, changes: Mapping[str, Any]) -> None:

@@ -29,7 +29,7 @@ def _point(playback: Playback, camera: Camera) -> None:
 def go_to(playback: Playback, index: int, resuming: bool) -> None:
     """A page that comes back finds the steps so far applied, unless there is work to keep."""
     _step(playback, index)
-    fresh = playback.lesson_step is None and playback.revision == playback.work.kept
+    fresh = playback.lesson_step is None and playback.made.revision == playback.made.work.kept
     wanted = range(index + 1) if resuming and fresh else () if resuming else [index]
     for step in (_step(playback, each) for each in wanted):
         for name, value in step.set.items():

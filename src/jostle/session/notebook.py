@@ -32,7 +32,7 @@ def _theories(playback: Playback, reading: protocol.Reading) -> dict[str, float 
 def record(playback: Playback, keys: Sequence[str]) -> protocol.Recorded:
     sim, lesson, stopwatch = playback.sim, playback.view.lesson, playback.stopwatch
     reading = reports.reading(playback, with_theory=True)
-    playback.last_reading = reading.follows  # No chart has seen it.
+    playback.note(last_reading=reading.follows)  # No chart has seen it.
     given = given_to_formulas(playback, stopwatch.reading(sim.time))
     values: dict[str, float | None] = {}
     for name, value in playback.values().items():

@@ -39,7 +39,7 @@ def greeting(playback: Playback, session: str, anew: bool) -> protocol.Opened:
         session=session,
         notes=playback.notes,
         anew=anew,
-        document=playback.work.document,
+        document=playback.made.work.document,
         camera=playback.last_look,
         featured=list(view.featured),
         tools=list(presenter.tools),
@@ -87,7 +87,7 @@ def status(playback: Playback) -> protocol.Status:
         entries=[*playback.presenter.entries(sim), *watching.entries(playback.view)],
         can_undo=bool(playback.undos.behind),
         can_redo=bool(playback.undos.ahead),
-        own_start=playback.own_start,
+        own_start=playback.made.own_start,
         unsaved=address.unsaved(playback),
         theory=playback.shows_theory,
         running=playback.errand is not None,
@@ -125,9 +125,9 @@ def _withdraw(
 
 def _gauges(playback: Playback) -> list[Gauges]:
     """Each keeps its fullest scale, so that what dies away is seen to."""
-    found, peaks = playback.presenter.gauges(playback), playback.peaks
-    playback.peaks = {each.title: max(each.full, peaks.get(each.title, 0)) for each in found}
-    return [replace(each, full=playback.peaks[each.title]) for each in found]
+    found, peaks = playback.presenter.gauges(playback), playback.made.peaks
+    playback.note(peaks={each.title: max(each.full, peaks.get(each.title, 0)) for each in found})
+    return [replace(each, full=playback.made.peaks[each.title]) for each in found]
 
 
 def _meets_its_goal(playback: Playback) -> bool:
@@ -155,18 +155,19 @@ def reading(playback: Playback, with_theory: bool = False) -> protocol.Reading:
         for plot in (*own_plots, *presenter.plots(sim))
     ]
     now, drift, values["expected"] = sim.conserved(), None, np.nan
-    if now and playback.baseline:
-        values["expected"] = values[now.key] - (now.value - playback.baseline.value)
-        drift = now.drift_from(playback.baseline) if now.tested else None
+    if now and playback.made.baseline:
+        values["expected"] = values[now.key] - (now.value - playback.made.baseline.value)
+        drift = now.drift_from(playback.made.baseline) if now.tested else None
     withdrawn = _withdraw(playback, values, plots, len(own_plots))
     figures = presenter.figures(sim)
     if not (with_theory or playback.shows_theory):
         withdrawn, figures = {}, [replace(figure, theory=None) for figure in figures]
         for plot in plots:
             plot.curves[:] = [each for each in plot.curves if each.style != "theory"]
-    follows, playback.last_reading = playback.last_reading, next(playback.serials)
+    follows = playback.made.last_reading
+    playback.note(last_reading=next(playback.serials))
     return protocol.Reading(
-        serial=playback.last_reading,
+        serial=playback.made.last_reading,
         follows=follows,
         time=sim.time,
         values={**values},

@@ -113,18 +113,19 @@ class Session:
                 with self._guarded(refusable=True):
                     sim, work = received.opened()
                     self.playback = Playback(sim, self._limits, self._clock)
-                    self.playback.work, self._commanded = work, {"connect"}
+                    self.playback.note(work=work)
+                    self._commanded = {"connect"}
                     return [Connect()]
         return commands
 
     def _owes_a_draft(self, playback: Playback) -> bool:
         wanted = self._opening.document and not playback.dragging
-        return bool(wanted) and self._drafted != playback.revision
+        return bool(wanted) and self._drafted != playback.made.revision
 
     def _send_a_draft(self, playback: Playback) -> None:
         if not self._owes_a_draft(playback) or self._clock() < self._next_draft:
             return
-        self._drafted = playback.revision
+        self._drafted = playback.made.revision
         if (
             address.unsaved(playback)
             and (size := playback.timeline.snapshots[-1].size) < _LARGEST_DRAFT
@@ -230,19 +231,19 @@ class Session:
 
     def _report(self, playback: Playback, greet: bool = False) -> None:
         subject = (
-            playback.original,
+            playback.made.original,
             playback.preset,
             playback.sim.units,
-            playback.work.document,
+            playback.made.work.document,
             playback.view.measure,
             playback.view.lesson and playback.view.lesson.model_dump(exclude=_KNOBS_VALUES),
             [(each.name, each.unit) for each in playback.presenter.instruments(playback)],
         )
         status = reports.status(playback)
         if greet or subject != self._greeted:
-            anew = (subject[0], playback.work) != self._greeted_work
+            anew = (subject[0], playback.made.work) != self._greeted_work
             self._tell(reports.greeting(playback, self._opening.id, anew))
-            self._greeted_work = subject[0], playback.work
+            self._greeted_work = subject[0], playback.made.work
         self._tell(status)
         self._greeted, self._integrator = subject, playback.sim.integrator
 

@@ -56,13 +56,13 @@ class Received:
 
 def take(playback: Playback, received: Received) -> None:
     sim, work = received.opened()
-    original = playback.original
+    original = playback.made.original
     if received.adding:
         playback.edit(lambda stage: stage.presenter.include(stage, sim))
         return
     playback.open(sim, work)
     if received.draft and received.draft.address != FILE_ADDRESS and type(sim) is type(original):
-        playback.original, playback.own_start = original, True
+        playback.note(original=original, own_start=True)
 
 
 def whole_state(playback: Playback, title: str = "", from_the_start: bool = False) -> bytes:
@@ -122,7 +122,7 @@ def exported(playback: Playback, wanted: protocol.Export) -> bytes:
 def as_python(playback: Playback) -> tuple[protocol.Script, bytes | None]:
     """The script, and the file that goes with it, if it needs one."""
     sim = playback.as_seen()
-    text, needs_file = script(sim, playback.first if playback.untouched else None)
+    text, needs_file = script(sim, playback.made.first if playback.made.untouched else None)
     message = protocol.Script("script", text, "")
     if not needs_file:
         return message, None

@@ -98,7 +98,7 @@ async def save(form: forms.Saving, site: Here, user: Member) -> forms.Saved:
     driver = site.sessions.require(form.session, user)
     if (playback := driver.session.playback) is None:
         raise HTTPException(409, "The experiment hasn't started yet.")
-    work, revision = playback.work, playback.revision
+    work, revision = playback.made.work, playback.made.revision
     if form.replaces not in (None, work.document.id):
         raise HTTPException(409, "This is no longer the experiment that it would replace.")
     trails, sim = playback.trails, playback.as_seen()

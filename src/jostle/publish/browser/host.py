@@ -100,7 +100,7 @@ class Host:
         return self._session.playback
 
     def state(self, title: str, from_the_start: bool) -> bytes:
-        self._saving = self._playback.work, self._playback.revision
+        self._saving = self._playback.made.work, self._playback.made.revision
         return whole_state(self._playback, title, from_the_start)
 
     def saved(self, document: str) -> None:
