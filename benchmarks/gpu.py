@@ -65,8 +65,15 @@ def rows() -> Iterator[object]:
     seconds = race(rivals)
     for name, time in seconds.items():
         yield f"  {name:28}{1e3 * time:8.1f} ms {count**2 / time / 1e9:9.2f} billion pairs/s"
-    if hardware:
-        rate = count**2 / seconds["jostle, a whole step"]
-        yield Ratio("pairs/s over 1e12, the target for an H100", rate / 1e12, at_least=1)
-    else:
+    if not hardware:
         yield "  This adapter is software, so its speed says nothing of a card's."
+        return
+    rate = count**2 / seconds["jostle, a whole step"]
+    yield Ratio("pairs/s over 1e12, on a data-centre card", rate / 1e12, at_least=2)
+    for count in (1000, 3000, 10_000, 30_000, 100_000, 300_000, 1_000_000):
+        x = np.random.default_rng(0).normal(size=(count, 3))
+        sims = {
+            on: jostle.NBody(x, softening=softening, dt=1e-6, device=on) for on in ("gpu", "cpu")
+        }
+        gpu, cpu = race({on: sim.step for on, sim in sims.items()}, rounds=3).values()
+        yield f"  {count:9,} bodies: {1e3 * gpu:7.1f} ms; {sims['cpu'].engine}: {1e3 * cpu:7.1f} ms"

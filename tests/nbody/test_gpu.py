@@ -203,7 +203,7 @@ def test_long_work_is_split_without_changing_it(found, monkeypatch):
 
     monkeypatch.setattr(Program, "run", watched)
     assert_same_run(gpu, cpu, 0.06, atol=1e-3)
-    assert max(widths) == 128
+    assert max(widths) == 256
 
 
 def test_copies_and_saved_states_go_on_alike(tmp_path):
@@ -369,3 +369,11 @@ def test_auto_tries_a_card_before_it_trusts_it(found, monkeypatch, old, new, sai
     with pytest.warns(UserWarning, match=said) if said else nullcontext():
         assert sim.engine.startswith("CPU" if said else "GPU")
     assert_same_run(sim, cpu, 0.05)
+
+
+@pytest.mark.parametrize("gap", [1e-1, 1e-2, 3e-3, 1e-3, 1e-6, 1e-9])
+def test_each_body_of_a_close_pair_is_right(gap):
+    x = np.random.default_rng(2).normal(size=(300, 3))
+    gpu, cpu = both(np.vstack([x, x + gap * x[::-1]]))
+    error = np.linalg.norm(gpu.accelerations() - cpu.accelerations(), axis=1)
+    assert (error < 1e-4 * np.linalg.norm(cpu.accelerations(), axis=1)).all()

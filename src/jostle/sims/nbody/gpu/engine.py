@@ -59,7 +59,7 @@ def _add_forces(program: Program, stepped: bool) -> None:
     job = program.job
     job["stepped"] = stepped
     if job["sources"]:
-        program.sweep("far", -(-program.count // (2 * GROUP)) * GROUP, int(job["sources"]))
+        program.sweep("far", program.count, int(job["sources"]))
     if job["nucleons"]:
         program.sweep("near", int(job["nucleons"]), int(job["nucleons"]))
 

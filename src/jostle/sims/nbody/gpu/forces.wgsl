@@ -3,47 +3,97 @@
 
 const TAU = 6.283185307;
 
-fn pair_force(source: vec4f, low: vec4f, at: Wide, response: vec2f) -> vec3f {
-    let d = difference(source.xyz, low.xyz, at.high, at.low);
+// A pair that is nearer than this share of its distance from the origin needs the low parts.
+const CLOSE = 1.0 / 256;
+const TEAM = GROUP / 4;
+const WIDE_TILE = 2 * GROUP;
+
+var<workgroup> sources: array<vec4f, WIDE_TILE>;
+var<workgroup> sources_low: array<vec4f, WIDE_TILE>;
+
+// Adds to the force in `sum`, whose last part is the largest inverse distance so far.
+fn add_pair(sum: vec4f, k: u32, d: vec3f, response: vec2f) -> vec4f {
     let inverse = inverseSqrt(fma(d.x, d.x, fma(d.y, d.y, fma(d.z, d.z, job.softening2))));
-    var w = source.w;
-    if COULOMB { w = response.x * source.w + response.y * low.w; }
+    var w = sources[k].w;
+    if COULOMB { w = response.x * w + response.y * sources_low[k].w; }
     if !FLAT { w *= inverse; }
-    return w * (inverse * inverse) * d;
+    return vec4f(fma(vec3f(w * (inverse * inverse)), d, sum.xyz), max(sum.w, inverse));
 }
 
-// Each thread takes two bodies, which halves the reads of the tile for each pair.
+struct Feeler { x: vec3f, i: u32, response: vec2f }
+
+fn feeler(place: u32) -> Feeler {
+    let i = min(place, job.count - 1);
+    return Feeler(now[i].x, i, vec2f(bodies[i].gravity_response, bodies[i].electric));
+}
+
+// Written out, since each turn of a loop costs the check that it ends.
+fn add_eight(so_far: vec4f, k: u32, at: Feeler) -> vec4f {
+    var sum = add_pair(so_far, k, sources[k].xyz - at.x, at.response);
+    sum = add_pair(sum, k + 1, sources[k + 1].xyz - at.x, at.response);
+    sum = add_pair(sum, k + 2, sources[k + 2].xyz - at.x, at.response);
+    sum = add_pair(sum, k + 3, sources[k + 3].xyz - at.x, at.response);
+    sum = add_pair(sum, k + 4, sources[k + 4].xyz - at.x, at.response);
+    sum = add_pair(sum, k + 5, sources[k + 5].xyz - at.x, at.response);
+    sum = add_pair(sum, k + 6, sources[k + 6].xyz - at.x, at.response);
+    return add_pair(sum, k + 7, sources[k + 7].xyz - at.x, at.response);
+}
+
+// The `quick` sum over a team's part of the tile, or that part again if a source was close.
+fn checked(quick: vec4f, first: u32, at: Feeler) -> vec3f {
+    if quick.w * CLOSE * max(abs(at.x.x), max(abs(at.x.y), abs(at.x.z))) < 1 { return quick.xyz; }
+    let low = now[at.i].x_low;
+    var sum = vec4f();
+    for (var k = first; k < first + WIDE_TILE / 4; k++) {
+        sum = add_pair(sum, k, difference(sources[k].xyz, sources_low[k].xyz, at.x, low), at.response);
+    }
+    return sum.xyz;
+}
+
+// A thread takes four bodies, which spares reads of the tile, and a quarter of the sources, which
+// keeps a large card busy. Four teams of threads thus share the workgroup's bodies.
 @compute @workgroup_size(GROUP)
 fn far(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let i = 2 * GROUP * group.x + lane;
-    let a = min(i, job.count - 1);
-    let b = min(i + GROUP, job.count - 1);
-    let at_a = Wide(now[a].x, now[a].x_low);
-    let at_b = Wide(now[b].x, now[b].x_low);
-    let response_a = vec2f(bodies[a].gravity_response, bodies[a].electric);
-    let response_b = vec2f(bodies[b].gravity_response, bodies[b].electric);
-    var sum_a = vec3f();
-    var sum_b = vec3f();
-    for (var start = job.first; start < job.end; start += GROUP) {
-        let j = members[min(start + lane, job.end - 1)];
-        let real = f32(start + lane < job.end);
-        tile[lane] = vec4f(now[j].x, real * bodies[j].mass);
-        tile_low[lane] = vec4f(now[j].x_low, real * bodies[j].charge);
-        workgroupBarrier();
-        var part_a = vec3f();
-        var part_b = vec3f();
-        for (var k = 0u; k < GROUP; k += 2) {
-            part_a += pair_force(tile[k], tile_low[k], at_a, response_a);
-            part_b += pair_force(tile[k], tile_low[k], at_b, response_b);
-            part_a += pair_force(tile[k + 1], tile_low[k + 1], at_a, response_a);
-            part_b += pair_force(tile[k + 1], tile_low[k + 1], at_b, response_b);
+    let place = GROUP * group.x + lane % TEAM;
+    let a = feeler(place);
+    let b = feeler(place + TEAM);
+    let c = feeler(place + 2 * TEAM);
+    let d = feeler(place + 3 * TEAM);
+    let first = lane / TEAM * (WIDE_TILE / 4);
+    var sums = mat4x3f();
+    for (var start = job.first; start < job.end; start += WIDE_TILE) {
+        for (var k = lane; k < WIDE_TILE; k += GROUP) {
+            let j = members[min(start + k, job.end - 1)];
+            let real = f32(start + k < job.end);
+            sources[k] = vec4f(now[j].x, real * bodies[j].mass);
+            sources_low[k] = vec4f(now[j].x_low, real * bodies[j].charge);
         }
-        sum_a += part_a;
-        sum_b += part_b;
+        workgroupBarrier();
+        var parts = mat4x4f();
+        for (var eight = 0u; eight < WIDE_TILE / 4; eight += 8) {
+            let k = (first + eight) & (WIDE_TILE - 8); // which shows that it is within the tile
+            parts = mat4x4f(
+                add_eight(parts[0], k, a), add_eight(parts[1], k, b),
+                add_eight(parts[2], k, c), add_eight(parts[3], k, d),
+            );
+        }
+        sums += mat4x3f(
+            checked(parts[0], first, a), checked(parts[1], first, b),
+            checked(parts[2], first, c), checked(parts[3], first, d),
+        );
         workgroupBarrier();
     }
-    if i < job.count { now[a].far += select(response_a.x, 1.0, COULOMB) * sum_a; }
-    if i + GROUP < job.count { now[b].far += select(response_b.x, 1.0, COULOMB) * sum_b; }
+    sources[lane] = vec4f(sums[0], 0);
+    sources[lane + GROUP] = vec4f(sums[1], 0);
+    sources_low[lane] = vec4f(sums[2], 0);
+    sources_low[lane + GROUP] = vec4f(sums[3], 0);
+    workgroupBarrier();
+    var sum = vec4f();
+    for (var k = lane % TEAM + lane / TEAM % 2 * GROUP; k < (lane / TEAM % 2 + 1) * GROUP; k += TEAM) {
+        sum += select(sources[k], sources_low[k], lane >= 2 * TEAM);
+    }
+    let i = GROUP * group.x + lane;
+    if i < job.count { now[i].far += select(bodies[i].gravity_response, 1.0, COULOMB) * sum.xyz; }
 }
 
 // The nuclear law at s: V, its integral from 1, and a bound on its slope. See laws.py.

@@ -15,6 +15,7 @@ from jostle.sims.nbody.gpu.scaling import Records, Scaling
 from jostle.sims.nbody.setup import laws
 
 _LOG_WIDTH, _LOGGED_EACH = 6, 4  # words for a bounce, and bounces in a step for each body
+_QUEUED = 4  # slices between waits, each of which leaves the card idle
 _BINDINGS = ["uniform", *["read-only-storage"] * 4, *["storage"] * 3]
 _TALLY = np.dtype(
     [
@@ -123,10 +124,10 @@ class Program:
 
     def sweep(self, kernel: str, threads: int, columns: int) -> None:
         """Run a sum over `columns` in slices, each too brief for a watchdog to end it."""
-        tiles = max(int(self._kind.pairs_at_once / 2 / threads) // GROUP, 1)
-        width = min(tiles * GROUP, self._kind.columns_at_once)
+        tiles = max(int(self._kind.pairs_at_once / threads) // (2 * GROUP), 1)
+        width = min(tiles * 2 * GROUP, self._kind.columns_at_once)
         for first in range(0, max(columns, 1), width):
-            if first:
+            if first and first % (_QUEUED * width) == 0:
                 self.tally()  # Ctrl-C can't call back what is queued.
             pool.check_cancelled()
             self.job["first"], self.job["end"] = first, min(first + width, columns)
