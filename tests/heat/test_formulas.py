@@ -172,3 +172,16 @@ def test_a_pole_is_refused_only_if_its_heat_is_infinite(at):
     assert_close(heat, 2 * (at**0.5 + (1 - at) ** 0.5), rtol=1e-6)
     with pytest.raises(InputError, match="must be finite"):
         Heat("1/abs(x - a)", a=at)
+
+
+@pytest.mark.parametrize("slope", [0.2, 0.5, 0.75])
+@pytest.mark.parametrize("cells", [20, 21])
+def test_a_conducting_film_may_pass_through_the_cells_very_centres_and_corners(slope, cells):
+    def mean(height):
+        film = f"where(abs(y - {height} - {slope}*(x - 0.5)) < 1e-4, 1e5, 1)"
+        sim = Heat(0, conductivity=film, source=1, cells=cells, rows=cells, left=0, right=0)
+        sim.advance(100)
+        return sim.measure()["mean"]
+
+    assert_close(mean(0.5), mean(0.503), rtol=0.05)
+    assert mean(0.5) < 0.6 / 12

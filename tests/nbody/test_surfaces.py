@@ -363,3 +363,60 @@ def test_rods_that_rest_under_a_typed_load_dissipate_nothing():
     sim.add_force("load", force=(0, "-5*m*(t > 1)"))
     sim.advance(3)
     assert_close(sim.measure()["dissipated"], 0, atol=1e-3)
+
+
+def along_walls(corners, x, v=0, **given):
+    sim = NBody([x], v, boundary_restitution=0, **given, **EARTH)
+    sim.set(inner_walls=np.hstack([corners[:-1], corners[1:]]).tolist())
+    return sim
+
+
+@pytest.mark.parametrize("friction", [0, 0.2])
+@pytest.mark.parametrize("pieces", [2, 100])
+def test_a_ball_feels_no_joint_of_a_straight_ramp(pieces, friction):
+    corners = np.linspace(0, 1, pieces + 1)[:, None] * [2, -1]
+    sim = along_walls(corners, np.array([0.05, 0.1]) / 1.25**0.5, radius=0.1, friction=friction)
+    sim.advance(0.9)
+    speed = 0.9 * 9.8 * (0.5 - friction) / 1.25**0.5
+    assert_close(sim.velocity[0], speed * np.array([2, -1]) / 5**0.5, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("pieces", "radius"), [(45, 0.02), (90, 0.1), (400, 0)])
+def test_a_ball_leaves_a_dome_of_walls_as_it_would_a_round_one(pieces, radius):
+    turn, R = np.linspace(0, np.pi / 2, pieces + 1), 1 + radius
+    corners = np.column_stack([np.sin(turn), np.cos(turn)])
+    (sim := along_walls(corners, [0, R], [0.3, 0], radius=radius)).advance(5, event="y < 0")
+    cosine = (2 + 0.09 / (9.8 * R)) / 3
+    assert_close(sim.velocity[0, 0], (9.8 * R * cosine) ** 0.5 * cosine, rtol=0.02)
+    assert_close(booked(sim), 9.8 * R + 0.045, rtol=1e-3)
+
+
+@pytest.mark.parametrize(("pieces", "speed"), [(180, 8), (720, 2)])
+def test_a_point_stays_inside_a_loop_of_walls(pieces, speed):
+    turn = np.arange(pieces + 1) % pieces * 2 * np.pi / pieces
+    sim = along_walls(np.column_stack([np.sin(turn), -np.cos(turn)]), [0, -1], [speed, 0])
+    sim.advance(1)
+    assert np.hypot(*sim.position[0]) <= 1
+    assert_close(booked(sim), speed**2 / 2 - 9.8, atol=0.02)
+
+
+@pytest.mark.parametrize("rate", [1, 100])
+@pytest.mark.parametrize("floor", [5, 5000])
+def test_a_growing_pull_starts_a_slide_or_lifts_off_on_time(rate, floor):
+    corners, slip = np.array([[-5, 0], [floor, 0]]), 4.9 / rate
+    sim = along_walls(corners, [0, 0], friction=0.3, static_friction=0.5)
+    sim.add_force("pull", force=(f"{rate}*t", 0))
+    sim.advance(2 * slip, event="vx > 1e-12")
+    assert_close(sim.time, slip, rtol=1e-3)
+    sim.advance_to(1.1 * slip)
+    assert_close(sim.velocity[0, 0], (0.105 * 4.9 - 0.294) * slip, rtol=5e-3)
+    (sim := along_walls(corners, [0, 0])).add_force("pull", force=(0, f"{rate}*t"))
+    sim.advance(2.2 * slip)
+    assert_close(sim.position[0, 1], rate * (0.2 * slip) ** 3 / 6, rtol=5e-3)
+
+
+def test_a_block_on_a_floor_rebounds_from_the_corner_of_a_potential():
+    sim = along_walls(np.array([[-50, 0], [50, 0]]), [-3, 0], [1, 0])
+    sim.add_force("buffer", potential="1000*max(0, x)")
+    sim.advance(5)
+    assert_close(sim.velocity[0], [-1, 0], atol=1e-4)

@@ -72,6 +72,10 @@ class Sampler:
             k = np.argmin((values >= low) & (values < LARGEST))
             place = ", ".join(f"{v} = {x[k]:g}" for v, x in zip(self.variables, flat, strict=False))
             rule = f"{low:g} or more" if values[k] < self.least else "finite"
+            if self.formula and values[k] == np.inf:
+                raise InputError(
+                    f"The formula for {self.name} is too steep near {place}; it must be finite."
+                )
             raise InputError(
                 f"The function for {self.name} is {values[k]:g} at {place}; it must be {rule}."
             )

@@ -89,7 +89,11 @@ def _along(k: Sampler, axis: int, shape: tuple[int, ...], cell: float) -> Floats
     # A layer may also run beside that line. It then shows in the mean over the face between two
     # centres, as a value beyond any on the line, and conducts in parallel.
     x = np.clip(np.arange(2 * nx + 1) / 2, 1e-9, nx - 1e-9) * cell
-    on_line = np.pad(k(*[x[:, None], *y][:: -1 if axis else 1]), ((1, 1), (0, 0)), "edge")
+    near = [k(*[x[:, None], y[0] + s * cell][:: -1 if axis else 1]) for s in (-0.0137, 0, 0.0137)]
+    # A film that slants through one of these very points is not on the line for all that.
+    along, beside = halves.swapaxes(0, 1).reshape(2 * nx, ny), np.median(near, axis=0)
+    crossed = (near[1] > beside) & (np.vstack([along, along[-1]]) ** 2 < near[1] * beside)
+    on_line = np.pad(np.where(crossed, beside, near[1]), ((1, 1), (0, 0)), "edge")
     three = np.stack([on_line[:-2:2], on_line[1:-1:2], on_line[2::2]])
     face = _on_lines(k, 1 - axis, ny, cell, [x[::2]], False).T
     seen = np.clip(face, three.min(axis=0), three.max(axis=0))

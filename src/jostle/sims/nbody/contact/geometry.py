@@ -261,6 +261,19 @@ def time_clear(x: Floats, v: Floats, a: Floats, colliders: Colliders, contacts: 
 
 
 @kernel
+def any_rests(x: Floats, v: Floats, a: Floats, colliders: Colliders, contacts: Integers) -> bool:
+    """Whether some contact is closed, and pressed, with no motion across it."""
+    for c in range(len(contacts)):
+        i, j = contacts[c, 0], contacts[c, 1]
+        (width, normal, curvature), u = gap_at(colliders, x, i, j), between(v, i, j)
+        size = contact_size(colliders, i, j)
+        press = closing_acceleration(normal, curvature, u, between(a, i, j))
+        if width < 1e-9 * size and dot(normal, u) ** 2 < 1e-18 * press * size:
+            return True
+    return False
+
+
+@kernel
 def choose_sides(colliders: Colliders, x: Floats, v: Floats, a: Floats, within: float) -> None:
     """For bodies `within` so many thicknesses of a segment's line.
 

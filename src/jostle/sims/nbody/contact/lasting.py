@@ -143,7 +143,8 @@ def pace(
             stop = _OVERSHOOT * dot(slip, slip) / slowing
             change = min(change, stop if stop * rate > 1e-4 * angle else np.inf)
         grain = len(lasting.ends) > FEW and colliders.bodies_touch and colliders.radius[i] > 0
-        if geometry.is_a(SEGMENT, colliders.walls, j) and not (grain or lasting.forces[c, STUCK]):
+        still = lasting.forces[c, STUCK] or dot(slip, slip) < 1e-12 * weight * size
+        if geometry.is_a(SEGMENT, colliders.walls, j) and not (grain or still):
             change = min(
                 change, _time_to_the_end(colliders.walls[-1 - j], row(x, i), slip, row(whole, i))
             )

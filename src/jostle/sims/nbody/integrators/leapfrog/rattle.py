@@ -73,9 +73,24 @@ def _side(colliders: Colliders, j: int, starts: Floats, end: Vec, i: int) -> tup
     if abs(before) - wall[SIZE] - reach > margin + 1e-6 * reach:
         p = p + (q - p) * before / (before - after) if before * after < 0 else np.inf
     beside = -margin <= p <= wall[LENGTH] + margin
-    if beside and geometry.covered(colliders.walls, j, end):
+    if (
+        beside
+        and not margin < p < wall[LENGTH] - margin
+        and geometry.covered(colliders.walls, j, end)
+    ):
         beside = not geometry.covered(colliders.walls, j, row(starts, i))
     return side * after - wall[SIZE] - reach if beside else np.inf, times(side, left)
+
+
+@called_kernel
+def _crossing(colliders: Colliders, j: int, starts: Floats, x: Floats, i: int) -> float:
+    """The share of its drift at which a point went through a thin wall, or infinity."""
+    if colliders.radius[i] or not geometry.is_a(SEGMENT, colliders.walls, j):
+        return np.inf
+    before = geometry.on_segment(colliders.walls[-1 - j], row(starts, i))[1]
+    after = geometry.on_segment(colliders.walls[-1 - j], row(x, i))[1]
+    through = before * after < 0 and _side(colliders, j, starts, row(x, i), i)[0] < 0
+    return before / (before - after) if through else np.inf
 
 
 @lean_kernel
@@ -107,6 +122,10 @@ def press(
         put(chord, i, times(1 / h, minus(row(x, i), row(x0, i))))
         if not support.struck[i]:
             lost -= colliders.inertia[i] * h * dot(row(support.held, i), row(chord, i))
+    first = np.full(len(x), np.inf)
+    for c in range(len(contacts)):
+        i = contacts[c, 0]
+        first[i] = min(first[i], _crossing(colliders, contacts[c, 1], support.last, x, i))
     for c in range(len(contacts)):
         i, j, place, own = contacts[c, 0], contacts[c, 1], places[c], table[count]
         size, other = geometry.contact_size(colliders, i, j), j if j >= 0 else i
@@ -118,6 +137,8 @@ def press(
         opening, normal, _ = geometry.gap_at(colliders, support.last if j < 0 else x0, i, j)
         if thin:
             flat, side = _side(colliders, j, support.last, row(x, i), i)
+            if first[i] < _crossing(colliders, j, support.last, x, i) < np.inf and place < 0:
+                flat = np.inf  # It may be coming out again, from under a dome.
             if flat < np.inf or not colliders.radius[i]:  # A point can't rest on an end.
                 width, normal, closing = min(flat, _CLEAR), side, side
             elif geometry.covered(colliders.walls, j, row(x, i)):
@@ -131,7 +152,10 @@ def press(
         normal = normal if dot(normal, closing) > 0.9 or heaped else closing
         overlap, u, w = max(-opening, 0.0), between(v0, i, j), between(chord, i, j)
         short = (-overlap - width) / max(dot(normal, closing), 0.9)
-        sunk |= short > 100 * geometry.SLOP * (size + norm(row(x, i))) or place >= 0
+        slop = 100 * geometry.SLOP * (size + norm(row(x, i)))
+        # One that is laid down at rest is held from the first, however brief the step.
+        laid = opening < slop and abs(dot(normal, u)) < 1e-12 * -dot(normal, w)
+        sunk |= short > slop or place >= 0 or laid
         fall, split = (
             h * max(norm(row(a, i)), norm(row(a, other))),
             geometry.shares(colliders, i, j),

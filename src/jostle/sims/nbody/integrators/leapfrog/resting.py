@@ -17,22 +17,25 @@ from jostle.sims.nbody.contact.lasting import Lasting, Support
 from jostle.sims.nbody.contact.mergers import Mergers
 from jostle.sims.nbody.forces import completed, long_range, quickest, steady, whole_half_kick
 from jostle.sims.nbody.forces.compiled import HARD, JUMP, SOFT, SWITCH, Compiled
+from jostle.sims.nbody.forces.formula_force import FormulaForce
 from jostle.sims.nbody.forces.rods import RodArrays, Rods
 from jostle.sims.nbody.integrators import step_control
-from jostle.sims.nbody.integrators.impulses import BLOW, PUSH, Pressed
 from jostle.sims.nbody.integrators.integrator import Integrator, StalledError, few
 from jostle.sims.nbody.integrators.leapfrog import rattle, verlet
+from jostle.sims.nbody.integrators.leapfrog.transitions import passed_one, time_to_let_go
 from jostle.sims.nbody.integrators.rod_impacts import share_bounces
-from jostle.sims.nbody.integrators.step_control import STEPS_AFTER_RESTING
+from jostle.sims.nbody.integrators.step_control import STEPS_AFTER_RESTING, UNLIMITED
 from jostle.sims.nbody.state import Motion, State
 from jostle.sims.nbody.system import System
 
 _WORK_FOR_A_BATCH = 30_000  # bodies, times steps
 _STILL = 1e-13, 1e-6  # of a body's size, in a step: alone, and in a heap
 _STILL_STEPS = 8
-_CHATTER = 30.0  # times the usual rate. Where typed friction holds a body, a jump is always near.
+# How much quicker than usual a step may be at a jump. Typed friction is always near one.
+_AT_A_JUMP, _STICKING = 1e6, 30.0
 _BRIEF = 0.01  # of a step. Among rods, the step of a bounce is only of first order.
-_TIME, _DISSIPATED, _STEP, _IDEAL = range(4)
+_BRIEFEST = 1e-3  # and the step in which a contact changes
+_TIME, _DISSIPATED, _STEP, _IDEAL, _LET_GO = range(5)
 _COLLISIONS, _LEFT, _STILL_FOR = range(3)
 
 
@@ -59,6 +62,7 @@ def _next_step(
     clock: Floats,
     angle: float,
     rigid: bool,
+    sticks: bool,
 ) -> tuple[float, float]:
     """Its ideal length, and that cut short at a change of contact."""
     time, zeros, whole, hard, soft, jump = clock[_TIME], np.zeros(x.shape), a, 0.0, 0.0, 0.0
@@ -72,7 +76,7 @@ def _next_step(
     longest, change = lasting.pace(lasts, colliders, x, v, a if rigid else whole, angle)
     longest = min(longest, step_control.crossing_time(x, v, a, colliders.wall_size, time))
     rate = max(angle / longest, hard / 2, long_range.rate(forces.newton, x, zeros, v, zeros)[0] / 2)
-    rate = max(rate, min(soft, 1e9 / time), min(jump, _CHATTER * rate))
+    rate = max(rate, min(soft, 1e9 / time), min(jump, (_STICKING if sticks else _AT_A_JUMP) * rate))
     return angle / rate, change
 
 
@@ -96,15 +100,6 @@ def _fly(
     return Flight(last.contacts, log, last.fault, h, h, hits, lost, last.contact_rate2)
 
 
-@lean_kernel
-def _caught(pressed: Pressed) -> bool:
-    """Whether a body that should have bounced was stopped, as the rods brought it in early."""
-    for c in range(len(pressed.ends)):
-        if pressed.table[c, PUSH] > 0 and pressed.table[c, BLOW] > pressed.scale:
-            return True
-    return False
-
-
 @kernel
 def _steps(
     forces: Compiled,
@@ -113,11 +108,11 @@ def _steps(
     lasts: Lasting,
     links: RodArrays,
     progress: tuple[Floats, Integers],
-    bounds: tuple[float, bool, int, float, int, bool, bool],
+    bounds: tuple[float, bool, int, float, int, bool, bool, bool],
 ) -> tuple[int, Lasting]:
     """Step in place. Returns how many times, or the fault of a `Flight`; and the contacts."""
     forces, colliders, links = borrowed((forces, colliders, links))
-    (x, v), (clock, counts), (limit, clip, most, angle, dim, implicit, timeless) = (
+    (x, v), (clock, counts), (limit, clip, most, angle, dim, implicit, timeless, sticks) = (
         motion,
         progress,
         bounds,
@@ -128,10 +123,11 @@ def _steps(
         time = clock[_TIME]
         if time >= limit or counts[_LEFT] == 0 or (timeless and counts[_STILL_FOR] >= _STILL_STEPS):
             return taken, lasts
-        ideal, change = _next_step(forces, x, v, a, colliders, lasts, clock, angle, rigid)
+        ideal, change = _next_step(forces, x, v, a, colliders, lasts, clock, angle, rigid, sticks)
         # Aiming at the ideal of its middle keeps the steps nearly symmetric in time.
         trend = min(max(ideal / clock[_IDEAL], 0.8), 1.1) ** 0.5 if clock[_IDEAL] else 1.0
-        usual = min(ideal * trend, 2 * clock[_STEP])
+        growth = 2.0 if counts[_LEFT] == STEPS_AFTER_RESTING else 1.0  # Free flight is for Radau.
+        usual = min(ideal * trend, growth * clock[_STEP], max(clock[_LET_GO] / 2, _BRIEF * ideal))
         h = wanted = min(usual, max(change, 1e-8 * usual, 1e-15 * time))
         h = (time + h) - time  # as the clock will count it
         if (h > limit - time and not clip) or time + h == time:
@@ -157,10 +153,18 @@ def _steps(
             pressed = rattle.press(
                 (x0, v0), (x, v), flying, colliders, flight.contacts, (lasts, support), links, h
             )
-            if not (rigid and h > 2 * _BRIEF * usual and (len(flight.log) or _caught(pressed))):
+            # Neither rods nor a body that has sunk into a wall can bounce in the midst of a step.
+            sank = flight.contact_rate2 > 0 and len(x) <= lasting.FEW
+            bounced = (rigid or sank) and len(flight.log) > 0
+            least = (_BRIEF if bounced else _BRIEFEST) * ideal
+            if (
+                h < 2 * least
+                or len(lasts.ends) > lasting.FEW
+                or not (bounced or passed_one(pressed, colliders, x0, x, rigid))
+            ):
                 break
-            sooner = 0.99 * flight.log[0, TIME] if len(flight.log) else h / 2
-            h = wanted = (time + max(sooner, _BRIEF * usual)) - time
+            sooner = 0.99 * flight.log[0, TIME] if bounced else h / 2
+            h = wanted = (time + max(sooner, least)) - time
             for i in range(len(x)):
                 put(x, i, row(x0, i))
                 put(v, i, row(came, i))
@@ -175,17 +179,21 @@ def _steps(
             put(held, i, row(a, i))
             add(held, i, 0.0 if support.struck[i] else 1.0, row(support.held, i))
         lost += whole_half_kick(forces, implicit, x, v, held, (time + h, h, False))
-        lasts, rubbed = rattle.release(pressed, x, v, colliders, links, h, usual)
+        earlier, (lasts, rubbed) = lasts, rattle.release(pressed, x, v, colliders, links, h, usual)
+        clock[_LET_GO] = np.inf
+        if wanted == usual and not len(flight.log):
+            apart = (h + min(clock[_STEP], 2 * h)) / 2
+            clock[_LET_GO] = time_to_let_go(earlier, lasts, colliders.static_friction, apart)
         clock[_TIME] = limit if h == limit - time else time + h
         clock[_DISSIPATED], clock[_STEP], clock[_IDEAL] = (
             clock[_DISSIPATED] + (lost + rubbed),
             usual,
             ideal,
         )
-        counts[_LEFT] = (
-            STEPS_AFTER_RESTING if len(lasts.ends) or flight.contact_rate2 else counts[_LEFT] - 1
-        )
-        still = wanted == usual and usual >= ideal / 2 and _still(x0, x, v, h, colliders, support)
+        growing = usual < ideal / 2  # Only a step of its full length shows whether bodies rest.
+        touching = len(lasts.ends) or flight.contact_rate2 or (growing and len(flight.log))
+        counts[_LEFT] = STEPS_AFTER_RESTING if touching else counts[_LEFT] - 1
+        still = wanted == usual and not growing and _still(x0, x, v, h, colliders, support)
         counts[_STILL_FOR] = counts[_STILL_FOR] + 1 if still else 0
     return most, lasts
 
@@ -196,11 +204,12 @@ class RestingHistory:
     ideal_dt: float = 0.0
     still_for: int = 0  # steps. After enough of them all is at rest for good.
     lasting: Lasting = lasting.NONE
+    let_go: float = UNLIMITED  # see `time_to_let_go`
 
 
 class Resting(Integrator[RestingHistory]):
     name, history, prefix = "leapfrog, adaptive", RestingHistory, "resting."
-    keys = Keys("dt ideal_dt still_for")
+    keys = Keys("dt ideal_dt still_for let_go")
 
     @staticmethod
     def takes(system: System) -> bool:
@@ -228,7 +237,9 @@ class Resting(Integrator[RestingHistory]):
         if history.still_for >= _STILL_STEPS and not forces.timed:
             return _asleep(state, limit, clip)
         x, v = state.position.copy(), state.velocity.copy()
-        clock = np.array([state.time, state.dissipated, history.dt, history.ideal_dt])
+        clock = np.array(
+            [state.time, state.dissipated, history.dt, history.ideal_dt, history.let_go]
+        )
         counts = np.array(
             [state.collisions, state.leapfrog_steps_left, history.still_for], np.int64
         )
@@ -241,6 +252,7 @@ class Resting(Integrator[RestingHistory]):
             system.dim,
             forces.implicit,
             not forces.timed,
+            forces[FormulaForce].sticks,
         )
         given = system.colliders, history.lasting, forces[Rods].table(), (clock, counts), bounds
         taken, lasts = _steps(forces.compiled, (x, v), *given)
@@ -250,11 +262,13 @@ class Resting(Integrator[RestingHistory]):
             if clip or limit == np.inf:
                 raise StalledError
             return None
-        (time, dissipated, dt, ideal_dt), (collisions, left, still_for) = (
+        (time, dissipated, dt, ideal_dt, let_go), (collisions, left, still_for) = (
             clock.tolist(),
             counts.tolist(),
         )
-        history = RestingHistory(dt, ideal_dt, still_for, lasts) if left else None
+        history = (
+            RestingHistory(dt, ideal_dt, still_for, lasts, min(let_go, UNLIMITED)) if left else None
+        )
         return State(
             system, Motion(x, v), time, state.steps + taken, collisions, dissipated, left, history
         )

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from jostle.core.simulation import rounding
 from jostle.core.storage import Keys
 from jostle.core.validation import Floats
-from jostle.sims.nbody.contact import mergers
+from jostle.sims.nbody.contact import geometry, mergers
 from jostle.sims.nbody.contact.mergers import Mergers
 from jostle.sims.nbody.forces.rods import Rods
 from jostle.sims.nbody.integrators.gragg import ExtrapolationHistory
@@ -135,6 +135,16 @@ def _bounced(state: State, which: int) -> State:
     return State(system, Motion(x, after), state.time, *counts)
 
 
+def _begins_at_rest(state: State) -> bool:
+    system, x, v = state.system, state.position, state.velocity
+    if state.history.longest or not system.colliders.active or _dt(system):
+        return False
+    steady = system.forces.evaluate(x, v).total
+    a = system.forces.completed(x, v, state.time, steady)[0]
+    a = a * (abs(a) > 1e-9 * abs(steady).max())  # What rods leave of it may be rounding.
+    return geometry.any_rests(x, v, a, system.colliders, system.all_contacts)
+
+
 def _dt(system: System) -> float:
     p = system.parameters
     return p.dt if p.dt and p.integrator == "radau" else 0.0
@@ -199,6 +209,8 @@ class GaussRadau(Integrator[RadauHistory]):
         if state.time >= limit:
             return None
         if history.ahead is None:
+            if _begins_at_rest(state):
+                return replace(state, history=None, leapfrog_steps_left=STEPS_AFTER_RESTING)
             cost = system.forces.few_body_cost + len(system.all_contacts)
             near = _WORK_AHEAD // cost + 1
             if limit - state.time > 2 * near * (history.last or history.longest):
