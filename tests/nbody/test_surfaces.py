@@ -420,3 +420,15 @@ def test_a_block_on_a_floor_rebounds_from_the_corner_of_a_potential():
     sim.add_force("buffer", potential="1000*max(0, x)")
     sim.advance(5)
     assert_close(sim.velocity[0], [-1, 0], atol=1e-4)
+
+
+@pytest.mark.parametrize("radius", [0, 0.02])
+@pytest.mark.parametrize("pieces", [30, 800])
+def test_a_body_stays_on_a_wavy_track_and_its_losses_are_booked(pieces, radius):
+    x = np.linspace(-3, 3, pieces)
+    y = 0.3 * x**2 + 0.3 * np.sin(3 * x)
+    sim = along_walls(np.column_stack([x, y]), [-2.3, 1.7], radius=radius)
+    for _ in range(10):
+        sim.advance(0.3)
+        assert sim.position[0, 1] > np.interp(sim.position[0, 0], x, y) + 0.9 * radius
+    assert_close(booked(sim), 9.8 * 1.7, atol=0.02)

@@ -90,7 +90,7 @@ class AdaptiveLeapfrog(FixedLeapfrog):
         history, target = state.history, state.system.parameters.step_angle
         landing = 0 < state.leapfrog_steps_left <= STEPS_AFTER_RESTING and not history.longest
         if landing and few(state.system) and Resting.takes(state.system):
-            return replace(state, history=RestingHistory(history.dt))
+            return replace(state, history=RestingHistory(history.dt, _GROWTH**3 * history.dt))
         if history.dt > limit - state.time and not clip:
             return None
         h, system = min(history.dt, limit - state.time), state.system

@@ -34,7 +34,8 @@ _STILL_STEPS = 8
 # How much quicker than usual a step may be at a jump. Typed friction is always near one.
 _AT_A_JUMP, _STICKING = 1e6, 30.0
 _BRIEF = 0.01  # of a step. Among rods, the step of a bounce is only of first order.
-_BRIEFEST = 1e-3  # and the step in which a contact changes
+_BRIEFEST = 1e-5  # and the step in which a contact changes
+_DEEPEST = 15.0  # step angles, of the time to sink through a new contact
 _TIME, _DISSIPATED, _STEP, _IDEAL, _LET_GO = range(5)
 _COLLISIONS, _LEFT, _STILL_FOR = range(3)
 
@@ -124,6 +125,8 @@ def _steps(
         if time >= limit or counts[_LEFT] == 0 or (timeless and counts[_STILL_FOR] >= _STILL_STEPS):
             return taken, lasts
         ideal, change = _next_step(forces, x, v, a, colliders, lasts, clock, angle, rigid, sticks)
+        if clock[_IDEAL] and not len(lasts.ends):  # Between two contacts, it keeps their pace.
+            ideal = min(ideal, clock[_IDEAL])
         # Aiming at the ideal of its middle keeps the steps nearly symmetric in time.
         trend = min(max(ideal / clock[_IDEAL], 0.8), 1.1) ** 0.5 if clock[_IDEAL] else 1.0
         growth = 2.0 if counts[_LEFT] == STEPS_AFTER_RESTING else 1.0  # Free flight is for Radau.
@@ -155,13 +158,11 @@ def _steps(
             )
             # Neither rods nor a body that has sunk into a wall can bounce in the midst of a step.
             sank = flight.contact_rate2 > 0 and len(x) <= lasting.FEW
-            bounced = (rigid or sank) and len(flight.log) > 0
-            least = (_BRIEF if bounced else _BRIEFEST) * ideal
-            if (
-                h < 2 * least
-                or len(lasts.ends) > lasting.FEW
-                or not (bounced or passed_one(pressed, colliders, x0, x, rigid))
-            ):
+            bounced = len(flight.log) > 0 and (rigid or (sank and flight.log[0, SECOND] < 0))
+            least = (_BRIEF if bounced and rigid else _BRIEFEST) * ideal
+            deep = sank and h * h * flight.contact_rate2 > (_DEEPEST * angle) ** 2
+            passed = bounced or deep or passed_one(pressed, colliders, x0, x, rigid)
+            if h < 2 * least or len(lasts.ends) > lasting.FEW or not passed:
                 break
             sooner = 0.99 * flight.log[0, TIME] if bounced else h / 2
             h = wanted = (time + max(sooner, least)) - time
