@@ -165,12 +165,14 @@ def run_events(
                 size = geometry.contact_size(colliders, i, j)
                 e = geometry.restitution(colliders, j)
                 p = plus(p, t, plus(u, t / 2, b))
-                _, normal, curvature = geometry.gap(walls, j, p, reach)
+                width, normal, curvature = geometry.gap(walls, j, p, reach)
                 if j < 0 and curvature > 0 and geometry.covered(walls, j, p):
                     continue
                 approach = -dot(normal, plus(u, t, b))
                 press = geometry.closing_acceleration(normal, curvature, plus(u, t, b), b)
-                brief = press * h / (_ELASTIC_HOPS if e == 1 else 1)
+                # One that has begun to sink got its speed from that.
+                sinking = width < -impact.TOGETHER * size and c < len(lasting) and lasting[c] >= 0
+                brief = press * h / (_ELASTIC_HOPS if e == 1 and not sinking else 1)
                 if approach <= 0 or approach <= min(brief, 2 * press * HOP * size / approach):
                     contact_rate2, sinks[i] = (
                         max(contact_rate2, press / size),

@@ -156,6 +156,7 @@ def press(
         # One that is laid down at rest is held from the first, however brief the step.
         laid = opening < slop and abs(dot(normal, u)) < 1e-12 * -dot(normal, w)
         sunk |= short > slop or place >= 0 or laid
+        sunk |= thin and width < -colliders.walls[-1 - j, SIZE] / 2  # A point is nearly through.
         fall, split = (
             h * max(norm(row(a, i)), norm(row(a, other))),
             geometry.shares(colliders, i, j),
