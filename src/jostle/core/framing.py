@@ -13,6 +13,7 @@ class View(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
     title: str = Field(default="", max_length=200)  # in place of its preset's or its kind's
+    summary: str = Field(default="", max_length=1000)  # likewise
     center: tuple[float, float, float] = (0, 0, 0)
     radius: float = Field(default=1, gt=0)
     wide: float = Field(default=1, ge=0.01, le=100)  # it takes in so many radii to each side
@@ -37,3 +38,8 @@ class View(BaseModel):
     tool: str | None = None  # the one in hand at the start
     featured: tuple[str, ...] = ()  # names of the controls that aren't folded away
     lesson: Lesson | None = None
+    knobs: dict[str, float] = {}  # the lesson's that have been turned
+    recipe: dict[str, int | float | str] = {}  # what a scene made it from, such as a gas's `n`
+    pupil: str = Field(default="", exclude=True)  # whose name the lesson's unknowns are drawn from
+    # What only a saved state holds: the lab's "notebook", and the "start" that Reset goes back to.
+    attached: dict[str, bytes] = Field(default={}, exclude=True, repr=False)

@@ -33,6 +33,19 @@ class Knob(_Part):
         return self
 
 
+class Unknown(_Part):
+    """A value that differs from pupil to pupil, and that they are to measure."""
+
+    low: float
+    high: float
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if not self.low < self.high:
+            raise ValueError("its low must be below its high")
+        return self
+
+
 class Camera(_Part):
     center: Annotated[list[float], Field(min_length=2, max_length=3)] | None = None
     radius: Annotated[float, Field(gt=0)] | None = None
@@ -55,6 +68,8 @@ class Step(_Part):
     predict: _Text = ""
     ask: _Text = ""
     choices: Annotated[list[_Line], Field(max_length=12)] = []
+    answer: float | _Line | None = None  # a number, a formula, or one of the choices
+    within: Annotated[float, Field(ge=0)] = 0.05  # a share of the answer
     plot: Graph | None = None  # It begins a new table in the notebook.
 
     @model_validator(mode="after")
@@ -63,10 +78,13 @@ class Step(_Part):
             raise ValueError("a step can have predict or ask, but not both")
         if self.choices and not (self.predict or self.ask):
             raise ValueError("choices need a question, in predict or ask")
+        if self.answer is not None and not (self.predict or self.ask):
+            raise ValueError("an answer needs a question, in predict or ask")
         return self
 
 
 class Lesson(_Part):
+    id: _Line = ""  # Without one, the title stands in.
     summary: _Line = ""
     text: _Text = ""
     teacher: _Text = ""
@@ -75,8 +93,11 @@ class Lesson(_Part):
     charts: _Names | None = None
     hide_theory: bool = False
     knobs: Annotated[dict[_Line, Knob], Field(max_length=12)] = {}
+    unknowns: Annotated[dict[_Line, Unknown], Field(max_length=12)] = {}
     start: Annotated[dict[_Line, _Line], Field(max_length=100)] = {}
     columns: _Names = []
     labels: Annotated[dict[_Line, _Line], Field(max_length=50)] = {}
     theory: Annotated[dict[_Line, _Line], Field(max_length=50)] = {}
     steps: Annotated[list[Step], Field(max_length=100)] = []
+    pupils_copy: bool = False  # which has no teacher's page and no answers, and can't be edited
+    hand_in: _Line = ""  # the class server's link that it came by

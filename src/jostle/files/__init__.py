@@ -29,6 +29,13 @@ def _reading(file: Path, name: object) -> Iterator[None]:
         raise InputError(f"Can't read {name}: {error.strerror}.") from None
 
 
+def _named(sim: AnySimulation, stem: str) -> AnySimulation:
+    """A lesson with neither an id nor a title goes by its file's name."""
+    if (lesson := sim.view.lesson) and not (lesson.id or sim.view.title):
+        sim.view = sim.view.model_copy(update={"lesson": lesson.model_copy(update={"id": stem})})
+    return sim
+
+
 def load(path: str | PathLike[str], /, **parameters: Any) -> AnySimulation:
     """A simulation from any file that jostle reads, with `parameters` set.
 
@@ -38,7 +45,7 @@ def load(path: str | PathLike[str], /, **parameters: Any) -> AnySimulation:
     file = Path(_resolved(path) if isinstance(path, str) else path).expanduser()
     read = formats.to_read(file).read
     with _reading(file, file):
-        return read(file, parameters)
+        return _named(read(file, parameters), file.stem)
 
 
 def receive(contents: Mapping[str, bytes], parameters: Mapping[str, Any]) -> AnySimulation:
@@ -55,7 +62,7 @@ def receive(contents: Mapping[str, bytes], parameters: Mapping[str, Any]) -> Any
         file = Path(folder, f"received{Path(name).suffix}")
         file.write_bytes(contents[name])
         with _reading(file, name):
-            return kind.read(file, parameters, *([contents] if scenes else []))
+            return _named(kind.read(file, parameters, *[contents] * len(scenes)), Path(name).stem)
 
 
 def _several(contents: Mapping[str, bytes], parameters: Mapping[str, Any]) -> AnySimulation:

@@ -1,4 +1,4 @@
-"""The lessons that come with jostle, and the check that any lesson suits its scene."""
+"""The lessons that come with jostle, the check that any suits its scene, and the pupils' copy."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
@@ -7,8 +7,10 @@ from typing import Any
 
 from jostle.core.errors import InputError, unknown
 from jostle.core.events import Watch
-from jostle.core.lesson import Lesson
+from jostle.core.formulas.syntax import parse
+from jostle.core.lesson import Lesson, Step
 from jostle.core.observables import Typed
+from jostle.core.simulation import AnySimulation
 from jostle.view import knobs
 from jostle.view.columns import columns, given_to_formulas
 from jostle.view.controls import describe
@@ -29,7 +31,7 @@ def _among(what: str, name: str, known: Iterable[str]) -> None:
 def _set(stage: AnyStage, lesson: Lesson, name: str, value: Any) -> None:
     sim = stage.sim
     if name in lesson.knobs:
-        knobs.turned(lesson, name, value)
+        knobs.turned(stage.view, name, value)
     elif part := next((p for p in (stage.display, sim.setup) if p and name in p.declared()), None):
         part.changed({name: value})
     else:
@@ -38,7 +40,21 @@ def _set(stage: AnyStage, lesson: Lesson, name: str, value: Any) -> None:
 
 def _unused(name: str, taken: Iterable[str]) -> None:
     if name in taken or not name.isidentifier():
-        raise InputError(f"A knob can't be called {name!r}. Choose one word that isn't in use.")
+        raise InputError(f"It can't be called {name!r}. Choose one word that isn't in use.")
+
+
+def _used(name: str, formulas: Iterable[str]) -> None:
+    if not any(name in parse(text).names for text in formulas):
+        raise InputError(f"The unknown {name} changes nothing. Use it in a formula of start.")
+
+
+def _answer(step: Step, formula: Callable[[str], object]) -> None:
+    if isinstance(step.answer, str) and step.answer not in step.choices:
+        try:
+            formula(step.answer)
+        except InputError as error:
+            kinds = "one of the choices, " * bool(step.choices) + "a number or a formula"
+            raise InputError(f"The answer must be {kinds}. {error}") from None
 
 
 def checks(stage: AnyStage, lesson: Lesson) -> Iterator[tuple[Place, Callable[[], object]]]:
@@ -60,8 +76,14 @@ def checks(stage: AnyStage, lesson: Lesson) -> Iterator[tuple[Place, Callable[[]
     for name in lesson.knobs:
         taken = [*names, *sim.parameters.declared(), *sim.measurements, *stage.view.measure]
         yield ("knobs", name), partial(_unused, name, [*taken, "t", "time", "stopwatch"])
+    given = knobs.values(stage.view)
     for name, text in lesson.start.items():
-        yield ("start", name), partial(knobs.assign, sim.copy(), {name: text}, knobs.values(lesson))
+        yield ("start", name), partial(knobs.assign, sim.copy(), {name: text}, given)
+    for name, each in lesson.unknowns.items():
+        yield ("unknowns", name), partial(_unused, name, [*lesson.knobs, "t", "time", "stopwatch"])
+        yield ("unknowns", name), partial(_used, name, (rules := knobs.rules(lesson, sim)).values())
+        for end in (each.low, each.high):
+            yield ("unknowns", name), partial(knobs.assign, sim.copy(), rules, given | {name: end})
     lists: Mapping[str, tuple[str, list[str]]] = {
         "controls": ("control", [*lesson.knobs, *names]),
         "tools": ("tool", [tool.name for tool in presenter.tools]),
@@ -80,5 +102,32 @@ def checks(stage: AnyStage, lesson: Lesson) -> Iterator[tuple[Place, Callable[[]
             yield ("steps", k, "run"), partial(Watch, step.run, sim)
         if step.goal:
             yield ("steps", k, "goal"), partial(formula, step.goal)
+        yield ("steps", k, "answer"), partial(_answer, step, formula)
         for axis, name in step.plot or ():
             yield ("steps", k, "plot", axis), partial(_among, "column", name, keys)
+
+
+def identity(sim: AnySimulation) -> str:
+    """Of its lesson, which a pupil's work and reports go by."""
+    lesson, preset = sim.view.lesson, sim.origin and sim.origin.preset.notes.title
+    return (lesson.id or sim.view.title or preset or sim.kind) if lesson else ""
+
+
+def for_pupils(sim: AnySimulation, link: str = "") -> AnySimulation:
+    """A copy with no notebook, no teacher's page and no answers."""
+    copy, attached = sim.copy(), sim.view.attached
+    changes: dict[str, Any] = {"attached": {k: attached[k] for k in attached.keys() & {"start"}}}
+    if lesson := sim.view.lesson:
+        steps = [Step(**step.model_dump(exclude={"answer", "within"})) for step in lesson.steps]
+        own = {"id": identity(sim), "teacher": "", "pupils_copy": True, "hand_in": link}
+        changes["lesson"] = lesson.model_copy(update=own | {"steps": steps})
+    copy.view = sim.view.model_copy(update=changes)
+    return copy
+
+
+def without_goals(lesson: Lesson) -> Lesson:
+    """For a pupil to read. That a step has a goal still shows."""
+    if not lesson.pupils_copy:
+        return lesson
+    steps = [step.model_copy(update={"goal": "0" * bool(step.goal)}) for step in lesson.steps]
+    return lesson.model_copy(update={"steps": steps, "theory": {}})

@@ -49,9 +49,20 @@ def of(sim: AnySimulation) -> dict[str, Any] | None:
         )
     except InputError:
         return None
-    ours, theirs = sim.pack(), rebuilt.pack()
-    same = ours.keys() == theirs.keys() and all(np.array_equal(ours[k], theirs[k]) for k in ours)
-    return recipe if same else None
+    return recipe if same_state(sim, rebuilt) else None
+
+
+def same_state(sim: AnySimulation, other: AnySimulation) -> bool:
+    ours, theirs = sim.pack(), other.pack()
+    return ours.keys() == theirs.keys() and all(np.array_equal(ours[k], theirs[k]) for k in ours)
+
+
+def makes(parameters: Mapping[str, Any], sim: AnySimulation) -> bool:
+    """Whether these alone make exactly that state."""
+    try:
+        return not sim.time and same_state(sim, type(sim).create(parameters))
+    except InputError:
+        return False
 
 
 def is_its_presets_run(sim: AnySimulation) -> bool:

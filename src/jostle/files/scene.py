@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from jostle import files, sims
 from jostle.core.errors import AmbiguousError, InputError, invalid, located, unknown, warn
-from jostle.core.lesson import Camera, Graph, Knob, Lesson, Step
+from jostle.core.lesson import Camera, Graph, Knob, Lesson, Step, Unknown
 from jostle.core.simulation import AnySimulation
 from jostle.files import lessons, recipes, table
 from jostle.files.atomic import replacing
@@ -31,6 +31,7 @@ _TABLES = (".csv", ".tsv", ".xlsx", ".txt", ".dat")
 class _SceneFile(BaseModel):
     format: int = FORMAT
     title: str = ""
+    summary: str | None = None
     preset: str | None = None
     simulation: str | None = None
     table: str | None = None  # a file's name, or the table itself
@@ -61,6 +62,7 @@ def _misfit(text: str, error: ValidationError) -> InputError:
     place, kind = problem["loc"], problem["type"]
     if kind == "extra_forbidden":
         parts: dict[str, Any] = {"knobs": Knob, "steps": Step, "camera": Camera, "plot": Graph}
+        parts["unknowns"] = Unknown
         model = next((parts[str(key)] for key in place[-2::-1] if key in parts), Lesson)
         return _at(text, place, unknown("key", str(place[-1]), model.model_fields))
     return _at(text, place, invalid(error))
@@ -161,8 +163,8 @@ def _begin_lesson(sim: AnySimulation, lesson: Lesson, text: str) -> None:
             check()
         except InputError as error:
             raise _at(text, ("lesson", *place), error) from None
-    if lesson.start and not sim.time:
-        knobs.assign(sim, lesson.start, knobs.values(lesson))
+    if not sim.time:
+        sim.become(knobs.begin(sim, sim.view))
 
 
 def _made(
@@ -184,7 +186,10 @@ def _made(
         sim.start_clock(scene.time)
     elif scene.time:
         _run_to(sim, scene.time)
-    own = scene.model_dump(include={"event", "measure"}, exclude_none=True)
+    own = scene.model_dump(include={"summary", "event", "measure"}, exclude_none=True)
+    if scene.preset is None and scene.table is None:
+        plain = {k: v for k, v in values.items() if isinstance(v, int | float | str)}
+        own["recipe"] = {k: v for k, v in plain.items() if not hasattr(sim.parameters, k)}
     sim.view = recipes.viewed(
         sim, scene.view | own | ({"title": scene.title} if scene.title else {})
     )
@@ -200,7 +205,9 @@ def _without_blanks(values: Mapping[str, Any]) -> dict[str, Any]:
 def write(sim: AnySimulation, path: Path) -> None:
     content: dict[str, Any] = {"format": FORMAT}
     recipe, given = recipes.of(sim), recipes.changed_parameters(sim)
-    if recipe is None and sim.columns:
+    if sim.origin is None and recipes.makes(sim.view.recipe | given, sim):
+        content["simulation"], given = sim.kind, sim.view.recipe | given
+    elif recipe is None and sim.columns:
         content |= {"time": sim.time} if sim.time else {}
         text = table.as_text(rows.table_of(sim)).replace("\r\n", "\n")
         content |= {"simulation": sim.kind, "table": text}
@@ -220,8 +227,8 @@ def write(sim: AnySimulation, path: Path) -> None:
         raise InputError(f"This {type(sim).__name__} can't be written as a scene. Use .npz.")
     shown = presenter_of(sim).view_for_a_table(sim) if "table" in content else sim.view
     view = recipes.view_fields(shown)
-    content |= {name: view.pop(name) for name in ("event", "measure") if name in view}
-    view.pop("lesson", None)
+    content |= {name: view.pop(name) for name in ("summary", "event", "measure") if name in view}
+    view = {name: value for name, value in view.items() if name not in ("lesson", "recipe")}
     content |= {"parameters": _without_blanks(given), "view": _without_blanks(view)}
     if shown.lesson:
         content["lesson"] = shown.lesson.model_dump(exclude_defaults=True)

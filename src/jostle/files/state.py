@@ -26,6 +26,7 @@ from jostle.view.presets import Preset
 
 FORMAT = 1
 _HEADER = "jostle"
+_ATTACHED = "view."
 OF_A_RUN = "run."  # the prefix of what a batch run keeps beside the state
 
 
@@ -63,6 +64,7 @@ def write(sim: AnySimulation, path: Path, of_a_run: Mapping[str, Any] = {}) -> N
         header |= {"history": history | {"known": origin.known}}
     arrays: dict[str, Any] = {_HEADER: np.array(json.dumps(header)), **sim.pack()}
     arrays |= {OF_A_RUN + name: array for name, array in of_a_run.items()}
+    arrays |= {_ATTACHED + k: np.frombuffer(v, np.uint8) for k, v in sim.view.attached.items()}
     # After a failed write, older versions of np.savez leave their archive open.
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, array in arrays.items():
@@ -119,12 +121,14 @@ def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:
     except (ValueError, KeyError, TypeError):
         raise InputError(f"Its {_HEADER!r} entry is damaged.") from None
 
+    names = [name for name in arrays if name.startswith(_ATTACHED)]
+    attached = {name.removeprefix(_ATTACHED): arrays.pop(name).tobytes() for name in names}
     simulation = sims.plugin(header.simulation).simulation
     try:
         sim = simulation.unpack(simulation.parameters_model.of(header.parameters), arrays)
     except KeyError as error:
         raise InputError(f"It lacks the array {error}.") from None
-    sim.view = header.view
+    sim.view = header.view.model_copy(update={"attached": attached}) if attached else header.view
     if (preset := sims.find_preset(header.preset or "")) and preset.name.startswith(f"{sim.kind}/"):
         sim.origin = _origin(sim, preset, header)
         for name in parameters.keys() & preset.setup.model_fields:

@@ -47,7 +47,8 @@ def columns(stage: AnyStage) -> list[Column]:
             if not trace.theory
         ),
     ]
-    for c in settings:
+    hidden = {name.partition("[")[0] for name in knobs.secret(lesson, sim)}
+    for c in (each for each in settings if each.name not in hidden):
         if c.kind in ("number", "integer"):
             found.append(Column(c.name, c.label, c.unit, "Settings"))
         elif c.kind == "vector":
@@ -65,7 +66,7 @@ def columns(stage: AnyStage) -> list[Column]:
 def given_to_formulas(stage: AnyStage, stopwatch: float = math.nan) -> dict[str, float]:
     """What a lesson's formulas know beyond an event's."""
     sim = stage.sim
-    found = (sim.setup.numbers() if sim.setup else {}) | knobs.values(stage.view.lesson)
+    found = (sim.setup.numbers() if sim.setup else {}) | knobs.values(stage.view)
     for name, text in stage.view.measure.items():
         found[name] = evaluated(text, stage, {})
     return found | {"stopwatch": stopwatch}

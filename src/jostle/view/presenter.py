@@ -23,6 +23,7 @@ from jostle.view.typing_in import Entry, Form, set_with_new_constants
 if TYPE_CHECKING:
     from jostle.view.stage import Stage
 
+_MOST_FEATURED = 6
 Sim = TypeVar("Sim", bound=AnySimulation)
 
 
@@ -203,7 +204,21 @@ def presenter_of(sim: Any) -> Presenter[Any]:
     raise InputError(f"{type(sim).__name__} has no presenter to show it. Give it a Plugin.")
 
 
+def _featured(sim: AnySimulation, usual: Sequence[str]) -> tuple[str, ...]:
+    """Of someone's own scene: its constants, and the settings that it has switched on."""
+    p, idle = sim.parameters, presenter_of(sim).idle(sim)
+    numbers = [c.name for c in describe(p, sim.units) if c.kind in ("number", "vector")]
+    plain = sim.parameters_model.of(p.model_dump(include={"units"}))
+    own = [name for name in numbers if getattr(p, name) != getattr(plain, name, None)]
+    on = [*(p.model_extra or ()), *(name for name in own if getattr(p, name) and name not in idle)]
+    rest = [name for name in usual if name not in p.declared() or not on]
+    return (*dict.fromkeys(on[:_MOST_FEATURED] + rest),)
+
+
 def framing(sim: AnySimulation) -> View:
     """The view to open with."""
     chosen = {name: getattr(sim.view, name) for name in sim.view.model_fields_set}
-    return presenter_of(sim).default_view(sim).model_copy(update=chosen)
+    usual = presenter_of(sim).default_view(sim)
+    if not (sim.origin or "featured" in chosen) and (sim.view.title or sim.parameters.model_extra):
+        chosen["featured"] = _featured(sim, usual.featured)
+    return usual.model_copy(update=chosen)

@@ -62,7 +62,10 @@ class Stage(Generic[Sim]):
     @property
     def notes(self) -> Notes:
         notes = self.sim.origin.preset.notes if self.sim.origin else self.presenter.notes
-        return replace(notes, title=self.view.title or notes.title)
+        # Someone's own scene is not about all that its simulation can do.
+        usual = "" if self.view.title and not self.sim.origin else notes.summary
+        summary = (self.view.lesson and self.view.lesson.summary) or self.view.summary or usual
+        return replace(notes, title=self.view.title or notes.title, summary=summary)
 
     @property
     def has_trails(self) -> bool:
