@@ -1,71 +1,16 @@
 """Each lesson, carried out as a pupil would, and mistakes in a teacher's file."""
 
-import itertools
-import json
 import math
 
 import numpy as np
 import pytest
+from lesson_taking import Pupil
 from scipy import special, stats
 from support import assert_close
 
 import jostle
 from jostle.files.lessons import BUILT_IN
 from jostle.numerics import fits
-from jostle.session import protocol
-from jostle.session.commands import Connect
-from jostle.session.session import Opening, Session
-
-
-class Pupil:
-    def __init__(self, source):
-        ticks, self.heard = itertools.count(), {}
-        self.now = 0.0
-        opening = Opening(lambda: jostle.load(source), document=protocol.Document("lesson"))
-        self.session = Session(opening, lambda: self.now + 1e-6 * next(ticks))
-        self.hear(self.session.handle([Connect()]))
-
-    def hear(self, messages):
-        for message in (json.loads(each) for each in messages if isinstance(each, str)):
-            if message["type"] == "notice":
-                raise jostle.InputError(message["text"])
-            self.heard[message["type"]] = message
-
-    def send(self, kind, **rest):
-        command = protocol.COMMANDS.validate_python({"type": kind, **rest})
-        self.hear(self.session.handle([command]))
-
-    def frame(self):
-        self.now += 0.25
-        self.send("ready")
-        messages, frame = self.session.frame()
-        self.hear(messages)
-        return json.loads(frame[4 : 4 + int.from_bytes(frame[:4], "little")])
-
-    def step(self, index, resuming=False):
-        self.send("lesson", step=index, resuming=resuming)
-        return self.heard["opened"]["lesson"]["steps"][index]
-
-    def run(self, **settings):
-        """Says whether the goal was met."""
-        for name, value in settings.items():
-            self.send("set", name=name, value=value)
-        self.send("run")
-        met = False
-        while self.heard["status"]["running"]:
-            met |= (self.frame()["reading"] or {}).get("goal") is not None
-        return met
-
-    def record(self, *columns):
-        self.send("record", columns=columns or self.heard["opened"]["lesson"]["columns"])
-        return self.heard["recorded"]["cells"]
-
-    def fit(self, rows, plot, law, of="value"):
-        cells = [(row[plot["x"]], row[plot["y"]]) for row in rows]
-        points = [(x["value"], y[of], x["error"] or 0, y["error"] or 0) for x, y in cells]
-        self.send("fit", id="", law=law, points=points)
-        return fits.Line(*self.heard["fitted"]["numbers"])
-
 
 SWING = 4 * special.ellipk(math.sin(math.radians(5)) ** 2) / math.sqrt(9.81)
 # The step, what the pupil sets, the fit, and its two numbers, each with its tolerance.
@@ -99,7 +44,7 @@ def test_a_pupil_finds_the_law(name, index, setting, values, law, slope, other):
         pupil.send("set", name=setting, value=value)
         if step["run"]:
             pupil.run()
-        rows.append(pupil.record())
+        rows.append(pupil.record(*step["plot"].values()))
     if name in ("boyle", "diffusion"):
         assert all(row[step["plot"]["y"]]["error"] for row in rows)
     for of in ("value", "theory"):
@@ -158,7 +103,7 @@ def test_nothing_stale_is_recorded_and_a_knob_is_undone_and_kept_in_range():
     (pupil := Pupil("lessons/kepler")).step(1)
     pupil.run(a=4)
     pupil.send("set", name="a", value="0,5")
-    with pytest.raises(jostle.InputError, match=r"Period \(yr\) has no value yet"):
+    with pytest.raises(jostle.InputError, match="haven't been run yet"):
         pupil.record()
     with pytest.raises(jostle.InputError, match=r"Radius of the orbit: .*from 0\.3 to 4"):
         pupil.send("set", name="a", value=5)

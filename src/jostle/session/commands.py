@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from jostle.core.errors import InputError
-from jostle.session import lessons, notebook, protocol, transfers
+from jostle.session import binding, lessons, notebook, protocol, transfers
 from jostle.session.playback import Playback
 from jostle.session.stopwatch import Stopwatch
 from jostle.session.work import Saved
@@ -55,7 +55,11 @@ def execute(playback: Playback, command: Command) -> list[protocol.Message | byt
         case protocol.GoToStep():
             lessons.go_to(playback, command.step, command.resuming)
         case protocol.WriteLesson():
-            lessons.write(playback, command.lesson)
+            lessons.write(playback, command.lesson, command.title)
+        case protocol.NamePupil():
+            playback.name_pupil(command.name)
+        case protocol.KeepNotebook():
+            return binding.keep(playback, command)
         case protocol.ShowTheory():
             playback.shows_theory = command.shown
         case protocol.TakeRow():
@@ -76,6 +80,7 @@ def execute(playback: Playback, command: Command) -> list[protocol.Message | byt
             playback.stop_steering()
         case Saved():
             command.work.document, command.work.kept = command.document, command.revision
+            command.work.notebook = command.notebook
         case protocol.SetSpeed():
             playback.rate = command.factor
         case protocol.Simple(type="omissions"):

@@ -1,5 +1,6 @@
 """Takes a viewer through a lesson's steps, and lets a teacher write one."""
 
+from dataclasses import replace
 from typing import Any
 
 from pydantic import ValidationError
@@ -9,6 +10,7 @@ from jostle.core.lesson import Camera, Lesson, Step
 from jostle.files import lessons
 from jostle.session import starts
 from jostle.session.playback import Playback
+from jostle.view import knobs
 
 
 def _step(playback: Playback, index: int | None) -> Step:
@@ -33,7 +35,8 @@ def go_to(playback: Playback, index: int, resuming: bool) -> None:
     wanted = range(index + 1) if resuming and fresh else () if resuming else [index]
     for step in (_step(playback, each) for each in wanted):
         for name, value in step.set.items():
-            playback.set(name, value)
+            if knobs.shown(playback.view).get(name) != value:
+                playback.set(name, value)
         if step.camera:
             _point(playback, step.camera)
         if step.set or step.run is not None or step.predict:
@@ -42,9 +45,23 @@ def go_to(playback: Playback, index: int, resuming: bool) -> None:
     playback.lesson_step = index
 
 
+def require_name(playback: Playback) -> None:
+    if not playback.view.pupil and playback.personal:
+        raise InputError("Give your name first. Each pupil has something different to measure.")
+
+
+def require_run(playback: Playback) -> None:
+    """In a step that has a Run button, a row is of settings that have been run."""
+    steps, made = playback.view.lesson.steps if playback.view.lesson else [], playback.made
+    runs = any(each.run is not None for k, each in enumerate(steps) if k == playback.lesson_step)
+    if runs and not (made.untouched and playback.sim.time > made.first.time):
+        raise InputError("These settings haven't been run yet. Press Run, and then Record.")
+
+
 def run(playback: Playback) -> None:
     """From the start, with the stopwatch going."""
     until = _step(playback, playback.lesson_step).run
+    require_name(playback)
     playback.reset()
     playback.errand = playback.sim.time + until if isinstance(until, float) else until
     playback.stopwatch, playback.playing = playback.stopwatch.pressed(playback.sim.time), True
@@ -59,19 +76,33 @@ def _with_cameras(lesson: Lesson, playback: Playback) -> Lesson:
     return lesson.model_copy(update={"steps": steps})
 
 
-def write(playback: Playback, parts: dict[str, Any] | None) -> None:
+def write(playback: Playback, parts: dict[str, Any] | None, title: str = "") -> None:
+    old = playback.view.lesson or Lesson()
+    if old.pupils_copy:
+        raise InputError("This is a pupil's copy of the lesson, which can't be edited.")
     try:
         lesson = None if parts is None else Lesson.model_validate(parts)
     except ValidationError as error:
         raise invalid(error) from None
     lesson = lesson and _with_cameras(lesson, playback)
-    (trial := starts.draft(playback)).view = playback.view.model_copy(update={"lesson": lesson})
+    anew = lesson and (lesson.start, lesson.knobs, lesson.unknowns) != (
+        old.start,
+        old.knobs,
+        old.unknowns,
+    )
+    changes: dict[str, Any] = {"lesson": lesson, "title": title or playback.view.title} | (
+        {"knobs": {}} if anew else {}
+    )
+    (trial := starts.draft(playback)).view = playback.view.model_copy(update=changes)
     for place, check in lessons.checks(trial, lesson) if lesson else ():
         with located(f"Step {int(place[1]) + 1}, {place[2]}" if place[0] == "steps" else place[0]):
             check()
-    old = playback.view.lesson or Lesson()
-    if lesson and lesson.start and (lesson.start, lesson.knobs) != (old.start, old.knobs):
-        playback.turn(lesson)
+    if anew and knobs.rules(lesson, playback.sim):
+        playback.turn(trial.view)
     else:
         playback.set_view(trial.view)
+    work = playback.made.work
+    work.document = replace(
+        work.document, title=work.document.title and (title or work.document.title)
+    )
     playback.lesson_step, playback.shows_theory = None, not (lesson and lesson.hide_theory)

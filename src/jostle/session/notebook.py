@@ -1,4 +1,4 @@
-"""Rows for the pupil's notebook, and fits to them. The page keeps the notebook itself."""
+"""Rows for the pupil's notebook, and fits to them."""
 
 import math
 from collections.abc import Sequence
@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from jostle.core.errors import InputError
+from jostle.files.notebooks import Cell
 from jostle.numerics import fits
-from jostle.session import protocol, reports
+from jostle.session import lessons, protocol, reports
 from jostle.session.playback import Playback
 from jostle.view.columns import columns, evaluated, given_to_formulas
 
@@ -31,6 +32,8 @@ def _theories(playback: Playback, reading: protocol.Reading) -> dict[str, float 
 
 def record(playback: Playback, keys: Sequence[str]) -> protocol.Recorded:
     sim, lesson, stopwatch = playback.sim, playback.view.lesson, playback.stopwatch
+    lessons.require_name(playback)
+    lessons.require_run(playback)
     reading = reports.reading(playback, with_theory=True)
     playback.note(last_reading=reading.follows)  # No chart has seen it.
     given = given_to_formulas(playback, stopwatch.reading(sim.time))
@@ -47,13 +50,19 @@ def record(playback: Playback, keys: Sequence[str]) -> protocol.Recorded:
     theories = _theories(playback, reading)
     for name, text in lesson.theory.items() if lesson else ():
         theories[name] = evaluated(text, playback, given)
+    labels = {each.key: each.label for each in columns(playback)}
+    if lesson and lesson.unknowns:
+        values = {
+            key: value
+            for key, value in values.items()
+            if key.removesuffix("_error") in labels.keys() - lesson.unknowns.keys()
+        }
     cells = {
-        key: protocol.Cell(
+        key: Cell(
             *map(_known, (values.get(key), values.get(f"{key}_error") or None, theories.get(key)))
         )
         for key in keys
     }
-    labels = {each.key: each.label for each in columns(playback)}
     unknown = [labels[key] for key, cell in cells.items() if cell.value is None and key in labels]
     if playback.pointer is None and any(key.startswith("probe_") for key in labels.keys() & keys):
         raise InputError("Point at the place to probe, and press N to record it.")

@@ -6,9 +6,10 @@ from typing import Any
 
 from jostle.core.events import Watch
 from jostle.core.framing import View
-from jostle.core.lesson import Lesson
 from jostle.core.parameters import CONSTANTS, Parameters, Slider
 from jostle.core.simulation import AnySimulation
+from jostle.files import lessons
+from jostle.files.notebooks import Notebook
 from jostle.files.recipes import differences
 from jostle.session import protocol, starts, watching
 from jostle.session.editing import Editable
@@ -47,14 +48,16 @@ class Playback(Editable):
     ) -> None:
         self._limits, self.clock, self.timeline = limits, clock, Timeline(limits.past)
         self.forget_undos()
-        self.serials, self.playing = itertools.count(1), True
+        self.serials, self.playing, self.notebook_so_far = itertools.count(1), True, ""
         self._open(sim, Work(document or protocol.Document("")))
 
     def _open(self, sim: AnySimulation, work: Work) -> None:
         original = self._limits.admit(sim).copy()
         super().__init__(original)
         sliders = {control.name: control.slider for control in self.presenter.controls(original)}
-        self.made = Made(work, original, original, original, sliders=sliders)
+        self.made = Made(work, original, starts.attached_to(original), original, sliders=sliders)
+        self.view = self.view.model_copy(update={"attached": {}})
+        self.notebook: Notebook | None = None  # as the page last sent it
         self.last_look: protocol.MoveCamera | None = None
         self.playing, self.rate = self.playing and not self.view.paused, self.view.rate
         self.lesson_step: int | None = None
@@ -76,9 +79,18 @@ class Playback(Editable):
     @property
     def notes(self) -> Notes:
         notes = super().notes
-        summary = self.view.lesson and self.view.lesson.summary
-        title = self.made.work.document.title or notes.title
-        return replace(notes, title=title, summary=summary or notes.summary)
+        return replace(notes, title=self.made.work.document.title or notes.title)
+
+    @property
+    def identity(self) -> str:
+        """Of its lesson, if it has one."""
+        (sim := self.sim.copy()).view = self.view
+        return lessons.identity(sim)
+
+    @property
+    def personal(self) -> bool:
+        """Whether the pupil's unknowns shape the start."""
+        return knobs.in_play(self.view, self.made.start)
 
     def scene(self) -> Scene:
         scene = super().scene()
@@ -127,6 +139,8 @@ class Playback(Editable):
         self.note(sliders=sliders)
         own = [with_slider(c, sliders[c.name]) for c in own]
         turned = knobs.controls(self.view.lesson, self.sim)
+        hidden = {name.partition("[")[0] for name in knobs.secret(self.view.lesson, self.sim)}
+        own = [c for c in own if c.name not in hidden]
         return [*turned, *setup, *self.presenter.display_controls(self), *own]
 
     def values(self) -> dict[str, Any]:
@@ -134,7 +148,7 @@ class Playback(Editable):
             k: v
             for part in reversed(self._settings())
             for k, v in part.model_dump(mode="json").items()
-        } | knobs.values(self.view.lesson)
+        } | knobs.shown(self.view)
 
     def write(self, old: Entry | None, new: Entry | None) -> None:
         if (kind := next((each.kind for each in (new, old) if each), "")) in watching.KINDS:
@@ -153,23 +167,30 @@ class Playback(Editable):
             self.view = view
             self.revise()
 
-    def turn(self, lesson: Lesson, name: str | None = None) -> None:
-        """Start again as the lesson's knobs say. `name` is the one that was turned."""
-        knobs.assign(start := self.restarted(), lesson.start, knobs.values(lesson))
+    def turn(self, view: View, name: str | None = None) -> None:
+        """Start again as that view's lesson says. `name` is the knob that was turned."""
+        start = knobs.begin(self.restarted(), view)
         fitted = self.presenter.default_view(start)  # The viewer can't move a locked camera.
         frame = {"center": fitted.center, "radius": fitted.radius} if self.view.locked else {}
         with self._undoable(name):
-            self.view = self.view.model_copy(update={"lesson": lesson, **frame})
+            self.view = view.model_copy(update=frame)
             self.revise(start=self._limits.admit(start), owed=frozenset())
             self.playing = False
             self._begin(start)
+
+    def name_pupil(self, name: str) -> None:
+        self.view, revision = self.view.model_copy(update={"pupil": name}), self.made.revision
+        if self.personal:
+            self.turn(self.view)
+            self.note(revision=revision)
+        self.forget_undos()  # They would bring another's unknowns back.
 
     def set(self, name: str, value: Any) -> None:
         origin, lesson = self.sim.origin, self.view.lesson
         if name in watching.KINDS:
             self.set_view(watching.changed(self, name, value))
         elif lesson and name in lesson.knobs:
-            self.turn(knobs.turned(lesson, name, value), name)
+            self.turn(knobs.turned(self.view, name, value), name)
         elif name in type(self.display).model_fields:
             display = self.display.changed({name: value})
             self.display = self.presenter.checked_display(self.sim, display)
@@ -179,7 +200,7 @@ class Playback(Editable):
         elif (setup := origin.setup.changed({name: value})) != origin.setup:
             fresh = starts.rebuilt(self, self.restarted(), setup, self.made.reapplied)
             with self._undoable(name):
-                kept = ("title", "lesson", *watching.KINDS)
+                kept = ("title", "summary", "lesson", "knobs", "pupil", *watching.KINDS)
                 self.view = fresh.view.model_copy(update={k: getattr(self.view, k) for k in kept})
                 self.revise(start=self._limits.admit(fresh.sim), owed=frozenset())
                 self.display = fresh.display
@@ -199,11 +220,21 @@ class Playback(Editable):
         self.camera = {} if self.view.locked else moved
 
     def as_seen(self, sim: AnySimulation | None = None, paced: bool = True) -> AnySimulation:
-        """A copy of the simulation, whose view is what the viewer sees."""
-        sim = sim.copy() if sim else self.unsteered()
+        """A copy of the simulation, whose view is what the viewer sees.
+
+        A pupil's unknowns never leave the lab, so it is then the start that anyone would have.
+        """
+        sim, seen = (
+            sim.copy() if sim else self.unsteered(),
+            self.seen.model_copy(update={"pupil": ""}),
+        )
+        if self.personal:
+            sim = knobs.begin(self.restarted(), seen)
         display = differences(self.display, self.presenter.display_model())
-        fields: dict[str, Any] = dict(self.seen) | {"display": display}
+        fields: dict[str, Any] = dict(seen) | {"display": display}
         fields["title"] = self.made.work.document.title or self.view.title
+        if seen.lesson:  # Its title may change, and its identity must not.
+            fields["lesson"] = seen.lesson.model_copy(update={"id": self.identity})
         if paced:
             fields |= {"paused": not self.playing, "rate": self.rate}
         always = ("center", "radius", "speed", "trail", "display", "flat", "tilt")

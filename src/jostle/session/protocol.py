@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, FiniteFloat, TypeAdapter
 
 from jostle.core.lesson import Lesson
+from jostle.files.notebooks import Cell, Notebook, Outline
 from jostle.view.charts import Figure, Gauges, Plot, TimeChart
 from jostle.view.columns import Column
 from jostle.view.controls import Control
@@ -132,7 +133,7 @@ class Document:
 
     address: str  # the path that opens it
     title: Annotated[str, Field(max_length=200)] = ""  # in place of its own
-    remarks: Annotated[str, Field(max_length=10_000)] = ""  # by whoever saved it
+    remarks: Annotated[str, Field(max_length=10_000)] = ""  # which only its owner sees
     id: str = ""  # among the viewer's own saved experiments
     version: str = ""
 
@@ -188,6 +189,24 @@ class GoToStep:
 class WriteLesson:
     type: Literal["teach"]
     lesson: dict[str, Any] | None  # as a `Lesson`, which may have mistakes
+    title: Annotated[str, Field(max_length=200)] = ""
+
+
+@dataclass(frozen=True)
+class NamePupil:
+    type: Literal["name"]
+    name: Annotated[str, Field(max_length=200)]
+
+
+@dataclass(frozen=True)
+class KeepNotebook:
+    """A part of its JSON, since the whole may be too long for a message."""
+
+    type: Literal["notebook"]
+    id: str
+    part: str
+    first: bool
+    last: bool
 
 
 @dataclass(frozen=True)
@@ -214,6 +233,8 @@ Command = (
     Simple
     | GoToStep
     | WriteLesson
+    | NamePupil
+    | KeepNotebook
     | ShowTheory
     | TakeRow
     | Fit
@@ -242,6 +263,17 @@ class FileKind:
 
 
 @dataclass(frozen=True)
+class Binding:
+    """How the page finds this experiment's notebook."""
+
+    names: list[str]  # The browser may have it under any of them.
+    former: str  # what 0.2.0 kept it under
+    lesson: str  # its identity
+    outline: list[Outline]
+    saved: Notebook | None  # that came with the experiment
+
+
+@dataclass(frozen=True)
 class Opened:
     type: Literal["opened"]
     session: str
@@ -262,6 +294,7 @@ class Opened:
     includes: bool
     lesson: Lesson | None
     columns: list[Column]
+    notebook: Binding
 
 
 @dataclass(frozen=True)
@@ -283,6 +316,8 @@ class Status:
     theory: bool  # whether it shows
     running: bool  # whether a lesson's run has yet to end
     timing: bool  # whether the stopwatch is going
+    pupil: str
+    personal: bool  # whether the start depends on the pupil's name
 
 
 @dataclass(frozen=True)
@@ -337,10 +372,13 @@ class Alive:
 
 
 @dataclass(frozen=True)
-class Cell:
-    value: float | None
-    error: float | None
-    theory: float | None
+class Kept:
+    """The session has the notebook, and has done all that it was told before."""
+
+    type: Literal["kept"]
+    id: str
+    notebook: Notebook | None  # if its steps had to be moved
+    refusal: str
 
 
 @dataclass(frozen=True)
@@ -358,7 +396,17 @@ class Fitted:
 
 
 Message = (
-    Recorded | Fitted | Opened | Status | Notice | Question | Compiling | Script | Omissions | Alive
+    Kept
+    | Recorded
+    | Fitted
+    | Opened
+    | Status
+    | Notice
+    | Question
+    | Compiling
+    | Script
+    | Omissions
+    | Alive
 )
 
 

@@ -7,8 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from jostle.core.lesson import Lesson
 from jostle.files.formats import FORMATS
+from jostle.files.lessons import without_goals
 from jostle.session import address, protocol, watching
+from jostle.session.binding import binding
 from jostle.session.playback import Playback
 from jostle.view.charts import Gauges, Plot, TimeChart, Trace
 from jostle.view.columns import columns, evaluated, given_to_formulas
@@ -32,6 +35,11 @@ def charts(playback: Playback) -> list[TimeChart]:
     ]
 
 
+def _for_the_page(lesson: Lesson) -> Lesson:
+    own: dict[str, Any] = {"start": {}, "unknowns": {}} if lesson.pupils_copy else {}
+    return without_goals(lesson).model_copy(update=own)
+
+
 def greeting(playback: Playback, session: str, anew: bool) -> protocol.Opened:
     sim, view, preset, presenter = playback.sim, playback.view, playback.preset, playback.presenter
     return protocol.Opened(
@@ -43,7 +51,7 @@ def greeting(playback: Playback, session: str, anew: bool) -> protocol.Opened:
         camera=playback.last_look,
         featured=list(view.featured),
         tools=list(presenter.tools),
-        tool=view.tool,
+        tool=None if view.lesson and view.lesson.steps else view.tool,
         audible=presenter.audible,
         steerable=presenter.steerable,
         charts=charts(playback),
@@ -56,8 +64,9 @@ def greeting(playback: Playback, session: str, anew: bool) -> protocol.Opened:
             if kind.holds in ("state", "trajectory") and kind.suits(sim)
         ],
         includes=presenter.includes,
-        lesson=view.lesson,
+        lesson=view.lesson and _for_the_page(view.lesson),
         columns=columns(playback),
+        notebook=binding(playback),
     )
 
 
@@ -92,6 +101,8 @@ def status(playback: Playback) -> protocol.Status:
         theory=playback.shows_theory,
         running=playback.errand is not None,
         timing=playback.stopwatch.since is not None,
+        pupil=playback.view.pupil,
+        personal=playback.personal,
     )
 
 
@@ -174,10 +185,10 @@ def reading(playback: Playback, with_theory: bool = False) -> protocol.Reading:
         plots=plots,
         own_plots=len(own_plots),
         withdrawn=withdrawn,
-        settings=presenter.present_values(sim),
+        settings={} if playback.personal else presenter.present_values(sim),
         figures=figures,
         gauges=_gauges(playback),
-        inspector=presenter.inspect(playback),
+        inspector=None if playback.personal else presenter.inspect(playback),
         drift=drift,
         drift_label=now.label if now else "",
         goal=playback.lesson_step if _meets_its_goal(playback) else None,

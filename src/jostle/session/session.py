@@ -29,7 +29,6 @@ _SNAPSHOT_INTERVAL = _SYNC_INTERVAL = 0.1
 _DRAFT_INTERVAL = 0.3
 _DRAFT_RATE = 2 * MB  # a second
 _LARGEST_DRAFT = 19 * MB
-_KNOBS_VALUES = {"knobs": {"__all__": {"value"}}}  # A status tells of those.
 
 _log = logging.getLogger(__name__)
 
@@ -72,7 +71,7 @@ class Session:
         self._outbox: list[str | bytes] = []
         self._credit = 0
         self._drafted, self._next_draft = -1, 0.0  # the revision last sent, and when another may be
-        self._stale = self._behind = self._follows_pointer = False
+        self._stale = self._behind = self._follows_pointer = self._undrafted = False
         self._commanded: set[str] = set()  # since the last frame was asked for
         self._greeted: tuple[object, ...] = (None,)  # what the last greeting was of
         self._greeted_work: tuple[object, ...] = ()
@@ -126,13 +125,20 @@ class Session:
         if not self._owes_a_draft(playback) or self._clock() < self._next_draft:
             return
         self._drafted = playback.made.revision
-        if (
-            address.unsaved(playback)
-            and (size := playback.timeline.snapshots[-1].size) < _LARGEST_DRAFT
-        ):
-            self._next_draft = self._clock() + max(_DRAFT_INTERVAL, size / _DRAFT_RATE)
-            with suppress(InputError, OSError), warnings_to(lambda text: None):
-                self._tell(transfers.draft(playback))
+        if not address.unsaved(playback):
+            return
+        size, trouble = playback.timeline.snapshots[-1].size, "It is too large."
+        if size < _LARGEST_DRAFT:
+            self._next_draft, trouble = self._clock() + max(_DRAFT_INTERVAL, size / _DRAFT_RATE), ""
+            try:
+                with warnings_to(lambda text: None):
+                    self._tell(transfers.draft(playback))
+            except (InputError, OSError) as error:
+                trouble = str(error)
+        if trouble and not self._undrafted:
+            text = f"The browser can't keep a draft of this, so save or download it. {trouble}"
+            self._tell(protocol.Notice("notice", "remark", text))
+        self._undrafted = bool(trouble)
 
     def frame(self) -> tuple[list[str | bytes], bytes | None]:
         """Any messages, and the frame that follows them if one is due."""
@@ -236,7 +242,8 @@ class Session:
             playback.sim.units,
             playback.made.work.document,
             playback.view.measure,
-            playback.view.lesson and playback.view.lesson.model_dump(exclude=_KNOBS_VALUES),
+            playback.view.lesson,
+            playback.view.title,
             [(each.name, each.unit) for each in playback.presenter.instruments(playback)],
         )
         status = reports.status(playback)

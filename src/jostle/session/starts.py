@@ -5,9 +5,12 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from jostle import files
 from jostle.core.errors import InputError, warn, warnings_to
 from jostle.core.simulation import AnySimulation
+from jostle.files import lessons
 from jostle.files.recipes import differences
+from jostle.view import knobs
 from jostle.view.presenter import framing
 from jostle.view.stage import AnyStage
 
@@ -70,3 +73,23 @@ def rebuilt(stage: AnyStage, own: AnySimulation, setup: Any, chosen: Iterable[st
     carried = {*differences(fresh.sim.parameters, built), *stage.presenter.carried}
     fresh.sim.set(**{name: value for name, value in settings.items() if name not in carried})
     return fresh
+
+
+def attached_to(sim: AnySimulation) -> AnySimulation:
+    """The start that was saved with a run, or else the run itself."""
+    if content := sim.view.attached.get("start"):
+        try:
+            if type(start := files.receive({"start.npz": content}, {})) is type(sim):
+                return start
+        except InputError as error:
+            warn(f"Reset goes back only to the moment that was saved. {error}")
+    return sim
+
+
+def for_a_class(sim: AnySimulation, link: str = "") -> AnySimulation:
+    """The pupils' copy. A lesson begins at its start, wherever its teacher had got to."""
+    if sim.view.lesson:
+        view, start = sim.view.model_copy(update={"knobs": {}, "attached": {}}), attached_to(sim)
+        sim = start.copy() if start.time else knobs.begin(start, view)
+        sim.view = view
+    return lessons.for_pupils(sim, link)

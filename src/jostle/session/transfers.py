@@ -1,18 +1,21 @@
 """Files on their way into an experiment, and out of one."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from jostle import files
-from jostle.core.errors import InputError
+from jostle.core.errors import InputError, warnings_to
+from jostle.core.framing import View
 from jostle.core.simulation import AnySimulation
-from jostle.files import formats
+from jostle.files import formats, lessons
 from jostle.files.omissions import in_words
+from jostle.files.recipes import same_state
 from jostle.files.script import STATE_FILE, script
-from jostle.session import protocol
+from jostle.session import protocol, starts
 from jostle.session.encoding import framed
 from jostle.session.playback import Playback
 from jostle.session.work import FILE_ADDRESS, Work
@@ -65,18 +68,49 @@ def take(playback: Playback, received: Received) -> None:
         playback.note(original=original, own_start=True)
 
 
-def whole_state(playback: Playback, title: str = "", from_the_start: bool = False) -> bytes:
-    """As an .npz file."""
+def whole(playback: Playback, title: str = "") -> AnySimulation:
+    """The experiment as it is saved: with its notebook, and with its start if it has left that."""
+    sim, attached = playback.as_seen(), {}
+    if playback.notebook and not playback.notebook.is_blank:
+        attached["notebook"] = playback.notebook.model_dump_json().encode()
+    with warnings_to(lambda text: None):
+        if not (playback.personal or same_state(start := playback.restarted(), sim)):
+            start.view = View()
+            attached["start"] = files.encoded(".npz", start.save)
+    sim.view = sim.view.model_copy(update={"title": title or sim.view.title, "attached": attached})
+    return sim
+
+
+def shared(playback: Playback, from_the_start: bool, for_teachers: bool) -> bytes:
+    """For a link: a scene, if that is shorter and makes the very same, or else an .npz file."""
     sim = playback.as_seen(playback.restarted() if from_the_start else None)
-    if title:
-        sim.view = sim.view.model_copy(update={"title": title})
-    return files.encoded(".npz", sim.save)
+    if not for_teachers:
+        sim = starts.for_a_class(sim) if from_the_start else lessons.for_pupils(sim)
+    state = files.encoded(".npz", sim.save)
+    with suppress(InputError), warnings_to(lambda text: None):
+        if not sim.time and len(scene := files.encoded(".toml", sim.save)) < len(state) / 2:
+            again = files.receive({"scene.toml": scene}, {})
+            if same_state(again, sim) and again.parameters == sim.parameters:
+                return scene
+    return state
 
 
 def draft(playback: Playback) -> bytes:
     """The viewer's start and settings, for the page to keep in case the session is lost."""
-    content = whole_state(playback, from_the_start=True)
+    sim, attached = playback.as_seen(playback.restarted()), playback.made.original.view.attached
+    notebook = {name: attached[name] for name in attached.keys() & {"notebook"}}
+    sim.view = sim.view.model_copy(update={"attached": notebook})
+    content = files.encoded(".npz", sim.save)
     return framed(protocol.FILES.dump_json(protocol.File("draft.npz", "draft")), [content])
+
+
+def _readable(sim: AnySimulation) -> AnySimulation:
+    """For a file of text. A lesson's knobs are at their first values, and a pupil sees no goal."""
+    if lesson := sim.view.lesson:
+        sim.view = sim.view.model_copy(
+            update={"lesson": lessons.without_goals(lesson), "knobs": {}}
+        )
+    return sim
 
 
 def omissions(playback: Playback) -> protocol.Omissions:
@@ -103,7 +137,10 @@ def exported(playback: Playback, wanted: protocol.Export) -> bytes:
     if kind is None or kind.holds not in ("state", "trajectory"):
         raise InputError(f"The lab doesn't write {wanted.suffix[:20]} files.")
     handed_out = playback.view.lesson and wanted.suffix == ".toml"  # A lesson begins at its start.
-    sim = playback.as_seen(playback.restarted() if handed_out else None)
+    sim = _readable(playback.as_seen(playback.restarted())) if handed_out else playback.as_seen()
+    sim = whole(playback) if (wanted.suffix, wanted.purpose) == (".npz", "whole") else sim
+    if playback.personal and (kind.holds == "trajectory" or wanted.purpose == "selection"):
+        raise InputError("That file would give away what you are to measure.")
     if wanted.purpose == "selection":
         view, sim = sim.view, playback.presenter.selected(playback)
         sim.view = view
@@ -121,8 +158,9 @@ def exported(playback: Playback, wanted: protocol.Export) -> bytes:
 
 def as_python(playback: Playback) -> tuple[protocol.Script, bytes | None]:
     """The script, and the file that goes with it, if it needs one."""
-    sim = playback.as_seen()
-    text, needs_file = script(sim, playback.made.first if playback.made.untouched else None)
+    sim, plain = playback.as_seen(), playback.made.untouched and not playback.personal
+    sim = _readable(sim) if sim.view.lesson and sim.view.lesson.pupils_copy else sim
+    text, needs_file = script(sim, playback.made.first if plain else None)
     message = protocol.Script("script", text, "")
     if not needs_file:
         return message, None

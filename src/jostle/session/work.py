@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from jostle.files.notebooks import Notebook
 from jostle.session.protocol import Document
 
 FILE_ADDRESS = "opened"  # of what came from a file, which no address can bring back
@@ -13,6 +14,7 @@ class Work:
 
     document: Document
     kept: int = 0  # the revision that its address opens
+    notebook: Notebook | None = None  # as it was last saved from here
 
 
 @dataclass(frozen=True)
@@ -22,4 +24,5 @@ class Saved:
     work: Work
     revision: int
     document: Document
+    notebook: Notebook | None
     type: str = "saved"

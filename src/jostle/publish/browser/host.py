@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl
 from pydantic import ValidationError
 from pyodide.ffi import can_run_sync, run_sync
 
-from jostle import sims
+from jostle import files, sims
 from jostle.core.errors import InputError
 from jostle.session import protocol
 from jostle.session.commands import Command, Connect, Inbox
@@ -20,7 +20,7 @@ from jostle.session.fitting import playable
 from jostle.session.limits import BROWSER
 from jostle.session.playback import Playback
 from jostle.session.session import Opening, Session
-from jostle.session.transfers import Received, whole_state
+from jostle.session.transfers import Received, shared, whole
 from jostle.session.work import FILE_ADDRESS, Saved, Work
 
 _BETWEEN_LISTENS, _PATIENCE = 0.1, 0.35  # seconds; a session heeds no command at first
@@ -28,7 +28,7 @@ _BETWEEN_LISTENS, _PATIENCE = 0.1, 0.35  # seconds; a session heeds no command a
 
 def _opening(document: protocol.Document, changes: str, state: bytes | None) -> Opening:
     if state is not None:
-        received = Received({"experiment.npz": state}, False)
+        received = Received({f"experiment.{'npz' if state[:2] == b'PK' else 'toml'}": state}, False)
         return Opening(lambda: received.opened()[0], document=document)
     if document.address == FILE_ADDRESS:
         return Opening(None, document=document)
@@ -99,13 +99,17 @@ class Host:
         assert self._session.playback is not None
         return self._session.playback
 
-    def state(self, title: str, from_the_start: bool) -> bytes:
+    def state(self, title: str) -> bytes:
         self._saving = self._playback.made.work, self._playback.made.revision
-        return whole_state(self._playback, title, from_the_start)
+        return files.encoded(".npz", whole(self._playback, title).save)
+
+    def shared(self, from_the_start: bool, for_teachers: bool) -> bytes:
+        return shared(self._playback, from_the_start, for_teachers)
 
     def saved(self, document: str) -> None:
         """The last `state` is now among the viewer's experiments."""
-        self._inbox.put(Saved(*self._saving, protocol.DOCUMENTS.validate_json(document)))
+        described = protocol.DOCUMENTS.validate_json(document)
+        self._inbox.put(Saved(*self._saving, described, self._playback.notebook))
 
 
 def check(post: Callable[[str], None]) -> None:
