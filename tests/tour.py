@@ -45,12 +45,15 @@ def lab():
     server = launch.own_lab(0)
     threading.Thread(target=server.run, daemon=True).start()
     assert b"app.js" in urllib.request.urlopen(f"{server.address}heat/draw").read()
-    with connect(f"ws{server.address[4:]}ws?source=heat/draw", max_size=None) as socket:
+    token = f"token={server.site.token.secret}"
+    with connect(f"ws{server.address[4:]}ws?source=heat/draw&{token}", max_size=None) as socket:
         session = json.loads(socket.recv())["session"]
         while isinstance(socket.recv(), str):
             pass
         form = {"session": session, "title": "A rod", "notes": ""}
-        assert json.loads(post(f"{server.address}api/experiments", form))["title"] == "A rod"
+        assert (
+            json.loads(post(f"{server.address}api/experiments?{token}", form))["title"] == "A rod"
+        )
     server = launch.class_server("127.0.0.1", 0, "sqlite:///class.sqlite3", False, "127.0.0.1")
     threading.Thread(target=server.run, daemon=True).start()
     post(f"{server.address}api/account", {"name": "pupil", "password": "a long password"})

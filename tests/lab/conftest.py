@@ -12,6 +12,7 @@ from sqlalchemy import make_url
 from support import missing
 
 from jostle.lab.launch import class_server, own_lab
+from jostle.lab.token import Token
 from jostle.session.limits import CLASSROOM
 
 CHROMIUM_FLAGS = [
@@ -95,6 +96,8 @@ def open_page(browser, complaints):
     context = browser.new_context(viewport={"width": 1100, "height": 720})
     context.set_default_timeout(120_000)
     context.add_init_script(FEW_FRAMES)
+    token = Token()
+    context.add_cookies([{"name": token.cookie, "value": token.secret, "url": "http://127.0.0.1"}])
     context.on("weberror", lambda error: complaints.append(error.error))
     context.on("console", lambda line: line.type == "error" and complaints.append(line.text))
 

@@ -36,6 +36,11 @@ class Pupil(httpx.Client):
         return [saved["title"] for saved in self.get("/api/experiments").json()]
 
 
+def owner_of(lab):
+    (owner := Pupil(lab.address)).get(lab.address_of(""))
+    return owner
+
+
 def joined(server, name):
     pupil = Pupil(server.address)
     pupil.sign_up(name, server.site.people.invitation or "").raise_for_status()

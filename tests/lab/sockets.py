@@ -7,10 +7,10 @@ from websockets.sync.client import connect
 
 
 def websocket(address, source="nbody/figure-eight", resume="", changes="", **options):
+    """The `address` may end in a token."""
     query = urlencode({"source": source, "resume": resume, "changes": changes})
-    return connect(
-        f"{address.replace('http', 'ws')}ws?{query}", max_size=None, proxy=None, **options
-    )
+    root, _, token = address.replace("http", "ws").partition("?")
+    return connect(f"{root}ws?{query}&{token}", max_size=None, proxy=None, **options)
 
 
 def receive(link, kind, timeout=120):

@@ -11,10 +11,12 @@ from contextlib import closing, contextmanager
 import numpy as np
 import pytest
 from alembic.autogenerate import compare_metadata
+from alembic.command import upgrade
+from alembic.config import Config
 from alembic.migration import MigrationContext
-from lab.pupils import PASSWORD, Pupil, joined
+from lab.pupils import PASSWORD, Pupil, joined, owner_of
 from lab.sockets import receive, send, upload
-from sqlalchemy import func, select, text
+from sqlalchemy import MetaData, Table, create_engine, func, make_url, select, text
 from support import JOSTLE, ROOT, command, wait_until
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
@@ -224,12 +226,15 @@ def test_a_link_gives_a_copy_until_it_is_revoked(server, ada):
 
 
 def test_a_link_to_a_lesson_leaves_the_teachers_page_out(server, ada):
+    server.site.people.set_teacher("Ada", True)
     with ada.socket("lessons/kepler") as socket:
         opened = receive(socket, "opened")
         saved = ada.post("/api/experiments", json={"title": "K", "session": opened["session"]})
     link = ada.put(f"/api/experiments/{saved.json()['id']}/link").json()["link"]
     with Pupil(server.address).socket(f"shared/{link}") as socket:
-        assert receive(socket, "opened")["lesson"] == opened["lesson"] | {"teacher": ""}
+        given = receive(socket, "opened")["lesson"]
+    assert (given["teacher"], {step["answer"] for step in given["steps"]}) == ("", {None})
+    assert given["steps"][1]["text"] == opened["lesson"]["steps"][1]["text"]
     with ada.socket(f"experiments/{saved.json()['id']}") as socket:
         assert receive(socket, "opened")["lesson"]["teacher"] == opened["lesson"]["teacher"] != ""
 
@@ -270,14 +275,36 @@ def test_an_acknowledged_save_survives_kill_9(database):
             assert (receive(link, "status")["values"]["G"], same_code) == (3, code)
 
 
-def test_a_database_of_the_first_version_still_opens(start_class, tmp_path):
-    with closing(sqlite3.connect(tmp_path / "old.sqlite3")) as old:
+def of_the_first_version(address):
+    """PostgreSQL gets the tables of the first migration, and the rows that 0.1.0 wrote."""
+    url = make_url(address)
+    with closing(sqlite3.connect(url.database if "sqlite" in url.drivername else "")) as old:
         old.executescript((ROOT / "tests" / "stored" / "database-1.sql").read_text())
-    ada = Pupil(start_class(f"sqlite:///{tmp_path}/old.sqlite3").address)
+        if "sqlite" in url.drivername:
+            return
+        old.row_factory = sqlite3.Row
+        with (engine := create_engine(url.set(drivername="postgresql+psycopg"))).begin() as new:
+            config = Config(attributes={"connection": new})
+            config.set_main_option("script_location", "jostle.lab.accounts:migrations")
+            upgrade(config, "1")
+            for name in ("users", "experiments"):
+                rows = [dict(row) for row in old.execute(f"SELECT * FROM {name}")]
+                new.execute(Table(name, MetaData(), autoload_with=new).insert(), rows)
+            new.execute(text("SELECT setval('users_id_seq', 1)"))
+        engine.dispose()
+
+
+def test_a_database_of_the_first_version_still_opens(start_class, database):
+    of_the_first_version(database)
+    ada = Pupil((server := start_class(database)).address)
     ada.sign_in("Ada")
     (saved,) = ada.get("/api/experiments").json()
+    assert (saved["title"], saved["notes"], saved["reports"]) == ("Rod", "Kept", 0)
     with Pupil(ada.address).socket(f"shared/{saved['link']}") as link:
-        assert receive(link, "opened")["document"]["remarks"] == "Kept"
+        opened = receive(link, "opened")
+    assert (opened["notes"]["title"], opened["document"]["remarks"]) == ("Rod", "")
+    visits = [each.get("/api/account").json() for each in (ada, joined(server, "Bo"))]
+    assert [each["from_format_1"] for each in visits] == [True, False]
 
 
 def test_guessing_is_slowed_and_a_class_behind_one_address_is_not(start_class):
@@ -388,15 +415,17 @@ def test_a_heavy_or_broken_run_stalls_no_other(start_class):
 
 def test_the_lab_keeps_experiments_with_no_sign_in(start_lab, data_folder):
     with start_lab() as lab:
-        owner = Pupil(lab.address)
-        assert not data_folder.exists()
+        owner = owner_of(lab)
+        assert [(each.name, each.stat().st_mode & 0o077) for each in data_folder.iterdir()] == [
+            ("token", 0)
+        ]
         key = owner.save().json()["id"]
         assert (
             owner.put(f"/api/experiments/{key}/link").status_code,
             owner.sign_up("Ada").status_code,
         ) == (404, 404)
     with start_lab() as lab:
-        assert Pupil(lab.address).titles() == ["Mine"]
+        assert owner_of(lab).titles() == ["Mine"]
     assert (data_folder / "experiments.sqlite3").stat().st_mode & 0o077 == 0
 
 

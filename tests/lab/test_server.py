@@ -11,6 +11,7 @@ import httpx
 import numpy as np
 import psutil
 import pytest
+from lab.pupils import Pupil
 from lab.sockets import receive, send, websocket
 from support import JOSTLE, ROOT, command, wait_until
 from websockets.exceptions import InvalidStatus
@@ -99,7 +100,7 @@ def test_bad_messages_are_refused_and_the_session_lives(lab):
 def test_closing_ends_the_session_even_within_a_long_step(lab):
     x = np.random.default_rng(0).normal(size=(400_000, 3))
     lab.site.shown["huge"] = jostle.NBody(x, softening=0.1, method="direct")
-    with websocket(lab.address, "huge"):
+    with websocket(lab.address_of(""), "huge"):
         wait_until(lambda: any(map(shares_out_work, session_threads())))
     wait_until(lambda: not session_threads() and not lab.site.sessions.live)
 
@@ -143,7 +144,8 @@ def test_show_opens_a_tab_on_the_simulation(flags):
     with subprocess.Popen([sys.executable, *flags, "-c", script], **pipes) as process:
         try:
             url = httpx.URL(next(line for line in process.stdout if "OPEN" in line).split()[-1])
-            with websocket(str(url.join("/")), url.path[1:]) as link:
+            (browser := Pupil(str(url.join("/")))).get(url)
+            with browser.socket(url.path[1:]) as link:
                 assert receive(link, "status")["values"]["G"] == 7
         finally:
             process.kill()

@@ -7,11 +7,19 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from platformdirs import user_cache_path
+import platformdirs
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("JOSTLE_CACHE") or user_cache_path("jostle", appauthor=False))
+    return Path(
+        os.environ.get("JOSTLE_CACHE") or platformdirs.user_cache_path("jostle", appauthor=False)
+    )
+
+
+def data_folder() -> Path:
+    return Path(
+        os.environ.get("JOSTLE_DATA") or platformdirs.user_data_path("jostle", appauthor=False)
+    )
 
 
 @cache

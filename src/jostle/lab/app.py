@@ -7,24 +7,26 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, Literal
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import parse_qsl, quote, urlencode
 
-from fastapi import APIRouter, FastAPI, Query, Request, Response, WebSocket
+from fastapi import APIRouter, FastAPI, HTTPException, Query, Request, Response, WebSocket
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse, RedirectResponse
+from fastapi.responses import JSONResponse, PlainTextResponse, RedirectResponse
 from pydantic import ValidationError
 
 from jostle import files, sims
 from jostle.core.errors import InputError, invalid
-from jostle.files.lessons import BUILT_IN
+from jostle.core.simulation import AnySimulation
+from jostle.files.lessons import BUILT_IN, for_pupils
 from jostle.lab import stills
-from jostle.lab.accounts import account_routes, experiment_routes
+from jostle.lab.accounts import account_routes, experiment_routes, report_routes
 from jostle.lab.accounts.forms import UnavailableError
 from jostle.lab.catalogue import cards, catalogue
 from jostle.lab.guard import UPLOADS, Guard
 from jostle.lab.live import Ending, Principal, converse, failure
-from jostle.lab.site import Here, Member, Site, Visitor
+from jostle.lab.site import Here, Site, Visitor
 from jostle.lab.static_files import ClientFiles, static_page
+from jostle.lab.token import LOCKED
 from jostle.session import protocol
 from jostle.session.session import Opening
 from jostle.session.transfers import Received
@@ -41,7 +43,11 @@ def gallery() -> protocol.Catalogue:
 
 
 @router.get("/api/stills/{name:path}")
-def still(name: str, _: Member, theme: Literal["dark", "light"] = "dark") -> Response:
+def still(
+    name: str, site: Here, visitor: Visitor, theme: Literal["dark", "light"] = "dark"
+) -> Response:
+    if site.people and visitor.user is None:
+        raise HTTPException(401, "You are not signed in.")
     if name not in sims.catalogue() and name not in BUILT_IN:
         return Response(status_code=404)
     return Response(stills.still(name, theme), media_type="image/webp")
@@ -67,6 +73,11 @@ class _SignInError(InputError):
     pass
 
 
+def _built_in(name: str, whole: bool) -> AnySimulation:
+    sim = files.load(BUILT_IN[name])
+    return sim if whole else for_pupils(sim)
+
+
 def _opening(
     site: Site, source: str, changes: str, visitor: Principal
 ) -> tuple[Opening, Principal]:
@@ -75,15 +86,21 @@ def _opening(
     if place == "shared" and site.people:
         experiment, opening = experiment_routes.by_link(site, key)
         return opening, replace(visitor, experiment=experiment)
-    if visitor.user is None:
-        raise _SignInError("Running an experiment needs an account.")
-    if place == "experiments":
+    if visitor.user is None and site.is_private(source):
+        raise (
+            _SignInError("Running an experiment needs an account.")
+            if site.people
+            else InputError(LOCKED)
+        )
+    if place == "experiments" and visitor.user is not None:
         return experiment_routes.by_owner(site, key, visitor.user), visitor
     document = protocol.Document(source)
     if source in site.shown:
         return Opening(site.shown[source].copy, document=document), visitor
     if source in BUILT_IN:
-        return Opening(partial(files.load, BUILT_IN[source]), document=document), visitor
+        return Opening(
+            partial(_built_in, source, site.teaches(visitor)), document=document
+        ), visitor
     if source == FILE_ADDRESS:
         return Opening(None, document=document), visitor
     return Opening(partial(sims.preset, source), dict(parse_qsl(changes)[:100]), document), visitor
@@ -120,6 +137,12 @@ def page(path: str, request: Request, site: Here, visitor: Visitor) -> Response:
     path = path.strip("/")
     if path.startswith("api/"):
         return JSONResponse({"detail": "There is no such address."}, 404)
+    if site.token and "token" in request.query_params:
+        bare = request.url.remove_query_params("token")
+        site.token.remember(
+            request, moved := RedirectResponse(f"/{quote(path)}?{bare.query}".rstrip("?"))
+        )
+        return moved
     if path == "" and path not in site.shown:
         return RedirectResponse("/gallery")
     if path in sims.simulations():
@@ -128,7 +151,9 @@ def page(path: str, request: Request, site: Here, visitor: Visitor) -> Response:
     public = site.people is not None and (path == "sign-in" or path.startswith("shared/"))
     known = path in _PAGES or path in site.shown or path in sims.catalogue()
     known |= path.startswith("experiments/") or (path == "account" and site.people is not None)
-    if known and visitor.user is None:
+    if known and visitor.user is None and site.is_private(path):
+        if not site.people:
+            return PlainTextResponse(LOCKED, 403)
         wanted = f"/{path}?{request.url.query}".rstrip("?")
         return RedirectResponse(f"/sign-in?{urlencode({'next': wanted})}")
     return static_page("index.html", 200 if known or public else 404)
@@ -166,6 +191,6 @@ def create_app(site: Site, port: int) -> FastAPI:
     app.state.site = site
     app.add_middleware(Guard, None if site.people else port, site.limits.upload, site.embedders)
     app.mount("/static", ClientFiles())
-    for routes in (account_routes.router, experiment_routes.router, router):
+    for routes in (account_routes.router, experiment_routes.router, report_routes.router, router):
         app.include_router(routes)
     return app

@@ -8,6 +8,7 @@ import threading
 import webbrowser
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import uvicorn
@@ -21,6 +22,7 @@ from jostle.lab.app import create_app
 from jostle.lab.guard import origin
 from jostle.lab.scheduler import FairScheduler
 from jostle.lab.site import Site
+from jostle.lab.static_files import ClientFiles
 from jostle.session.limits import CLASSROOM, LARGEST_MESSAGE, OWN_MACHINE, Limits
 
 if TYPE_CHECKING:
@@ -68,6 +70,12 @@ class Server:
             )
         )
 
+    def address_of(self, path: str, once: bool = False) -> str:
+        """In one person's lab, with the token, or with one that works `once`."""
+        token = self.site.token
+        assert token is not None
+        return f"{self.address}{path}?token={token.ticket() if once else token.secret}"
+
     def run(self) -> None:
         with suppress(KeyboardInterrupt):
             self.server.run([self._socket])
@@ -107,16 +115,33 @@ def open_browser(address: str) -> None:
     threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
 
 
-def run_lab(sim: AnySimulation | None, port: int | None, *, browse: bool) -> None:
-    """Run the lab until Ctrl-C, with `sim` on its root page."""
+def run_lab(
+    sim: AnySimulation | None, port: int | None, *, browse: bool, public: bool = False
+) -> None:
+    """Run the lab until Ctrl-C, with `sim` on its root page, which may be `public`."""
     lab = own_lab(port)
+    lab.site.public = {""} if public else set()
     if sim is not None:
         lab.site.shown[""] = sim.copy()
-    print(f"The lab is at {lab.address}  (Ctrl-C stops it)", flush=True)
+    print(f"The lab is at {lab.address_of('')}  (Ctrl-C stops it)", flush=True)
     if browse:
-        open_browser(lab.address)
+        open_browser(lab.address_of("", once=True))
     threading.Thread(target=warm_up.compile_ahead, name="jostle-warm-up", daemon=True).start()
     lab.run()
+
+
+def run_site(folder: Path) -> None:
+    """Serve a published site on loopback until Ctrl-C."""
+    found = _listen(_LOOPBACK, None)
+    print(
+        f"It is served at http://{_LOOPBACK}:{found.getsockname()[1]}/  (Ctrl-C stops it)",
+        flush=True,
+    )
+    config = uvicorn.Config(
+        ClientFiles(folder), log_config=None, lifespan="off", timeout_graceful_shutdown=1
+    )
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([found])
 
 
 def _warm_up() -> None:

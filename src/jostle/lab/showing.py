@@ -38,8 +38,8 @@ def _in_a_tab(sim: AnySimulation) -> None:
     lab = _background_lab()
     path = f"shown/{len(lab.site.shown) + 1}"
     lab.site.shown[path] = sim.copy()
-    print(f"Showing at {lab.address}{path}", flush=True)
-    open_browser(lab.address + path)
+    print(f"Showing at {lab.address_of(path)}", flush=True)
+    open_browser(lab.address_of(path, once=True))
 
 
 def _show_still(sim: AnySimulation, mark: str) -> None:

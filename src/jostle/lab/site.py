@@ -16,6 +16,7 @@ from jostle.core.simulation import AnySimulation
 from jostle.lab.accounts.forms import UnavailableError
 from jostle.lab.live import Principal, Sessions
 from jostle.lab.scheduler import FairScheduler
+from jostle.lab.token import LOCKED, Token
 from jostle.session.limits import Limits
 
 if TYPE_CHECKING:
@@ -54,6 +55,8 @@ class Site:
         self.embedders = embedders  # the origins whose pages may frame a shared link
         self.limits, self.people, self.sessions = limits, people, Sessions(limits, scheduler)
         self.shown: dict[str, AnySimulation] = {}  # by path; "" is the root. Each tab has a copy.
+        self.public = set[str]()  # those of them that need no token
+        self.token = None if people else Token()
         self._open_database, self._lock = database, threading.Lock()
         self._database: Database | None = None
         self.hashing, self.saving = Lane(), Lane()
@@ -79,7 +82,18 @@ class Site:
                 self.sessions.end_those(lambda by: by.login in lapsed, reason, "unauthorised")
 
     def visitor(self, connection: HTTPConnection) -> Principal:
-        return self.people.principal(connection.cookies.get(COOKIE, "")) if self.people else OWNER
+        if self.people:
+            return self.people.principal(connection.cookies.get(COOKIE, ""))
+        return OWNER if self.token and self.token.admits(connection) else Principal(None)
+
+    def is_private(self, path: str) -> bool:
+        """Whether that page needs an account, or in one person's lab the token."""
+        own = path.partition("/")[0] == "experiments" or path in self.shown.keys() - self.public
+        return own or self.people is not None
+
+    def teaches(self, visitor: Principal) -> bool:
+        account = self.people and self.people.account(visitor.user)
+        return account.teacher if account else not self.people
 
 
 async def _site(connection: HTTPConnection) -> Site:
@@ -96,9 +110,9 @@ def _visitor(connection: HTTPConnection, site: Here) -> Principal:
 Visitor = Annotated[Principal, Depends(_visitor)]
 
 
-async def _member(visitor: Visitor) -> int:
+async def _member(visitor: Visitor, site: Here) -> int:
     if visitor.user is None:
-        raise HTTPException(401, "You are not signed in.")
+        raise HTTPException(*(401, "You are not signed in.") if site.people else (403, LOCKED))
     return visitor.user
 
 

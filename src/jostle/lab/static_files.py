@@ -14,6 +14,7 @@ _TYPES = {
     ".js": "text/javascript; charset=utf-8",
     ".css": "text/css; charset=utf-8",
     ".svg": "image/svg+xml",
+    ".bin": "application/octet-stream",
     ".woff2": "font/woff2",
 }
 
@@ -23,8 +24,8 @@ def static_page(name: str, status: int) -> Response:
 
 
 class ClientFiles(StaticFiles):
-    def __init__(self) -> None:
-        super().__init__(directory=STATIC)
+    def __init__(self, folder: Path = STATIC) -> None:
+        super().__init__(directory=folder, html=folder != STATIC)
 
     def file_response(
         self,
@@ -35,4 +36,5 @@ class ClientFiles(StaticFiles):
     ) -> Response:
         response = super().file_response(full_path, stat_result, scope, status_code)
         response.headers["content-type"] = _TYPES.get(Path(full_path).suffix, "text/plain")
+        response.headers["cache-control"] = "no-cache"
         return response

@@ -42,8 +42,10 @@ def _set_cookie(request: Request, response: Response, token: str) -> None:
 def visit(site: Here, visitor: Visitor) -> forms.Visit:
     if site.people is None:
         return forms.Visit(False, None, False, False)
-    name = None if visitor.user is None else site.people.name(visitor.user)
-    return forms.Visit(True, name, site.people.invitation is not None, bool(site.embedders))
+    rest = site.people.invitation is not None, bool(site.embedders)
+    if not (user := site.people.account(visitor.user)):
+        return forms.Visit(True, None, *rest)
+    return forms.Visit(True, user.name, *rest, f"{user.id} {user.key}", user.from_format_1)
 
 
 @router.post("", status_code=204)

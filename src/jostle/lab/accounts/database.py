@@ -1,7 +1,6 @@
 """Opens a SQLite or PostgreSQL database, and brings its tables up to date."""
 
 import logging
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,12 +9,12 @@ from typing import Any, Self
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from platformdirs import user_data_path
 from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from sqlalchemy.orm import Session
 
+from jostle.core.cache import data_folder
 from jostle.core.errors import InputError
 from jostle.core.extras import need
 from jostle.lab.accounts.forms import UnavailableError
@@ -26,8 +25,7 @@ _log = logging.getLogger(__name__)
 
 
 def _in_data_folder(name: str) -> URL:
-    folder = Path(os.environ.get("JOSTLE_DATA") or user_data_path("jostle", appauthor=False))
-    return URL.create("sqlite", database=str(folder / name))
+    return URL.create("sqlite", database=str(data_folder() / name))
 
 
 def _sqlite(url: URL, create: bool) -> Engine:

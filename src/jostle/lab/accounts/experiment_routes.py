@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import io
+from dataclasses import replace
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
@@ -14,6 +15,7 @@ from jostle.core.errors import InputError
 from jostle.core.simulation import AnySimulation
 from jostle.lab.accounts import forms
 from jostle.lab.site import Here, Member, Site
+from jostle.session import starts, transfers
 from jostle.session.protocol import Document
 from jostle.session.session import Opening
 from jostle.session.work import Saved
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
 router = APIRouter(prefix="/api/experiments")
 
 
-def _store(site: Site, user: int) -> ExperimentStore:
+def store(site: Site, user: int) -> ExperimentStore:
     from jostle.lab.accounts.experiments import ExperimentStore  # SQLAlchemy is slow to import.
 
     return ExperimentStore(site.database, user, site.limits)
@@ -42,23 +44,20 @@ def _own(kept: Experiment) -> Document:
     return Document(f"experiments/{kept.id}", kept.title, kept.notes, kept.id, kept.version)
 
 
-def _opening(kept: Experiment, document: Document, for_pupils: bool = False) -> Opening:
+def _opening(kept: Experiment, document: Document, link: str = "") -> Opening:
     unread = {"experiment.npz": kept.state}
 
     def make() -> AnySimulation:
         sim = files.receive(unread, {})
         unread.clear()
-        if for_pupils and sim.view.lesson:  # The teacher's page has the answers.
-            lesson = sim.view.lesson.model_copy(update={"teacher": ""})
-            sim.view = sim.view.model_copy(update={"lesson": lesson})
-        return sim
+        return starts.for_a_class(sim, link) if link else sim
 
     return Opening(make, document=document)
 
 
 def by_owner(site: Site, key: str, user: int) -> Opening:
     try:
-        kept = _store(site, user).whole(key)
+        kept = store(site, user).whole(key)
     except forms.MissingError as error:
         raise InputError(error.detail) from None
     return _opening(kept, _own(kept))
@@ -73,8 +72,7 @@ def by_link(site: Site, link: str) -> tuple[str, Opening]:
         raise InputError(
             "This link doesn't lead to an experiment. It may have been revoked."
         ) from None
-    document = Document(f"shared/{link}", kept.title, kept.notes)
-    return kept.id, _opening(kept, document, for_pupils=True)
+    return kept.id, _opening(kept, Document(f"shared/{link}", kept.title), link)
 
 
 def _thumbnail(stage: AnyStage) -> bytes:
@@ -90,7 +88,12 @@ def _thumbnail(stage: AnyStage) -> bytes:
 
 @router.get("")
 def listing(site: Here, user: Member) -> list[forms.Saved]:
-    return [_summary(kept) for kept in _store(site, user).all()]
+    from jostle.lab.accounts import reports
+
+    counts = reports.counts(site.database, user)
+    return [
+        replace(_summary(kept), reports=counts.get(kept.id, 0)) for kept in store(site, user).all()
+    ]
 
 
 @router.post("", status_code=201)
@@ -101,30 +104,28 @@ async def save(form: forms.Saving, site: Here, user: Member) -> forms.Saved:
     work, revision = playback.made.work, playback.made.revision
     if form.replaces not in (None, work.document.id):
         raise HTTPException(409, "This is no longer the experiment that it would replace.")
-    trails, sim = playback.trails, playback.as_seen()
-    sim.view = sim.view.model_copy(update={"title": form.title})
+    seen = starts.draft(playback)  # It plays on meanwhile.
 
     def keep() -> Experiment:
+        sim = transfers.whole(seen, form.title)
         stage = Stage(sim, sim.view)
-        stage.trails = trails
+        stage.trails = seen.trails
         content = files.encoded(".npz", sim.save), _thumbnail(stage)
-        return _store(site, user).save(
-            form.title, form.notes, *content, form.replaces, form.version
-        )
+        return store(site, user).save(form.title, form.notes, *content, form.replaces, form.version)
 
     kept = await site.saving.run(keep)
-    driver.submit(Saved(work, revision, _own(kept)))
+    driver.submit(Saved(work, revision, _own(kept), seen.notebook))
     return _summary(kept)
 
 
 @router.get("/{key}/thumbnail")
 def thumbnail(key: str, site: Here, user: Member) -> Response:
-    return Response(_store(site, user).thumbnail(key), media_type="image/jpeg")
+    return Response(store(site, user).thumbnail(key), media_type="image/jpeg")
 
 
 @router.get("/{key}/state")
 def download(key: str, site: Here, user: Member) -> Response:
-    kept = _store(site, user).whole(key)
+    kept = store(site, user).whole(key)
     named = {
         "content-disposition": f"attachment; filename*=UTF-8''{quote(kept.title, safe='')}.npz"
     }
@@ -133,19 +134,19 @@ def download(key: str, site: Here, user: Member) -> Response:
 
 @router.patch("/{key}")
 def describe(key: str, form: forms.Renaming, site: Here, user: Member) -> forms.Saved:
-    return _summary(_store(site, user).describe(key, form.title, form.notes, form.version))
+    return _summary(store(site, user).describe(key, form.title, form.notes, form.version))
 
 
 @router.post("/{key}/duplicate", status_code=201)
 async def duplicate(key: str, site: Here, user: Member) -> forms.Saved:
-    return _summary(await site.saving.run(lambda: _store(site, user).duplicate(key)))
+    return _summary(await site.saving.run(lambda: store(site, user).duplicate(key)))
 
 
 @router.put("/{key}/link")
 def share(key: str, site: Here, user: Member) -> forms.Saved:
     if site.people is None:
         raise HTTPException(404, "Links are for a class server: see jostle serve.")
-    return _summary(_store(site, user).share(key, True))
+    return _summary(store(site, user).share(key, True))
 
 
 def _end_guests(site: Site, key: str) -> None:
@@ -157,12 +158,12 @@ def _end_guests(site: Site, key: str) -> None:
 
 @router.delete("/{key}/link")
 async def revoke(key: str, site: Here, user: Member) -> forms.Saved:
-    kept = await asyncio.to_thread(lambda: _store(site, user).share(key, False))
+    kept = await asyncio.to_thread(lambda: store(site, user).share(key, False))
     _end_guests(site, key)
     return _summary(kept)
 
 
 @router.delete("/{key}", status_code=204)
 async def delete(key: str, site: Here, user: Member) -> None:
-    await asyncio.to_thread(lambda: _store(site, user).delete(key))
+    await asyncio.to_thread(lambda: store(site, user).delete(key))
     _end_guests(site, key)

@@ -9,6 +9,8 @@ from fastapi import HTTPException
 from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 
 from jostle.core.errors import InputError
+from jostle.core.lesson import Lesson
+from jostle.files.notebooks import Notebook
 
 JOINERS = "[\u200c\u200d\u180e]"
 
@@ -89,12 +91,18 @@ class Saving(Description):
     version: str = ""  # of the one that it replaces
 
 
+class HandingIn(BaseModel):
+    session: str
+
+
 @dataclass(frozen=True)
 class Visit:
     accounts: bool  # whether this is a class server
     name: str | None
     invitation: bool  # whether signing up needs one
     embeds: bool  # whether any other site may frame its shared links
+    account: str = ""  # which no other has, even one of the same name
+    from_format_1: bool = False  # whether it is as old as the notebooks that were kept by name
 
 
 @dataclass(frozen=True)
@@ -106,3 +114,19 @@ class Saved:
     size: int
     link: str | None
     version: str
+    reports: int = 0  # that have been handed in
+
+
+@dataclass(frozen=True)
+class Marks:
+    title: str
+    rows: list[dict[str, str | int | float | None]]
+    reports: list[str]  # the id of each row's
+
+
+@dataclass(frozen=True)
+class HandedIn:
+    lesson: Lesson
+    notebook: Notebook
+    fits: dict[str, list[float | None]]  # by table, as a `fits.Line`
+    time: float

@@ -29,6 +29,12 @@ def _key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", re.sub(JOINERS, "", name)).casefold().split())
 
 
+def _named(session: Session, name: str) -> User:
+    if (user := session.scalar(select(User).where(User.key == _key(name)))) is None:
+        raise InputError(f"There is no account named {name!r}.")
+    return user
+
+
 def _hashed(token: str) -> str:
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
@@ -82,9 +88,16 @@ class People:
         with self._database.reading() as session:
             return {user.id: user.name for user in session.scalars(select(User).order_by(User.key))}
 
-    def name(self, user: int) -> str | None:
+    def account(self, user: int | None) -> User | None:
         with self._database.reading() as session:
-            return session.scalar(select(User.name).where(User.id == user))
+            return None if user is None else session.get(User, user)
+
+    def _name(self, user: int | None) -> str:
+        return found.name if (found := self.account(user)) else ""
+
+    def set_teacher(self, name: str, teacher: bool) -> None:
+        with self._database.writing() as session:
+            _named(session, name).teacher = teacher
 
     def _log_in(self, session: Session, user: int) -> str:
         token, now = secrets.token_urlsafe(32), time.time()
@@ -154,20 +167,18 @@ class People:
 
     def change_password(self, principal: Principal, old: str, new: str, address: str) -> None:
         """Every other login of the account ends."""
-        name = self.name(principal.user or 0) or ""
+        name = self._name(principal.user)
         self._set_password(self._verified(name, old, address), new, keeping=principal.login)
 
     def reset_password(self, name: str) -> str:
         with self._database.reading() as session:
-            user = session.scalar(select(User).where(User.key == _key(name)))
-        if user is None:
-            raise InputError(f"There is no account named {name!r}.")
+            user = _named(session, name)
         password = _phrase()
         self._set_password(user, password)
         return password
 
     def delete(self, user: int, password: str, address: str) -> None:
         """Its logins and experiments go with it."""
-        self._verified(self.name(user) or "", password, address)
+        self._verified(self._name(user), password, address)
         with self._database.writing() as session:
             session.execute(delete(User).where(User.id == user))

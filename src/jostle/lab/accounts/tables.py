@@ -2,7 +2,7 @@
 
 import hashlib
 
-from sqlalchemy import BigInteger, Double, ForeignKey, LargeBinary, MetaData, String, Text
+from sqlalchemy import BigInteger, Double, ForeignKey, LargeBinary, MetaData, String, Text, false
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 
@@ -26,6 +26,9 @@ class User(Base):
     name: Mapped[str]
     key: Mapped[str] = mapped_column(unique=True)  # the name without its case
     password: Mapped[str]  # hashed
+    teacher: Mapped[bool] = mapped_column(server_default=false())
+    # Only these may take up the notebooks that 0.2.0 kept in a browser under their names.
+    from_format_1: Mapped[bool] = mapped_column(server_default=false())
 
 
 class Login(Base):
@@ -51,6 +54,20 @@ class Experiment(Base):
     def version(self) -> str:
         """Another after each save, and each change of its words."""
         return hashlib.sha256(repr((self.saved, self.title, self.notes)).encode()).hexdigest()[:16]
+
+
+class Report(Base):
+    __tablename__ = "reports"
+    id: Mapped[str] = mapped_column(String(32), primary_key=True)
+    experiment_id: Mapped[str] = mapped_column(
+        ForeignKey("experiments.id", ondelete="CASCADE"), index=True
+    )
+    user_id: Mapped[int | None] = mapped_column(
+        ForeignKey("users.id", ondelete="SET NULL"), index=True
+    )
+    notebook: Mapped[str] = mapped_column(String(32))  # its id
+    handed_in: Mapped[float]
+    data: Mapped[str]  # the JSON of a `marking.Report`
 
 
 class Setting(Base):
