@@ -1,12 +1,17 @@
 """Builds the browser client into the package, so that installing needs only Python."""
 
+import json
+import os
 import shutil
 import subprocess
+from collections.abc import Iterable, Iterator
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+_NOT_BUNDLED = {"axe-core", "argparse", "commander"}  # for tests, and for command lines
 
 
 class ClientBuild(BuildHookInterface):
@@ -19,29 +24,32 @@ def build_client(root: Path) -> None:
     # The package's own finder misses the program in pip's isolated build environment.
     deno = next(f.locate() for f in metadata.files("deno") or [] if f.name in ("deno", "deno.exe"))
     web, static = root / "web", root / "src" / "jostle" / "lab" / "static"
-    subprocess.run([deno, "install", "--frozen", "--quiet"], cwd=web, check=True)
+    # A school may inspect TLS with a certificate of its own, which only the system's store has.
+    env = {"DENO_TLS_CA_STORE": "mozilla,system", **os.environ}
+    subprocess.run([deno, "install", "--frozen", "--quiet"], cwd=web, env=env, check=True)
     shutil.rmtree(static, ignore_errors=True)
     shutil.copytree(web / "public", static)
     bundle = ["bundle", "--quiet", "--minify", "--platform=browser", "src/main.tsx"]
-    subprocess.run([deno, *bundle, "-o", static / "app.js"], cwd=web, check=True)
+    subprocess.run([deno, *bundle, "-o", static / "app.js"], cwd=web, env=env, check=True)
 
     packages = web / "node_modules"
     for sheet in ("katex/dist/katex.min.css", "uplot/dist/uPlot.min.css"):
         shutil.copy(packages / sheet, static)
     only_woff2 = shutil.ignore_patterns("*.ttf", "*.woff")
     shutil.copytree(packages / "katex/dist/fonts", static / "fonts", ignore=only_woff2)
-    bundled: tuple[str, ...] = (
-        "three",
-        "uplot",
-        "katex",
-        "preact",
-        "@preact/signals",
-        "idb-keyval",
-    )
-    bundled += ("markdown-it", "@mdit/plugin-tex")
-    texts = {name: next((packages / name).glob("LICEN[CS]E")) for name in bundled}
-    notices = (f"{name}\n\n{path.read_text('utf-8')}" for name, path in texts.items())
-    (static / "licences.txt").write_text("\n\n".join(notices), "utf-8")
+    named = json.loads((web / "deno.json").read_text("utf-8"))["imports"]
+    notices = dict(_notices(packages, named))
+    (static / "licences.txt").write_text("\n\n".join(map("\n\n".join, notices.items())), "utf-8")
+
+
+def _notices(folder: Path, names: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Of those packages, and of all that they depend on."""
+    for name in names:
+        if not name.startswith("@types/") and name not in _NOT_BUNDLED:
+            home = (folder / name).resolve()
+            yield name, next(home.glob("[Ll][Ii][Cc][Ee][Nn][CcSs][Ee]*")).read_text("utf-8")
+            needs = json.loads((home / "package.json").read_text("utf-8")).get("dependencies", {})
+            yield from _notices(home.parents[name.count("/")], needs)
 
 
 if __name__ == "__main__":

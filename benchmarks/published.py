@@ -126,7 +126,7 @@ def starts(visit, sent):
     for name in ("gas/maxwell", "nbody/solar-system", "nbody/galaxies"):
         seconds = min(sent.clear() or visit(f"site/#{name}", FIRST_MOVE) for _ in range(3))
         yield Ratio(f"{name} moves at {seconds:.1f} s; over that", seconds / plain, at_most=1.5)
-        size = sum(size for path, size in sent if not path.endswith("rest.data")) / 1e6
+        size = sum(size for path, size in sent if not path.endswith("rest.bin")) / 1e6
         yield Ratio(f"{size:.2f} MB were sent first; over 12", size / 12, at_most=1)
 
 

@@ -50,5 +50,5 @@ export function galleryFile(name: string, ending: string): string {
 
 export function still(name: string, light: boolean): string {
   const theme = light ? "light" : "dark";
-  return SITE ? galleryFile(name, `${theme}.webp`) : `/api/stills/${name}?theme=${theme}`;
+  return SITE ? galleryFile(name, `${theme}.bin`) : `/api/stills/${name}?theme=${theme}`;
 }

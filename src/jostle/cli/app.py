@@ -101,11 +101,12 @@ def lab(
     """Open the lab in a browser."""
     from jostle.cli.opening import opened
     from jostle.lab.launch import run_lab
+    from jostle.sims import find_preset
 
     if (settings or columns) and source is None:
         raise InputError(f"{'--set' if settings else '--columns'} needs a SOURCE to apply to.")
     sim = opened(source, _for_the_source(settings, columns)) if source is not None else None
-    run_lab(sim, port, browse=not no_browser)
+    run_lab(sim, port, browse=not no_browser, public=bool(source and find_preset(source)))
 
 
 @app.command("list")
@@ -290,13 +291,40 @@ def publish(
             help="Presets, scenes and saved states. By default, the whole gallery.",
         ),
     ] = None,
+    teacher: Annotated[
+        bool, typer.Option("--teacher", help="Keep the lessons' teachers' pages and answers.")
+    ] = False,
+    serve: Annotated[
+        bool, typer.Option("--serve", help="Then serve it on this machine, to try it.")
+    ] = False,
 ) -> None:
     """Write a site of static files, where the lab runs with no server."""
     from jostle.publish import site
 
-    size = site.publish(sources or [], output.expanduser())
+    size = site.publish(sources or [], output.expanduser(), teacher)
     print(f"The site is in {output} ({size / 1e6:.0f} MB). Put that folder on any web host.")
-    print(f'To try it here: python -m http.server --bind 127.0.0.1 --directory "{output}"')
+    if serve:
+        from jostle.lab.launch import run_site
+
+        run_site(output.expanduser())
+    else:
+        print("To try it here, run this again with --serve.")
+
+
+@app.command()
+def mark(
+    lesson: Annotated[str, typer.Argument(help="A lesson's name, or its file, with the answers.")],
+    reports: Annotated[
+        list[Path], typer.Argument(metavar="REPORT...", help="Pupils' reports, or their folders.")
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="The marks: .csv or .xlsx.")
+    ],
+) -> None:
+    """Turn pupils' reports into one table, with a row for each."""
+    from jostle.cli.marking import run_marking
+
+    run_marking(lesson, reports, output.expanduser())
 
 
 def _people(database: str | None) -> "People":
@@ -317,6 +345,17 @@ def list_accounts(database: DatabaseAddress = None) -> None:
 def reset(name: str, database: DatabaseAddress = None) -> None:
     """Give an account a new password, lift any lockout, and sign it out everywhere."""
     print(f"The new password is {_people(database).reset_password(name)}")
+
+
+@accounts.command()
+def teacher(
+    name: str,
+    remove: Annotated[bool, typer.Option("--remove", help="Take that away again.")] = False,
+    database: DatabaseAddress = None,
+) -> None:
+    """Let an account see the built-in lessons' teachers' pages and answers."""
+    _people(database).set_teacher(name, not remove)
+    print(f"{name} is {'no longer' if remove else 'now'} a teacher.")
 
 
 @accounts.command()

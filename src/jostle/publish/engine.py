@@ -8,10 +8,12 @@ import re
 import shutil
 import zipfile
 from collections.abc import Iterator
+from importlib import metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from jostle.core.cache import cache_folder, cached
+from jostle.core.extras import need
 from jostle.publish import parts
 from jostle.publish.webassembly import SOURCES
 
@@ -46,6 +48,13 @@ def _licences(home: Path) -> str:
         with zipfile.ZipFile(home / name) as wheel:
             own = filter(re.compile(r"dist-info/.*(LICEN[CS]E|COPYING)").search, wheel.namelist())
             texts += [f"{entry}\n\n{wheel.read(entry).decode()}" for entry in own]
+    # The kernels hold parts of Numba's runtime, and Pyodide holds the C library.
+    musl = (
+        Path(need("ziglang", "publish", "Publishing").__file__).parent / "lib/libc/musl/COPYRIGHT"
+    )
+    texts.append(f"musl\n\n{musl.read_text('utf-8')}")
+    numba = (each for each in metadata.files("numba") or () if each.name.startswith("LICENSE"))
+    texts += [f"Numba, {each.name}\n\n{each.read_text('utf-8')}" for each in numba]
     return "\n\n".join(texts)
 
 
@@ -65,10 +74,11 @@ def _prepared(home: Path, packages: dict[str, bytes]) -> bytes:
         access = "--allow-read=. --allow-write=. --allow-env --allow-sys".split()
         parts.deno("run", *access, "bytecode.js", json.dumps(NO_PACKAGES), cwd=folder)
         engine.writestr("pyodide.js", (folder / "pyodide.mjs").read_bytes())
-        engine.writestr("rest.data", (folder / "rest").read_bytes())
+        engine.writestr("rest.bin", (folder / "rest").read_bytes())
         engine.writestr("licences.txt", _licences(home))
-        for name, source in AT_THE_START.items():  # As .gz, some hosts would unpack them.
-            engine.writestr(f"{name}.data", gzip.compress((folder / source).read_bytes(), mtime=0))
+        # Some hosts would unpack a .gz, and IIS refuses an extension that it has no type for.
+        for name, source in AT_THE_START.items():
+            engine.writestr(f"{name}.bin", gzip.compress((folder / source).read_bytes(), mtime=0))
     return content.getvalue()
 
 

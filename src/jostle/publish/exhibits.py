@@ -12,7 +12,7 @@ from jostle.core.errors import InputError, located, warn
 from jostle.files.lessons import BUILT_IN
 from jostle.lab import stills
 from jostle.lab.catalogue import LESSONS, preset_card
-from jostle.session import protocol
+from jostle.session import protocol, starts
 from jostle.session.limits import BROWSER, MB
 from jostle.session.playback import Playback
 
@@ -35,29 +35,35 @@ def _require_ours(kind: str) -> None:
         raise InputError(f"{kind} is a plug-in's simulation, and a site holds only jostle's own.")
 
 
+def _file_name(name: str, *more: str) -> str:
+    """Of pictures too: IIS may have no type for WebP, and a browser knows one by its content."""
+    return ".".join([*name.split("/"), *more, "bin"])
+
+
 def _preset(name: str) -> Exhibit:
     kind, notes = name.partition("/")[0], sims.catalogue()[name].notes
     _require_ours(kind)
-    pictures = {stills.file_name(name, theme): stills.still(name, theme) for theme in _THEMES}
+    pictures = {_file_name(name, theme): stills.still(name, theme) for theme in _THEMES}
     return Exhibit(kind, preset_card(name, notes), pictures)
 
 
-def _file(source: str, name: str) -> Exhibit:
+def _file(source: str, name: str, teacher: bool) -> Exhibit:
     sim = files.open_source(source, {})
     if not (sim.origin or sim.view.title):
         sim.view = sim.view.model_copy(update={"title": Path(source).stem[:200]})
     with located(source):
+        sim = sim if teacher else starts.for_a_class(sim)
         _require_ours(sim.kind)
         playback = Playback(sim, BROWSER)
         if len(state := files.encoded(".npz", sim.save)) > BROWSER.upload:
             raise InputError(f"Its state is over {BROWSER.upload // MB} MB, which a site allows.")
     own = {
-        stills.file_name(name, t): stills.still(name, t)
+        _file_name(name, t): stills.still(name, t)
         if name in BUILT_IN
         else stills.drawn(playback, t)
         for t in _THEMES
     }
-    own[f"{name.replace('/', '.')}.data"] = gzip.compress(state, mtime=0)
+    own[_file_name(name)] = gzip.compress(state, mtime=0)
     return Exhibit(
         LESSONS if sim.view.lesson else sim.kind,
         protocol.Card(name, playback.notes.title, playback.notes.summary),
@@ -65,8 +71,8 @@ def _file(source: str, name: str) -> Exhibit:
     )
 
 
-def of(sources: Sequence[str]) -> Iterator[Exhibit]:
-    """With no `sources`, the whole gallery."""
+def of(sources: Sequence[str], teacher: bool = False) -> Iterator[Exhibit]:
+    """With no `sources`, the whole gallery. Only a `teacher` gets answers and notebooks."""
     for kind, plugin in () if sources else sims.plugins().items():
         if _is_ours(kind):
             yield from (_preset(preset.name) for preset in plugin.presets)
@@ -75,9 +81,9 @@ def of(sources: Sequence[str]) -> Iterator[Exhibit]:
     taken = set[str]()
     for source in dict.fromkeys(sources or BUILT_IN):
         if source in BUILT_IN or sims.find_preset(source):
-            yield _file(source, source) if source in BUILT_IN else _preset(source)
+            yield _file(source, source, teacher) if source in BUILT_IN else _preset(source)
             continue
         stem = re.sub(r"[^a-z0-9]+", "-", Path(source).stem.lower())[:60].strip("-") or "file"
         names = (f"files/{stem}" + f"-{k}" * (k > 1) for k in range(1, len(taken) + 2))
         taken.add(name := next(name for name in names if name not in taken))
-        yield _file(source, name)
+        yield _file(source, name, teacher)

@@ -26,7 +26,9 @@ WHEELS = [name for name in HASHES if name.endswith(".whl")]
 def deno(*arguments: str, cwd: Path) -> None:
     program = need("deno", "publish", "Publishing").find_deno_bin()
     quiet = {"DENO_DIR": str(cwd / "deno"), "DENO_NO_UPDATE_CHECK": "1", "NO_COLOR": "1"}
-    _run([program, *arguments], cwd, quiet)
+    # A school may inspect TLS with a certificate of its own, which only the system's store has.
+    trusting = {"DENO_TLS_CA_STORE": os.environ.get("DENO_TLS_CA_STORE", "mozilla,system")}
+    _run([program, *arguments], cwd, quiet | trusting)
 
 
 def _run(command: list[str], folder: Path, settings: dict[str, str] | None = None) -> None:

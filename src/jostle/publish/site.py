@@ -54,12 +54,12 @@ def _page(client: str, site: dict[str, object]) -> bytes:
     return page.replace("<html", f'<html data-site="{html.escape(json.dumps(site))}"').encode()
 
 
-def publish(sources: Sequence[str], place: Path) -> int:
+def publish(sources: Sequence[str], place: Path, teacher: bool = False) -> int:
     """Returns the site's size in bytes."""
     for tool in ("deno", "pip", "ziglang"):
         need(tool, "publish", "Publishing")
     folder.ours_in(place)
-    shown = list(exhibits.of(sources))
+    shown = list(exhibits.of(sources, teacher))
     gallery = {name: content for each in shown for name, content in each.files.items()}
     groups = {"client": _client(), "gallery": gallery, "engine": _engine()}
     homes = {stem: _named(stem, files) for stem, files in groups.items()}
@@ -67,7 +67,7 @@ def publish(sources: Sequence[str], place: Path) -> int:
     site = {
         **homes,
         "catalogue": asdict(catalogue([(each.section, each.card) for each in shown])),
-        "size": sum(len(groups["engine"][f"{name}.data"]) for name in engine.AT_THE_START),
+        "size": sum(len(groups["engine"][f"{name}.bin"]) for name in engine.AT_THE_START),
         "packages": engine.NO_PACKAGES,
         "upload": BROWSER.upload,
     }

@@ -19,7 +19,9 @@ async function opening(address: string): Promise<[Partial<Document>, ArrayBuffer
   }
   if (place !== "files" && place !== "lessons") return [{ address }];
   if (!CARDS.some(({ name }) => name === address)) throw new Error("This site has no such file.");
-  return [{ address }, await unzipped((await fetch(galleryFile(address, "data"))).body!)];
+  const found = await fetch(galleryFile(address, "bin"));
+  if (!found.ok) throw new Error(`The host answers ${found.status} for this experiment's file.`);
+  return [{ address }, await unzipped(found.body!)];
 }
 
 /** To a session in a worker of this page's own, which starts once the page has been seen. */
@@ -55,10 +57,10 @@ export class WorkerConnection extends Connection {
     this.downloaded.value = null;
   }
 
-  /** As an .npz file. */
-  state(title: string, fromTheStart: boolean): Promise<ArrayBuffer> {
+  /** The experiment as a file, from that method of `Host`. */
+  file(kind: "state" | "shared", ...given: unknown[]): Promise<ArrayBuffer> {
     const id = randomName();
-    this.#post({ kind: "state", id, given: [title, fromTheStart] });
+    this.#post({ kind, id, given });
     return new Promise((resolve, reject) =>
       this.#asked.set(
         id,

@@ -40,7 +40,7 @@ async function change(id: string, version: string | undefined, changes: Partial<
       throw new Refusal(`“${old!.title}” has been saved or renamed in another tab.`, 409);
     }
     before = old;
-    return after = { ...old!, ...changes, id, link: null, version: randomName() };
+    return after = { ...old!, ...changes, id, link: null, reports: 0, version: randomName() };
   }, store);
   if (before && before.state !== after!.state) await del(before.state, store);
   return after!;
@@ -84,7 +84,7 @@ export const inTheBrowser: Library = {
     }),
   async save(words, over, { connection }, thumbnail) {
     const engine = connection as WorkerConnection, { title } = words = checked(words);
-    const content = await engine.state(title, false);
+    const content = await engine.file("state", title);
     const kept = await inWords(() => put(words, content, thumbnail(), over));
     engine.saved(described(kept));
     navigator.storage?.persist?.(); // Else a browser that is short of room may drop it.

@@ -16,7 +16,7 @@ function postBytes(data, about) {
 /** Its content, unpacked as it comes. */
 async function download(name, type, count) {
   const response = await fetch(name);
-  if (!response.ok) throw new Error(`${name} is missing from this site.`);
+  if (!response.ok) throw new Error(`The host answers ${response.status} for ${name}: it lacks that file, or won't serve its kind.`);
   const counter = new TransformStream({
     transform(chunk, next) {
       count(chunk.length);
@@ -38,7 +38,7 @@ function unpack(buffer, FS) {
 }
 
 /** An import can't wait for a promise, so if it comes first it asks again. */
-const restNow = () => rest ?? getNow("rest.data");
+const restNow = () => rest ?? getNow("rest.bin");
 
 function getNow(address) {
   const request = new XMLHttpRequest();
@@ -53,9 +53,9 @@ async function boot({ size, packages }) {
   function count(bytes) {
     if ((come += bytes) > told + size / 200 || come >= size) postMessage({ come: told = come });
   }
-  const python = download("python.data", "application/wasm", count);
-  const first = download("first.data", "", count).then((whole) => whole.arrayBuffer());
-  const runtime = download("runtime.data", "text/javascript", count).then((whole) => whole.blob());
+  const python = download("python.bin", "application/wasm", count);
+  const first = download("first.bin", "", count).then((whole) => whole.arrayBuffer());
+  const runtime = download("runtime.bin", "text/javascript", count).then((whole) => whole.blob());
   const [{ loadPyodide }, { default: createPyodideModule }] = await Promise.all([
     import("./pyodide.js"),
     runtime.then((code) => import(URL.createObjectURL(code))),
@@ -90,7 +90,7 @@ function deliver(now = () => true) {
 /** Lets commands in during a long step, where the browser can suspend WebAssembly. */
 async function listen() {
   await new Promise((resolve) => setTimeout(resolve));
-  deliver(({ kind }) => kind !== "state");
+  deliver(({ id }) => !id);
 }
 
 /** Elsewhere no message can arrive meanwhile. So the page revokes an address as it sends one. */
@@ -127,7 +127,7 @@ async function begin(site) {
   if (site.checking) return engine.check(post), postMessage({ checked: true });
   host = engine.Host(post, listen, summoned, ...site.opening);
   await turn();
-  fetch("rest.data").then((found) => found.ok ? found.arrayBuffer() : undefined)
+  fetch("rest.bin").then((found) => found.ok ? found.arrayBuffer() : undefined)
     .then((content) => rest = content, () => {});
 }
 
