@@ -31,7 +31,8 @@ def _spelt(schema: Any) -> str:
         fields = "".join(f"  {k}: {_spelt(v)};\n" for k, v in schema["properties"].items())
         return f"{{\n{fields}}}"
     if schema["type"] == "object":
-        return f"Record<string, {_spelt(schema['additionalProperties'])}>"
+        (values,) = schema.get("patternProperties", {}).values() or [schema["additionalProperties"]]
+        return f"Record<string, {_spelt(values)}>"
     return "number" if schema["type"] == "integer" else str(schema["type"])
 
 
@@ -39,7 +40,8 @@ def _types() -> str:
     types: dict[str, Any] = {}
     names = ("Value", "Command", "Message", "Frame", "File", "Upload", "Catalogue")
     declared = {name: getattr(protocol, name) for name in names}
-    for name, kind in (declared | {"Visit": forms.Visit, "Saved": forms.Saved}).items():
+    declared |= {name: getattr(forms, name) for name in ("Visit", "Saved", "Marks", "HandedIn")}
+    for name, kind in declared.items():
         schema = TypeAdapter(kind).json_schema()
         types |= {**schema.get("$defs", {}), name: schema}
     declarations = (f"export type {name} = {_spelt(schema)};\n" for name, schema in types.items())

@@ -56,7 +56,9 @@ def test_a_lesson_is_done_by_keyboard_outlasts_a_reload_and_makes_a_report(lab, 
     press(page, "Run")
     expect(page.get_by_text("Goal reached")).to_be_visible()
 
-    report = downloaded(page, "Report…", "Download the report").path().read_text("utf-8")
+    press(page, "Report…")
+    page.get_by_label("Your name").fill("Ada")
+    report = downloaded(page, "Download the report").path().read_text("utf-8")
     (page := open_page("about:blank")).set_content(report)
     expect(page.locator(".answer")).to_contain_text(["The same", "T² = a³ <b>rs</b>"])
     expect(page.locator("svg circle")).to_have_count(3)

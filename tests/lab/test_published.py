@@ -7,9 +7,11 @@ import re
 import shutil
 import subprocess
 import sys
+import zipfile
 from contextlib import ExitStack
 from pathlib import Path
 
+import httpx
 import numpy as np
 import pytest
 from lab.networks import hosting
@@ -27,6 +29,7 @@ from lab.pages import (
     press,
     wait_for_draft,
 )
+from lab.test_class_work import DROP, answer, assert_has_work, work
 from playwright.sync_api import expect
 from skies import cluster, with_moon
 from support import assert_close, wait_until
@@ -55,6 +58,13 @@ def site(root):
         yield f"{address}physics/year%209/"
 
 
+def unpacked(path):
+    content = path.read_bytes()
+    if content[:2] == b"PK" and path.stat().st_size < 1e6:
+        return b"".join(map((whole := zipfile.ZipFile(path)).read, whole.namelist()))
+    return gzip.decompress(content) if content[:2] == b"\x1f\x8b" else content
+
+
 def moving(page):
     page.locator(".chart").first.wait_for(state="attached")
     wait_until(lambda: clock(page) > 0)
@@ -67,8 +77,8 @@ def choose(page, *names):
     chooser.value.set_files(names)
 
 
-def state(page, dialog="Download…", button="The whole state .npz"):
-    file = downloaded(page, "File", dialog, button).path()
+def state(page):
+    file = downloaded(page, "File", "Download…", "The whole state .npz").path()
     return jostle.load(file.rename(file.with_suffix(".npz")))
 
 
@@ -233,7 +243,13 @@ def test_work_outlasts_a_reload_is_kept_and_is_shared_by_a_link(site, open_page)
 
     drop(shelf, "gas.toml", 'preset = "gas/maxwell"')
     expect(shelf.get_by_role("heading", level=1)).to_contain_text("Maxwell")
-    assert len(state(shelf, "Share…", "Download the file").position) == 5000
+    assert len(shared(shelf)) < 1000
+    press(shelf, "Play")
+    wait_until(lambda: clock(shelf) > 0)
+    press(shelf, "File", "Share…")
+    shelf.get_by_label("at this moment").check()
+    file = downloaded(shelf, "Download the file").path()
+    assert len(np.load(file)["position"]) == 5000
 
 
 def test_a_lesson_is_done_there(site, open_page):
@@ -288,6 +304,59 @@ def test_a_lesson_that_is_embedded_on_a_phone_shows_its_steps(root, site, open_p
     (root / "phone.html").write_text(f'<iframe src="{site}#lessons/cooling" width=360 height=700>')
     frame = open_page(f"{site}../../phone.html").frame_locator("iframe")
     expect(frame.get_by_text("Step 1 of")).to_be_visible()
+
+
+def test_a_site_and_its_links_hold_the_answers_only_if_the_teacher_asks(root, site, open_page):
+    (root / "favicon.ico").touch()
+    (root / "drop.toml").write_text(DROP)
+    for folder, flags in (("plain", []), ("whole", ["--teacher"])):
+        publish(root / "drop.toml", "lessons/kepler", "-o", root / folder, *flags)
+        held = b"".join(unpacked(path) for path in (root / folder).rglob("*.*") if path.is_file())
+        secrets = ("Secret page", "**Aim.**")
+        found = [any(s.encode(code) in held for code in ("utf-8", "utf-32-le")) for s in secrets]
+        assert found == [bool(flags)] * 2
+    drop(page := moving(open_page(f"{site}#heat/draw")), "drop.toml", DROP)
+    answer(page).wait_for()
+    for choices in ([], ["With the teacher's page"]):
+        packed = shared(page, *choices).partition("#shared/")[2]
+        content = gzip.decompress(base64.urlsafe_b64decode(packed + "=="))
+        assert (b"Secret" in content or "Secret".encode("utf-32-le") in content) == bool(choices)
+
+
+def test_work_in_a_frame_goes_along_to_a_tab_of_its_own(root, site, open_page):
+    (root / "favicon.ico").touch()
+    link = site + link_to(DROP.encode())
+    (root / "framed.html").write_text(f'<iframe src="{link}" width=1000 height=700>')
+    page = open_page(site.replace("127.0.0.1", "localhost") + "../../framed.html")
+    assert_has_work(work(frame := page.frame_locator("iframe")))
+    address = frame.get_by_role("link", name="Open in a tab").get_attribute("href")
+    page.frames[1].evaluate("localStorage.clear()")  # Most browsers keep a frame's apart.
+    page.close()
+    assert_has_work(open_page(address))
+
+
+def test_serve_gives_a_site_the_types_that_a_browser_needs(tmp_path):
+    line = [sys.executable, "-m", "jostle", "publish", "heat/draw", "-o", tmp_path, "--serve"]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            address = next(each for each in process.stdout if "served at" in each).split()[4]
+            assert address.startswith("http://127.0.0.1:")
+            script = next(tmp_path.rglob("worker.js")).relative_to(tmp_path).as_posix()
+            kinds = [httpx.get(address + p, trust_env=False).headers for p in ("", script)]
+            assert [k["content-type"][:9] for k in kinds] == ["text/html", "text/java"]
+        finally:
+            process.kill()
+
+
+def test_a_site_has_only_kinds_of_file_that_any_host_serves_and_every_notice(root, site, open_page):
+    files = [path for path in (root / "physics").rglob("*") if path.is_file()]
+    in_iis = {".html", ".js", ".json", ".css", ".svg", ".png", ".jpg", ".txt", ".bin", ".woff2"}
+    assert {path.suffix for path in files} <= in_iis
+    notices = "".join(path.read_text("utf-8") for path in files if path.name == "licences.txt")
+    page = open_page(site + "#gallery")
+    wait_until(lambda: page.locator("a img").first.evaluate("image => image.naturalWidth"))
+    for name in ("Numba", "Emscripten", "musl", "linkify-it", "mdurl", "entities", "uc.micro"):
+        assert name in notices
 
 
 def test_it_works_offline_and_a_new_publish_replaces_it(root, open_page, tmp_path):

@@ -1,5 +1,6 @@
 """Work outlasts reloading, resetting, signing in, a restart and a dead network, in Chromium."""
 
+import io
 import re
 from contextlib import closing
 
@@ -210,8 +211,9 @@ def test_replace_never_overwrites_what_it_has_not_seen(open_page, tmp_path):
         wait_for_draft(page, bodies=3)
         lost = page.evaluate("history.state.session")
     save(page, replacing=True)
-    expect(page.get_by_role("alert")).to_contain_text("Try again")
+    expect(page.get_by_text("It will be saved when the lab answers")).to_be_visible()
     with serve(httpx.URL(first.address).port) as second:
+        expect(page.get_by_role("alert")).to_contain_text("See that all is there, and try again")
         wait_until(lambda: len(running_sim(second).mass) == 3)
         wait_until(lambda: page.evaluate("history.state.session") != lost)
         wait_for_draft(page, bodies=3)  # So the page has heard what the new session holds.
@@ -298,6 +300,48 @@ def test_a_silent_network_is_reported_and_each_edit_is_made_just_once(start_clas
             np.sign(running_sim(server).position.round(1)), [[-1, 0], [1, 0], [0, 1], [0, -1]]
         )
         page.close()
+
+
+def test_a_save_waits_for_the_edits_before_it_and_a_lost_reply_makes_no_copy(
+    start_class, open_page
+):
+    ada = joined(server := start_class(), "Ada")
+
+    def stored():
+        (kept,) = ada.get("/api/experiments").json()
+        state = ada.get(f"/api/experiments/{kept['id']}/state").content
+        return len(np.load(io.BytesIO(state))["mass"])
+
+    with closing(Relay(httpx.URL(server.address).port)) as relay:
+        page = open_page(relay.address + "nbody/sandbox")
+        sign_in(page)
+        build(page, server)
+        relay.passing["up"] = False
+        click(page, at(page, 0, 0.4))
+        expect(page.get_by_role("status")).to_contain_text("isn't answering")
+        save(page, "Mine")
+        relay.passing["up"] = True
+        close_when_saved(page)
+        assert stored() == 3
+
+        click(page, at(page, 0, -0.4))
+        page.route("**/api/experiments", lambda route: (route.fetch(), route.abort()), times=1)
+        save(page, replacing=True)
+        expect(page.get_by_role("alert")).to_contain_text("Try again")
+        page.get_by_label("Replace").wait_for()
+        press(page, "Save")
+        close_when_saved(page)
+        assert stored() == 4
+        page.close()
+
+
+def test_a_download_after_a_login_has_ended_says_so(start_class, open_page):
+    joined(server := start_class(), "Ada").save()
+    sign_in(page := open_page(server.address + "experiments"))
+    page.locator(".saved").wait_for()
+    page.context.clear_cookies()
+    press(page, "Download")
+    expect(page.get_by_role("alert").get_by_role("link", name="Sign in")).to_be_visible()
 
 
 def test_a_typed_force_can_be_mended_has_a_slider_and_outlasts_a_reload(experiment):

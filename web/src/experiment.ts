@@ -1,4 +1,4 @@
-import { batch, signal } from "@preact/signals";
+import { batch, effect, signal } from "@preact/signals";
 import { bookmark, dropDraft, keepDraft, mark, readDraft } from "./bookmark.ts";
 import {
   type Connection,
@@ -10,12 +10,16 @@ import { download } from "./download.ts";
 import { decode, type Decoded } from "./frames.ts";
 import { History } from "./history.ts";
 import type { Draft } from "./lessons/draft.ts";
+import { type Carried, inReport } from "./lessons/carrying.ts";
+import { hasWork } from "./lessons/shelf.ts";
 import { MOST_ROWS, Notebook } from "./lessons/notebook.ts";
 import { FILE_ADDRESS, here, href, NOTEBOOK, SITE } from "./place.ts";
 import type {
   Command,
+  Kept,
   Lesson,
   Message,
+  Notebook as Pages,
   Notice,
   Opened,
   Question,
@@ -25,9 +29,12 @@ import type {
   Value,
 } from "./protocol.ts";
 import { WorkerConnection } from "./published/connection.ts";
-import { visit } from "./site.ts";
+import { checkAccount, Refusal, signedOut, visit } from "./site.ts";
+import { ofThisTab, randomName } from "./storage.ts";
 
 export const SPEEDS = [1 / 16, 1 / 8, 1 / 4, 1 / 2, 1, 2, 4, 8, 16, 32];
+const PART = 24_000; // characters of a notebook, in one message
+const SHOW_A_RESULT = ["play", "step", "run", "record", "theory"];
 
 /** What the page knows of its session. */
 export class Experiment {
@@ -45,10 +52,16 @@ export class Experiment {
   readonly stopwatch = signal(false); // whether it shows
   readonly lessonInHand = signal<Draft | null>(null); // until the lab has taken it
   readonly said = signal(""); // to a screen reader
-  readonly notebook = new Notebook();
+  readonly anothers = signal<Pages | null>(null); // that was brought in, and may replace this one
+  readonly notebook = new Notebook({
+    send: (command) => this.connection.send(command),
+    aligned: (pages) => this.#keep(pages),
+  });
   history = new History();
   readonly connection: Connection;
   #arrived: Decoded[] = [];
+  #keeping = new Map<string, { send(): void; hear(kept: Partial<Kept>): void }>();
+  #named = "";
   #epoch = 0;
   #answered: Question | null = null; // to ask again, should the answer be refused
   #lastUpload = { files: [] as File[], adding: false, answers: {} };
@@ -76,6 +89,9 @@ export class Experiment {
       if (this.#inSight) see();
       this.#showNewest();
     }).observe(document.documentElement);
+    effect(() => void (signedOut.value && this.notebook.close()));
+    effect(() => this.#name());
+    this.#keepLessonInHand();
   }
 
   /** Those that any lesson allows. */
@@ -92,11 +108,34 @@ export class Experiment {
     if (!this.ended) this.notice.value = { type: "notice", kind, text };
   }
 
-  send(command: Command): void {
+  /** Says whether it went. */
+  send(command: Command): boolean {
     if (!this.ended) this.notice.value = null;
-    if (!this.connection.send(command)) {
-      this.say("refused", "So many changes are waiting for the lab that this one was left out.");
-    }
+    const refusal = SHOW_A_RESULT.includes(command.type) && !this.notebook.commit()
+      ? "Make your prediction first."
+      : !this.connection.send(command) &&
+        "So many changes are waiting for the lab that this one was left out.";
+    if (refusal) this.say("refused", refusal);
+    return !refusal;
+  }
+
+  /** Waits until the lab has the notebook, and every change so far. Rejects with a `Refusal`. */
+  async settled(): Promise<void> {
+    await this.#keep(this.ended ? this.notebook.pages.peek() : await this.notebook.whole());
+  }
+
+  /** A report's work goes into the notebook. Any other file is the lab's to read. */
+  async openFiles(files: File[], adding: boolean): Promise<void> {
+    const text = files.length === 1 && await inReport(files[0]);
+    if (text) await this.#bringIn(text);
+    else this.upload(files, adding);
+  }
+
+  async takeIn(pages: Pages, instead = false): Promise<void> {
+    this.anothers.value = null;
+    await this.notebook.takeIn(pages, instead);
+    if (this.opened.value!.lesson?.steps.length) this.goTo(this.notebook.step);
+    this.say("remark", "Your answers and tables are back.");
   }
 
   set(name: string, value: Value): void {
@@ -146,22 +185,21 @@ export class Experiment {
   }
 
   goTo(step: number): void {
-    this.notebook.change({ step });
+    this.notebook.turnTo(step);
     this.send({ type: "lesson", step, resuming: false });
     if (this.opened.value?.lesson?.steps[step].camera) this.#epoch++; // The camera goes home.
   }
 
   /** `done` is called unless it is refused. */
-  teach(lesson: Lesson | null, done: () => void): void {
+  teach(lesson: Lesson | null, title: string, done: () => void): void {
     this.#taught = done;
-    this.send({ type: "teach", lesson });
+    this.send({ type: "teach", lesson, title });
   }
 
   togglePlay(): void {
     const status = this.status.value;
-    if (!status) return;
+    if (!status || !this.send({ type: status.playing ? "pause" : "play" })) return;
     this.status.value = { ...status, playing: !status.playing };
-    this.send({ type: status.playing ? "pause" : "play" });
   }
 
   changeSpeed(notches: number): void {
@@ -173,6 +211,76 @@ export class Experiment {
   /** Moves back (-1) or forward (1) through the remembered past. */
   scrub(direction: number): void {
     this.send({ type: "wind", moments: 3 * direction });
+  }
+
+  /** Sends it in parts, and again after each greeting until it has been answered. */
+  #keep(pages: Pages): Promise<Pages> {
+    // In plain ASCII, no part can end in half of a character.
+    const escaped = (c: string) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`;
+    const text = JSON.stringify(pages).replace(/[\u007f-\uffff]/g, escaped), id = randomName();
+    const send = () => {
+      for (let at = 0; at < text.length; at += PART) {
+        const part = text.slice(at, at + PART), last = at + PART >= text.length;
+        this.connection.send({ type: "notebook", id, part, first: !at, last });
+      }
+    };
+    return new Promise((resolve, reject) => {
+      const hear = ({ notebook, refusal }: Partial<Kept>) => {
+        this.#keeping.delete(id);
+        const status = this.notice.peek()?.kind === "unauthorised" ? 401 : 0;
+        refusal ? reject(new Refusal(refusal, status)) : resolve(notebook ?? pages);
+      };
+      this.#keeping.set(id, { send, hear });
+      this.ended ? hear({ refusal: this.notice.peek()!.text }) : send();
+    });
+  }
+
+  async #bringIn(text: string): Promise<void> {
+    try {
+      const { lesson, title, notebook: given }: Carried = JSON.parse(text);
+      const opened = this.opened.value, own = this.notebook.pages.peek();
+      if (!opened || lesson !== opened.notebook.lesson || !lesson && title !== opened.notes.title) {
+        throw new Refusal(`That is a report of “${title}”. Open that, and then the report.`);
+      }
+      const differ = own.name.localeCompare(given.name, "en", { sensitivity: "base" });
+      if (own.name && given.name && differ && hasWork(own)) this.anothers.value = given;
+      else await this.takeIn(given, !hasWork(own));
+    } catch (why) {
+      this.say("refused", why instanceof Refusal ? why.message : "That report is damaged.");
+    }
+  }
+
+  /** The lab draws a lesson's unknowns from the pupil's name, which is then fixed. */
+  #name(): void {
+    const { name, bound } = this.notebook.pages.value, status = this.status.value;
+    if (!status?.personal || this.notebook.state.value !== "open") return;
+    if (status.pupil === name) this.#named = name;
+    else if (this.#named !== name) this.connection.send({ type: "name", name: this.#named = name });
+    if (name && !bound) this.notebook.change({ bound: true });
+  }
+
+  /** What is typed in the lesson's editor outlasts a reload. */
+  #keepLessonInHand(): void {
+    const place = () => [visit.peek()?.account, here()].join();
+    const [where, draft] = JSON.parse(ofThisTab.get("lesson in hand") ?? "[]");
+    if (where === place()) this.lessonInHand.value = draft;
+    effect(() => {
+      const typed = this.lessonInHand.value;
+      if (this.status.value && typed) {
+        ofThisTab.set("lesson in hand", JSON.stringify([place(), typed]));
+      }
+    });
+  }
+
+  async #resume(opened: Opened): Promise<void> {
+    await this.notebook.open(opened).catch(({ message }) => this.say("refused", message));
+    if (opened !== this.opened.peek()) return;
+    if (opened.lesson?.steps.length) {
+      this.connection.send({ type: "lesson", step: this.notebook.step, resuming: true });
+    }
+    const text = ofThisTab.get("carried");
+    ofThisTab.remove("carried");
+    if (text) await this.#bringIn(text);
   }
 
   #receive(data: ArrayBuffer): void {
@@ -192,6 +300,8 @@ export class Experiment {
   /** A new session takes up any files, or else the work of one that is gone. */
   async #begin(unheard: number): Promise<void> {
     const had = this.opened.value !== null;
+    const refusal = "The lab had lost this experiment. See that all is there, and try again.";
+    if (had) this.#keeping.forEach(({ hear }) => hear({ refusal }));
     this.history = new History();
     this.#restoring = true;
     mark({ session: this.connection.session });
@@ -199,7 +309,7 @@ export class Experiment {
     this.#restoring = !!draft;
     const gone = "The lab no longer had this experiment";
     const missed = had && unheard ? " What you did while it was away is not in it." : "";
-    if (this.files.length) this.upload(this.files.splice(0), false);
+    if (this.files.length) this.openFiles(this.files.splice(0), false);
     else if (draft) {
       const described = new File([JSON.stringify(draft.document)], "document.json");
       this.upload([described, new File([draft.content], "draft.npz")], false, true);
@@ -216,12 +326,11 @@ export class Experiment {
       this.tool.value = opened.tool;
       this.stopwatch.value = !!opened.lesson?.columns.includes("stopwatch");
     }
-    this.notebook.open(opened);
+    this.#named = "";
+    this.#keeping.forEach(({ send }) => send());
+    this.#resume(opened);
     this.opened.value = opened;
     if (!this.tools.some(({ name }) => name === this.tool.value)) this.tool.value = null;
-    if (opened.lesson?.steps.length) {
-      this.connection.send({ type: "lesson", step: this.notebook.step, resuming: true });
-    }
     document.title = `${opened.notes.title} · jostle`;
   }
 
@@ -248,14 +357,16 @@ export class Experiment {
       case "recorded":
         return this.notebook.edit({ rows: [...this.notebook.table.rows, message.cells] });
       case "fitted":
-        return this.notebook.fitted(message);
+        return this.notebook.hearFit(message);
+      case "kept":
+        return this.#keeping.get(message.id)?.hear(message);
       case "script":
         this.script.value = message;
         break;
       case "status":
         this.status.value = message;
         this.#answered = null;
-        if (this.#taught) this.lessonInHand.value = null;
+        if (this.#taught) ofThisTab.remove("lesson in hand"), this.lessonInHand.value = null;
         this.#taught?.();
         this.#taught = undefined;
         this.#keepAddress(message);
@@ -268,7 +379,11 @@ export class Experiment {
           break;
         }
         this.say(message.kind, message.text);
-        if (this.ended) this.connection.close();
+        if (this.ended) {
+          this.connection.close();
+          this.#keeping.forEach(({ hear }) => hear({ refusal: message.text }));
+          if (visit.peek()?.account) checkAccount();
+        }
         this.#restoring &&= message.kind === "remark";
         break;
       case "omissions":

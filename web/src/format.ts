@@ -55,3 +55,9 @@ export function clock(time: number): string {
 export function barLength(pixelLength: number): number {
   return roundBelow(110 * pixelLength);
 }
+
+/** As `Map.groupBy`, which Safari has only from 17.4. */
+export function grouped<T extends { group: string }>(all: T[]): Array<[string, T[]]> {
+  const names = new Set(all.map(({ group }) => group));
+  return [...names].map((name) => [name, all.filter(({ group }) => group === name)]);
+}

@@ -1,10 +1,9 @@
 /** My experiments: on the lab's server or, for a published site, in the browser. */
-import { follow } from "./download.ts";
 import type { Experiment } from "./experiment.ts";
 import { SITE } from "./place.ts";
 import type { Saved } from "./protocol.ts";
 import { inTheBrowser } from "./published/kept.ts";
-import { api } from "./site.ts";
+import { api, downloadFrom } from "./site.ts";
 
 export type Words = Pick<Saved, "title" | "notes">;
 
@@ -31,7 +30,7 @@ const onTheServer: Library = {
   rename: ({ id, version }, words) => api("PATCH", `experiments/${id}`, { ...words, version }),
   duplicate: ({ id }) => api("POST", `experiments/${id}/duplicate`),
   remove: ({ id }) => api("DELETE", `experiments/${id}`),
-  download: ({ id }) => Promise.resolve(follow(`/api/experiments/${id}/state`)),
+  download: ({ id, title }) => downloadFrom(`experiments/${id}/state`, `${title}.npz`),
   thumbnail: ({ id, saved }) => `/api/experiments/${id}/thumbnail?${saved}`,
 };
 

@@ -47,6 +47,14 @@ export type Hover = {
   point: [number, number, number] | null;
 };
 
+export type KeepNotebook = {
+  type: "notebook";
+  id: string;
+  part: string;
+  first: boolean;
+  last: boolean;
+};
+
 export type MoveCamera = {
   type: "look";
   target: [number, number, number];
@@ -54,6 +62,11 @@ export type MoveCamera = {
   tilt: number;
   turn: number;
   aspect: number;
+};
+
+export type NamePupil = {
+  type: "name";
+  name: string;
 };
 
 export type Pick = {
@@ -124,9 +137,10 @@ export type Write = {
 export type WriteLesson = {
   type: "teach";
   lesson: Record<string, unknown> | null;
+  title: string;
 };
 
-export type Command = Simple | GoToStep | WriteLesson | ShowTheory | TakeRow | Fit | SetSpeed | Seek | Wind | SetValue | Pick | Act | Edit | Write | MoveCamera | Hover | Export | UseTool | Choose | Steer;
+export type Command = Simple | GoToStep | WriteLesson | NamePupil | KeepNotebook | ShowTheory | TakeRow | Fit | SetSpeed | Seek | Wind | SetValue | Pick | Act | Edit | Write | MoveCamera | Hover | Export | UseTool | Choose | Steer;
 
 export type Action = {
   name: string;
@@ -139,6 +153,14 @@ export type Alive = {
   type: "alive";
   session: string;
   heard: number;
+};
+
+export type Binding = {
+  names: Array<string>;
+  former: string;
+  lesson: string;
+  outline: Array<Outline>;
+  saved: Notebook | null;
 };
 
 export type Blank = {
@@ -225,6 +247,13 @@ export type Graph = {
   y: string;
 };
 
+export type Kept = {
+  type: "kept";
+  id: string;
+  notebook: Notebook | null;
+  refusal: string;
+};
+
 export type Knob = {
   label: string;
   value: number;
@@ -235,6 +264,7 @@ export type Knob = {
 };
 
 export type Lesson = {
+  id: string;
   summary: string;
   text: string;
   teacher: string;
@@ -243,11 +273,27 @@ export type Lesson = {
   charts: Array<string> | null;
   hide_theory: boolean;
   knobs: Record<string, Knob>;
+  unknowns: Record<string, Unknown>;
   start: Record<string, string>;
   columns: Array<string>;
   labels: Record<string, string>;
   theory: Record<string, string>;
   steps: Array<Step>;
+  pupils_copy: boolean;
+  hand_in: string;
+};
+
+export type Notebook = {
+  id: string;
+  stamp: string;
+  name: string;
+  bound: boolean;
+  step: number;
+  answers: Record<string, string>;
+  committed: Record<string, boolean>;
+  reached: Record<string, boolean>;
+  tables: Record<string, Table>;
+  outline: Array<Outline>;
 };
 
 export type Notes = {
@@ -289,6 +335,15 @@ export type Opened = {
   includes: boolean;
   lesson: Lesson | null;
   columns: Array<Column>;
+  notebook: Binding;
+};
+
+export type Outline = {
+  title: string;
+  text: string;
+  question: string;
+  plot: string;
+  choices: Array<string>;
 };
 
 export type Part = {
@@ -339,6 +394,8 @@ export type Status = {
   theory: boolean;
   running: boolean;
   timing: boolean;
+  pupil: string;
+  personal: boolean;
 };
 
 export type Step = {
@@ -351,7 +408,20 @@ export type Step = {
   predict: string;
   ask: string;
   choices: Array<string>;
+  answer: number | string | null;
+  within: number;
   plot: Graph | null;
+};
+
+export type Table = {
+  columns: Array<Column>;
+  rows: Array<Record<string, Cell>>;
+  x: string;
+  y: string;
+  logX: boolean;
+  logY: boolean;
+  law: "" | "line" | "power";
+  revealed: boolean;
 };
 
 export type TimeChart = {
@@ -377,7 +447,12 @@ export type Trace = {
   theory: boolean;
 };
 
-export type Message = Recorded | Fitted | Opened | Status | Notice | Question | Compiling | Script | Omissions | Alive;
+export type Unknown = {
+  low: number;
+  high: number;
+};
+
+export type Message = Kept | Recorded | Fitted | Opened | Status | Notice | Question | Compiling | Script | Omissions | Alive;
 
 export type ArrowsLayer = {
   kind: "arrows";
@@ -586,6 +661,8 @@ export type Visit = {
   name: string | null;
   invitation: boolean;
   embeds: boolean;
+  account: string;
+  from_format_1: boolean;
 };
 
 export type Saved = {
@@ -596,4 +673,18 @@ export type Saved = {
   size: number;
   link: string | null;
   version: string;
+  reports: number;
+};
+
+export type Marks = {
+  title: string;
+  rows: Array<Record<string, string | number | null>>;
+  reports: Array<string>;
+};
+
+export type HandedIn = {
+  lesson: Lesson;
+  notebook: Notebook;
+  fits: Record<string, Array<number | null>>;
+  time: number;
 };

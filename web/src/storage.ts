@@ -17,6 +17,12 @@ function notes(kind: "localStorage" | "sessionStorage") {
     /** Says whether it was kept. */
     set: (name: string, text: string) =>
       attempt((storage) => (storage.setItem(key(name), text), true)) ?? false,
+    /** Those that begin so. */
+    names: (start: string) =>
+      attempt((storage) =>
+        Object.keys(storage).filter((each) => each.startsWith(key(start)))
+          .map((each) => each.slice(key("").length))
+      ) ?? [],
     remove: (name: string) => attempt((storage) => storage.removeItem(key(name))),
   };
 }

@@ -1,7 +1,7 @@
 import type { Experiment } from "../experiment.ts";
 import type { Lesson } from "../protocol.ts";
 import { Dialog } from "../ui/Dialog.tsx";
-import { type Draft, draftOf, knobsOf, lessonOf, NEW_STEP, withKnobs } from "./draft.ts";
+import { type Draft, draftOf, knobsOf, lessonOf, mistakeIn, NEW_STEP, withKnobs } from "./draft.ts";
 import { RowsEditor, Tick, Words } from "./fields.tsx";
 import { StepEditor } from "./StepEditor.tsx";
 
@@ -17,6 +17,7 @@ const KNOB = [
   ["high", "Most"],
   ["whole", "Whole numbers"],
 ];
+const UNKNOWN = [["name", "Name"], ["low", "Least"], ["high", "Most"]];
 const START = [["name", "Set"], ["formula", "To"]];
 const THEORY = [["name", "Column"], ["formula", "Formula"], ["label", "Heading, if not its own"]];
 
@@ -47,10 +48,19 @@ export function Editor({ experiment, onClose }: Props) {
     ["charts", "Charts that show", titles.map(({ title }) => [title, title])],
     ["columns", "Columns to record", columns],
   ];
-  const apply = (whole: Lesson | null) => experiment.teach(whole, onClose);
+  function apply(whole: Lesson | null) {
+    const mistake = whole && mistakeIn(lesson);
+    if (mistake) experiment.say("refused", mistake);
+    else experiment.teach(whole, lesson.title.trim(), onClose);
+  }
   return (
     <Dialog title="Lesson" onClose={onClose}>
       <p class="quiet">Text is Markdown, with mathematics between dollar signs.</p>
+      <Words
+        label="Title of the lesson"
+        value={lesson.title}
+        onText={(title) => change({ title })}
+      />
       <Words
         label="One line for the gallery"
         value={lesson.summary}
@@ -85,6 +95,15 @@ export function Editor({ experiment, onClose }: Props) {
           parts={KNOB}
           rows={lesson.knobs}
           onChange={(rows) => draft.value = withKnobs(lesson, rows)}
+        />
+        <p class="quiet">
+          An unknown is drawn from each pupil's name. Rules and answers use it as they do a knob.
+        </p>
+        <RowsEditor
+          noun="unknown"
+          parts={UNKNOWN}
+          rows={lesson.unknowns}
+          onChange={(unknowns) => change({ unknowns })}
         />
         <RowsEditor
           noun="rule"
@@ -137,7 +156,15 @@ export function Editor({ experiment, onClose }: Props) {
               change({ steps: steps.toSpliced(k, 1) })}
           >
             Delete this step
-          </button>
+          </button>{" "}
+          {k > 0 && (
+            <button
+              type="button"
+              onClick={() => change({ steps: steps.toSpliced(k - 1, 2, step, steps[k - 1]) })}
+            >
+              Move it up
+            </button>
+          )}
         </details>
       ))}
       <div class="actions">

@@ -1,10 +1,10 @@
 import { useSignal } from "@preact/signals";
-import { useEffect } from "preact/hooks";
 import type { Experiment } from "../experiment.ts";
-import { Dialog, Field, Form } from "../ui/Dialog.tsx";
+import { grouped } from "../format.ts";
+import { Dialog, Form } from "../ui/Dialog.tsx";
 import { cellText, FitText, Graph } from "./Graph.tsx";
-import { heading, pointsOf, type Series, type Table } from "./notebook.ts";
-import { downloadReport, downloadTable } from "./report.tsx";
+import { heading, pointsOf, type Table } from "./notebook.ts";
+import { downloadTable } from "./report.tsx";
 import { Rows } from "./Rows.tsx";
 
 type Props = { experiment: Experiment };
@@ -39,7 +39,7 @@ function ColumnsDialog({ experiment, onClose }: Props & { onClose(): void }) {
   }
   return (
     <Dialog title="What to record" onClose={onClose}>
-      {[...Map.groupBy(all, ({ group }) => group)].map(([group, own]) => (
+      {grouped(all).map(([group, own]) => (
         <fieldset class="options several" key={group}>
           <legend>{group}</legend>
           {own.map((column) => (
@@ -61,13 +61,6 @@ function ColumnsDialog({ experiment, onClose }: Props & { onClose(): void }) {
 
 function Plotting({ experiment }: Props) {
   const { notebook } = experiment, { table } = notebook;
-  const missing = (["value", "theory"] as Series[]).map((of) =>
-    !table.fits[of] && notebook.wanted(of)
-  );
-  useEffect(
-    () => missing.forEach((fit) => fit && experiment.connection.send(fit)),
-    missing.map((fit) => fit && fit.id),
-  );
   const axis = (name: "x" | "y", log: "logX" | "logY") => (
     <div class="axis">
       <label>
@@ -173,36 +166,5 @@ export function NotebookPanel({ experiment }: Props) {
         </Dialog>
       )}
     </div>
-  );
-}
-
-export function ReportButton({ experiment, picture }: Props & { picture(): string }) {
-  const asking = useSignal(false), { notebook } = experiment, close = () => asking.value = false;
-  const opened = experiment.opened.value!, { name, answers } = notebook.pages.value;
-  function write({ name, remarks }: Record<string, string>) {
-    notebook.change({ name });
-    if (remarks !== undefined) notebook.note("answers", remarks);
-    return Promise.resolve(downloadReport(opened, notebook.pages.value, picture())).then(close);
-  }
-  return (
-    <>
-      <button type="button" onClick={() => asking.value = true}>Report…</button>
-      {asking.value && (
-        <Dialog title="Report" onClose={close}>
-          <p class="quiet">
-            One page with your answers, tables, plots and the picture, to print or hand in.
-          </p>
-          <Form action="Download the report" onSubmit={write}>
-            <Field label="Your name" type="text" name="name" defaultValue={name} required={false} />
-            {!opened.lesson?.steps.length && (
-              <label class="field">
-                What you found
-                <textarea name="remarks" rows={4} defaultValue={answers[0]} />
-              </label>
-            )}
-          </Form>
-        </Dialog>
-      )}
-    </>
   );
 }

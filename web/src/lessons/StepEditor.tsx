@@ -17,9 +17,12 @@ export function StepEditor(
   },
 ) {
   const { controls, values } = experiment.status.value!;
-  const predicting = useSignal(!!step.predict), question = step.predict || step.ask;
-  const asked = (text: string) =>
-    onChange(predicting.value ? { predict: text, ask: "" } : { ask: text, predict: "" });
+  const ticked = useSignal(false), question = step.predict || step.ask;
+  const predicting = question ? !!step.predict : ticked.value;
+  function asked(text: string, predicts = predicting) {
+    ticked.value = predicts;
+    onChange(predicts ? { predict: text, ask: "" } : { ask: text, predict: "" });
+  }
   const names = (lesson.controls ?? controls.map(({ name }) => name)).filter((k) => k in values);
   const present = () =>
     Object.fromEntries(names.map((name) => [name, values[name] ?? "none"])) as Step["set"];
@@ -53,11 +56,25 @@ export function StepEditor(
         value={step.choices.join("\n")}
         onText={(text) => onChange({ choices: text.split("\n") })}
       />
+      {question && (
+        <div class="parts">
+          <Words
+            label="Answer: a number, a formula or a choice"
+            value={String(step.answer ?? "")}
+            onText={(answer) => onChange({ answer })}
+          />
+          <Words
+            label="To within this share of it"
+            value={String(step.within)}
+            onText={(typed) => onChange({ within: typed as unknown as number })}
+          />
+        </div>
+      )}
       <div class="options">
         {toggle(
           "The question is a prediction",
-          predicting.value,
-          () => (predicting.value = !predicting.value, asked(question)),
+          predicting,
+          () => asked(question, !predicting),
         )}
         {toggle(
           setting

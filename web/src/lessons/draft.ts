@@ -1,10 +1,14 @@
 /** A lesson while it is being typed: its tables are rows, which may be unfinished. */
 import type { Lesson, Opened, Step } from "../protocol.ts";
+import { randomName } from "../storage.ts";
 
 export type Row = Record<string, string | boolean>;
 export type Draft =
-  & Omit<Lesson, "knobs" | "start" | "labels" | "theory">
-  & Record<"knobs" | "start" | "theory", Row[]>;
+  & Omit<Lesson, "knobs" | "start" | "labels" | "theory" | "unknowns">
+  & Record<"knobs" | "unknowns" | "start" | "theory", Row[]>
+  & { title: string };
+
+const LONGEST = 60_000; // bytes, which fit in a message
 
 export const NEW_STEP: Step = {
   title: "",
@@ -16,18 +20,34 @@ export const NEW_STEP: Step = {
   predict: "",
   ask: "",
   choices: [],
+  answer: null,
+  within: 0.05,
   plot: null,
 };
 
-export function draftOf({ lesson, featured }: Opened): Draft {
+export function draftOf({ lesson, featured, notebook, notes: { title } }: Opened): Draft {
   if (!lesson) {
-    const words = { summary: "", text: "", teacher: "" };
+    const words = { id: randomName(), title, summary: "", text: "", teacher: "", hand_in: "" };
     const shown = { controls: featured, tools: null, charts: null, columns: [], hide_theory: true };
-    return { ...words, ...shown, knobs: [], start: [], theory: [], steps: [NEW_STEP] };
+    return {
+      ...words,
+      ...shown,
+      knobs: [],
+      unknowns: [],
+      start: [],
+      theory: [],
+      steps: [NEW_STEP],
+      pupils_copy: false,
+    };
   }
-  const { knobs, start, labels, theory, ...rest } = lesson;
+  const { knobs, start, labels, theory, unknowns, ...rest } = lesson;
   return {
     ...rest,
+    title,
+    id: notebook.lesson,
+    unknowns: Object.entries(unknowns).map(([name, { low, high }]) => (
+      { name, low: `${low}`, high: `${high}` }
+    )),
     knobs: Object.entries(knobs).map(([name, { value, low, high, ...words }]) => (
       { name, ...words, value: `${value}`, low: `${low}`, high: `${high}` }
     )),
@@ -68,11 +88,33 @@ export function withKnobs(draft: Draft, knobs: Row[]): Draft {
 
 function tidied(step: Step): Step {
   const run = String(step.run ?? "").trim(), choices = step.choices.filter((each) => each.trim());
-  return { ...step, choices, run: run ? isNaN(+run) ? run : +run : null };
+  const key = String(step.answer ?? "").trim(),
+    chosen = choices.find((each) => each.trim() === key);
+  const answer = chosen ?? (key ? isNaN(number(key)) ? key : number(key) : null);
+  const within = number(String(step.within));
+  return { ...step, choices, answer, within, run: run ? isNaN(+run) ? run : +run : null };
 }
 
-/** As the lab takes it. Rows with no name are left out. */
-export function lessonOf({ knobs, start, theory, steps, ...rest }: Draft): Lesson {
+/** What the lab would have no way to tell. */
+export function mistakeIn(draft: Draft): string {
+  const kinds = { knobs: "knob", unknowns: "unknown", start: "rule", theory: "theory" } as const;
+  for (const [part, noun] of Object.entries(kinds)) {
+    const rows = draft[part as keyof typeof kinds].filter((row) =>
+      Object.values(row).some(Boolean)
+    );
+    const names = rows.map((row) => text(row, "name"));
+    if (names.includes("")) return `One ${noun} lacks its first part. Give it one, or delete it.`;
+    const twice = names.find((name, k) => names.indexOf(name) < k);
+    if (twice) return `There is more than one ${noun} for ${twice}.`;
+  }
+  const long = new Blob([JSON.stringify(draft)]).size > LONGEST;
+  return long ? "This lesson is too long for the editor. Write it as a file." : "";
+}
+
+/** As the lab takes it. Empty rows are left out. */
+export function lessonOf(
+  { knobs, unknowns, start, theory, steps, title: _, ...rest }: Draft,
+): Lesson {
   const byName = <T>(rows: Row[], value: (row: Row) => T) =>
     Object.fromEntries(
       rows.map((row) => [text(row, "name"), value(row)] as const).filter(([k, v]) => k && v),
@@ -89,6 +131,10 @@ export function lessonOf({ knobs, start, theory, steps, ...rest }: Draft): Lesso
       unit: text(row, "unit"),
       whole: !!row.whole,
     })),
+    unknowns: byName(
+      unknowns,
+      (row) => ({ low: number(text(row, "low")), high: number(text(row, "high")) }),
+    ),
     start: byName(start, (row) => text(row, "formula")),
     labels: byName(theory, (row) => text(row, "label")),
     theory: byName(theory, (row) => text(row, "formula")),

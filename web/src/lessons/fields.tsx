@@ -69,7 +69,9 @@ export function RowsEditor({ noun, parts, names, rows, onChange }: RowsProps) {
         </div>
       ))}
       <div class="actions">
-        <button type="button" onClick={() => onChange([...rows, {}])}>Add a {noun}</button>
+        <button type="button" onClick={() => onChange([...rows, { name: names?.[0]?.[0] ?? "" }])}>
+          Add {/^[aeiou]/.test(noun) ? "an" : "a"} {noun}
+        </button>
       </div>
     </>
   );

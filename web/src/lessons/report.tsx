@@ -2,9 +2,10 @@
 import { type ComponentChildren, render } from "preact";
 import { download } from "../download.ts";
 import { toCsv } from "../format.ts";
-import type { Opened } from "../protocol.ts";
+import type { Lesson, Notebook as Pages, Opened, Table as Kept } from "../protocol.ts";
+import { carried, IN_A_REPORT } from "./carrying.ts";
 import { FitText, Graph } from "./Graph.tsx";
-import { heading, type Pages, type Table } from "./notebook.ts";
+import { heading, type Table } from "./notebook.ts";
 import { Prose } from "./Prose.tsx";
 import { Rows } from "./Rows.tsx";
 
@@ -32,7 +33,7 @@ figure, tr, .question { margin: 0; break-inside: avoid; }
 @page { margin: 16mm; }
 @media print { body { margin: 0; } }`;
 
-function downloadPage(title: string, ending: string, body: ComponentChildren): void {
+function downloadPage(title: string, ending: string, body: ComponentChildren, data = ""): void {
   const page = document.implementation.createHTMLDocument(title);
   const policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'";
   page.head.insertAdjacentHTML(
@@ -44,7 +45,10 @@ function downloadPage(title: string, ending: string, body: ComponentChildren): v
   render(body, holder);
   page.body.innerHTML = holder.innerHTML;
   render(null, holder);
-  const text = page.documentElement.outerHTML.replace("</head>", `<style>${STYLE}</style></head>`);
+  page.head.append(Object.assign(page.createElement("style"), { textContent: STYLE }));
+  const meta = Object.assign(page.createElement("meta"), { name: IN_A_REPORT, content: data });
+  if (data) page.head.append(meta);
+  const text = page.documentElement.outerHTML;
   download(new Blob([`<!DOCTYPE html>${text}`], { type: "text/html" }), `${title}, ${ending}.html`);
 }
 
@@ -74,25 +78,30 @@ function Findings({ table }: { table?: Table }) {
   );
 }
 
-export function downloadReport({ notes, lesson }: Opened, pages: Pages, picture: string): void {
-  const day = new Date().toLocaleDateString([], { dateStyle: "long" });
-  downloadPage(
-    notes.title,
-    "report",
+interface WorkProps {
+  lesson: Lesson | null;
+  pages: Pages;
+  fitted(table: Kept, place: number): Table;
+}
+
+/** The steps that the lesson no longer has come last. */
+export function Work({ lesson, pages, fitted }: WorkProps) {
+  const findings = (k: number) =>
+    pages.tables[k] && <Findings table={fitted(pages.tables[k], k)} />;
+  const steps = lesson?.steps ?? [];
+  const lost = pages.outline.slice(steps.length)
+    .map(({ title, question }) => ({ title, text: "", goal: "", predict: "", ask: question }));
+  return (
     <>
-      <h1>{notes.title}</h1>
-      <p class="quiet">{[pages.name, day].filter(Boolean).join(" · ")}</p>
-      <Prose text={lesson?.text || notes.summary} bare />
-      <img src={picture} alt="The experiment" />
-      <Findings table={pages.tables[-1]} />
-      {!lesson?.steps.length && pages.answers[0] && <p class="answer">{pages.answers[0]}</p>}
-      {lesson?.steps.map(({ title, predict, ask, goal, text }, k) => (
+      {findings(-1)}
+      {!pages.outline.length && pages.answers[0] && <p class="answer">{pages.answers[0]}</p>}
+      {[...steps, ...lost].map(({ title, predict, ask, goal, text }, k) => (
         <section key={k}>
-          <h2>{k + 1}. {title}</h2>
+          <h2>{k < steps.length ? `${k + 1}.` : "No longer in the lesson:"} {title}</h2>
           {!pages.tables[k]?.rows.length && <Prose text={text} bare />}
-          <Findings table={pages.tables[k]} />
+          {findings(k)}
           {goal && <p>The goal was {pages.reached[k] ? "" : "not "}reached.</p>}
-          {(predict || ask) && (
+          {(predict || ask || pages.answers[k]) && (
             <div class="question">
               <Prose text={predict || ask} bare />
               <p class="answer">{pages.answers[k] || "(No answer.)"}</p>
@@ -100,7 +109,28 @@ export function downloadReport({ notes, lesson }: Opened, pages: Pages, picture:
           )}
         </section>
       ))}
+    </>
+  );
+}
+
+export function downloadReport(
+  opened: Opened,
+  pages: Pages,
+  fitted: WorkProps["fitted"],
+  picture: string,
+): void {
+  const { notes, lesson } = opened, day = new Date().toLocaleDateString([], { dateStyle: "long" });
+  downloadPage(
+    notes.title,
+    `report by ${pages.name}`,
+    <>
+      <h1>{notes.title}</h1>
+      <p class="quiet">{pages.name} · {day}</p>
+      <Prose text={lesson?.text || notes.summary} bare />
+      <img src={picture} alt="The experiment" />
+      <Work {...{ lesson, pages, fitted }} />
     </>,
+    carried(opened, pages),
   );
 }
 
@@ -111,11 +141,12 @@ export function downloadTeachersPage({ notes, lesson }: Opened): void {
     <>
       <h1>{notes.title}</h1>
       <Prose text={lesson!.teacher} bare />
-      {lesson!.steps.map(({ title, text, predict, ask, choices }, k) => (
+      {lesson!.steps.map(({ title, text, predict, ask, choices, answer }, k) => (
         <section key={k}>
           <h2>{k + 1}. {title}</h2>
           <Prose text={`${text}\n\n${predict || ask}`} bare />
           {choices.length > 0 && <ul>{choices.map((each) => <li key={each}>{each}</li>)}</ul>}
+          {answer !== null && <p class="answer">{answer}</p>}
         </section>
       ))}
     </>,

@@ -1,5 +1,6 @@
 import { useSignal } from "@preact/signals";
 import { dropAllDrafts, noteSignIn } from "../bookmark.ts";
+import { dropOwnNotebooks } from "../lessons/shelf.ts";
 import { api, visit } from "../site.ts";
 import { Field, Form } from "./Dialog.tsx";
 import { Page } from "./Page.tsx";
@@ -8,8 +9,8 @@ import { Page } from "./Page.tsx";
 function goOn(): void {
   noteSignIn();
   const wanted = new URLSearchParams(location.search).get("next") ?? "/gallery";
-  const next = URL.parse(wanted, location.origin);
-  location.replace(next?.origin === location.origin ? next : "/gallery");
+  const next = Object.assign(document.createElement("a"), { href: wanted });
+  location.replace(next.origin === location.origin ? next.href : "/gallery");
 }
 
 function NewPassword({ label }: { label: string }) {
@@ -87,7 +88,7 @@ export function Account() {
         <Form
           action="Delete my account"
           danger
-          onSubmit={(form) => api("DELETE", "account", form).then(leave)}
+          onSubmit={(form) => api("DELETE", "account", form).then(dropOwnNotebooks).then(leave)}
         >
           <OldPassword name="password" label="Password, to confirm" />
         </Form>

@@ -43,10 +43,12 @@ export function Form({ action, danger, onSubmit, children }: FormProps) {
   async function submit(event: SubmitEvent) {
     event.preventDefault();
     if (busy.value) return;
-    const values = Object.fromEntries(new FormData(event.target as HTMLFormElement));
+    const form = event.target as HTMLFormElement, values = Object.fromEntries(new FormData(form));
     [busy.value, error.value] = [true, null];
     await onSubmit(values as Record<string, string>).catch((why) => error.value = why);
     busy.value = false;
+    const late = !form.isConnected && error.peek(); // Its dialog was closed while it waited.
+    if (late) alert(`“${action}” didn't work. ${late.message}`);
   }
   return (
     <form onSubmit={submit}>
@@ -79,19 +81,22 @@ export function Description({ title, notes }: { title: string; notes: string }) 
     <>
       <Field label="Title" type="text" name="title" defaultValue={title} maxlength={200} />
       <label class="field">
-        Notes
+        Notes, which only you see
         <textarea name="notes" rows={5} defaultValue={notes} maxlength={10_000} />
       </label>
     </>
   );
 }
 
-/** Without HTTPS there is no clipboard, so the text is also left selected. */
+/** There is no clipboard without HTTPS, or in a frame that wasn't given leave to use it. */
 export function Copyable({ label, text, rows }: { label: string; text: string; rows: number }) {
   const box = useRef<HTMLTextAreaElement>(null), copied = useSignal(false);
   function copy() {
     box.current!.select();
-    navigator.clipboard?.writeText(text).then(() => copied.value = true, () => {});
+    copied.value = document.execCommand("copy");
+    if (!copied.value) {
+      navigator.clipboard?.writeText(text).then(() => copied.value = true, () => {});
+    }
   }
   return (
     <>

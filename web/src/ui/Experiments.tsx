@@ -15,7 +15,8 @@ export function Sharing({ saved, onChange }: { saved: Saved; onChange(now: Saved
   return (
     <>
       <p class="quiet">
-        Whoever opens its link gets a live copy, with no account. They can't change yours.
+        Whoever opens its link gets a live copy, with no account. They can't change yours, and don't
+        get your notes, your notebook, a lesson's answers or its teacher's page.
       </p>
       {saved.link && <Copyable label="Link" text={linkTo(saved)} rows={2} />}
       {saved.link && visit.value?.embeds && (
@@ -62,6 +63,11 @@ function SavedCard({ saved, onChange }: { saved: Saved; onChange(work: Promise<u
       </a>
       <div class="actions">
         {visit.value?.accounts && ask("share", "Share")}
+        {saved.reports > 0 && (
+          <a class="button" href={href(`experiments/${saved.id}/reports`)}>
+            Reports ({saved.reports})
+          </a>
+        )}
         {ask("rename", "Rename")}
         <button type="button" onClick={duplicate}>
           Duplicate
@@ -86,7 +92,10 @@ function SavedCard({ saved, onChange }: { saved: Saved; onChange(work: Promise<u
               danger
               onSubmit={() => finish(library.remove(saved))}
             >
-              <p class="quiet">This can't be undone{saved.link && ", and its link will stop"}.</p>
+              <p class="quiet">
+                This can't be undone{saved.link && ", and its link will stop"}.
+                {saved.reports > 0 && ` The ${saved.reports} reports that were handed in go too.`}
+              </p>
             </Form>
           )}
         </Dialog>

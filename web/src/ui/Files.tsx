@@ -52,12 +52,17 @@ export function DownloadDialog(
     experiment.send({ type: "omissions" });
     return () => experiment.omissions.value = {};
   }, []);
-  function choose(suffix: string) {
+  async function choose(suffix: string) {
+    onClose();
+    try {
+      if (suffix === ".npz") await experiment.settled();
+    } catch (why) {
+      return experiment.say("refused", (why as Refusal).message);
+    }
     experiment.send({ type: "export", suffix, purpose });
     if (omissions[suffix]?.startsWith("It leaves out")) {
       experiment.say("remark", `${omissions[suffix]} An .npz file keeps everything.`);
     }
-    onClose();
   }
   return (
     <Dialog title={purpose === "whole" ? "Download" : "Export the selection"} onClose={onClose}>
@@ -90,21 +95,25 @@ export function DownloadDialog(
 type Saving = Props & { thumbnail(): string };
 
 function SaveDialog({ experiment, thumbnail, onClose }: Saving & { onClose(): void }) {
-  const { notes, document } = experiment.opened.value!;
+  const { document } = experiment.opened.value!;
   const saved = useSignal<Saved | null>(null), newer = useSignal<Saved | null>(null);
-  const last = newer.value?.id === document.id
-    ? newer.value
-    : { ...document, title: notes.title, notes: document.remarks };
+  const asOpened = useRef(document.version);
+  function latest() {
+    const { notes, document } = experiment.opened.value!;
+    const own = { ...document, title: notes.title, notes: document.remarks };
+    return newer.value?.id === document.id ? newer.value : own;
+  }
+  const last = latest();
   async function save({ over, ...words }: Record<string, string>) {
+    await experiment.settled();
+    // An earlier try may have been saved, though its answer was lost.
+    const replaces = over || experiment.opened.value!.document.version !== asOpened.current;
     try {
-      saved.value = await library.save(
-        words as Words,
-        over ? last : undefined,
-        experiment,
-        thumbnail,
-      );
+      const old = replaces ? latest() : undefined;
+      saved.value = await library.save(words as Words, old, experiment, thumbnail);
     } catch (why) {
-      if (!over || (why as Refusal).status !== 409) throw why;
+      if (!replaces || (why as Refusal).status !== 409) throw why;
+      asOpened.current = experiment.opened.value!.document.version;
       const all = await library.all();
       newer.value = all.find(({ id }) => id === last.id) ?? null;
       const choice = "Save yours as a new one, or tick the box again to replace that.";
@@ -140,8 +149,11 @@ function SaveDialog({ experiment, thumbnail, onClose }: Saving & { onClose(): vo
         : (
           <Form action="Save" onSubmit={save}>
             <Description title={last.title} notes={last.notes} />
+            {experiment.connection.lost.value && (
+              <p class="quiet">It will be saved when the lab answers again.</p>
+            )}
             {last.id && (
-              <label key={last.version}>
+              <label key={newer.value?.version}>
                 <input type="checkbox" name="over" /> Replace “{last.title}”, and keep its link
               </label>
             )}
@@ -157,7 +169,7 @@ export function FileMenu({ experiment, thumbnail }: Saving) {
   const picker = useRef<HTMLInputElement>(null), adding = useRef(false);
   const opened = experiment.opened.value, script = experiment.script.value;
   if (!opened) {
-    return <DropZone hint="Drop to open" onFiles={(files) => experiment.upload(files, false)} />;
+    return <DropZone hint="Drop to open" onFiles={(files) => experiment.openFiles(files, false)} />;
   }
   function pick(add: boolean) {
     adding.current = add;
@@ -175,11 +187,12 @@ export function FileMenu({ experiment, thumbnail }: Saving) {
       </button>
       <div id="file-menu" class="menu" popover="auto">
         {item("Open a file…", () => pick(false))}
+        {opened.lesson && item("Go on from a report…", () => pick(false))}
         {opened.includes && item("Import into this scene…", () => pick(true))}
         {item("Download…", () => asking.value = "download")}
         {item("Copy as Python…", () => experiment.send({ type: "script" }))}
         {!NOTEBOOK && !FRAMED && item("Save to My experiments…", () => asking.value = "save")}
-        {item(
+        {!opened.lesson?.pupils_copy && item(
           opened.lesson ? "Edit the lesson…" : "Write a lesson…",
           () => asking.value = "lesson",
         )}
@@ -193,13 +206,13 @@ export function FileMenu({ experiment, thumbnail }: Saving) {
         hidden
         multiple
         onChange={({ currentTarget: input }) => {
-          if (input.files?.length) experiment.upload([...input.files], adding.current);
+          if (input.files?.length) experiment.openFiles([...input.files], adding.current);
           input.value = "";
         }}
       />
       <DropZone
         hint={opened.includes ? "Drop to open. With Shift, add to this scene." : "Drop to open"}
-        onFiles={(files, shift) => experiment.upload(files, shift && opened.includes)}
+        onFiles={(files, shift) => experiment.openFiles(files, shift && opened.includes)}
       />
       {asking.value === "download" && (
         <DownloadDialog experiment={experiment} purpose="whole" onClose={close} />

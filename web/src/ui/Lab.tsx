@@ -2,6 +2,9 @@ import { useComputed, useSignal } from "@preact/signals";
 import { useEffect, useMemo } from "preact/hooks";
 import { Capture } from "../capture.ts";
 import type { Experiment } from "../experiment.ts";
+import { addressWith, carried } from "../lessons/carrying.ts";
+import { AnothersReport } from "../lessons/Whose.tsx";
+import { hasWork } from "../lessons/shelf.ts";
 import { CARDS, FRAMED, here, href, NOTEBOOK } from "../place.ts";
 import type { Viewport } from "../view/viewport.ts";
 import { FileMenu } from "./Files.tsx";
@@ -26,6 +29,16 @@ import { Transport } from "./Transport.tsx";
 
 const ROOM_FOR_A_PANEL = 640, OUT = "Open in a tab of its own";
 
+function WayOut({ experiment }: { experiment: Experiment }) {
+  const opened = experiment.opened.value, pages = experiment.notebook.pages.value;
+  const address = opened && hasWork(pages) ? addressWith(carried(opened, pages)) : location.href;
+  return (
+    <a class="button" href={address} target="_blank" aria-label={OUT} title={OUT}>
+      <Icon name="out" />
+    </a>
+  );
+}
+
 export function Lab({ experiment }: { experiment: Experiment }) {
   const viewport = useSignal<Viewport | null>(null);
   const chosen = useSignal(!FRAMED || innerWidth >= ROOM_FOR_A_PANEL ? true : null);
@@ -45,11 +58,7 @@ export function Lab({ experiment }: { experiment: Experiment }) {
       <main class="stage">
         <div class="frame">
           <header class="top">
-            {FRAMED && (
-              <a class="button" href={location.href} target="_blank" aria-label={OUT} title={OUT}>
-                <Icon name="out" />
-              </a>
-            )}
+            {FRAMED && <WayOut experiment={experiment} />}
             {!NOTEBOOK && !FRAMED && (
               <a class="button" href={href("gallery")} aria-label="Gallery" title="Gallery">
                 <Icon name="gallery" />
@@ -110,6 +119,7 @@ export function Lab({ experiment }: { experiment: Experiment }) {
         </div>
       </main>
       <QuestionDialog experiment={experiment} />
+      <AnothersReport experiment={experiment} />
       <Panel experiment={experiment} hidden={!panel.value} picture={() => capture!.picture()} />
       <Speech experiment={experiment} />
     </div>

@@ -2,9 +2,11 @@ import { useComputed, useSignal } from "@preact/signals";
 import katex from "katex";
 import { useEffect, useRef } from "preact/hooks";
 import type { Experiment } from "../experiment.ts";
-import { pretty, withError } from "../format.ts";
+import { grouped, pretty, withError } from "../format.ts";
 import { LessonPanel } from "../lessons/LessonPanel.tsx";
-import { NotebookPanel, RecordButton, ReportButton } from "../lessons/NotebookPanel.tsx";
+import { NotebookPanel, RecordButton } from "../lessons/NotebookPanel.tsx";
+import { ReportButton } from "../lessons/Reporting.tsx";
+import { GuestsWork } from "../lessons/Whose.tsx";
 import type { Control, Notes, Plot, TimeChart } from "../protocol.ts";
 import { Chart } from "./Chart.tsx";
 import { AnyControl } from "./Controls.tsx";
@@ -81,7 +83,7 @@ function MoreSettings({ experiment }: Props) {
   return (
     <details class={explained.value ? "explained" : ""}>
       <summary>More settings</summary>
-      {[...Map.groupBy(rest ?? [], ({ group }) => group)].map(([group, controls]) => (
+      {grouped(rest ?? []).map(([group, controls]) => (
         <section key={group}>
           <h3>{group}</h3>
           <ControlList experiment={experiment} controls={controls} />
@@ -224,6 +226,7 @@ function Settings({ experiment, picture }: Picturing) {
       {!experiment.opened.value!.lesson && (
         <details>
           <summary>Notebook</summary>
+          <GuestsWork experiment={experiment} />
           <div class="doing">
             <RecordButton experiment={experiment} />
             <ReportButton experiment={experiment} picture={picture} />
@@ -262,12 +265,13 @@ export function Panel({ experiment, hidden, picture }: Picturing & { hidden: boo
         <>
           {opened.document.remarks && <p class="remarks">{opened.document.remarks}</p>}
           {!lesson?.controls && <Inspector experiment={experiment} />}
-          <ToolSettings experiment={experiment} />
+          {!lesson && <ToolSettings experiment={experiment} />}
           {lesson && (
             <LessonPanel experiment={experiment} picture={picture} charts={lesson.charts && charts}>
               <Named experiment={experiment} names={lesson.controls ?? Object.keys(lesson.knobs)} />
             </LessonPanel>
           )}
+          {lesson && <ToolSettings experiment={experiment} />}
           {!lesson?.controls && <Settings experiment={experiment} picture={picture} />}
           {!lesson?.charts && <Figures experiment={experiment} />}
           {!lesson?.charts && charts}

@@ -2,6 +2,7 @@ import { useSignal } from "@preact/signals";
 import { useLayoutEffect } from "preact/hooks";
 import { download } from "../download.ts";
 import type { Experiment } from "../experiment.ts";
+import { Tick } from "../lessons/fields.tsx";
 import { FILE_ADDRESS, href } from "../place.ts";
 import type { WorkerConnection } from "../published/connection.ts";
 import { asText } from "../published/packing.ts";
@@ -12,8 +13,10 @@ export function frame(link: string, title: string, lesson = false): string {
   const escaped = (text: string) => text.replace(/[&<>"']/g, (c) => `&#${c.charCodeAt(0)};`);
   const style = `width:100%;height:${lesson ? 700 : 520}px;border:0;border-radius:12px`;
   const named = `src="${escaped(link)}" title="${escaped(title)}"`;
-  return `<iframe ${named} style="${style}" loading="lazy" allow="fullscreen"></iframe>`;
+  return `<iframe ${named} style="${style}" loading="lazy" allow="fullscreen; clipboard-write"></iframe>`;
 }
+
+const isZip = (file: ArrayBuffer) => new TextDecoder().decode(file.slice(0, 2)) === "PK";
 
 interface Offer {
   link?: string;
@@ -21,12 +24,22 @@ interface Offer {
   error?: string;
 }
 
-async function offer(experiment: Experiment, fromTheStart: boolean): Promise<Offer> {
-  const { changes, unsaved } = experiment.status.peek()!, { document } = experiment.opened.peek()!;
+async function offer(
+  experiment: Experiment,
+  fromTheStart: boolean,
+  whole: boolean,
+): Promise<Offer> {
+  const { changes, unsaved } = experiment.status.peek()!;
+  const { document, lesson } = experiment.opened.peek()!;
   const link = (path: string, settings = {}) => new URL(href(path, settings), location.href).href;
-  const onlyHere = document.id || document.address === FILE_ADDRESS;
+  const onlyHere = document.id || document.address === FILE_ADDRESS ||
+    lesson && !lesson.pupils_copy;
   if (fromTheStart && !unsaved && !onlyHere) return { link: link(document.address, changes) };
-  const file = await (experiment.connection as WorkerConnection).state("", fromTheStart);
+  const file = await (experiment.connection as WorkerConnection).file(
+    "shared",
+    fromTheStart,
+    whole,
+  );
   const text = await asText(file);
   return text ? { link: link(`shared/${text}`) } : { file };
 }
@@ -40,13 +53,14 @@ interface Props {
 /** On a published site, where a link holds the experiment itself. */
 export function ShareDialog({ experiment, embedding, onClose }: Props) {
   const fromTheStart = useSignal(true), offered = useSignal<Offer>({});
+  const whole = useSignal(false), { lesson } = experiment.opened.value!;
   const { title } = experiment.opened.value!.notes, { link, file, error } = offered.value;
   useLayoutEffect(() => {
     let wanted = true;
-    offer(experiment, fromTheStart.value).catch(({ message }) => ({ error: message }))
+    offer(experiment, fromTheStart.value, whole.value).catch(({ message }) => ({ error: message }))
       .then((found) => wanted && (offered.value = found));
     return () => wanted = false;
-  }, [fromTheStart.value]);
+  }, [fromTheStart.value, whole.value]);
   const choice = (label: string, value: boolean) => (
     <label>
       <input
@@ -70,10 +84,19 @@ export function ShareDialog({ experiment, embedding, onClose }: Props) {
         {choice("at its start, with these settings", true)}
         {choice("at this moment", false)}
       </fieldset>
+      {lesson && !lesson.pupils_copy && (
+        <p>
+          <Tick
+            label="With the teacher's page and the answers"
+            on={whole.value}
+            onChange={() => [whole.value, offered.value] = [!whole.value, {}]}
+          />
+        </p>
+      )}
       {link && (
         <Copyable
           label={embedding ? "HTML" : "Link"}
-          text={embedding ? frame(link, title, !!experiment.opened.value!.lesson) : link}
+          text={embedding ? frame(link, title, !!lesson) : link}
           rows={4}
         />
       )}
@@ -87,7 +110,7 @@ export function ShareDialog({ experiment, embedding, onClose }: Props) {
           <button
             type="button"
             class="filled"
-            onClick={() => download(new Blob([file]), `${title}.npz`)}
+            onClick={() => download(new Blob([file]), `${title}.${isZip(file) ? "npz" : "toml"}`)}
           >
             Download the file
           </button>
