@@ -190,9 +190,9 @@ def write(rows: Sequence[Row], path: Path) -> None:
     if path.suffix.lower() not in (".csv", ".tsv", ".xlsx"):
         raise InputError(f"Marks go in a .csv, .tsv or .xlsx file, and {path.name} is none.")
     columns: Columns = {
-        _plain(name): np.array(
-            [_plain(row[name]) if isinstance(first, str) else row[name] for row in rows]
-        )
+        _plain(name): np.array([_plain(row[name]) for row in rows])
+        if isinstance(first, str)
+        else np.array([row[name] if row[name] == row[name] else None for row in rows], object)
         for name, first in rows[0].items()
     }
     formats.FORMATS[path.suffix.lower()].code.write_columns(columns, path)
