@@ -268,3 +268,17 @@ def test_the_real_earth(path):
     ):
         assert scene.include(jostle.load(path)).tolist() == [3]
     assert_close(scene.position, before.position, atol=0.15)
+
+
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        " Mass (10^20 kg )  =  1.08 (10^-4)  Density = 1.9",
+        " GM (km^3/s^2) = n.a.   Mass (10^19 g) = 1.08 +- 0.02",
+        " Mass x10^16 (kg)= 1.08",
+        " Mass, 10^15 kg = ~10.8",
+    ],
+)
+def test_a_moon_with_no_gm_has_the_mass_on_its_sheet(load, sheet):
+    sim = load(ephemeris(MOON, "Phobos (401)", "Mars (499)", sheet=sheet))
+    assert_close(sim.mass[0], 1.08e16, rtol=1e-12)

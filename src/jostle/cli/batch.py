@@ -50,7 +50,7 @@ class _Runner:
         self.tracks: list[Track] = [*self.reels, *filter(None, [self.measured])]
         self.marked, self.checkpointed = self.sim.copy(), time.monotonic()
         self.stopper = Stopper()
-        self.watch = Watch(source.view.event, self.sim) if source.view.event else None
+        self.watch = Watch(event, self.sim, stored=True) if (event := source.view.event) else None
         if self.stage:
             self.stage.watch = self.watch
 
@@ -180,10 +180,11 @@ def run_job(job: Job) -> None:
     watched: dict[str, object] = (
         {"measure": source.view.measure | job.tracked} if job.tracked else {}
     )
-    source.view = recipes.viewed(
-        source, watched | ({} if job.event is None else {"event": job.event})
+    old, source.view = (
+        source.view,
+        recipes.viewed(source, watched | ({} if job.event is None else {"event": job.event})),
     )
-    recipes.require_formulas(source)
+    recipes.require_formulas(source, old)
     if job.until < source.time:
         raise InputError(
             f"{job.source} is already at time {source.time:g}, past --until {job.until:g}."

@@ -39,9 +39,12 @@ class _Sample(NamedTuple):
 class Watch:
     """A condition happens when it comes true. NaN is a value that isn't known yet."""
 
-    def __init__(self, event: Observable, sim: AnySimulation) -> None:
+    def __init__(self, event: Observable, sim: AnySimulation, stored: bool = False) -> None:
+        """See `function_of` for what is `stored`."""
         with located("The event"):
-            typed = Typed(event, sim, as_event=True) if isinstance(event, str) else None
+            typed = None
+            if isinstance(event, str):
+                typed = Typed(event if stored else sim.by_id(event), sim, True, stored=stored)
             function = typed or function_of(event, sim)
         self._function = typed.where_possible if typed else lambda sim: (function(sim), [])
         self._is_condition, self._margin = (

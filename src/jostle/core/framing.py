@@ -1,6 +1,7 @@
 """The view that a simulation carries with it, and saves."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -43,3 +44,10 @@ class View(BaseModel):
     pupil: str = Field(default="", exclude=True)  # whose name the lesson's unknowns are drawn from
     # What only a saved state holds: the lab's "notebook", and the "start" that Reset goes back to.
     attached: dict[str, bytes] = Field(default={}, exclude=True, repr=False)
+
+    def rewritten(self, change: Callable[[str], str]) -> Self:
+        """With each formula changed. A measurement whose formula comes out empty is dropped."""
+        measure = {name: new for name, text in self.measure.items() if (new := change(text))}
+        lesson = self.lesson and self.lesson.rewritten(lambda text: change(text) or text)
+        fields = {"event": change(self.event), "measure": measure, "lesson": lesson}
+        return self.model_copy(update={k: v for k, v in fields.items() if v != getattr(self, k)})

@@ -1,5 +1,6 @@
 """A lesson, which travels in a simulation's view. docs/lessons.md explains each part."""
 
+from collections.abc import Callable
 from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -101,3 +102,16 @@ class Lesson(_Part):
     steps: Annotated[list[Step], Field(max_length=100)] = []
     pupils_copy: bool = False  # which has no teacher's page and no answers, and can't be edited
     hand_in: _Line = ""  # the class server's link that it came by
+
+    def rewritten(self, change: Callable[[str], str]) -> Self:
+        """With each formula changed."""
+
+        def of(step: Step) -> Step:
+            own = {"run": step.run, "goal": step.goal}
+            own |= {} if step.answer in step.choices else {"answer": step.answer}
+            return step.model_copy(update={k: change(v) for k, v in own.items() if type(v) is str})
+
+        tables = {
+            k: {n: change(v) for n, v in getattr(self, k).items()} for k in ("start", "theory")
+        }
+        return self.model_copy(update=tables | {"steps": [*map(of, self.steps)]})

@@ -69,9 +69,14 @@ class Typed:
     """It knows the time, the measurements, the parameters, and the simulation's `functions`."""
 
     def __init__(
-        self, text: str, sim: AnySimulation, as_event: bool = False, given: Mapping[str, float] = {}
+        self,
+        text: str,
+        sim: AnySimulation,
+        as_event: bool = False,
+        given: Mapping[str, float] = {},
+        stored: bool = False,
     ) -> None:
-        """The `given` names come before all others."""
+        """The `given` names come before all others. One that is `stored` may have lost its body."""
         self._formula = formula = parse(text.strip())
         self._given = given
         formula.require(
@@ -83,7 +88,8 @@ class Typed:
         self._measured = [key in sim.measurements and key not in (*_CLOCK, *given) for key in keys]
         self._getters = [self._getter(key, sim) for key in keys]
         self._keys = keys
-        self(sim)
+        if not stored:
+            self(sim)
 
     def _getter(self, key: str | Call, sim: AnySimulation) -> Callable[[Any], float]:
         if isinstance(key, str) and key in self._given:
@@ -130,9 +136,12 @@ class Typed:
         return values
 
 
-def function_of(given: Observable, sim: AnySimulation) -> Callable[[Any], Any]:
+def function_of(
+    given: Observable, sim: AnySimulation, stored: bool = False
+) -> Callable[[Any], Any]:
+    """A formula that is `stored`, in a view, has ids where a caller's has indices."""
     if isinstance(given, str):
-        typed = Typed(given, sim)
+        typed = Typed(given if stored else sim.by_id(given), sim, stored=stored)
         return lambda sim: typed.where_possible(sim)[0]
     if not callable(given):
         raise InputError(f"It must be a formula, or a function of the simulation; got {given!r}.")
@@ -152,7 +161,7 @@ class Measures:
             if not isinstance(name, str) or not 0 < len(name.strip()) <= 200 or name in taken:
                 raise InputError(f"A measurement of your own can't be called {name!r}.")
             with located(f"The measurement {name!r}"):
-                self._functions[name] = function_of(each, sim)
+                self._functions[name] = function_of(each, sim, name not in (given or {}))
 
     def __call__(self, sim: AnySimulation) -> dict[str, Any]:
         """One that isn't known is left out."""

@@ -143,6 +143,14 @@ class Simulation(ABC, Generic[P, S]):
         """For the formulas of events and measurements. Each takes it, then numbers or names."""
         return {}
 
+    def by_id(self, formula: str) -> str:
+        """With the `ids` of the particles that it gives by their present indices."""
+        return formula
+
+    def view_after_edit(self, view: View, before: Self) -> View:
+        """With formulas that still mean the particles that they meant `before`."""
+        return view
+
     def advance(self, duration: float, event: Observable | None = None) -> bool | None:
         """Show the state at exactly ``time + duration``, or where an `event` first happens.
 

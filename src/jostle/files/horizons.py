@@ -14,6 +14,7 @@ from jostle.core.validation import Floats
 from jostle.files import solar_system
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.setup.arrangements import turn
+from jostle.sims.nbody.sky.dates import from_utc
 from jostle.sims.nbody.sky.ephemerides import BARYCENTER
 
 # By JPL's numbers, GM in km³/s² from DE440 (Park et al. 2021). 1 to 9 count the moons in.
@@ -26,7 +27,6 @@ _GM = {
 }  # fmt: skip
 _OBLIQUITY = 84_381.448 / 3600  # degrees, of IAU 1976, as Horizons has it
 _UNITS = {"AU-D": (ASTRONOMICAL_UNIT, DAY), "KM-S": (1e3, 1.0), "KM-D": (1e3, DAY)}
-_TDB_AFTER_UTC = 69.184 / DAY  # since 2017
 _VECTORS, _ELEMENTS = ("X", "Y", "Z", "VX", "VY", "VZ"), ("QR", "EC", "IN", "OM", "W", "TA")
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:E[-+]?\d+)?"
 _LONGEST_HEADER, _MOST_BODIES = 100_000, 1000
@@ -61,10 +61,14 @@ def _body(header: str, role: str) -> _Body:
 def _target(header: str) -> _Body:
     """A barycentre's sheet may be its planet's, without the moons."""
     body = _body(header, "Target")
-    label = r"\bGM(?:,? *(?:\(planet\) *)?\(?km\^3[/ ]s\^-?2\)?)? *= *~?"
-    given = re.search(rf"{label}({_NUMBER})", header, re.IGNORECASE)
-    if given and not 0 < (body.number or 0) < 10:
-        return body._replace(gm=1e9 * float(given[1]))
+    value = rf" *= *~?({_NUMBER})(?: *\+/?- *[\d.]+)?(?: *(?:\(|x) *10\^([-+]?\d\d?))?"
+    gm = re.search(rf"\bGM(?:,? *(?:\(planet\) *)?\(?km\^3[/ ]s\^-?2\)?)?{value}", header, re.I)
+    mass = re.search(rf"\bMass[, (x]*(?:10\^(\d\d?))?[ (]*(k?g)[ )]*{value}", header, re.I)
+    if gm and float(gm[1]) and not 0 < (body.number or 0) < 10:
+        return body._replace(gm=1e9 * float(gm[1]) * 10.0 ** int(gm[2] or 0))
+    if mass and not body.gm:
+        power = int(mass[1] or 0) + int(mass[4] or 0) - 3 * (mass[2].lower() == "g")
+        return body._replace(gm=GRAVITATIONAL_CONSTANT * float(mass[3]) * 10.0**power)
     return body
 
 
@@ -93,7 +97,7 @@ def _first_row(header: str, rows: str) -> tuple[float, dict[str, float]]:
         pairs = [*zip(labels.partition("\n")[2].split(), row[3].split(), strict=False)]
     words = {label.strip().upper(): value.strip() for label, value in pairs[::-1]}
     values = {k: float(word) for k, word in words.items() if re.fullmatch(_NUMBER, word, re.I)}
-    return float(row[1]) + _TDB_AFTER_UTC * labels.startswith("JDUT"), values
+    return (from_utc if labels.startswith("JDUT") else float)(float(row[1])), values
 
 
 def _motion(header: str, values: dict[str, float], gm: float) -> Floats:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from jostle.core.errors import InputError, unknown
-from jostle.core.events import Watch
 from jostle.core.formulas.syntax import parse
 from jostle.core.lesson import Lesson, Step
 from jostle.core.observables import Typed
@@ -99,7 +98,7 @@ def checks(stage: AnyStage, lesson: Lesson) -> Iterator[tuple[Place, Callable[[]
         for name, value in step.set.items():
             yield ("steps", k, "set", name), partial(_set, stage, lesson, name, value)
         if isinstance(step.run, str):
-            yield ("steps", k, "run"), partial(Watch, step.run, sim)
+            yield ("steps", k, "run"), partial(Typed, step.run, sim, as_event=True)
         if step.goal:
             yield ("steps", k, "goal"), partial(formula, step.goal)
         yield ("steps", k, "answer"), partial(_answer, step, formula)

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from jostle.core.errors import InputError, invalid, unknown
-from jostle.core.events import Watch
+from jostle.core.errors import InputError, invalid, located, unknown
 from jostle.core.framing import View
-from jostle.core.observables import Measures
+from jostle.core.observables import Measures, Typed
 from jostle.core.parameters import Parameters
 from jostle.core.simulation import AnySimulation
 from jostle.view.presenter import framing, presenter_of
@@ -98,8 +97,13 @@ def viewed(sim: AnySimulation, values: Mapping[str, Any]) -> View:
         raise invalid(error) from None
 
 
-def require_formulas(sim: AnySimulation) -> None:
-    """Refuses an event or a measurement in its view that doesn't suit it."""
+def require_formulas(sim: AnySimulation, old: View | None = None) -> None:
+    """Refuses an event or a measurement in its view that doesn't suit it, unless it is `old`."""
+    view, old = sim.view, old or View()
     Measures(None, sim)
-    if sim.view.event:
-        Watch(sim.view.event, sim)
+    for name, text in view.measure.items():
+        with located(f"The measurement {name!r}"):
+            Typed(text, sim, stored=text == old.measure.get(name))
+    if view.event:
+        with located("The event"):
+            Typed(view.event, sim, as_event=True, stored=view.event == old.event)

@@ -184,8 +184,6 @@ def _made(
         sim = _start(scene, values | {"units": "own"}, path.parent, received)
     if scene.time and scene.table is not None:
         sim.start_clock(scene.time)
-    elif scene.time:
-        _run_to(sim, scene.time)
     own = scene.model_dump(include={"summary", "event", "measure"}, exclude_none=True)
     if scene.preset is None and scene.table is None:
         plain = {k: v for k, v in values.items() if isinstance(v, int | float | str)}
@@ -193,7 +191,9 @@ def _made(
     sim.view = recipes.viewed(
         sim, scene.view | own | ({"title": scene.title} if scene.title else {})
     )
-    recipes.require_formulas(sim)
+    recipes.require_formulas(sim)  # A body that they name may merge on the way to its time.
+    if scene.time > sim.time:
+        _run_to(sim, scene.time)
     return sim
 
 

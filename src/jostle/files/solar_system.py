@@ -11,7 +11,7 @@ from jostle.core.units import ASTRONOMICAL_UNIT, DAY, JULIAN_YEAR, UNITS
 from jostle.core.validation import Floats
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.presets import planets
-from jostle.sims.nbody.sky.ephemerides import J2000
+from jostle.sims.nbody.sky.dates import J2000
 
 _MOST_NAMED = 30
 

@@ -4,6 +4,7 @@ import json
 import zipfile
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from tokenize import TokenError
@@ -46,6 +47,7 @@ class _Header(BaseModel, defer_build=True):
     preset: str | None = None
     setup: dict[str, Any] = {}
     history: _History | None = None
+    by_id: bool = False  # Without it, the numbers in its view's formulas are indices.
 
 
 def write(sim: AnySimulation, path: Path, of_a_run: Mapping[str, Any] = {}) -> None:
@@ -55,6 +57,7 @@ def write(sim: AnySimulation, path: Path, of_a_run: Mapping[str, Any] = {}) -> N
         "time": sim.time,
         "parameters": sim.parameters.model_dump(),
         "view": sim.view.model_dump(exclude_unset=True),
+        "by_id": True,
     }
     if origin := sim.origin:
         built = {k: value for k, value in origin.built if value != getattr(sim.parameters, k, None)}
@@ -129,6 +132,9 @@ def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:
     except KeyError as error:
         raise InputError(f"It lacks the array {error}.") from None
     sim.view = header.view.model_copy(update={"attached": attached}) if attached else header.view
+    if not header.by_id:
+        with suppress(InputError):
+            sim.view = sim.view.rewritten(sim.by_id)
     if (preset := sims.find_preset(header.preset or "")) and preset.name.startswith(f"{sim.kind}/"):
         sim.origin = _origin(sim, preset, header)
         for name in parameters.keys() & preset.setup.model_fields:

@@ -84,7 +84,7 @@ class Editable(Rewindable):
             self.revise(
                 baseline=baseline, untouched=untouched, first=edited.copy() if untouched else first
             )
-            self.sim = edited
+            self.sim, self.view = edited, edited.view_after_edit(self.view, self.sim)
             self.presenter.fit(self)
             self.remember()
 

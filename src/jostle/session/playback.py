@@ -159,7 +159,7 @@ class Playback(Editable):
     def advance_to(self, target: float, *rest: Any, **named: Any) -> bool:
         event = self.errand if isinstance(self.errand, str) else self.view.event
         if event != (self.watch.event if self.watch else ""):
-            self.watch = Watch(event, self.sim) if event else None
+            self.watch = Watch(event, self.sim, stored=True) if event else None
         return super().advance_to(target, *rest, **named)
 
     def set_view(self, view: View) -> None:

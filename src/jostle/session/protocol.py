@@ -146,8 +146,8 @@ class Upload:
     sizes: list[Annotated[int, Field(ge=0)]]
     adding: bool  # to the running scene, rather than in its place
     draft: bool = False  # which the page has kept, after the JSON of its `Document`
-    answers: dict[Literal["columns", "units"], Annotated[str, Field(max_length=2000)]] = field(
-        default_factory=dict
+    answers: dict[Literal["columns", "units", "star"], Annotated[str, Field(max_length=2000)]] = (
+        field(default_factory=dict)
     )  # to each `Question` about these files
 
 

@@ -64,7 +64,7 @@ def changed(stage: AnyStage, kind: str, value: Any) -> View:
         raise InputError("As text, measure must be JSON.") from None
     (trial := stage.sim.copy()).view = View()
     trial.view = recipes.viewed(trial, {kind: value})
-    recipes.require_formulas(trial)
+    recipes.require_formulas(trial, stage.view)
     return stage.view.model_copy(update={kind: getattr(trial.view, kind)})
 
 

@@ -42,7 +42,9 @@ def call_with(
 def observers(task: Task, sim: AnySimulation) -> tuple[Measures, Watch | None]:
     """The task's, or else those that the source brings."""
     event = sim.view.event if task.event is None else task.event
-    return Measures(task.measure, sim), Watch(event, sim) if event else None
+    return Measures(task.measure, sim), Watch(
+        event, sim, stored=task.event is None
+    ) if event else None
 
 
 def run_point(task: Task, point: Mapping[str, Any]) -> Outcome:

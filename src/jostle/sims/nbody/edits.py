@@ -1,7 +1,9 @@
 """Changes to the bodies of a running simulation."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -10,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from jostle.core.attributes import ArrayAttribute
 from jostle.core.errors import InputError, unknown, warn
+from jostle.core.framing import View
 from jostle.core.simulation import Simulation
 from jostle.core.storage import Arrays
 from jostle.core.units import conversions
@@ -26,7 +29,7 @@ from jostle.core.validation import (
 from jostle.sims.nbody import typed
 from jostle.sims.nbody.bodies import BYTES_FOR_A_BODY, checked_arrays
 from jostle.sims.nbody.parameters import NBodyParameters
-from jostle.sims.nbody.setup import arrangements
+from jostle.sims.nbody.setup import arrangements, references
 from jostle.sims.nbody.setup.ledger import Ledger
 from jostle.sims.nbody.sky import ephemerides, orbits
 from jostle.sims.nbody.state import Motion, State
@@ -319,20 +322,26 @@ class Editable(Simulation[NBodyParameters, State]):
         self.edit(rows, velocity=-self.velocity[rows])
 
     def orbit(self, which: Which, about: Which | None = None) -> None:
-        """Put each on a circle `about` a body: by default, the heavier one that holds it best."""
-        rows, centre = np.unique(self.rows(which)), None if about is None else self._row(about)
-        rows, v = orbits.circular_velocities(self.state, rows, centre)
+        """Put each on a circle `about` a body or a pair: by default, what holds it best."""
+        rows, v = orbits.circular_velocities(self.state, self._once(which), self._about(about))
         self.edit(rows, velocity=v[:, : self.dim], fixed=False)
 
     def elements(self, which: Which, about: Which | None = None) -> dict[str, Any]:
-        """A body's orbit, as if it and the body `about` were alone. Angles are in degrees.
+        """A body's orbit, as if it and `about` were alone. Angles are in degrees.
 
-        For several bodies, each element is an array.
+        For several bodies, each element is an array. `about` may be a pair's centre of mass.
         """
         rows = self.rows(which)
-        centres = None if about is None else self._rows_for(about, len(rows))
-        found = orbits.conics(self.state, rows, centres).elements()
+        found = orbits.conics(self.state, rows, self._about(about)).elements()
         return found if len(rows) != 1 else {name: each.item() for name, each in found.items()}
+
+    def _once(self, which: Which) -> Integers:
+        return np.array([*dict.fromkeys(self.rows(which).tolist())], np.int64)
+
+    def _about(self, which: Which | None) -> Integers | None:
+        if which is not None and not len(self.rows(which)):
+            raise InputError("about takes one body, or several; got none.")
+        return None if which is None else self.rows(which)
 
     def _rows_for(self, which: Which, count: int) -> Integers:
         if len(rows := self.rows(which)) not in (1, count):
@@ -351,10 +360,10 @@ class Editable(Simulation[NBodyParameters, State]):
         mean_anomaly: ArrayLike | None = None,
         **properties: Any,
     ) -> Integers:
-        """Add bodies on orbits `about` a body, as `elements` describes them. Returns their indices.
+        """Add bodies on orbits `about` a body or a pair, as `elements` has them.
 
         Each value may be an array. A hyperbola has a negative axis. With no anomaly a body starts
-        at periapsis, and with no `mass` it is a tracer.
+        at periapsis, and with no `mass` it is a tracer. Returns their indices.
         """
         from jostle.sims.nbody.sky import elements  # It has kernels.
 
@@ -362,14 +371,19 @@ class Editable(Simulation[NBodyParameters, State]):
             raise InputError(f"An orbit sets the {name}, so that can't be given too.")
         shape = semi_major_axis, eccentricity, inclination, node, periapsis_argument
         sizes = [np.size(v) for k, v in properties.items() if k != "color" and np.ndim(v)]
-        given = elements.checked(
-            *shape, true_anomaly, mean_anomaly, max([len(self.rows(about)), *sizes])
-        )
-        centres, new = self._rows_for(about, count := len(given.axis)), {"mass": 0, **properties}
+        given = elements.checked(*shape, true_anomaly, mean_anomaly, max([1, *sizes]))
+        rows = self._about([] if about is None else about)
+        assert rows is not None
+        count = len(given.axis) if len(given.axis) != 1 else len(rows)
+        members = orbits.members(self.state, rows, count, abs(given.axis))
+        count = count if members.shape[1] == 1 else len(given.axis)
+        given = elements.checked(*shape, true_anomaly, mean_anomaly, count)
+        centres, new = orbits.Centres.of(self.state, members[:count]), {"mass": 0, **properties}
         require_memory((count + len(self.mass)) * BYTES_FOR_A_BODY, f"{count:,} more bodies")
         bodies = checked_arrays(as_stored(DEFAULTS | new | {"position": np.zeros((count, 3))}))[0]
         x, v = elements.motion_of(given, orbits.attraction(self.state, bodies, centres), self.dim)
-        return self.add(self.position[centres] + x, self.velocity[centres] + v, **new)
+        x, v = x + centres.position[:, : self.dim], v + centres.velocity[:, : self.dim]
+        return self.add(x, v, **new)
 
     def within(self, center: ArrayLike, radius: float) -> Integers:
         """The indices of the bodies in a circle or sphere."""
@@ -450,7 +464,32 @@ class Editable(Simulation[NBodyParameters, State]):
         p = self.parameters
         if changes := typed.after_edit(p.forces, p.springs, p.rods, self.state.bodies, values):
             p = p.changed(changes)
+        before = self.copy()
         self._restart(p, checked_state(values, p), ledger, by_hand=True)
+        self.view = self.view_after_edit(self.view, before)
+
+    def by_id(self, formula: str) -> str:
+        meaning = partial(references.id_of_an_index, self.state.bodies)
+        return references.rewritten(formula, meaning, self.functions)
+
+    def view_after_edit(self, view: View, before: Self) -> View:
+        meaning = partial(references.after_edit, before.state.bodies, self.state.bodies)
+        return self.view_with(view, meaning)
+
+    def view_with(self, view: View, meaning: references.Meaning) -> View:
+        """With each body that it speaks of given another way. A `LookupError` drops a formula."""
+        if not ((lesson := view.lesson) or view.event or view.measure):
+            return view
+        numbers = {*self.parameters.numbers(), *view.measure}
+        numbers |= {*lesson.knobs, *lesson.unknowns} if lesson else set()
+        numbers |= {*(self.setup.numbers() if self.setup else ())}
+
+        def change(text: str) -> str:
+            with suppress(LookupError):
+                return references.rewritten(text, meaning, self.functions, numbers)
+            return ""
+
+        return references.in_a_view(view, meaning, change)
 
     def _restart(
         self,

@@ -26,7 +26,7 @@ from jostle.sims.nbody.edits import DEFAULTS, admitted, as_stored, beside_walls,
 from jostle.sims.nbody.gpu.adapter import require_device
 from jostle.sims.nbody.own_physics import WithOwnPhysics
 from jostle.sims.nbody.parameters import NBodyParameters
-from jostle.sims.nbody.sky import ephemerides
+from jostle.sims.nbody.sky import dates, ephemerides
 from jostle.sims.nbody.state import State
 from jostle.sims.nbody.typed import LINK_COLUMNS
 
@@ -221,7 +221,7 @@ class NBody(WithOwnPhysics):
     def date(self) -> str | None:
         """In TDB, where the scene has an epoch and real units."""
         julian = ephemerides.date_of(self) if self.parameters.units != "own" else None
-        return None if julian is None else ephemerides.date_in_words(julian, True)
+        return None if julian is None else dates.in_words(julian, True)
 
     @property
     def functions(self) -> Mapping[str, Callable[..., float]]:

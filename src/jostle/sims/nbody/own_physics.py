@@ -38,9 +38,9 @@ class WithOwnPhysics(Editable):
             new = {*force.get("on", ())} - {*old.get(name, {}).get("on", ())}
             with located(f"The force {name!r}"):
                 self.rows([each for each in new if isinstance(each, str)])
-                self._with_ids([each for each in new if isinstance(each, int)])
+                self.with_ids([each for each in new if isinstance(each, int)])
 
-    def _with_ids(self, ids: ArrayLike) -> Integers:
+    def with_ids(self, ids: ArrayLike) -> Integers:
         for each in np.setdiff1d(ids, self.ids)[:1]:
             raise InputError(f"There is no body {each:.0f}.")
         return np.searchsorted(self.ids, ids)
@@ -187,7 +187,7 @@ class WithOwnPhysics(Editable):
         }
         ids = [[named[end] if isinstance(end, str) else end for end in row[:2]] for row in rows]
         table = typed.checked_links(ids, "rods").array
-        ends = self._with_ids(table[:, :2])
+        ends = self.with_ids(table[:, :2])
         if name == "springs" and rows:
             full = self._springs(ends, 0).tolist()
             return typed.checked_links(

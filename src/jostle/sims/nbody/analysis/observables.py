@@ -1,4 +1,4 @@
-"""What an event's or a measurement's formula can ask of bodies, by their names or indices."""
+"""What an event's or a measurement's formula can ask of bodies, by their names or ids."""
 
 from __future__ import annotations
 
@@ -10,23 +10,20 @@ from typing import Any
 from jostle.core.errors import InputError
 from jostle.core.validation import Floats
 from jostle.sims.nbody.edits import Editable
+from jostle.sims.nbody.setup.references import Body, row_of
 
-Body = str | float | None
 _ELEMENTS = """semi_major_axis eccentricity period periapsis apoapsis inclination node
     periapsis_argument true_anomaly mean_anomaly""".split()
 
 
 def _row(sim: Editable, body: Body) -> int:
-    bodies = sim.state.bodies
+    if (row := row_of(sim.state.bodies, body)) is not None:
+        return row
     if body is None:
-        if len(free := (~bodies.fixed).nonzero()[0]) != 1:
-            raise InputError('Say which body, by its name or index: x("ship"), or x(0).')
-        return int(free[0])
-    if isinstance(body, str) and body in bodies.row_by_name:
-        return bodies.row_by_name[body]
-    if isinstance(body, float) and body.is_integer() and 0 <= body < len(bodies):
-        return int(body)
-    return sim._row(int(body) if isinstance(body, float) and body.is_integer() else body)
+        raise InputError('Say which body, by its name or number: x("ship"), or x(0).')
+    if not isinstance(body, str):
+        raise InputError(f"There is no body {body:g}.")
+    return sim._row(body)
 
 
 def _vector(sim: Editable, name: str, body: Body, about: Body) -> Floats:
@@ -57,8 +54,8 @@ def _angle(sim: Editable, first: Body, at: Body, second: Body) -> float:
     return math.degrees(math.atan2(across, a * p + b * q + c * r))
 
 
-def _element(name: str, sim: Editable, body: Body = None, about: Body = None) -> float:
-    return float(sim.elements(_row(sim, body), None if about is None else _row(sim, about))[name])
+def _element(name: str, sim: Editable, body: Body = None, *about: Body) -> float:
+    return float(sim.elements(_row(sim, body), [_row(sim, each) for each in about] or None)[name])
 
 
 def _tension(sim: Any, first: Body, second: Body) -> float:

@@ -8,7 +8,7 @@ Earth's bulge and tides, which are left out.
 
 from __future__ import annotations
 
-from datetime import UTC, date, datetime
+from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -22,7 +22,8 @@ from jostle.core.units import (
     SOLAR_MASS,
 )
 from jostle.sims.nbody.model import NBody
-from jostle.sims.nbody.sky.ephemerides import BARYCENTER, J2000
+from jostle.sims.nbody.sky import dates
+from jostle.sims.nbody.sky.ephemerides import BARYCENTER
 
 FIRST_YEAR, LAST_YEAR = 1900, 2100
 _KILOMETRE = 1000 / ASTRONOMICAL_UNIT
@@ -100,20 +101,14 @@ BODIES = {
 
 
 def checked_date(value: Any) -> str:
-    """From ISO text, or from a date as Python and TOML have them."""
+    """In TDB, from text, a Julian date, or a date as Python and TOML have them."""
     try:
-        text = (
-            value.isoformat()
-            if isinstance(value, date)
-            else value.strip().removesuffix("TDB").strip()
-        )
-        moment = datetime.fromisoformat(text)
-    except (ValueError, AttributeError):
-        raise ValueError("it must be a date such as 2027-08-02, or 2027-08-02 10:08") from None
-    if not FIRST_YEAR <= moment.year <= LAST_YEAR:
+        when = dates.julian(str(value))
+    except ValueError:
+        raise ValueError("it must be such as 2027-08-02 10:08, or a Julian date") from None
+    if not dates.from_calendar(FIRST_YEAR, 1, 1) <= when < dates.from_calendar(LAST_YEAR + 1, 1, 1):
         raise ValueError(f"it must be from {FIRST_YEAR} to {LAST_YEAR}")
-    moment = moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
-    return moment.isoformat(" ").removesuffix(" 00:00:00")
+    return dates.as_datetime(when).isoformat(" ").removesuffix(" 00:00:00")
 
 
 @lru_cache(8)
@@ -145,6 +140,6 @@ def at(when: str, moon: bool) -> NBody:
         units="astronomical",
         relativity=True,
         on_contact="merge",
-        epoch=J2000 + days,
+        epoch=dates.J2000 + days,
         frame_center=BARYCENTER,
     )

@@ -12,7 +12,8 @@ from jostle.core.units import UNITS
 from jostle.core.validation import Floats
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.setup.arrangements import in_plane, turn
-from jostle.sims.nbody.sky.ephemerides import BARYCENTER, J2000
+from jostle.sims.nbody.sky.dates import J2000
+from jostle.sims.nbody.sky.ephemerides import BARYCENTER
 
 COLORS = {
     "sun": "#ffd45e",

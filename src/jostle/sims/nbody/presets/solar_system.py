@@ -24,7 +24,7 @@ class SkySetup(Setup):
         str | None,
         BeforeValidator(lambda day: None if day is None else dated_sky.checked_date(day)),
     ] = START(None, "Date", blank="none")
-    """Such as 2027-08-02 or 2027-08-02 10:08, in TDB, from 1900 to 2100."""
+    """Such as 2027-08-02 10:08, from 1900 to 2100. It is in TDB unless it has a time zone."""
     moon: bool = START(False, "Moon")
     """Without it, the Earth stands for the two."""
 

@@ -8,6 +8,7 @@ from jostle.core.compiled import kernel
 from jostle.core.errors import InputError
 from jostle.core.validation import Floats, numeric, per_particle
 from jostle.sims.nbody.integrators.kepler import drift
+from jostle.sims.nbody.sky.orbits import mean_anomaly
 
 
 @kernel
@@ -49,10 +50,14 @@ def time_from_true_anomaly(mu: Floats, periapsis: Floats, e: Floats, anomaly: Fl
     with np.errstate(all="ignore"):
         half, scale = np.tan(anomaly / 2), np.sqrt(periapsis**3 / mu)
         w = np.sqrt(abs(1 - e) / (1 + e)) * half
-        bound, free = 2 * np.arctan(w), 2 * np.arctanh(w)
-        mean = np.where(e < 1, bound - e * np.sin(bound), e * np.sinh(free) - free)
+        mean = mean_anomaly(2 * np.where(e < 1, np.arctan(w), np.arctanh(w)), 1 - e)
         barker = np.sqrt(2) * (half + half**3 / 3)
-        return scale * np.where(abs(1 - e) < 1e-8, barker, mean / abs(1 - e) ** 1.5)
+        return scale * np.where(e == 1, barker, mean / abs(1 - e) ** 1.5)
+
+
+def about_zero(angle: Floats) -> Floats:
+    """From −π to π. A small one keeps all its digits."""
+    return angle - 2 * np.pi * np.round(angle / (2 * np.pi))
 
 
 class Elements(NamedTuple):
@@ -97,7 +102,7 @@ def motion_of(given: Elements, mu: Floats, dim: int) -> tuple[Floats, Floats]:
             "In a 2D world the inclination is 0, or 180 to go clockwise. Use set_dim(3)."
         )
     if is_mean:
-        anomaly = np.where(e < 1, (anomaly + np.pi) % (2 * np.pi) - np.pi, anomaly)
+        anomaly = np.where(e < 1, about_zero(anomaly), anomaly)
         x, v = to_motion(mu, a * (1 - e), e, angles, anomaly * np.sqrt(abs(a) ** 3 / mu))
     else:
         toward, along = _axes(angles)

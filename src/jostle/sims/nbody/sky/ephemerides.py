@@ -1,7 +1,6 @@
 """Joins bodies that were placed for one date, about one centre, to a scene with its own."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -9,19 +8,12 @@ import numpy as np
 from jostle.core.errors import InputError, warn
 from jostle.core.units import DAY, JULIAN_YEAR
 from jostle.core.validation import Floats, Integers
+from jostle.sims.nbody.sky.dates import in_words
 
-J2000 = 2_451_545.0
 BARYCENTER = "barycenter"
 _SAME_MOMENT = 2e-9  # days: the rounding of a Julian date
 _MOST_YEARS, _MOST_PULLING = 500, 100  # for carrying bodies from one date to another
 _SAME_MASS = 0.02
-
-
-def date_in_words(julian: float, always_the_time: bool = False) -> str:
-    if not 1_721_426 < julian < 5_373_484:
-        return f"JD {julian:.1f}"
-    moment = datetime(2000, 1, 1, 12, 0, 30) + timedelta(days=julian - J2000)
-    return moment.isoformat(" ", "minutes").removesuffix("" if always_the_time else " 00:00")
 
 
 def _days_in_a_unit(sim: Any) -> float:
@@ -93,9 +85,9 @@ def joining(scene: Any, other: Any, motion: Floats, mass: Floats) -> Joining:
     if ours is None and theirs is not None:
         taken["epoch"] = theirs - scene.time * _days_in_a_unit(scene)
         if len(scene.mass):
-            warn(f"The scene had no date, so it is taken to be at theirs, {date_in_words(theirs)}.")
+            warn(f"The scene had no date, so it is taken to be at theirs, {in_words(theirs)}.")
     elif theirs is None and ours is not None:
-        warn(f"Those bodies have no date, so they are taken to be at {date_in_words(ours)}.")
+        warn(f"Those bodies have no date, so they are taken to be at {in_words(ours)}.")
     if anchor is None and not scene.parameters.frame_center:
         taken["frame_center"] = other.parameters.frame_center
     if len(again := other.name[rows[twins[rows] >= 0]].tolist()):
@@ -104,9 +96,7 @@ def joining(scene: Any, other: Any, motion: Floats, mass: Floats) -> Joining:
     if ours is None or theirs is None or abs(theirs - ours) < _SAME_MOMENT:
         shift = 0 if anchor is None else _motion(scene)[twins[anchor]] - motion[anchor]
         return Joining(rows, twins[rows], (motion + shift)[rows], taken)
-    dates = (
-        f"Those bodies are for {date_in_words(theirs)}, and the scene is at {date_in_words(ours)}."
-    )
+    dates = f"Those bodies are for {in_words(theirs)}, and the scene is at {in_words(ours)}."
     anchors = twins[[] if anchor is None else [anchor]]
     pulling = np.union1d(np.flatnonzero(scene.mass), anchors)
     if (

@@ -10,15 +10,52 @@ from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.state import State
 
 _NEARLY_ROUND = 1e-9
+_COMPANION, _CLEAR = 0.02, 1.5  # a pair's least ratio of masses, and its apoapses to a third body
+_MOST_PRIMARIES = 256  # With more it is a cluster, and no pairs are looked for.
 
 
-def _mu(state: State, b: Bodies, rows: Integers, about: Integers) -> Floats:
-    """For each of those of `b`, μ: it and the state's body `about` fall together at μ / r²."""
-    theirs, p = state.bodies, state.system.parameters
-    falls, inverse_inertia = b.freed_response[:, rows]
-    mu: Floats = p.G * (theirs.mass[about] * falls + b.mass[rows] * theirs.gravity_response[about])
-    inverse_inertia = inverse_inertia + theirs.inverse_inertia[about]
-    return mu - p.k_e * b.charge[rows] * theirs.charge[about] * inverse_inertia
+class Centres(NamedTuple):
+    """What each of some bodies orbits: one body, or the centre of mass of several."""
+
+    members: Integers  # (M, K) rows, with −1 for none
+    position: Floats
+    velocity: Floats
+    mass: Floats
+    charge: Floats
+    gravity_response: Floats
+    inverse_inertia: Floats
+
+    @classmethod
+    def of(cls, state: State, members: Integers) -> "Centres":
+        b, there = state.bodies, members >= 0
+        weight = there * np.where(
+            (there * b.inertia[members]).any(1, keepdims=True), b.inertia[members], 1
+        )
+        share, free = weight / weight.sum(axis=1)[:, None], ~(b.fixed[members] & there).any(axis=1)
+        x, v = ((share[..., None] * a[members]).sum(1) for a in (state.position, state.velocity))
+        mass, charge = ((there * a[members]).sum(axis=1) for a in (b.mass, b.charge))
+        falls = free * (share * b.gravity_response[members]).sum(axis=1)
+        yields = free * (share**2 * b.inverse_inertia[members]).sum(axis=1)
+        return cls(members, x, v, mass, charge, falls, yields)
+
+    def mu(self, state: State, b: Bodies, rows: Integers) -> Floats:
+        """Each of those of `b` and its centre fall together at μ / r²."""
+        p, (falls, inverse_inertia) = state.system.parameters, b.freed_response[:, rows]
+        mu: Floats = p.G * (self.mass * falls + b.mass[rows] * self.gravity_response)
+        return mu - p.k_e * b.charge[rows] * self.charge * (inverse_inertia + self.inverse_inertia)
+
+
+def members(state: State, about: Integers, count: int, distance: Floats | float) -> Integers:
+    """The centres that `about` means for so many bodies, at that `distance` from them.
+
+    As many as the bodies are one for each, unless every orbit would go round them all.
+    """
+    size = np.linalg.norm(np.ptp(state.position[about], axis=0))
+    if len(about) == count and (np.any(distance <= size) or len(np.unique(about)) < count):
+        return about[:, None]
+    group = np.unique(about)
+    group = group[np.argsort(-state.bodies.inertia[group], kind="stable")]
+    return np.broadcast_to(group, (count, len(group)))
 
 
 def _require_conics(state: State) -> None:
@@ -26,20 +63,38 @@ def _require_conics(state: State) -> None:
         raise InputError("Orbits are conics only under the inverse square law.")
 
 
-def attraction(state: State, new: Bodies, about: Integers) -> Floats:
+def attraction(state: State, new: Bodies, about: Centres) -> Floats:
     """μ for bodies that are still to be added."""
     _require_conics(state)
-    mu = _mu(state, new, np.arange(len(new)), about)
-    for k in np.flatnonzero(~(mu > 0))[:1]:
-        raise InputError(f"Body {state.bodies.label(about[k])} wouldn't attract the new body.")
+    mu = about.mu(state, new, np.arange(len(new)))
+    for row in about.members[~(mu > 0), 0][:1]:
+        raise InputError(f"Body {state.bodies.label(row)} wouldn't attract the new body.")
     return mu
 
 
+@np.errstate(all="ignore")
+def _with_companions(state: State, rows: Integers, found: Integers, moving: bool) -> Integers:
+    """Each primary, and any companion if the body is well outside the two."""
+    b, x, pairs = state.bodies, state.position, np.column_stack([found, 0 * found - 1])
+    for j in own if len(own := np.unique(found)) <= _MOST_PRIMARIES else ():
+        peers = np.flatnonzero(
+            (b.mass > _COMPANION * b.mass[j]) & (_COMPANION * b.mass < b.mass[j])
+        )
+        if not len(peers := np.setdiff1d(peers, [j] if moving else [j, *rows])):
+            continue
+        k = peers[np.argmin(np.linalg.norm(x[peers] - x[j], axis=1))]
+        orbit = _conics(state, np.array([k]), Centres.of(state, np.array([[j]])))
+        pair = Centres.of(state, np.array([[j, k] if b.mass[j] >= b.mass[k] else [k, j]]))
+        clear = np.linalg.norm(x[rows] - pair.position, axis=1) > _CLEAR * orbit.a * (1 + orbit.e)
+        pairs[(found == j) & (rows != k) & clear & (orbit.a > 0)] = pair.members
+    return pairs
+
+
 def _partners(
-    state: State, rows: Integers, about: Integers | int | None, moving: bool
-) -> tuple[Integers, Integers, Floats]:
-    """Those of `rows` that have something to orbit, what that is, and μ."""
-    b = state.bodies
+    state: State, rows: Integers, about: Integers | None, moving: bool
+) -> tuple[Integers, Centres]:
+    """Those of `rows` that have something to orbit, and what that is."""
+    b, x = state.bodies, state.position
     if about is None:
         from jostle.sims.nbody.sky.primaries import primaries  # It has kernels.
 
@@ -48,14 +103,16 @@ def _partners(
             raise InputError(
                 f"No heavier body attracts body {b.label(rows[0])}, so it has no orbit."
             )
-        rows, found = rows[found >= 0], found[found >= 0]
+        rows = rows[found >= 0]
+        found = _with_companions(state, rows, found[found >= 0], moving)
     else:
-        found = np.full(len(rows), about)
-    mu = _mu(state, b, rows, found)
-    apart = (state.position[rows] != state.position[found]).any(axis=1)
-    for k in np.flatnonzero(~((mu > 0) & apart))[:1]:
-        raise InputError(f"Body {b.label(found[k])} doesn't attract body {b.label(rows[k])}.")
-    return rows, found, mu
+        distance = np.linalg.norm(x[rows] - x[about], axis=1) if len(about) == len(rows) else 0.0
+        found = members(state, about, len(rows), distance)
+    centres = Centres.of(state, found)
+    apart = (x[rows] != centres.position).any(axis=1) & (found != rows[:, None]).all(axis=1)
+    for k in np.flatnonzero(~((centres.mu(state, b, rows) > 0) & apart))[:1]:
+        raise InputError(f"Body {b.label(found[k, 0])} doesn't attract body {b.label(rows[k])}.")
+    return rows, centres
 
 
 def _unit(vectors: Floats) -> Floats:
@@ -70,17 +127,20 @@ def _normal(r: Floats, v: Floats) -> Floats:
     return _unit(np.where(turning, spin, np.cross(r, np.cross(up, r))))
 
 
-def circular_velocities(state: State, rows: Integers, about: int | None) -> tuple[Integers, Floats]:
+def circular_velocities(
+    state: State, rows: Integers, about: Integers | None
+) -> tuple[Integers, Floats]:
     """Those that have something to orbit, and their new velocities."""
-    rows, found, mu = _partners(state, rows, about, False)
-    p, r = state.system.parameters, state.position[rows] - state.position[found]
-    v = state.velocity.copy()
+    rows, found = _partners(state, rows, about, False)
+    p, r = state.system.parameters, state.position[rows] - found.position
+    v, mu = state.velocity.copy(), found.mu(state, state.bodies, rows)
     soft2 = (r * r).sum(axis=1) + p.softening**2
     rate = np.sqrt(mu / (soft2 if p.falloff == "1/r" else soft2**1.5))
     # One at rest has no sense of turning to keep, though it seems to from a moving centre.
-    moving = (v[rows] - v[found]) * v[rows].any(axis=1, keepdims=True)
-    centre = np.arange(len(v))
-    v[rows], centre[rows] = rate[:, None] * np.cross(_normal(r, moving), r), found
+    moving = (v[rows] - found.velocity) * v[rows].any(axis=1, keepdims=True)
+    centre, single = np.arange(len(v)), (found.members >= 0).sum(axis=1) == 1
+    v[rows] = rate[:, None] * np.cross(_normal(r, moving), r) + found.velocity * ~single[:, None]
+    centre[rows[single]] = found.members[single, 0]
     # A moon goes with its planet's new velocity. Each round adds that of twice as many centres.
     while len(rows_left := np.flatnonzero(centre != np.arange(len(v)))):
         above = centre[rows_left]
@@ -93,16 +153,28 @@ def _dot(a: Floats, b: Floats) -> Floats:
     return (a * b).sum(axis=-1)
 
 
+def mean_anomaly(eccentric: Floats, one_less_e: Floats) -> Floats:
+    """Kepler's equation or, where e > 1, its hyperbolic form. It keeps its digits as e nears 1."""
+    sign, E = np.where(one_less_e < 0, 1, -1), eccentric
+    sine, series = np.where(sign < 0, np.sin(E), np.sinh(E)), np.ones_like(E)
+    for n in range(17, 3, -2):
+        series = 1 + sign * E**2 / (n * (n - 1)) * series
+    return np.where(abs(E) < 1, E**3 / 6 * series, sign * (sine - E)) + abs(one_less_e) * sine
+
+
 class Conic(NamedTuple):
     """One, or several along a first axis."""
 
-    about: Any
+    about: Any  # the heaviest of its centre's `members`
+    members: Integers
+    focus: Floats
     mu: Any
     e: Any
     p: Any  # the semi-latus rectum
     a: Any  # negative for a hyperbola
     axes: Floats  # toward periapsis, a quarter turn on, and the normal
     anomaly: Any  # the true one
+    eccentric: Any  # or the hyperbolic one
 
     def points(self, anomalies: Floats) -> Floats:
         """From the focus."""
@@ -123,9 +195,8 @@ class Conic(NamedTuple):
             ),
             "true_anomaly": self.anomaly,
         }
-        w = np.sqrt(abs(1 - e) / (1 + e)) * np.tan(self.anomaly / 2)
-        E, F = 2 * np.arctan(w), 2 * np.arctanh(w)
-        mean = np.where(bound, (E - e * np.sin(E)) % (2 * np.pi), e * np.sinh(F) - F)
+        mean = mean_anomaly(self.eccentric, (self.p + 1e-300) / (self.a * (1 + e)))
+        mean = np.where(bound, np.degrees(mean) % 360 % 360, np.degrees(mean))
         return {
             "about": self.about,
             "semi_major_axis": self.a,
@@ -135,28 +206,38 @@ class Conic(NamedTuple):
             "apoapsis": np.where(bound, self.a * (1 + e), np.inf),
             # Just below 0 would round up to 360.
             **{name: np.degrees(angle) % 360 % 360 for name, angle in angles.items()},
-            "mean_anomaly": np.degrees(mean),
+            "mean_anomaly": mean,
             "area_rate": np.sqrt(self.mu * self.p) / 2,
         }
 
 
-@np.errstate(divide="ignore")
+@np.errstate(all="ignore")
+def _conics(state: State, rows: Integers, about: Centres) -> Conic:
+    mu = about.mu(state, state.bodies, rows)
+    r, v = state.position[rows] - about.position, state.velocity[rows] - about.velocity
+    spin, normal, distance = np.cross(r, v), _normal(r, v), np.linalg.norm(r, axis=1)
+    runge_lenz = np.cross(v, spin) / mu[:, None] - _unit(r)
+    e, a = np.linalg.norm(runge_lenz, axis=1), 1 / (2 / distance - _dot(v, v) / mu)
+    toward = _unit(np.where(e[:, None] > _NEARLY_ROUND, runge_lenz, r))
+    onward = np.cross(normal, toward)
+    anomaly = np.arctan2(_dot(r, onward), _dot(r, toward))
+    # On a thin orbit the true anomaly is near 180° for most of the way, and tells little.
+    e_sin = _dot(r, v) / np.sqrt(mu * abs(a))
+    thin = np.where(a > 0, np.arctan2(e_sin, 1 - distance / a), np.arcsinh(e_sin / e))
+    plump = 2 * np.arctan(np.sqrt((1 - e) / (1 + e)) * np.tan(anomaly / 2))
+    shape = e, _dot(spin, spin) / mu, a, np.stack([toward, onward, normal], 1)
+    centre = about.members[:, 0], about.members, about.position
+    return Conic(*centre, mu, *shape, anomaly, np.where(e < 0.5, plump, thin))
+
+
 def conics(state: State, rows: Integers, about: Integers | None) -> Conic:
     _require_conics(state)
-    orbiting, about, mu = _partners(state, rows, about, True)
+    orbiting, centres = _partners(state, rows, about, True)
     for row in np.setdiff1d(rows, orbiting)[:1] if len(orbiting) < len(rows) else ():
         raise InputError(
             f"No heavier body attracts body {state.bodies.label(row)}, so it has no orbit."
         )
-    r, v = (array[rows] - array[about] for array in (state.position, state.velocity))
-    spin, normal = np.cross(r, v), _normal(r, v)
-    runge_lenz = np.cross(v, spin) / mu[:, None] - _unit(r)
-    e, a = np.linalg.norm(runge_lenz, axis=1), 1 / (2 / np.linalg.norm(r, axis=1) - _dot(v, v) / mu)
-    toward = _unit(np.where(e[:, None] > _NEARLY_ROUND, runge_lenz, r))
-    onward = np.cross(normal, toward)
-    anomaly = np.arctan2(_dot(r, onward), _dot(r, toward))
-    axes = np.stack([toward, onward, normal], 1)
-    return Conic(about, mu, e, _dot(spin, spin) / mu, a, axes, anomaly)
+    return _conics(state, rows, centres)
 
 
 def conic(state: State, body: int) -> Conic:

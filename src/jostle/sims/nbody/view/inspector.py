@@ -13,6 +13,7 @@ from jostle.core.formulas.constants import number
 from jostle.core.parameters import GENERAL, Parameters, parameter
 from jostle.core.validation import Integers
 from jostle.sims.nbody.model import NBody
+from jostle.sims.nbody.sky import orbits
 from jostle.sims.nbody.view import links
 from jostle.sims.nbody.view.scene import body_colors
 from jostle.sims.nbody.view.selection import rows_of
@@ -114,18 +115,19 @@ def _facts(sim: NBody, rows: Integers, totals: dict[str, Any]) -> list[Facts]:
     found = [Facts("Motion", motion)]
     with suppress(InputError):
         orbit = sim.elements(rows)
+        about = " and ".join(_title(sim, row) for row in _about(sim, rows))
         level = ("inclination", "node") if sim.dim == 2 else ()
         shown = [
             Fact(text, orbit[key], label(unit), key * (key in (*_SHAPE, *_ANOMALIES)))
             for key, (text, unit) in _ELEMENTS.items()
             if math.isfinite(orbit[key]) and key not in level
         ]
-        found += (
-            []
-            if sim.fixed[rows[0]]
-            else [Facts(f"Orbit about {_title(sim, int(orbit['about']))}", shown)]
-        )
+        found += [] if sim.fixed[rows[0]] else [Facts(f"Orbit about {about}", shown)]
     return found
+
+
+def _about(sim: NBody, rows: Integers) -> list[int]:
+    return [row for row in orbits.conic(sim.state, rows[0]).members.tolist() if row >= 0]
 
 
 def _title(sim: NBody, row: int) -> str:
@@ -177,7 +179,11 @@ def _edit_orbit(sim: NBody, rows: Integers, name: str, value: float) -> None:
     if name == "eccentricity" and value != 1 and new["semi_major_axis"] * (1 - value) <= 0:
         new["semi_major_axis"] = old["periapsis"] / (1 - value)
     own = {key: getattr(sim, key)[rows[:1]] for key in ("mass", "inertia", "charge")}
-    (row,) = (trial := sim.subset(old["about"])).add_orbit(0, **new, **own)
+    centre = sim.totals(about := _about(sim, rows))
+    (trial := sim.subset(about[0])).edit(0, position=centre["center"], velocity=centre["velocity"])
+    if about[1:]:
+        trial.edit(0, mass=centre["mass"], charge=centre["charge"], inertia=0)
+    (row,) = trial.add_orbit(0, **new, **own)
     sim.edit(rows[:1], position=trial.position[row], velocity=trial.velocity[row])
 
 

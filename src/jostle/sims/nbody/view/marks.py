@@ -82,7 +82,7 @@ def _orbit(stage: Stage[NBody], row: int) -> list[Layer]:
     if e < 0.01:  # Its periapsis wanders with the least nudge, so hold the cuts still.
         cuts -= math.atan2(conic.axes[0, 1], conic.axes[0, 0]) * np.sign(conic.axes[2, 2])
     anomalies = np.linspace(cuts[:-1], cuts[1:], 24, axis=1).ravel()
-    focus = state.position[conic.about]
+    focus = conic.focus
     rim = to_picture(stage, focus + conic.points(anomalies))
     fan = np.stack([np.broadcast_to(to_picture(stage, focus), rim.shape), rim])
     shade = np.tile(np.repeat(np.arange(_SECTORS) % 2, 24), (2, 1))

@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from jostle.core.errors import InputError
+from jostle.core.errors import InputError, warn
 from jostle.core.formulas.syntax import parse
 from jostle.core.framing import View
 from jostle.core.parameters import CONSTANTS
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.parameters import CORRECTIONS
+from jostle.sims.nbody.setup import references
 from jostle.sims.nbody.view import (
     following,
     framing,
@@ -177,11 +179,14 @@ class NBodyPresenter(Presenter[NBody]):
         return display.changed({"follow": following.checked(sim.state.bodies, display.follow)})
 
     def view_for_a_table(self, sim: NBody) -> View:
-        shown = dict(sim.view.display)
-        if "follow" not in shown:
-            return sim.view
+        view = sim.view_with(sim.view, partial(references.in_a_table, sim.state.bodies))
+        lost = [*(sim.view.measure.keys() - view.measure.keys())]
+        if lost := sorted(lost) + ["the event"] * (bool(sim.view.event) and not view.event):
+            warn(f"A body has gone, so these are left out: {', '.join(lost)}.")
+        if "follow" not in (shown := dict(view.display)):
+            return view
         shown["follow"] = following.in_a_table(sim.state.bodies, str(shown["follow"]))
-        return sim.view.model_copy(update={"display": shown})
+        return view.model_copy(update={"display": shown})
 
     def scene(self, stage: Stage[NBody]) -> Scene:
         return scene.draw(stage.sim.state, stage.display, stage.view)

@@ -71,7 +71,8 @@ def carry_over(stage: Stage[NBody], own: NBody, built: NBody) -> None:
 
 
 def assign(sim: NBody, body: str, name: str, value: float) -> None:
-    row, axes = sim.rows(int(body) if body.isdecimal() else body)[0], "xyz"[: sim.dim]
+    row = (sim.with_ids([int(body)]) if body.isdecimal() else sim.rows(body))[0]
+    axes = "xyz"[: sim.dim]
     known = ["mass", "charge", "radius", *axes, *(f"v{axis}" for axis in axes)]
     if name not in known:
         raise unknown("property", name, known)
