@@ -99,7 +99,7 @@ def test_exoplanets_circle_their_own_star(load):
         "# COLUMN a note\n" * 300
         + "pl_name,hostname,pl_orbper,pl_orbsmax,pl_orbeccen,pl_bmasse,st_mass\n"
     )
-    with pytest.warns(UserWarning, match="start at periapsis"):
+    with pytest.warns(UserWarning, match="start at periapsis|are tracers: c"):
         sim = load(text + "b,Dwarf,10,,0.1,2,0.25\nc,Dwarf,,0.5,0,,0.25")
     assert sim.name.tolist() == ["Dwarf", "b", "c"]
     assert_close(sim.mass, [0.25, 2 / 332_946, 0], rtol=1e-5)

@@ -167,3 +167,19 @@ def test_a_frame_that_is_cut_off_is_not_taken(tmp_path):
         (tmp_path / "run.xyz").write_bytes(whole[:-lacking])
         with pytest.warns(UserWarning, match="last frame is cut off"):
             assert jostle.load(tmp_path / "run.xyz").time == 0.5
+
+
+def test_a_slanted_box_is_said_to_be_left_out_and_a_periodic_start_keeps_its_own(tmp_path):
+    (path := tmp_path / "a.xyz").write_text('1\nLattice="4 0 0 1 4 0 0 0 4"\nAr 1 1 1\n')
+    with pytest.warns(UserWarning, match="slanted"):
+        jostle.load(path)
+    with pytest.raises(jostle.InputError, match="slanted, so give boundary_size"):
+        jostle.load(path, boundary="periodic")
+    path.write_text('1\nLattice="4 0 0 0 4 0 0 0 4"\nAr 1 1 3.5\n')
+    (sim := jostle.load(path, boundary="periodic")).save(tmp_path / "a.gsd")
+    for each in (sim, jostle.load(tmp_path / "a.gsd", boundary="periodic")):
+        assert (each.parameters.boundary_size, each.position.tolist()) == (2, [[-1, -1, 1.5]])
+    path.write_text('1\nLattice="4 0 0 0 6 0 0 0 4"\nAr 1 1 3.5\n')
+    assert jostle.load(path, boundary="box").parameters.boundary_size == (2, 3, 2)
+    with pytest.raises(jostle.InputError, match="only in a cube"):
+        jostle.load(path, boundary="periodic")

@@ -167,7 +167,10 @@ export class Experiment {
   /** Sends the last files again, with what the lab asked about them. */
   answer(option: string, value: string): void {
     const { files, adding, answers } = this.#lastUpload, asked = this.question.value!;
-    this.#answered = { ...asked, choices: { [value]: value, ...asked.choices } };
+    this.#answered = {
+      ...asked,
+      choices: { ...asked.sample && { [value]: value }, ...asked.choices },
+    };
     this.upload(files, adding, false, { ...answers, [option]: value });
   }
 
@@ -373,7 +376,7 @@ export class Experiment {
         break;
       case "notice":
         if (message.kind === "refused") this.#taught = undefined;
-        if (message.kind === "refused" && this.#answered?.option === "columns") {
+        if (message.kind === "refused" && this.#answered && this.#answered.option !== "units") {
           this.question.value = { ...this.#answered, text: message.text };
           this.#answered = null;
           break;

@@ -40,7 +40,7 @@ export function toCsv(heading: string[], rows: Array<Array<string | number | nul
   const cell = (value: string | number | null) =>
     typeof value === "string"
       // The apostrophe keeps a spreadsheet from running the text as a formula.
-      ? `"${value.replace(/^[=+\-@\t\r]/, "'$&").replaceAll('"', '""')}"`
+      ? `"${value.replace(/^\s*[=+\-@＝＋－＠]|^[\t\r]/, "'$&").replaceAll('"', '""')}"`
       : String(value ?? "");
   return "\ufeff" + [heading, ...rows].map((row) => row.map(cell).join(",") + "\r\n").join("");
 }

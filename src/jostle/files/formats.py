@@ -65,7 +65,7 @@ FORMATS = {
     ".gif": Format("gif", "Film", "film"),
     ".mp4": Format("mp4", "Film", "film"),
 }
-_READ_AS = {".dat": ".txt", "": ".txt"}
+_READ_AS = dict.fromkeys((".dat", "", ".comet", ".numbr", ".unnum"), ".txt")  # JPL's ELEMENTS files
 READABLE = [*(suffix for suffix, kind in FORMATS.items() if kind.largest), ".dat"]
 
 

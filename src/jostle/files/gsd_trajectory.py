@@ -141,7 +141,7 @@ def _frame(trajectory: Any, index: int) -> ParticleData:
     if dim not in (2, 3) or kind.max(initial=0) >= len(particles.types):
         raise ValueError
     ids = np.arange(len(x))
-    return ParticleData(dim, x, v, ids, particles.types, kind, others, time, cell, notes)
+    return ParticleData(dim, x, v, ids, particles.types, kind, others, time, cell, notes, not cell)
 
 
 def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:

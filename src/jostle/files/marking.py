@@ -182,7 +182,7 @@ def marks(sim: AnySimulation, reports: Sequence[tuple[Mapping[str, str], Report]
 
 
 def _plain(text: object) -> str:
-    """Without what a workbook can't hold, or what would hide a formula from its shield."""
+    """Without what a workbook can't hold."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]", "", str(text)).strip()
 
 

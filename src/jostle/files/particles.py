@@ -31,6 +31,7 @@ class ParticleData:
     time: float
     cell: Cell | None
     notes: dict[str, str]  # of one that jostle wrote: its simulation, and a few parameters
+    slanted: bool = False  # whether it has a box, but not along the axes
 
     @classmethod
     def of(cls, sim: AnySimulation) -> "ParticleData":
@@ -90,8 +91,25 @@ class ParticleData:
         noted = {k: v for k, v in self.notes.items() if k in _NOTED}
         if self.notes.get("simulation") != "nbody" or "units" in parameters:
             noted = {}
+        noted |= self._box(values, parameters)
         found = [Found(name, bodies.COLUMNS[name], 0, None) for name in values]
         return layouts()[0].build(values, found, self.ids, {**noted, **parameters})
+
+    def _box(self, values: Columns, parameters: Mapping[str, Any]) -> dict[str, Any]:
+        """The size of a boundary that is asked for. It moves the `values` to about the origin."""
+        boundary = parameters.get("boundary")
+        if boundary not in ("periodic", "box") or "boundary_size" in parameters:
+            return {}
+        if self.cell is None or self.notes.get("boundary") == "none":
+            lacks = "Its box is slanted" if self.slanted else "It has no box of its own"
+            raise InputError(f"{lacks}, so give boundary_size, which is half of a side.")
+        half = (self.cell.high - self.cell.low) / 2
+        if boundary == "periodic" and not np.allclose(half, half[0], rtol=1e-6, atol=0):
+            sides = " × ".join(f"{2 * each:g}" for each in half)
+            raise InputError(f"Its box is {sides}, and bodies can be periodic only in a cube.")
+        for axis, middle in zip("xyz", self.cell.low + half, strict=False):
+            values[axis] = values[axis] - middle
+        return {"boundary_size": half[0] if boundary == "periodic" else tuple(half.tolist())}
 
     def as_start(self, parameters: Mapping[str, Any]) -> AnySimulation:
         given = {k: v for k, v in parameters.items() if k not in ("simulation", "frame")}
@@ -106,8 +124,10 @@ class ParticleData:
                 ) from None
         elif kind in (None, "nbody"):
             sim = self._bodies(given)
-            if self.cell and any(self.cell.periodic) and kind is None:
-                warn("It opens as bodies under gravity, without its periodic box.")
+            if self.slanted:
+                warn("Its box is slanted, which no box here can be, so it is left out.")
+            elif self.cell and any(self.cell.periodic) and not (self.notes or "boundary" in given):
+                warn('It opens as bodies without its box. To keep that, give boundary="periodic".')
         elif kind == "gas":
             sim = self._gas(given)
         elif kind in sims.plugins():

@@ -1,4 +1,4 @@
-"""A text file, which its contents show to be a table, an ephemeris or a universe."""
+"""A text file, which its contents show to be a table, an ephemeris, a catalogue or a universe."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,6 +9,7 @@ import pyarrow
 from jostle.core.simulation import AnySimulation
 from jostle.core.validation import require_memory
 from jostle.files import horizons, table, universe
+from jostle.files.catalogues import small_bodies
 from jostle.files.text import decoded
 
 
@@ -23,6 +24,8 @@ def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:
     text = _text(path)
     if horizons.is_one(text):
         return horizons.from_text(text, parameters)
+    if small_bodies.is_one(text):
+        return small_bodies.from_text(text, parameters)
     if parameters.get("columns") is None and universe.is_one(text):
         return universe.from_text(text, parameters)
     return table.from_text(text, parameters)

@@ -193,14 +193,8 @@ def from_text(text: str, parameters: Mapping[str, Any]) -> AnySimulation:
 def as_text(columns: Columns, delimiter: str = ",") -> str:
     text = io.StringIO()
     table = csv.writer(text, delimiter=delimiter)
-    table.writerow(columns)
-    written = (
-        map(cells.shield, cells.written(values))
-        if values.dtype.kind == "U"
-        else cells.written(values)
-        for values in columns.values()
-    )
-    table.writerows(zip(*written, strict=True))
+    table.writerow(map(cells.shield, columns))
+    table.writerows(zip(*map(cells.written, columns.values()), strict=True))
     return text.getvalue()
 
 

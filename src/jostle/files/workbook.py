@@ -38,7 +38,7 @@ def _as_text(value: Any, numeric: bool) -> str:
         return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"
     # Shielded as in a text table, so that the reader's unshielding leaves it whole.
     text = "" if value is None else str(value)
-    return cells.shield(text) if text[:1] == "'" else text
+    return cells.shield(text) if text[:1] == "'" and not cells.is_quoted(text) else text
 
 
 def _rows(
@@ -99,7 +99,7 @@ def write_columns(columns: Columns, path: Path) -> None:
     count = len(next(iter(columns.values())))
     if count >= _MOST_ROWS:
         raise InputError(f"A sheet holds {_MOST_ROWS - 1:,} rows, not {count:,}. Use .csv.")
-    written = [cells.written(values) for values in columns.values()]
+    written = [cells.written(values, formulas=False) for values in columns.values()]
     for column in written:
         if isinstance(next(iter(column), 0), str) and ILLEGAL_CHARACTERS_RE.search("".join(column)):
             raise InputError("A name has a control character, which a workbook can't hold.")

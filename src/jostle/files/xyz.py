@@ -189,8 +189,8 @@ def _frame(heading: str, lines: list[str], first: int) -> ParticleData:
         raise InputError(
             f"The Lattice, Origin or Time in line {first - 1} can't be read."
         ) from None
-    ids = np.arange(len(x))
-    return ParticleData(dim, x, v, ids, species.tolist(), kind, arrays, time, cell, notes)
+    ids, slanted = np.arange(len(x)), "lattice" in keys and cell is None
+    return ParticleData(dim, x, v, ids, species.tolist(), kind, arrays, time, cell, notes, slanted)
 
 
 def read(path: Path, parameters: Mapping[str, Any]) -> AnySimulation:

@@ -144,7 +144,9 @@ export function Editor({ experiment, onClose }: Props) {
       </details>
       {steps.map((step, k) => (
         <details key={`${k} of ${steps.length}`} open={k === steps.length - 1}>
-          <summary>Step {k + 1} <span class="quiet">{step.title}</span></summary>
+          <summary>
+            Step {k + 1} <span class="quiet">{step.title}</span>
+          </summary>
           <StepEditor
             {...{ experiment, step, lesson, columns }}
             onChange={(changes) =>

@@ -37,15 +37,43 @@ function Units({ choices }: Question) {
   );
 }
 
+function Stars({ choices }: Question) {
+  return (
+    <>
+      <Field
+        label="Star"
+        type="text"
+        name="answer"
+        list="stars"
+        autofocus
+        placeholder={Object.keys(choices)[0]}
+        autocomplete="off"
+        spellcheck={false}
+      />
+      <datalist id="stars">
+        {Object.entries(choices).map(([name, label]) => (
+          <option key={name} value={name}>{label}</option>
+        ))}
+      </datalist>
+    </>
+  );
+}
+
+const ASKING = {
+  columns: ["What are its columns?", Columns],
+  units: ["Which units is it in?", Units],
+  star: ["Which star?", Stars],
+} as const;
+
 /** What a file leaves unsaid. */
 export function QuestionDialog({ experiment }: { experiment: Experiment }) {
   const question = experiment.question.value;
   if (!question) return null;
-  const ofUnits = question.option === "units";
+  const [title, Fields] = ASKING[question.option as keyof typeof ASKING];
   return (
     <Dialog
       key={question.text}
-      title={ofUnits ? "Which units is it in?" : "What are its columns?"}
+      title={title}
       onClose={() => experiment.dismissQuestion()}
     >
       <p>{question.text}</p>
@@ -53,7 +81,7 @@ export function QuestionDialog({ experiment }: { experiment: Experiment }) {
         action="Open"
         onSubmit={({ answer }) => Promise.resolve(experiment.answer(question.option, answer))}
       >
-        {ofUnits ? <Units {...question} /> : <Columns {...question} />}
+        <Fields {...question} />
       </Form>
     </Dialog>
   );

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from jostle.core.errors import AmbiguousError, InputError
+from jostle.core.errors import AmbiguousError
 from jostle.core.quantities import Column
 from jostle.core.simulation import Columns
 from jostle.core.units import GRAVITATIONAL_CONSTANT
@@ -76,19 +76,7 @@ def _require_own_units(values: Columns) -> None:
     )
 
 
-def _refuse_a_bare_total(table: Table) -> None:
-    names, mass = (table.values.get(name) for name in ("name", "mass"))
-    if names is None or mass is None or len(names) < 3 or names[-1] or not all(names[:-1]):
-        return
-    if mass[-1] and math.isclose(mass[-1], mass[:-1].sum(), rel_tol=1e-3):
-        raise InputError(
-            f"Row {table.rows[-1]} has no name, and the sum of the masses, like a row of totals. "
-            "Delete or name it."
-        )
-
-
 def make(table: Table, parameters: Mapping[str, Any]) -> NBody:
-    _refuse_a_bare_total(table)
     values = dict(table.values)
     if "gm" in values:  # With no units it is the mass for G = 1, in any that agree.
         values["mass"] = values.pop("gm") / (GRAVITATIONAL_CONSTANT if table.in_si else 1)

@@ -20,8 +20,14 @@ from jostle.core.validation import Integers, require_memory
 from jostle.files.tables.headings import Found
 from jostle.view import colormaps
 
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
-_ABSENT = {"", "nan", "na", "n/a", "n.a.", "null", "-", "--"}
+_FORMULA = re.compile(r"'*[=+\-@＝＋－＠\t\r]")
+TOTAL = (
+    r"(grand |sub-?)?totals?( mass\w*| \(.*\))?|sum|average|avg|mean|summe|gesamt\w*|mittelwert"
+    r"|somme|moyenne|suma|soma|totale|totaal|σ|∑|итого|всего|合計|合计"
+)
+# Reading would trim it, or take it for a row of totals.
+_AWKWARD = re.compile(rf"(?is)'*(|\s.*|.*\s|[ :=*]*({TOTAL})[ :=*]*)'*")
+ABSENT = {"", "nan", "na", "n/a", "n.a.", "null", "-", "--"}
 _TRUE = {"1", "true", "t", "yes", "y", "x", "wahr", "vrai", "verdadero"}
 _FALSE = {"0", "false", "f", "no", "n", "", "falsch", "faux", "falso"}
 _NUMBER = {
@@ -53,9 +59,21 @@ def _holds(chunk: Any, character: str) -> bool:
     return bool((_joined(chunk) == ord(character)).any())
 
 
-def shield(text: str) -> str:
-    """Text that a spreadsheet won't run as a formula. `convert` takes the apostrophe off again."""
-    return f"'{text}" if _FORMULA.match(text) else text
+def shield(text: str, formulas: bool = True) -> str:
+    """Text that reads back the same, and that a spreadsheet won't run among its `formulas`."""
+    if text and _AWKWARD.fullmatch(text):
+        return f"'{text}'"
+    return f"'{text}" if formulas and _FORMULA.match(text) else text
+
+
+def is_quoted(text: str) -> bool:
+    return len(text) > 1 and text[0] == text[-1] == "'" and bool(_AWKWARD.fullmatch(text[1:-1]))
+
+
+def _unshielded(text: str) -> str:
+    if is_quoted(text):
+        return text[1:-1]
+    return text[1:] if text[:1] == "'" and _FORMULA.match(text) else text
 
 
 def _number(cell: str, mark: str) -> float:
@@ -68,6 +86,14 @@ def _number(cell: str, mark: str) -> float:
         except ValueError:
             pass
     return math.nan
+
+
+def plain_number(cell: str) -> float:
+    """With either decimal mark, or NaN."""
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return math.nan
 
 
 def is_number(cell: str) -> bool:
@@ -126,7 +152,7 @@ def _numbers(column: RawColumn, mark: str) -> NDArray[Any]:
     unread = np.flatnonzero(~np.isfinite(values))
     if column.found.column.blank and len(unread):
         words = compute.utf8_lower(compute.utf8_trim_whitespace(column.cells.take(unread)))
-        unread = unread[~np.asarray(compute.is_in(words, pyarrow.array(_ABSENT)))]
+        unread = unread[~np.asarray(compute.is_in(words, pyarrow.array(ABSENT)))]
     for index in unread[:1].tolist():
         if not column.cells[index].as_py().strip():
             raise InputError(f"Row {column.rows[index]}, column {column.found.name} is empty.")
@@ -181,7 +207,7 @@ def _colors(column: RawColumn) -> NDArray[Any]:
 def _texts(column: RawColumn) -> NDArray[Any]:
     texts = compute.utf8_trim_whitespace(column.cells.combine_chunks())
     if _holds(texts, "'"):
-        texts = compute.replace_substring_regex(texts, f"^'({_FORMULA.pattern})", r"\1")
+        texts = pyarrow.array([*map(_unshielded, texts.to_pylist())], "string")
     width = max(compute.max(compute.utf8_length(texts)).as_py(), 1)
     require_memory(10 * width * len(texts), "This table")
     # Padded, they are NumPy's own layout, with no Python object for each.
@@ -217,8 +243,12 @@ def convert(columns: list[RawColumn], delimiter: str) -> Columns:
     return {column.found.name: array for column, array in zip(columns, arrays, strict=True)}
 
 
-def written(values: NDArray[Any]) -> list[Any]:
+def written(values: NDArray[Any], formulas: bool = True) -> list[Any]:
     """A column as numbers and text."""
     if values.ndim == 2:
         return [colors.to_hex(color) if color[0] >= 0 else "" for color in values]
+    if values.dtype.kind == "U":
+        texts = [shield(text, formulas) for text in values.tolist()]
+        # Only the last with no name, it could pass for a row of totals.
+        return [*texts[:-1], texts[-1] or "''"] if texts[2:] and all(texts[:-1]) else texts
     return list(values.astype(int).tolist() if values.dtype.kind == "b" else values.tolist())

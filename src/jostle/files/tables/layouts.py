@@ -73,11 +73,13 @@ def _own(simulation: type[AnySimulation]) -> Layout:
 
 @cache
 def layouts() -> list[Layout]:
+    from jostle.files.catalogues import exoplanets
     from jostle.files.tables import bodies, elements
 
     others = [each for kind, each in sims.simulations().items() if each.columns and kind != "nbody"]
     return [
         Layout(Spellings(bodies.COLUMNS), bodies.make),
         *map(_own, others),
+        Layout(exoplanets.SPELLINGS, exoplanets.make, exoplanets.respelt),
         Layout(Spellings(elements.COLUMNS), elements.make, elements.respelt),
     ]

@@ -26,10 +26,6 @@ _DIMENSIONS = {
     "mass": "{mass}",
     "charge": "{charge}",
 }
-_TOTAL = re.compile(
-    r"(grand |sub-?)?totals?( mass\w*| \(.*\))?|sum|average|avg|mean|summe|gesamt\w*|mittelwert"
-    r"|somme|moyenne|suma|soma|totale|totaal|σ|∑|итого|всего|合計|合计"
-)
 _LAST_ROWS = 5  # among which a total may be
 _USUAL_ORDERS = {
     2: ["x y", "x temperature"],
@@ -60,7 +56,9 @@ class Heading:
     ) -> AnySimulation:
         table, numbers = _data(self, parts)
         columns = [cells.RawColumn(one, table[one.place], numbers) for one in self.found]
-        sim = self.layout.build(cells.convert(columns, delimiter), self.found, numbers, parameters)
+        values = cells.convert(columns, delimiter)
+        _refuse_a_bare_total(columns, values)
+        sim = self.layout.build(values, self.found, numbers, parameters)
         if not len(numbers):
             warn("The table has a heading but no rows.")
         return sim
@@ -76,9 +74,9 @@ def count_of_numbers(row: list[str]) -> int:
 
 def _best(row: list[str]) -> Layout | None:
     # x, y and temperature may be a plate's or some stars'; the other columns tell.
-    *placed, elements = layouts()
+    *placed, exoplanets, elements = layouts()
     best = max(placed, key=lambda layout: layout.fit(row))
-    return next((layout for layout in (best, elements) if layout.fit(row)), None)
+    return next((layout for layout in (exoplanets, best, elements) if layout.fit(row)), None)
 
 
 def _with_units(layout: Layout, names: list[str], below: list[str]) -> list[str] | None:
@@ -183,6 +181,7 @@ def _wanted() -> str:
     return ", or ".join(
         " and ".join(name for name, column in layout.spellings.columns.items() if column.required)
         for layout in layouts()
+        if any(column.required for column in layout.spellings.columns.values())
     ).replace("eccentricity", "orbital elements")
 
 
@@ -270,7 +269,7 @@ def _refuse_totals(table: Any, numbers: Integers) -> None:
     last = [[*row.values()] for row in table[-_LAST_ROWS:].to_pylist()]
     for number, row in zip(numbers[-_LAST_ROWS:], last, strict=True):
         for k, cell in enumerate(row):
-            if _TOTAL.fullmatch(cell.casefold().strip(" :=*")):
+            if re.fullmatch(cells.TOTAL, cell.casefold().strip(" :=*")):
                 # A word that fills a column is a value, such as "mean" for a kind of radius.
                 repeats = compute.sum(compute.equal(table[k], cell)).as_py()
                 if repeats == 1 or "total" in cell.casefold():
@@ -278,6 +277,17 @@ def _refuse_totals(table: Any, numbers: Integers) -> None:
                         f"{cell.strip()!r} in row {number} looks like a row of totals. "
                         "Delete or rename it."
                     )
+
+
+def _refuse_a_bare_total(columns: list[cells.RawColumn], values: Columns) -> None:
+    for names in (each for each in columns if each.found.name == "name" and len(each.rows) > 2):
+        bare = not names.cells[-1].as_py().strip() and values["name"][:-1].astype(object).all()
+        mass = values.get("mass", np.zeros(1))
+        if bare and mass[-1] and np.isclose(mass[-1], mass[:-1].sum(), 1e-3, 0):
+            raise InputError(
+                f"Row {names.rows[-1]} has no name, and the sum of the masses, like a row of "
+                "totals. Delete or name it."
+            )
 
 
 def _refuse_a_trajectory(heading: Heading, table: Any) -> None:

@@ -26,10 +26,6 @@ def match_substring_regex(cells: StringArray, pattern: str) -> Any:
     return _to_flags(_pattern(pattern).search)(cells)
 
 
-def replace_substring_regex(cells: StringArray, pattern: str, replacement: str) -> StringArray:
-    return StringArray(_pattern(pattern).sub(replacement, cell) for cell in cells.values)
-
-
 def unique(cells: StringArray) -> set[str]:
     return set(cells.values)
 

@@ -1,0 +1,1 @@
+"""Catalogues of orbits whose layouts are known."""
