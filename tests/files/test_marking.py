@@ -12,7 +12,8 @@ from typer.testing import CliRunner
 
 import jostle
 from jostle.cli.app import app
-from jostle.files import marking
+from jostle.files import marking, notebooks
+from jostle.files.answers import verdict as marking_of
 from jostle.files.lessons import BUILT_IN
 from jostle.view import knobs
 
@@ -32,6 +33,12 @@ from jostle.view import knobs
             ["9e9", "8.99 × 10⁹ N m²/C²", "k=9x10^9", "9 000 000 000", "8,990,000,000"],
             "right",
         ),
+        (9.8, ["9.8 or 5", "not 9.8 but 15", "between 9.8 and 20", "sqrt(9.8)", "9.8π"], "check"),
+        (2, ["√2", "2√2", "2pi", "2^3", "2 1/2", "minus two"], "check"),
+        (1e-6, ["10^-6", "10⁻⁶", "1 x 10-6", "$1\\times10^{-6}$", "about 10^(-6) m"], "right"),
+        (-0.25, ["- 0.25", "minus 0.25", "Negative 0,25", "a = - 0·25"], "right"),
+        (0.25, ["- 0.25", "minus 0.25"], "wrong"),
+        (1234.5, ["1.234,5", "1'234", "1.2·10^3"], "right"),
         (-2, ["−2", "n = -2.00", "F ∝ d^-2", "F ∝ d⁻²"], "right"),
         (-2, ["F ∝ 1/d^2", "inverse square"], "check"),
         (1.5, ["3/2", "T ∝ a^(3/2)", "T = k a^1.5", "1,5."], "right"),
@@ -45,7 +52,7 @@ from jostle.view import knobs
     ],
 )
 def test_answers_as_pupils_type_them(key, answers, verdict):
-    assert [marking.verdict(each, key, 0.05) for each in answers] == [verdict] * len(answers)
+    assert [marking_of(each, key, 0.05) for each in answers] == [verdict] * len(answers)
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
@@ -100,3 +107,22 @@ def test_a_folder_of_reports_with_some_that_are_damaged_or_foreign(tmp_path, suf
     assert copier["5. A strange planet: mark"] == "wrong"
     fit = [float(own[f"3. The length: {name}"]) for name in ("m or n", "c or k")]
     assert_close(fit, [0.5, 2 * math.pi / 9.81**0.5], rtol=1e-12)
+
+
+def test_a_changed_unknown_or_question_is_left_to_the_teacher():
+    sim = jostle.load("lessons/pendulum")
+    lesson = sim.view.lesson
+    work = notebook(lesson, answers={"2": "9.8", "4": "1"}, drawn=notebooks.fingerprint(lesson))
+    report = marking.Report(lesson=lesson.id, title="", notebook=work)
+    steps = [*lesson.steps]
+    steps[2] = steps[2].model_copy(update={"ask": "How heavy is the bob?"})
+    wider = {"g": lesson.unknowns["g"].model_copy(update={"high": 20})}
+    for change, marks in (
+        ({}, ["right", "wrong"]),
+        ({"unknowns": wider}, ["right", "check"]),
+        ({"steps": steps}, ["check", "wrong"]),
+    ):
+        sim.view = sim.view.model_copy(update={"lesson": lesson.model_copy(update=change)})
+        (row,) = marking.marks(sim, [({}, report)])
+        assert [row["3. The length: mark"], row["5. A strange planet: mark"]] == marks
+        assert bool(row["Remarks"]) == bool(change)

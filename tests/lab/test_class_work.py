@@ -126,6 +126,40 @@ def test_a_save_a_duplicate_and_a_report_hold_the_work(lab, open_page):
     expect(page.get_by_text("That is a report of “Drop on Earth”")).to_be_visible()
 
 
+def test_an_older_report_or_file_takes_nothing_away(lab, open_page):
+    drop(page := open_page(lab.address + "opened"), "drop.toml", DROP)
+    record(page, 9, 1)
+    answer(page).fill("an old idea")
+    press(page, "Report…")
+    page.get_by_label("Your name").fill("Ada")
+    report = downloaded(page, "Download the report").path().read_text("utf-8")
+    state = downloaded(page, "File", "Download…", "The whole state .npz").path().read_bytes()
+    record(page, 9, 2)
+    answer(page).fill("8.1 m/s²")
+    drop(page, "report.html", report)
+    expect(page.get_by_text("Your answers and tables are back.")).to_be_visible()
+    assert_has_work(page, 2)
+    page.locator("input[type=file]").set_input_files(
+        {"name": "old.npz", "mimeType": "application/octet-stream", "buffer": state}
+    )
+    expect(answer(page)).to_have_value("an old idea")
+
+
+def test_a_pupils_saved_copy_and_the_link_stay_one_notebook(start_class, open_page):
+    link = linked(server := start_class(invited=False), joined(server, "Teacher"))[1]
+    sign_up(page := open_page(link), "Ada")
+    answer(page).fill("a draft")
+    press(page, "File", "Save to My experiments…", "Save")
+    expect(page.get_by_role("heading", name="Saved")).to_be_visible()
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    page.wait_for_url("**/experiments/*")
+    saved = page.url
+    page.close()
+    work(page := open_page(link)).close()
+    assert_has_work(open_page(saved))
+
+
 def test_each_tab_runs_its_own_step_and_a_prediction_comes_first(lab, open_page):
     lab.site.shown["drop"] = jostle.files.receive({"drop.toml": DROP.encode()}, {})
     first, second = (open_page(lab.address + "drop") for _ in range(2))
@@ -194,8 +228,9 @@ def test_a_guests_work_goes_to_their_account_and_to_nobody_else(start_class, ope
 
 def test_a_guest_who_closed_the_tab_may_go_on(start_class, open_page):
     link = linked(server := start_class(), joined(server, "Teacher"))[1]
-    work(open_page(link)).close()
-    press(page := open_page(link), "Yes, go on with it")
+    press(page := work(open_page(link)), "Next")
+    page.close()
+    press(page := open_page(link), "Yes, go on with it", "Back")
     assert_has_work(page)
 
 

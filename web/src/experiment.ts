@@ -259,7 +259,8 @@ export class Experiment {
     if (!status?.personal || this.notebook.state.value !== "open") return;
     if (status.pupil === name) this.#named = name;
     else if (this.#named !== name) this.connection.send({ type: "name", name: this.#named = name });
-    if (name && !bound) this.notebook.change({ bound: true });
+    const drawn = this.opened.peek()!.notebook.unknowns;
+    if (name && !bound) this.notebook.change({ bound: true, drawn });
   }
 
   /** What is typed in the lesson's editor outlasts a reload. */
@@ -280,6 +281,10 @@ export class Experiment {
     if (opened !== this.opened.peek()) return;
     if (opened.lesson?.steps.length) {
       this.connection.send({ type: "lesson", step: this.notebook.step, resuming: true });
+    }
+    const { drawn } = this.notebook.pages.peek();
+    if (drawn && drawn !== opened.notebook.unknowns) {
+      this.say("remark", "Your teacher has changed what you are to measure. Measure it anew.");
     }
     const text = ofThisTab.get("carried");
     ofThisTab.remove("carried");
@@ -358,6 +363,9 @@ export class Experiment {
         this.question.value = message;
         break;
       case "recorded":
+        if (this.status.value?.personal) {
+          this.notebook.change({ drawn: this.opened.value!.notebook.unknowns });
+        }
         return this.notebook.edit({ rows: [...this.notebook.table.rows, message.cells] });
       case "fitted":
         return this.notebook.hearFit(message);

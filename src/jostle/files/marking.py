@@ -2,9 +2,8 @@
 
 import math
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from html.parser import HTMLParser
 from pathlib import Path
@@ -17,6 +16,7 @@ from jostle.core.lesson import Step
 from jostle.core.observables import Typed
 from jostle.core.simulation import AnySimulation, Columns
 from jostle.files import formats, lessons, notebooks
+from jostle.files.answers import verdict
 from jostle.files.notebooks import Notebook, Table
 from jostle.files.text import decoded
 from jostle.numerics import fits
@@ -27,12 +27,6 @@ from jostle.view.stage import Stage
 FORMAT = 1
 LARGEST = 30_000_000  # bytes of a report, most of which are its picture
 Row = dict[str, str | float]
-_RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
-_NUMBER = re.compile(
-    r"(?:(?P<raised>\^[({]?)|(?<![\w./]))(?P<digits>[-+]?(?:\d+(?:[.,]\d+|\s\d{3}\b)*|[.,]\d+))"
-    r"(?:(?:[eE]|\s*[x×*·]\s*10\^[({]?)(?P<power>[-+]?\d{1,3})|/(?P<under>\d+))?"
-)
-_WORDS = "zero one two three four five six seven eight nine ten".split()
 
 
 class Report(BaseModel, defer_build=True):
@@ -58,6 +52,8 @@ def read(path: Path) -> Report:
     text, page = decoded(path.read_bytes()), _Page()
     if "jostle-report" not in text:
         raise InputError("It is not a report from jostle, or is one from before they held data.")
+    if path.suffix.lower().startswith(".mht"):
+        raise InputError("A browser has packed it as an archive. Ask for the .html file itself.")
     with suppress(AssertionError):  # The parser's way to say that a declaration is broken.
         page.feed(text)
     try:
@@ -67,39 +63,6 @@ def read(path: Path) -> Report:
     if report.format > FORMAT:
         raise InputError(f"It is in format {report.format}. Upgrade jostle to read it.")
     return report
-
-
-def _numbers(text: str) -> list[tuple[bool, set[float]]]:
-    """Each in an answer, likeliest first: whether it is an exponent, and what it may be read as."""
-    text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", lambda raised: "^" + raised[0].translate(_RAISED), text)
-    text = re.sub("[−–]", "-", unicodedata.normalize("NFKC", text)).replace("⁄", "/")
-    text = re.sub(r"(±|\+/?-)\s*[\d.,]+|\b1\s*/\s*(?=[^\W\d])", "", text.replace("**", "^"))
-    if not re.search(r"\d", text):
-        words = re.findall(r"\w+", text.lower())
-        return [(True, {_WORDS.index(word)}) for word in words if word in _WORDS]
-    found, equals = [], max(text.rfind("="), text.rfind("≈"))
-    for match in _NUMBER.finditer(text):
-        digits, ways = re.sub(r"\s", "", match["digits"]), set[float]()
-        grouped = re.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?", digits)
-        for way in (digits.replace(",", "."), digits.replace(",", "") if grouped else ""):
-            with suppress(ValueError, ZeroDivisionError):
-                ways.add(float(f"{way}e{match['power'] or 0}") / float(match["under"] or 1))
-        found.append((bool(match["raised"]), match.start() < equals, ways))
-    return [(raised, ways) for raised, _, ways in sorted(found, key=lambda each: each[:2])]
-
-
-def verdict(answer: str, key: str | float, within: float) -> str:
-    """It is "check" where only a person can tell."""
-    if not answer.strip():
-        return "no answer"
-    if isinstance(key, str):
-        return "right" if answer == key else "wrong"
-    slack, given = within * (abs(key) or 1) * (1 + 1e-9), _numbers(answer)
-    near = [(unsure, any(abs(each - key) <= slack for each in ways)) for unsure, ways in given]
-    if near and near[0][1] and (len(near) == 1 or not near[0][0]):
-        return "right"
-    plain = any(not unsure for unsure, _ in near)
-    return "wrong" if plain and not any(right for _, right in near) else "check"
 
 
 def _keys(sim: AnySimulation, pupil: str) -> Iterator[str | float | None]:
@@ -148,13 +111,15 @@ def _of_a_step(step: Step, key: str | float | None, notebook: Notebook, place: s
     return row
 
 
-def _row(sim: AnySimulation, report: Report) -> Row:
+def _row(sim: AnySimulation, report: Report, doubted: Container[int]) -> Row:
     lesson = sim.view.lesson
     assert lesson is not None
     notebook, marks = notebooks.aligned(report.notebook, lesson), list[str | float]()
     row = {} if any(step.plot for step in lesson.steps) else _fitted(notebook.tables.get("-1"))
     for k, (step, key) in enumerate(zip(lesson.steps, _keys(sim, notebook.name), strict=True)):
         own = _of_a_step(step, key, notebook, str(k))
+        if own.get("mark") in ("right", "wrong") and k in doubted:
+            own["mark"] = "check"
         row |= {f"{k + 1}. {step.title}".strip() + f": {name}": v for name, v in own.items()}
         marks += [own["mark"]] if step.ask and "mark" in own else []
     if not lesson.steps:
@@ -170,14 +135,22 @@ def require_lesson(sim: AnySimulation, report: Report) -> None:
 def marks(sim: AnySimulation, reports: Sequence[tuple[Mapping[str, str], Report]]) -> list[Row]:
     """A row for each, in their order. Each comes with the cells that say where it is from."""
     names, rows = Counter(knobs.same_name(each.notebook.name) for _, each in reports), []
-    titles = Counter(each.title for _, each in reports)
+    titles, lesson = Counter(each.title for _, each in reports), sim.view.lesson
+    assert lesson is not None
     for source, report in reports:
         name, remarks = report.notebook.name, []
         if names[knobs.same_name(name)] > 1:
             remarks.append("Another report has this name.")
         if report.lesson != lessons.identity(sim) or titles[report.title] <= len(reports) / 2:
             remarks.append(f"It is of “{report.title[:200]}”.")
-        rows.append({"Name": name, **source, **_row(sim, report), "Remarks": " ".join(remarks)})
+        doubted = notebooks.reworded(report.notebook, lesson)
+        remarks += [f"Step {k + 1} asked something else then." for k in doubted]
+        if report.notebook.drawn not in ("", notebooks.fingerprint(lesson)):
+            remarks.append("The unknowns have been changed since it was measured.")
+            keys = zip(*(_keys(sim, each) for each in (name, "", "another")), strict=True)
+            doubted += [k for k, each in enumerate(keys) if len({*each}) > 1]
+        row = _row(sim, report, doubted)
+        rows.append({"Name": name, **source, **row, "Remarks": " ".join(remarks)})
     return rows
 
 

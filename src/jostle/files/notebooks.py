@@ -1,5 +1,6 @@
 """A pupil's notebook, and how it follows a lesson whose steps are reworded, added or moved."""
 
+import hashlib
 from dataclasses import dataclass
 from typing import Annotated, Literal, TypeVar
 
@@ -53,6 +54,8 @@ class Notebook(_Part):
     stamp: Annotated[str, Field(max_length=32)]  # another after each change
     name: Annotated[str, Field(max_length=200)]
     bound: bool = False  # whether the name is fixed, since unknowns have been drawn from it
+    drawn: Annotated[str, Field(max_length=32)] = ""  # the `fingerprint` of those unknowns
+    changed: FiniteFloat = 0  # when, so that the later of two copies' answers can be kept
     step: int
     answers: dict[_Place, Annotated[str, Field(max_length=20_000)]]
     committed: dict[_Place, bool]  # predictions
@@ -74,6 +77,24 @@ def read(text: str | bytes) -> Notebook:
         return Notebook.model_validate_json(text)
     except ValidationError as error:
         raise InputError(f"The notebook is damaged. {invalid(error)}") from None
+
+
+def fingerprint(lesson: Lesson | None) -> str:
+    """Of its unknowns. With another, a pupil measures something else."""
+    ranges = sorted((k, u.low, u.high) for k, u in lesson.unknowns.items()) if lesson else []
+    return hashlib.sha256(repr(ranges).encode()).hexdigest()[:16]
+
+
+def reworded(notebook: Notebook, lesson: Lesson) -> list[int]:
+    """The steps whose answers were given to a question in quite other words."""
+    old, new = notebook.outline, outline(lesson)
+    places = _matched([*map(_features, old)], [*map(_features, new)])
+    return sorted(
+        k
+        for i, k in places.items()
+        if notebook.answers.get(str(i))
+        and _likeness(_features(old[i])[:1], _features(new[k])[:1]) < _ALIKE
+    )
 
 
 def outline(lesson: Lesson | None) -> list[Outline]:

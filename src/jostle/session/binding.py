@@ -91,6 +91,7 @@ def binding(playback: Playback) -> protocol.Binding:
         identity,
         notebooks.outline(lesson),
         saved and notebooks.aligned(saved, lesson),
+        notebooks.fingerprint(lesson),
     )
 
 

@@ -94,6 +94,8 @@ class Playback(Editable):
 
     def scene(self) -> Scene:
         scene = super().scene()
+        if self.personal:  # A colour bar's end may be the unknown itself.
+            scene = replace(scene, legends=[each for each in scene.legends if each.high is None])
         if self.shows_theory:
             return scene
         kept = [

@@ -92,7 +92,7 @@ def status(playback: Playback) -> protocol.Status:
         speed=playback.rate,
         engine=" · ".join(filter(None, (sim.engine, sim.integrator))),
         actions=playback.presenter.actions(playback),
-        forms=[*playback.presenter.forms(sim), *watching.forms(playback)],
+        forms=[*playback.presenter.forms(sim), *watching.forms(playback)] * (not playback.personal),
         entries=[*playback.presenter.entries(sim), *watching.entries(playback.view)],
         can_undo=bool(playback.undos.behind),
         can_redo=bool(playback.undos.ahead),

@@ -57,6 +57,7 @@ def columns(stage: AnyStage) -> list[Column]:
                 for p in c.parts
             ]
     first, labels = dict[str, Column](), lesson.labels if lesson else {}
+    found = [each for each in found if not (lesson and each.key in lesson.unknowns)]
     for each in found:  # A gas's temperature is both, and the measured one counts.
         named = Column(each.key, labels[each.key], "", each.group) if each.key in labels else each
         first.setdefault(each.key, named)

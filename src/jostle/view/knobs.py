@@ -35,7 +35,7 @@ def _drawn(name: str, unknown: Unknown, pupil: str) -> float:
     """With no `pupil`, the middle. Marks depend on this never changing."""
     digest = hashlib.sha256(f"{name} {same_name(pupil)}".encode()).digest()
     share = int.from_bytes(digest[:4]) % 1001 / 1000 if pupil else 0.5
-    return unknown.low * (1 - share) + unknown.high * share
+    return float(f"{unknown.low * (1 - share) + unknown.high * share:.14g}")
 
 
 def shown(view: View) -> dict[str, float]:

@@ -96,13 +96,15 @@ export class Notebook {
 
   adopt(guests: string): Promise<unknown> {
     shelf.adopt(guests);
+    ofThisTab.remove("step");
     return this.#inTurn(() => this.#load(this.#opened!.notebook, false));
   }
 
   change(changes: Partial<Pages>): void {
     if (this.state.peek() !== "open") return;
     const { stamp } = this.pages.peek(), { twin = "" } = this.#entry, other = shelf.read(twin);
-    const pages = this.pages.value = { ...this.pages.peek(), ...changes, stamp: randomName() };
+    const now = { stamp: randomName(), ..."answers" in changes && { changed: Date.now() } };
+    const pages = this.pages.value = { ...this.pages.peek(), ...now, ...changes, stamp: now.stamp };
     if (other?.pages.stamp === stamp) shelf.write(twin, { ...other, pages });
     this.#keep();
   }
@@ -227,10 +229,14 @@ export class Notebook {
     if (saved && !saves.includes(saved.stamp)) {
       // It was saved elsewhere, unless from this page. Unsaved work here must outlast that.
       const unchanged = saves.includes(pages.stamp) || pages.stamp === saved.stamp;
-      if (!this.#sent.has(saved.stamp)) pages = unchanged ? saved : shelf.merged(pages, saved);
+      if (!taken || !this.#sent.has(saved.stamp)) {
+        pages = unchanged ? saved : shelf.merged(pages, saved);
+      }
       saves.push(saved.stamp);
     }
     if (this.state.peek() === "closed") return;
+    const source = !kept && twin && shelf.read(twin);
+    if (source) shelf.write(twin, { ...source, twin: home });
     const [where, step, known] = JSON.parse(ofThisTab.get("step") ?? "[]");
     const stays = (where === home || along) && known && same(known, outline[step]);
     [this.#home, this.#entry] = [home, { time: 0, saves, waiting: [], twin }];

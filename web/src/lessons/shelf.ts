@@ -8,12 +8,13 @@ export interface Entry {
   time: number;
   saves: string[]; // the stamps of the saved notebooks that it has taken in
   waiting: Pages[]; // a guest's, to be taken in when it is next opened
-  twin?: string; // the entry that it was saved from, which follows it until the two part
+  twin?: string; // the entry that it was saved from or as, which follows it until the two part
 }
 
 export function blank(outline: Pages["outline"] = []): Pages {
   const work = { answers: {}, committed: {}, reached: {}, tables: {} };
-  return { id: randomName(), stamp: "", name: "", bound: false, step: 0, outline, ...work };
+  const whose = { name: "", bound: false, drawn: "" };
+  return { id: randomName(), stamp: "", changed: 0, step: 0, outline, ...whose, ...work };
 }
 
 export function hasWork({ answers, reached, tables }: Pages): boolean {
@@ -21,22 +22,30 @@ export function hasWork({ answers, reached, tables }: Pages): boolean {
     Object.values(tables).some(({ rows }) => rows.length);
 }
 
+/** A row that was recorded twice is there twice. */
 function withRows(table: Table, other?: Table): Table {
-  const own = new Set(table.rows.map((row) => JSON.stringify(row)));
-  const lacking = other?.rows.filter((row) => !own.has(JSON.stringify(row))) ?? [];
+  const own = table.rows.map((row) => JSON.stringify(row));
+  const lacking = other?.rows.filter((row) => {
+    const place = own.indexOf(JSON.stringify(row));
+    return place < 0 || !own.splice(place, 1);
+  }) ?? [];
   return { ...table, rows: [...table.rows, ...lacking] };
 }
 
-/** All the work of both, which have the same outline. A prediction that is fixed stays so. */
+/** All the work of both, which have the same outline. Of two answers the later counts, or a fixed one. */
 export function merged(old: Pages, given: Pages): Pages {
   if (!hasWork(old) && !old.name) return given;
-  const answers = Object.entries(given.answers).filter(([k, text]) => text && !old.committed[k]);
+  const later = old.changed > given.changed;
+  const answers = Object.entries(given.answers)
+    .filter(([k, text]) => text && !old.committed[k] && !(later && old.answers[k]));
   const tables = Object.entries(given.tables).map(([k, own]) => [k, withRows(own, old.tables[k])]);
   return {
     ...given,
     ...(old.bound || !given.name) && { name: old.name, bound: old.bound },
     outline: old.outline.length > given.outline.length ? old.outline : given.outline,
     stamp: randomName(),
+    changed: Math.max(old.changed, given.changed) || 0,
+    drawn: later && old.drawn || given.drawn || old.drawn,
     answers: { ...old.answers, ...Object.fromEntries(answers) },
     committed: { ...old.committed, ...given.committed },
     reached: { ...old.reached, ...given.reached },

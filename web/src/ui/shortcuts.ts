@@ -135,7 +135,8 @@ export const SHORTCUTS: Shortcut[] = [
 function isTaken(element: Element, key: string): boolean {
   // A dialog that has closed keeps the focus until the page is next drawn.
   if (element.closest("dialog:not([open])")) return false;
-  if (element.closest("dialog, textarea")) return true;
+  // One that is open loses it when its focused button goes.
+  if (element.closest("textarea") || document.querySelector("dialog[open]")) return true;
   if (element.matches("input[type=text]")) {
     return !["ctrl+z", "ctrl+y"].includes(key) || element.matches("[data-typing]");
   }
