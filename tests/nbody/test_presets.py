@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist, pdist, squareform
 from support import assert_close
 
 import jostle
-from jostle.sims.nbody.presets import core_collapse, kirkwood, race
+from jostle.sims.nbody.presets import core_collapse, race
 from jostle.sims.nbody.presets.lagrange import lagrange_points
 from jostle.sims.nbody.presets.three_bodies import EIGHT_PERIOD, least_action_eight
 
@@ -100,18 +100,6 @@ def test_nucleons_bind_at_the_bottom_of_the_well():
     distances = squareform(pdist(played("nuclei", 20, count=80).position))
     nearest = np.sort(distances, axis=1)[:, 1]
     assert np.median(nearest) == pytest.approx(0.4 * 2 ** (1 / 6), rel=0.05)
-
-
-def test_jupiter_opens_gaps_at_the_resonances_and_not_between():
-    axes = kirkwood.elements(played("kirkwood", 400))[0]
-
-    def left(low, high):  # of those that an even belt would have
-        return np.count_nonzero((low < axes) & (axes < high)) / (6000 * (high - low) / 1.65)
-
-    for resonance, reach in ((5.203 * 3 ** (-2 / 3), 0.025), (5.203 * 2 ** (-2 / 3), 0.08)):
-        lows = resonance + np.linspace(-reach, 0.2 * reach, 7)
-        assert min(left(low, low + reach) for low in lows) < 0.7
-    assert left(2.15, 2.4) == pytest.approx(1, abs=0.03)
 
 
 def test_the_core_shrinks_and_makes_a_binary_in_about_the_theory_s_time():

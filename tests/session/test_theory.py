@@ -74,6 +74,7 @@ MARKS = {
     "isotherm",
     "equal shares",
     "the seen mass alone",
+    "circles, with the halo",
     "endless plates",
     "a plain plate",
     "thin vapour",
@@ -220,6 +221,32 @@ def test_theory_follows_the_run_or_is_withdrawn_in_words(name):
             if np.isfinite(after.values[key]):
                 assert after.values[key] == pytest.approx(before.values[key], rel=1e-9), change
     assert wrong == []
+
+
+# These lines are for an ideal that the run soon leaves, and their labels say so.
+PARTING = {"Distance between the cores", "Centre of the electrons", "Potential energy of an atom"}
+BRIEFER = {"nbody/core-collapse": 0.05, "nbody/nuclei": 0.1, "nbody/plasma": 0.1, "nbody/bar": 0.2}
+BRIEFER |= dict.fromkeys(("nbody/star-cluster", "nbody/galaxies"), 0.4)
+BRIEFER |= dict.fromkeys(("nbody/melting", "nbody/heap", "gas/condensation"), 0.2)
+
+
+@pytest.mark.parametrize("name", jostle.presets())
+def test_theory_holds_to_the_end_of_the_story_and_well_past_it(name):
+    """To three minutes of play, or one for a gas, and to three times any end that it has."""
+    playback, wrong = opened(name), []
+    view, sim = playback.view, playback.sim
+    end = max(3 * (view.pause_at or 0), (60 if sim.kind == "gas" else 180) * view.speed)
+    first = RUNS.get(name, ({}, end / 9))[1]
+    end = max(end * BRIEFER.get(name, 1), 2 * first)
+    for stop in [end / 3] * (end > 4.5 * first) + [end]:
+        readings = []
+        for time in np.linspace(0.7, 1, 24 if sim.kind in NOISY else 6) * stop:
+            sim.advance_to(max(time, sim.time))
+            readings.append(reports.reading(playback))
+        drawn = overlay_gaps(playback) if playback.preset else ()
+        gaps = [*chart_gaps(playback, readings), *plot_gaps(readings), *drawn]
+        wrong += [(stop, k, size) for k, size in gaps if not size < ALLOWED.get(k, USUALLY)]
+    assert [each for each in wrong if each[1] not in PARTING] == []
 
 
 @pytest.mark.parametrize("name", jostle.presets())

@@ -64,6 +64,7 @@ class Preset:
     poster_time: float = 0.0  # when the gallery's picture is taken
     poster_drags: tuple[tuple[float, float, float, float], ...] = ()  # of its tool, in view radii
     overlay: Callable[[Any], list[Layer]] = _nothing
+    faint: Callable[[Any], Any] | None = None  # a mask of the particles to draw so
     plots: Callable[[Any], list[Plot]] = _nothing
     probes: Callable[[Any], dict[str, float]] = lambda sim: {}  # values for `charts`
     charts: tuple[TimeChart, ...] = ()

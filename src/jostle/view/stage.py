@@ -9,7 +9,7 @@ import numpy as np
 
 from jostle.core.events import Watch
 from jostle.core.framing import View
-from jostle.core.validation import Floats, Integers
+from jostle.core.validation import Flags, Floats, Integers
 from jostle.view.layers import Layer, Points, Scene, Tracks, TrailDisplay
 from jostle.view.premises import OVERLAY
 from jostle.view.presenter import Presenter, Sim, framing, presenter_of
@@ -19,9 +19,20 @@ from jostle.view.trails import Trails
 _MOST_TRAIL_SAMPLES = 24  # within one frame
 _SECONDS_TO_BACK_AWAY = 4
 _CHEAP_SAMPLE = 0.002  # seconds
+_FAINT = 0.16  # an opacity
 NO_THEORY = "The theory is not shown."
 _GONE = "The preset's own charts and theory are not shown, since they no longer fit this scene."
 Clock = Callable[[], float]  # seconds
+
+
+def _parted(layer: Layer, faint: Flags) -> list[Layer]:
+    if not isinstance(layer, Points) or layer.ids is None:
+        return [layer]
+    arrays = {k: getattr(layer, k) for k in ("position", "color", "radius", "pixels", "ids")}
+    return [
+        replace(layer, opacity=share * layer.opacity, **{k: a[chosen] for k, a in arrays.items()})
+        for chosen, share in ((~faint, 1), (faint, _FAINT))
+    ]
 
 
 class Stage(Generic[Sim]):
@@ -136,6 +147,9 @@ class Stage(Generic[Sim]):
         if preset and preset.overlay is not Preset.overlay:
             reason = self.withdrawn(OVERLAY)
             under, words = ([], f"{NO_THEORY} {reason}") if reason else (preset.overlay(sim), "")
+        if preset and preset.faint:
+            faint = preset.faint(sim)
+            scene = replace(scene, layers=[p for k in scene.layers for p in _parted(k, faint)])
         scene = replace(scene, caption=f"{scene.caption} {words}".strip())
         if tracks := self.tracks():
             under = [*under, self.trails.layer(tracks, sim.time)]

@@ -46,7 +46,8 @@ def walls_at(time: float, length: float, side: float, p: GasParameters) -> Walls
     )
 
 
-def _check_piston(particles: Particles, p: GasParameters, length: float) -> None:
+def _check_piston(particles: Particles, p: GasParameters, length: float, moved: bool) -> None:
+    """Unless it has just been `moved`, something else has been put in its way."""
     side, target = particles.box[0], p.piston * particles.box[0]
     if p.divider and length <= side / 2:
         raise InputError("The piston is in the divider's way. Draw it back first.")
@@ -59,6 +60,11 @@ def _check_piston(particles: Particles, p: GasParameters, length: float) -> None
         least = near + max(
             squeezed / TIGHTEST[particles.dim], 2.2 * particles.radius.max(initial=0)
         )
+        if target < least and not moved:
+            raise InputError(
+                "That would jam the particles in front of the piston, which is still moving in. "
+                "Draw the piston back first."
+            )
         if target < least:
             where = " against an inner wall" * bool(inner)
             raise InputError(
@@ -118,7 +124,7 @@ def start(
     )
     world = world_of(particles, p, pace)
     reach, polarity = reach_of(particles.radius, world.polarity), world.polarity
-    _check_piston(particles, p, length)
+    _check_piston(particles, p, length, not before or before.world.parameters.piston != p.piston)
     overlaps.check_size(particles, reach, p, length)
     particles.wrap(world.periodic)
     particles.motion[:, SINCE] = time
@@ -169,7 +175,7 @@ def start(
     if kept:
         strokes = kept.averages.strokes + np.array([0, 0, state.stroke[2] - kept.stroke[2]])
         averages = replace(averages, recent=kept.averages.recent, strokes=strokes)
-        if account != layout.WORK and not p.thermostat:
+        if account != layout.WORK:
             averages = replace(averages, adiabat=kept.averages.adiabat)
     return replace(state, averages=averages)
 
@@ -233,7 +239,7 @@ def forward(state: State, limit: float, most: int) -> State | None:
         if time == arrival:
             walls = walls_at(time, target, space.box[0], p)
             fresh = sampling.begin(State(world, walls, gas, averages, time, 0, ticks))
-            lasting = ("origin", "since", "recent", "strokes", "path")
+            lasting = ("origin", "since", "recent", "strokes", "path", "adiabat")
             averages = replace(fresh, **{name: getattr(averages, name) for name in lasting})
         if spare and (time == arrival or (p.thermostat and time == next_tick)):
             search.look_again(spare[0], time)

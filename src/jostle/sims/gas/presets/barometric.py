@@ -12,7 +12,7 @@ from jostle.view.premises import moment
 from jostle.view.presets import RandomSetup, preset
 
 _KINDS = ("light", "heavy")
-_BINS = 12
+_BINS = 24
 
 
 class AtmosphereSetup(RandomSetup):
@@ -39,13 +39,15 @@ def _heights(sim: Gas) -> dict[str, float]:
 
 
 def _densities(sim: Gas) -> list[Plot]:
-    (width, height), curves = sim.box, []
+    y, share = _law(sim, 0)
+    filled, width, curves = y[share > 0.01 * share.max()][[0, -1]] + [-1e-9, 1e-9], sim.box[0], []
     for k, name in enumerate(_KINDS):
-        counts, edges = np.histogram(sim.position[sim.species == k, 1], _BINS, (0, height))
-        y, share = _law(sim, k)
+        counts, edges = np.histogram(sim.position[sim.species == k, 1], _BINS, tuple(filled))
+        (y, share), step = _law(sim, k), edges[1] - edges[0]
+        shown, total = (y >= filled[0]) & (y <= filled[1]), np.count_nonzero(sim.species == k)
         curves += [
-            curve(name, edges[1:] - edges[1] / 2, counts / (width * edges[1]), "dots"),
-            curve(f"settled, {name}", y, counts.sum() * share / width, "theory"),
+            curve(name, edges[1:] - step / 2, counts / (width * step), "dots"),
+            curve(f"settled, {name}", y[shown], total * share[shown] / width, "theory"),
         ]
     curves = curves[::2] + curves[1::2]
     return [Plot("Density", "Height ({length})", "Particles per area", curves, from_zero=True)]
@@ -91,16 +93,16 @@ def atmosphere(setup: AtmosphereSetup) -> Gas:
     heavy = np.arange(setup.count) % 2
     sim = Gas.fill(
         setup.count,
-        0.012,
+        0.002,
         mass=np.where(heavy, setup.heavy_mass, 1),
         species=np.array(_KINDS)[heavy],
         aspect=1.22,
         thermostat=True,
         seed=setup.seed,
     )
-    sim.set(g=(0, -float(f"{1.6 / sim.box[1]:.1g}")))
+    sim.set(g=(0, -float(f"{10 / sim.box[1]:.2g}")))
     sim.view = View(
-        speed=0.3 * sim.box[1],
+        speed=0.15 * sim.box[1],
         display={"color_by": "species"},
         featured=("g", "temperature", "heavy_mass", "thermostat"),
     )

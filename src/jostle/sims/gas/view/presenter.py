@@ -64,8 +64,8 @@ class GasPresenter(Presenter[Gas]):
         controls = {control.name: control for control in super().controls(sim)}
         for name, labels in (("polarity", sim.species_names), ("g", "xyz"[: sim.dim])):
             controls[name] = replace(controls[name], parts=[Part(*p) for p in enumerate(labels)])
-        # Enough to press the gas into the lowest tenth of its box.
-        pressing = 10 * (sim.parameters.temperature or 1) / (sim.state.fluid.mass * sim.box[1])
+        # Enough to press the gas into the lowest twentieth of its box.
+        pressing = 20 * (sim.parameters.temperature or 1) / (sim.state.fluid.mass * sim.box[1])
         most = max(float(f"{pressing:.1g}"), *map(abs, sim.parameters.g))
         controls["g"] = replace(controls["g"], slider=Slider(-most, most))
         return list(controls.values())

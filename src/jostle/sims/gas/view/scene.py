@@ -22,6 +22,8 @@ DYES = {
     "green": "#4de08a",
     "violet": "#a678ff",
 }
+# A species that is called by a colour is drawn in it.
+_NAMED = DYES | {"blue": colors.to_hex(colors.BLUE), "red": "#f0483e"}
 _MOST_BONDS = 30_000
 _FEW = 5000
 _GLOW = 2.6  # in radii
@@ -72,6 +74,9 @@ def default_view(state: State) -> View:
 def _coloring(state: State, display: GasDisplay, view: View) -> tuple[Floats, list[Legend]]:
     if display.color_by == "species":
         palette = np.resize(colors.PALETTE, (len(state.world.names), 3))
+        for k, name in enumerate(state.world.names):
+            if code := _NAMED.get(name.partition(" ")[0]):
+                palette[k] = colors.from_hex(code)[0]
         keys = zip(state.world.names, palette, strict=True)
         return palette[state.species], [Legend(name, [colors.to_hex(c)]) for name, c in keys]
     if display.color_by == "speed":

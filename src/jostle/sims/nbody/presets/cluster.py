@@ -39,6 +39,8 @@ def _virial(sim: NBody) -> dict[str, float]:
 
 def _unless_steady(sim: NBody) -> str:
     steady = abs(sim.setup.warmth - 1) < 0.05
+    if steady and sim.time > 0.75 * len(sim.mass) / np.log(len(sim.mass) + 2):
+        return "Encounters between its stars have had time to reshape it."
     return "" if steady else "Plummer's model is for starting speeds of 1."
 
 

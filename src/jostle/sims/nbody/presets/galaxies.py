@@ -104,7 +104,7 @@ def experiment(setup: GalaxiesSetup) -> NBody:
     and a tail. Two point masses on this orbit would part for ever; these stir each other's halos,
     lose the energy of their orbit, and fall back together.
     $ \ddot{\mathbf x}_i=\sum_j\frac{G m_j\,\mathbf d_{ij}}{(r_{ij}^2+\varepsilon^2)^{3/2}}
-    - Tilt the second disc to 180°. Spinning against the orbit, it grows almost no tail.
+    - Tilt the second disc to 180°. Spinning against the orbit, it grows a far smaller tail.
     - Widen the closest approach. How long does the merger take now?
     - Drag to look at the tails from the side.
     """

@@ -16,15 +16,16 @@ from jostle.view.premises import moment
 from jostle.view.presets import RandomSetup, preset
 
 _G = UNITS["astronomical"].G
-_JUPITER_MASS, _JUPITER_AXIS, _JUPITER_ECCENTRICITY = 1 / 1047.35, 5.203, 0.0484
+_JUPITER_MASS, _JUPITER_AXIS, _JUPITER_ECCENTRICITY = 1 / 1047.35, 5.203, 0.15
 _INNER, _OUTER = 2.1, 3.75  # AU
+_STIRRED = 0.06  # a free eccentricity
 RESONANCES = (3, 1), (5, 2), (2, 1), (5, 3)  # an asteroid's orbits, and Jupiter's in that time
 
 
 class KirkwoodSetup(RandomSetup):
     count: int = START(6000, "Asteroids", log(500, 50_000), ge=1)
     """How many the belt starts with."""
-    jupiters: float = START(5.0, "Jupiter's mass", Slider(0, 10), ge=0.01, le=20)
+    jupiters: float = START(3.0, "Jupiter's mass", Slider(0, 10), ge=0.01, le=20)
     """In real Jupiters. A heavier one opens wider gaps, and sooner."""
 
 
@@ -35,16 +36,24 @@ def resonant_axes(sim: NBody) -> Floats:
     )
 
 
+def _forced(axis: Floats) -> Floats:
+    """The eccentricity, along Jupiter's own, that its pull leaves steady (Laplace and Lagrange)."""
+    alpha = axis / _JUPITER_AXIS
+    return 1.25 * _JUPITER_ECCENTRICITY * alpha * (1 - alpha**2 / 8)
+
+
 def elements(sim: NBody) -> tuple[Floats, Floats]:
-    """The asteroids' semi-major axes and eccentricities."""
+    """The asteroids' semi-major axes, and how far their eccentricities are from the forced ones."""
     x, v = (a[2:] - a[0] for a in (sim.state.position, sim.state.velocity))
-    inverse = 2 / np.linalg.norm(x, axis=1) - (v * v).sum(axis=1) / _G
-    return 1 / inverse, np.sqrt(abs(1 - inverse * (np.cross(x, v) ** 2).sum(axis=1) / _G))
+    r = np.linalg.norm(x, axis=1)
+    axis = 1 / (2 / r - (v * v).sum(axis=1) / _G)
+    eccentricity = np.cross(v, np.cross(x, v)) / _G - x / r[:, None]
+    return axis, np.linalg.norm(eccentricity - in_plane(_forced(axis)), axis=1)
 
 
 def _plots(sim: NBody) -> list[Plot]:
-    axis, eccentricity = elements(sim)
-    counts, edges = np.histogram(axis, 70, (_INNER, _OUTER))
+    axis, free = elements(sim)
+    counts, edges = np.histogram(axis[free < _STIRRED], 99, (_INNER, _OUTER))
     shown = np.flatnonzero((axis > _INNER) & (axis < _OUTER))[:: len(axis) // 700 + 1]
 
     def resonances(top: float) -> list[Curve]:
@@ -52,24 +61,29 @@ def _plots(sim: NBody) -> list[Plot]:
         return [curve(f"{p}:{q}", [a, a], [0, top], "theory") for (p, q), a in marks]
 
     belt = [
-        curve("asteroids", (edges[1:] + edges[:-1]) / 2, counts, "line"),
+        curve("undisturbed", (edges[1:] + edges[:-1]) / 2, counts, "line"),
         *resonances(counts.max()),
     ]
-    stirred = [curve("asteroids", axis[shown], eccentricity[shown], "dots"), *resonances(0.3)]
+    stirred = [curve("asteroids", axis[shown], free[shown], "dots"), *resonances(0.3)]
     along = "Semi-major axis ({length})"
     return [
         Plot("The belt", along, "Count", belt),
-        Plot("Eccentricity", along, "Eccentricity", stirred),
+        Plot("Eccentricity", along, "Change from the start", stirred),
     ]
 
 
 def _overlay(sim: NBody) -> list[Layer]:
     axes, sun = resonant_axes(sim), sim.state.position[0]
-    circles = in_plane(axes[:, None] * np.exp(1j * np.linspace(0, 2 * np.pi, 181)))
-    places = in_plane(axes * np.exp(1j * np.radians([118, 111, 104, 97])))
+
+    def orbits(angles: Floats) -> Floats:
+        e = _forced(axes)[:, None]
+        r = axes[:, None] * (1 - e * e) / (1 + e * np.cos(angles))
+        return in_plane(r * np.exp(1j * angles)) + sun
+
+    places = orbits(np.radians([[118], [111], [104], [97]]))[:, 0]
     return [
-        theory_lines(circles + sun, 0.5),
-        Labels(places + sun, [f"{p}:{q}" for p, q in RESONANCES], "boxed"),
+        theory_lines(orbits(np.linspace(0, 2 * np.pi, 181)), 0.35),
+        Labels(places, [f"{p}:{q}" for p, q in RESONANCES], "boxed"),
     ]
 
 
@@ -83,7 +97,8 @@ def _unless_jupiter_keeps_time(sim: NBody) -> str:
 
 @preset(
     "nbody/kirkwood",
-    poster_time=300,
+    poster_time=900,
+    faint=lambda sim: np.append([False, False], elements(sim)[1] > _STIRRED),
     overlay=_overlay,
     plots=_plots,
     applies=lambda sim: intact(2)(sim) and sim.parameters.G == _G,
@@ -94,41 +109,32 @@ def experiment(setup: KirkwoodSetup) -> NBody:
     Jupiter clears the orbits that keep time with its own.
 
     An asteroid that goes round twice for each of Jupiter's years is tugged at the same place every
-    time, and the tugs add up. Its orbit stretches, and its size swings away from the resonance.
-    Kirkwood noticed such gaps in 1866. Here Jupiter is five times its real mass, so that they open
-    in centuries, and the view turns with it. The gaps are in the orbits' sizes, so look at the
-    chart: stretched orbits blur them in the picture, as they do in the sky.
+    time, and the tugs add up. Its orbit stretches until, over millions of years, it meets a planet.
+    Here it is drawn faint once it has begun to stretch, and the chart counts the others. Kirkwood
+    noticed such gaps in 1866. Jupiter has three times its real mass and eccentricity, so that they
+    open in centuries.
     $ a=a_J\,(q/p)^{2/3}
     - Give Jupiter its real mass. Which gap can you still find?
     - Make it ten times as heavy, and watch the outer edge go.
     - Choose Wisdom–Holman, the method that is made for this, and raise the speed.
     """
     rng, mass = generator(setup.seed, setup.count), setup.jupiters * _JUPITER_MASS
-    r = np.linspace(_INNER, _OUTER, setup.count)
-    z = r * np.exp(2j * np.pi * rng.random(setup.count))
-    rate, e = np.sqrt(_G * (1 + mass) / _JUPITER_AXIS**3), _JUPITER_ECCENTRICITY
-    x = np.append([0, _JUPITER_AXIS * (1 - e)], z)
-    v = 1j * np.append(
-        [0, rate * _JUPITER_AXIS * np.sqrt((1 + e) / (1 - e))], z * np.sqrt(_G / r**3)
+    (inner, outer), axes = (
+        colors.from_hex("#ffc978", "#5fa8ff"),
+        np.linspace(_INNER, _OUTER, setup.count),
     )
-    inner, outer = colors.from_hex("#ffc978", "#5fa8ff")
-    x, v = (in_plane(a - a[1] * mass / (1 + mass))[:, :2] for a in (x, v))
-    sim = NBody(
-        x,
-        v,
-        np.append([1, mass], 0 * r),
-        name=["Sun", "Jupiter", *[""] * setup.count],
-        color=np.vstack([colors.YELLOW, colors.ORANGE, np.linspace(inner, outer, setup.count)]),
-        drawn_radius=np.append([0.2, 0.12], 0 * r),
-        radius=np.append([0.00465, 0.00047], 0 * r),
-        on_contact="merge",
-        units="astronomical",
-    )
+    sim = NBody([[0, 0]], radius=0.00465, on_contact="merge", units="astronomical")
+    sim.add_orbit(0, _JUPITER_AXIS, _JUPITER_ECCENTRICITY, mass=mass, radius=0.00047)
+    sim.edit([0, 1], name=["Sun", "Jupiter"], color=[colors.YELLOW, colors.ORANGE])
+    sim.drawn_radius, phases = [0.2, 0.12], 360 * rng.random(setup.count)
+    shades = np.linspace(inner, outer, setup.count)
+    sim.add_orbit(0, axes, _forced(axes), mean_anomaly=phases, color=shades)
+    centre = sim.totals([0, 1])
+    sim.position, sim.velocity = sim.position - centre["center"], sim.velocity - centre["velocity"]
     sim.view = View(
-        center=(0.5, 0, 0),
-        radius=4.6,
-        spin=rate,
-        speed=25,
+        center=(-0.55, 0, 0),
+        radius=4.3,
+        speed=40,
         display={"trails": False},
         featured=("jupiters", "count", "integrator", "dt"),
     )

@@ -72,7 +72,8 @@ def _libration(sim: NBody) -> dict[str, float]:
 def _unless_small_and_stable(sim: NBody) -> str:
     if 27 * _share(sim) * (1 - _share(sim)) >= 1:
         return "Above a share of 0.0385, nothing stays near L4."
-    return ""
+    swings = sim.time * (6.75 * _share(sim)) ** 0.5 / (2 * np.pi)
+    return "Its period is a little off, and by now that has added up." * (swings > 20)
 
 
 @preset(

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+from functools import lru_cache
+
 import numpy as np
 
 from jostle.core.framing import View
@@ -108,11 +111,28 @@ def mars(setup: LaunchSetup) -> NBody:
     return sim
 
 
+def _mercury(c: float | None) -> NBody:
+    sim = NBody([[0, 0]], fixed=True, name="Sun", units="astronomical", relativity=True, c=c)
+    sim.color = COLORS["sun"]
+    sim.add_orbit(
+        "Sun", *PLANETS["Mercury"][:2], mass=1.66e-7, name="Mercury", color=COLORS["mercury"]
+    )
+    return sim
+
+
+@lru_cache(16)
+def _rate(c: float | None) -> float:
+    """Einstein's formula, for the orbit on screen. Slow light makes that wider than Mercury's."""
+    nearest = math.hypot(*(sim := _mercury(c)).position[1])
+    sim.advance(1, event="radial_velocity(1) < 0")
+    p, inverse_latus_rectum = sim.parameters, (1 / nearest + 1 / math.hypot(*sim.position[1])) / 2
+    return 6 * math.pi * p.G * inverse_latus_rectum / (p.light_speed or np.inf) ** 2 / 2 / sim.time
+
+
 def _einstein(sim: NBody) -> float:
     """The perihelion's turn so far, in degrees."""
-    p, (a, e) = sim.parameters, PLANETS["Mercury"][:2]
-    rate = 3 * abs(p.G) ** 1.5 / (a**2.5 * (1 - e * e) * (p.light_speed or np.inf) ** 2)
-    return float(np.degrees(rate * sim.time) * p.relativity)
+    p = sim.parameters
+    return math.degrees(_rate(p.c and max(p.c, 100)) * sim.time) if p.relativity else 0.0
 
 
 def _perihelion(sim: NBody) -> dict[str, float]:
@@ -158,18 +178,7 @@ def mercury(setup: Setup) -> NBody:
     - Switch relativity off, and reset. Newton's ellipse closes.
     - Set c to auto, reset, and raise the speed. A century gives 0.0119°, which is 43″.
     """
-    sim = NBody(
-        [[0, 0]],
-        fixed=True,
-        name="Sun",
-        color=COLORS["sun"],
-        units="astronomical",
-        relativity=True,
-        c=158,
-    )
-    sim.add_orbit(
-        "Sun", *PLANETS["Mercury"][:2], mass=1.66e-7, name="Mercury", color=COLORS["mercury"]
-    )
+    sim = _mercury(158)
     sim.view = View(
         center=(0, 0, 0),
         radius=0.5,

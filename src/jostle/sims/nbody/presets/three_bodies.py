@@ -96,10 +96,10 @@ def pythagorean(setup: NudgeSetup) -> NBody:
     r"""The Pythagorean problem
     Masses of 3, 4 and 5 fall from rest into chaos, until one is thrown out.
 
-    Burrau posed it in 1913: three masses at rest on the corners of a 3–4–5 triangle. They miss each
-    other by as little as a ten-thousandth of its size, and near time 60 the lightest is flung away
-    while the others leave as a pair. The step shrinks by itself for each close pass, so the energy
-    holds.
+    Meissel posed it in 1893, and Burrau began to integrate it in 1913: three masses at rest on the
+    corners of a 3–4–5 triangle. They miss each other by as little as a ten-thousandth of its size,
+    and near time 60 the lightest is flung away while the others leave as a pair. The step shrinks
+    by itself for each close pass, so the energy holds.
     $ E=-\frac{3\cdot4}{5}-\frac{3\cdot5}{4}-\frac{4\cdot5}{3}=-12.8167
     - Nudge it by 0.001. Is the same body thrown out?
     - Fix the time step at 0.001, and watch the energy at the first close pass.

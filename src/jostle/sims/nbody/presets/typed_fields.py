@@ -35,10 +35,24 @@ def _bottle(sim: NBody) -> list[Layer]:
     lines = np.stack([np.broadcast_to(x, tube.shape), tube.real, tube.imag], axis=-1)
     ring = np.roll(in_plane(0.55 * _CIRCLE), 1, axis=1)
     mirrors = ring + _mirror(sim) * np.array([[[1, 0, 0]], [[-1, 0, 0]]])
-    return [
-        Lines(lines, np.tile(colors.GREY, (len(lines), 1)), width=1, opacity=0.4),
-        theory_lines(mirrors, 0.95),
-    ]
+    field = Lines(lines, np.tile(colors.GREY, (len(lines), 1)), width=1, opacity=0.4)
+    return [field] if _GUIDED.broken(sim, ()) else [field, theory_lines(mirrors, 0.95)]
+
+
+def _strength(sim: NBody) -> float:
+    return abs(sim.parameters.numbers().get("B0", 0))
+
+
+def _unless_tight(sim: NBody) -> str:
+    return "It is for many tight turns in each bounce." * (_strength(sim) < 5)
+
+
+def _unless_in_step(sim: NBody) -> str:
+    late = sim.time > _strength(sim) ** 2
+    return _unless_tight(sim) or "Its period is a little off, and by now that has added up." * late
+
+
+_GUIDED = Premises(at_start="B0", unless=_unless_tight)
 
 
 def _bounce(sim: NBody) -> dict[str, float]:
@@ -52,13 +66,10 @@ def _bounce(sim: NBody) -> dict[str, float]:
     overlay=_bottle,
     probes=_bounce,
     applies=intact(1, 3),
-    premises=Premises(
-        at_start="B0",
-        unless=lambda sim: (
-            "It is for many tight turns in each bounce."
-            * (abs(sim.parameters.numbers().get("B0", 0)) < max(5, sim.time**0.5))
-        ),
-    ),
+    premises={
+        OVERLAY: moment(only="B"),
+        "Along the bottle": Premises(at_start="B0", unless=_unless_in_step),
+    },
     charts=(
         TimeChart(
             "Along the bottle",
@@ -130,7 +141,7 @@ def _rotation_curve(sim: NBody) -> list[Plot]:
     both, seen = _circular_speeds(sim, r)
     curves = [
         curve("stars", distance, speed, "dots"),
-        curve("with the halo", r, both, "theory"),
+        curve("circles, with the halo", r, both, "theory"),
         curve("the seen mass alone", r, seen, "theory"),
     ]
     return [
@@ -150,7 +161,7 @@ def _rotation_curve(sim: NBody) -> list[Plot]:
     overlay=_turning_circles,
     plots=_rotation_curve,
     applies=lambda sim: intact(2, 2)(sim) and sim.parameters.constants.keys() >= {"v0", "core"},
-    premises={OVERLAY: moment(follows="v0 core G")},
+    premises=moment(follows="v0 core G"),
 )
 def halo(setup: RandomSetup) -> NBody:
     r"""A star in a dark halo
@@ -161,7 +172,7 @@ def halo(setup: RandomSetup) -> NBody:
     where it draws a rosette.
     $ \Phi=\tfrac12v_0^2\ln\big(r^2+r_c^2\big)-\frac{GM}r
     - Set v0 to 0. Without the halo, the outer stars fly off.
-    - Widen the core to 10. In an even halo, orbits are ellipses about their middle.
+    - Set G to 0, v0 to 10 and the core to 50. In an even halo, orbits are centred ellipses.
     """
     sim = NBody(
         [[0, 0], [4, 0]],
