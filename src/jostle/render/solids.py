@@ -102,9 +102,7 @@ def _triangle(strip: Strip, a: Floats, b: Floats, c: Floats, paint: Paint) -> No
                 level = value * (contours + 1)
                 off = abs(level - clamp(np.rint(level), 1.0, float(contours)))
                 away = off / (slope * (contours + 1))
-                ink, alpha = 0.0, style.GROOVE_OPACITY * (1 - clamp(away - 0.5))
-                if stops[0, 3] != 1:
-                    ink, alpha = 1.0 - strip.light, style.CONTOUR_OPACITY * (1 - min(away, 1.0))
+                ink, alpha = 1.0 - strip.light, style.CONTOUR_OPACITY * (1 - min(away, 1.0))
                 blend(strip, row, column, (ink, ink, ink), alpha)
 
 

@@ -28,7 +28,7 @@ SPHERE_LIGHT, SPHERE_HALFWAY = (-0.4, 0.5, 0.77), (-0.27, 0.34, 0.9)
 SURFACE_LIGHT, SURFACE_HALFWAY = (-0.55, 0.65, 0.52), (-0.31, 0.37, 0.87)
 SPHERE_FINISH, SURFACE_FINISH = (0.42, 0.66, 0.3, 28), (0.3, 0.78, 0.22, 40)
 SHADED_RADII, SHADED_INK_RADII = (1.0, 5.0), (2.5, 9.0)  # over which a flat dot becomes a sphere
-GROOVE_OPACITY, CONTOUR_OPACITY = 0.9, 0.2  # on a solid surface, and on a veil
+CONTOUR_OPACITY = 0.2
 
 # A rock is the space between ten pairs of faces. Its looks follow from its shape, by the hashes.
 _A, _B, _C = 0.577, 0.357, 0.934

@@ -53,9 +53,7 @@ void main() {
   if (contours > 0.0 && local.y > 0.99 && slope > 0.0) {
     float level = local.x * (contours + 1.0);
     float away = abs(level - clamp(round(level), 1.0, contours)) / (slope * (contours + 1.0));
-    // On a solid surface they are dark grooves; on a veil, faint lines.
-    if (colormap[0].a == 1.0) color.rgb *= mix(1.0 - GROOVE_OPACITY, 1.0, clamp(away - 0.5, 0.0, 1.0));
-    else color = mix(color, vec4(vec3(light ? 0.0 : 1.0), 1.0), CONTOUR_OPACITY * (1.0 - min(away, 1.0)));
+    color = mix(color, vec4(vec3(light ? 0.0 : 1.0), 1.0), CONTOUR_OPACITY * (1.0 - min(away, 1.0)));
   }
 }`,
 };

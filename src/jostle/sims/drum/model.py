@@ -81,10 +81,14 @@ class Drum(Simulation[DrumParameters, State]):
                     for k in STARTS
                     if changed.meaning(getattr(changed, k)) != old.meaning(getattr(old, k))
                 ]
-            self._start_from(changed, [name for name in new if getattr(changed, name)])
+            anew = any(getattr(changed, k) not in (None, getattr(old, k)) for k in STARTS)
+            typed = [name for name in (STARTS if anew else new) if getattr(changed, name)]
+            self._start_from(changed, typed, anew)
 
-    def _start_from(self, parameters: DrumParameters, typed: list[str]) -> None:
-        lattice, motion = replace(self.state.lattice, parameters=parameters), self.state.motion
+    def _start_from(self, parameters: DrumParameters, typed: list[str], anew: bool = False) -> None:
+        """If it starts `anew`, what isn't `typed` is 0."""
+        lattice = replace(self.state.lattice, parameters=parameters)
+        motion = self.state.motion * (not anew)
         for name in typed:
             motion[STARTS.index(name)] = formulas.field(lattice, name)
         self._go_on(motion, lattice)
@@ -185,6 +189,8 @@ class Drum(Simulation[DrumParameters, State]):
             if np.shape(given) == shape[1:]:
                 raise InputError(f"{name} has shape {shape[1:]}; it must be {shape}.")
             motion[int(name == "velocity")] = np.moveaxis(per_particle(given, name, shape), -1, 0)
+            if getattr(self.parameters, name):  # Its formula no longer holds.
+                lattice = replace(lattice, parameters=self.parameters.changed({name: None}))
         return self._go_on(motion, lattice)
 
     def measure(self) -> dict[str, float]:

@@ -15,7 +15,7 @@ _LATTICE, _DRIVE, _NUMERICS = Group("Lattice"), Group("Drive"), Group("Numerics"
 
 
 STARTS = ("displacement", "velocity")
-PLACES = ("x", "y", "r")  # as shares of the width; r is from the middle
+PLACES = ("x", "y", "r")  # as shares of the width, from a corner; r is from the middle
 
 
 def _checked_start(value: Any) -> Any:

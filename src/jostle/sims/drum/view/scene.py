@@ -15,6 +15,7 @@ from jostle.view.layers import Arrows, Layer, Legend, Lines, Points, Scene, Surf
 _MOST_BALLS = 20  # along a side
 _MOST_POINTS = 260
 _BALL = 0.17
+_FLAT = 1e-3  # of the greatest height, between neighbours
 _BLUR, _THIN = 1.6, 4  # in spacings
 _SKIN = colormaps.mapped(np.linspace(-1, 1, 255), -0.8, 0.8, colormaps.DIVERGING)
 _WALL = colors.from_hex("#252b3a")[0]
@@ -186,6 +187,21 @@ def _color_range(state: State, display: DrumDisplay, view: View) -> float:
     )
 
 
+def _nodal_lines(x: Floats, free: Flags) -> Lines:
+    """Across each triangle whose height changes sign. Rounding does that to a flat part too."""
+    grid, faint = np.arange(free.size).reshape(free.shape), _FLAT * abs(x[..., 2]).max()
+    a, b, c, d = grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]
+    corners, x = np.stack([[a, a], [b, d], [c, c]]).reshape(3, -1).T, x.reshape(-1, 3)
+    z = x[:, 2][corners]
+    up = z > 0
+    crossed = (up.sum(axis=1) % 3 > 0) & (np.ptp(z, axis=1) > faint)
+    corners = corners[crossed & free.ravel()[corners].all(axis=1)]
+    p, q = x[corners], x[np.roll(corners, 1, axis=1)]
+    p, q = (each[(p[..., 2] > 0) != (q[..., 2] > 0)] for each in (p, q))
+    ends = p + (q - p) * (p[:, 2] / (p[:, 2] - q[:, 2]))[:, None] + [0, 0, len(free) / 250]
+    return Lines(ends.reshape(-1, 2, 3), np.tile(_WALL, (len(ends) // 2, 1)), width=2.4)
+
+
 def _skin(state: State, display: DrumDisplay, view: View) -> tuple[list[Layer], list[Legend]]:
     x, free, height = (
         places(state),
@@ -213,7 +229,9 @@ def _skin(state: State, display: DrumDisplay, view: View) -> tuple[list[Layer], 
             walls = [Lines(lines, np.tile(_WALL, (len(lines), 1)), width=4, above=True)]
     kept = np.unique(np.linspace(0, count + 1, _MOST_POINTS).round().astype(int))
     shown = np.ix_(kept, kept)
-    skin = Surface(x[shown], value[shown], _SKIN, lit=True, contours=int(display.nodal_lines))
+    skin = Surface(x[shown], value[shown], _SKIN, lit=True)
+    if display.nodal_lines:
+        walls.append(_nodal_lines(x[shown], free[shown]))
     return [frame, skin, *walls], [colormaps.bar("Height (L)", -height, height, _SKIN)]
 
 
