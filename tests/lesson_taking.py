@@ -17,7 +17,11 @@ class Pupil:
         ticks, self.heard = itertools.count(), {}
         self.now = 0.0
         opening = Opening(
-            lambda: jostle.load(source) if isinstance(source, str | Path) else source,
+            lambda: (
+                jostle.files.open_source(str(source), {})
+                if isinstance(source, str | Path)
+                else source
+            ),
             document=protocol.Document("lesson"),
         )
         self.session = Session(opening, lambda: self.now + 1e-6 * next(ticks))

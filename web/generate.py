@@ -67,6 +67,7 @@ def _constants() -> str:
 def _themes() -> str:
     places = {"dark": ":root", "light": ':root[data-theme="light"]'}
     rules = {k: "".join(f"  --{n}: {c};\n" for n, c in v.items()) for k, v in style.THEMES.items()}
+    rules["dark"] += f"  --night: {style.THEMES['dark']['sky']};\n"
     return f"/* {_NOTE} */\n" + "".join(f"\n{places[k]} {{\n{v}}}\n" for k, v in rules.items())
 
 

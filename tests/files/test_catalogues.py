@@ -127,7 +127,9 @@ L b,L,1,365.25,2,,,,,,,,2002
 
 
 def test_one_star_is_picked_and_its_planets_keep_their_periods_and_transits(load):
-    with pytest.raises(InputError, match=r'more than one star: 2\. Choose one, as in star="K 1"'):
+    with pytest.raises(
+        InputError, match=r'more than one star: 2 in all\. Choose one, as in star="K 1"'
+    ):
         load(NASA)
     with pytest.warns(UserWarning, match="left out: K d|at periapsis: K c"):
         sim = load(NASA, star="k-1")

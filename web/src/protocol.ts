@@ -161,6 +161,7 @@ export type Binding = {
   lesson: string;
   outline: Array<Outline>;
   saved: Notebook | null;
+  unknowns: string;
 };
 
 export type Blank = {
@@ -288,6 +289,8 @@ export type Notebook = {
   stamp: string;
   name: string;
   bound: boolean;
+  drawn: string;
+  changed: number;
   step: number;
   answers: Record<string, string>;
   committed: Record<string, boolean>;
@@ -549,6 +552,7 @@ export type Picture = {
   focus: Focus | null;
   caption: string;
   attentive: boolean;
+  night: boolean;
   reach: number;
   radius: number;
   wide: number;

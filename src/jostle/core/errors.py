@@ -79,7 +79,7 @@ _REASONS = {
 }
 
 
-def _reason(problem: Mapping[str, Any]) -> str:
+def reason_of(problem: Mapping[str, Any]) -> str:
     context = problem.get("ctx", {})
     if problem["type"] == "string_too_short" and context["min_length"] == 1:
         return "it must not be empty"
@@ -94,8 +94,12 @@ def invalid(error: Any, whole: Mapping[str, Any] | None = None, secret: bool = F
     """
     problem = error.errors()[0]
     path = problem["loc"][-1:] if secret else problem["loc"][: 1 if whole else None]
+    # Pydantic adds the kinds that it tried.
+    path = [
+        k for k in path if not re.fullmatch(r"(constrained-)?(float|str|int|bool)|.*\[.*", str(k))
+    ]
     where = "".join(f"[{k}]" if isinstance(k, int) else f".{k}" for k in path).removeprefix(".")
-    reason = _reason(problem)
+    reason = reason_of(problem)
     if problem["type"] == "missing" and not whole:
         return InputError(f"It lacks {where}.")
     if secret or not where:

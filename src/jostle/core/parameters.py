@@ -79,8 +79,16 @@ def presentation(field: FieldInfo) -> Presentation:
     return next(item for item in field.metadata if isinstance(item, Presentation))
 
 
+def is_zero(value: Any) -> bool:
+    """It stands for a whole vector, having no direction."""
+    return isinstance(value, int | float | str) and bool(
+        re.fullmatch(r"-?0\.?0*", str(value).strip())
+    )
+
+
 def _three_components(value: Any) -> Any:
     parts = value.strip("()[] ").split(",") if isinstance(value, str) else value
+    parts = (0, 0) if is_zero(value) else parts
     if not isinstance(parts, list | tuple) or len(parts) not in (2, 3):
         raise ValueError("it must be two or three numbers, such as 0,-9.8")
     return (*parts, 0.0)[:3]

@@ -1,7 +1,10 @@
 """Systems of units, and the constants that they fix."""
 
+import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 GRAVITATIONAL_CONSTANT = 6.67430e-11  # CODATA 2018
@@ -31,13 +34,42 @@ class Units:
 
     def label(self, dimension: str) -> str:
         """Spell a dimension such as ``"{length}/{time}"`` in these units."""
-        return dimension.format_map(vars(self))
+        return _label(self, dimension)
 
     def declared(self, dimensions: Mapping[str, str]) -> dict[str, str]:
         """The labels that belong in a file: none, when the units are the user's own."""
         if self is UNITS["own"]:
             return {}
         return {name: self.label(dimension) for name, dimension in dimensions.items()}
+
+
+_POWERS = " ²³⁴"
+_FACTOR = r"\{\w+\}[²³]?"
+_PRODUCT = re.compile(rf"(?:1|{_FACTOR})(?:[·/]{_FACTOR}|/\((?:{_FACTOR}·?)+\)²?)+")
+
+
+@lru_cache(1024)
+def _label(units: Units, dimension: str) -> str:
+    """What cancels is left out, and there is one stroke at most."""
+
+    def simplest(product: re.Match[str]) -> str:
+        powers = Counter[str]()
+        for stroke, group, twice in re.findall(rf"(/?)({_FACTOR}|\(.*?\))(²?)", product[0]):
+            for name, raised in re.findall(r"\{(\w+)\}([²³]?)", group):
+                power = (1 + _POWERS.find(raised or " ")) * (1 + len(twice)) * (-1 if stroke else 1)
+                whole = name != "energy" or "·" not in units.energy
+                for part, each in (
+                    {name: 1} if whole else {"mass": 1, "length": 2, "time": -2}
+                ).items():
+                    powers[part] += power * each
+        over, under = (
+            [f"{{{k}}}{_POWERS[sign * n - 1]}".strip() for k, n in powers.items() if sign * n > 0]
+            for sign in (1, -1)
+        )
+        below = "·".join(under).join("()" if under[1:] else ("", ""))
+        return ("·".join(over) or "1") + f"/{below}" * bool(under)
+
+    return _PRODUCT.sub(simplest, dimension).format_map(vars(units))
 
 
 _PER_ASTRONOMICAL = JULIAN_YEAR**2 / ASTRONOMICAL_UNIT**3

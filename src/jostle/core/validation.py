@@ -65,7 +65,8 @@ def numeric(value: ArrayLike, name: str) -> NDArray[Any]:
     except (TypeError, ValueError, OverflowError):
         raise InputError(f"{name} must be numbers, in rows of equal length.") from None
     if array.dtype.kind not in "biuf":
-        raise InputError(f"{name} must be real numbers; got {array.dtype.name} values.")
+        kind = {"U": "text", "S": "text", "c": "complex ones"}.get(array.dtype.kind, "other things")
+        raise InputError(f"{name} must be real numbers; got {kind}.")
     return array
 
 

@@ -24,7 +24,7 @@ def of_one_star(values: Values, rows: Integers, wanted: Any) -> tuple[Values, In
     if wanted is None and len(names) > 1:
         order = np.argsort(-counts, kind="stable")
         raise AmbiguousError(
-            f"It has more than one star: {len(names):,}.",
+            f"It has more than one star: {len(names):,} in all.",
             f'Choose one, as in star="{names[order[0]]}" (--set "star={names[order[0]]}").',
             "star",
             {str(names[k]): f"{counts[k]} planet{'s' * int(counts[k] != 1)}" for k in order},

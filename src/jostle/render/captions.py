@@ -70,8 +70,8 @@ class Pen:
                         self.write(left, top, text, "la")
                         break
 
-    def _legend(self, legend: Legend, right: float, bottom: float) -> float:
-        """Returns its top."""
+    def _legend(self, legend: Legend, right: float, bottom: float) -> tuple[float, float]:
+        """Returns its left and its top."""
         u, left = self.unit, right - 170 * self.unit
         if legend.low is None or legend.high is None:
             start = right - self.font.getlength(legend.label) - 22 * u
@@ -79,7 +79,7 @@ class Pen:
             swatch = [(start, bottom - 7 * u), (start + 15 * u, bottom - 7 * u)]
             self.draw.line(swatch, legend.colors[0], round(3 * u))
             self.write(right, bottom, legend.label, "rd")
-            return bottom - 20 * u
+            return start, bottom - 20 * u
         self._plate(
             min(left, right - self.font.getlength(legend.label)), bottom - 44 * u, right, bottom
         )
@@ -91,9 +91,17 @@ class Pen:
         self.write(left, bottom, pretty(legend.low), "ld")
         self.write(right, bottom, pretty(legend.high), "rd")
         self.write(right, bottom - 28 * u, legend.label, "rd")
-        return bottom - 52 * u
+        return left, bottom - 52 * u
 
-    def captions(self, stage: AnyStage, scene: Scene, pixel: float) -> None:
+    def _lines(self, scene: Scene) -> list[str]:
+        return textwrap.wrap(scene.caption, max(int(self.image.width / self.unit - 40) // 7, 10))
+
+    def bands(self, scene: Scene) -> tuple[int, int]:
+        """The heights that its captions take above a picture and, in a row, below it."""
+        top = 60 + 18 * min(max(len(self._lines(scene)), 1), 4)
+        return round(top * self.unit), round(66 * self.unit)
+
+    def captions(self, stage: AnyStage, scene: Scene, pixel: float, in_a_row: bool) -> None:
         """`pixel` is the length that one spans."""
         (width, height), units, edge = self.image.size, stage.sim.units, 20 * self.unit
         time = stage.sim.time
@@ -107,12 +115,12 @@ class Pen:
             f"t = {clock} {units.time}   {stage.presenter.date(stage.sim)}".strip(),
             "la",
         )
-        lines = textwrap.wrap(scene.caption, max(int((width - 2 * edge) / (7 * self.unit)), 10))
-        for k, line in enumerate(lines):
+        for k, line in enumerate(self._lines(scene)):
             self.write(edge, (3.1 + 0.9 * k) * edge, line, "la")
-        bottom = height - edge
+        right, bottom = width - edge, height - edge
         for legend in reversed(scene.legends):
-            bottom = self._legend(legend, width - edge, bottom)
+            left, top = self._legend(legend, right, bottom)
+            right, bottom = (left - edge, bottom) if in_a_row else (right, top)
         if not stage.view.locked:
             length, y = round_step(150 * self.unit * pixel), height - edge
             end, tick = edge + length / pixel, y - 6 * self.unit

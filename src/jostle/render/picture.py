@@ -88,17 +88,24 @@ class _Painter:
 
 
 def picture(stage: AnyStage, look: Look, labels: bool = True) -> Image.Image:
-    scene, theme = stage.scene(), look.colors
-    painter = _Painter(stage, scene, look)
+    scene = stage.scene()
+    look = look.model_copy(update={"theme": "dark"}) if scene.night else look
+    (width, height), theme = look.size, look.colors
+    whole = Pen(Image.new("RGB", look.size, theme.sky), theme)
+    # A plot fills its frame, so the words go round it.
+    plot = stage.view.locked and any(isinstance(each, Surface) for each in scene.layers)
+    top, bottom = whole.bands(scene) if plot and look.captions and height >= 200 else (0, 0)
+    painter = _Painter(
+        stage, scene, look.model_copy(update={"size": (width, height - top - bottom)})
+    )
     layers = sorted(scene.layers, key=_height)
     with np.errstate(all="ignore"):
         in_turn = [stroke for layer in layers for stroke in painter.strokes(layer)]
     image = Image.fromarray(painter.canvas.paint(colors.from_hex(theme.sky)[0], in_turn))
-    pen = Pen(image, theme)
     if labels:
-        pen.labels(scene, painter.camera, painter.canvas.density)
+        Pen(image, theme).labels(scene, painter.camera, painter.canvas.density)
+    whole.image.paste(image, (0, top))
     if look.captions:
-        pen.captions(
-            stage, scene, painter.camera.pixel * painter.camera.radius * painter.canvas.density
-        )
-    return image
+        pixel = painter.camera.pixel * painter.camera.radius * painter.canvas.density
+        whole.captions(stage, scene, pixel, in_a_row=bool(bottom))
+    return whole.image

@@ -1,5 +1,6 @@
 """What a page's commands do to its experiment."""
 
+import re
 from dataclasses import dataclass, replace
 
 from jostle.core.errors import InputError
@@ -22,12 +23,23 @@ class Connect:
 Command = protocol.Command | transfers.Received | Connect | Saved
 
 
+def _set(playback: Playback, name: str, value: object) -> None:
+    """A refusal calls it what the page does."""
+    try:
+        playback.set(name, value)
+    except InputError as error:
+        for control in (c for c in playback.controls() if c.name == name):
+            label = control.label.replace("\\", "")
+            error.args = (re.sub(rf"^{re.escape(name)}(?= can't| must)", label, str(error)),)
+        raise
+
+
 def execute(playback: Playback, command: Command) -> list[protocol.Message | bytes]:
     """Returns what goes back to the page."""
     presenter = playback.presenter
     match command:
         case protocol.SetValue():
-            playback.set(command.name, command.value)
+            _set(playback, command.name, command.value)
         case protocol.MoveCamera():
             playback.look(command)
         case protocol.Hover():

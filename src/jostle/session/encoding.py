@@ -94,7 +94,7 @@ class FrameEncoder:
         layers = [self._layer(layer) for layer in scene.layers]
         camera = scene.reach, view.radius, view.wide, view.tilt, view.turn, view.flat, view.locked
         return protocol.Picture(
-            layers, scene.legends, focus, scene.caption, scene.attentive, *camera
+            layers, scene.legends, focus, scene.caption, scene.attentive, scene.night, *camera
         )
 
     def finish(self, frame: protocol.Frame) -> bytes:

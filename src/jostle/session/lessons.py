@@ -1,11 +1,12 @@
 """Takes a viewer through a lesson's steps, and lets a teacher write one."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from pydantic import ValidationError
 
-from jostle.core.errors import InputError, invalid, located
+from jostle.core.errors import InputError, located, reason_of
 from jostle.core.lesson import Camera, Lesson, Step
 from jostle.files import lessons
 from jostle.session import starts
@@ -76,6 +77,14 @@ def _with_cameras(lesson: Lesson, playback: Playback) -> Lesson:
     return lesson.model_copy(update={"steps": steps})
 
 
+def _in_the_editor(place: Sequence[str | int]) -> str:
+    part, *rest = place or ["lesson"]
+    if part in ("steps", "knobs", "unknowns") and rest:
+        which = rest[0] + 1 if isinstance(rest[0], int) else rest[0]
+        return ", ".join([f"{str(part)[:-1].title()} {which}", *map(str, rest[1:2])])
+    return str(part).replace("_", " ").capitalize()
+
+
 def write(playback: Playback, parts: dict[str, Any] | None, title: str = "") -> None:
     old = playback.view.lesson or Lesson()
     if old.pupils_copy:
@@ -83,7 +92,8 @@ def write(playback: Playback, parts: dict[str, Any] | None, title: str = "") -> 
     try:
         lesson = None if parts is None else Lesson.model_validate(parts)
     except ValidationError as error:
-        raise invalid(error) from None
+        problem = error.errors()[0]
+        raise InputError(f"{_in_the_editor(problem['loc'])}: {reason_of(problem)}.") from None
     lesson = lesson and _with_cameras(lesson, playback)
     anew = lesson and (lesson.start, lesson.knobs, lesson.unknowns) != (
         old.start,
@@ -95,7 +105,7 @@ def write(playback: Playback, parts: dict[str, Any] | None, title: str = "") -> 
     )
     (trial := starts.draft(playback)).view = playback.view.model_copy(update=changes)
     for place, check in lessons.checks(trial, lesson) if lesson else ():
-        with located(f"Step {int(place[1]) + 1}, {place[2]}" if place[0] == "steps" else place[0]):
+        with located(_in_the_editor(place)):
             check()
     if anew and knobs.rules(lesson, playback.sim):
         playback.turn(trial.view)

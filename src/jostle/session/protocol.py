@@ -271,6 +271,7 @@ class Binding:
     lesson: str  # its identity
     outline: list[Outline]
     saved: Notebook | None  # that came with the experiment
+    unknowns: str  # their fingerprint
 
 
 @dataclass(frozen=True)
@@ -499,6 +500,7 @@ class Picture:
     focus: Focus | None
     caption: str
     attentive: bool
+    night: bool
     reach: float
     radius: float
     wide: float

@@ -268,7 +268,8 @@ class Session:
             if isinstance(errand, str)
             else errand
         )
-        target = start + elapsed * playback.pace
+        empty = playback.sim.ids is not None and not len(playback.sim.ids) and errand is None
+        target = start + elapsed * playback.pace * (not empty)
         if end is not None and start < end:
             target = min(target, end)
         playback.timeline.forget_after(start)

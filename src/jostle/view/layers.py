@@ -115,6 +115,7 @@ class Scene:
     caption: str = ""
     reach: float = 1.0  # how far the camera has backed away of itself
     attentive: bool = False  # whether it changes as the camera or the pointer moves
+    night: bool = False  # whether its sky is dark in either theme
 
 
 @dataclass(frozen=True)

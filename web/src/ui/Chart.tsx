@@ -1,9 +1,11 @@
+import { useSignal } from "@preact/signals";
 import { useEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
 import { type Axis, linearAxis, logAxis } from "../axes.ts";
 import { download } from "../download.ts";
-import { toCsv } from "../format.ts";
+import { pretty, toCsv } from "../format.ts";
 import type { Plot } from "../protocol.ts";
+import { readout } from "../readout.ts";
 import { light, themeColor } from "../theme.ts";
 import { Icon } from "./Icon.tsx";
 
@@ -123,10 +125,12 @@ interface Props {
   plot: Plot;
   /** Why it shows no theory. */
   withdrawn?: string;
+  /** Whether it runs on in time, so that its last values are the present ones. */
+  growing?: boolean;
   table(): Parameters<typeof toCsv>;
 }
 
-export function Chart({ plot, withdrawn, table }: Props) {
+export function Chart({ plot, withdrawn, growing, table }: Props) {
   const host = useRef<HTMLDivElement>(null), chart = useRef<uPlot>(null);
   const now = useRef<ReturnType<typeof laidOut>>(null), colors = strokes(plot);
   const shape = JSON.stringify([plot.x_label, plot.y_label, plot.curves.map(({ label }) => label)]);
@@ -148,16 +152,44 @@ export function Chart({ plot, withdrawn, table }: Props) {
     chart.current!.redraw(true, true);
   }, [plot]);
   const span = ({ labels }: Axis) => `${labels[0]} to ${labels.at(-1)}`;
+  const pointed = useSignal<number[] | null>(null), area = chart.current?.over;
+  const read = pointed.value && readout(plot, { x, y }, pointed.value);
+  const values = read?.values ?? plot.curves.map(({ y }) => growing ? y.at(-1) : null);
+  function point({ clientX, clientY }: PointerEvent) {
+    const { left, bottom, width, height } = chart.current!.over.getBoundingClientRect();
+    const place = [(clientX - left) / width, (bottom - clientY) / height];
+    pointed.value = Math.abs(place[0] - 0.5) < 0.54 ? place : null;
+  }
 
   return (
     <figure class="chart">
       <ChartCaption title={plot.title} table={table} />
       <div
-        class="plot"
-        ref={host}
-        role="img"
-        aria-label={`${plot.y_label}, ${span(y)}, against ${plot.x_label}, ${span(x)}`}
-      />
+        class="pointable"
+        onPointerDown={point}
+        onPointerMove={point}
+        onPointerCancel={() => pointed.value = null}
+        onPointerLeave={({ pointerType }) => pointerType !== "touch" && (pointed.value = null)}
+      >
+        <div
+          class="plot"
+          ref={host}
+          role="img"
+          aria-label={`${plot.y_label}, ${span(y)}, against ${plot.x_label}, ${span(x)}`}
+        />
+        {read && area && (
+          <div
+            class={x.place(read.x) > 0.5 ? "hairline leftward" : "hairline"}
+            style={{
+              left: `${area.offsetLeft + area.offsetWidth * x.place(read.x)}px`,
+              top: `${area.offsetTop}px`,
+              height: `${area.offsetHeight}px`,
+            }}
+          >
+            <span>{pretty(read.x, 4)}</span>
+          </div>
+        )}
+      </div>
       <ul>
         {plot.curves.map(({ label, y }, i) =>
           (!withdrawn || y.some((value) => value !== null)) && (
@@ -167,6 +199,7 @@ export function Chart({ plot, withdrawn, table }: Props) {
                 style={{ color: colors[i] }}
               />
               {label}
+              {values[i] != null && <data>{pretty(values[i], 4)}</data>}
             </li>
           )
         )}

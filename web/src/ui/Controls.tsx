@@ -111,7 +111,7 @@ function NumberControl({ control, value, onChange }: Props) {
     onChange((DECIMAL_COMMA && !isFormula(typed) ? typed.replace(",", ".") : typed).trim());
   return (
     <Row control={control} id={id}>
-      {control.blank && number !== null && (
+      {control.blank && (value ?? control.blank) !== control.blank && (
         <button
           type="button"
           class="blank"

@@ -121,6 +121,7 @@ function Charts({ experiment }: Props) {
       <Chart
         key={title}
         plot={{ title, x_label, y_label, curves, log: false, from_zero }}
+        growing
         withdrawn={reading?.withdrawn[title]}
         table={() => [
           [

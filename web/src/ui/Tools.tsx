@@ -20,7 +20,9 @@ function SoundButtons({ experiment }: Props) {
       <button type="button" title="Hear it ring on from this moment" onClick={ask("listen")}>
         Listen
       </button>
-      <button type="button" title="Download that sound" onClick={ask("whole")}>.wav</button>
+      <button type="button" class="spare" title="Download that sound" onClick={ask("whole")}>
+        .wav
+      </button>
       <audio ref={player} autoplay />
     </>
   );

@@ -20,6 +20,7 @@ export class Painter {
   #batches: Batch[] = [];
   #dashed: Batch[] = [];
   #wide = 1;
+  #night = false;
   #shared = {
     viewport: { value: new THREE.Vector2() },
     pixel: { value: 1 },
@@ -79,7 +80,7 @@ export class Painter {
         ? 1
         : -1;
     this.#shared.time.value = frame.time;
-    this.#wide = frame.picture.wide;
+    [this.#wide, this.#night] = [frame.picture.wide, frame.picture.night];
     this.#fit();
     const layers = frame.picture.layers.filter((layer) => layer.kind !== "labels")
       .sort((a, b) => height(a) - height(b));
@@ -105,16 +106,16 @@ export class Painter {
     this.camera.near = distance * NEAR_PLANE;
     this.camera.far = distance * 2000;
     this.camera.updateProjectionMatrix();
-    this.#shared.light.value = light.peek();
+    const pale = this.#shared.light.value = light.peek() && !this.#night;
     // In powers of two, so that dashes don't crawl during a zoom.
     const dash = 2 ** Math.round(Math.log2(DASH_PERIOD * this.pixelLength));
     for (const batch of this.#dashed) batch.set({ dash });
     for (const { mesh: { material } } of this.#batches) {
       // Glows add up as on a screen: toward white, but never clipping to it.
-      const shining = material.uniforms.glow?.value && !light.peek();
+      const shining = material.uniforms.glow?.value && !pale;
       material.blendDst = shining ? THREE.OneMinusSrcColorFactor : THREE.OneMinusSrcAlphaFactor;
     }
-    this.#renderer.setClearColor(themeColor("sky"));
+    this.#renderer.setClearColor(themeColor(this.#night ? "night" : "sky"));
     this.#renderer.render(this.#scene, this.camera);
   }
 

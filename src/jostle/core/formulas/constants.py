@@ -13,7 +13,7 @@ from pydantic.fields import FieldInfo
 from jostle.core.errors import InputError, located, unknown
 from jostle.core.formulas.graph import Graph, Node
 from jostle.core.formulas.syntax import components, parse
-from jostle.core.parameters import CONSTANTS, GENERAL, Parameters, Slider, parameter
+from jostle.core.parameters import CONSTANTS, GENERAL, Parameters, Slider, is_zero, parameter
 
 if TYPE_CHECKING:
     from jostle.core.formulas.expression import Expression
@@ -37,7 +37,7 @@ def number_or_formula(value: Any) -> Any:
 
 
 def vector_of_formulas(value: Any) -> tuple[Any, ...]:
-    parts = components(value) if isinstance(value, str) else value
+    parts = (0, 0) if is_zero(value) else components(value) if isinstance(value, str) else value
     if not isinstance(parts, list | tuple) or len(parts) not in (2, 3):
         raise ValueError("it must be two or three numbers or formulas, such as 0,-9.8")
     return (*map(number_or_formula, parts), 0.0)[:3]

@@ -128,6 +128,7 @@ def make(table: Table, parameters: Mapping[str, Any]) -> NBody:
     if not mass.all():
         warn(f"With no known mass, these are tracers: {', '.join(values['name'][mass == 0])}.")
     sim = orbits.scene(values, rows, given)
+    # From the Earth, most are seen edge on.
     facing = min(np.degrees(np.median(np.arccos(abs(np.cos(values["inclination"]))))), 89)
-    sim.view = sim.view.model_copy(update={"tilt": facing})  # Most are seen edge on from here.
+    sim.view = sim.view.model_copy(update={"tilt": facing, "title": str(sim.name[0])})
     return sim

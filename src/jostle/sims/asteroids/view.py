@@ -88,8 +88,8 @@ class AsteroidsPresenter(Presenter[Asteroids]):
                 [0.07],
             ]
             layers.append(Lines(arms, np.tile(colors.GREEN, (4, 1)), width=2, above=True))
-            layers.append(Labels(np.array([[0, -0.08, 0]]), [f"Hits: {state.hits}"], "below"))
-        return Scene(layers, [])
+            layers.append(Labels(np.array([[0.03, 0.03, 0]]), [f"Hits: {state.hits}"], "boxed"))
+        return Scene(layers, [], night=display.shining)
 
     def steer(self, stage: Stage[Asteroids], right: float, up: float) -> None:
         stage.sim.steer(right, up)

@@ -118,12 +118,23 @@ def _facts(sim: NBody, rows: Integers, totals: dict[str, Any]) -> list[Facts]:
         about = " and ".join(_title(sim, row) for row in _about(sim, rows))
         level = ("inclination", "node") if sim.dim == 2 else ()
         shown = [
-            Fact(text, orbit[key], label(unit), key * (key in (*_SHAPE, *_ANOMALIES)))
+            Fact(
+                text,
+                _without_rounding(orbit[key], unit),
+                label(unit),
+                key * (key in (*_SHAPE, *_ANOMALIES)),
+            )
             for key, (text, unit) in _ELEMENTS.items()
             if math.isfinite(orbit[key]) and key not in level
         ]
         found += [] if sim.fixed[rows[0]] else [Facts(f"Orbit about {about}", shown)]
     return found
+
+
+def _without_rounding(value: float, unit: str) -> float:
+    if unit not in ("", "°"):
+        return value
+    return 0.0 if abs(value) < 1e-11 or (unit and 0 < 360 - value < 1e-9) else value
 
 
 def _about(sim: NBody, rows: Integers) -> list[int]:
@@ -156,7 +167,7 @@ def inspect(stage: Stage[NBody]) -> Inspector:
     x, v = sim.position[rows], sim.velocity[rows]
     for name, terms in (("center", x), ("velocity", v), ("momentum", sim.inertia[rows, None] * v)):
         # Where the parts cancel, what is left is rounding.
-        totals[name] = np.where(abs(totals[name]) > 1e-13 * abs(terms).max(axis=0), totals[name], 0)
+        totals[name] = np.where(abs(totals[name]) > 1e-13 * abs(terms).max(), totals[name], 0)
     values = _values(sim, rows, totals)
     controls = []
     for control in describe(_Properties(), sim.units):
@@ -202,4 +213,9 @@ def edit(stage: Stage[NBody], name: str, value: Any) -> None:
     else:
         new = value / np.linalg.norm(old) * old if old.any() else value * np.eye(sim.dim)[0]
     now = getattr(sim, array)[rows]
-    return sim.edit(rows, **{array: np.where(new == old, now, now - old + new)})
+    values, p = np.where(new == old, now, now - old + new), sim.parameters
+    if array == "position" and p.boundary in ("box", "sphere"):
+        shares = values / p.half_widths[: sim.dim]
+        if np.linalg.norm(shares, 2 if p.boundary == "sphere" else np.inf, axis=1).max() > 1:
+            raise InputError(f"That place is outside the {p.boundary}.")
+    return sim.edit(rows, **{array: values})

@@ -11,6 +11,7 @@ from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.sky import orbits
 
 _LIGHT = 1e-3  # a new body's mass over its primary's, at which several planets can keep the peace
+_EARTH = 3e-6  # and that in a real system, which it mustn't upset
 _HEAVIEST = 0.03  # to which a planet grows, to hold a moon
 # In Hill radii, with a margin. A moon lasts farther out if it goes round against its planet's orbit
 # (Hénon 1970), and two planets if they are 2√3 of their mutual radius apart (Gladman 1993).
@@ -119,7 +120,9 @@ def add(
         return _add_moon(sim, planet, place, given)
     centre = np.argmax(sim.mass) if about is None else about[0]
     radius = min(np.median(sim.radius), sim.radius[centre] / 2)
-    usual = {"mass": _LIGHT * (sim.mass[centre] or 1), "radius": radius}
+    real = sim.parameters.units != "own"
+    usual = {"mass": (_EARTH if real else _LIGHT) * (sim.mass[centre] or 1), "radius": radius}
     rows = sim.add(place[: sim.dim], **usual | given)
     circle(sim, rows, about)
-    return rows, ""
+    told = f"Its mass is {usual['mass']:.2g} {sim.units.mass}, as the Earth's is to the Sun's."
+    return rows, told * (real and may_grow)

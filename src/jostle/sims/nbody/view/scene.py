@@ -80,7 +80,11 @@ def _points(state: State, x: Floats, color: Floats, display: NBodyDisplay, size:
         opacity = min(16 / crowd, (14_000 / max(len(x), 1)) ** 0.85, 1)
         return Points(x, color, radius, pixels, "glow", opacity, bodies.ids)
     pixels = min(max(28 / crowd, 2), 11) * np.maximum(heft, 0.42) ** (bodies.mass.any() * 1.0)
-    pixels = np.where(radius > 2e-3 * size, np.minimum(pixels, 2.5), np.maximum(pixels, 1.6))
+    sized = radius > 2e-3 * size
+    # One that is drawn to scale mustn't look smaller than a speck that has been enlarged.
+    most = max(2.5, 1.6 * pixels[~sized & (bodies.mass > 0)].max(initial=0))
+    most_each = np.where(bodies.drawn_radius > 0, 2.5, most)
+    pixels = np.where(sized, np.minimum(pixels, most_each), np.maximum(pixels, 1.6))
     return Points(x, color, radius, pixels, ids=bodies.ids)
 
 
