@@ -43,6 +43,7 @@ JPL_ASTEROID = f""" Num   Name     Epoch      a          e        i         w   
         COMET.replace("0009P     ", "CK20F030").replace("   7.5  5.2", " " * 11),
         JPL_COMET,
         JPL_ASTEROID,
+        JPL_ASTEROID.replace(" Num   Name    ", "Designation    ").replace("------ --", "-" * 9, 1),
         *(
             f"name,full_name,q,e,i,om,w,{heading}\n, 9P/Our rock,0.5,0.75,30,80,70,{cells}"
             for heading, cells in [
@@ -131,7 +132,7 @@ def test_one_star_is_picked_and_its_planets_keep_their_periods_and_transits(load
         InputError, match=r'more than one star: 2 in all\. Choose one, as in star="K 1"'
     ):
         load(NASA)
-    with pytest.warns(UserWarning, match="left out: K d|at periapsis: K c"):
+    with pytest.warns(UserWarning, match="left out: K d|made up: K c"):
         sim = load(NASA, star="k-1")
     orbits = sim.elements([1, 2], 0)
     assert_close(sim.mass, np.array([1047.57, 1, 2]) / 1047.57, rtol=1e-5)
@@ -156,3 +157,25 @@ def test_jpls_comets_are_at_perihelion_on_their_days(path):
     for k, line in enumerate(path.read_text().splitlines()[2:], 1):
         q, *_, day = map(float, re.findall(r"\d+\.\d+", line))
         assert_close(np.linalg.norm(jostle.load(path, date=day).position[k]), q, rtol=1e-8)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["31-May-20", "10-09-25", "202708", "2027-08-02.5 10:00", "2027-08-02 10:00+25:00"],
+)
+def test_a_date_that_may_mean_another_is_refused(load, text):
+    with pytest.raises(InputError, match="date"):
+        load(ASTEROID, date=text)
+
+
+def test_a_least_mass_is_one_under_either_heading(load):
+    for names, cells in [("pl_bmassj,pl_bmassprov", "1,Msini"), ("pl_msinij", "1")]:
+        sim = load(f"pl_name,pl_orbper,pl_orbincl,st_mass,{names}\nb,10,30,1,{cells}")
+        assert_close(sim.mass[1], 2 / 1047.57, rtol=1e-5)
+
+
+def test_an_asteroid_from_two_catalogues_is_one_body(load):
+    sim = load(ASTEROID)
+    with pytest.warns(UserWarning, match="placed anew"):
+        sim.include(load(JPL_ASTEROID))
+    assert sim.name.tolist() == ["Sun", "(7) Our rock"]

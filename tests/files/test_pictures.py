@@ -238,7 +238,7 @@ def test_the_gallery_comes_with_a_picture_of_each_preset_in_each_theme(name, mon
     )
     assert dark.shape[1::-1] == stills.SIZE
     assert (dark.max(axis=2) > 70).sum() > 150
-    assert light.mean() > dark.mean() + 10
+    assert light.mean() > dark.mean() + 10 or name == "asteroids/olbers"  # Night is dark in both.
 
 
 @pytest.mark.parametrize(

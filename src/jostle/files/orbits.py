@@ -34,7 +34,11 @@ def of_one_star(values: Values, rows: Integers, wanted: Any) -> tuple[Values, In
     known = {"".join(name.casefold().replace("-", " ").split()): name for name in names.tolist()}
     if not (name := known.get("".join(str(wanted).casefold().replace("-", " ").split()))):
         error = unknown("star", str(wanted), [*filter(None, known.values())])
-        raise error if len(str(error)) < 300 else InputError(f"It has no star {wanted!r}.")
+        raise (
+            error
+            if any(known) and len(str(error)) < 300
+            else InputError(f"It has no star {wanted!r}.")
+        )
     return {k: each[hosts == name] for k, each in values.items()}, rows[hosts == name]
 
 

@@ -43,6 +43,7 @@ COLUMNS = {
     **dict.fromkeys(
         (*_TRANSITS, "tperi", "pl_orbtper", "default_flag"), Column("number", blank=True)
     ),
+    **dict.fromkeys(("pl_bmassprov", "planet_status"), Column("text")),
 }
 SPELLINGS = Spellings(COLUMNS)
 
@@ -79,6 +80,8 @@ def _planets(table: Table, star: Any) -> tuple[orbits.Values, Any]:
     values, rows = orbits.of_one_star(elements.values_of(table), table.rows, star)
     blank = np.full(len(rows), np.nan)
     names = values.setdefault("name", np.full(len(rows), ""))
+    if (retracted := values.get("planet_status", blank.astype(str)) == "Retracted").any():
+        warn(f"The claims for these planets have been retracted: {', '.join(names[retracted])}.")
     sized = (values.get("period", blank) > 0) | (values.get("semi_major_axis", blank) > 0)
     order = np.lexsort((values.get("default_flag", blank) != 1, ~sized))
     firsts = order[np.unique(names[order], return_index=True)[1]]
@@ -102,8 +105,10 @@ def make(table: Table, parameters: Mapping[str, Any]) -> NBody:
     blank = np.full(len(rows), np.nan)
     period, a, tilt = (values.get(k, blank) for k in ("period", "semi_major_axis", "inclination"))
     masses = [values.get(f"given_{name}", blank) for name in _MASSES]
-    least = _first_known(*masses[-3:]) / _first_known(abs(np.sin(tilt)), 1).clip(0.01)
-    mass = _first_known(*masses[:-3], least, values["mass"])
+    sine = _first_known(abs(np.sin(tilt)), 1).clip(0.01)
+    is_least = values.get("pl_bmassprov", blank.astype(str)) == "Msini"
+    best = _first_known(*masses[:2]) / np.where(is_least, sine, 1)
+    mass = _first_known(best, *masses[2:-3], _first_known(*masses[-3:]) / sine, values["mass"])
     by_kepler = (2 * np.pi / period) ** 2 * a**3 / GRAVITATIONAL_CONSTANT - mass
     star = _first_known(values["star_mass"], _usual(by_kepler))
     if "star_mass" in given:
@@ -121,7 +126,9 @@ def make(table: Table, parameters: Mapping[str, Any]) -> NBody:
     values |= {"mass": mass, "star_mass": star, "semi_major_axis": a, "eccentricity": e}
     values |= {"inclination": _first_known(tilt, _usual(tilt), 0), "periapsis_argument": omega}
     if (unplaced := np.isnan(passage)).any() and not unplaced.all():
-        warn(f"With no date, these start at periapsis: {', '.join(values['name'][unplaced])}.")
+        warn(
+            f"With no date, the places of these are made up: {', '.join(values['name'][unplaced])}."
+        )
     if not unplaced.all():
         values.setdefault("epoch", 0 * mass + (date := np.floor(np.nanmax(passage)) + 0.5))
         values["periapsis_time"] = _first_known(passage, date)

@@ -20,7 +20,7 @@ _COMET = re.compile(
     r"(?m)^[^\n,;]{0,14}?(-?\d{1,4}) (\d\d) +(\d\d?\.\d+)" + r" +(\d+\.\d+)" * 5
     + r"(?: +(\d{8}))?(?: +-?\d+\.\d){0,2} +(\d*[A-Z](?:-\w+)?/(?: ?\S)+)"
 )  # fmt: skip
-_JPL = re.compile(r"(?m)^( *(?:Num|Designation) .* Epoch .* Node .*)\n(-+(?: -+)+) *\n")
+_JPL = re.compile(r"(?m)^( *(?:Num|Designation)\b.* Epoch .* Node .*)\n(-+(?: -+)+) *\n")
 _IN_MPCORB = {
     "epoch": (20, 25), "M": (26, 35), "w": (37, 46), "Node": (48, 57), "i": (59, 68),
     "e": (70, 79), "a": (92, 103), "Designation": (0, 7), "Name": (166, 194),
@@ -100,7 +100,10 @@ def from_text(text: str, parameters: Mapping[str, Any]) -> NBody:
     text = re.sub(r"\r\n?", "\n", text) if "\r" in text else text
     if found := _JPL.search(text, 0, _HEAD):
         spans = [each.span() for each in re.finditer("-+", found[2])]
-        cells, rows = _cut(text, found.end(), {found[1][a:b].strip(): (a, b) for a, b in spans})
+        columns = {found[1][a:b].strip(): (a, b) for a, b in spans}
+        if not {"Epoch", "e"} <= columns.keys():
+            raise InputError("Its headings don't stand over their dashes, as JPL writes them.")
+        cells, rows = _cut(text, found.end(), columns)
         epoch = _read(cells["Epoch"], rows) + dates.MJD
     elif found := _ASTEROID.search(text, 0, _HEAD):
         cells, rows = _cut(text, found.start(), _IN_MPCORB)
@@ -118,6 +121,8 @@ def from_text(text: str, parameters: Mapping[str, Any]) -> NBody:
     names = np.array(b"")
     for key in (key for key in cells if re.search("Num|Name|Designation", key)):
         names = np.where(cells[key] != b"", cells[key], names)  # The last that isn't blank.
+    if {"Num", "Name"} <= cells.keys():  # As the MPC has it: (85) Io isn't Jupiter's moon.
+        names = np.char.add(np.char.add(b"(", cells["Num"]), np.char.add(b") ", cells["Name"]))
     return orbits.scene(
         values | {"epoch": epoch, "name": np.char.decode(names, "latin-1")}, rows, parameters
     )

@@ -15,9 +15,9 @@ _LEAPS = """1972.5 1973 1974 1975 1976 1977 1978 1979 1980 1981.5 1982.5 1983.5 
     1991 1992.5 1993.5 1994.5 1996 1997.5 1999 2006 2009 2012.5 2015.5 2017""".split()
 _BEFORE = {1900: -2.7, 1910: 10.4, 1920: 21.2, 1930: 24, 1940: 24.3, 1950: 29.1, 1960: 33.2}
 _CALENDAR = re.compile(
-    r"""(?P<year>[-+]?\d{1,4})[-/ ](?P<month>\d\d?|[a-z]{3})[-/ ]+(?P<day>\d\d?(?:\.\d*)?)
+    r"""(?P<year>[-+]\d{1,4}|\d{3,4})[-/ ](?P<month>\d\d?|[a-z]{3})[-/ ]+(?P<day>\d\d?(?:\.\d*)?)
     (?:[t ]\s*(?P<hour>\d\d?)(?::?(?P<minute>\d\d)(?::?(?P<second>\d\d(?:\.\d*)?))?)?)?
-    \s*(?:tdb|tt|(?P<ut>z|utc?|gmt)?(?:(?P<ahead>[-+]\d\d)(?::?(?P<minutes>\d\d))?)?)""",
+    \s*(?:tdb|tt|(?P<ut>z|utc?|gmt)?(?:(?P<ahead>[-+][01]\d)(?::?(?P<minutes>[0-5]\d))?)?)""",
     re.VERBOSE | re.ASCII,
 )
 
@@ -52,20 +52,21 @@ def julian(text: str) -> float:
     text = re.sub(r"^j2000(\.0)?$", str(J2000), text.strip().lower().replace(",", "."))
     if number := re.fullmatch(r"(m?jd)?\s*([-+]?\d+(?:\.\d*)?(?:e\+?\d+)?)\s*(?:tdb)?", text):
         kind, value = number[1], float(number[2])
-        if kind == "mjd" or (not kind and 15_000 <= value < 1e6):
+        if kind == "mjd" or (not kind and 15_000 <= value < 1e5):
             return value + MJD
-        if not (15_000 <= value < 1e8):  # It may be a year.
+        if not ((15_000 if kind else 1e6) <= value < 1e8):  # It may be a year, or a month.
             raise ValueError
         return value if kind or value < 5e6 else from_digits(value)
     if not (found := _CALENDAR.fullmatch(re.sub(r"^(\d{4})(\d\d)(\d\dt)", r"\1-\2-\3", text))):
         raise ValueError
     month = int(found["month"]) if found["month"].isdigit() else _MONTHS.index(found["month"]) + 1
     hour, minute, second = (float(found[part] or 0) for part in ("hour", "minute", "second"))
-    if hour > 24 or minute >= 60 or second >= 61 or float(found["day"]) < 1:
+    day = float(found["day"])
+    if hour > 24 or minute >= 60 or second >= 61 or day < 1 or (day % 1 and found["hour"]):
         raise ValueError
     ahead = found["ahead"] or "+0"
     minute -= 60 * int(ahead) + int(ahead[0] + (found["minutes"] or "0"))
-    moment = from_calendar(int(found["year"]), month, float(found["day"]))
+    moment = from_calendar(int(found["year"]), month, day)
     moment += (3600 * hour + 60 * minute + second) / DAY
     return from_utc(moment) if found["ut"] or found["ahead"] else moment
 
