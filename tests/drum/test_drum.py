@@ -321,3 +321,11 @@ def test_a_start_from_formulas_swings_as_its_mode():
     assert_close(sim.velocity[2, 5], [0.25, 0, 0.25], atol=1e-12)
     with pytest.raises(InputError, match=r"no finite value at x = 0\.5"):
         sim.displacement = "1/r"
+
+
+def test_a_scene_says_that_it_lacks_a_start_whose_formula_was_cleared(tmp_path):
+    drum = jostle.preset("drum/lattice", displacement="x*y")
+    drum.set(displacement=None)
+    drum.advance(1)
+    with pytest.warns(UserWarning, match="For the present state"):
+        drum.save(tmp_path / "drum.toml")

@@ -159,3 +159,21 @@ def test_the_mean_anomaly_keeps_its_digits_as_e_nears_1(gap):
 def test_a_body_that_falls_straight_has_a_mean_anomaly():
     sim = jostle.NBody([[0, 0], [1, 0]], [[0, 0], [1, 0]], mass=[1, 0])
     assert_close(np.radians(sim.elements(1)["mean_anomaly"]), np.pi / 2 - 1)
+
+
+def test_a_name_that_is_used_again_takes_no_formula_with_it():
+    sim = merging(measure={"gone": 'x("c")', "kept": 'y("d")'})
+    sim.remove("c")
+    sim.edit("d", name="c")
+    data = sim.record(0.1, 0.1)
+    assert "gone" not in data
+    assert_close(data["kept"], [20, 20])
+
+
+def test_two_orbits_about_a_pair_though_one_passes_close():
+    sim = jostle.NBody([[0, 0, 0]])
+    sim.add_orbit(0, 1, mass=1)
+    planets = sim.add_orbit([0, 1], [10, 20], [0, 0.98])
+    assert_close(sim.elements(planets, [0, 1])["semi_major_axis"], [10, 20], rtol=1e-9)
+    own = sim.add_orbit([0, 1], [0.1, 0.2])
+    assert_close(sim.elements(own, [0, 1])["semi_major_axis"], [0.1, 0.2], rtol=1e-9)

@@ -211,9 +211,11 @@ def test_ctrl_c_leaves_a_state_on_the_unbroken_run(name):
     threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         sim.advance(1e9)
-    end = sim.time + 0.05
-    sim.advance_to(end)
-    unbroken.advance_to(end)
+    for end in (sim.time + 0.05, sim.time + 0.5):
+        sim.advance_to(end)
+        unbroken.advance_to(end)
+        np.testing.assert_array_equal(sim.position, unbroken.position)
+    # Until a step of blocks has passed, only the run that tried it knows that it was given up.
     assert_identical(sim, unbroken)
 
 

@@ -168,7 +168,10 @@ class Drum(Simulation[DrumParameters, State]):
         if abs(motion).max() > _LARGEST:
             raise InputError(f"Displacements and velocities must stay below {_LARGEST:g} in size.")
         lattice = lattice or self.state.lattice
-        self._commit(lattice.parameters, self.state.restarted(lattice, motion))
+        # Its parameters no longer tell how it started, once a start's formula has been cleared.
+        old, new = self.parameters, lattice.parameters
+        cleared = any(getattr(old, name) and not getattr(new, name) for name in STARTS)
+        self._commit(new, self.state.restarted(lattice, motion), by_hand=cleared)
 
     def _array(self, name: str) -> NDArray[Any]:
         if name == "outline":

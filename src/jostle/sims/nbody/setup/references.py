@@ -85,9 +85,11 @@ def in_a_view(view: View, meaning: Meaning, change: Callable[[str], str]) -> Vie
 
 def after_edit(old: Bodies, new: Bodies, body: Body) -> Body:
     """Its id, if what it was called would no longer find it."""
-    if (row := row_of(old, body)) is None or (there := row_of(new, float(old.ids[row]))) is None:
+    if (row := row_of(old, body)) is None:
         return body
-    return body if row_of(new, body) == there else float(old.ids[row])
+    own = float(old.ids[row])
+    there = row_of(new, own)
+    return body if there is not None and row_of(new, body) == there else own
 
 
 def in_a_table(bodies: Bodies, body: Body) -> Body:

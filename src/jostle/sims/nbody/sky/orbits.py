@@ -107,7 +107,9 @@ def _partners(
         found = _with_companions(state, rows, found[found >= 0], moving)
     else:
         distance = np.linalg.norm(x[rows] - x[about], axis=1) if len(about) == len(rows) else 0.0
-        found = members(state, about, len(rows), distance)
+        # One that is outside a binary shows that it is meant, though another is passing close.
+        binary = b.mass[about].min() > _COMPANION * b.mass[about].max() and len(about) == 2
+        found = members(state, about, len(rows), np.max(distance) if binary else distance)
     centres = Centres.of(state, found)
     apart = (x[rows] != centres.position).any(axis=1) & (found != rows[:, None]).all(axis=1)
     for k in np.flatnonzero(~((centres.mu(state, b, rows) > 0) & apart))[:1]:
