@@ -116,7 +116,7 @@ def test_errors_are_shown_in_words(lab, experiment):
     expect(page.get_by_role("status")).to_contain_text("hit head-on")
     expect(page.get_by_role("button", name="Play", exact=True)).to_be_visible()
     softening = enter(page, "Softening", "-1")
-    expect(page.get_by_role("status")).to_contain_text("softening can't be '-1'")
+    expect(page.get_by_role("status")).to_contain_text("Softening can't be '-1'")
     expect(softening).to_have_value("0")
     page.keyboard.press("r")
     wait_until(lambda: clock(page) == 0)

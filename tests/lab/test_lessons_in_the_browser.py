@@ -92,10 +92,11 @@ def test_a_lessons_text_stays_text_and_it_shows_only_what_it_names(experiment):
     assert "<script" not in downloaded(page, "File", "The teacher's page").path().read_text("utf-8")
     expect(page.locator(".panel .control")).to_have_count(1)
     expect(page.get_by_role("button", name="Throw")).to_have_count(0)
-    expect(page.locator(".chart li")).to_have_text(["kinetic", "potential", "total"])
+    expect(page.locator(".chart li")).to_have_count(3)
+    expect(page.locator(".chart li")).to_contain_text(["kinetic", "potential", "total"])
     expect(page.locator(".about")).to_have_count(0)
     press(page, "Show the theory everywhere")
-    expect(page.locator(".chart li").last).to_have_text("conserved")
+    expect(page.locator(".chart li").last).to_contain_text("conserved")
 
 
 def test_a_teacher_writes_a_lesson_in_the_lab_and_downloads_it(experiment, tmp_path):

@@ -37,7 +37,7 @@ def _(sim):
     sim
 """
 CELLS = [
-    AS_IN_COLAB + "import jostle\nsim = jostle.preset('nbody/sandbox')\nsim",
+    AS_IN_COLAB + "import jostle\nsim = jostle.preset('nbody/sandbox')\nsim.add([0, 0])\nsim",
     "print('watched until', sim.time)",
     "sim.add([1, 2], name='Vega')\nsim.set(G=7)",
     "print('has', len(sim.mass), 'bodies and G =', sim.parameters.G)",
@@ -109,7 +109,7 @@ def test_python_and_the_view_follow_each_other(jupyter, browser, tmp_path):
         prompt = page.locator(".jp-CodeCell").nth(3).locator(".jp-InputPrompt")
         before, output = prompt.inner_text(), run(3)
         wait_until(lambda: prompt.inner_text() not in (before, "[*]:"))
-        return "has 2 bodies and G = 3.0" in output.inner_text()
+        return "has 3 bodies and G = 3.0" in output.inner_text()
 
     wait_until(python_has_heard)
     recorded = run(4)

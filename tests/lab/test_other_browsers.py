@@ -38,7 +38,7 @@ def test_it_draws_listens_and_takes_gestures_and_files(kind, lab, live, tmp_path
             wait_until(lambda: browser.run("location.pathname") == f"/{path}")
             browser.run(WATCH)
             wait_until(
-                lambda: browser.run('document.querySelector("[role=timer]")?.dataset.time > 0')
+                lambda: browser.run('document.querySelector("[role=timer]")?.dataset.time >= 0')
             )
             if not browser.run("!!window.sizes"):  # It had not finished arriving.
                 browser.run(WATCH)
@@ -53,6 +53,7 @@ def test_it_draws_listens_and_takes_gestures_and_files(kind, lab, live, tmp_path
         wait_until(lambda: live().parameters.units == "si")
 
         opened("drum/lattice")
+        wait_until(lambda: browser.run('document.querySelector("[role=timer]").dataset.time > 0'))
         shown = np.asarray(Image.open(io.BytesIO(browser.screenshot())).convert("RGB"))
         assert (shown[150:650, 200:800].max(axis=2) > 120).mean() > 0.02
         browser.click("[title^=Hear]")

@@ -168,7 +168,7 @@ plot = { x = "time", y = "energy" }
         ("controls", "control", "Line 9: Unknown key 'control'. Did you mean 'controls'"),
         ("energy < 0", "enrgy < 0", "Line 13: .*Did you mean 'energy'"),
         ("run = 2", "run = -2", "Line 15: .*above 0"),
-        ("run = 2", "run = 'x(7)'", "Line 15: The event"),
+        ("run = 2", "run = 'x(7)'", "Line 15: .* There is no body 7"),
         ("run = 2", "choices = ['a']", "Line 14: .*need a question"),
         ("G = 2", "softening = -1", "Line 16: softening"),
         ('goal = "speed', 'gaol = "speed', "Line 17: Unknown key 'gaol'. Did you mean 'goal'"),

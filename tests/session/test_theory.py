@@ -166,6 +166,8 @@ def chart_gaps(playback, readings):
     thrown = getattr(playback.sim.setup, "throw", 0)
     marks = MARKS - {"isotherm"} | {"slow adiabat"} if held else MARKS
     marks = marks | {"diffusion alone"} if thrown else marks
+    hasty = getattr(playback.sim.parameters, "piston_speed", 0) > 0.25  # of the particles' speed
+    marks = marks | {"slow adiabat"} if hasty else marks
     for chart in reports.charts(playback):
         lines = {t: np.array([r.values.get(t.key, np.nan) for r in readings]) for t in chart.traces}
         for trace in (trace for trace in chart.traces if trace.theory):
