@@ -7,19 +7,19 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-import platformdirs
+
+def _users(kind: str) -> Path:
+    import platformdirs
+
+    return getattr(platformdirs, f"user_{kind}_path")("jostle", appauthor=False)
 
 
 def cache_folder() -> Path:
-    return Path(
-        os.environ.get("JOSTLE_CACHE") or platformdirs.user_cache_path("jostle", appauthor=False)
-    )
+    return Path(os.environ.get("JOSTLE_CACHE") or _users("cache"))
 
 
 def data_folder() -> Path:
-    return Path(
-        os.environ.get("JOSTLE_DATA") or platformdirs.user_data_path("jostle", appauthor=False)
-    )
+    return Path(os.environ.get("JOSTLE_DATA") or _users("data"))
 
 
 @cache

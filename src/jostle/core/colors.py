@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from jostle.core import host
 from jostle.core.errors import InputError
 from jostle.core.validation import Floats, per_particle
 
@@ -23,9 +24,7 @@ def named(text: str) -> Floats:
     code = text.lower().replace(" ", "")
     if digits := re.fullmatch("(?:#|0x)?([0-9a-f]{6})", code):
         return from_hex(digits[1])[0]
-    from PIL import ImageColor
-
-    return np.clip(ImageColor.getrgb(code)[:3], 0, 255) / 255
+    return np.clip(host.css_color(code), 0, 255) / 255
 
 
 def checked(value: Any, count: int, *, unset: bool = False) -> Floats:

@@ -5,13 +5,13 @@ import threading
 import time
 from contextlib import suppress
 
-import psutil
-
 _BETWEEN_LOOKS = 0.3  # seconds
 
 
 def end_with(parent: int) -> None:
     """One that is killed outright can't stop its helpers, so they watch for that."""
+
+    import psutil
 
     def watch() -> None:
         with suppress(psutil.NoSuchProcess):

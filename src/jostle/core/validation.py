@@ -8,9 +8,9 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import psutil
 from numpy.typing import ArrayLike, NDArray
 
+from jostle.core import host
 from jostle.core.errors import InputError
 
 Floats = NDArray[np.float64]
@@ -38,7 +38,7 @@ def require_memory(size: float, what: str) -> None:
             f"{what} would need about {size / 1e6:,.0f} MB of memory, and this lab allows "
             f"{_budget.get() / 1e6:,.0f} MB for each experiment. Use a smaller size."
         )
-    free = psutil.virtual_memory().available if size > _TRIFLE else math.inf
+    free = host.free_memory() if size > _TRIFLE else math.inf
     if size > free:
         raise InputError(
             f"{what} would need about {size / 1e9:,.1f} GB of memory, "

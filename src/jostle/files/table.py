@@ -10,9 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow
-from pyarrow import compute
-from pyarrow import csv as arrow
 
 from jostle.core import pool
 from jostle.core.errors import InputError
@@ -21,6 +18,7 @@ from jostle.core.validation import Integers, require_memory
 from jostle.files.atomic import replacing
 from jostle.files.tables import cells, rows
 from jostle.files.tables.layouts import layouts
+from jostle.files.tables.texts import Texts
 
 _HEAD = 100_000  # characters, within which the heading must come
 _BLOCK = 4_000_000
@@ -129,27 +127,15 @@ def _blocks(text: str) -> list[slice]:
     return [slice(*ends) for ends in pairwise([*cuts, len(text)])]
 
 
-def _parsed(text: str, delimiter: str, width: int) -> tuple[Any, list[Any]]:
-    """The rows of this width, as a table of text, and the others."""
+def _parsed(text: str, delimiter: str, width: int) -> tuple[list[Texts], dict[int, str]]:
     text = _singly_spaced(text) if delimiter == " " else text
-    names, ragged = [*map(str, range(width))], list[Any]()
-
-    def set_aside(row: Any) -> str:
-        ragged.append(row)
-        return "skip"
-
-    reading = arrow.ReadOptions(column_names=names, use_threads=False, block_size=5 * _BLOCK)
-    parsing = arrow.ParseOptions(delimiter=delimiter, invalid_row_handler=set_aside)
-    parsing.ignore_empty_lines = False
     if '"' in text:
-        parsing.newlines_in_values = True
-        if ' "' in text:  # Arrow takes a quote as one only at the very start of its cell.
+        if ' "' in text:  # A quote is taken as one only at the very start of its cell.
             text = re.sub(rf'(?<![^{delimiter}\r\n]) *+("(?:[^"]++|"")*+")', r"\1", text)
         text += _END if text.endswith("\n") else "\n" + _END
-    as_text = arrow.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, "string"))
     try:
-        return arrow.read_csv(pyarrow.py_buffer(text.encode()), reading, parsing, as_text), ragged
-    except pyarrow.ArrowInvalid:
+        return cells.text_type().parsed(text, delimiter, width)
+    except ValueError:
         raise InputError(_TOO_LONG) from None
 
 
@@ -157,9 +143,9 @@ def _cells(text: str, heading: rows.Heading, delimiter: str) -> list[rows.Cells]
     width, parts, before = len(heading.names), [], 0
     if width > _USUAL_WIDTH:  # Each blank or short line takes the room of a whole row.
         require_memory(16 * width * (text.count("\n") or text.count("\r")), "This table")
-    for table, ragged in pool.each(lambda b: _parsed(text[b], delimiter, width), _blocks(text)):
-        count, odd = len(table) + len(ragged), {row.number: row.text for row in ragged}
-        if (odd[count] if count in odd else table[-1][-1].as_py()).endswith("\n" + _END):
+    for table, odd in pool.each(lambda b: _parsed(text[b], delimiter, width), _blocks(text)):
+        count = len(table[0]) + len(odd)
+        if (odd[count] if count in odd else table[-1][-1]).endswith("\n" + _END):
             raise InputError(f"A quote in row {before + count} is never closed.")
         split = ((before + k, row) for k in odd for _, row in _rows(odd[k], delimiter))
         own = np.delete(np.arange(1, count + 1), [k - 1 for k in odd]) + before
@@ -168,13 +154,13 @@ def _cells(text: str, heading: rows.Heading, delimiter: str) -> list[rows.Cells]
     return parts
 
 
-def _refuse_swallowed_rows(table: Any, numbers: Integers, delimiter: str) -> None:
+def _refuse_swallowed_rows(table: list[Texts], numbers: Integers, delimiter: str) -> None:
     """A quote left open may be closed by another, rows later. Then a cell has rows in it."""
     cell = rf"[^\n\{delimiter}]*"
-    row = rf"\n{cell}(\{delimiter}{cell}){{{min(table.num_columns - 1, 500)},}}"
-    for column in table.columns:
-        for index in np.flatnonzero(compute.match_substring(column, "\n")).tolist():
-            lines = column[index].as_py() + delimiter * (table.num_columns // 2)
+    row = rf"\n{cell}(\{delimiter}{cell}){{{min(len(table) - 1, 500)},}}"
+    for column in (each for each in table if each.may_hold("\n")):
+        for index in np.flatnonzero(column.match("\n")).tolist():
+            lines = column[index] + delimiter * (len(table) // 2)
             if (found := re.search(row, lines)) and rows.count_of_numbers(
                 found[0].split(delimiter)
             ) > 1:

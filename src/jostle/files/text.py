@@ -1,7 +1,6 @@
 """Bytes to text, in whatever encoding an editor or a spreadsheet saved them."""
 
 import logging
-from typing import cast
 
 from bs4.dammit import UnicodeDammit
 
@@ -9,6 +8,6 @@ from bs4.dammit import UnicodeDammit
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 
-def decoded(content: bytes | memoryview) -> str:
+def decoded(content: bytes) -> str:
     encodings = ["utf-8", "cp1252", "latin-1"]
-    return UnicodeDammit(cast(bytes, content), user_encodings=encodings).unicode_markup or ""
+    return UnicodeDammit(content, user_encodings=encodings).unicode_markup or ""

@@ -9,15 +9,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pyarrow
 from numpy.typing import NDArray
-from pyarrow import compute
 
-from jostle.core import colors, pool
+from jostle.core import colors, host, pool
 from jostle.core.errors import InputError
 from jostle.core.simulation import Columns
-from jostle.core.validation import Integers, require_memory
+from jostle.core.validation import Integers
 from jostle.files.tables.headings import Found
+from jostle.files.tables.texts import Texts
 from jostle.view import colormaps
 
 _FORMULA = re.compile(r"'*[=+\-@＝＋－＠\t\r]")
@@ -42,21 +41,20 @@ _NUMBER = {
 @dataclass(frozen=True)
 class RawColumn:
     found: Found
-    cells: Any  # Arrow's chunks of text
+    cells: Texts
     rows: Integers
 
     def where(self, index: int, shown: str = "") -> str:
-        shown = shown or self.cells[index].as_py().strip()[:40]
+        shown = shown or self.cells[index].strip()[:40]
         return f"{shown!r} in row {self.rows[index]}, column {self.found.name}"
 
 
-def _joined(chunk: Any) -> NDArray[np.uint8]:
-    """All its cells, end to end: far quicker to search than each in turn."""
-    return np.frombuffer(chunk.buffers()[2] or b"", np.uint8)
+def text_type() -> type[Texts]:
+    if host.IN_BROWSER:
+        return Texts
+    from jostle.files.tables.arrow import ArrowTexts
 
-
-def _holds(chunk: Any, character: str) -> bool:
-    return bool((_joined(chunk) == ord(character)).any())
+    return ArrowTexts
 
 
 def shield(text: str, formulas: bool = True) -> str:
@@ -102,14 +100,14 @@ def is_number(cell: str) -> bool:
 
 def decimal_mark(columns: list[RawColumn], delimiter: str) -> str:
     """The mark that the whole table uses. One cell that only it can explain settles it."""
-    chunks = [chunk for column in columns for chunk in column.cells.chunks]
-    marks = set().union(*pool.each(lambda chunk: {m for m in ".," if _holds(chunk, m)}, chunks))
+    chunks = [chunk for column in columns for chunk in column.cells.chunks()]
+    marks = set().union(*pool.each(lambda chunk: {m for m in ".," if chunk.may_hold(m)}, chunks))
     if not marks or (delimiter != ";" and "," not in marks):
         return "."
     proof: dict[str, str] = {}
     ambiguous: tuple[str, str] | None = None
     for column in columns:
-        for index, cell in enumerate(each.as_py().strip() for each in column.cells):
+        for index, cell in enumerate(column.cells[k].strip() for k in range(len(column.cells))):
             if marks <= proof.keys():
                 break
             if proof and not any(mark in cell for mark in ".," if mark not in proof):
@@ -132,29 +130,21 @@ def decimal_mark(columns: list[RawColumn], delimiter: str) -> str:
     return next(iter(proof), ",")
 
 
-def _floats(chunk: Any, mark: str) -> Any:
-    """Arrow reads the plain spellings, just as `_number` would."""
-    plain = compute.utf8_trim_whitespace(chunk) if _holds(chunk, " ") else chunk
-    if mark == ",":
-        codes = _joined(plain)  # A comma and a point differ in one bit.
-        swapped = pyarrow.py_buffer(codes ^ (codes | 2 == ord(".")).view(np.uint8) * 2)
-        plain = pyarrow.StringArray.from_buffers(
-            len(plain), plain.buffers()[1], swapped, offset=plain.offset
-        )
+def _floats(chunk: Texts, mark: str) -> Any:
     try:
-        return plain.cast("double")
-    except pyarrow.ArrowInvalid:
-        return [_number(cell.strip(), mark) for cell in chunk.to_pylist()]
+        return chunk.floats(mark)
+    except ValueError:
+        return [_number(cell.strip(), mark) for cell in chunk.tolist()]
 
 
 def _numbers(column: RawColumn, mark: str) -> NDArray[Any]:
-    values = np.concatenate(pool.each(lambda chunk: _floats(chunk, mark), column.cells.chunks))
+    values = np.concatenate(pool.each(lambda chunk: _floats(chunk, mark), column.cells.chunks()))
     unread = np.flatnonzero(~np.isfinite(values))
     if column.found.column.blank and len(unread):
-        words = compute.utf8_lower(compute.utf8_trim_whitespace(column.cells.take(unread)))
-        unread = unread[~np.asarray(compute.is_in(words, pyarrow.array(ABSENT)))]
+        words, places = column.cells.take(unread).coded()
+        unread = unread[np.take([word.strip().lower() not in ABSENT for word in words], places)]
     for index in unread[:1].tolist():
-        if not column.cells[index].as_py().strip():
+        if not column.cells[index].strip():
             raise InputError(f"Row {column.rows[index]}, column {column.found.name} is empty.")
         raise InputError(f"{column.where(index)} is not a finite number.")
     least = column.found.least
@@ -175,28 +165,27 @@ def _color(cell: str) -> Any:
 
 def _words(column: RawColumn, meaning: Callable[[str], Any], otherwise: str) -> NDArray[Any]:
     """Each distinct cell is read once."""
-    coded, values = column.cells.combine_chunks().dictionary_encode(), []
-    for cell in coded.dictionary.to_pylist():
+    (words, places), values = column.cells.coded(), []
+    for k, cell in enumerate(words):
         try:
             values.append(meaning(cell.strip()))
         except ValueError:
-            raise InputError(
-                f"{column.where(column.cells.index(cell).as_py())} {otherwise}"
-            ) from None
-    return np.array(values).take(np.asarray(coded.indices), axis=0)
+            raise InputError(f"{column.where(int(np.argmax(places == k)))} {otherwise}") from None
+    return np.array(values).take(places, axis=0)
 
 
 def _colors(column: RawColumn) -> NDArray[Any]:
     """Numbers are places on a colour map: from 0 to 1, or else from the least to the greatest."""
-    texts = compute.utf8_trim_whitespace(column.cells)
+    texts = column.cells.trimmed()
     coded, numeric = (
-        compute.all(compute.match_substring_regex(texts, f"^({pattern})?$")).as_py()
-        for pattern in ("[[:xdigit:]]{6}", r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d\d?)?")
+        texts.match(f"^({pattern})?$").all()
+        for pattern in ("[0-9a-fA-F]{6}", r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d\d?)?")
     )
     if coded or not numeric:
         return _words(column, _color, "is no colour. Try red, or #ff8800.")
-    given = np.asarray(compute.not_equal(texts, ""))
-    places = np.asarray(compute.replace_substring(texts.filter(given), ",", ".").cast("double"))
+    given = ~texts.equal("")
+    words, indices = texts.take(np.flatnonzero(given)).coded()
+    places = np.take([*map(plain_number, words)], indices)
     low, high = places.min(), places.max()
     low, high = (0, 1) if low >= 0 and high <= 1 else (low, high)
     shades = np.full((len(given), 3), colors.UNSET)
@@ -205,14 +194,8 @@ def _colors(column: RawColumn) -> NDArray[Any]:
 
 
 def _texts(column: RawColumn) -> NDArray[Any]:
-    texts = compute.utf8_trim_whitespace(column.cells.combine_chunks())
-    if _holds(texts, "'"):
-        texts = pyarrow.array([*map(_unshielded, texts.to_pylist())], "string")
-    width = max(compute.max(compute.utf8_length(texts)).as_py(), 1)
-    require_memory(10 * width * len(texts), "This table")
-    # Padded, they are NumPy's own layout, with no Python object for each.
-    padded = _joined(compute.utf8_rpad(texts.cast("large_string"), width, "\0"))
-    return np.array([str(padded.data, "utf-8")], f"U{width * len(texts)}").view(f"U{width}")
+    texts = column.cells.trimmed()
+    return (texts.of(map(_unshielded, texts.tolist())) if texts.may_hold("'") else texts).array()
 
 
 def is_numeric(found: Found) -> bool:

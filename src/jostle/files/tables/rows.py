@@ -4,11 +4,10 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
-import pyarrow
-from pyarrow import compute
 
 from jostle.core import pool
 from jostle.core.errors import AmbiguousError, InputError, warn
@@ -16,9 +15,10 @@ from jostle.core.simulation import AnySimulation, Columns
 from jostle.core.validation import Integers
 from jostle.files.tables import cells, headings, units
 from jostle.files.tables.layouts import Layout, layouts
+from jostle.files.tables.texts import Texts
 
 Row = tuple[int, list[str]]  # one that holds anything, as a spreadsheet numbers it
-Cells = tuple[Any, Integers]  # an Arrow table of text, and the number of each of its rows
+Cells = tuple[list[Texts], Integers]  # columns, and the number of each of their rows
 MOST_TITLE_ROWS = 1000
 _DIMENSIONS = {
     "length": "{length}",
@@ -241,47 +241,48 @@ def padded(heading: Heading, rows: Iterable[Row]) -> Cells:
             )
         numbers.append(number)
         kept.append(row + [""] * (width - len(row)))
-    columns = {str(k): pyarrow.array([row[k] for row in kept], "string") for k in range(width)}
-    return pyarrow.table(columns), np.array(numbers, dtype=np.int64)
+    columns = [cells.text_type().of(row[k] for row in kept) for k in range(width)]
+    return columns, np.array(numbers, dtype=np.int64)
 
 
-def _data_rows(heading: Heading, table: Any, numbers: Integers) -> Cells:
+def _taken(table: list[Texts], numbers: Integers, places: Integers) -> Cells:
+    return [column.take(places) for column in table], numbers[places]
+
+
+def _data_rows(heading: Heading, table: list[Texts], numbers: Integers) -> Cells:
     """Without titles, blank rows, comments, and the heading wherever it is repeated."""
-    first, keep = compute.utf8_ltrim_whitespace(table[0]), numbers > heading.number
-    starts = ("#", heading.names[0].strip() or "#")
-    odd = [compute.equal(first, ""), *(compute.starts_with(first, each) for each in starts)]
+    first, keep = table[0].trimmed(end=False), numbers > heading.number
+    odd = [first.equal(""), *map(first.start_with, ("#", heading.names[0].strip() or "#"))]
     if not len(suspects := np.flatnonzero(np.any(odd, axis=0))) and keep.all():
         return table, numbers
-    mark, *rest = (compute.utf8_trim_whitespace(column) for column in table.take(suspects).columns)
+    mark, *rest = (column.take(suspects).trimmed() for column in table)
     # A colour, or a spreadsheet's #DIV/0!, starts with the same mark as a comment.
-    alone = np.all([compute.equal(column, "") for column in rest], axis=0)
-    idle = alone & np.asarray(compute.match_substring_regex(mark, "^(#|$)"))
-    idle |= np.asarray(compute.starts_with(first.take(suspects), "# "))
+    alone = np.all([column.equal("") for column in rest], axis=0)
+    idle = alone & mark.match("^(#|$)") | first.take(suspects).start_with("# ")
     if heading.spaced:
-        idle |= np.asarray(compute.equal(mark, "#"))
-    same = map(compute.equal, [mark, *rest], map(str.strip, heading.names))
-    keep[suspects[idle | np.all([*same], axis=0)]] = False
-    return table.filter(keep), numbers[keep]
+        idle |= mark.equal("#")
+    same = [c.equal(name.strip()) for c, name in zip([mark, *rest], heading.names, strict=True)]
+    keep[suspects[idle | np.all(same, axis=0)]] = False
+    return _taken(table, numbers, np.flatnonzero(keep))
 
 
-def _refuse_totals(table: Any, numbers: Integers) -> None:
+def _refuse_totals(table: list[Texts], numbers: Integers) -> None:
     """A spreadsheet's sums may be labelled in any column."""
-    last = [[*row.values()] for row in table[-_LAST_ROWS:].to_pylist()]
-    for number, row in zip(numbers[-_LAST_ROWS:], last, strict=True):
-        for k, cell in enumerate(row):
-            if re.fullmatch(cells.TOTAL, cell.casefold().strip(" :=*")):
-                # A word that fills a column is a value, such as "mean" for a kind of radius.
-                repeats = compute.sum(compute.equal(table[k], cell)).as_py()
-                if repeats == 1 or "total" in cell.casefold():
-                    raise InputError(
-                        f"{cell.strip()!r} in row {number} looks like a row of totals. "
-                        "Delete or rename it."
-                    )
+    for index, column in product(range(len(numbers))[-_LAST_ROWS:], table):
+        word = (cell := column[index]).casefold()
+        # A word that fills a column is a value, such as "mean" for a kind of radius.
+        if re.fullmatch(cells.TOTAL, word.strip(" :=*")) and (
+            "total" in word or column.equal(cell).sum() == 1
+        ):
+            raise InputError(
+                f"{cell.strip()!r} in row {numbers[index]} looks like a row of totals. "
+                "Delete or rename it."
+            )
 
 
 def _refuse_a_bare_total(columns: list[cells.RawColumn], values: Columns) -> None:
     for names in (each for each in columns if each.found.name == "name" and len(each.rows) > 2):
-        bare = not names.cells[-1].as_py().strip() and values["name"][:-1].astype(object).all()
+        bare = not names.cells[-1].strip() and values["name"][:-1].astype(object).all()
         mass = values.get("mass", np.zeros(1))
         if bare and mass[-1] and np.isclose(mass[-1], mass[:-1].sum(), 1e-3, 0):
             raise InputError(
@@ -290,10 +291,10 @@ def _refuse_a_bare_total(columns: list[cells.RawColumn], values: Columns) -> Non
             )
 
 
-def _refuse_a_trajectory(heading: Heading, table: Any) -> None:
+def _refuse_a_trajectory(heading: Heading, table: list[Texts]) -> None:
     used = {one.place for one in heading.found}
     for k, name in enumerate(heading.names):
-        if k not in used and headings.is_clock(name) and len(compute.unique(table[k])) > 1:
+        if k not in used and headings.is_clock(name) and not table[k].equal(table[k][0]).all():
             raise InputError(
                 f"Column {name.strip()!r} has several times, and a start is one moment. Keep the "
                 "rows of one time, or rename the column to have it left out."
@@ -304,9 +305,10 @@ def _data(heading: Heading, parts: list[Cells]) -> Cells:
     parts = pool.each(lambda part: _data_rows(heading, *part), [p for p in parts if len(p[1])])
     if not any(len(numbers) for _, numbers in parts):
         return padded(heading, [])
-    table, numbers = pyarrow.concat_tables(p[0] for p in parts), np.hstack([p[1] for p in parts])
+    tables, rows = zip(*parts, strict=True)
+    table, numbers = [*map(cells.text_type().joined, zip(*tables, strict=True))], np.hstack(rows)
     if (np.diff(numbers) < 0).any():
-        table, numbers = table.take(np.argsort(numbers)), np.sort(numbers)
+        table, numbers = _taken(table, numbers, np.argsort(numbers))
     _refuse_totals(table, numbers)
     _refuse_a_trajectory(heading, table)
     return table, numbers
