@@ -1,7 +1,6 @@
 import signal
 from collections import Counter
 
-import kernel_calls
 import pytest
 from hypothesis import settings
 
@@ -51,10 +50,3 @@ def data_folder(tmp_path, monkeypatch):
 def ctrl_c_interrupts():
     """A shell's background job inherits an ignored SIGINT."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
-
-
-@pytest.fixture(autouse=True)
-def a_site_would_have_its_kernels():
-    yield
-    found, kernel_calls.unserved[:] = kernel_calls.unserved[:], []
-    assert not found, "Add these to publish/signatures.txt."

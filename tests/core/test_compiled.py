@@ -26,7 +26,8 @@ def number():
     return constants.NUMBER + TABLE[0] + 1000
 """,
     "near/caller.py": """
-from jostle.core.compiled import kernel, on_compile
+from jostle.core.compiled import kernel
+from jostle.core.kernels.store import on_compile
 from far.callee import number
 from far.constants import RECORD
 @kernel
@@ -72,11 +73,10 @@ DAMAGE = {
 }
 
 
-@pytest.mark.parametrize("suffix", [".nbi", ".nbc"])
-def test_a_damaged_cache_is_mended(start, tmp_path, suffix):
+def test_a_damaged_cache_is_mended(start, tmp_path):
     start()
     for damage in DAMAGE.values():
-        for path in (tmp_path / "cache").rglob(f"*{suffix}"):
+        for path in (tmp_path / "cache").glob("kernels/*"):
             path.write_bytes(damage(path.read_bytes()))
         assert start() == "2222 compiled"
     assert start() == "2222 loaded"
@@ -100,7 +100,8 @@ def test_a_damaged_list_of_presets_is_made_again(tmp_path):
 RIVAL = """
 import os, sys, numba.extending
 from jostle.core import claims
-from jostle.core.compiled import kernel, on_compile
+from jostle.core.compiled import kernel
+from jostle.core.kernels.store import on_compile
 
 def obey():
     print("compiling", flush=True)

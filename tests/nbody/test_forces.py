@@ -174,5 +174,5 @@ def test_the_neighbour_search_finds_exactly_the_overlaps(count, seed, on_a_grid)
     tree, found = bvh.build(boxes), np.empty(count + 1, dtype=np.int64)
     for i in range(count):
         expected = (abs(centre - centre[i]) <= reach + reach[i]).all(axis=1)
-        near = bvh.overlapping(tree, boxes, i, found)
+        near = bvh.overlapping.dispatcher(tree, boxes, i, found)
         assert sorted(found[:near]) == np.flatnonzero(expected).tolist()

@@ -1,5 +1,9 @@
 """The tree against the direct sum."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from crowds import crowd, rms_error
@@ -9,6 +13,7 @@ from support import assert_close
 
 import jostle
 from jostle import NBody
+from jostle.core.compiled import LANES
 from jostle.sims.nbody.forces import direct
 from jostle.sims.nbody.forces.tree import cells, expansions
 from jostle.testing import assert_identical
@@ -213,3 +218,10 @@ def test_the_expansions_converge_at_their_order(order):
         return np.linalg.norm(field - d / (d @ d + 0.25) ** 1.5)
 
     assert np.log2(error(0.1) / error(0.05)) == pytest.approx(order, abs=0.1)
+
+
+@pytest.mark.timeout(900)
+def test_it_holds_with_the_other_processors_count_of_lanes():
+    """Eight on x86-64, and four elsewhere."""
+    line = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "tolerance_is_kept or awkward"]
+    subprocess.run(line, env=os.environ | {"_JOSTLE_LANES": str(12 - LANES)}, check=True)

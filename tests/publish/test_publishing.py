@@ -1,90 +1,29 @@
 """All of publishing that needs no site to be built."""
 
-import ast
 import hashlib
 import json
-import re
 import subprocess
 import sys
 from importlib import import_module
 from pathlib import Path
 
 import pytest
-from kernel_calls import LISTED
-from numba.core.registry import CPUDispatcher
 
 import jostle
-from jostle.publish import exhibits, folder, parts, signatures
-from jostle.publish.browser import kinds
-from jostle.publish.webassembly import SOURCES
+from jostle.publish import exhibits, folder, parts
 from jostle.session import fitting
 
 ROOT = Path(__file__).parents[2]
 
 
-def kernels_that_python_names(path):
-    name = ".".join(path.relative_to(ROOT / "src").with_suffix("").parts)
-    module = import_module(name.removesuffix(".__init__"))
-    waiting = [ast.parse(path.read_text("utf-8"))]
-    while waiting:
-        node = waiting.pop()
-        decorators = " ".join(map(ast.unparse, getattr(node, "decorator_list", [])))
-        if not re.search("kernel|formula|pair_term", decorators):
-            waiting += ast.iter_child_nodes(node)
-        if isinstance(node, ast.Call):
-            value = module
-            for part in ast.unparse(node.func).split("."):
-                value = getattr(value, part, None)
-            if isinstance(value, CPUDispatcher):
-                yield f"{value.py_func.__module__}.{value.__name__}"
-
-
-def test_each_kernel_that_python_calls_is_listed_though_no_test_may_reach_it():
-    folders = [ROOT / "src/jostle" / name for name in ("core", "files", "numerics", "sims", "view")]
-    paths = [path for each in folders for path in each.rglob("*.py")]
-    called = {name for path in paths for name in kernels_that_python_names(path)}
-    assert len(called) > 100
-    assert called - LISTED.keys() == set()
-
-
-def test_the_list_spells_types_that_come_back_the_same():
-    assert len(LISTED["jostle.sims.nbody.forces.direct._pair_forces"]) == 2 * 2 * 3 * 2 * 2
-    for name, choices in LISTED.items():
-        arguments = signatures.named(name).py_func.__code__.co_argcount
-        for kind in choices:
-            assert len(kind) == arguments
-            again = [signatures.kind_of(signatures.numba_type(each)) for each in kind]
-            assert kinds.best(again, [kind]) == 0
-
-
-@pytest.mark.parametrize(
-    ("given", "place"),
-    [
-        (["f8[2]", "i4[1]"], 1),
-        (["f8[2]CF", "i8[1]"], 0),
-        (["f8[2]A", "i8[1]"], 0),
-        (["f4[2]", "i8[1]"], None),
-        (["f8[1]", "i8[1]"], None),
-        (["f8[2]", "none"], None),
-        ([["f8[2]"], "i8[1]"], None),
-        ([["i8", "i8"], "none"], 2),
-    ],
-)
-def test_arguments_find_the_signature_that_suits_them(given, place):
-    choices = [["f8[2]", "i8[1]"], ["f8[2]", "i4[1]"], [["jostle.Pair(", "f8", "i8"], "none"]]
-    assert kinds.best(given, choices) == place
-
-
-def test_tables_read_the_same_with_the_browsers_stand_in_for_arrow():
+def test_tables_read_the_same_in_a_browsers_lists_as_in_arrow():
     script = """if True:
-        import importlib.util, sys, pytest
-        spec = importlib.util.spec_from_file_location("pyarrow", sys.argv[1])
-        sys.modules["pyarrow"], sys.modules["pandas"] = importlib.util.module_from_spec(spec), None
-        spec.loader.exec_module(sys.modules["pyarrow"])
-        sys.exit(pytest.main(sys.argv[2:]))"""
-    stand_in = SOURCES / "pyarrow/__init__.py"
+        import sys, pytest
+        from jostle.files.tables import cells
+        cells.text_type, sys.modules["pyarrow"] = lambda: cells.Texts, None
+        sys.exit(pytest.main(sys.argv[1:]))"""
     tests = [f"tests/files/test_{name}.py" for name in ("table", "layouts", "elements")]
-    subprocess.run([sys.executable, "-c", script, stand_in, *tests], cwd=ROOT, check=True)
+    subprocess.run([sys.executable, "-c", script, *tests], cwd=ROOT, check=True)
 
 
 def contents(place):

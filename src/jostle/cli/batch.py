@@ -16,9 +16,9 @@ from jostle.cli.opening import opened, say_compiling
 from jostle.cli.outputs import Report
 from jostle.cli.stopping import Stopper
 from jostle.cli.tracks import ReelTrack, Track, TrackError
-from jostle.core.compiled import on_compile
 from jostle.core.errors import InputError, SimulationError
 from jostle.core.events import Watch
+from jostle.core.kernels.store import on_compile
 from jostle.core.observables import Measures
 from jostle.core.progress import progress
 from jostle.core.quantities import Conserved

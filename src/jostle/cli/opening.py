@@ -4,7 +4,7 @@ import sys
 from collections.abc import Mapping
 from functools import cache
 
-from jostle.core.compiled import on_compile
+from jostle.core.kernels.store import on_compile
 from jostle.core.simulation import AnySimulation
 from jostle.files import open_source
 

@@ -1,150 +1,22 @@
 """Four singles in one register, for kernels whose loops LLVM won't vectorise by itself.
 
-`Lanes` take ``+ - * /``, and ``<`` gives a mask. All are plain LLVM vectors, so
-they compile for any processor.
+`Lanes` take ``+ - * /``, and ``<`` gives a mask. `compiler.lanes` defines the rest.
 """
 
-import operator
-from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir  # type: ignore[import-untyped]
-from numba.core import cgutils, types
-from numba.extending import intrinsic, models, overload, register_model
+from jostle.core.kernels.declared import Intrinsic
 
 Lanes = Any
 WIDTH = 4
-_SINGLES, _WORDS, _FLAGS = (
-    ir.VectorType(t, WIDTH) for t in (ir.FloatType(), *map(ir.IntType, (32, 1)))
-)
-# These are untyped.
-_Type: Any = types.Type
-_Tuple: Any = types.UniTuple
-_utilities: Any = cgutils
-_register: Any = register_model
 
 
-class _Vector(_Type):  # type: ignore[misc]
-    pass
+def _operations(names: str) -> list[Any]:
+    return [Intrinsic(f"lanes.{name}") for name in names.split()]
 
 
-_LANES, _MASK = _Vector("lanes"), _Vector("mask")
-
-
-def _model(manager: Any, kind: Any) -> Any:
-    primitive: Any = models.PrimitiveModel
-    return primitive(manager, kind, _SINGLES if kind == _LANES else _FLAGS)
-
-
-_register(_Vector)(_model)
-
-
-def _operation(result: Any, emit: Callable[..., Any]) -> Any:
-    """For kernels: `emit` gets a builder and one to three values, and writes the instructions."""
-
-    def typed(*kinds: Any) -> tuple[Any, Any]:
-        return result(*kinds), lambda _, builder, __, values: emit(builder, *values)
-
-    arities = lambda _, a: typed(a), lambda _, a, b: typed(a, b), lambda _, a, b, c: typed(a, b, c)
-    return intrinsic(arities[emit.__code__.co_argcount - 2])
-
-
-def _call(builder: Any, name: str, *values: Any) -> Any:
-    kind = values[0].type.element if "reduce" in name else values[0].type
-    signature = ir.FunctionType(kind, [value.type for value in values])
-    return builder.call(_utilities.get_or_insert_function(builder.module, signature, name), values)
-
-
-def _words(*values: int) -> Any:
-    return ir.Constant(_WORDS, list(values))
-
-
-def _on_bits(builder: Any, name: str, *values: Any) -> Any:
-    return _call(builder, f"llvm.{name}.v4i32", *(builder.bitcast(v, _WORDS) for v in values))
-
-
-def _spread(builder: Any, value: Any) -> Any:
-    empty = ir.Constant(ir.VectorType(value.type, WIDTH), ir.Undefined)
-    first = builder.insert_element(empty, value, cgutils.int32_t(0))
-    return builder.shuffle_vector(first, empty, _words(0, 0, 0, 0))
-
-
-def _tagged(builder: Any, values: Any, tags: Any, mask: Any) -> Any:
-    mask = _spread(builder, builder.trunc(mask, cgutils.int32_t))
-    kept = builder.and_(builder.bitcast(values, _WORDS), builder.not_(mask))
-    return builder.bitcast(
-        builder.or_(kept, builder.and_(builder.bitcast(tags, _WORDS), mask)), _SINGLES
-    )
-
-
-def _place(builder: Any, array: Any, index: Any) -> Any:
-    """Of an item in a contiguous array, whose data is the fifth member of Numba's record."""
-    item = builder.gep(builder.extract_value(array, 4), [index])
-    return builder.bitcast(item, _SINGLES.as_pointer())
-
-
-def _columns(builder: Any, table: Any, starts: Any) -> Any:
-    a, b, c, d = (
-        builder.load(_place(builder, table, builder.extract_value(starts, k)), align=4)
-        for k in range(WIDTH)
-    )
-    zipped = [
-        [builder.shuffle_vector(p, q, _words(k, k + 4, k + 1, k + 5)) for p, q in ((a, c), (b, d))]
-        for k in (0, 2)
-    ]
-    found = [
-        builder.shuffle_vector(p, q, _words(k, k + 4, k + 1, k + 5))
-        for p, q in zipped
-        for k in (0, 2)
-    ]
-    return _utilities.pack_array(builder, found)
-
-
-spread = _operation(_LANES, lambda b, x: _spread(b, b.fptrunc(x, ir.FloatType())))
-sqrt = _operation(_LANES, lambda b, x: _call(b, "llvm.sqrt.v4f32", x))
-rint = _operation(_LANES, lambda b, x: _call(b, "llvm.rint.v4f32", x))
-where = _operation(_LANES, lambda b, mask, x, y: b.select(mask, x, y))
-# These order the values by their bits, so a negative one or NaN comes after all others.
-least = _operation(_LANES, lambda b, x, y: b.bitcast(_on_bits(b, "umin", x, y), _SINGLES))
-greatest = _operation(_LANES, lambda b, x, y: b.bitcast(_on_bits(b, "umax", x, y), _SINGLES))
-lowest = _operation(types.int32, lambda b, x: _on_bits(b, "vector.reduce.umin", x))  # its bits
-not_negative = _operation(
-    _LANES, lambda b, x: b.bitcast(_on_bits(b, "smax", x, _words(0, 0, 0, 0)), _SINGLES)
-)
-nan_where = _operation(
-    _LANES,
-    lambda b, mask, x: b.bitcast(b.or_(b.sext(mask, _WORDS), b.bitcast(x, _WORDS)), _SINGLES),
-)
-has_bits = _operation(
-    _MASK, lambda b, x, bits: b.icmp_signed("==", b.bitcast(x, _WORDS), _spread(b, bits))
-)
-# Counters, for tagged(x, counters, mask), which puts them in place of x's bits under the mask.
-counters = _operation(
-    _LANES,
-    lambda b, first: b.bitcast(
-        b.add(_spread(b, b.trunc(first, cgutils.int32_t)), _words(0, 1, 2, 3)), _SINGLES
-    ),
-)
-counted_on = _operation(
-    _LANES, lambda b, x: b.bitcast(b.add(b.bitcast(x, _WORDS), _words(4, 4, 4, 4)), _SINGLES)
-)
-tagged = _operation(_LANES, _tagged)
-# columns(table, starts): four runs of four items, turned so that each lane holds one run.
-columns = _operation(_Tuple(_LANES, WIDTH), _columns)
-load = _operation(_LANES, lambda b, array, k: b.load(_place(b, array, k), align=4))
-# store(array, index, x) writes four items, and returns x.
-store = _operation(_LANES, lambda b, array, k, x: b.store(x, _place(b, array, k), align=4) and x)
-
-
-def _overload(symbol: Any, result: Any, emit: Callable[..., Any]) -> None:
-    operation = _operation(result, emit)
-    overload(symbol)(
-        lambda a, b: (lambda a, b: operation(a, b)) if isinstance(a, _Vector) else None
-    )
-
-
-_overload(operator.add, _LANES, lambda b, x, y: b.fadd(x, y, flags=["contract"]))
-_overload(operator.sub, _LANES, lambda b, x, y: b.fsub(x, y, flags=["contract"]))
-_overload(operator.mul, _LANES, lambda b, x, y: b.fmul(x, y, flags=["contract"]))
-_overload(operator.truediv, _LANES, lambda b, x, y: b.fdiv(x, y))
-_overload(operator.lt, _MASK, lambda b, x, y: b.fcmp_ordered("<", x, y))
+spread, load, store, columns = _operations("spread load store columns")
+sqrt, rint, not_negative = _operations("sqrt rint not_negative")
+least, greatest, lowest = _operations("least greatest lowest")
+where, nan_where, has_bits = _operations("where nan_where has_bits")
+counters, counted_on, tagged = _operations("counters counted_on tagged")

@@ -11,8 +11,8 @@ from dataclasses import replace
 from pydantic import ValidationError
 
 from jostle.core import pool
-from jostle.core.compiled import on_compile
 from jostle.core.errors import InputError
+from jostle.core.kernels.store import on_compile
 from jostle.lab.scheduler import FairScheduler, Ticket
 from jostle.session import protocol
 from jostle.session.commands import Command, Connect, Inbox

@@ -1,7 +1,6 @@
 """Compiles the kernels that the presets need, before anyone asks for them.
 
-Compiling holds Python's lock and Numba's, so a lab does it in other processes, at a low priority.
-They leave the kernels in the cache.
+A lab plays them in other processes, at a low priority, which leave the kernels in the cache.
 """
 
 import os
@@ -17,6 +16,7 @@ from jostle import sims
 from jostle.core import claims, pool
 from jostle.core.cache import cache_folder
 from jostle.core.errors import InputError, warnings_to
+from jostle.core.kernels import calling
 from jostle.core.processes import end_with
 from jostle.session import protocol, reports
 from jostle.session.playback import Playback
@@ -59,7 +59,8 @@ def _in_a_process(kind: str, which: str) -> None:
 
 def compile_ahead() -> None:
     """Each simulation's first preset, and then the rest. It returns when that is done."""
-    kinds = [kind for kind in sims.plugins() if not _mark(kind).exists()]
+    ready = sims.BUILT_IN if calling.LIBRARIES else ()
+    kinds = [kind for kind in sims.plugins() if kind not in ready and not _mark(kind).exists()]
     with suppress(OSError):  # With no cache to leave them in, it would be wasted.
         _mark("").parent.mkdir(parents=True, exist_ok=True)
     if not os.access(_mark("").parent, os.W_OK):

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import kernel
+from jostle.core.arrays import Floats2D, Integers1D, Integers2D
+from jostle.core.compiled import entry, kernel
 from jostle.core.validation import Floats, Integers
 
 _LEAF = 8
@@ -17,10 +18,10 @@ _LEAF = 8
 class BoundingVolumes(NamedTuple):
     """Node k has children 2k + 1 and 2k + 2. A box is its low corner, then its high one."""
 
-    order: Integers  # the boxes' indices, leaf by leaf
-    boxes: Floats  # in that order
-    bounds: Floats  # of each node
-    spans: Integers  # each node's first and end place in `order`
+    order: Integers1D  # the boxes' indices, leaf by leaf
+    boxes: Floats2D  # in that order
+    bounds: Floats2D  # of each node
+    spans: Integers2D  # each node's first and end place in `order`
 
 
 @kernel
@@ -65,8 +66,8 @@ def _grow(boxes: Floats, centres: Floats, order: Integers, bounds: Floats, spans
             spans[left + 1, 0], spans[left + 1, 1] = middle, end
 
 
-@kernel
-def build(boxes: Floats) -> BoundingVolumes:
+@entry
+def build(boxes: Floats2D) -> BoundingVolumes:
     count, nodes = len(boxes), 1
     while (nodes + 1) // 2 * _LEAF < count:
         nodes = 2 * nodes + 1

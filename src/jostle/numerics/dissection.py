@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jostle.core import pool
-from jostle.core.compiled import kernel, pair_term, vector_kernel
+from jostle.core.arrays import Floats1D, Floats2D, Indices1D, Integers1D, Integers2D
+from jostle.core.compiled import entry, pair_term, vector_kernel
 from jostle.core.validation import Floats, Integers, require_memory
 
 _LEAF = 8  # cells
@@ -25,12 +26,12 @@ _START, _SIZE, _OWN, _CHILDREN, _FIRST_SHARE, _UPDATE = range(6)
 class Plan(NamedTuple):
     """Fronts in the order of elimination. Each has its own cells, and then those around them."""
 
-    fronts: Integers
-    cells: NDArray[np.int32]
-    children: Integers  # (fronts, 2)
+    fronts: Integers2D
+    cells: Indices1D
+    children: Integers2D  # (fronts, 2)
 
 
-@kernel
+@entry
 def _dissect(nx: int, ny: int) -> tuple[Integers, NDArray[np.int32], Integers]:
     regions = np.empty((nx * ny, 4), np.int64)  # In the end, parents come before their children.
     stack = np.empty((128, 4), np.int64)
@@ -105,12 +106,12 @@ def _eliminate(front: Floats, own: int, inverse: Floats) -> None:
                 row[j] *= row[j] > _NEGLIGIBLE * pivot
 
 
-@kernel
+@entry
 def _factor(
     plan: Plan,
-    grid: tuple[Floats, Floats, Floats],
-    work: tuple[Floats, Floats, Floats, Integers],
-    result: tuple[Floats, Floats],
+    grid: tuple[Floats2D, Floats2D, Floats2D],
+    work: tuple[Floats1D, Floats1D, Floats1D, Integers1D],
+    result: tuple[Floats1D, Floats1D],
     first: int,
     last: int,
 ) -> None:
@@ -156,8 +157,11 @@ def _factor(
                 updates[np.uint64(at)], at = square[k, np.uint64(q)], at + 1
 
 
+@entry
 @pair_term
-def _substitute(plan: Plan, shares: Floats, pivots: Floats, x: Floats, local: Floats) -> None:
+def _substitute(
+    plan: Plan, shares: Floats1D, pivots: Floats1D, x: Floats1D, local: Floats1D
+) -> None:
     for turn in range(2 * len(plan.fronts)):
         forward = turn < len(plan.fronts)
         f = turn if forward else 2 * len(plan.fronts) - 1 - turn

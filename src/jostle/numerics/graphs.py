@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from jostle.core.compiled import kernel
+from jostle.core.arrays import Integers2D
+from jostle.core.compiled import entry
 from jostle.core.validation import Integers
 
 
-@kernel
-def connected(count: int, ends: Integers) -> Integers:
+@entry
+def connected(count: int, ends: Integers2D) -> Integers:
     """For each of `count` bodies, the first of those that the pairs link it to (union–find)."""
     first = np.arange(count)
     for p in range(len(ends)):

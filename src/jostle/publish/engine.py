@@ -8,18 +8,17 @@ import re
 import shutil
 import zipfile
 from collections.abc import Iterator
-from importlib import metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from jostle.core.cache import cache_folder, cached
 from jostle.core.extras import need
-from jostle.publish import parts
-from jostle.publish.webassembly import SOURCES
+from jostle.publish import libraries, parts
 
+SOURCES = Path(__file__).parent / "browser"
 _JOSTLE = Path(__file__).parents[1]
 _NOT_OURS_THERE = re.compile(
-    r"(cli|lab|sweeps|render(?!/(__init__|look)))/|publish/\w+\.py(?<!__init__.py)"
+    r"(cli|core/compiler|lab|sweeps|render(?!/(__init__|look)))/|publish/\w+\.py(?<!__init__.py)"
 )
 _UNUSED = re.compile(
     r"/tests/|_tests\.|^numpy/(f2py|testing|conftest|_pyinstaller)|^pydantic/(v1|mypy)"
@@ -36,9 +35,7 @@ def _python(home: Path) -> Iterator[tuple[str, bytes]]:
                 if entry.endswith((".py", ".so")) and not _UNUSED.search(entry):
                     yield entry, wheel.read(entry)
     for path in sorted(_JOSTLE.rglob("*.py")):
-        if (stand_in := SOURCES / "pyarrow") in path.parents:
-            yield f"pyarrow/{path.relative_to(stand_in).as_posix()}", path.read_bytes()
-        elif not _NOT_OURS_THERE.match(inside := path.relative_to(_JOSTLE).as_posix()):
+        if not _NOT_OURS_THERE.match(inside := path.relative_to(_JOSTLE).as_posix()):
             yield f"jostle/{inside}", path.read_bytes()
 
 
@@ -48,14 +45,12 @@ def _licences(home: Path) -> str:
         with zipfile.ZipFile(home / name) as wheel:
             own = filter(re.compile(r"dist-info/.*(LICEN[CS]E|COPYING)").search, wheel.namelist())
             texts += [f"{entry}\n\n{wheel.read(entry).decode()}" for entry in own]
-    # The kernels hold parts of Numba's runtime, and Pyodide holds the C library.
+    # Pyodide holds the C library.
     musl = (
         Path(need("ziglang", "publish", "Publishing").__file__).parent / "lib/libc/musl/COPYRIGHT"
     )
     texts.append(f"musl\n\n{musl.read_text('utf-8')}")
-    numba = (each for each in metadata.files("numba") or () if each.name.startswith("LICENSE"))
-    texts += [f"Numba, {each.name}\n\n{each.read_text('utf-8')}" for each in numba]
-    return "\n\n".join(texts)
+    return "\n\n".join([*texts, libraries.licence()])
 
 
 def _prepared(home: Path, packages: dict[str, bytes]) -> bytes:

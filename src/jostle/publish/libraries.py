@@ -1,108 +1,105 @@
-"""Compiles the listed kernels to WebAssembly, in a few libraries, each in a process of its own."""
+"""Compiles every entry kernel ahead, into libraries for a site or for a wheel.
 
-import hashlib
-import io
-import json
-import multiprocessing
+``python -m jostle.publish.libraries FOLDER [SYSTEM MACHINE]`` writes a wheel's, and its tag.
+"""
+
 import os
-import signal
-import zipfile
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor, as_completed
+import platform
+import subprocess
+import sys
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from importlib import import_module, metadata
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
 
-import numba
+from jostle.core import pool
+from jostle.core.kernels import calling, compiling, targets
+from jostle.core.kernels.compiling import Job
+from jostle.core.kernels.targets import BROWSER, Target
+from jostle.core.progress import bar
 
-from jostle.core import compiled, pool
-from jostle.core.cache import cache_folder, cached
-from jostle.core.kernel_cache import digest
-from jostle.core.processes import end_with
-from jostle.publish import signatures, webassembly
-from jostle.publish.browser.kinds import Kind
-
-Listed = dict[str, list[Kind]]
-
-# Kernels that share much code share a library. The slowest to compile come first.
-_LIBRARIES = {
-    "nbody": "jostle.sims.nbody.integrators",
-    "tree": "jostle.sims.nbody.forces.tree",
-    "gas": "jostle.sims.gas",
-    "forces": "jostle.sims.nbody",
-    "others": "jostle",
+_JOSTLE = Path(__file__).parents[1]
+# Kernels that share much code share a site's library. The slowest to compile come first.
+_PACKAGES = "sims.nbody.integrators", "sims.nbody.forces.tree", "sims.gas", "sims.nbody"
+_MOST_COMPILERS = 8
+_WASM = """wasm-ld -shared --experimental-pic --unresolved-symbols=import-dynamic --export-dynamic
+    -Bsymbolic --fatal-warnings --strip-all --compress-relocations"""
+# For each system: its libraries' suffix, its wheel's tag, and how Zig links for it.
+_SYSTEMS = {
+    "linux": ("so", "manylinux_2_17_{}", "{}-linux-gnu.2.17 -Wl,-Bsymbolic"),
+    "darwin": ("dylib", "macosx_11_0_{}", "{}-macos.11.0 -undefined dynamic_lookup"),
+    "win32": ("dll", "win_{}", "{}-windows-gnu -Wl,--export-all-symbols -lpython3"),
 }
-_MOST_PROCESSES = 4
 
 
-def _library_of(kernel: str) -> str:
-    return next(name for name, package in _LIBRARIES.items() if kernel.startswith(package))
+def everything() -> Job:
+    for path in sorted(_JOSTLE.rglob("*.py")):
+        if b"\n@entry" in path.read_bytes():
+            name = ".".join(path.relative_to(_JOSTLE.parent).with_suffix("").parts)
+            import_module(name.removesuffix(".__init__"))
+    ours = (each for name, each in sorted(calling.ENTRIES.items()) if name.startswith("jostle."))
+    return [(entry, place) for entry in ours for place in range(len(entry.signatures))]
 
 
-def _begin(parent: int) -> None:
-    """Before any simulation is imported."""
-    end_with(parent)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    compiled.LANES = 4  # as WebAssembly has
+def _objects(jobs: Sequence[Job], target: Target) -> list[bytes]:
+    threads = ThreadPoolExecutor(min(pool.threads(), _MOST_COMPILERS))
+    try:
+        futures = {threads.submit(compiling.code, job, target): len(job) for job in jobs}
+        with bar("Compiling", sum(futures.values()), brief=True) as shown:
+            for future in as_completed(futures):
+                future.result()
+                shown.update(futures[future])
+        return [future.result() for future in futures]
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+        compiling.end_compilers()
 
 
-def _compile(name: str, kernels: Listed) -> bytes:
-    """An archive of the library, and of its part of the index."""
-    from jostle.publish import lowering
-
-    lowering.stop_at_the_ir()
-    index: dict[str, list[dict[str, Any]]] = {}
-    entries, libraries = dict[str, str](), []
-    for full_name, choices in kernels.items():
-        kernel = signatures.named(full_name).part()  # Then it is one with what others call.
-        for kind in choices:
-            kernel.compile(types := tuple(map(signatures.numba_type, kind)))
-            lowered, symbol = kernel.overloads[types], f"{name}_{len(entries)}"
-            entries[symbol] = lowering.entry(lowered, symbol)
-            libraries.append(lowered.library)
-            result = signatures.kind_of(lowered.signature.return_type)
-            entry = {"library": f"{name}.so", "symbol": symbol, "arguments": kind, "result": result}
-            index.setdefault(full_name, []).append(entry)
-    code = webassembly.compiled([*entries.values(), *lowering.texts(libraries)], entries)
-    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
-        archive.writestr("library", webassembly.linked(code))
-        archive.writestr("index", json.dumps(index))
-    return content.getvalue()
+def _linked(objects: Sequence[bytes], options: Sequence[str], name: str) -> bytes:
+    with TemporaryDirectory() as folder:
+        for k, code in enumerate(objects):
+            Path(folder, f"{k}.o").write_bytes(code)
+        inputs = [f"{k}.o" for k in range(len(objects))]
+        command = [sys.executable, "-m", "ziglang", *options, *inputs, "-o", name]
+        caches = dict.fromkeys(("ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"), folder)
+        subprocess.run(command, cwd=folder, env=os.environ | caches, check=True)
+        return Path(folder, name).read_bytes()
 
 
-def _cached(name: str, kernels: Listed) -> bytes:
-    tools = [
-        "lowering.py",
-        "webassembly.py",
-        "libraries.py",
-        "browser/memory.c",
-        "browser/memory.h",
-    ]
-    made_of = [
-        [digest(signatures.named(full_name), [*map(signatures.numba_type, kind)]), kind]
-        for full_name, choices in kernels.items()
-        for kind in choices
-    ]
-    key = hashlib.sha256(repr([made_of, numba.__version__]).encode())
-    for tool in tools:
-        key.update((Path(__file__).parent / tool).read_bytes())
-    path = cache_folder() / "publish" / "kernels" / f"{name}-{key.hexdigest()[:24]}"
-    return cached(path, lambda: _compile(name, kernels))
-
-
-def built(listed: Listed, advance: Callable[[int], object]) -> dict[str, bytes]:
-    """Files for the browser's Python, by path. `advance` hears how many signatures are done."""
-    jobs = {
-        name: {kernel: kinds for kernel, kinds in listed.items() if _library_of(kernel) == name}
-        for name in _LIBRARIES
+def for_a_site() -> dict[str, bytes]:
+    """By their paths among the browser's packages."""
+    jobs: dict[str, list[tuple[calling.Entry, int]]] = {f"jostle.{each}": [] for each in _PACKAGES}
+    jobs["jostle"] = []
+    for entry, place in everything():
+        if not entry.name.startswith("jostle.render."):
+            jobs[calling.home(entry.name, jobs)].append((entry, place))
+    return {
+        f"jostle/core/kernels/built/{package}-wasm32.so": _linked([code], _WASM.split(), "a")
+        for package, code in zip(jobs, _objects([*jobs.values()], BROWSER), strict=True)
     }
-    files = {"_calls.so": webassembly.linked(webassembly.SOURCES / "calls.c")}
-    index: dict[str, Any] = {}
-    count, context = min(pool.threads(), _MOST_PROCESSES), multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(count, context, _begin, (os.getpid(),)) as workers:
-        futures = {workers.submit(_cached, *job): job[0] for job in jobs.items()}
-        for future in as_completed(futures):
-            with zipfile.ZipFile(io.BytesIO(future.result())) as archive:
-                files[f"kernels/{futures[future]}.so"] = archive.read("library")
-                index |= json.loads(archive.read("index"))
-            advance(sum(map(len, jobs[futures[future]].values())))
-    return files | {"kernels/index.json": json.dumps(index, sort_keys=True).encode()}
+
+
+def licence() -> str:
+    """The kernels hold parts of Numba's library."""
+    files = (each for each in metadata.files("numba") or () if each.name.startswith("LICENSE"))
+    return "\n\n".join(f"Numba, {each.name}\n\n{each.read_text('utf-8')}" for each in files)
+
+
+def for_a_wheel(
+    folder: Path, system: str = sys.platform, machine: str = platform.machine()
+) -> None:
+    """Of the very objects that a checkout loads, so that the two give the same bits."""
+    suffix, tag, options = _SYSTEMS[system]
+    for target in targets.of(system, machine):
+        link = f"cc -shared -s -target {options.format(target.triple.partition('-')[0])}".split()
+        link += [f"-L{Path(sys.base_prefix, 'libs')}"] * (system == "win32")
+        name = f"jostle-{target.name}.{suffix}"
+        objects = _objects([[each] for each in everything()], target)
+        (folder / name).write_bytes(_linked(objects, link, name))
+    (folder / "licence.txt").write_text(licence(), "utf-8")
+    (folder / "tag").write_text(f"cp311-abi3-{tag.format(machine.lower())}")
+
+
+if __name__ == "__main__":
+    for_a_wheel(Path(sys.argv[1]), *(sys.argv[2:] or (sys.platform, platform.machine())))

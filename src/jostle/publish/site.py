@@ -10,8 +10,7 @@ from pathlib import Path
 from jostle.core.extras import need
 from jostle.core.progress import bar
 from jostle.lab.catalogue import catalogue
-from jostle.publish import engine, exhibits, folder, libraries, parts, signatures
-from jostle.publish.webassembly import SOURCES
+from jostle.publish import engine, exhibits, folder, libraries, parts
 from jostle.session.limits import BROWSER
 
 _CLIENT = Path(__file__).parents[1] / "lab" / "static"
@@ -27,9 +26,7 @@ def _engine() -> dict[str, bytes]:
     with bar("Downloading", len(parts.HASHES), brief=True) as shown:
         home = parts.gathered(shown.update)
     print("Compiling the physics. The first time takes a few minutes.", flush=True)
-    listed = signatures.listed()
-    with bar("Compiling", sum(map(len, listed.values())), brief=True) as shown:
-        kernels = libraries.built(listed, shown.update)
+    kernels = libraries.for_a_site()
     print("Packing the engine.", flush=True)
     return engine.files(home, kernels)
 
@@ -76,7 +73,7 @@ def publish(sources: Sequence[str], place: Path, teacher: bool = False) -> int:
     head = f"// {hashlib.sha256(page).hexdigest()}\nconst FILES = {json.dumps(kept)};\n"
     files |= {
         "index.html": page,
-        "offline.js": head.encode() + (SOURCES / "offline.js").read_bytes(),
+        "offline.js": head.encode() + (engine.SOURCES / "offline.js").read_bytes(),
     }
     folder.write(place, files)
     return sum(map(len, files.values()))

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jostle.core import pool
-from jostle.core.compiled import kernel, lean_kernel
+from jostle.core.arrays import Array, Floats1D, Floats2D, Singles2D, Singles3D
+from jostle.core.compiled import entry, lean_kernel
 from jostle.core.framing import View
 from jostle.core.validation import Floats
 from jostle.view import style
@@ -16,14 +17,15 @@ from jostle.view import style
 Singles = NDArray[np.float32]
 Color = tuple[float, float, float]
 HOME = 1 / math.tan(math.radians(style.FIELD_OF_VIEW / 2))  # from which a unit fills half the view
+Pixels = Annotated[NDArray[np.uint8], Array(np.uint8, 3)]
 _STRIPS = 8
 
 
 class Strip(NamedTuple):
     """The whole picture, and the rows of it that are this thread's."""
 
-    color: Singles  # (3, height, width)
-    depth: Singles
+    color: Singles3D  # (3, height, width)
+    depth: Singles2D
     top: int
     bottom: int
     pixel: float  # device pixels in a nominal one
@@ -62,8 +64,8 @@ class Camera:
         return self.to_screen(self.relative(points))
 
 
-@kernel
-def _relative(points: Floats, target: Floats, axes: Floats) -> Floats:
+@entry
+def _relative(points: Floats2D, target: Floats1D, axes: Floats2D) -> Floats:
     out = np.empty_like(points)
     for i in range(len(points)):
         x, y, z = points[i, 0] - target[0], points[i, 1] - target[1], points[i, 2] - target[2]
@@ -73,8 +75,8 @@ def _relative(points: Floats, target: Floats, axes: Floats) -> Floats:
     return out
 
 
-@kernel
-def _to_screen(points: Floats, focal: float, across: float, down: float) -> None:
+@entry
+def _to_screen(points: Floats2D, focal: float, across: float, down: float) -> None:
     for i in range(len(points)):
         scale = focal / points[i, 2]
         points[i, 0], points[i, 1] = across + scale * points[i, 0], down - scale * points[i, 1]
@@ -119,15 +121,15 @@ def facing(direction: Color, x: float, y: float, z: float) -> float:
     return max(direction[0] * x + direction[1] * y + direction[2] * z, 0.0)
 
 
-@kernel
-def _clear(strip: Strip, sky: Floats) -> None:
+@entry
+def _clear(strip: Strip, sky: Floats1D) -> None:
     for k in range(3):
         strip.color[k, strip.top : strip.bottom] = sky[k]
     strip.depth[strip.top : strip.bottom] = np.inf
 
 
-@kernel
-def _develop(strip: Strip, density: int, out: NDArray[np.uint8]) -> None:
+@entry
+def _develop(strip: Strip, density: int, out: Pixels) -> None:
     color, share = strip.color, np.float32(255 / density**2)
     total = np.empty(out.shape[1], np.float32)
     for y in range(strip.top // density, strip.bottom // density):

@@ -4,15 +4,16 @@ import math
 
 import numpy as np
 
-from jostle.core.compiled import kernel, lean_kernel, pair_kernel
+from jostle.core.arrays import Floats1D, Floats2D
+from jostle.core.compiled import entry, lean_kernel, pair_kernel
 from jostle.core.validation import Floats
 from jostle.render.canvas import HOME, Color, Strip, blend, clamp, covered, facing, themed
 from jostle.view import style
 
 
-@kernel
+@entry
 def sizes(
-    at: Floats, radius: Floats, pixels: Floats, pixel: float, focal: float, glow: bool
+    at: Floats2D, radius: Floats1D, pixels: Floats1D, pixel: float, focal: float, glow: bool
 ) -> Floats:
     """Each point's radius on the screen, and how near it seems."""
     out = np.zeros((len(at), 2))
@@ -60,8 +61,8 @@ def _shine(
             b[k] += part * (blue - to_blue * b[k])
 
 
-@kernel
-def glows(strip: Strip, at: Floats, size: Floats, color: Floats, opacity: float) -> None:
+@entry
+def glows(strip: Strip, at: Floats2D, size: Floats2D, color: Floats2D, opacity: float) -> None:
     hazy = -(-len(at) // style.MOST_HAZES) | 1
     for i in range(len(at)):
         radius = max(size[i, 0], style.LEAST_GLOW)
@@ -89,8 +90,9 @@ def inked(color: Floats, light: bool) -> Floats:
     return strength**style.DYE_GAMMA * hue
 
 
+@entry
 @pair_kernel
-def washes(strip: Strip, at: Floats, size: Floats, ink: Floats) -> None:
+def washes(strip: Strip, at: Floats2D, size: Floats2D, ink: Floats2D) -> None:
     shade = style.WASH_ON_LIGHT if strip.light else style.WASH_ON_DARK
     for i in range(len(at)):
         x, y, reach = at[i, 0], at[i, 1], max(style.WASH_RADIUS * size[i, 0], style.LEAST_SPHERE)
@@ -115,9 +117,10 @@ def _lit(body: Color, unlit: Color, across: float, up: float, share: float) -> C
     )
 
 
+@entry
 @pair_kernel
 def spheres(
-    strip: Strip, at: Floats, size: Floats, color: Floats, look: tuple[float, bool, bool]
+    strip: Strip, at: Floats2D, size: Floats2D, color: Floats2D, look: tuple[float, bool, bool]
 ) -> None:
     opacity, washed, deep = look
     flat, round_ = style.SHADED_INK_RADII if washed else style.SHADED_RADII
@@ -145,8 +148,8 @@ def spheres(
                 blend(strip, row, column, paint, alpha * min(radius + 0.5 - math.sqrt(r2), 1.0))
 
 
-@kernel
-def rings(strip: Strip, at: Floats, size: Floats, color: Floats) -> None:
+@entry
+def rings(strip: Strip, at: Floats2D, size: Floats2D, color: Floats2D) -> None:
     half = style.RING_HALF_WIDTH * strip.pixel
     for i in range(len(at)):
         x, y = at[i, 0], at[i, 1]

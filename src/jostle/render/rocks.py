@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from jostle.core.compiled import kernel
+from jostle.core.arrays import Floats2D, Floats3D
+from jostle.core.compiled import entry, kernel
 from jostle.core.validation import Floats
 from jostle.render.canvas import Strip, blend, clamp, covered, facing, themed
 from jostle.view import style
@@ -56,8 +57,8 @@ def _facet(faces: Floats, turn: Floats, x: float, y: float) -> tuple[float, floa
     return front - back, (ambient + matte * diffuse) * (1 + style.ROCK_GRAIN * grain)
 
 
-@kernel
-def rocks(strip: Strip, places: Floats, color: Floats, turn: Floats, shining: bool) -> None:
+@entry
+def rocks(strip: Strip, places: Floats2D, color: Floats2D, turn: Floats3D, shining: bool) -> None:
     faces = np.empty((10, 5))  # each as the viewer sees it, and the depths of its two sides
     for i in range(len(places)):
         x, y, wanted, shape = places[i, 0], places[i, 1], places[i, 2], places[i, 3]

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import kernel, lean_kernel
+from jostle.core.arrays import Floats2D, Floats3D
+from jostle.core.compiled import entry, lean_kernel
 from jostle.core.validation import Floats
 from jostle.render.canvas import Camera, Color, Strip, blend, clamp, covered, facing
 from jostle.view import colormaps, style
@@ -15,7 +16,7 @@ _VALUE, _SOLID, _NORMAL = 3, 4, 5  # in a vertex, after its place on the screen
 
 
 class Paint(NamedTuple):
-    stops: Floats  # red, green, blue and opacity
+    stops: Floats2D  # red, green, blue and opacity
     lit: bool
     contours: int
     deep: bool
@@ -106,16 +107,16 @@ def _triangle(strip: Strip, a: Floats, b: Floats, c: Floats, paint: Paint) -> No
                 blend(strip, row, column, (ink, ink, ink), alpha)
 
 
-@kernel
-def surface(strip: Strip, grid: Floats, paint: Paint) -> None:
+@entry
+def surface(strip: Strip, grid: Floats3D, paint: Paint) -> None:
     for i in range(grid.shape[0] - 1):
         for j in range(grid.shape[1] - 1):
             _triangle(strip, grid[i, j], grid[i + 1, j], grid[i + 1, j + 1], paint)
             _triangle(strip, grid[i, j], grid[i + 1, j + 1], grid[i, j + 1], paint)
 
 
-@kernel
-def bars(strip: Strip, one: Floats, other: Floats, color: Floats) -> None:
+@entry
+def bars(strip: Strip, one: Floats2D, other: Floats2D, color: Floats2D) -> None:
     """Each between two opposite corners."""
     for i in range(len(one)):
         (x0, y0), (x1, y1) = (one[i, 0], one[i, 1]), (other[i, 0], other[i, 1])

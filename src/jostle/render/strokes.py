@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from jostle.core.compiled import kernel, lean_kernel
+from jostle.core.arrays import Floats1D, Floats2D, Floats4D
+from jostle.core.compiled import entry, lean_kernel
 from jostle.core.validation import Floats
 from jostle.render.canvas import HOME, Camera, Strip, blend, clamp, covered, themed
 from jostle.view import style
@@ -53,8 +54,8 @@ def _around(strip: Strip, a: Floats, b: Floats, reach: float) -> tuple[int, int,
     return covered(strip, left - reach, top - reach, right + reach, bottom + reach)
 
 
-@kernel
-def lines(strip: Strip, pairs: Floats, color: Floats, reach: float, dash: float) -> None:
+@entry
+def lines(strip: Strip, pairs: Floats4D, color: Floats2D, reach: float, dash: float) -> None:
     for line in range(len(pairs)):
         paint = themed((color[line, 0], color[line, 1], color[line, 2]), strip.light)
         for k in range(pairs.shape[1]):
@@ -76,8 +77,8 @@ def lines(strip: Strip, pairs: Floats, color: Floats, reach: float, dash: float)
                         blend(strip, row, column, paint, alpha)
 
 
-@kernel
-def arrows(strip: Strip, tails: Floats, tips: Floats, color: Floats) -> None:
+@entry
+def arrows(strip: Strip, tails: Floats2D, tips: Floats2D, color: Floats1D) -> None:
     paint = themed((color[0], color[1], color[2]), strip.light)
     for i in range(len(tails)):
         a, b = tails[i], tips[i]

@@ -13,7 +13,7 @@ from jostle.core.simulation import AnySimulation
 from jostle.view.plugin import Plugin
 from jostle.view.presets import Preset
 
-_OURS = [entry.name for entry in pkgutil.iter_modules(__path__) if entry.ispkg]
+BUILT_IN = [entry.name for entry in pkgutil.iter_modules(__path__) if entry.ispkg]
 
 
 @cache
@@ -25,7 +25,7 @@ def _installed() -> dict[str, Plugin]:
         try:
             if not isinstance(loaded := entry.load(), Plugin):
                 raise TypeError("it is not a jostle.extend.Plugin")
-            if (kind := loaded.simulation.kind) in (*_OURS, *found):
+            if (kind := loaded.simulation.kind) in (*BUILT_IN, *found):
                 raise ValueError(f"another simulation is called {kind!r}")
             found[kind] = loaded
         except (Exception, SystemExit) as error:
@@ -36,14 +36,14 @@ def _installed() -> dict[str, Plugin]:
 
 def plugin(kind: str) -> Plugin:
     """Using one of ours imports no other."""
-    if kind not in _OURS and kind not in _installed():
+    if kind not in BUILT_IN and kind not in _installed():
         raise unknown("simulation", kind, plugins())
-    return import_module(f"{__name__}.{kind}").PLUGIN if kind in _OURS else _installed()[kind]
+    return import_module(f"{__name__}.{kind}").PLUGIN if kind in BUILT_IN else _installed()[kind]
 
 
 @cache
 def plugins() -> dict[str, Plugin]:
-    found = sorted(map(plugin, (*_OURS, *_installed())), key=lambda p: p.presenter.gallery_order)
+    found = sorted(map(plugin, (*BUILT_IN, *_installed())), key=lambda p: p.presenter.gallery_order)
     return {each.simulation.kind: each for each in found}
 
 
@@ -57,7 +57,7 @@ def catalogue() -> dict[str, Preset]:
 
 def find_preset(name: str) -> Preset | None:
     kind, slash, _ = name.partition("/")
-    among = plugin(kind).presets if slash and (kind in _OURS or kind in _installed()) else ()
+    among = plugin(kind).presets if slash and (kind in BUILT_IN or kind in _installed()) else ()
     return next((preset for preset in among if preset.name == name), None)
 
 

@@ -8,16 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from jostle.core.compiled import kernel
+from jostle.core.arrays import Floats2D, Integers2D
+from jostle.core.compiled import entry
 from jostle.core.formulas.graph import Node, rebuilt
 from jostle.core.formulas.interpreter import BLOCK, Evaluator, Program, as_given, assemble
 from jostle.core.formulas.intervals import HIGH, LOW, ROUGH, WIDTH, enclose
 from jostle.core.formulas.quadrature import grid_means
-from jostle.core.validation import Floats, Integers
+from jostle.core.validation import Floats
 
 
-@kernel
-def _bounds(code: Integers, ranges: Floats, low: Floats, high: Floats, out: Floats) -> None:
+@entry
+def _bounds(
+    code: Integers2D, ranges: Floats2D, low: Floats2D, high: Floats2D, out: Floats2D
+) -> None:
     for box in range(out.shape[1]):
         for k in range(len(low)):
             ranges[1 + k, LOW], ranges[1 + k, HIGH] = low[k, box], high[k, box]

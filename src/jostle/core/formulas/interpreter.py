@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import as_index, as_int, called_kernel, kernel, lean_kernel
+from jostle.core.arrays import Floats2D, Integers2D
+from jostle.core.compiled import as_index, as_int, called_kernel, entry, lean_kernel
 from jostle.core.formulas import instructions as op
 from jostle.core.formulas.graph import Node, reached
 from jostle.core.formulas.overflow import run_with_exponents
@@ -32,8 +33,8 @@ class Program(NamedTuple):
     Running it writes there, so each thread needs a `fresh` one.
     """
 
-    code: Integers  # rows of an operation, and the registers of its result and three arguments
-    registers: Floats
+    code: Integers2D  # rows of an operation, and the registers of its result and three arguments
+    registers: Floats2D
 
     def fresh(self) -> Program:
         return Program(self.code, self.registers.copy())
@@ -208,8 +209,8 @@ def run(code: Integers, registers: Floats, count: int) -> None:
             run_with_exponents(lines, registers, k, code[-1, 1])
 
 
-@kernel
-def run_over(code: Integers, template: Floats, inputs: Floats, outputs: Floats) -> None:
+@entry
+def run_over(code: Integers2D, template: Floats2D, inputs: Floats2D, outputs: Floats2D) -> None:
     registers, total = template.copy(), outputs.shape[1]
     for first in range(0, total, registers.shape[1]):
         count = min(registers.shape[1], total - first)

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import called_kernel, kernel, lean_kernel
+from jostle.core.arrays import Floats2D
+from jostle.core.compiled import called_kernel, entry, lean_kernel
 from jostle.core.formulas.interpreter import Program, run
 from jostle.core.formulas.intervals import HIGH, LOW, ROUGH, enclose
 from jostle.core.validation import Floats, Integers
@@ -198,9 +199,15 @@ def _add_rough(
     _add_pieces(sums, cell[0], 1.0, pieces)
 
 
-@kernel
+@entry
 def grid_means(
-    points: Program, ranges: Program, axes: int, x: Floats, y: Floats, quick: bool, out: Floats
+    points: Program,
+    ranges: Program,
+    axes: int,
+    x: Floats2D,
+    y: Floats2D,
+    quick: bool,
+    out: Floats2D,
 ) -> None:
     width, whole = points.registers.shape[1], (x[0, 0], x[-1, 1], y[0, 0], y[-1, 1])
     room = np.zeros(width + 1, np.int64), np.zeros(width), out.reshape(out.size)

@@ -51,7 +51,7 @@ def prepare() -> None:
     for name in _ALSO_FIRST:
         importlib.import_module(name)
     sys.modules["pydantic"].TypeAdapter(int).json_schema()
-    needed = {*sys.modules, "kernels"}
+    needed = {*sys.modules}
     # The help of a parameter is read from the source of its class.
     sources = {
         each.__module__ for each in _subclasses(sys.modules["jostle.core.parameters"].Parameters)
@@ -61,7 +61,7 @@ def prepare() -> None:
     with zipfile.ZipFile("/rest", "w") as rest:
         for path in sorted(each for each in _LIBRARY.rglob("*") if each.is_file()):
             files = _compiled(path, (name := _name(path)) in sources)
-            if name in needed or name.partition(".")[0] == "kernels":
+            if name in needed or path.parent.name == "built":
                 first |= files
                 continue
             late.append(name)

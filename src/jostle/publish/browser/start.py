@@ -12,7 +12,6 @@ from typing import Any
 from jostle.core.errors import InputError
 
 gc.disable()  # Importing makes no garbage. The host turns it on again.
-importlib.import_module("jostle.publish.browser.stand_ins")
 
 _HERE = Path(__file__).parents[3]
 

@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from jostle.core.compiled import kernel
-from jostle.core.validation import Flags, Floats
+from jostle.core.arrays import Flags2D, Floats1D, Floats2D
+from jostle.core.compiled import entry
+from jostle.core.validation import Flags
 from jostle.sims.asteroids.dynamics import State, density, visible_share, widths
 from jostle.sims.asteroids.parameters import AsteroidsParameters
 
 _SIGHT_LINES = 128  # along each side of the screen
 
 
-@kernel
-def _block(position: Floats, radius: Floats, blocked: Flags) -> None:
+@entry
+def _block(position: Floats2D, radius: Floats1D, blocked: Flags2D) -> None:
     lines = len(blocked)
     for k in range(len(radius)):
         scale = lines / position[k, 2]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jostle.core.arrays import Floats1D, Floats2D
 from jostle.core.errors import InputError
 from jostle.core.validation import Floats
 from jostle.numerics import chebyshev
@@ -27,9 +28,9 @@ Block = tuple[float, float, int]  # its start, its end, and how many probes it g
 
 
 class Pieces(NamedTuple):
-    start: Floats
-    end: Floats
-    series: Floats  # (pieces, terms): Chebyshev's, from the start to the end
+    start: Floats1D
+    end: Floats1D
+    series: Floats2D  # (pieces, terms): Chebyshev's, from the start to the end
 
     def before(self, time: float) -> "Pieces":
         return Pieces(self.start - time, self.end - time, self.series)

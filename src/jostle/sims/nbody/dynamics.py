@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from jostle.core import pool
-from jostle.core.compiled import kernel
+from jostle.core.arrays import Floats2D
+from jostle.core.compiled import entry
 from jostle.core.errors import InputError
 from jostle.core.pace import Pace
 from jostle.core.simulation import rounding
@@ -106,8 +107,8 @@ def start(
     return state
 
 
-@kernel
-def _in_range(x: Floats, v: Floats) -> bool:
+@entry
+def _in_range(x: Floats2D, v: Floats2D) -> bool:
     within = True
     for i in range(len(x)):
         for k in range(3):

@@ -9,7 +9,8 @@ import math
 import numpy as np
 
 from jostle.core import pool
-from jostle.core.compiled import vector_kernel
+from jostle.core.arrays import Floats1D, Floats2D
+from jostle.core.compiled import entry, vector_kernel
 from jostle.core.validation import Floats
 from jostle.numerics import chebyshev
 from jostle.sims.drum.engine import modes
@@ -17,9 +18,14 @@ from jostle.sims.drum.engine import modes
 _MASSES_FOR_A_THREAD = 5000
 
 
+@entry
 @vector_kernel
 def _sum(
-    terms: Floats, free: Floats, stencil: tuple[float, float, int], series: Floats, out: Floats
+    terms: Floats2D,
+    free: Floats1D,
+    stencil: tuple[float, float, int],
+    series: Floats2D,
+    out: Floats2D,
 ) -> None:
     """Add two series of the operator on terms[0] to `out`. Fields are flat, with a wall around."""
     kx, ky, row = stencil

@@ -8,14 +8,16 @@ from functools import lru_cache
 
 import numpy as np
 
-from jostle.core.compiled import pair_kernel
+from jostle.core.arrays import Floats2D
+from jostle.core.compiled import entry, pair_kernel
 from jostle.core.validation import Floats
 
 _BLOCK = 4
 
 
+@entry
 @pair_kernel
-def _multiply(a: Floats, b: Floats, out: Floats) -> None:
+def _multiply(a: Floats2D, b: Floats2D, out: Floats2D) -> None:
     """Add a b to `out`, four rows by four terms at a time. Both of a's sides are multiples of 4."""
     for i in range(0, a.shape[0], _BLOCK):
         for k in range(0, a.shape[1], _BLOCK):

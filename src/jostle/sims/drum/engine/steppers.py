@@ -7,11 +7,12 @@ import math
 
 import numpy as np
 
-from jostle.core.compiled import kernel
+from jostle.core.arrays import Floats2D, Floats4D
+from jostle.core.compiled import entry, kernel
 from jostle.core.validation import Floats
 
 # The lattice's free masses (1 or 0) and springs, the damping, and the driven mass.
-Setting = tuple[Floats, Floats, float, int, int]
+Setting = tuple[Floats2D, Floats2D, float, int, int]
 Drive = tuple[float, float, float]  # amplitude, frequency, and the phase at step 0
 
 
@@ -37,8 +38,8 @@ def _add(a: Floats, scale: float, b: Floats, out: Floats) -> None:
         out[k] = a[k] + scale * b[k]
 
 
-@kernel
-def rk4(y: Floats, setting: Setting, drive: Drive, h: float, first: int, count: int) -> None:
+@entry
+def rk4(y: Floats4D, setting: Setting, drive: Drive, h: float, first: int, count: int) -> None:
     amplitude, frequency, phase = drive
     rate, trial, total = np.zeros(y.shape), np.zeros(y.shape), np.zeros(y.shape)
     for step in range(first, first + count):
@@ -52,8 +53,8 @@ def rk4(y: Floats, setting: Setting, drive: Drive, h: float, first: int, count: 
         _add(total, 0.0, total, y)
 
 
-@kernel
-def verlet(y: Floats, setting: Setting, drive: Drive, h: float, first: int, count: int) -> None:
+@entry
+def verlet(y: Floats4D, setting: Setting, drive: Drive, h: float, first: int, count: int) -> None:
     """Velocity Verlet, between two exact half steps of the damping."""
     amplitude, frequency, phase = drive
     free, springs, damping, at_i, at_j = setting

@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jostle.core.compiled import lean_kernel
+from jostle.core.arrays import Floats1D, Floats2D, Indices1D
+from jostle.core.compiled import entry, lean_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.sims.gas.blocks import Blocks
 from jostle.sims.gas.engine.flight import dot, flown
 from jostle.sims.gas.engine.impacts import wall_area
-from jostle.sims.gas.engine.layout import MASS, SINCE, WALL_HEAT, Indices, Space, V
+from jostle.sims.gas.engine.layout import MASS, SINCE, WALL_HEAT, Space, V
 from jostle.sims.gas.state import Averages, State
 
 BINS = 20
@@ -19,15 +20,16 @@ _RECENT_TICKS = 24
 _PATH_TICKS = 2048
 
 
+@entry
 @lean_kernel
 def _add_up(
-    motion: Floats,
-    traits: Floats,
-    species: Indices,
+    motion: Floats2D,
+    traits: Floats2D,
+    species: Indices1D,
     space: Space,
     place: tuple[float, float, float],
-    right: Floats,
-    profile: Floats,
+    right: Floats1D,
+    profile: Floats2D,
 ) -> None:
     now, middle, length = place
     bins = profile.shape[1]

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from jostle.core.compiled import as_int, lean_kernel, prefetch
+from jostle.core.arrays import Floats1D
+from jostle.core.compiled import as_int, entry, lean_kernel, prefetch
 from jostle.core.validation import Floats
 from jostle.sims.gas.engine import screen
 from jostle.sims.gas.engine.flight import flown
@@ -91,13 +92,14 @@ def _happen(
     return count
 
 
+@entry
 @lean_kernel
 def run_events(
     gas: EventArrays,
     search: Search,
     space: Space,
     walls: Walls,
-    polarity: Floats | None,
+    polarity: Floats1D | None,
     now: float,
     until: float,
     most: int,

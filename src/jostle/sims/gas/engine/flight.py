@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from jostle.core.compiled import lean_kernel, multiply_add
+from jostle.core.arrays import Floats2D
+from jostle.core.compiled import entry, lean_kernel, multiply_add
 from jostle.core.validation import Floats
 from jostle.sims.gas.engine.layout import SINCE, Space, V, Vector
 
@@ -79,8 +80,9 @@ def set_off(motion: Floats, i: int, x: Vector, v: Vector, now: float) -> None:
     row[V], row[V + 1], row[V + 2] = v
 
 
+@entry
 @lean_kernel
-def catch_up_all(motion: Floats, space: Space, now: float) -> None:
+def catch_up_all(motion: Floats2D, space: Space, now: float) -> None:
     for i in range(len(motion)):
         x, v = flown(motion, space, i, now)
         set_off(motion, i, x, v, now)

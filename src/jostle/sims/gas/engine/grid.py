@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from jostle.core.compiled import as_int, lean_kernel
+from jostle.core.arrays import Floats2D, Indices1D
+from jostle.core.compiled import as_int, entry, lean_kernel
 from jostle.core.validation import Flags, Floats
 from jostle.sims.gas.engine.layout import Grid, Indices, Vector
 
@@ -63,8 +64,9 @@ def leave(grid: Grid, i: int, cell: int) -> None:
     grid.after[j] = grid.after[i]
 
 
+@entry
 @lean_kernel
-def enter_all(grid: Grid, motion: Floats, level: Indices) -> None:
+def enter_all(grid: Grid, motion: Floats2D, level: Indices1D) -> None:
     grid.heads[:] = -1
     for i in range(len(motion)):
         enter(grid, i, as_int(level[i]), (motion[i, 0], motion[i, 1], motion[i, 2]))

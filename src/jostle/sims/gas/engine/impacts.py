@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from jostle.core.compiled import lean_kernel
+from jostle.core.arrays import Floats1D
+from jostle.core.compiled import entry, lean_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.sims.gas.engine.bonds import set_bond
 from jostle.sims.gas.engine.flight import dot, flown, minimum_image, minus, moved, set_off
@@ -38,8 +39,9 @@ _LEAST_SINE = 1e-7  # A pair that slides along a well's edge is turned in by at 
 _LEAST_HOP = 1e-9  # in radii. One that lay still on a floor would bounce without end.
 
 
+@entry
 @lean_kernel
-def add_kinetic(tally: Floats, now: float, gain: float) -> None:
+def add_kinetic(tally: Floats1D, now: float, gain: float) -> None:
     tally[KINETIC_SUM] += tally[KINETIC] * (now - tally[KINETIC_SINCE])
     tally[KINETIC], tally[KINETIC_SINCE] = tally[KINETIC] + gain, now
 
@@ -105,6 +107,7 @@ def _rayleigh(counters: Integers) -> float:
     return math.sqrt(-2 * math.log(_uniform(counters)))
 
 
+@entry
 @lean_kernel
 def wall_area(space: Space, length: float) -> float:
     area = 2 * space.box[1] * space.box[2]

@@ -1,12 +1,23 @@
 """The arrays that the gas's kernels work on. Vectors have three components; in 2D the last is 0."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from jostle.core.validation import Flags, Floats, Integers
+from jostle.core.arrays import (
+    Array,
+    Flags1D,
+    Floats1D,
+    Floats2D,
+    Indices1D,
+    Indices2D,
+    Integers1D,
+    Integers2D,
+    Singles2D,
+)
+from jostle.core.validation import Flags
 
 Indices = NDArray[np.int32]
 Singles = NDArray[np.float32]
@@ -48,7 +59,7 @@ class Space(NamedTuple):
     laps: Vector  # 1 / side along a periodic axis, else 0
     g: Vector
     dim: int
-    inner_walls: Floats  # rows of x and y at the start, then at the end
+    inner_walls: Floats2D  # rows of x and y at the start, then at the end
 
     @property
     def periodic(self) -> Flags:
@@ -70,12 +81,12 @@ class Walls(NamedTuple):
 class EventArrays(NamedTuple):
     """All that events change. Positions are never wrapped round a periodic axis."""
 
-    motion: Floats
-    traits: Floats
-    origins: Singles  # where each began this window of diffusion, mirrored in each wall it met
-    bonds: Indices  # its partners, among -1s; a bond is listed by the smaller of the two
-    tally: Floats
-    counters: Integers
+    motion: Floats2D
+    traits: Floats2D
+    origins: Singles2D  # where each began this window of diffusion, mirrored in each wall it met
+    bonds: Indices2D  # its partners, among -1s; a bond is listed by the smaller of the two
+    tally: Floats1D
+    counters: Integers1D
 
     def copy(self) -> "EventArrays":
         copies = aligned(*((array.shape, array.dtype) for array in self))
@@ -87,14 +98,14 @@ class EventArrays(NamedTuple):
 class Grid(NamedTuple):
     """Cell lists, in a level for each range of sizes, so that a giant sets only its own cells."""
 
-    shape: Integers  # (levels, 3)
-    inverse: Floats  # of a cell's sides
-    first: Integers  # each level's first cell
-    reach: Floats  # the most that any of a level's particles adds to a pair's range
-    periodic: Flags
-    heads: Indices  # the first particle in each cell
-    after: Indices  # the next particle in its cell
-    found: Indices  # room for `gather`
+    shape: Integers2D  # (levels, 3)
+    inverse: Floats2D  # of a cell's sides
+    first: Integers1D  # each level's first cell
+    reach: Floats1D  # the most that any of a level's particles adds to a pair's range
+    periodic: Flags1D
+    heads: Indices1D  # the first particle in each cell
+    after: Indices1D  # the next particle in its cell
+    found: Indices1D  # room for `gather`
 
 
 # A slot holds what the search knows of one particle. Slots are in spatial order.
@@ -121,37 +132,39 @@ CLOCK = np.dtype(
 class Queue(NamedTuple):
     """Times are held as their bits, which order alike. An entry is a time, a tie and two slots."""
 
-    due: Integers  # each slot's pending event
-    soon: Integers  # the entries up to the horizon, in order
-    heap: Integers  # those that have come before the horizon since
-    scratch: Indices
-    idle: Indices  # slots due before the horizon that only need a new shell or another look
+    due: Integers1D  # each slot's pending event
+    soon: Integers2D  # the entries up to the horizon, in order
+    heap: Integers2D  # those that have come before the horizon since
+    scratch: Indices1D
+    idle: Indices1D  # slots due before the horizon that only need a new shell or another look
 
 
 class Tiles(NamedTuple):
     """For each square of the box, the inner walls within reach of it."""
 
     across: int
-    first: Indices
-    walls: Indices  # rows of a wall, and its image along x and y
+    first: Indices1D
+    walls: Indices2D  # rows of a wall, and its image along x and y
 
 
 class Search(NamedTuple):
     """Its singles are in units of the box's longest side."""
 
-    slots: NDArray[Any]
-    tracks: Singles  # position at the epoch and reach, then velocity: as seen in free fall
-    shells: Singles  # centre, and radius with the particle's reach
-    neighbours: Indices  # the slots whose shells overlap its own, then a slot that meets nothing
-    marks: NDArray[np.uint8]
-    keys: Indices
-    least: Indices  # for each turn of the batch, the two least keys of each lane
-    batch: Indices  # the slots that are being predicted
+    slots: Annotated[NDArray[Any], Array(SLOT, 1)]
+    tracks: Singles2D  # position at the epoch and reach, then velocity: as seen in free fall
+    shells: Singles2D  # centre, and radius with the particle's reach
+    neighbours: Indices2D  # the slots whose shells overlap its own, then a slot that meets nothing
+    marks: Annotated[NDArray[np.uint8], Array(np.uint8, 1)]
+    keys: Indices1D
+    least: Indices1D  # for each turn of the batch, the two least keys of each lane
+    batch: Indices1D  # the slots that are being predicted
     grid: Grid
     queue: Queue
     tiles: Tiles
-    clock: NDArray[Any]
-    images: Floats  # (K, 3): laps to try, beside the nearest; only a narrow box has more than none
+    clock: Annotated[NDArray[Any], Array(CLOCK, 1)]
+    images: (
+        Floats2D  # (K, 3): laps to try, beside the nearest; only a narrow box has more than none
+    )
     unit: float
     shell: float  # how far a particle may stray from its shell's centre
     lead: float  # how far ahead of it a new centre is put

@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
-from jostle.core.compiled import as_int, lean_kernel
+from jostle.core.arrays import Floats1D, Floats2D, Indices2D
+from jostle.core.compiled import as_int, entry, lean_kernel
 from jostle.core.validation import Floats
 from jostle.sims.gas.engine.bonds import set_bond
 from jostle.sims.gas.engine.flight import dot, minimum_image, minus
 from jostle.sims.gas.engine.grid import gather
 from jostle.sims.gas.engine.inner_walls import away_from_any_image
-from jostle.sims.gas.engine.layout import RADIUS, WELL, Grid, Indices, Space, Vector
+from jostle.sims.gas.engine.layout import RADIUS, WELL, Grid, Space, Vector
 
 ROUNDING = 1e-7  # An overlap of this share of the distance of contact is none.
 _CLEARANCE = 1.002
@@ -31,31 +32,33 @@ def _around(cells: Cells, motion: Floats, i: int, stretch: float) -> int:
 
 @lean_kernel
 def _pair(
-    cells: Cells, motion: Floats, i: int, entry: int
+    cells: Cells, motion: Floats, i: int, item: int
 ) -> tuple[int, float, float, float, float]:
     """The neighbour, the way to it, and that distance over the distance of contact."""
-    j = as_int(cells[0].found[entry])
+    j = as_int(cells[0].found[item])
     d = minimum_image(cells[1], minus(_place(motion, j), _place(motion, i)))
     return j, d[0], d[1], d[2], math.sqrt(dot(d, d)) / (motion[i, RADIUS] + motion[j, RADIUS])
 
 
+@entry
 @lean_kernel
-def first_overlap(cells: Cells, motion: Floats) -> tuple[int, int]:
+def first_overlap(cells: Cells, motion: Floats2D) -> tuple[int, int]:
     for i in range(len(motion)):
-        for entry in range(_around(cells, motion, i, 1.0)):
-            j, _, _, _, gap = _pair(cells, motion, i, entry)
+        for item in range(_around(cells, motion, i, 1.0)):
+            j, _, _, _, gap = _pair(cells, motion, i, item)
             if j != i and gap < 1 - ROUNDING:
                 return i, j
     return -1, -1
 
 
+@entry
 @lean_kernel
-def push_apart(cells: Cells, motion: Floats) -> int:
+def push_apart(cells: Cells, motion: Floats2D) -> int:
     """Part each overlapping pair, the smaller moving further; return how many there were."""
     overlaps = 0
     for i in range(len(motion)):
-        for entry in range(_around(cells, motion, i, 1.0)):
-            j, dx, dy, dz, gap = _pair(cells, motion, i, entry)
+        for item in range(_around(cells, motion, i, 1.0)):
+            j, dx, dy, dz, gap = _pair(cells, motion, i, item)
             if j == i or gap >= 1 - ROUNDING / 2:
                 continue
             overlaps += 1
@@ -70,31 +73,34 @@ def push_apart(cells: Cells, motion: Floats) -> int:
     return overlaps
 
 
+@entry
 @lean_kernel
-def find_bonds(cells: Cells, motion: Floats, polarity: Floats, bonds: Indices) -> None:
+def find_bonds(cells: Cells, motion: Floats2D, polarity: Floats1D, bonds: Indices2D) -> None:
     for i in range(len(motion)):
         if polarity[i] > 0:
-            for entry in range(_around(cells, motion, i, WELL)):
-                j, _, _, _, gap = _pair(cells, motion, i, entry)
+            for item in range(_around(cells, motion, i, WELL)):
+                j, _, _, _, gap = _pair(cells, motion, i, item)
                 if j > i and polarity[j] > 0 and gap < WELL:
                     set_bond(motion, bonds, i, j, True)
 
 
+@entry
 @lean_kernel
-def sixfold_order(cells: Cells, motion: Floats, order: Floats) -> None:
+def sixfold_order(cells: Cells, motion: Floats2D, order: Floats1D) -> None:
     """For each disc, 1 amid a perfect hexagon of neighbours, and near 0 in disorder."""
     for i in range(len(motion)):
         total, count = 0j, 0
-        for entry in range(_around(cells, motion, i, _FIRST_SHELL)):
-            j, dx, dy, _, gap = _pair(cells, motion, i, entry)
+        for item in range(_around(cells, motion, i, _FIRST_SHELL)):
+            j, dx, dy, _, gap = _pair(cells, motion, i, item)
             if j != i and gap < _FIRST_SHELL:
                 square = complex(dx, dy) ** 2 / (dx * dx + dy * dy)
                 total, count = total + square * square * square, count + 1
         order[i] = np.abs(total) / max(count, 6)
 
 
+@entry
 @lean_kernel
-def push_off_walls(space: Space, motion: Floats, before: Floats) -> tuple[int, int]:
+def push_off_walls(space: Space, motion: Floats2D, before: Floats2D) -> tuple[int, int]:
     """Move each that touches an inner wall off it; return the last such particle and wall.
 
     One that has been pushed through a wall since `before` goes back to its own side.
@@ -124,15 +130,22 @@ def push_off_walls(space: Space, motion: Floats, before: Floats) -> tuple[int, i
     return last
 
 
+@entry
 @lean_kernel
 def count_pairs(
-    cells: Cells, motion: Floats, room: Vector, reach: float, first: int, last: int, bins: Floats
+    cells: Cells,
+    motion: Floats2D,
+    room: Vector,
+    reach: float,
+    first: int,
+    last: int,
+    bins: Floats1D,
 ) -> None:
     """Between walls, a pair counts for more the fewer places it fits in (Ohser 1983)."""
     for i in range(first, last):
-        for entry in range(gather(cells[0], _place(motion, i), reach / 2, 1.0)):
-            if cells[0].found[entry] > i:
-                _, dx, dy, dz, _ = _pair(cells, motion, i, entry)
+        for item in range(gather(cells[0], _place(motion, i), reach / 2, 1.0)):
+            if cells[0].found[item] > i:
+                _, dx, dy, dz, _ = _pair(cells, motion, i, item)
                 k = int(math.sqrt(dx * dx + dy * dy + dz * dz) * (len(bins) / reach))
                 if k < len(bins):
                     bins[k] += 1 / (

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from jostle.core.compiled import lean_kernel
+from jostle.core.arrays import Floats1D, Floats2D, Integers1D
+from jostle.core.compiled import entry, lean_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.sims.gas.engine import grid as grids
 from jostle.sims.gas.engine import inner_walls, layout
@@ -19,8 +20,9 @@ _CELL = 2 / 3  # of a list's range
 _EVENTS_IN_A_LAYOUT = 150  # for each particle, which by then has other neighbours
 
 
+@entry
 @lean_kernel
-def _morton_keys(position: Floats, inverse: Floats, bits: int, keys: Integers) -> None:
+def _morton_keys(position: Floats2D, inverse: Floats1D, bits: int, keys: Integers1D) -> None:
     """The bits of each cell's coordinates, interleaved (Morton 1966)."""
     dim = position.shape[1]
     for i in range(len(position)):

@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
-from jostle.core.compiled import kernel, lean_kernel
-from jostle.core.validation import Flags, Floats, Integers
+from jostle.core.arrays import Flags1D, Floats1D, Floats2D, Integers1D
+from jostle.core.compiled import entry, lean_kernel
+from jostle.core.validation import Floats
 from jostle.sims.heat.engine.windows import RATIO, TIMES
 
-Pieces = tuple[Floats, Floats, Floats]  # starts, ends, and Chebyshev's series
+Pieces = tuple[Floats1D, Floats1D, Floats2D]  # starts, ends, and Chebyshev's series
 
 _TERMS = len(TIMES)
 _FULL, _SHORT = (np.array(np.polynomial.legendre.leggauss(count)) for count in (20, 4))
@@ -25,9 +26,14 @@ def _value(pieces: Pieces, p: int, time: float) -> float:
     return float(series[p, 0] - b2 + x * b1)
 
 
-@kernel
+@entry
 def mark_misses(
-    pieces: Pieces, piece: Integers, times: Floats, values: Floats, allowed: Floats, rough: Flags
+    pieces: Pieces,
+    piece: Integers1D,
+    times: Floats1D,
+    values: Floats1D,
+    allowed: Floats1D,
+    rough: Flags1D,
 ) -> None:
     for k in range(len(piece)):
         p = piece[k]
@@ -35,9 +41,9 @@ def mark_misses(
             rough[p] = True
 
 
-@kernel
+@entry
 def early_response(
-    across: Floats, along: Floats, capacity: Floats, supply: Floats, lag: float
+    across: Floats2D, along: Floats2D, capacity: Floats2D, supply: Floats2D, lag: float
 ) -> Floats:
     """Taylor's series from 0, in powers of the time over `lag`. No cell may be quicker."""
     nx, ny = capacity.shape
@@ -54,10 +60,10 @@ def early_response(
                     u[i + 1, j + 2] - own
                 )
                 terms[k, i + 1, j + 1] = gain * lag / (k * capacity[i, j])
-    return terms[1:, 1:-1, 1:-1]
+    return terms[1:, 1:-1, 1:-1].copy()
 
 
-@kernel
+@entry
 def moments(pieces: Pieces, base: float, shortest: float, span: float, windows: int) -> Floats:
     """For each window of lags, ∫ (g − base) dT for each Chebyshev polynomial T, out to `span`.
 

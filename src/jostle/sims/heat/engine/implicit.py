@@ -6,7 +6,8 @@ then gains, however the solve rounds. Arrays are (line, cell) or (line, face) fo
 
 import numpy as np
 
-from jostle.core.compiled import kernel
+from jostle.core.arrays import Floats2D
+from jostle.core.compiled import entry, kernel
 from jostle.core.validation import Floats
 
 
@@ -75,12 +76,12 @@ def _explicit(
             inward = onward
 
 
-@kernel
+@entry
 def crank_nicolson(
-    u: Floats,
-    material: tuple[Floats, Floats, Floats, Floats],
+    u: Floats2D,
+    material: tuple[Floats2D, Floats2D, Floats2D, Floats2D],
     dt: float,
-    ends: Floats,
+    ends: Floats2D,
     entered: float,
 ) -> float:
     """A step for each row of `ends`: half of it by backward Euler, and then as far again.

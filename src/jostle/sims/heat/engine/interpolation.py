@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from jostle.core.compiled import kernel
+from jostle.core.arrays import Floats3D
+from jostle.core.compiled import entry
 from jostle.core.validation import Floats
 from jostle.numerics import chebyshev
 from jostle.sims.heat.engine.windows import RATIO, TIMES
@@ -12,8 +13,8 @@ from jostle.sims.heat.engine.windows import RATIO, TIMES
 _ANALYSIS = chebyshev.analysis(len(TIMES), ends=True)
 
 
-@kernel
-def interpolated(window: Floats, time: float, level: float) -> Floats:
+@entry
+def interpolated(window: Floats3D, time: float, level: float) -> Floats:
     """`time` is in units of the window's first. `level` is added."""
     angle = math.acos(min(max(2 * math.log(time) / math.log(RATIO) - 1, -1.0), 1.0))
     weights, u = np.zeros(len(window)), np.zeros(window.shape[1:])

@@ -9,7 +9,8 @@ from functools import cache
 
 import numpy as np
 
-from jostle.core.compiled import kernel, vector_kernel
+from jostle.core.arrays import Floats1D, Floats2D
+from jostle.core.compiled import entry, vector_kernel
 from jostle.core.validation import Floats
 from jostle.numerics import chebyshev
 from jostle.numerics.dissection import Factors
@@ -28,8 +29,8 @@ def _series() -> Floats:
     return chebyshev.coefficients(-np.expm1(-TIMES[:, None] / _STEP * (1 - x) / x) / (1 - x))
 
 
-@kernel
-def _rod_pivots(faces: Floats, leak: Floats) -> Floats:
+@entry
+def _rod_pivots(faces: Floats1D, leak: Floats1D) -> Floats:
     """Thomas's algorithm, with each pivot as a sum, so that a long step cancels nothing."""
     inverse, grounded = np.empty(len(leak)), faces[0]
     for i in range(len(leak)):
@@ -39,8 +40,8 @@ def _rod_pivots(faces: Floats, leak: Floats) -> Floats:
     return inverse
 
 
-@kernel
-def _solve_rod(faces: Floats, inverse: Floats, u: Floats) -> None:
+@entry
+def _solve_rod(faces: Floats1D, inverse: Floats1D, u: Floats1D) -> None:
     """In place, from what each cell is supplied with."""
     carried = 0.0
     for i in range(len(u)):
@@ -51,9 +52,10 @@ def _solve_rod(faces: Floats, inverse: Floats, u: Floats) -> None:
         u[i] = carried = u[i] + faces[i + 1] * inverse[i] * carried
 
 
+@entry
 @vector_kernel
 def _next_term(
-    stepped: Floats, terms: Floats, n: int, leak: Floats, weights: Floats, sums: Floats
+    stepped: Floats1D, terms: Floats2D, n: int, leak: Floats1D, weights: Floats2D, sums: Floats2D
 ) -> None:
     """Chebyshev's recurrence in 2x − 1. It leaves in `stepped` what the next step starts from."""
     for first in range(0, len(stepped), _BLOCK):
@@ -69,9 +71,9 @@ def _next_term(
                 total[i] += weights[k, n] * new[i]
 
 
-@kernel
+@entry
 def _rod_window(
-    faces: Floats, leak: Floats, start: Floats, supply: Floats, series: Floats
+    faces: Floats1D, leak: Floats1D, start: Floats1D, supply: Floats1D, series: Floats2D
 ) -> Floats:
     inverse, terms = _rod_pivots(faces, leak), np.zeros((2, len(leak)))
     sums, term = np.empty((len(series), len(leak))), np.empty(len(leak))

@@ -29,7 +29,8 @@ def _of_rods(state: State) -> Floats:
             lasting.add_forces(step.lasting, system.colliders, x, NOBODY, a)
     forces.completed(x, v, state.time, a)
     rods, pull = forces[Rods], np.full(len(forces[Rods].ends) + 1, np.nan)
-    pull[rods.solved] = forces.for_a_crowd(v).optional[-1].each[TOTAL]
+    if records := forces.for_a_crowd(v).optional:
+        pull[rods.solved] = records[-1].each[TOTAL]
     return np.asarray(pull[:-1] * system.parameters.distances(x, rods.ends))
 
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from jostle.core.compiled import kernel
-from jostle.core.validation import Floats
+from jostle.core.arrays import Floats1D, Floats2D
+from jostle.core.compiled import entry
 from jostle.numerics.vectors import Vec, cross, dot, plus, row
 from jostle.sims.nbody.forces.formula_force import FormulaForce
 from jostle.sims.nbody.state import State
@@ -13,8 +13,8 @@ from jostle.sims.nbody.state import State
 _BLOCK = 1024  # Summing in blocks keeps the rounding of a million terms small.
 
 
-@kernel
-def _sums(x: Floats, v: Floats, inertia: Floats) -> tuple[float, Vec, Vec]:
+@entry
+def _sums(x: Floats2D, v: Floats2D, inertia: Floats1D) -> tuple[float, Vec, Vec]:
     kinetic, momentum, spin = 0.0, (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
     for first in range(0, len(x), _BLOCK):
         K, P, L = 0.0, (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.validation import Flags, Floats, Integers
+from jostle.core.arrays import Flags1D, Floats1D, Floats2D
+from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.parameters import NBodyParameters
 
@@ -46,13 +47,13 @@ def _walls(p: NBodyParameters, dim: int) -> Floats:
 
 
 class Colliders(NamedTuple):
-    radius: Floats
-    inertia: Floats
-    fixed: Flags
+    radius: Floats1D
+    inertia: Floats1D
+    fixed: Flags1D
     bodies_touch: bool
     restitution: float
     merge: bool
-    walls: Floats  # In a contact, wall k stands as −1 − k.
+    walls: Floats2D  # In a contact, wall k stands as −1 − k.
     wall_size: float  # about half of their width; 0 where there are none
     wall_restitution: float
     friction: float

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from jostle.core import pool
-from jostle.core.compiled import kernel
+from jostle.core.arrays import Floats2D
+from jostle.core.compiled import entry
 from jostle.core.errors import SimulationError
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.bodies import Bodies
@@ -46,9 +47,9 @@ class Flight(NamedTuple):
     contact_rate2: float
 
 
-@kernel
+@entry
 def fly(
-    motion: tuple[Floats, Floats, Floats],
+    motion: tuple[Floats2D, Floats2D, Floats2D],
     colliders: Colliders,
     before: tuple[Lasting, Support],
     dim: int,

@@ -8,7 +8,8 @@ from heapq import heappop, heappush
 
 import numpy as np
 
-from jostle.core.compiled import kernel, lean_kernel
+from jostle.core.arrays import Floats2D
+from jostle.core.compiled import entry, kernel, lean_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.numerics import bvh
 from jostle.numerics.vectors import Vec, add, between, dot, minus, norm, plus, put, row, times
@@ -248,8 +249,8 @@ def run_events(
             c = heappop(queue)[1]
         log[logged - 1, impact.LAST] = 1
         lost += impact.impact(v, colliders, log[first:logged], True)
-        for entry in range(first, logged):
-            for k in (int(log[entry, impact.FIRST]), int(log[entry, impact.SECOND])):
+        for item in range(first, logged):
+            for k in (int(log[item, impact.FIRST]), int(log[item, impact.SECOND])):
                 if k >= 0 and not colliders.fixed[k]:
                     if support.neighbours[k] < PACKED or colliders.restitution == 1:
                         end = min(end, now + _time_in_box(x, v, a, radius[k], boxes, k, span))
@@ -264,8 +265,10 @@ def run_events(
     return end, logged, collisions, lost, contact_rate2
 
 
-@kernel
-def closing_kick(change: Floats, h: float, log: Floats, colliders: Colliders, kick: Floats) -> None:
+@entry
+def closing_kick(
+    change: Floats2D, h: float, log: Floats2D, colliders: Colliders, kick: Floats2D
+) -> None:
     """Set `kick` to what the `change` in acceleration over a step adds to the velocities.
 
     Without bounces it is Verlet's h change / 2. The part that came before a bounce is reflected
@@ -273,14 +276,14 @@ def closing_kick(change: Floats, h: float, log: Floats, colliders: Colliders, ki
     """
     since = np.zeros(len(change))
     first = 0
-    for entry in range(len(log)):
-        now = log[entry, impact.TIME]
-        for k in (int(log[entry, impact.FIRST]), int(log[entry, impact.SECOND])):
+    for item in range(len(log)):
+        now = log[item, impact.TIME]
+        for k in (int(log[item, impact.FIRST]), int(log[item, impact.SECOND])):
             if k >= 0:
                 add(kick, k, (now - since[k]) / 2, row(change, k))
                 since[k] = now
-        if log[entry, impact.LAST]:
-            impact.impact(kick, colliders, log[first : entry + 1], False)
-            first = entry + 1
+        if log[item, impact.LAST]:
+            impact.impact(kick, colliders, log[first : item + 1], False)
+            first = item + 1
     for i in range(len(change)):
         add(kick, i, (h - since[i]) / 2, row(change, i))

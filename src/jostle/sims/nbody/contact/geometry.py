@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from jostle.core.compiled import called_kernel, kernel, lean_kernel
+from jostle.core.arrays import Floats2D, Integers2D
+from jostle.core.compiled import called_kernel, entry, kernel, lean_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import Vec, add, between, dot, norm, plus, row, times
 from jostle.sims.nbody.contact.colliders import (
@@ -120,8 +121,8 @@ def clear_of_walls(walls: Floats, p: Vec, reach: float) -> float:
     return least
 
 
-@kernel
-def clearances(colliders: Colliders, x: Floats) -> Floats:
+@entry
+def clearances(colliders: Colliders, x: Floats2D) -> Floats:
     out = np.empty(len(x))
     for i in range(len(x)):
         out[i] = clear_of_walls(colliders.walls, row(x, i), colliders.radius[i])
@@ -260,8 +261,10 @@ def time_clear(x: Floats, v: Floats, a: Floats, colliders: Colliders, contacts: 
     return least
 
 
-@kernel
-def any_rests(x: Floats, v: Floats, a: Floats, colliders: Colliders, contacts: Integers) -> bool:
+@entry
+def any_rests(
+    x: Floats2D, v: Floats2D, a: Floats2D, colliders: Colliders, contacts: Integers2D
+) -> bool:
     """Whether some contact is closed, and pressed, with no motion across it."""
     for c in range(len(contacts)):
         i, j = contacts[c, 0], contacts[c, 1]
@@ -273,8 +276,10 @@ def any_rests(x: Floats, v: Floats, a: Floats, colliders: Colliders, contacts: I
     return False
 
 
-@kernel
-def choose_sides(colliders: Colliders, x: Floats, v: Floats, a: Floats, within: float) -> None:
+@entry
+def choose_sides(
+    colliders: Colliders, x: Floats2D, v: Floats2D, a: Floats2D, within: float
+) -> None:
     """For bodies `within` so many thicknesses of a segment's line.
 
     They go to the side that they leave by, or else are pressed from.

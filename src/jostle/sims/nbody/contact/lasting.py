@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import kernel, lean_kernel
+from jostle.core.arrays import Flags1D, Floats2D, Integers1D, Integers2D
+from jostle.core.compiled import entry, kernel, lean_kernel
 from jostle.core.errors import InputError
 from jostle.core.storage import Arrays
-from jostle.core.validation import Flags, Floats, Integers, stored
+from jostle.core.validation import Floats, Integers, stored
 from jostle.numerics.vectors import Vec, between, dot, norm, row
 from jostle.sims.nbody.contact import geometry
 from jostle.sims.nbody.contact.colliders import ALONG, LENGTH, SEGMENT, SIZE, Colliders
@@ -24,8 +25,8 @@ _OVERSHOOT = 1 + 1e-7
 
 
 class Lasting(NamedTuple):
-    ends: Integers  # (K, 2), in the order of their first ends
-    forces: Floats
+    ends: Integers2D  # (K, 2), in the order of their first ends
+    forces: Floats2D
 
 
 NONE = Lasting(np.empty((0, 2), np.int64), np.empty((0, WIDTH)))
@@ -34,10 +35,10 @@ NONE = Lasting(np.empty((0, 2), np.int64), np.empty((0, WIDTH)))
 class Support(NamedTuple):
     """Of each body, through one drift."""
 
-    neighbours: Integers  # how many lasting contacts it has with other bodies
-    held: Floats  # the acceleration from the walls that it rests on, if it has none of those
-    struck: Flags  # whether it has bounced since, which ends that
-    last: Floats  # where it did, or else where it began
+    neighbours: Integers1D  # how many lasting contacts it has with other bodies
+    held: Floats2D  # the acceleration from the walls that it rests on, if it has none of those
+    struck: Flags1D  # whether it has bounced since, which ends that
+    last: Floats2D  # where it did, or else where it began
 
 
 @lean_kernel
@@ -45,8 +46,10 @@ def friction_of(forces: Floats, c: int) -> Vec:
     return forces[c, FRICTION], forces[c, FRICTION + 1], forces[c, FRICTION + 2]
 
 
-@kernel
-def add_forces(lasting: Lasting, colliders: Colliders, x: Floats, but: Integers, a: Floats) -> None:
+@entry
+def add_forces(
+    lasting: Lasting, colliders: Colliders, x: Floats2D, but: Integers1D, a: Floats2D
+) -> None:
     """On all bodies, or on all `but` those that have a number there."""
     for c in range(len(lasting.ends)):
         i, j = lasting.ends[c, 0], lasting.ends[c, 1]
@@ -59,8 +62,8 @@ def add_forces(lasting: Lasting, colliders: Colliders, x: Floats, but: Integers,
             geometry.part(a, i, j, split, 1.0, friction_of(lasting.forces, c))
 
 
-@kernel
-def support_of(lasting: Lasting, colliders: Colliders, x: Floats) -> Support:
+@entry
+def support_of(lasting: Lasting, colliders: Colliders, x: Floats2D) -> Support:
     neighbours, held = np.zeros(len(x), np.int64), np.zeros(x.shape)
     for c in range(len(lasting.ends)):
         for side in range(2 * (lasting.ends[c, 1] >= 0)):
@@ -112,9 +115,9 @@ def _time_to_the_end(wall: Floats, p: Vec, v: Vec, a: Vec) -> float:
     return least
 
 
-@kernel
+@entry
 def pace(
-    lasting: Lasting, colliders: Colliders, x: Floats, v: Floats, a: Floats, angle: float
+    lasting: Lasting, colliders: Colliders, x: Floats2D, v: Floats2D, a: Floats2D, angle: float
 ) -> tuple[float, float]:
     """The longest step; and the time until a body stops sliding, or slides off a wall."""
     whole, neighbours = a.copy(), support_of(lasting, colliders, x).neighbours

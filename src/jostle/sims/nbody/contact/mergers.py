@@ -4,25 +4,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import kernel
-from jostle.core.validation import Floats, Integers
+from jostle.core.arrays import Floats2D, Floats3D, Integers1D
+from jostle.core.compiled import entry
 from jostle.numerics.vectors import add, between
 from jostle.sims.nbody.contact.colliders import Colliders
 from jostle.sims.nbody.contact.geometry import shares
 
 
 class Mergers(NamedTuple):
-    into: Integers  # for each body, the one that it is now a part of, or itself
-    apart: Floats  # (2, N, 3): its position and velocity from their centre's, as they touched
+    into: Integers1D  # for each body, the one that it is now a part of, or itself
+    apart: Floats3D  # (2, N, 3): its position and velocity from their centre's, as they touched
 
     @classmethod
     def none(cls, count: int) -> "Mergers":
         return cls(np.arange(count, dtype=np.int64), np.zeros((2, count, 3)))
 
 
-@kernel
+@entry
 def note(
-    own: Mergers, x: Floats, v: Floats, colliders: Colliders, i: int, j: int, gone: Integers
+    own: Mergers, x: Floats2D, v: Floats2D, colliders: Colliders, i: int, j: int, gone: Integers1D
 ) -> tuple[int, int]:
     """Put two at their centre. Returns the one that stays (fixed, or heavier), and the other.
 

@@ -3,11 +3,12 @@
 import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property, reduce
-from typing import NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from jostle.core.compiled import kernel, lean_kernel
+from jostle.core.arrays import Floats1D, Floats2D
+from jostle.core.compiled import entry, kernel, lean_kernel
 from jostle.core.validation import Flags, Floats, Integers
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.forces import long_range, optional, tide
@@ -17,13 +18,12 @@ from jostle.sims.nbody.forces.compiled import (
     RATES,
     SOFT,
     SWITCH,
-    Compiled,
     Subset,
     over_terms,
 )
-from jostle.sims.nbody.forces.external import External
+from jostle.sims.nbody.forces.external import External, ExternalArrays
 from jostle.sims.nbody.forces.long_range import LongRange
-from jostle.sims.nbody.forces.nuclear import Nuclear
+from jostle.sims.nbody.forces.nuclear import Nuclear, NucleonPairs
 from jostle.sims.nbody.forces.term import NO_PAIRS, Contribution, Probes, Term
 from jostle.sims.nbody.parameters import NBodyParameters
 
@@ -36,6 +36,37 @@ _add_accelerations, _add_moving, _raise_rates, half_kick, _among = (
     over_terms(_USUAL, hook)
     for hook in ("accelerate", "accelerate_moving", "rates", "half_kick", "among")
 )
+
+
+class Compiled(NamedTuple):
+    """After its record, a term's kernels take these. The bodies are at x + offset.
+
+    accelerate(x, offset, a)                     adds to `a` what depends on position alone
+    accelerate_moving(x, offset, v, t, a, power) adds the rest, and the power taken from each body
+    rates(x, offset, v, t, a, found)             raises each body's row of rates; see `HARD`
+    half_kick(v, t, h, opening)                  as `Forces.half_kick`, if it has a way of its own
+    tension(x, offset, v, a, again)              adds a constraint's force to all the rest in `a`
+    hold(x, offset, v, a, h)                     makes `v` keep a constraint through a drift of `h`
+    settle(x, offset, v, t, gain)                notes who is stuck; adds to `gain` what keeps it so
+    stick(x, offset, v, t, a, power, again)      adds the static friction on them to all the rest
+    among(subset)                                returns its record for a `Subset`
+
+    An optional term's record begins with an array that is empty if it has nothing to do.
+    """
+
+    # Gravity and Coulomb's force, which the field methods sum for themselves:
+    newton: long_range.PairList
+    records: tuple[ExternalArrays, NucleonPairs]
+    optional: optional.Records | None
+    tide: tide.Tide
+    steady: bool  # whether any of the records has something for `accelerate` to add
+    moving: bool  # whether any term has something for `accelerate_moving` to add
+    power: Floats1D
+
+
+def is_full(tables: Any, **_: Any) -> bool:
+    """For an `entry` that takes `Forces.tables`, which always have the optional terms."""
+    return tables is None or tables.optional is not None
 
 
 @lean_kernel
@@ -105,15 +136,17 @@ def among(tables: Compiled, subset: Subset, outside: tide.Tide) -> Compiled:
     )
 
 
-@kernel
-def steady(forces: Compiled, x: Floats) -> Floats:
+@entry
+def steady(forces: Compiled, x: Floats2D) -> Floats:
     a = np.empty(x.shape)
     accelerate(forces, x, np.zeros(x.shape), a)
     return a
 
 
-@kernel
-def completed(forces: Compiled, x: Floats, v: Floats, t: float, a: Floats) -> tuple[Floats, Floats]:
+@entry
+def completed(
+    forces: Compiled, x: Floats2D, v: Floats2D, t: float, a: Floats2D
+) -> tuple[Floats, Floats]:
     zeros, a, found = np.zeros(x.shape), a.copy(), np.zeros((len(x), RATES))
     optional.settle(forces.optional, x, zeros, v, t, v.copy())
     accelerate_moving(forces, x, zeros, v, t, a)
@@ -125,13 +158,13 @@ def completed(forces: Compiled, x: Floats, v: Floats, t: float, a: Floats) -> tu
     return a, found
 
 
-@kernel
+@entry
 def whole_half_kick(
     forces: Compiled,
     implicit: bool,
-    x: Floats,
-    v: Floats,
-    a: Floats,
+    x: Floats2D,
+    v: Floats2D,
+    a: Floats2D,
     when: tuple[float, float, bool],
 ) -> float:
     taken: float = half_kick(forces.records, v, *when)

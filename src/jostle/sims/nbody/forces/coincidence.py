@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from jostle.core.compiled import kernel, prefetch
-from jostle.core.validation import Floats, Integers
+from jostle.core.arrays import Floats2D, Integers1D
+from jostle.core.compiled import entry, prefetch
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _AHEAD = 16
 
 
-@kernel
-def shared_point(x: Floats, exerting: Integers, feeling: Integers) -> tuple[int, int]:
+@entry
+def shared_point(x: Floats2D, exerting: Integers1D, feeling: Integers1D) -> tuple[int, int]:
     """One of `exerting` and another of either kind at its point, or (−1, −1). By a hash table."""
     bits = 2
     while 1 << bits < 2 * len(exerting):

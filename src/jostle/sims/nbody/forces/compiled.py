@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from jostle.core.arrays import Integers1D, Integers2D
 from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.forces.term import Hook, Term
@@ -21,34 +22,9 @@ Kernel = Callable[..., Any]
 HARD, SOFT, SWITCH, JUMP, RATES = range(5)
 
 
-class Compiled(NamedTuple):
-    """After its record, a term's kernels take these. The bodies are at x + offset.
-
-    accelerate(x, offset, a)                     adds to `a` what depends on position alone
-    accelerate_moving(x, offset, v, t, a, power) adds the rest, and the power taken from each body
-    rates(x, offset, v, t, a, found)             raises each body's row of rates; see `HARD`
-    half_kick(v, t, h, opening)                  as `Forces.half_kick`, if it has a way of its own
-    tension(x, offset, v, a, again)              adds a constraint's force to all the rest in `a`
-    hold(x, offset, v, a, h)                     makes `v` keep a constraint through a drift of `h`
-    settle(x, offset, v, t, gain)                notes who is stuck; adds to `gain` what keeps it so
-    stick(x, offset, v, t, a, power, again)      adds the static friction on them to all the rest
-    among(subset)                                returns its record for a `Subset`
-
-    An optional term's record begins with an array that is empty if it has nothing to do.
-    """
-
-    newton: Any  # gravity and Coulomb's force, which the field methods sum for themselves
-    records: tuple[Any, ...]
-    optional: Any  # a tuple of those terms' records, or None
-    tide: Any
-    steady: bool  # whether any of the records has something for `accelerate` to add
-    moving: bool  # whether any term has something for `accelerate_moving` to add
-    power: Floats
-
-
 class Subset(NamedTuple):
-    rows: Integers
-    pairs: Integers  # (P, 2): places in `rows`, between which forces act
+    rows: Integers1D
+    pairs: Integers2D  # (P, 2): places in `rows`, between which forces act
     fields: bool  # whether the forces on single bodies act
     linked: bool  # and springs
     whole: bool  # and rods, gravity and Coulomb's force

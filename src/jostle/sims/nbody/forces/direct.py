@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jostle.core import pool
-from jostle.core.compiled import pair_kernel
+from jostle.core.arrays import Floats1D, Floats2D, Reals1D, Reals2D
+from jostle.core.compiled import entry, pair_kernel
 from jostle.core.validation import Floats
 from jostle.sims.nbody.forces.pair_law import LEAST_R2, Falloff, pair_energy, pair_force
 from jostle.sims.nbody.forces.solver import Solver
@@ -27,18 +28,19 @@ _WIDEST_SINGLE_RANGE = 1e24
 LEAST = {np.float64: LEAST_R2, np.float32: 1e-24}
 
 
+@entry(only=lambda m, q, **_: m is not None or q is not None)
 @pair_kernel
 def _pair_forces(
-    x: Reals,
-    y: Reals,
-    z: Reals | None,
-    m: Reals | None,
-    q: Reals | None,
+    x: Reals1D,
+    y: Reals1D,
+    z: Reals1D | None,
+    m: Reals1D | None,
+    q: Reals1D | None,
     flat: bool | None,
     cored: bool | None,
-    constants: Reals,
+    constants: Reals1D,
     rows: tuple[int, int, int, int],
-    force: Reals,
+    force: Reals2D,
 ) -> None:
     """Add (G m_i m_j − k q_i q_j) d / r³ to body i and take it from body j, for each i < j."""
     eps2, core2, G, k, zero = constants[0], constants[1], constants[2], constants[3], constants[4]
@@ -73,15 +75,16 @@ def _pair_forces(
             fz[i] += sz
 
 
+@entry
 @pair_kernel
 def _field(
-    points: Reals,
-    r: Reals,
-    q: Reals,
+    points: Reals2D,
+    r: Reals2D,
+    q: Reals1D,
     flat: bool | None,
     cored: bool | None,
-    constants: Reals,
-    out: Floats,
+    constants: Reals1D,
+    out: Floats2D,
 ) -> None:
     eps2, core2, zero, (x, y, z) = constants[0], constants[1], constants[4], (r[0], r[1], r[2])
     for i in range(len(points)):
@@ -97,15 +100,16 @@ def _field(
         out[i, 0], out[i, 1], out[i, 2] = sx, sy, sz
 
 
+@entry
 @pair_kernel
 def _potential(
-    points: Floats,
-    r: Floats,
-    q: Floats,
+    points: Floats2D,
+    r: Floats2D,
+    q: Floats1D,
     flat: bool | None,
     cored: bool | None,
-    constants: Floats,
-    out: Floats,
+    constants: Floats1D,
+    out: Floats1D,
 ) -> None:
     eps2, core2, (x, y, z) = constants[0], constants[1], (r[0], r[1], r[2])
     for i in range(len(points)):
@@ -117,14 +121,15 @@ def _potential(
         out[i] = total
 
 
+@entry
 @pair_kernel
 def _row_energies(
-    r: Floats,
-    m: Floats,
-    q: Floats,
+    r: Floats2D,
+    m: Floats1D,
+    q: Floats1D,
     flat: bool | None,
     cored: bool | None,
-    constants: Floats,
+    constants: Floats1D,
     rows: tuple[int, int],
 ) -> float:
     eps2, core2, G, k = constants[0], constants[1], constants[2], constants[3]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jostle.core.arrays import Floats1D, Floats2D
 from jostle.core.compiled import kernel, lean_kernel
 from jostle.core.validation import Floats
 from jostle.numerics.vectors import add, cross, dot, norm, plus, put, row, times
@@ -18,11 +19,11 @@ from jostle.sims.nbody.parameters import NBodyParameters
 class ExternalArrays(NamedTuple):
     """Each is for a unit of inertia."""
 
-    uniform: Floats  # (N, 3): the acceleration from the steady g and E
-    gyration: Floats  # (N, 3): q B
-    drive: Floats  # (N, 3): the amplitude of the alternating q E
-    friction: Floats  # (N,): the drag's c
-    inertia: Floats
+    uniform: Floats2D  # (N, 3): the acceleration from the steady g and E
+    gyration: Floats2D  # (N, 3): q B
+    drive: Floats2D  # (N, 3): the amplitude of the alternating q E
+    friction: Floats1D  # (N,): the drag's c
+    inertia: Floats1D
     frequency: float
     quadratic: bool
     moving: bool

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import as_index, as_int, called_kernel, kernel, lean_kernel
+from jostle.core.arrays import Floats2D, Integers1D
+from jostle.core.compiled import as_index, as_int, called_kernel, entry, kernel, lean_kernel
 from jostle.core.errors import InputError, located
 from jostle.core.formulas.graph import Graph, Node, Operand, reached
 from jostle.core.formulas.interpreter import BLOCK, NOTHING, Evaluator, Program, assemble, run
@@ -31,16 +32,16 @@ PROBES = {"gravity": "m", "electric": "q", "nuclear": "n"}
 
 
 class FormulaArrays(NamedTuple):
-    rows: Integers = NOBODY
-    table: Floats = np.empty((0, 0))  # a row for each property in which they differ
-    places: Integers = NOBODY  # of every body among the `rows`, or −1
+    rows: Integers1D = NOBODY
+    table: Floats2D = np.empty((0, 0))  # a row for each property in which they differ
+    places: Integers1D = NOBODY  # of every body among the `rows`, or −1
     steady: Program = NOTHING
     moving: Program = NOTHING
     rates: Program = NOTHING
     static: Program = NOTHING  # These two are as in `Sliding`.
     settled: Program = NOTHING
-    stuck: Floats = np.empty((2, 0))  # for every body: `STUCK`, and the power of that friction
-    friction: Floats = np.empty((0, 3))
+    stuck: Floats2D = np.empty((2, 0))  # for every body: `STUCK`, and the power of that friction
+    friction: Floats2D = np.empty((0, 3))
 
 
 @called_kernel
@@ -161,8 +162,8 @@ def _among(own: FormulaArrays, subset: Subset) -> FormulaArrays:
     return FormulaArrays(rows[:count], table, *own[2:-2], np.zeros((2, room)), np.zeros((room, 3)))
 
 
-@kernel
-def _sums(own: FormulaArrays, program: Program, x: Floats, t: float) -> tuple[Floats, float]:
+@entry
+def _sums(own: FormulaArrays, program: Program, x: Floats2D, t: float) -> tuple[Floats, float]:
     a, zeros, sums = np.zeros(x.shape), np.zeros(x.shape), np.zeros(len(x))
     _pass(own, program, (x, zeros, zeros, t), (a, sums, x[:0]))
     return a, float(sums.sum())

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jostle.core.arrays import Integers1D
 from jostle.core.compiled import kernel
 from jostle.core.validation import Integers
 
@@ -11,9 +12,9 @@ from jostle.core.validation import Integers
 class LinkIndex(NamedTuple):
     """The links of body i are ``links[starts[i] : starts[i + 1]]``."""
 
-    starts: Integers
-    links: Integers
-    others: Integers  # the body at the far end of each
+    starts: Integers1D
+    links: Integers1D
+    others: Integers1D  # the body at the far end of each
 
     @classmethod
     def of(cls, ends: Integers, count: int) -> "LinkIndex":

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import as_index, kernel, lean_kernel, multiply_add
+from jostle.core.arrays import Floats1D, Floats2D, Integers2D
+from jostle.core.compiled import as_index, entry, kernel, lean_kernel, multiply_add
 from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import between, dot, fused, minus, norm, plus, put, row, separation
 from jostle.sims.nbody.bodies import Bodies
@@ -22,15 +23,15 @@ _MOST_LISTED = 40  # bodies whose energy is quicker pair by pair than by a solve
 
 
 class PairList(NamedTuple):
-    ends: Integers  # (P, 2)
-    coupling: Floats  # (P, 2): the strength of the attraction, as it accelerates each end
-    bodies: Floats  # (N, 4): G m and k_e q, and the acceleration in a unit field of each
+    ends: Integers2D  # (P, 2)
+    coupling: Floats2D  # (P, 2): the strength of the attraction, as it accelerates each end
+    bodies: Floats2D  # (N, 4): G m and k_e q, and the acceleration in a unit field of each
     softening2: float
     flat: bool
 
 
-@kernel
-def coupled(bodies: Floats, pairs: Integers) -> tuple[Integers, Floats]:
+@entry
+def coupled(bodies: Floats2D, pairs: Integers2D) -> tuple[Integers, Floats]:
     """Those of the pairs that act, and their coupling."""
     ends, coupling, count = np.empty(pairs.shape, np.int64), np.empty(pairs.shape), 0
     for p in range(len(pairs)):
@@ -83,8 +84,11 @@ def rate(own: PairList, x: Floats, offset: Floats, v: Floats, a: Floats) -> tupl
     return math.sqrt(quickest2), which
 
 
+@entry
 @lean_kernel
-def _energy(x: Floats, ends: Integers, strength: Floats, softening2: float, flat: bool) -> float:
+def _energy(
+    x: Floats2D, ends: Integers2D, strength: Floats1D, softening2: float, flat: bool
+) -> float:
     energy = 0.0
     for p in range(len(ends)):
         d = between(x, ends[p, 0], ends[p, 1])
@@ -168,8 +172,8 @@ class LongRange(Term):
         return solver.potential(*given) if at.potential else solver.field(*given)
 
 
-@kernel
-def pull_within(own: PairList, pairs: Integers, x: Floats) -> Floats:
+@entry
+def pull_within(own: PairList, pairs: Integers2D, x: Floats2D) -> Floats:
     """The accelerations from those pairs alone."""
     a, (ends, coupling) = np.zeros(x.shape), coupled(own.bodies, pairs)
     accelerate(PairList(ends, coupling, *own[2:]), x, np.zeros(x.shape), a)

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jostle.core import pool
-from jostle.core.compiled import kernel, lean_kernel
+from jostle.core.arrays import Floats2D, Indices1D, Integers1D, Integers2D
+from jostle.core.compiled import entry, lean_kernel
 from jostle.core.validation import Floats, Integers, require_memory
 from jostle.numerics.vectors import Vec, dot, minus, nearest_image, row
 
@@ -24,9 +25,9 @@ _BYTES_FOR_A_PAIR = 16
 class Neighbours(NamedTuple):
     """Those of body i that come after it are ``later[starts[i] : starts[i + 1]]``."""
 
-    starts: Integers
-    later: Narrow
-    x: Floats  # where the bodies stood
+    starts: Integers1D
+    later: Indices1D
+    x: Floats2D  # where the bodies stood
     skin: float
 
     def hold_for(self, x: Floats) -> bool:
@@ -36,15 +37,15 @@ class Neighbours(NamedTuple):
 class _Grid(NamedTuple):
     """It repeats without end, so a body that is far away only shares a cell with strangers."""
 
-    cells: Integers  # (N, 3)
-    shape: Integers
-    starts: Integers
-    order: Integers  # of the bodies, by cell and then by index
-    x: Floats  # in that order
+    cells: Integers2D  # (N, 3)
+    shape: Integers1D
+    starts: Integers1D
+    order: Integers1D  # of the bodies, by cell and then by index
+    x: Floats2D  # in that order
 
 
-@kernel
-def _farthest_move2(x: Floats, before: Floats) -> float:
+@entry
+def _farthest_move2(x: Floats2D, before: Floats2D) -> float:
     most = 0.0
     for i in range(len(x)):
         d = minus(row(x, i), row(before, i))
@@ -52,9 +53,9 @@ def _farthest_move2(x: Floats, before: Floats) -> float:
     return most
 
 
-@kernel
+@entry
 def _earlier(
-    x: Floats, grid: _Grid, rows: Integers, bounds: tuple[float, float, int], counts: Integers
+    x: Floats2D, grid: _Grid, rows: Integers1D, bounds: tuple[float, float, int], counts: Integers1D
 ) -> Narrow:
     """For each of `rows` in turn, the bodies before it that are within reach."""
     (reach2, period, searched), (nx, ny, nz) = bounds, grid.shape
@@ -95,8 +96,8 @@ def _within(
     return total
 
 
-@kernel
-def _transposed(earlier: Narrow, counts: Integers) -> tuple[Integers, Narrow]:
+@entry
+def _transposed(earlier: Indices1D, counts: Integers1D) -> tuple[Integers, Narrow]:
     starts, later = np.zeros(len(counts) + 2, np.int64), np.empty(len(earlier), np.int32)
     for i in earlier:
         starts[np.uint32(i + 2)] += 1

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from jostle.core import pool
-from jostle.core.compiled import kernel, lean_kernel
+from jostle.core.arrays import Floats1D, Floats2D, Integers1D, Integers2D
+from jostle.core.compiled import entry, kernel, lean_kernel
 from jostle.core.formulas.time_scales import TURN
 from jostle.core.validation import Floats, Integers
 from jostle.numerics import bvh
@@ -26,24 +27,24 @@ _LEAST_MOVE = 1e-7  # in s; below it the difference of two wells is rounding
 class Sums(NamedTuple):
     """At each point, for a unit nuclear charge there and k_n = 1."""
 
-    field: Floats
-    energy: Floats
-    stiffness: Floats
-    jump_correction: Floats  # see `Contribution`
+    field: Floats2D
+    energy: Floats1D
+    stiffness: Floats1D
+    jump_correction: Floats2D  # see `Contribution`
 
 
-@kernel
+@entry
 def _gather(
-    points: Floats,
-    boxes: Floats,
-    chosen: Integers,
+    points: Floats2D,
+    boxes: Floats2D,
+    chosen: Integers1D,
     tree: bvh.BoundingVolumes,
-    sources: Floats,
-    before: Floats,
-    charge: Floats,
+    sources: Floats2D,
+    before: Floats2D,
+    charge: Floats1D,
     law: Law,
     options: tuple[bool, bool, bool],
-    found: Integers,
+    found: Integers1D,
     sums: Sums,
 ) -> None:
     cutoff, core2 = law.cutoff, law.core * abs(law.core) * law.cutoff**2
@@ -131,9 +132,9 @@ def gather(
 
 
 class NucleonPairs(NamedTuple):
-    ends: Integers  # (P, 2)
-    charge: Floats
-    response: Floats  # k_n n over the inertia
+    ends: Integers2D  # (P, 2)
+    charge: Floats1D
+    response: Floats1D  # k_n n over the inertia
     law: Law
     period: float
 

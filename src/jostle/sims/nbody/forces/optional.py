@@ -11,13 +11,15 @@ from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import add, dot, minus, norm, plus, put, row, times
 from jostle.sims.nbody.forces import rods
 from jostle.sims.nbody.forces.compiled import over_terms
-from jostle.sims.nbody.forces.formula_force import FormulaForce
+from jostle.sims.nbody.forces.formula_force import FormulaArrays, FormulaForce
 from jostle.sims.nbody.forces.formula_pairs import FormulaPairForce
-from jostle.sims.nbody.forces.relativity import Relativity
+from jostle.sims.nbody.forces.pair_sums import PairArrays
+from jostle.sims.nbody.forces.relativity import Relativity, RelativityArrays
 from jostle.sims.nbody.forces.rods import Rods
-from jostle.sims.nbody.forces.springs import Springs
+from jostle.sims.nbody.forces.springs import SpringArrays, Springs
 
 TERMS = (FormulaForce, FormulaPairForce, Springs, Relativity, Rods)  # Rods must come last.
+Records = tuple[FormulaArrays, PairArrays, SpringArrays, RelativityArrays, rods.RodArrays]
 _UNSETTLED = 1e-9
 _MOST_PASSES, _MOST_KICKS = 3000, 30  # between static friction and rods, which answer each other
 _accelerate, _moving, _tension, _hold, _settle, _stick, _rates, _among = (

@@ -12,7 +12,15 @@ from typing import NamedTuple
 import numpy as np
 
 from jostle.core import pool
-from jostle.core.compiled import as_index, as_int, called_kernel, kernel, lean_kernel, pair_term
+from jostle.core.arrays import Floats1D, Floats2D, Integers1D, Integers2D
+from jostle.core.compiled import (
+    as_index,
+    as_int,
+    called_kernel,
+    entry,
+    lean_kernel,
+    pair_term,
+)
 from jostle.core.formulas.interpreter import BLOCK, NOTHING, Program, run
 from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import (
@@ -39,10 +47,10 @@ _WORK_FOR_A_TASK = 50_000_000  # pairs, times instructions
 
 
 class PairArrays(NamedTuple):
-    ends: Integers = NO_PAIRS  # for `over_pairs`
-    places: Integers = NOBODY  # of every body in the next two, or −1
-    response: Floats = np.empty(0)
-    table: Floats = np.empty((0, 0))
+    ends: Integers2D = NO_PAIRS  # for `over_pairs`
+    places: Integers1D = NOBODY  # of every body in the next two, or −1
+    response: Floats1D = np.empty(0)
+    table: Floats2D = np.empty((0, 0))
     cutoff2: float = 0.0
     period: float = 0.0
     law: Program = NOTHING
@@ -120,9 +128,9 @@ def _gather(own: PairArrays, x: Floats, i: int, later: Narrow, near: Integers, c
     return as_int(k)
 
 
-@kernel
+@entry
 def _listed(
-    own: PairArrays, x: Floats, lists: Neighbours, first: int, last: int, out: Floats
+    own: PairArrays, x: Floats2D, lists: Neighbours, first: int, last: int, out: Floats2D
 ) -> None:
     (code, r), count, bodies = own.law, 0, 0
     ends, near = np.empty((WIDTH, 2), np.int64), np.empty(WIDTH, np.int64)
@@ -170,8 +178,11 @@ def _reduce(r: Floats, out: Floats, i: int, first: int, count: int) -> None:
     out[3, i] += total
 
 
+@entry
 @called_kernel
-def _every_pair(own: PairArrays, axes: Floats, rows: Integers, least: int, out: Floats) -> None:
+def _every_pair(
+    own: PairArrays, axes: Floats2D, rows: Integers1D, least: int, out: Floats2D
+) -> None:
     (code, r), table, total = own.law, own.table, axes.shape[1]
     for i in rows:
         for p in range(len(table)):

@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 
 from jostle.core import pool
-from jostle.core.compiled import pair_kernel
+from jostle.core.arrays import Floats1D, Floats2D
+from jostle.core.compiled import entry, pair_kernel
 from jostle.core.validation import Floats
 from jostle.sims.nbody.bodies import Bodies
-from jostle.sims.nbody.forces import Forces, HalfStep, direct
-from jostle.sims.nbody.forces.compiled import Compiled
+from jostle.sims.nbody.forces import Compiled, Forces, HalfStep, direct
 from jostle.sims.nbody.forces.nuclear import Nuclear
 from jostle.sims.nbody.forces.pair_law import LEAST_R2, pair_force
 from jostle.sims.nbody.forces.term import Contribution, Term
@@ -20,8 +20,9 @@ from jostle.sims.nbody.parameters import NBodyParameters
 _Law = tuple[float, float, float, bool]  # G, ε², the core's R², and whether the world is flat
 
 
+@entry
 @pair_kernel
-def _sum_rows(columns: Floats, law: _Law, rows: Floats, out: Floats) -> None:
+def _sum_rows(columns: Floats2D, law: _Law, rows: Floats2D, out: Floats2D) -> None:
     """Each body is x y z vx vy vz m q, and then its responses to the two corrections."""
     (G, eps2, core2, flat), (x, y, z) = law, (columns[0], columns[1], columns[2])
     vx, vy, vz, m, q = columns[3], columns[4], columns[5], columns[6], columns[7]
@@ -40,8 +41,9 @@ def _sum_rows(columns: Floats, law: _Law, rows: Floats, out: Floats) -> None:
         out[i, 0], out[i, 1], out[i, 2] = ax, ay, az
 
 
+@entry
 @pair_kernel
-def _fine_energy(r: Floats, q: Floats, law: _Law, first: int, end: int) -> float:
+def _fine_energy(r: Floats2D, q: Floats1D, law: _Law, first: int, end: int) -> float:
     (_, eps2, core2, flat), energy = law, 0.0
     for i in range(first, end):
         for j in range(i + 1, len(q)):
@@ -77,8 +79,9 @@ class PairCorrections(Term):
         return p.fine_structure * p.k_e * sum(sums)
 
 
+@entry
 @pair_kernel
-def _contact_rows(columns: Floats, contact2: float, rows: Floats, out: Floats) -> None:
+def _contact_rows(columns: Floats2D, contact2: float, rows: Floats2D, out: Floats2D) -> None:
     """2 m₁ m₂ / (m₁ + m₂) · (Δv·d) d / r² within the contact distance, however many are so near.
 
     Each body is x y z vx vy vz m. `out` gets the force on it, and how many it touches.
@@ -139,9 +142,9 @@ class CorrectedForces(Forces):
 
     def for_a_crowd(self, v: Floats) -> Compiled:
         forces, gain = super().for_a_crowd(v), self._lorentz(v)
-        own, *others = forces.records
+        own, nuclear = forces.records
         own = own._replace(gyration=own.gyration * gain, drive=own.drive * gain)
-        return forces._replace(records=(own._replace(friction=own.friction * gain[:, 0]), *others))
+        return forces._replace(records=(own._replace(friction=own.friction * gain[:, 0]), nuclear))
 
     def evaluate(self, x: Floats, v: Floats, before: Floats | None = None) -> Contribution:
         found, gain = super().evaluate(x, v, before), self._lorentz(v)

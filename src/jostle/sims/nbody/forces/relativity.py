@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import as_index, called_kernel, kernel, lean_kernel
+from jostle.core.arrays import Floats1D, Floats2D, Integers2D
+from jostle.core.compiled import as_index, called_kernel, entry, kernel, lean_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import Vec, add, between, dot, minus, plus, row, times
 from jostle.sims.nbody.bodies import Bodies
@@ -25,13 +26,13 @@ MOST_SUMMED = 5500  # sources, if every pair of them is to count
 
 
 class RelativityArrays(NamedTuple):
-    ends: Integers
-    mu: Floats  # G m
-    response: Floats
+    ends: Integers2D
+    mu: Floats1D  # G m
+    response: Floats1D
     softening2: float
     inverse_c2: float
-    newton: Floats  # room for each body's acceleration, and the depth of the potential there
-    inverse_r: Floats  # room for each pair
+    newton: Floats2D  # room for each body's acceleration, and the depth of the potential there
+    inverse_r: Floats1D  # room for each pair
 
 
 @lean_kernel
@@ -85,8 +86,8 @@ def _among(own: RelativityArrays, subset: Subset) -> RelativityArrays:
     return RelativityArrays(ends, mu, response, own.softening2, own.inverse_c2, *room)
 
 
-@kernel
-def _energy(own: RelativityArrays, x: Floats, v: Floats) -> float:
+@entry
+def _energy(own: RelativityArrays, x: Floats2D, v: Floats2D) -> float:
     """G times the correction, from their Lagrangian."""
     _newtonian(own, x, np.zeros(x.shape))
     total = 0.0

@@ -16,7 +16,16 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from jostle.core.compiled import as_flag, as_index, called_kernel, kernel, lean_kernel, pair_term
+from jostle.core.arrays import Floats1D, Floats2D, Integers2D
+from jostle.core.compiled import (
+    as_flag,
+    as_index,
+    called_kernel,
+    entry,
+    kernel,
+    lean_kernel,
+    pair_term,
+)
 from jostle.core.errors import InputError
 from jostle.core.validation import Flags, Floats, Integers
 from jostle.numerics.vectors import (
@@ -53,17 +62,17 @@ class RodArrays(NamedTuple):
     For a rod those are the same. A taut bead has no length, but one constraint for each axis.
     """
 
-    ends: Integers
-    inverse_inertia: Floats
+    ends: Integers2D
+    inverse_inertia: Floats1D
     by_body: LinkIndex
     period: float
     give: float
-    each: Floats  # a column for each. TOTAL is its tension over its length.
+    each: Floats2D  # a column for each. TOTAL is its tension over its length.
     # Room for the work:
-    d: Floats  # along each
-    band: Floats  # L[k, k − m] is at [k, −1 − m], with the inverse of the diagonal at m = 0
-    moved: Floats  # for each body
-    last: Floats  # the give in `band`, and the rate of the motion
+    d: Floats2D  # along each
+    band: Floats2D  # L[k, k − m] is at [k, −1 − m], with the inverse of the diagonal at m = 0
+    moved: Floats2D  # for each body
+    last: Floats1D  # the give in `band`, and the rate of the motion
 
 
 @lean_kernel
@@ -283,8 +292,8 @@ def _among(own: RodArrays, subset: Subset) -> RodArrays:
     return RodArrays(ends, w, own.by_body, own.period, own.give, each, *room, np.zeros(2))
 
 
-@kernel
-def nearest_motion(own: RodArrays, x: Floats, v: Floats, h: float) -> Floats:
+@entry
+def nearest_motion(own: RodArrays, x: Floats2D, v: Floats2D, h: float) -> Floats:
     """The nearest velocities that stretch no rod: now, or in a straight flight of `h`."""
     zeros, v = np.zeros(x.shape), v.copy()
     _hold(own, x, zeros, v, zeros, h)

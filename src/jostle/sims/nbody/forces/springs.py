@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jostle.core.arrays import Floats1D, Floats2D, Integers2D
 from jostle.core.compiled import called_kernel, kernel
-from jostle.core.validation import Floats, Integers
+from jostle.core.validation import Floats
 from jostle.numerics.vectors import add, between, dot, nearest_image, norm, separation, times
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.forces.compiled import HARD, SOFT, Subset, picked, raise_rate
@@ -21,10 +22,10 @@ _STIFFNESS, _LENGTH, _DAMPING = 2, 3, 4
 
 
 class SpringArrays(NamedTuple):
-    ends: Integers
-    table: Floats  # the rows of the parameter
-    inverse_inertia: Floats
-    rate: Floats  # for each body, a bound on that of any mode that it takes part in
+    ends: Integers2D
+    table: Floats2D  # the rows of the parameter
+    inverse_inertia: Floats1D
+    rate: Floats1D  # for each body, a bound on that of any mode that it takes part in
     by_body: LinkIndex
     period: float
     damped: bool

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jostle.core.arrays import Floats1D, Floats2D, Floats3D
 from jostle.core.compiled import called_kernel, lean_kernel
 from jostle.core.validation import Floats
 from jostle.numerics.vectors import Vec, add, dot, minus, plus, row, separation, times
@@ -14,13 +15,13 @@ from jostle.sims.nbody.forces.pair_law import pair_force
 class Tide(NamedTuple):
     """Polynomials have a row for each power of the time since `origin`."""
 
-    weights: Floats  # of the members in their centre of mass; empty if nothing is outside
-    held: Floats  # (N, 3): a steady acceleration for each, if it has any rows
-    frame: Floats  # the acceleration of the path that a field method has given their centre
-    counted: Floats  # the part of that which the members' own terms will give again
-    tensor: Floats  # the gradient of the pull of all but the perturbers
-    perturbers: Floats  # (M, 5, 3): the cubic path of each from the centre, and then its G m
-    reaction: Floats  # (M, 2, 3): sums of the members' tide on each, and of its moment in time
+    weights: Floats1D  # of the members in their centre of mass; empty if nothing is outside
+    held: Floats2D  # (N, 3): a steady acceleration for each, if it has any rows
+    frame: Floats2D  # the acceleration of the path that a field method has given their centre
+    counted: Floats2D  # the part of that which the members' own terms will give again
+    tensor: Floats2D  # the gradient of the pull of all but the perturbers
+    perturbers: Floats3D  # (M, 5, 3): the cubic path of each from the centre, and then its G m
+    reaction: Floats3D  # (M, 2, 3): sums of the members' tide on each, and of its moment in time
     origin: float
     strength: float  # G m of the members
     softening2: float

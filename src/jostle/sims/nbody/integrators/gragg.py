@@ -7,16 +7,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from jostle.core.compiled import called_kernel, kernel, lean_kernel
+from jostle.core.arrays import Floats1D, Floats3D, Integers2D
+from jostle.core.compiled import called_kernel, entry, lean_kernel
 from jostle.core.formulas.time_scales import TURN
 from jostle.core.storage import Keys
-from jostle.core.validation import Floats, Integers
+from jostle.core.validation import Floats
 from jostle.numerics import one_step
 from jostle.numerics.one_step import A0, CARRY, DV, DX, ERROR, OFFSET, PARTS, B, H, U, V, X
 from jostle.numerics.vectors import norm, put, row, two_sum
 from jostle.sims.nbody.contact import geometry
 from jostle.sims.nbody.contact.colliders import Colliders
 from jostle.sims.nbody.forces import (
+    Compiled,
     accelerate,
     accelerate_moving,
     long_range,
@@ -24,7 +26,7 @@ from jostle.sims.nbody.forces import (
     quickest,
     rates,
 )
-from jostle.sims.nbody.forces.compiled import HARD, JUMP, RATES, SOFT, SWITCH, Compiled
+from jostle.sims.nbody.forces.compiled import HARD, JUMP, RATES, SOFT, SWITCH
 from jostle.sims.nbody.integrators import step_control
 from jostle.sims.nbody.integrators.integrator import Integrator, StalledError
 from jostle.sims.nbody.integrators.step_control import CEILING, UNLIMITED, least_step
@@ -71,13 +73,13 @@ def _excess2(room: Floats, h: float, tolerance: float, stiff: bool, shared: bool
     return (most_error / most_allowed if shared and most_error else worst) ** 2
 
 
-@kernel
+@entry
 def steps(
     forces: Compiled,
-    motion: Floats,
-    clock: Floats,
+    motion: Floats3D,
+    clock: Floats1D,
     colliders: Colliders,
-    contacts: Integers,
+    contacts: Integers2D,
     bounds: tuple[float, bool, int, float, float],
 ) -> tuple[int, bool]:
     """Step in place. Returns how many times, and whether Gauss–Radau should now have the bodies.

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import as_index, called_kernel, kernel, lean_kernel
+from jostle.core.arrays import Floats2D, Integers2D
+from jostle.core.compiled import as_index, called_kernel, entry, kernel, lean_kernel
 from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import Vec, add, between, dot, minus, norm, plus, put, row, times
 from jostle.sims.nbody.contact import geometry
@@ -35,8 +36,8 @@ _ROUNDING, _TOLERANCE = 1e-13, 0.1  # of what a step adds to a velocity
 
 
 class Pressed(NamedTuple):
-    ends: Integers
-    table: Floats
+    ends: Integers2D
+    table: Floats2D
     scale: float  # of the velocities
     lost: float  # of energy, so far
     lifted: float  # what easing the overlaps has given
@@ -149,9 +150,14 @@ def solve(own: Pressed, v: Floats, sliding: float, links: RodArrays, h: float) -
         sliding *= 0.5 * (share > 0)
 
 
-@kernel
+@entry
 def strike(
-    x: Floats, v: Floats, colliders: Colliders, contacts: Integers, which: int, links: RodArrays
+    x: Floats2D,
+    v: Floats2D,
+    colliders: Colliders,
+    contacts: Integers2D,
+    which: int,
+    links: RodArrays,
 ) -> None:
     """A rough impact among rods, at that contact and those that close with it.
 

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jostle.core import pool
-from jostle.core.compiled import as_int, borrowed, kernel
+from jostle.core.arrays import Floats1D, Floats2D, Floats3D, Integers1D
+from jostle.core.compiled import as_int, entry
 from jostle.core.validation import Flags, Floats, Integers
 from jostle.numerics.graphs import connected
 from jostle.numerics.vectors import add, between, dot, plus, put, row
@@ -33,26 +34,25 @@ class CrowdedError(Exception):
 class Members(NamedTuple):
     """Subsystem k has the places from ``starts[k]``. It ends with its own copy of the `hosts`."""
 
-    starts: Integers
-    rows: Integers
+    starts: Integers1D
+    rows: Integers1D
     hosts: int
-    motion: Floats  # (2, M, 3)
+    motion: Floats3D  # (2, M, 3)
     merged: Mergers  # by places within each subsystem
-    weights: Floats  # in its centre of mass; 0 unless it is kicked as a point
-    pulls: Floats  # (2, M, 3): from outside, as the step began: their mean, and the rest of each
+    weights: Floats1D  # in its centre of mass; 0 unless it is kicked as a point
+    pulls: Floats3D  # (2, M, 3): from outside, as the step began: their mean, and the rest of each
 
 
-@kernel
+@entry
 def _drift(
     inside: Inside,
     own: Members,
-    chosen: Integers,
-    field: Floats,
+    chosen: Integers1D,
+    field: Floats2D,
     span: tuple[float, float],
-    out: Floats,
+    out: Floats2D,
 ) -> None:
     """`field` is where all stand half way, if they make a tide. `out` gets the outcomes."""
-    inside, own = borrowed((inside, own))
     newton = inside.tables.newton
     for k in chosen:
         first, end, outside = own.starts[k], own.starts[k + 1], inside.tables.tide

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from jostle.core.compiled import called_kernel, kernel
+from jostle.core.arrays import Floats1D, Floats2D
+from jostle.core.compiled import called_kernel, entry, kernel
 from jostle.core.validation import Floats
 from jostle.numerics.vectors import add, minus, norm, plus, put, row
-from jostle.sims.nbody.forces import accelerate, accelerate_moving, among, rates
-from jostle.sims.nbody.forces.compiled import RATES, Compiled, Subset
+from jostle.sims.nbody.forces import Compiled, accelerate, accelerate_moving, among, is_full, rates
+from jostle.sims.nbody.forces.compiled import RATES, Subset
 
 
 @kernel
@@ -31,9 +32,9 @@ def time_scales(
     rates(forces, x, offset, v, t, a, found)
 
 
-@kernel
+@entry(only=is_full)
 def measured(
-    tables: Compiled, subset: Subset, x: Floats, v: Floats, t: float, field: Floats
+    tables: Compiled, subset: Subset, x: Floats2D, v: Floats2D, t: float, field: Floats2D
 ) -> tuple[Floats, Floats]:
     """The accelerations and the rates of those bodies, which the `field` accelerates too."""
     forces, zeros, a = restricted(tables, subset), np.zeros(x.shape), np.empty(x.shape)
@@ -46,9 +47,15 @@ def measured(
     return a, found
 
 
-@kernel
+@entry(only=is_full)
 def kick(
-    tables: Compiled, subset: Subset, x: Floats, v: Floats, t: float, spans: Floats, given: Floats
+    tables: Compiled,
+    subset: Subset,
+    x: Floats2D,
+    v: Floats2D,
+    t: float,
+    spans: Floats1D,
+    given: Floats2D,
 ) -> float:
     """Each for its span, by the implicit midpoint rule, beside what the field has just `given`.
 

@@ -6,7 +6,8 @@ the same rebound.
 
 import numpy as np
 
-from jostle.core.compiled import kernel
+from jostle.core.arrays import Floats2D, Integers2D
+from jostle.core.compiled import entry, kernel
 from jostle.core.validation import Floats, Integers
 from jostle.numerics.graphs import connected
 from jostle.numerics.vectors import dot, minus, norm, plus, put, row, times
@@ -42,13 +43,13 @@ def _allowed(
     return allowed
 
 
-@kernel
+@entry
 def share_bounces(
-    start: tuple[Floats, Floats, Floats],
-    end: tuple[Floats, Floats],
+    start: tuple[Floats2D, Floats2D, Floats2D],
+    end: tuple[Floats2D, Floats2D],
     colliders: Colliders,
-    touching: Integers,
-    resting: Integers,
+    touching: Integers2D,
+    resting: Integers2D,
     links: RodArrays,
     h: float,
 ) -> float:

@@ -5,11 +5,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from jostle.core.compiled import kernel
+from jostle.core.arrays import Floats1D, Floats2D
+from jostle.core.compiled import entry
 from jostle.core.storage import Keys
 from jostle.core.validation import Floats
 from jostle.sims.nbody.bodies import in_range
 from jostle.sims.nbody.forces import (
+    Compiled,
     accelerate,
     accelerate_moving,
     long_range,
@@ -17,7 +19,7 @@ from jostle.sims.nbody.forces import (
     quickest,
     rates,
 )
-from jostle.sims.nbody.forces.compiled import HARD, JUMP, RATES, SOFT, SWITCH, Compiled
+from jostle.sims.nbody.forces.compiled import HARD, JUMP, RATES, SOFT, SWITCH
 from jostle.sims.nbody.integrators.integrator import Integrator, StalledError, pair_by_pair
 from jostle.sims.nbody.integrators.leapfrog import verlet
 from jostle.sims.nbody.integrators.step_control import (
@@ -35,13 +37,13 @@ _WORK_FOR_A_BATCH = 250_000  # bodies and pairs, times steps
 _TIME, _DISSIPATED, _LONGEST, _CEILING = range(4)
 
 
-@kernel
+@entry
 def _steps(
-    x: Floats,
-    v: Floats,
-    clock: Floats,
+    x: Floats2D,
+    v: Floats2D,
+    clock: Floats1D,
     forces: Compiled,
-    tableau: Floats,
+    tableau: Floats2D,
     fixed: tuple[float, int, float],
     bounds: tuple[float, bool, int, float, float],
 ) -> int:

@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import kernel, lean_kernel
+from jostle.core.arrays import Floats2D
+from jostle.core.compiled import entry, lean_kernel
 from jostle.core.simulation import rounding
 from jostle.core.validation import Floats
 from jostle.numerics.vectors import between, norm, plus, row
@@ -74,8 +75,8 @@ def least_step(longest: float, time: float) -> float:
     return _LEAST_OF_LONGEST * longest + _LEAST_OF_TIME * time
 
 
-@kernel
-def crossing_time(x: Floats, v: Floats, a: Floats, wall_size: float, time: float) -> float:
+@entry
+def crossing_time(x: Floats2D, v: Floats2D, a: Floats2D, wall_size: float, time: float) -> float:
     """A step for when no force asks for one: the time to cross the walls, or else the group."""
     about = -1 if wall_size > 0 else 0
     size, speed, push = wall_size, 0.0, 0.0
@@ -86,16 +87,16 @@ def crossing_time(x: Floats, v: Floats, a: Floats, wall_size: float, time: float
     return time_to_cross(size, speed, push, time)
 
 
-@kernel
+@entry
 def time_to_cross(size: float, speed: float, push: float, time: float) -> float:
     if size > 0 and speed + push > 0:
         return size / (speed + math.sqrt(push * size))
     return max(1.0, time / 1000)
 
 
-@kernel
+@entry
 def _changes(
-    v: Floats, before: Floats, after: Floats, h: float, anchored: bool
+    v: Floats2D, before: Floats2D, after: Floats2D, h: float, anchored: bool
 ) -> tuple[float, float, float, float]:
     """The first four `StepDiagnostics`, from the smooth accelerations at a step's ends."""
     n = len(v)

@@ -8,21 +8,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jostle.core.arrays import Flags1D, Floats1D
 from jostle.core.compiled import as_flag, as_int, kernel, lean_kernel, or_none
 from jostle.core.formulas.time_scales import TURN
-from jostle.core.validation import Flags, Floats, Integers
+from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import between, norm, plus, put, row
 from jostle.sims.nbody.contact import geometry, mergers
 from jostle.sims.nbody.contact.colliders import Colliders
 from jostle.sims.nbody.contact.mergers import Mergers
-from jostle.sims.nbody.forces import among
-from jostle.sims.nbody.forces.compiled import Compiled, Subset, picked
+from jostle.sims.nbody.forces import Compiled, among
+from jostle.sims.nbody.forces.compiled import Subset, picked
 from jostle.sims.nbody.forces.tide import Tide
 from jostle.sims.nbody.integrators import gragg
 from jostle.sims.nbody.integrators.radau import steps
 from jostle.sims.nbody.integrators.radau.path import DEGREE, DISSIPATED, ORIGIN, Path
 from jostle.sims.nbody.integrators.radau.regularised import follow_pair
-from jostle.sims.nbody.integrators.radau.steps import Bounds, Progress
+from jostle.sims.nbody.integrators.radau.steps import Bounds, Kept, Progress
 from jostle.sims.nbody.integrators.step_control import STALLED
 from jostle.sims.nbody.system import System
 
@@ -34,9 +35,9 @@ class Inside(NamedTuple):
 
     tables: Compiled
     colliders: Colliders
-    ranges: Floats  # of the short-range forces
+    ranges: Floats1D  # of the short-range forces
     rough: tuple[float, float]
-    rods: Flags  # of the bodies that have any
+    rods: Flags1D  # of the bodies that have any
     angle: float  # of a step
     weak: float  # the strongest perturbation that a pair may take by kicks
 
@@ -138,7 +139,7 @@ def evolve(
     solid = Colliders(radius, inertia, picked(all_solid.fixed, rows), *all_solid[3:])
     now = Progress(motion, np.zeros((3 * n, 7)), np.zeros(6), np.zeros(3, np.int64))
     path = Path(np.empty((0, ORIGIN + 1, n, 3)), np.empty((0, DISSIPATED + DEGREE)))
-    kept = Progress(path.coefficients, motion[:0], path.spans, np.empty((0, 3), np.int64))
+    kept = Kept(path.coefficients, motion[:0], path.spans, np.empty((0, 3), np.int64))
     outcome, which, gone = steps.MERGED, 0, np.full(n, -1)
     rods = not yes
     for i in range(n):

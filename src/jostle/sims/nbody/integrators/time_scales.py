@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from jostle.core import pool
-from jostle.core.compiled import kernel, pair_kernel
+from jostle.core.arrays import Floats1D, Floats2D, Integers1D, Integers2D
+from jostle.core.compiled import entry, pair_kernel
 from jostle.core.validation import Flags, Floats, Integers
 from jostle.numerics import bvh
 from jostle.numerics.graphs import connected
@@ -30,9 +31,10 @@ FLYBY = 2.0  # A pair that isn't bound may turn this much further: its errors do
 _SOFTENED = 6.0  # and within the softening, where no pair holds much energy, this much
 
 
+@entry
 @pair_kernel
 def _densest(
-    points: Floats, nodes: Floats, links: Links, sums: Floats, law: Floats, out: Floats
+    points: Floats2D, nodes: Floats2D, links: Links, sums: Floats2D, law: Floats1D, out: Floats2D
 ) -> None:
     """For each point and kind of charge, the most that a cell has of its charge over distance³."""
     for i in range(len(points)):
@@ -102,15 +104,15 @@ def ambient_rates(system: System, x: Floats) -> Floats:
     return np.asarray(rates)
 
 
-@kernel
+@entry
 def _passing(
-    x: Floats,
-    v: Floats,
-    reach: Floats,
+    x: Floats2D,
+    v: Floats2D,
+    reach: Floats1D,
     span: tuple[float, float],
-    rows: Integers,
+    rows: Integers1D,
     tree: bvh.BoundingVolumes,
-    boxes: Floats,
+    boxes: Floats2D,
 ) -> Integers:
     ends, count, near = np.empty((len(rows) + 8, 2), np.int64), 0, np.arange(len(x) + 1)
     h, bend = span
@@ -160,13 +162,13 @@ class Pairs(NamedTuple):
         return Pairs._make(part[chosen] for part in self)
 
 
-@kernel
+@entry
 def _rates(
-    x: Floats,
-    v: Floats,
-    ends: Integers,
-    coupling: Floats,
-    radius: Floats,
+    x: Floats2D,
+    v: Floats2D,
+    ends: Integers2D,
+    coupling: Floats2D,
+    radius: Floats1D,
     h: float,
     eps2: float,
     flat: bool,
@@ -221,8 +223,8 @@ def quick_pairs(system: System, x: Floats, v: Floats, h: float, margin: float = 
     return Pairs._make(map(np.concatenate, zip(*inside, strict=True)))
 
 
-@kernel
-def _core_rate(x: Floats, v: Floats, own: NucleonPairs, h: float) -> float:
+@entry
+def _core_rate(x: Floats2D, v: Floats2D, own: NucleonPairs, h: float) -> float:
     rate2 = 0.0
     for i, j in own.ends:
         s = max(math.sqrt(nearest2(between(x, i, j), between(v, i, j), h)) / own.law.cutoff, 1e-12)

@@ -9,7 +9,8 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from jostle.core.compiled import lean_kernel
+from jostle.core.arrays import Floats1D, Floats2D
+from jostle.core.compiled import entry, lean_kernel
 from jostle.core.validation import Floats
 from jostle.sims.nbody.parameters import LAW_NAMES, LEAST_S, TABLE_SIZE, ExactLaw
 
@@ -24,11 +25,11 @@ _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(4)
 
 class Law(NamedTuple):
     code: int
-    table: Floats
+    table: Floats2D
     cutoff: float  # the nuclear range
     core: float = -1.0  # the s up to which there is no force
     formula: int = -1  # the `ExactLaw` that gives V, where the table is only a sample of it
-    coefficients: Floats = np.empty(0)
+    coefficients: Floats1D = np.empty(0)
     power: float = 0.0  # A table rises as s to minus this, toward s = 0.
 
     @classmethod
@@ -48,8 +49,9 @@ class Law(NamedTuple):
         return self._replace(formula=formula, coefficients=np.array(force_map, dtype=np.float64))
 
 
+@entry
 @lean_kernel
-def _exact_profile(formula: int, f: Floats, s: float) -> float:
+def _exact_profile(formula: int, f: Floats1D, s: float) -> float:
     if formula == 0:
         return math.sin(2 * math.pi * s ** (math.log(2) / math.log(3)))
     if formula == 1:
@@ -109,8 +111,9 @@ def _to_cell_end(table: Floats, power: float, k: int, s: float) -> float:
     return total
 
 
+@entry
 @lean_kernel
-def _integrate(table: Floats, power: float) -> None:
+def _integrate(table: Floats2D, power: float) -> None:
     cells = table.shape[1] - 1
     for k in range(cells - 1, -1, -1):
         table[_WELL, k] = table[_WELL, k + 1] - _to_cell_end(
@@ -142,6 +145,7 @@ def _prepared(values: tuple[float, ...]) -> tuple[Floats, float]:
     return table, power
 
 
+@entry
 @lean_kernel
 def profile(law: Law, s: float) -> float:
     if not law.core < s < 1:

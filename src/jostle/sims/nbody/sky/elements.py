@@ -4,15 +4,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import kernel
+from jostle.core.arrays import Floats1D, Floats2D
+from jostle.core.compiled import entry
 from jostle.core.errors import InputError
 from jostle.core.validation import Floats, numeric, per_particle
 from jostle.sims.nbody.integrators.kepler import drift
 from jostle.sims.nbody.sky.orbits import mean_anomaly
 
 
-@kernel
-def _drift_each(x: Floats, v: Floats, mu: Floats, t: Floats) -> None:
+@entry
+def _drift_each(x: Floats2D, v: Floats2D, mu: Floats1D, t: Floats1D) -> None:
     for i in range(len(x)):
         a, b = drift((x[i, 0], x[i, 1], x[i, 2]), (v[i, 0], v[i, 1], v[i, 2]), mu[i], t[i])
         for k in range(3):

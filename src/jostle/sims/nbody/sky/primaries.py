@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import kernel, lean_kernel
-from jostle.core.validation import Floats, Integers
+from jostle.core.arrays import Floats2D, Integers1D
+from jostle.core.compiled import entry, lean_kernel
+from jostle.core.validation import Integers
 from jostle.numerics import bvh
 from jostle.numerics.vectors import between, dot, norm
 from jostle.sims.nbody.state import State
@@ -17,10 +18,10 @@ _MASS, _CHARGE, _RANK, _OUTSIDE, _FALLS, _INVERSE, _INERTIA = range(7)  # column
 
 
 class _Search(NamedTuple):
-    x: Floats
-    v: Floats
-    table: Floats  # for each body. _RANK is its inertia, or infinite if it is fixed.
-    freed: Floats  # see `Bodies.freed_response`
+    x: Floats2D
+    v: Floats2D
+    table: Floats2D  # for each body. _RANK is its inertia, or infinite if it is fixed.
+    freed: Floats2D  # see `Bodies.freed_response`
     G: float
     k_e: float
     moving: bool
@@ -50,8 +51,8 @@ def _hold(s: _Search, i: int, j: int) -> float:
     return float(mu / r**3 * _weight(rank, other[_OUTSIDE] * (not passing), own[_INERTIA]))
 
 
-@kernel
-def _search(s: _Search, tree: bvh.BoundingVolumes, rows: Integers) -> Integers:
+@entry
+def _search(s: _Search, tree: bvh.BoundingVolumes, rows: Integers1D) -> Integers:
     """By branch and bound: `most` has the largest of each column in each node."""
     most, found = np.zeros((len(tree.spans), s.table.shape[1])), np.full(len(rows), -1)
     for node in range(len(most)):

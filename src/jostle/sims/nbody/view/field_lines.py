@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from jostle.core import pool
-from jostle.core.compiled import kernel, pair_kernel
-from jostle.core.validation import Floats, Integers
+from jostle.core.arrays import Floats1D, Floats2D, Floats4D, Integers1D
+from jostle.core.compiled import entry, kernel, pair_kernel
+from jostle.core.validation import Floats
 from jostle.numerics.vectors import Vec, dot, minus, norm, plus, put, row, times
 from jostle.sims.nbody.forces.pair_law import LEAST_R2, pair_force
 from jostle.sims.nbody.setup.arrangements import arranged
@@ -20,14 +21,14 @@ _POINTS = 260
 class FieldSources(NamedTuple):
     """The field is the sum of strength d / r³, or strength V(s) d / r, plus the outside's."""
 
-    r: Floats  # (3, N)
-    strength: Floats
+    r: Floats2D  # (3, N)
+    strength: Floats1D
     softening2: float
     flat: bool
     nuclear: bool
     law: Law
-    outside: Floats  # (nx, ny, nz, 3), on a grid. One point stands for a uniform field.
-    corner: Floats
+    outside: Floats4D  # (nx, ny, nz, 3), on a grid. One point stands for a uniform field.
+    corner: Floats1D
     spacing: float
     spin2: float  # the centrifugal field is this times (x, y, 0)
 
@@ -71,9 +72,9 @@ def _field(sources: FieldSources, p: Vec) -> tuple[Vec, float]:
     return (fx, fy, fz), math.sqrt(nearest2)
 
 
-@kernel
+@entry
 def _trace(
-    sources: FieldSources, seed: Floats, sense: float, near: float, size: float, line: Floats
+    sources: FieldSources, seed: Floats1D, sense: float, near: float, size: float, line: Floats2D
 ) -> bool:
     """Follow the field by midpoint steps. Says whether the line came to an end."""
     p, heading, ended = (seed[0], seed[1], seed[2]), (0.0, 0.0, 0.0), False
@@ -92,8 +93,8 @@ def _trace(
     return ended
 
 
-@kernel
-def _ambient(sources: FieldSources, chosen: Integers) -> Floats:
+@entry
+def _ambient(sources: FieldSources, chosen: Integers1D) -> Floats:
     fields = np.empty((len(chosen), 3))
     for k in range(len(chosen)):
         put(fields, k, _field(sources, row(sources.r.T, chosen[k]))[0])

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from jostle.core import pool
-from jostle.core.compiled import kernel
+from jostle.core.arrays import Floats2D, Indices2D, Integers1D
+from jostle.core.compiled import entry, kernel
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.forces.tree import morton
 
-Links = NDArray[np.int32]
+Links = Indices2D
 
 # A row of `nodes` is a cell or a body, and fills one cache line. It begins with its centre.
 RADIUS, STRENGTH, SENSITIVITY, BULK, CHILD = range(3, 8)
@@ -45,7 +45,7 @@ class Tree:
         visit(self.trunk)
 
 
-@kernel
+@entry
 def _link(depths: morton.Depths, leaf: int, links: Links) -> int:
     """Join the buckets, deepest cut first, and return the number of cells."""
     waiting = [(-2, 0)]  # the depth of a cut, and the cell to its left
@@ -81,9 +81,14 @@ def _reach(nodes: Floats, cell: int, part: int) -> float:
     return float(math.sqrt(dx * dx + dy * dy + dz * dz) + nodes[part, RADIUS])
 
 
-@kernel
+@entry
 def _measure(
-    cells: Integers, links: Links, records: Floats, boxes: Floats, nodes: Floats, order: Integers
+    cells: Integers1D,
+    links: Links,
+    records: Floats2D,
+    boxes: Floats2D,
+    nodes: Floats2D,
+    order: Integers1D,
 ) -> None:
     """Fill in the bodies, and give each cell a sphere about the middle of its box."""
     base = len(links) + 1

@@ -5,16 +5,18 @@ far away one body is.
 """
 
 from itertools import pairwise
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jostle.core import pool
-from jostle.core.compiled import kernel
+from jostle.core.arrays import Array, Floats1D, Floats2D, Indices1D, Integers1D, Integers2D
+from jostle.core.compiled import entry
 from jostle.core.validation import Floats, Integers
 
-Depths = NDArray[np.int32]
-Keys = NDArray[np.uint16]
+Depths = Indices1D
+Keys = Annotated[NDArray[np.uint16], Array(np.uint16, 1)]
 
 _MOST_BITS = 12
 _BODIES_FOR_A_TASK = 32_768
@@ -30,16 +32,16 @@ def _spread_bits(dim: int) -> Keys:
 _SPREAD = {dim: _spread_bits(dim) for dim in (2, 3)}
 
 
-@kernel
-def _fill(position: Floats, scale: float, first: int, records: Floats) -> None:
+@entry
+def _fill(position: Floats2D, scale: float, first: int, records: Floats2D) -> None:
     for i in range(len(records)):
         for axis in range(3):
             records[i, axis] = position[first + i, axis] * scale
         records[i, 3] = first + i
 
 
-@kernel
-def bound(records: Floats, box: Floats) -> None:
+@entry
+def bound(records: Floats2D, box: Floats1D) -> None:
     """Set `box` to the low corner, then the high one."""
     x0 = x1 = records[0, 0]
     y0 = y1 = records[0, 1]
@@ -51,9 +53,15 @@ def bound(records: Floats, box: Floats) -> None:
     box[0], box[1], box[2], box[3], box[4], box[5] = x0, y0, z0, x1, y1, z1
 
 
-@kernel
+@entry
 def _count(
-    records: Floats, box: Floats, dim: int, bits: int, spread: Keys, keys: Keys, counts: Integers
+    records: Floats2D,
+    box: Floats1D,
+    dim: int,
+    bits: int,
+    spread: Keys,
+    keys: Keys,
+    counts: Integers1D,
 ) -> None:
     """Key each body by its place in the cube around `box`; if that is a point, by its turn."""
     side = max(box[3] - box[0], box[4] - box[1], box[5] - box[2])
@@ -71,8 +79,8 @@ def _count(
         counts[key] += 1
 
 
-@kernel
-def _scatter(records: Floats, keys: Keys, places: Integers, out: Floats) -> None:
+@entry
+def _scatter(records: Floats2D, keys: Keys, places: Integers1D, out: Floats2D) -> None:
     for i in range(len(records)):
         place = places[keys[i]]
         places[keys[i]] = place + 1
@@ -80,8 +88,8 @@ def _scatter(records: Floats, keys: Keys, places: Integers, out: Floats) -> None
             out[place, k] = records[i, k]
 
 
-@kernel
-def _mark(ends: Integers, bits: int, depth: int, depths: Depths) -> None:
+@entry
+def _mark(ends: Integers1D, bits: int, depth: int, depths: Depths) -> None:
     """Note, at the start of each bucket, how deep the cut from the one before is."""
     start = previous = 0
     for key in range(len(ends)):
@@ -94,9 +102,15 @@ def _mark(ends: Integers, bits: int, depth: int, depths: Depths) -> None:
             start, previous = ends[key], key
 
 
-@kernel
+@entry
 def _sort_boxes(
-    records: Floats, keys: Keys, depths: Depths, boxes: Integers, dim: int, spread: Keys, leaf: int
+    records: Floats2D,
+    keys: Keys,
+    depths: Depths,
+    boxes: Integers2D,
+    dim: int,
+    spread: Keys,
+    leaf: int,
 ) -> None:
     """Divide each of `boxes` (first, end, depth) until no bucket has more than `leaf` bodies."""
     spare = np.empty(((boxes[:, 1] - boxes[:, 0]).max(), 4))

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from jostle.core.compiled import lean_kernel, pair_kernel
+from jostle.core.arrays import Floats1D, Floats2D
+from jostle.core.compiled import entry, lean_kernel, pair_kernel
 from jostle.core.validation import Floats
 from jostle.sims.nbody.forces.direct import Reals
 from jostle.sims.nbody.forces.pair_law import pair_energy, pair_force
@@ -95,8 +96,9 @@ def add_near(
             tile[3, own] = strength
 
 
+@entry
 @pair_kernel
-def exact_field(points: Floats, bodies: Floats, q: Floats, eps2: float, flat: bool) -> Floats:
+def exact_field(points: Floats2D, bodies: Floats2D, q: Floats1D, eps2: float, flat: bool) -> Floats:
     """The field of `bodies`, with strengths `q`, at a few points."""
     tile, at, out = np.empty((4, TILE)), np.zeros(5), np.zeros((len(points), 4))
     at[3] = eps2
@@ -109,4 +111,4 @@ def exact_field(points: Floats, bodies: Floats, q: Floats, eps2: float, flat: bo
         for i in range(len(points)):
             at[0], at[1], at[2] = points[i, 0], points[i, 1], points[i, 2]
             _particle_to_particle(tile, count, at, flat, False, out[i])
-    return out[:, 1:]
+    return out[:, 1:].copy()

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jostle.core import pool
-from jostle.core.compiled import kernel, pair_kernel
-from jostle.core.validation import Floats, Integers
-from jostle.sims.nbody.forces.direct import Reals
+from jostle.core.arrays import Floats1D, Floats2D, Integers1D, Reals2D, Singles2D
+from jostle.core.compiled import entry, pair_kernel, unrolled
+from jostle.core.validation import Floats
 from jostle.sims.nbody.forces.pair_law import LEAST_R2, pair_force
 from jostle.sims.nbody.forces.tree import expansions
 from jostle.sims.nbody.forces.tree.cells import (
@@ -25,7 +25,6 @@ from jostle.sims.nbody.forces.tree.cells import (
     Tree,
 )
 from jostle.sims.nbody.forces.tree.near import FLAT, SOFTENING2
-from jostle.sims.nbody.forces.tree.unroll import Shape, shape_of, unrolled
 
 # A lumpy cell's omitted moments are those of chance, which a smooth cell's fall far short of.
 _CHANCE = 16.0
@@ -33,14 +32,24 @@ _GROUP = 256  # bodies that share a guess
 _particle_to_multipole = unrolled(expansions.particle_to_multipole)
 _multipole_to_multipole = unrolled(expansions.multipole_to_multipole)
 
+# The dimension and the order, as the lengths of tuples, so that a kernel is compiled for each.
+_Highest = tuple[int, int, int, int, int, int, int, int]
+_Order = tuple[int, int, int, int] | tuple[int, int, int, int, int, int] | _Highest
+Shape = tuple[tuple[int, int] | tuple[int, int, int], _Order]
+
+
+def is_used(sources: Any, **_: Any) -> bool:
+    """Only the highest order has moments in double precision."""
+    return sources.moments.dtype == np.float32 or len(sources.shape[1]) == 8
+
 
 class Multipoles(NamedTuple):
     shape: Shape
-    strength: Floats  # of each body, in the tree's order
-    moments: Reals  # M_n / radius^|n| of each cell, and of the blank
+    strength: Floats1D  # of each body, in the tree's order
+    moments: Reals2D  # M_n / radius^|n| of each cell, and of the blank
     # The one charge at a cell's edge that would have moments as large as its own. Where charges
     # cancel it is far above the net charge, and far below the sum of their sizes.
-    power: Floats
+    power: Floats1D
 
 
 @cache
@@ -51,13 +60,13 @@ def _norms(dim: int, order: int) -> Floats:
     return np.where(np.arange(order)[:, None] == np.sum(powers, axis=1), weights, 0.0)
 
 
-@kernel
+@entry(only=is_used)
 def _expand(
-    cells: Integers,
-    nodes: Floats,
+    cells: Integers1D,
+    nodes: Floats2D,
     links: Links,
     sources: Multipoles,
-    work: tuple[Floats, Floats, Floats],
+    work: tuple[Floats2D, Floats2D, Floats1D],
 ) -> None:
     (shape, strength, moments, power), (M, norms, squares) = sources, work
     base = len(links) + 1
@@ -87,15 +96,17 @@ def _expand(
 def expand(tree: Tree, strength: Floats, dim: int, order: int, real: Any) -> Multipoles:
     norms, count = _norms(dim, order), len(tree.links)
     size = count + 1, norms.shape[1]
-    sources = Multipoles(shape_of(dim, order), strength, np.zeros(size, real), np.empty(count))
+    shape: Any = (0,) * dim, (0,) * order
+    sources = Multipoles(shape, strength, np.zeros(size, real), np.empty(count))
     work = np.zeros(size), norms, np.zeros(count)
     tree.climb(lambda cells: _expand(cells, tree.nodes, tree.links, sources, work))
     return sources
 
 
+@entry
 @pair_kernel
 def _guess(
-    groups: Integers, nodes: Floats, links: Links, M: Reals, law: Floats, out: Floats
+    groups: Integers1D, nodes: Floats2D, links: Links, M: Singles2D, law: Floats1D, out: Floats2D
 ) -> None:
     for group in groups:
         x, y, z, own = nodes[group, 0], nodes[group, 1], nodes[group, 2], nodes[group, RADIUS]
@@ -125,14 +136,14 @@ def guess_field(tree: Tree, sources: Multipoles, law: Floats, out: Floats) -> No
     pool.each(lambda some: _guess(some, *fixed), np.array_split(groups, len(groups) // 256 + 1))
 
 
-@kernel
+@entry(only=is_used)
 def load(
-    cells: Integers,
-    nodes: Floats,
+    cells: Integers1D,
+    nodes: Floats2D,
     links: Links,
     sources: Multipoles,
-    response: Floats,
-    size: Floats,
+    response: Floats1D,
+    size: Floats1D,
 ) -> None:
     """Give the nodes their strength, and the sum over their bodies of (response / |a|)²."""
     base = len(links) + 1

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jostle.core import pool
-from jostle.core.compiled import kernel
+from jostle.core.arrays import Floats1D, Floats2D, Floats3D, Integers1D
+from jostle.core.compiled import entry
 from jostle.core.validation import Flags, Floats, Integers
 from jostle.sims.nbody.bodies import in_range
 from jostle.sims.nbody.forces import direct
@@ -68,15 +69,20 @@ def _plan(tolerance: float, dim: int) -> _Plan:
     return _Plan(order, leaf, (tolerance * share * (1 if dim == 3 else 0.25)) ** 2)
 
 
-@kernel
-def _pick(values: Floats, order: Integers, factor: float, out: Floats) -> None:
+@entry
+def _pick(values: Floats1D, order: Integers1D, factor: float, out: Floats1D) -> None:
     for i in range(len(order)):
         out[i] = values[order[i]] * factor
 
 
-@kernel
+@entry
 def _combine(
-    fields: Floats, responses: Floats, first: int, end: int, sizes: Floats, errors_squared: Floats
+    fields: Floats3D,
+    responses: Floats2D,
+    first: int,
+    end: int,
+    sizes: Floats1D,
+    errors_squared: Floats1D,
 ) -> None:
     for i in range(first, end):
         x = y = z = error_squared = 0.0
@@ -88,9 +94,15 @@ def _combine(
         sizes[i], errors_squared[i] = math.sqrt(x * x + y * y + z * z), error_squared
 
 
-@kernel
+@entry
 def _deliver(
-    fields: Floats, responses: Floats, first: int, end: int, order: Integers, unit: float, a: Floats
+    fields: Floats3D,
+    responses: Floats2D,
+    first: int,
+    end: int,
+    order: Integers1D,
+    unit: float,
+    a: Floats2D,
 ) -> None:
     for i in range(first, end):
         for k in range(3):

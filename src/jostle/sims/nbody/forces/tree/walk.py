@@ -5,14 +5,23 @@ target, so threads share nothing and the result doesn't depend on their number.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from jostle.core import pool
-from jostle.core.compiled import LANES, MOST_LANES, lean_kernel
-from jostle.core.validation import Floats, Integers
-from jostle.sims.nbody.forces.direct import Reals
+from jostle.core.arrays import (
+    Array,
+    Floats1D,
+    Floats2D,
+    Integers1D,
+    Integers2D,
+    Reals1D,
+    Reals2D,
+    Singles2D,
+)
+from jostle.core.compiled import LANES, MOST_LANES, entry, lean_kernel, unrolled
+from jostle.core.validation import Floats
 from jostle.sims.nbody.forces.pair_law import pair_energy
 from jostle.sims.nbody.forces.tree import expansions
 from jostle.sims.nbody.forces.tree.cells import (
@@ -42,7 +51,7 @@ from jostle.sims.nbody.forces.tree.near import (
     Nodes,
     add_near,
 )
-from jostle.sims.nbody.forces.tree.unroll import Shape, unrolled
+from jostle.sims.nbody.forces.tree.sources import Shape, is_used
 
 _multipole_to_local = unrolled(expansions.multipole_to_local)
 _multipole_to_particle = unrolled(expansions.multipole_to_particle)
@@ -59,24 +68,25 @@ _ERROR_SQUARED, _OWN = -2, -1
 
 class WalkArrays(NamedTuple):
     shape: Shape
-    nodes: Floats
+    nodes: Floats2D
     links: Links
-    moments: Reals
-    law: Floats
+    moments: Reals2D
+    law: Floats1D
     allowance: float  # what one pair of nodes may add to the sum of squared relative errors
-    out: Floats
+    out: Floats2D
 
 
 class Workspace(NamedTuple):
     """One task's working room."""
 
-    lists: Nodes  # _KEPT is a stack: for each cell on the way down, what its children must meet
-    tops: Integers  # where that stack ends, at each depth
-    locals: Floats  # at each depth
-    radial: Reals
-    degrees: Integers  # of each local
-    lanes: Reals
-    tile: Reals
+    # _KEPT is a stack: for each cell on the way down, what its children must meet
+    lists: Annotated[Nodes, Array(np.uint32, 2)]
+    tops: Integers2D  # where that stack ends, at each depth
+    locals: Floats2D  # at each depth
+    radial: Reals1D
+    degrees: Integers1D  # of each local
+    lanes: Reals1D
+    tile: Singles2D | Floats2D
 
 
 @lean_kernel
@@ -202,6 +212,7 @@ def _finish_leaf(
     return True
 
 
+@entry(only=lambda job, work, **_: is_used(job) and work.tile.dtype >= job.moments.dtype)
 @lean_kernel
 def _descend(job: WalkArrays, root: int, parent: int, last: int, work: Workspace) -> bool:
     """Visit the cells from `root` down to number `last`. Says whether the lists had room."""

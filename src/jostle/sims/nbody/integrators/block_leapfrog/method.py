@@ -11,7 +11,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from jostle.core import pool
-from jostle.core.compiled import kernel
+from jostle.core.arrays import Floats1D, Floats2D, Integers1D
+from jostle.core.compiled import entry
 from jostle.core.storage import Keys
 from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import add, row
@@ -47,8 +48,8 @@ class BlockHistory:
     plan: Plan | None = None  # a cache: that of the next step serves shorter ones
 
 
-@kernel
-def _kick(v: Floats, rows: Integers, times: Floats, a: Floats) -> None:
+@entry
+def _kick(v: Floats2D, rows: Integers1D, times: Floats1D, a: Floats2D) -> None:
     for k in range(len(rows)):
         add(v, rows[k], times[k], row(a, k))
 

@@ -3,10 +3,18 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from jostle.core.compiled import lean_kernel, vector_kernel
-from jostle.core.validation import Flags, Floats, Integers
+from jostle.core.arrays import (
+    Flags1D,
+    FloatColumns,
+    Floats1D,
+    Floats2D,
+    Indices2D,
+    Integers1D,
+    Integers2D,
+)
+from jostle.core.compiled import entry, lean_kernel, vector_kernel
+from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import Vec, column, minus, plus, two_sum
 from jostle.sims.nbody.forces.links import LinkIndex
 from jostle.sims.nbody.integrators.hermite import at
@@ -15,43 +23,43 @@ from jostle.sims.nbody.integrators.hermite import at
 class Scene(NamedTuple):
     """Bodies are in this order: those that exert a force, other solid ones, and the rest."""
 
-    strength: Floats  # G m
-    charge: Floats  # −k_e q
-    response: Floats  # (2, N): to each of those
-    radius: Floats  # 0 where nothing can touch
-    ordinary: Flags  # free, uncharged, with no spring, and with inertia equal to mass
-    perturbed: Flags  # whether any force but those two may act on it
-    reach: Floats  # of those forces, between pairs
-    ranges: Floats  # of the short-range ones among them
-    tied: Floats  # the length of all the rods that it is joined by
+    strength: Floats1D  # G m
+    charge: Floats1D  # −k_e q
+    response: Floats2D  # (2, N): to each of those
+    radius: Floats1D  # 0 where nothing can touch
+    ordinary: Flags1D  # free, uncharged, with no spring, and with inertia equal to mass
+    perturbed: Flags1D  # whether any force but those two may act on it
+    reach: Floats1D  # of those forces, between pairs
+    ranges: Floats1D  # of the short-range ones among them
+    tied: Floats1D  # the length of all the rods that it is joined by
     links: LinkIndex  # the springs
-    rows: Integers  # its number in the system
-    voting: Flags  # whether its step has a say in the longest one
-    lightness: Floats  # A heavy body counts as a neighbour from further away.
+    rows: Integers1D  # its number in the system
+    voting: Flags1D  # whether its step has a say in the longest one
+    lightness: Floats1D  # A heavy body counts as a neighbour from further away.
     sources: int
     solids: int
     softening2: float
     flat: bool
-    eta: Floats  # its step, in the shortest time scale
+    eta: Floats1D  # its step, in the shortest time scale
     dt: float  # 0 where steps adapt
     widest: float  # of the sources' radii
     bodies_touch: bool  # see `Colliders`
-    walls: Floats
+    walls: Floats2D
 
 
 class Arrays(NamedTuple):
     """`own` and `now` are in Fortran's order, so that a body's numbers lie together."""
 
-    own: Floats
-    links: Integers
-    neighbours: NDArray[np.int32]  # (N, most), each row rising
-    clock: Floats
-    now: Floats  # The rest is only room.
-    wide: Floats  # X, the rows of `now`, STRENGTH and STEP, for vector loops
-    next_times: Floats
-    due: Integers
-    found: Floats
-    places: Integers  # −1 for each
+    own: FloatColumns
+    links: Integers2D
+    neighbours: Indices2D  # (N, most), each row rising
+    clock: Floats1D
+    now: FloatColumns  # The rest is only room.
+    wide: Floats2D  # X, the rows of `now`, STRENGTH and STEP, for vector loops
+    next_times: Floats1D
+    due: Integers1D
+    found: Floats2D
+    places: Integers1D  # −1 for each
 
 
 @vector_kernel
@@ -69,6 +77,7 @@ def predict(own: Floats, i: int, time: float, now: Floats) -> None:
     now[at.STAMP, i] = time
 
 
+@entry
 @vector_kernel
 def predict_all(arrays: Arrays, time: float, count: int) -> None:
     """The first `count`."""
@@ -92,8 +101,9 @@ def predicted(own: Floats, i: int, time: float) -> tuple[Vec, Vec]:
     return plus(column(own, at.CARRY, i), t, offset), v
 
 
+@entry
 @lean_kernel
-def relative(own: Floats, now: Floats, i: int, j: int) -> tuple[Vec, Vec]:
+def relative(own: FloatColumns, now: FloatColumns, i: int, j: int) -> tuple[Vec, Vec]:
     """The predicted position and velocity of j, from i."""
     d = minus(column(own, at.X, j), column(own, at.X, i))
     d = plus(d, 1.0, minus(column(now, at.OFFSET, j), column(now, at.OFFSET, i)))

@@ -4,13 +4,13 @@ Each body's step is the epoch over a power of two. Those that are due are predic
 they must see, and corrected. Times count from the epoch's start, so they are always exact.
 """
 
-from typing import Any
-
 import numpy as np
 
-from jostle.core.compiled import as_int, borrowed, kernel, larger, lean_kernel, pair_kernel
-from jostle.core.validation import Floats, Integers
+from jostle.core.arrays import Floats2D, Integers1D
+from jostle.core.compiled import as_int, entry, larger, lean_kernel, pair_kernel
+from jostle.core.validation import Floats
 from jostle.numerics.vectors import column, dot, put_column, two_sum
+from jostle.sims.nbody.forces import Compiled, is_full
 from jostle.sims.nbody.integrators.hermite import at
 from jostle.sims.nbody.integrators.hermite.arrays import (
     Arrays,
@@ -89,17 +89,16 @@ def _turn_epoch(scene: Scene, arrays: Arrays) -> None:
         clock[at.EPOCHS], clock[at.EPOCH] = 0, 2 * clock[at.EPOCH]
 
 
-@kernel
-def correct_all(arrays: Arrays, time: float, rows: Integers, found: Floats) -> None:
+@entry
+def correct_all(arrays: Arrays, time: float, rows: Integers1D, found: Floats2D) -> None:
     for place, i in enumerate(rows):
         correct(arrays.own, i, time, found[place])
         arrays.now[at.STAMP, i] = -1.0
 
 
-@kernel
+@entry
 def finish(scene: Scene, arrays: Arrays, count: int) -> int:
     """Correct those that are due, and plan their next steps."""
-    scene, arrays = borrowed((scene, arrays))
     own, links, due, outcome = arrays.own, arrays.links, arrays.due[:count], ENDED
     correct_all(arrays, arrays.clock[at.NOW], due, arrays.found)
     if arrays.clock[at.NOW] == arrays.clock[at.EPOCH]:
@@ -120,8 +119,8 @@ def finish(scene: Scene, arrays: Arrays, count: int) -> int:
     return outcome
 
 
-@kernel
-def begin(scene: Scene, arrays: Arrays, rows: Integers, found: Floats) -> None:
+@entry
+def begin(scene: Scene, arrays: Arrays, rows: Integers1D, found: Floats2D) -> None:
     """Give those bodies first steps, which are short since their crackle isn't known."""
     for place, i in enumerate(rows):
         plan(scene, arrays, i, found[place], np.inf, 0.25)
@@ -157,12 +156,11 @@ def _open_block(scene: Scene, arrays: Arrays, time: float) -> tuple[int, int, bo
     return count, 20 * count + 2 * near + (far + 2 * everyone) * scene.sources, grouped > 0
 
 
-@kernel
+@entry(only=is_full)
 def run(
-    tables: Any, scene: Scene, arrays: Arrays, limit: float, most: int, budget: int
+    tables: Compiled | None, scene: Scene, arrays: Arrays, limit: float, most: int, budget: int
 ) -> tuple[int, int, int, int]:
     """Take block steps. Returns why it stopped, how many it began, the last's size, the work."""
-    scene, arrays = borrowed((scene, arrays))
     own, clock, taken, count, work = arrays.own, arrays.clock, 0, 0, 0
     for i in range(own.shape[1]):
         arrays.next_times[i], arrays.now[at.STAMP, i] = own[at.SINCE, i] + own[at.STEP, i], -1.0
@@ -180,7 +178,7 @@ def run(
         if grouped or pairs > _SHARED:
             return OPEN, taken, count, work
         evaluate(scene, arrays, time, arrays.due[:count], arrays.found)
-        perturb(tables, scene, arrays, time, arrays.due[:count], arrays.found)
+        perturb(tables, scene, arrays, time, arrays.due[:count], arrays.found)  # type: ignore[arg-type]
         if finish(scene, arrays, count) == LOOKING:
             return LOOKING, taken, count, work
     return ENDED, taken, count, work

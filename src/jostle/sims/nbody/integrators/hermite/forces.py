@@ -8,7 +8,15 @@ import math
 
 import numpy as np
 
-from jostle.core.compiled import as_int, borrowed, larger, lean_kernel, pair_kernel, pair_term
+from jostle.core.arrays import Floats2D, Integers1D
+from jostle.core.compiled import (
+    as_int,
+    entry,
+    larger,
+    lean_kernel,
+    pair_kernel,
+    pair_term,
+)
 from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import Vec, column, dot, minus, norm, plus
 from jostle.sims.nbody.integrators.hermite import at
@@ -110,21 +118,28 @@ def _renew(
     """Choose the neighbours anew, and sum the rest."""
     own, listed = arrays.own, arrays.neighbours[i]
     _distances(scene, arrays, i, room)
-    while True:
-        count, reach2 = 0, own[at.REACH2, i]
-        for j in range(len(room)):
-            if room[j] < reach2 and j != i and arrays.wide[12, j] ** 2 + scene.charge[j] ** 2 > 0:
-                fresh[count], count = j, count + 1
-        if count <= len(listed):
-            break
-        own[at.REACH2, i] = np.partition(room[fresh[:count]], len(listed) // 2)[len(listed) // 2]
+    count, reach2 = 0, own[at.REACH2, i]
+    for j in range(len(room)):
+        if room[j] < reach2 and j != i and arrays.wide[12, j] ** 2 + scene.charge[j] ** 2 > 0:
+            fresh[count], count = j, count + 1
+    while count > len(listed):  # Keep those within the mean distance, until they fit.
+        total, most, before, count = 0.0, 0.0, count, 0
+        for k in range(before):
+            total, most = total + math.sqrt(room[fresh[k]]), max(most, room[fresh[k]])
+        own[at.REACH2, i] = reach2 = min((total / before) ** 2, most)
+        for k in range(before):
+            fresh[count], count = fresh[k], count + (room[fresh[k]] < reach2)
     if len(listed) < len(room):  # It aims at half of the room.
         own[at.REACH2, i] *= min((len(listed) / 2 / (count + 0.5)) ** 0.5, 1.5)
 
     falls, charged = scene.response[0, i], scene.response[1, i]
     for j in range(np.uint64(len(room))):
         room[j] = falls * arrays.wide[12, j] + charged * scene.charge[j]
-    room[fresh[:count]], room[i : i + 1], quick = 0.0, 0.0, _NOTHING
+    quick = _NOTHING
+    if i < len(room):
+        room[i] = 0.0
+    for k in range(count):
+        room[fresh[k]] = 0.0
     for j in range(len(room)):
         if arrays.wide[13, j] < _UNRESOLVED * span and room[j] != 0:
             quick, room[j] = _with_body(quick, scene, arrays, i, j, 1.0, span), 0.0
@@ -152,10 +167,10 @@ def _renew(
     out[at.RATE2], out[at.FAR_RATE2] = max(out[at.RATE2], moved[9]), far[9] + 2 * abs(far[10])
 
 
+@entry
 @pair_kernel
-def evaluate(scene: Scene, arrays: Arrays, time: float, due: Integers, found: Floats) -> None:
+def evaluate(scene: Scene, arrays: Arrays, time: float, due: Integers1D, found: Floats2D) -> None:
     """They and their neighbours have been predicted; all the sources, if one's FAR_DUE has come."""
-    scene, arrays = borrowed((scene, arrays))
     own = arrays.own
     room, fresh = np.empty(scene.sources), np.empty(scene.sources, np.int64)
     for place in range(len(due)):

@@ -8,7 +8,8 @@ import math
 
 import numpy as np
 
-from jostle.core.compiled import as_flag, as_int, borrowed, kernel, lean_kernel
+from jostle.core.arrays import FloatColumns, Floats2D, Integers1D, Integers2D
+from jostle.core.compiled import as_flag, as_int, entry, kernel, lean_kernel
 from jostle.core.formulas.time_scales import TURN
 from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import (
@@ -28,7 +29,8 @@ from jostle.numerics.vectors import (
     times,
 )
 from jostle.sims.nbody.contact.mergers import Mergers
-from jostle.sims.nbody.forces.compiled import Compiled, Subset, picked
+from jostle.sims.nbody.forces import Compiled
+from jostle.sims.nbody.forces.compiled import Subset, picked
 from jostle.sims.nbody.forces.tide import Tide, add_gradient
 from jostle.sims.nbody.integrators import perturbations, subsystems
 from jostle.sims.nbody.integrators.hermite import at
@@ -104,7 +106,7 @@ def _about_centre(
     return x, v, (place, motion)
 
 
-@kernel
+@entry
 def find(scene: Scene, arrays: Arrays, i: int) -> Integers:
     """The smallest group that body i would gain by, with its leader first; or none."""
     own, links = arrays.own, arrays.links
@@ -133,8 +135,8 @@ def find(scene: Scene, arrays: Arrays, i: int) -> Integers:
     return members[:0]
 
 
-@kernel
-def form(scene: Scene, arrays: Arrays, members: Integers) -> None:
+@entry
+def form(scene: Scene, arrays: Arrays, members: Integers1D) -> None:
     """They have been corrected, and predicted anew, at the present."""
     own, leader = arrays.own, members[0]
     x, v, (place, motion) = _about_centre(scene, arrays, members)
@@ -148,8 +150,8 @@ def form(scene: Scene, arrays: Arrays, members: Integers) -> None:
     own[at.SIZE, leader] = _extent(scene, members, x, v)[0]
 
 
-@kernel
-def dissolve(scene: Scene, own: Floats, links: Integers, leader: int) -> Integers:
+@entry
+def dissolve(scene: Scene, own: FloatColumns, links: Integers2D, leader: int) -> Integers:
     members = members_of(links, leader)
     for i in members[::-1]:
         for k in range(at.LOCAL_X):
@@ -262,7 +264,7 @@ def _catch_up(inside: Inside, scene: Scene, arrays: Arrays, leader: int, h: floa
     return int(found.steps)
 
 
-@kernel
+@entry
 def holds(scene: Scene, arrays: Arrays, leader: int) -> bool:
     """Whether the group can last through its leader's coming step, which this may shorten."""
     own, members, still = arrays.own, members_of(arrays.links, leader), (0.0, 0.0, 0.0)
@@ -287,12 +289,11 @@ def holds(scene: Scene, arrays: Arrays, leader: int) -> bool:
     return True
 
 
-@kernel
+@entry
 def after_block(
-    inside: Inside, scene: Scene, arrays: Arrays, due: Integers, elapsed: Floats
+    inside: Inside, scene: Scene, arrays: Arrays, due: Integers1D, elapsed: Floats2D
 ) -> Integers:
     """Catch up those that were due. Returns those that can't last, or −1 if one couldn't."""
-    inside, scene, arrays = borrowed((inside, scene, arrays))
     ending, found = np.empty(len(due), np.int64), 0
     for place, i in enumerate(due):
         h = elapsed[place, at.ELAPSED]
@@ -306,8 +307,8 @@ def after_block(
     return ending[:found]
 
 
-@kernel
-def seeing_in_part(arrays: Arrays, members: Integers) -> Integers:
+@entry
+def seeing_in_part(arrays: Arrays, members: Integers1D) -> Integers:
     """The other bodies that have some of the members as neighbours, but not all."""
     member, partly = np.zeros((2, len(arrays.due)), np.bool_)
     member[members] = True

@@ -1,6 +1,6 @@
 """Takes a pair through a periapsis that is too brief for the clock to show."""
 
-from jostle.core.compiled import kernel
+from jostle.core.compiled import entry
 from jostle.numerics.vectors import cross, dot, norm, plus, times
 from jostle.sims.nbody.integrators.hermite.arrays import Arrays, Scene, nudge, relative
 from jostle.sims.nbody.integrators.hermite.forces import coupling
@@ -8,7 +8,7 @@ from jostle.sims.nbody.integrators.hermite.forces import coupling
 _HEAD_ON = 1e-12  # the periapsis distance, over the present one
 
 
-@kernel
+@entry
 def pass_periapsis(scene: Scene, arrays: Arrays, i: int, j: int) -> None:
     """If they are falling together, put them on their way out: the mirror image in their axis."""
     (d, u), own = relative(arrays.own, arrays.now, i, j), arrays.own

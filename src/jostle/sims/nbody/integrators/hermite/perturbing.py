@@ -5,21 +5,21 @@ steps are taken together, with the partners that their pairs and springs need.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
-from jostle.core.compiled import as_flag, as_int, borrowed, kernel, lean_kernel
+from jostle.core.arrays import Floats2D, Integers1D, Integers2D
+from jostle.core.compiled import as_flag, as_int, entry, kernel, lean_kernel
 from jostle.core.formulas.time_scales import TURN
 from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import column, dot, norm, plus, put, row
+from jostle.sims.nbody.forces import Compiled, is_full
 from jostle.sims.nbody.forces.compiled import (
     HARD,
     JUMP,
     RATES,
     SOFT,
     SWITCH,
-    Compiled,
     Subset,
     picked,
 )
@@ -37,8 +37,8 @@ _DONE = -1.0
 _QUICKER = 2.5  # A force of velocity is found from a predicted one, which costs an order.
 
 
-@kernel
-def members_of(links: Integers, leader: int) -> Integers:
+@entry
+def members_of(links: Integers2D, leader: int) -> Integers:
     """The leader is first."""
     members, count = np.full(at.MOST_MEMBERS, leader), 1
     for i in range(links.shape[1] if links[at.LEADER, leader] >= 0 else 0):
@@ -178,14 +178,13 @@ def _differences(
         arrays.places[i] = -1
 
 
-@kernel
+@entry(only=is_full)
 def perturb(
-    tables: Any, scene: Scene, arrays: Arrays, time: float, due: Integers, found: Floats
+    tables: Compiled, scene: Scene, arrays: Arrays, time: float, due: Integers1D, found: Floats2D
 ) -> None:
-    """Just after `evaluate`. `tables` is None if there is no other term."""
+    """Just after `evaluate`. From a kernel, `tables` is None if there is no other term."""
     if tables is None:
         return
-    terms, scene, arrays = borrowed((tables, scene, arrays))
     deltas, chosen = np.empty(len(due)), np.empty(len(due), np.int64)
     slots = np.empty(len(due), np.int64)
     for place, i in enumerate(due):
@@ -206,4 +205,4 @@ def perturb(
                     count + 1,
                 )
         if count:
-            _differences(terms, scene, arrays, (time, delta), chosen[:count], found, slots)
+            _differences(tables, scene, arrays, (time, delta), chosen[:count], found, slots)

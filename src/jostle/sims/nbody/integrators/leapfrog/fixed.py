@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import kernel
+from jostle.core.arrays import Floats2D
+from jostle.core.compiled import entry
 from jostle.core.storage import Arrays, Keys
 from jostle.core.validation import Floats
 from jostle.numerics.vectors import put, row
 from jostle.sims.nbody.bodies import in_range
 from jostle.sims.nbody.contact import lasting
 from jostle.sims.nbody.contact.lasting import Lasting
-from jostle.sims.nbody.forces import accelerate, half_kick, optional
-from jostle.sims.nbody.forces.compiled import Compiled
+from jostle.sims.nbody.forces import Compiled, accelerate, half_kick, optional
 from jostle.sims.nbody.integrators import step_control
 from jostle.sims.nbody.integrators.integrator import Integrator
 from jostle.sims.nbody.integrators.leapfrog import gpu_verlet, verlet
@@ -120,11 +120,11 @@ class FixedLeapfrog(Integrator[LeapfrogHistory]):
         return replace(after, time=limit if clip else history.origin + count * h, history=history)
 
 
-@kernel
+@entry
 def leapfrog_batch(
-    x: Floats,
-    v: Floats,
-    a: Floats,
+    x: Floats2D,
+    v: Floats2D,
+    a: Floats2D,
     forces: Compiled,
     implicit: bool,
     clock: tuple[float, int, float],

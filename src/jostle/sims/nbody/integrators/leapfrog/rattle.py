@@ -8,8 +8,9 @@ import math
 
 import numpy as np
 
-from jostle.core.compiled import called_kernel, kernel, lean_kernel
-from jostle.core.validation import Floats, Integers
+from jostle.core.arrays import Floats2D, Integers2D
+from jostle.core.compiled import called_kernel, entry, lean_kernel
+from jostle.core.validation import Floats
 from jostle.numerics.vectors import Vec, add, between, dot, minus, norm, plus, put, row, times
 from jostle.sims.nbody.contact import geometry
 from jostle.sims.nbody.contact import lasting as kept
@@ -101,13 +102,13 @@ def _set_friction(own: Floats, colliders: Colliders, u: Vec, fall: float, stuck:
     own[STATIC] = static if stuck else max(colliders.friction, 1e-300 * (static > 0))
 
 
-@kernel
+@entry
 def press(
-    start: tuple[Floats, Floats],
-    end: tuple[Floats, Floats],
-    a: Floats,
+    start: tuple[Floats2D, Floats2D],
+    end: tuple[Floats2D, Floats2D],
+    a: Floats2D,
     colliders: Colliders,
-    contacts: Integers,
+    contacts: Integers2D,
     before: tuple[Lasting, Support],
     links: RodArrays,
     h: float,
@@ -221,11 +222,11 @@ def press(
     return Pressed(pressed.ends, pressed.table, scale, lost, lifted)
 
 
-@kernel
+@entry
 def release(
     pressed: Pressed,
-    x: Floats,
-    v: Floats,
+    x: Floats2D,
+    v: Floats2D,
     colliders: Colliders,
     links: RodArrays,
     h: float,

@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from jostle.core.compiled import borrowed, kernel, lean_kernel
+from jostle.core.arrays import Floats1D, Floats2D, Integers1D
+from jostle.core.compiled import entry, kernel, lean_kernel
 from jostle.core.storage import Arrays, Keys
-from jostle.core.validation import Floats, Integers
+from jostle.core.validation import Floats
 from jostle.numerics.vectors import add, minus, norm, put, row
 from jostle.sims.nbody.contact import drift, lasting
 from jostle.sims.nbody.contact.colliders import Colliders
@@ -15,8 +16,15 @@ from jostle.sims.nbody.contact.events import closing_kick
 from jostle.sims.nbody.contact.impact import FIRST, SECOND, TIME
 from jostle.sims.nbody.contact.lasting import Lasting, Support
 from jostle.sims.nbody.contact.mergers import Mergers
-from jostle.sims.nbody.forces import completed, long_range, quickest, steady, whole_half_kick
-from jostle.sims.nbody.forces.compiled import HARD, JUMP, SOFT, SWITCH, Compiled
+from jostle.sims.nbody.forces import (
+    Compiled,
+    completed,
+    long_range,
+    quickest,
+    steady,
+    whole_half_kick,
+)
+from jostle.sims.nbody.forces.compiled import HARD, JUMP, SOFT, SWITCH
 from jostle.sims.nbody.forces.formula_force import FormulaForce
 from jostle.sims.nbody.forces.rods import RodArrays, Rods
 from jostle.sims.nbody.integrators import step_control
@@ -101,18 +109,17 @@ def _fly(
     return Flight(last.contacts, log, last.fault, h, h, hits, lost, last.contact_rate2)
 
 
-@kernel
+@entry
 def _steps(
     forces: Compiled,
-    motion: tuple[Floats, Floats],
+    motion: tuple[Floats2D, Floats2D],
     colliders: Colliders,
     lasts: Lasting,
     links: RodArrays,
-    progress: tuple[Floats, Integers],
+    progress: tuple[Floats1D, Integers1D],
     bounds: tuple[float, bool, int, float, int, bool, bool, bool],
 ) -> tuple[int, Lasting]:
     """Step in place. Returns how many times, or the fault of a `Flight`; and the contacts."""
-    forces, colliders, links = borrowed((forces, colliders, links))
     (x, v), (clock, counts), (limit, clip, most, angle, dim, implicit, timeless, sticks) = (
         motion,
         progress,

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import kernel, lean_kernel
+from jostle.core.arrays import Floats1D, Floats2D
+from jostle.core.compiled import entry, lean_kernel
 from jostle.core.validation import Floats
 from jostle.numerics.vectors import add, dot, minus, plus, row
 from jostle.sims.nbody.contact import lasting
@@ -34,8 +35,9 @@ class Step(NamedTuple):
     lasting: Lasting
 
 
+@entry
 @lean_kernel
-def drift(x: Floats, v: Floats, a: Floats, h: float, moved: Floats) -> None:
+def drift(x: Floats2D, v: Floats2D, a: Floats2D, h: float, moved: Floats2D) -> None:
     """Fly for `h` with the accelerations held, from `x` to `moved`."""
     for i in range(len(x)):
         for k in range(3):
@@ -43,8 +45,9 @@ def drift(x: Floats, v: Floats, a: Floats, h: float, moved: Floats) -> None:
             v[i, k] += h * a[i, k]
 
 
+@entry
 @lean_kernel
-def kick(v: Floats, before: Floats, after: Floats, h: float) -> None:
+def kick(v: Floats2D, before: Floats2D, after: Floats2D, h: float) -> None:
     """Allow for the change in the accelerations over that drift."""
     for i in range(len(v)):
         for k in range(3):
@@ -75,12 +78,12 @@ def _drift(
     return system, free, rattle.press((x, v), (free.x, free.v), *given)
 
 
-@kernel
+@entry
 def unspread(
-    inertia: Floats,
-    start: tuple[Floats, Floats],
-    end: tuple[Floats, Floats],
-    kicked: Floats,
+    inertia: Floats1D,
+    start: tuple[Floats2D, Floats2D],
+    end: tuple[Floats2D, Floats2D],
+    kicked: Floats2D,
     h: float,
 ) -> float:
     """After a drift with a typed force's opening kick spread over it, so that a body can rest.

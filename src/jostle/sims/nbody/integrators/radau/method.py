@@ -23,7 +23,7 @@ from jostle.sims.nbody.integrators.impulses import strike
 from jostle.sims.nbody.integrators.integrator import Integrator, StalledError, few, pair_by_pair
 from jostle.sims.nbody.integrators.radau import steps
 from jostle.sims.nbody.integrators.radau.path import DISSIPATED, Path, motion_at
-from jostle.sims.nbody.integrators.radau.steps import Bounds, Progress
+from jostle.sims.nbody.integrators.radau.steps import Bounds, Kept, Progress
 from jostle.sims.nbody.integrators.rod_impacts import share_bounces
 from jostle.sims.nbody.integrators.step_control import STALLED, STEPS_AFTER_RESTING
 from jostle.sims.nbody.integrators.time_scales import overdamping
@@ -41,7 +41,7 @@ class Ahead(NamedTuple):
     """Steps that have been worked out before the run has taken them."""
 
     path: Path
-    kept: Progress  # before each
+    kept: Kept  # before each
     spans: list[list[float]]  # of each: its start, that sum's compensation, and its length
     last: State  # after them all
 
@@ -72,7 +72,7 @@ def _state(
 
 def _take(
     state: State, limit: float, most: int, keep: bool, clip: bool = False, stalled: float = 0.0
-) -> tuple[State | None, Path, Progress]:
+) -> tuple[State | None, Path, Kept]:
     """Up to `most` steps; with `clip`, to end on the limit, which is short of any contact.
 
     Given the share of its longest step at which it has `stalled`, it watches for stiff drag too.
@@ -86,7 +86,7 @@ def _take(
         np.array([state.steps, state.collisions, history.short_steps], dtype=np.int64),
     )
     path = Path.empty(most * keep, len(system.bodies))
-    kept = Progress._make(np.empty((most * keep, *part.shape), part.dtype) for part in now)
+    kept = Kept._make(np.empty((most * keep, *part.shape), part.dtype) for part in now)
     contacts, colliders = system.all_contacts[: 0 if clip else None], system.colliders
     plain = not (colliders.active or forces.optional or forces.discontinuity[0] < math.inf)
     watchful = stalled > 0 and not (forces.rigid or system.parameters.integrator == "radau")

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import kernel, lean_kernel
+from jostle.core.arrays import Floats2D, Floats3D, Floats4D
+from jostle.core.compiled import entry, lean_kernel
 from jostle.core.validation import Floats
 from jostle.numerics.vectors import Vec, norm, plus, row
 from jostle.sims.nbody.integrators.radau.series import TO_POWERS, SeriesWorkspace
@@ -18,8 +19,8 @@ START, START_COMPENSATION, LENGTH, DISSIPATED = range(4)
 class Path(NamedTuple):
     """At the share s of a step h long, a body is at c[ORIGIN] + c[0] + h Σ c[k] s^k, k from 1."""
 
-    coefficients: Floats  # (steps, ORIGIN + 1, N, 3)
-    spans: Floats  # (steps, ...): then, from DISSIPATED on, that energy as a polynomial in s
+    coefficients: Floats4D  # (steps, ORIGIN + 1, N, 3)
+    spans: Floats2D  # (steps, ...): then, from DISSIPATED on, that energy as a polynomial in s
 
     @classmethod
     def empty(cls, steps: int, count: int) -> "Path":
@@ -83,8 +84,10 @@ def velocity(c: Floats, s: float, i: int, k: int) -> float:
     return total
 
 
-@kernel
-def motion_at(coefficients: Floats, spans: Floats, step: int, time: float, out: Floats) -> float:
+@entry
+def motion_at(
+    coefficients: Floats4D, spans: Floats2D, step: int, time: float, out: Floats3D
+) -> float:
     """Fill `out` with positions and velocities, and return the energy dissipated so far.
 
     It is NaN where the series converges too slowly to be right to rounding within the step.

@@ -27,8 +27,8 @@ from jostle.numerics.vectors import (
     times,
     two_sum,
 )
-from jostle.sims.nbody.forces import accelerate, accelerate_moving, quickest, rates, tide
-from jostle.sims.nbody.forces.compiled import HARD, JUMP, RATES, SOFT, SWITCH, Compiled
+from jostle.sims.nbody.forces import Compiled, accelerate, accelerate_moving, quickest, rates, tide
+from jostle.sims.nbody.forces.compiled import HARD, JUMP, RATES, SOFT, SWITCH
 from jostle.sims.nbody.integrators import kepler
 
 _NODES, _WEIGHTS = (np.array(np.polynomial.legendre.leggauss(4)) + [[1], [0]]) / 2  # noqa: RUF005

@@ -12,8 +12,7 @@ import numpy as np
 
 from jostle.core.compiled import as_index, kernel, lean_kernel, multiply_add
 from jostle.core.validation import Floats
-from jostle.sims.nbody.forces import accelerate, accelerate_moving, is_moving
-from jostle.sims.nbody.forces.compiled import Compiled
+from jostle.sims.nbody.forces import Compiled, accelerate, accelerate_moving, is_moving
 
 # The roots of P7 + P8 after the first, moved to 0..1; then the end of the step.
 NODES = np.array(

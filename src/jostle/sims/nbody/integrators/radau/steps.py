@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import as_int, borrowed, kernel, lean_kernel
+from jostle.core.arrays import Floats1D, Floats2D, Floats3D, Floats4D, Integers1D, Integers2D
+from jostle.core.compiled import as_int, entry, kernel, lean_kernel
 from jostle.core.formulas.time_scales import TURN
 from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import between, dot, norm, put, row, separation, times, two_sum
 from jostle.sims.nbody.contact import geometry, impact
 from jostle.sims.nbody.contact.colliders import Colliders
 from jostle.sims.nbody.forces import (
+    Compiled,
     accelerate,
     accelerate_moving,
     is_moving,
@@ -21,7 +23,7 @@ from jostle.sims.nbody.forces import (
     rates,
     tide,
 )
-from jostle.sims.nbody.forces.compiled import HARD, JUMP, RATES, SOFT, SWITCH, Compiled
+from jostle.sims.nbody.forces.compiled import HARD, JUMP, RATES, SOFT, SWITCH
 from jostle.sims.nbody.integrators import kepler, step_control
 from jostle.sims.nbody.integrators.radau.path import (
     DEGREE,
@@ -51,12 +53,21 @@ _STEPS, _COLLISIONS, _SHORT_STEPS = range(3)
 
 
 class Progress(NamedTuple):
-    """All that steps change. Where it is kept for each of several, each array has one more axis."""
+    """All that steps change."""
 
-    motion: Floats  # (4, N, 3): positions, velocities, and their compensations
-    series: Floats
-    clock: Floats
-    counts: Integers
+    motion: Floats3D  # (4, N, 3): positions, velocities, and their compensations
+    series: Floats2D
+    clock: Floats1D
+    counts: Integers1D
+
+
+class Kept(NamedTuple):
+    """The `Progress` before each of several steps."""
+
+    motion: Floats4D
+    series: Floats3D
+    clock: Floats2D
+    counts: Integers2D
 
 
 class Bounds(NamedTuple):
@@ -74,7 +85,7 @@ class Bounds(NamedTuple):
 
 
 @lean_kernel
-def _keep(now: Progress, kept: Progress, place: int) -> None:
+def _keep(now: Progress, kept: Kept, place: int) -> None:
     for i in range(now.motion.size):
         kept.motion[place].flat[i] = now.motion.flat[i]
     for i in range(now.series.size):
@@ -121,14 +132,14 @@ def _first_contact(
     return first, which
 
 
-@kernel
+@entry
 def collide(
-    x: Floats,
-    v: Floats,
-    offset: Floats,
-    a: Floats,
+    x: Floats2D,
+    v: Floats2D,
+    offset: Floats2D,
+    a: Floats2D,
     colliders: Colliders,
-    contacts: Integers,
+    contacts: Integers2D,
     which: int,
 ) -> tuple[int, float, bool]:
     """Bounce that contact, and any that close with it.
@@ -224,16 +235,16 @@ def _settled(v: Floats, h: float, b: Floats) -> bool:
     return True
 
 
-@kernel
+@entry(only=lambda forces, colliders, **_: colliders is not None or forces.optional is None)
 def integrate(
     now: Progress,
     forces: Compiled,
     colliders: Colliders | None,
-    contacts: Integers,
+    contacts: Integers2D,
     rough: tuple[float, float],
     bounds: Bounds,
     path: Path,
-    kept: Progress,
+    kept: Kept,
 ) -> tuple[int, int]:
     """Step in place. Returns why it stopped, and the contact concerned.
 
@@ -241,7 +252,6 @@ def integrate(
     If `path` has room, each step is written there, and what it began with in `kept`. Then the last
     step may pass the limit, and is the first to end on a contact.
     """
-    now, forces, path, kept = borrowed((now, forces, path, kept))
     (limit, clip, most, dt, angle, origin, wall_size, rods, watchful, first, stalled) = bounds
     motion, series, clock, counts = now
     x, v, compensation, work = motion[0], motion[1], motion[2:], workspace(motion.shape[1])

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jostle.core.arrays import Floats1D, Floats2D, Floats3D, Floats4D, Integers1D
 from jostle.core.compiled import (
     as_flag,
     as_int,
-    borrowed,
     called_kernel,
+    entry,
     kernel,
     lean_kernel,
     or_none,
@@ -32,13 +33,13 @@ from jostle.numerics.vectors import (
     two_sum,
 )
 from jostle.sims.nbody.contact import geometry
+from jostle.sims.nbody.forces import Compiled, is_full
 from jostle.sims.nbody.forces.compiled import (
     HARD,
     JUMP,
     RATES,
     SOFT,
     SWITCH,
-    Compiled,
     Subset,
     picked,
 )
@@ -60,30 +61,30 @@ _SKIN = 0.02  # of a body's radius
 
 
 class Attractors(NamedTuple):
-    coefficients: Floats  # see `Path`
-    starts: Floats  # of its steps
-    lengths: Floats
-    strength: Floats  # G m
-    radius: Floats  # −∞ where particles pass through
-    reach: Floats  # of their other forces
-    rows: Integers
+    coefficients: Floats4D  # see `Path`
+    starts: Floats1D  # of its steps
+    lengths: Floats1D
+    strength: Floats1D  # G m
+    radius: Floats1D  # −∞ where particles pass through
+    reach: Floats1D  # of their other forces
+    rows: Integers1D
     softening2: float
     flat: bool
     origin: float  # the time from which `starts` count
-    walls: Floats  # see `Colliders`
+    walls: Floats2D  # see `Colliders`
     timeless: bool  # whether they stand still, and no force changes by the clock
 
 
 class Particles(NamedTuple):
-    x: Floats  # These three are of all the bodies.
-    v: Floats
-    radius: Floats
-    rows: Integers
-    compensation: Floats  # (N, 2, 3)
-    ideal: Floats  # the step that each should take next
-    longest: Floats  # that its surroundings last allowed, whatever its error
-    ticks: Integers  # how far each has come
-    dissipated: Floats  # empty if there is no power to follow
+    x: Floats2D  # These three are of all the bodies.
+    v: Floats2D
+    radius: Floats1D
+    rows: Integers1D
+    compensation: Floats3D  # (N, 2, 3)
+    ideal: Floats1D  # the step that each should take next
+    longest: Floats1D  # that its surroundings last allowed, whatever its error
+    ticks: Integers1D  # how far each has come
+    dissipated: Floats1D  # empty if there is no power to follow
 
 
 class _Others(NamedTuple):
@@ -420,15 +421,18 @@ def _step(
                 own.dissipated[i] += flat[DV, power + place]
 
 
-@kernel
+@entry(only=is_full)
 def follow(
-    by: Attractors, tables: Any, own: Particles, tile: Integers, goal: tuple[float, float, int]
+    by: Attractors,
+    tables: Compiled | None,
+    own: Particles,
+    tile: Integers1D,
+    goal: tuple[float, float, int],
 ) -> bool:
     """Step toward the end of a span, to a tolerance, so many times. Says whether all are done.
 
     With no span, it only finds each one's `longest`.
     """
-    by, own = borrowed((by, own))
     (span, tolerance, most), n, ticks, ideal = goal, len(tile), own.ticks, own.ideal
     space = np.empty((2, PARTS * (4 * n + 3 * len(by.rows) + 3) + 13 * n))
     planned = np.empty((4, n))
@@ -445,7 +449,7 @@ def follow(
                 due[count], count, ahead = i, count + 1, max(ahead, ideal[i])
         time = span * (now / ARRIVED)
         ahead = min(ahead, span * (1.0 if timeless else (now & -now or ARRIVED) / ARRIVED))
-        others = _others(borrowed(tables), by, own, due[:count], time, ahead)
+        others = _others(tables, by, own, due[:count], time, ahead)
         around, first, moving = _begun(by, others, own, due[:count], time, space[0])
         _plan(around, own, due[:count], time, span, first, planned)
         if not span:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import kernel, lean_kernel, pair_kernel
+from jostle.core.arrays import Floats1D, Floats2D, Floats3D
+from jostle.core.compiled import entry, lean_kernel, pair_kernel
 from jostle.core.validation import Floats
 from jostle.numerics.vectors import (
     Vec,
@@ -33,10 +34,10 @@ _ROWS = _KEPLER + kepler.ROOM
 
 
 class Planets(NamedTuple):
-    strength: Floats  # G m
-    recoil: Floats  # The jump's velocity is Σ recoil v.
-    zone: Floats  # A pair within the sum of theirs is too close for kicks.
-    radius: Floats  # 0 where nothing touches
+    strength: Floats1D  # G m
+    recoil: Floats1D  # The jump's velocity is Σ recoil v.
+    zone: Floats1D  # A pair within the sum of theirs is too close for kicks.
+    radius: Floats1D  # 0 where nothing touches
     mu: float
     central_radius: float
 
@@ -164,8 +165,8 @@ def _note(own: Planets, motion: Floats, work: Floats, knot: Floats) -> None:
         put_column(knot, ACCELERATION, i, column(work, 0, i))
 
 
-@kernel
-def steps(own: Planets, motion: Floats, h: float, most: int, knots: Floats) -> int:
+@entry
+def steps(own: Planets, motion: Floats2D, h: float, most: int, knots: Floats3D) -> int:
     """Step in place until one that the map can't take, and return how many times.
 
     If `knots` has room, it gets the planets at each step's ends, as seen from the central body,
@@ -194,8 +195,8 @@ def steps(own: Planets, motion: Floats, h: float, most: int, knots: Floats) -> i
     return taken
 
 
-@kernel
-def correct(own: Planets, motion: Floats, h: float, stages: Floats) -> None:
+@entry
+def correct(own: Planets, motion: Floats2D, h: float, stages: Floats2D) -> None:
     """Drift to each time in the first row of `stages`, and kick for the time in the second."""
     work, time = np.zeros((_ROWS, len(own.zone))), 0.0
     for k in range(stages.shape[1]):

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.compiled import as_int, kernel, lean_kernel, vector_kernel
-from jostle.core.validation import Flags, Floats, Integers
+from jostle.core.arrays import Flags1D, Floats1D, Floats2D, Floats3D
+from jostle.core.compiled import as_int, entry, kernel, lean_kernel, vector_kernel
+from jostle.core.validation import Floats, Integers
 from jostle.numerics.vectors import (
     Vec,
     add,
@@ -44,9 +45,9 @@ _ROWS = _KEPLER + kepler.ROOM
 class Masses(NamedTuple):
     """The planets, and last the central body."""
 
-    strength: Floats  # G m
-    zone: Floats  # within which a tracer leaves the map, however slowly it passes
-    radius: Floats
+    strength: Floats1D  # G m
+    zone: Floats1D  # within which a tracer leaves the map, however slowly it passes
+    radius: Floats1D
     free: float  # 0 if the central body is fixed, else 1
 
 
@@ -111,8 +112,8 @@ def _correct(by: Masses, knot: Floats, scale: float, motion: Floats, i: int) -> 
             add_column(motion, VELOCITY, i, -w, plus(u, -3 * dot(d, u) / dot(d, d), d))
 
 
-@kernel
-def enter(by: Masses, knot: Floats, h: float, motion: Floats, mapped: Flags) -> None:
+@entry
+def enter(by: Masses, knot: Floats2D, h: float, motion: Floats2D, mapped: Flags1D) -> None:
     """From true variables to the map's, for those that are clear of the planets."""
     for i in range(len(mapped)):
         mapped[i] = not _close(
@@ -122,8 +123,8 @@ def enter(by: Masses, knot: Floats, h: float, motion: Floats, mapped: Flags) -> 
             _correct(by, knot, -h * h / 12, motion, i)
 
 
-@kernel
-def leave(by: Masses, knot: Floats, h: float, motion: Floats, mapped: Flags) -> None:
+@entry
+def leave(by: Masses, knot: Floats2D, h: float, motion: Floats2D, mapped: Flags1D) -> None:
     for i in range(len(mapped)):
         if mapped[i]:
             _correct(by, knot, h * h / 12, motion, i)
@@ -193,8 +194,10 @@ def _adaptive_step(
     return own
 
 
-@kernel
-def steps(by: Masses, knots: Floats, h: float, motion: Floats, mapped: Flags, failed: Flags) -> int:
+@entry
+def steps(
+    by: Masses, knots: Floats3D, h: float, motion: Floats2D, mapped: Flags1D, failed: Flags1D
+) -> int:
     """Step in place, and return how many times all went well.
 
     It ends with the first step in which one may touch a body; those are marked as `failed`.

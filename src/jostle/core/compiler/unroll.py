@@ -1,24 +1,15 @@
-"""Turns a formula from `expansions` into straight-line code inside a kernel.
+"""Turns a formula, such as one of the tree's expansions, into straight-line code inside a kernel.
 
 Loops over tables of terms would spend their time on indices. Here the formula runs once, at
 compile time, on values that write down each operation.
 """
 
 from collections.abc import Callable, Iterable
-from typing import Any, cast
+from typing import Any
 
-from llvmlite import ir  # type: ignore[import-untyped]
+from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
-
-from jostle.core.compiled import LANES
-
-Shape = tuple[tuple[int, ...], tuple[int, ...]]
-
-
-def shape_of(dim: int, order: int) -> Shape:
-    """The two numbers as the lengths of tuples, which a kernel is compiled for."""
-    return (0,) * dim, (0,) * order
 
 
 class _Value:
@@ -54,7 +45,7 @@ class _Value:
     def __pow__(self, power: float) -> "_Value":
         assert power == -0.5
         kind = self.value.type
-        root = cgutils.get_or_insert_function(  # type: ignore[no-untyped-call]
+        root = cgutils.get_or_insert_function(
             self.builder.module, ir.FunctionType(kind, [kind]), f"llvm.sqrt.v{kind.count}f64"
         )
         return self._apply("fdiv", 1, _Value(self.builder, self.builder.call(root, [self.value])))
@@ -75,15 +66,16 @@ class _Row:
         return _Value(builder, vector)
 
 
-def unrolled(formula: Callable[..., Iterable[Any]]) -> Callable[[Shape, Any, Any], None]:
+def unrolled(formula: Callable[..., Iterable[Any]], width: int) -> Any:
     """``f(shape, out, rows)`` adds what `formula` makes of the `rows` to `out`.
 
-    A row is a contiguous array. It may also be ``(table, indices)``, for the first `LANES` of
+    `shape` is two tuples, whose lengths are the formula's first two arguments.
+    A row is a contiguous array. It may also be ``(table, indices)``, for the first `width` of
     those rows at once; `out` then has that many places for each result.
     """
 
     def typed(_: Any, shape: Any, out: Any, rows: Any) -> tuple[Any, Any]:
-        lanes = 1 if all(isinstance(row, types.Array) for row in rows) else LANES
+        lanes = 1 if all(isinstance(row, types.Array) for row in rows) else width
 
         def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
             def view(kind: Any, value: Any) -> Any:
@@ -93,10 +85,10 @@ def unrolled(formula: Callable[..., Iterable[Any]]) -> Callable[[Shape, Any, Any
                 if isinstance(kind, types.Array):
                     return [view(kind, value).data] * lanes
                 table, indices = (view(kind[k], builder.extract_value(value, k)) for k in (0, 1))
-                width = builder.extract_value(table.shape, 1)
+                stride = builder.extract_value(table.shape, 1)
                 places = (builder.gep(indices.data, [cgutils.intp_t(k)]) for k in range(lanes))
                 chosen = (builder.zext(builder.load(place), cgutils.intp_t) for place in places)
-                return [builder.gep(table.data, [builder.mul(row, width)]) for row in chosen]
+                return [builder.gep(table.data, [builder.mul(row, stride)]) for row in chosen]
 
             operands = [
                 _Row(builder, starts(kind, builder.extract_value(arguments[2], k)))
@@ -111,4 +103,4 @@ def unrolled(formula: Callable[..., Iterable[Any]]) -> Callable[[Shape, Any, Any
 
         return types.void(shape, out, rows), generate
 
-    return cast(Callable[[Shape, Any, Any], None], intrinsic(typed))
+    return intrinsic(typed)

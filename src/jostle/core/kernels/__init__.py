@@ -1,0 +1,1 @@
+"""How kernels are declared, found and called. Nothing here imports Numba."""
