@@ -3,6 +3,7 @@
 python3 dev.py lab [SOURCE] [options]    the lab, on colliding galaxies unless told otherwise
 python3 dev.py test [pytest options]     every check; with options, pytest alone
 python3 dev.py bench [names]             the benchmarks, beside their peers
+python3 dev.py wheel                     dist/*.whl for this platform, with its kernels compiled
 """
 
 import hashlib
@@ -14,6 +15,7 @@ import venv
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
@@ -102,10 +104,20 @@ def bench(arguments: list[str]) -> int:
     return run("python", "-m", "benchmarks", *arguments)
 
 
+def wheel(arguments: list[str]) -> int:
+    """The `arguments` may name another platform, such as ``linux x86_64``."""
+    set_up("publish")
+    print("Compiling the physics. The first time takes a few minutes.", flush=True)
+    with TemporaryDirectory() as kernels:
+        os.environ["_JOSTLE_KERNELS"] = kernels
+        failed = run("python", "-m", "jostle.publish.libraries", kernels, *arguments)
+        return failed or run("python", *"-m pip wheel --no-deps --wheel-dir dist .".split())
+
+
 def main() -> int:
     if sys.version_info < (3, 11):  # noqa: UP036 (This runs before anything has checked.)
         sys.exit("jostle needs Python 3.11 or later.")
-    commands = {"lab": lab, "test": test, "bench": bench}
+    commands = {"lab": lab, "test": test, "bench": bench, "wheel": wheel}
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

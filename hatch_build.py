@@ -1,4 +1,7 @@
-"""Builds the browser client into the package, so that installing needs only Python."""
+"""Builds the browser client into the package, so that installing needs only Python.
+
+``dev.py wheel`` also names a folder of compiled kernels to put in.
+"""
 
 import json
 import os
@@ -18,6 +21,9 @@ class ClientBuild(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if self.target_name == "wheel":
             build_client(Path(self.root))
+        if version == "standard" and (kernels := os.environ.get("_JOSTLE_KERNELS")):
+            build_data["force_include"][kernels] = "jostle/core/kernels/built"
+            build_data.update(pure_python=False, tag=Path(kernels, "tag").read_text())
 
 
 def build_client(root: Path) -> None:

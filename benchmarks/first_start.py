@@ -17,10 +17,10 @@ import jostle
 
 
 @contextmanager
-def new_lab() -> Iterator[tuple[str, psutil.Process]]:
+def new_lab(**settings: str) -> Iterator[tuple[str, psutil.Process]]:
     with tempfile.TemporaryDirectory() as cache:
         line = [sys.executable, "-m", "jostle", "lab", "--no-browser", "--port", "0"]
-        env = os.environ | {"JOSTLE_CACHE": cache}
+        env = os.environ | {"JOSTLE_CACHE": cache} | settings
         with subprocess.Popen(line, stdout=subprocess.PIPE, text=True, env=env) as process:
             try:
                 yield process.stdout.readline().split()[4], psutil.Process(process.pid)
