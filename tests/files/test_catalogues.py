@@ -43,6 +43,9 @@ JPL_ASTEROID = f""" Num   Name     Epoch      a          e        i         w   
         COMET.replace("0009P     ", "CK20F030").replace("   7.5  5.2", " " * 11),
         JPL_COMET,
         JPL_ASTEROID,
+        JPL_ASTEROID.replace(" ", "\xa0"),
+        "Name,Q,E,I,Om,W,Tp,Epoch\nOur rock,0.5,0.75,30,80,70,20200220.75,59000",
+        "Name,Perihelion,Q,E,I,Om,W,Tp,Epoch\nOur rock,0.5,3.5,0.75,30,80,70,20200220.75,59000",
         JPL_ASTEROID.replace(" Num   Name    ", "Designation    ").replace("------ --", "-" * 9, 1),
         *(
             f"name,full_name,q,e,i,om,w,{heading}\n, 9P/Our rock,0.5,0.75,30,80,70,{cells}"
@@ -179,3 +182,13 @@ def test_an_asteroid_from_two_catalogues_is_one_body(load):
     with pytest.warns(UserWarning, match="placed anew"):
         sim.include(load(JPL_ASTEROID))
     assert sim.name.tolist() == ["Sun", "(7) Our rock"]
+
+
+@pytest.mark.parametrize("case", [str.lower, str.upper, str.title])
+@pytest.mark.parametrize("angles", [("omega", "40", ""), ("node,varpi", "0,40", ",")])
+def test_a_planets_periapsis_is_the_same_under_any_heading(load, case, angles):
+    heading = case(f"name,mass,orbital_period,eccentricity,star_name,star_mass,{angles[0]}")
+    sim = load(f"{heading}\nb,2,10,0.5,K,1,{angles[1]}\nc,1,30,0.1,K,1,{angles[2]}")
+    x = sim.position[1:] - sim.position[0]
+    assert_close(np.degrees(np.arctan2(x[:, 1], x[:, 0])), [40, 0], atol=1e-9)
+    assert_close(sim.mass[1:], np.array([2, 1]) / 1047.57, rtol=1e-5)

@@ -20,7 +20,7 @@ from jostle.sims.nbody.model import NBody
 # Of two that mean the same, the first is taken where it isn't blank.
 _MASSES = {
     "pl_bmasse": "Mearth", "pl_bmassj": "Mjup", "pl_masse": "Mearth", "pl_massj": "Mjup",
-    "mass": "Mjup", "pl_msinie": "Mearth", "pl_msinij": "Mjup", "mass_sini": "Mjup",
+    "pl_msinie": "Mearth", "pl_msinij": "Mjup", "mass_sini": "Mjup",
 }  # fmt: skip
 _TRANSITS = ("pl_tranmid", "tzero_tr", "tconj")
 _MEANINGS = {
@@ -31,7 +31,8 @@ _MEANINGS = {
     "pl_orbeccen": "eccentricity",
     "pl_orbincl": "inclination",
     "pl_orblper": "periapsis_argument",
-    **{name: f"given_{name} ({unit})" for name, unit in _MASSES.items()},
+    "mass": "mass (Mjup)",
+    **{name: f"{name} ({unit})" for name, unit in _MASSES.items()},
 }
 _OWN = {squeezed(name): meaning for name, meaning in _MEANINGS.items()}
 COLUMNS = {
@@ -39,7 +40,7 @@ COLUMNS = {
         k: replace(c, required=False, blank=True, least=-np.inf)
         for k, c in elements.COLUMNS.items()
     },
-    **{f"given_{name}": Column("mass", blank=True) for name in _MASSES},
+    **dict.fromkeys(_MASSES, Column("mass", blank=True)),
     **dict.fromkeys(
         (*_TRANSITS, "tperi", "pl_orbtper", "default_flag"), Column("number", blank=True)
     ),
@@ -54,6 +55,8 @@ def respelt(row: list[str]) -> list[str]:
     european = {"star_name", "star_mass"} <= names and names & {"orbital_period", "semi_major_axis"}
     if not (european or names & {"pl_orbper", "pl_orbsmax"}):
         return [""] * len(row)
+    if not elements.has_case(row) and not names & {"w", "peri"}:
+        row = [cell.lower() if squeezed(cell) == "omega" else cell for cell in row]
     row = [_OWN.get(squeezed(cell), cell) for cell in elements.respelt(row)]
     return [cell if known else "" for cell, known in zip(row, SPELLINGS.names(row), strict=True)]
 
@@ -104,11 +107,12 @@ def make(table: Table, parameters: Mapping[str, Any]) -> NBody:
     values, rows = _planets(table, given.pop("star", None))
     blank = np.full(len(rows), np.nan)
     period, a, tilt = (values.get(k, blank) for k in ("period", "semi_major_axis", "inclination"))
-    masses = [values.get(f"given_{name}", blank) for name in _MASSES]
+    masses = [values.get(name, blank) for name in _MASSES]
     sine = _first_known(abs(np.sin(tilt)), 1).clip(0.01)
     is_least = values.get("pl_bmassprov", blank.astype(str)) == "Msini"
     best = _first_known(*masses[:2]) / np.where(is_least, sine, 1)
-    mass = _first_known(best, *masses[2:-3], _first_known(*masses[-3:]) / sine, values["mass"])
+    plain = np.where(values["mass"] > 0, values["mass"], np.nan)
+    mass = _first_known(best, *masses[2:4], plain, _first_known(*masses[4:]) / sine, 0)
     by_kepler = (2 * np.pi / period) ** 2 * a**3 / GRAVITATIONAL_CONSTANT - mass
     star = _first_known(values["star_mass"], _usual(by_kepler))
     if "star_mass" in given:
@@ -119,7 +123,9 @@ def make(table: Table, parameters: Mapping[str, Any]) -> NBody:
     mu = GRAVITATIONAL_CONSTANT * (star + mass)
     a = np.where(period > 0, np.cbrt(mu * (period / (2 * np.pi)) ** 2), a)
     e = np.nan_to_num(values.get("eccentricity", blank))
-    omega = _first_known(values.get("periapsis_argument", blank), 0)
+    node = values["node"] = np.nan_to_num(values.get("node", blank))
+    omega = values.get("periapsis_argument", values.get("periapsis_longitude", blank) - node)
+    omega = np.nan_to_num(omega)
     transit = _date(values, *_TRANSITS)
     passage = transit - time_from_true_anomaly(mu, a * (1 - e), e, np.pi / 2 - omega) / DAY
     passage = _first_known(passage, _date(values, "tperi", "pl_orbtper", "periapsis_time"))

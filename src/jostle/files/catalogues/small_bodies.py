@@ -38,8 +38,13 @@ _MEANINGS = {
 Cells = dict[str, Any]  # arrays of bytes, by JPL's headings
 
 
+def _plain(text: str) -> str:
+    """Copied from a web page, its columns are lined up by no-break spaces."""
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+
+
 def is_one(text: str) -> bool:
-    head = re.sub(r"\r\n?", "\n", text[:_HEAD])
+    head = _plain(text[:_HEAD])
     return any(pattern.search(head) for pattern in (_ASTEROID, _COMET, _JPL))
 
 
@@ -97,7 +102,7 @@ def _comets(text: str, start: int) -> tuple[Cells, Integers]:
 
 
 def from_text(text: str, parameters: Mapping[str, Any]) -> NBody:
-    text = re.sub(r"\r\n?", "\n", text) if "\r" in text else text
+    text = _plain(text)
     if found := _JPL.search(text, 0, _HEAD):
         spans = [each.span() for each in re.finditer("-+", found[2])]
         columns = {found[1][a:b].strip(): (a, b) for a, b in spans}

@@ -65,20 +65,20 @@ _SUFFIXED = re.compile(r"[ _](deg|dg|rad|au|km)\s*$", re.IGNORECASE)
 _SURELY_KILOGRAMS, _SURELY_SUNS, _BEYOND_THE_SUN = 1e9, 1.5e-3, 1e5
 
 
+def has_case(symbols: list[str]) -> bool:
+    """Whether a capital means anything. It doesn't if all start with one, or none has any."""
+    return any(each[:1].islower() for each in symbols) and not "".join(symbols).islower()
+
+
 def _meaning(letters: str, before: list[str], after: list[str]) -> str:
     """Of a symbol that has two. `before` and `after` are the other columns' symbols."""
     others = [*before, *after]
     word, lower = letters.casefold(), [each.casefold() for each in others]
-    # A heading that is all in one case has lost its capitals, so their usual order must tell.
-    whole = "".join([letters, *others])
-    cased = not (whole.isupper() or whole.islower())
+    cased = has_case([letters, *others])  # Otherwise their usual order must tell.
     twinned_before = word in lower[: len(before)]
     if word == "q":
-        return (
-            "Q, the apoapsis"
-            if (letters == "Q" if cased and letters not in others else twinned_before)
-            else ""
-        )
+        is_far = letters == "Q" if cased and letters not in others else twinned_before
+        return "Q, the apoapsis" if is_far or {"perihelion", "periapsis"} & {*lower} else ""
     if word == "m":
         if _PHASES & {*lower}:
             return ""
