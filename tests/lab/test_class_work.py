@@ -8,10 +8,13 @@ from lab.pages import box, clock, downloaded, drop, enter, press
 from lab.pupils import PASSWORD, Pupil, joined, owner_of
 from lab.sockets import receive, upload
 from lab.test_work import sign_in
+from lesson_taking import notebook
 from playwright.sync_api import expect
 from support import wait_until
 
 import jostle
+from jostle.files import marking
+from jostle.lab.accounts import reports
 
 ROWS = ".rows tbody tr"
 DROP = """title = "Drop on Earth"
@@ -310,6 +313,24 @@ def test_pupils_hand_in_and_only_the_links_owner_reads(start_class, open_page, d
     expect(page.get_by_role("dialog").locator(ROWS)).to_have_count(3)
     press(page, "Delete this report…", "Delete for good")
     expect(page.get_by_text("Nothing has been handed in")).to_be_visible()
+
+
+def test_an_old_copy_of_a_notebook_replaces_no_later_report(start_class, database):
+    server = start_class(database, invited=False)
+    saved, link = linked(server, joined(server, "Teacher"))
+    lesson = jostle.load("lessons/pendulum").view.lesson
+    for changed, answers, kept in [
+        (1, "a", ["a"]),
+        (3, "bc", ["bc"]),
+        (2, "de", ["bc", "de"]),
+        (4, "f", ["bc", "de", "f"]),
+        (5, "fg", ["bc", "de", "fg"]),
+    ]:
+        work = notebook(lesson, changed=changed, answers=dict(zip("01", answers, strict=False)))
+        report = marking.Report(lesson="", title="", notebook=work)
+        reports.hand_in(server.site.database, link.rpartition("/")[2], None, report)
+        found = (json.loads(each.data) for each, _ in reports.of(server.site.database, saved["id"]))
+        assert sorted("".join(each["notebook"]["answers"].values()) for each in found) == kept
 
 
 def test_only_a_teacher_gets_the_gallerys_pages(start_class):

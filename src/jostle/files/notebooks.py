@@ -69,6 +69,14 @@ class Notebook(_Part):
         rows = any(table.rows for table in self.tables.values())
         return not (rows or self.name or self.reached or any(self.answers.values()))
 
+    def _amounts(self) -> tuple[float, ...]:
+        rows = sum(len(table.rows) for table in self.tables.values())
+        return self.changed, rows, sum(map(bool, self.answers.values())), len(self.reached)
+
+    def supersedes(self, other: "Notebook") -> bool:
+        """A copy that was left on another computer is older, or has less in it."""
+        return all(a >= b for a, b in zip(self._amounts(), other._amounts(), strict=True))
+
 
 def read(text: str | bytes) -> Notebook:
     if len(text) > LARGEST:

@@ -15,7 +15,7 @@ MOST, LARGEST = 1000, 50 * MB  # for one link
 
 
 def hand_in(database: Database, link: str, user: int | None, report: marking.Report) -> None:
-    """It replaces one of the same notebook, from the same account or from a guest."""
+    """It replaces an earlier state of the same notebook, from the same account or from a guest."""
     data = report.model_dump_json()
     with database.writing() as session:
         key = session.scalar(select(Experiment.id).where(Experiment.link == link).with_for_update())
@@ -23,10 +23,13 @@ def hand_in(database: Database, link: str, user: int | None, report: marking.Rep
             raise InputError("This lesson's link has been revoked. Download the report instead.")
         own = Report.experiment_id == key
         mine = (Report.user_id == user) | Report.user_id.is_(None)
-        kept = session.scalar(
-            select(Report).where(own, mine, Report.notebook == report.notebook.id)
+        same = select(Report).where(own, mine, Report.notebook == report.notebook.id)
+        earlier = (
+            each
+            for each in session.scalars(same.order_by(Report.handed_in.desc())).all()
+            if report.notebook.supersedes(marking.Report.model_validate_json(each.data).notebook)
         )
-        kept = kept or Report(id=secrets.token_urlsafe(12), experiment_id=key)
+        kept = next(earlier, None) or Report(id=secrets.token_urlsafe(12), experiment_id=key)
         totals = select(func.count(), func.coalesce(func.sum(func.length(Report.data)), 0))
         count, size = session.execute(totals.where(own, Report.id != kept.id)).one()
         if count >= MOST or size + len(data) > LARGEST:
