@@ -183,3 +183,13 @@ def test_a_slanted_box_is_said_to_be_left_out_and_a_periodic_start_keeps_its_own
     assert jostle.load(path, boundary="box").parameters.boundary_size == (2, 3, 2)
     with pytest.raises(jostle.InputError, match="only in a cube"):
         jostle.load(path, boundary="periodic")
+
+
+def test_a_box_with_no_origin_is_where_its_particles_are(tmp_path):
+    text = '2\nLattice="4 0 0 0 4 0 0 0 4"\nAr 1 1 1\nAr {} 1 1\n'
+    for x, expected in ((-1.5, [1, -1.5]), (3, [-1, 1])):
+        (path := tmp_path / "a.xyz").write_text(text.format(x))
+        assert jostle.load(path, boundary="box").position[:, 0].tolist() == expected
+    path.write_text(text.format(5))
+    with pytest.raises(jostle.InputError, match="Along x, its box leaves out 1 of"):
+        jostle.load(path, boundary="box")

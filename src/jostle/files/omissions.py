@@ -47,7 +47,8 @@ def in_words(sim: AnySimulation, kind: Format) -> str:
         if sim.kind not in ("nbody", "gas"):
             return "For other programs: jostle can't open it."
         lost = settings(sim, ("units", "G", "temperature", "polarity", "boundary"))
-        lost += ["the colours", "the view"]
+        named = kind.module == "gsd_trajectory" and any(getattr(sim, "name", ()))
+        lost += ["the names"] * named + ["the colours", "the view"]
     elif kind.module in ("table", "workbook"):
         lost = [*settings(sim, ("units", "cells", "length")), *lost, "the view"]
     else:

@@ -107,8 +107,10 @@ class ParticleData:
         if boundary == "periodic" and not np.allclose(half, half[0], rtol=1e-6, atol=0):
             sides = " × ".join(f"{2 * each:g}" for each in half)
             raise InputError(f"Its box is {sides}, and bodies can be periodic only in a cube.")
-        for axis, middle in zip("xyz", self.cell.low + half, strict=False):
+        for axis, middle, most in zip("xyz", self.cell.low + half, half, strict=False):
             values[axis] = values[axis] - middle
+            if boundary == "box" and (out := (abs(values[axis]) > most * (1 + 1e-6)).sum()):
+                raise InputError(f"Along {axis}, its box leaves out {out:,} of the particles.")
         return {"boundary_size": half[0] if boundary == "periodic" else tuple(half.tolist())}
 
     def as_start(self, parameters: Mapping[str, Any]) -> AnySimulation:

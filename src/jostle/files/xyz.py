@@ -150,7 +150,7 @@ def _are_numbers(words: Any) -> bool:
     return False
 
 
-def _cell(keys: Mapping[str, str], dim: int) -> Cell | None:
+def _cell(keys: Mapping[str, str], x: Any, dim: int) -> Cell | None:
     if "lattice" not in keys:
         return None
     lattice = np.array(keys["lattice"].replace(",", " ").split(), float).reshape(3, 3)
@@ -158,6 +158,9 @@ def _cell(keys: Mapping[str, str], dim: int) -> Cell | None:
     periodic = [word[0] in "Tt1" for word in keys.get("pbc", "").split()] + [True] * 3
     if np.count_nonzero(lattice - np.diag(np.diag(lattice))):
         return None
+    half = np.diag(lattice) / 2
+    if "origin" not in keys and (x < 0).any() and (abs(x) <= half).all():
+        low = -half  # HOOMD's boxes, and many of LAMMPS's, are about the origin.
     return Cell(low[:dim], (low + np.diag(lattice))[:dim], tuple(periodic[:dim]))
 
 
@@ -183,7 +186,7 @@ def _frame(heading: str, lines: list[str], first: int) -> ParticleData:
     species, kind = np.unique(arrays.pop("type", np.full(len(x), "A")), return_inverse=True)
     dim = 3 if x[:, 2].any() or v[:, 2].any() or notes.get("dim") == "3" else 2
     try:
-        cell = _cell(keys, dim)
+        cell = _cell(keys, x, dim)
         time = float(keys.get("time", 0) if "properties" in keys else 0)
     except ValueError:
         raise InputError(
