@@ -15,6 +15,8 @@ from websockets.sync.client import connect
 
 import jostle
 
+MOVING = [name for name in jostle.presets() if name != "nbody/sandbox"]  # It waits for a body.
+
 
 @contextmanager
 def new_lab(**settings: str) -> Iterator[tuple[str, psutil.Process]]:
@@ -30,7 +32,7 @@ def new_lab(**settings: str) -> Iterator[tuple[str, psutil.Process]]:
 
 def until_it_moves(address: str, name: str) -> float:
     began = time.perf_counter()
-    url = f"{address.replace('http', 'ws')}ws?source={name}"
+    url = address.replace("http", "ws").replace("?", f"ws?source={name}&")
     with connect(url, max_size=None, proxy=None) as link:
         for message in link:
             if isinstance(message, bytes):
@@ -42,10 +44,10 @@ def until_it_moves(address: str, name: str) -> float:
 
 def rows() -> Iterator[object]:
     for browsing in (0, 10, 20):
-        with new_lab() as (address, lab), httpx.Client(base_url=address, trust_env=False) as client:
+        with new_lab() as (address, lab), httpx.Client(trust_env=False) as client:
             began = time.perf_counter()
             for name in jostle.presets():
-                client.get(f"api/stills/{name}").raise_for_status()
+                client.get(address.replace("?", f"api/stills/{name}?")).raise_for_status()
             gallery = time.perf_counter() - began
             time.sleep(max(browsing - gallery, 0))
             wait = until_it_moves(address, "gas/dye-drop")
@@ -54,6 +56,6 @@ def rows() -> Iterator[object]:
                 while lab.children() or time.sleep(1) or lab.children():
                     time.sleep(1)
                 yield f"all is compiled after {time.perf_counter() - began:.0f} s"
-                waits = {name: until_it_moves(address, name) for name in jostle.presets()}
+                waits = {name: until_it_moves(address, name) for name in MOVING}
                 slowest = max(waits, key=waits.__getitem__)
                 yield f"then the slowest to move is {slowest}, in {waits[slowest]:.1f} s"

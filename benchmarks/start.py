@@ -13,8 +13,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import jostle
-from benchmarks.first_start import new_lab, until_it_moves
+from benchmarks.first_start import MOVING, new_lab, until_it_moves
 from benchmarks.timing import Ratio, race
 
 ORBIT = "jostle.NBody([[0, 0], [1, 0]], velocity=[[0, 0], [0, 1]], mass=[1, 1e-3]).advance(10)"
@@ -71,7 +70,7 @@ def rows() -> Iterator[object]:
         yield "From the wheel"
         yield from over_numpy(small, 5, **env)
         waits = {}
-        for name in jostle.presets():
+        for name in MOVING:
             began = time.perf_counter()
             with new_lab(PYTHONPATH=env["PYTHONPATH"]) as (address, _):
                 until_it_moves(address, name)
