@@ -125,21 +125,15 @@ def pace(
     rate, change = 0.0, np.inf
     for c in range(len(lasting.ends)):
         i, j = lasting.ends[c, 0], lasting.ends[c, 1]
-        size, curvature = (
-            geometry.contact_size(colliders, i, j),
-            geometry.gap_at(colliders, x, i, j)[2],
-        )
-        normal = geometry.resting_normal(colliders, x, i, j)
+        size = geometry.contact_size(colliders, i, j)
         weight = max(norm(row(a, i)), norm(row(a, j)) if j >= 0 else 0.0)
-        slip, curvature = (
-            geometry.tangential(between(v, i, j), normal),
-            min(abs(curvature), 2 / size),
-        )
         rate = max(rate, math.sqrt(weight / size) / _SINKING)
         crowded = max(neighbours[i], neighbours[j] if j >= 0 else 0)
         if crowded >= PACKED or (crowded and len(lasting.ends) > FEW):
             rate = max(rate, norm(between(v, i, j)) / size / _JOSTLING)
             continue
+        slip = geometry.tangential(between(v, i, j), geometry.resting_normal(colliders, x, i, j))
+        curvature = min(abs(geometry.gap_at(colliders, x, i, j)[2]), 2 / size)
         rate = max(rate, norm(slip) * curvature, math.sqrt(weight * curvature))
         slowing = -dot(slip, between(whole, i, j))
         if slowing > 0 and colliders.friction and not lasting.forces[c, STUCK]:
