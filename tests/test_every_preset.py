@@ -1,5 +1,8 @@
 """The common tests, on all of our own presets."""
 
+import copy
+import pickle
+
 from jostle import testing
 
 LEAPFROG = ["galaxies", "bar", "accretion", "nuclei", "fput", "melting"]
@@ -15,3 +18,12 @@ class TestEveryPreset(testing.CommonTests):
     drifts |= {f"nbody/{name}": 1e-6 for name in HERMITE} | {"drum/lattice": 1e-6}
     # Relativity's energy is right to first order. The second is some (GM/rc²)², or 3e-5, times 10.
     drifts |= {"nbody/mercury": 5e-4}
+
+    def test_a_pickle_and_a_deep_copy_go_on_exactly(self, sim, unbroken, end):
+        sim.advance_to(0.4 * end)
+        sim.measure()
+        sim = pickle.loads(pickle.dumps(sim))
+        sim.advance_to(0.7 * end)
+        (sim := copy.deepcopy(sim)).advance_to(end)
+        testing.assert_identical(sim, unbroken)
+        assert sim.origin == unbroken.origin

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, get_type_hints
+from pkgutil import resolve_name
+from typing import Any, SupportsIndex, get_type_hints
 
 from jostle.core.errors import among
 from jostle.core.origin import Origin
@@ -72,6 +74,13 @@ class Preset:
         True
     )  # False once all of these would be meaningless
     premises: Premises | Mapping[str, Premises] = _OWN_RUN  # for all, or by title and `OVERLAY`
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        """By the name of its `build`, which it has taken. Pickle refuses its other functions."""
+        module, name = self.build.__module__, getattr(self.build, "__name__", "")
+        if module != "__main__" and getattr(sys.modules.get(module), name, None) is self:
+            return resolve_name, (f"{module}:{name}",)
+        return super().__reduce_ex__(protocol)
 
     def premises_of(self, title: str) -> Premises:
         given = self.premises

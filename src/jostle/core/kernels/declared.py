@@ -1,5 +1,6 @@
 """What Numba is to compile, as objects that it takes for its own functions once it is imported."""
 
+import sys
 from collections.abc import Callable
 from functools import cached_property, update_wrapper
 from typing import Any
@@ -27,7 +28,11 @@ class Kernel:
             raise TypeError(f"Only kernels can call {self.name}, as it is no @entry.")
         return self.dispatcher(*arguments, **named)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """By its name, unless another process couldn't import it."""
+        name, module = self.py_func.__qualname__, self.py_func.__module__
+        if module != "__main__" and getattr(sys.modules.get(module), name, None) is self:
+            return name
         return Kernel, (self.py_func, self.targetoptions)
 
 
