@@ -413,3 +413,13 @@ def test_many_tracers_keep_the_accuracy_of_few_under_relativity():
     for sim in (few, many):
         sim.advance(0.05)
     assert_close(many.position[:9], few.position, atol=1e-13)
+
+
+@pytest.mark.parametrize("count", [2, 7, 300])
+@pytest.mark.parametrize("method", ["tree", "auto"])
+def test_tracers_alone_fly_straight_under_a_pair_force_of_their_masses(count, method):
+    x, v = np.random.default_rng(0).normal(size=(2, count, 2))
+    sim = jostle.NBody(x, velocity=v, mass=0, method=method)
+    sim.add_force("p", pair="m1*m2*exp(-r*r)", cutoff=1)
+    sim.advance(0.5)
+    assert sim.position == pytest.approx(x + 0.5 * v, abs=1e-12)

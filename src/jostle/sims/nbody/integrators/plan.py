@@ -47,6 +47,7 @@ def for_the_field(system: System, hermite: bool) -> Methods:
     shared = p.corrected or p.period or isinstance(gravity.solver, GpuSum)
     shared = shared or (forces.ranges[solid] == np.inf).any() or not forces.compilable
     shared = shared or forces[FormulaForce].sticks  # Bodies stick only between shared steps.
+    shared = shared or not len(system.active)  # A tracer's own step is counted from theirs.
     # With no forces between them, the shared step's collisions are exact.
     if shared or not (
         len(gravity.exerting) or (forces.ranges.any() and not colliders.bodies_touch)
