@@ -82,15 +82,17 @@ def test_calls_keep_nothing():
 
 def test_the_cache_drops_what_is_long_unused_and_keeps_within_its_size(tmp_path, monkeypatch):
     monkeypatch.setenv("JOSTLE_CACHE", str(tmp_path))
-    for name, days in {"ancient": 61, "read": 70, "older": 20, "newer": 10}.items():
-        store.write(name, bytes(968))
+    ours = "-0123456789abcdef"
+    for name, days in {"ancient": 61, "read": 70, "older": 20, "newer": 10, "mine.py": 90}.items():
+        store.write(name := name + ours * (name != "mine.py"), bytes(968))
         os.utime(tmp_path / "kernels" / name, (time.time() - days * 86400,) * 2)
-    store.read("read")
+    store.read(f"read{ours}")
     for most, left in ((1e9, {"read", "newer", "older"}), (2500, {"read", "newer"})):
         monkeypatch.setattr(store, "_MOST_BYTES", most)
         store._prune.cache_clear()
-        store.write("new", b"")
-        assert {path.name for path in tmp_path.glob("kernels/*")} == left | {"new"}
+        store.write(f"new{ours}", b"")
+        found = {path.name.removesuffix(ours) for path in tmp_path.glob("kernels/*")}
+        assert found == left | {"new", "mine.py"}
 
 
 INTERRUPTED = """

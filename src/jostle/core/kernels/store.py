@@ -1,6 +1,7 @@
 """The cache of compiled code, and the news that some is being made."""
 
 import os
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -11,6 +12,7 @@ from jostle.core import claims
 from jostle.core.cache import cache_folder, verified, with_checksum
 
 _FOLDERS = "kernels", "lists", "warmed", "publish/kernels"
+_OURS = re.compile("[0-9a-f]{16}")  # JOSTLE_CACHE may be a folder that holds other things too.
 _UNUSED_FOR = 60 * 86400  # seconds: longer than a school's holidays
 _MOST_BYTES = 500e6
 
@@ -40,7 +42,7 @@ def _prune() -> None:
     files, room = [], _MOST_BYTES
     for path in (path for each in _FOLDERS for path in (cache_folder() / each).glob("*")):
         with suppress(OSError):
-            files.append((path.stat(), path))
+            files += [(path.stat(), path)] if _OURS.search(path.name) else []
     for facts, path in sorted(files, key=lambda each: -each[0].st_mtime):
         room -= facts.st_size
         if room < 0 or facts.st_mtime < time.time() - _UNUSED_FOR:
