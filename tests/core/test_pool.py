@@ -1,9 +1,12 @@
+import subprocess
+import sys
 import threading
 
 import pytest
+import threadpoolctl
 
 import jostle
-from jostle.core import pool
+from jostle.core import host, pool
 
 
 @pytest.fixture(autouse=True)
@@ -58,3 +61,38 @@ def test_abandoned_work_stops_with_the_tasks_in_hand():
     given_up.set()
     pool.run(lambda _: meeting.wait(), 3)  # The helpers can join in only once they are free.
     assert sorted(begun) == [0, 1, 2]
+
+
+OUTLIVES = """
+import sys, threading
+def work():
+    threading.main_thread().join()
+    from jostle.core import pool
+    print(*pool.each(abs, [-1, -2, -3]))
+if sys.argv[1] == "used":
+    from jostle.core import pool
+    pool.each(abs, [1, 2])
+threading.Thread(target=work).start()
+"""
+
+
+@pytest.mark.parametrize("before", ["used", "unused"])
+def test_a_thread_can_go_on_after_the_main_one_has_ended(before):
+    assert (
+        subprocess.check_output([sys.executable, "-c", OUTLIVES, before]).split()
+        == b"1 2 3".split()
+    )
+
+
+def test_blas_gets_its_threads_back_when_the_last_limit_ends():
+    def counts():
+        found = threadpoolctl.threadpool_info()
+        return {each["num_threads"] for each in found if each["user_api"] == "blas"}
+
+    with threadpoolctl.threadpool_limits(2, "blas"):
+        before, first, second = counts(), host.one_blas_thread(), host.one_blas_thread()
+        first.__enter__()
+        with second:
+            first.__exit__(None, None, None)
+            assert counts() <= {1}
+        assert counts() == before

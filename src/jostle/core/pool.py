@@ -7,8 +7,8 @@ their work in a way that ignores the thread count, so that results don't depend 
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent import futures
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -24,7 +24,7 @@ class Cancelled(BaseException):
 
 _cancel: ContextVar[Callable[[], bool] | None] = ContextVar("cancel", default=None)
 _lock = threading.Lock()
-_helpers: ThreadPoolExecutor | None = None
+_helpers: futures.Executor | None = None
 _count: int | None = None
 
 
@@ -85,17 +85,18 @@ def run(task: Callable[[int], None], count: int) -> None:
                 return
             task(index)
 
-    extra = threads() - 1
-    with _lock:
+    extra, helping = threads() - 1, []
+    with _lock, suppress(RuntimeError):  # Once the main thread has ended, Python gives no helpers.
         if _helpers is None:
-            _helpers = ThreadPoolExecutor(max(extra, 1), "jostle-pool")
-        futures = [_helpers.submit(drain) for _ in range(min(extra, count - 1))]
+            _helpers = futures.ThreadPoolExecutor(max(extra, 1), "jostle-pool")
+        for _ in range(min(extra, count - 1)):
+            helping.append(_helpers.submit(drain))
     try:
         # The caller works too, so a job moves even while others hold every helper.
         drain()
     finally:
         waiting.clear()
-    for future in futures:
+    for future in helping:
         if not future.cancel():
             future.result()
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from jostle.core.host import one_blas_thread
 from jostle.core.validation import Flags, Floats
 from jostle.numerics.dissection import Factors
 
@@ -64,6 +65,7 @@ def _families(values: Floats) -> list[np.ndarray]:
     )
 
 
+@one_blas_thread()
 def lowest(free: Flags, along_x: float, count: int) -> tuple[Floats, Floats]:
     """Eigenvalues and shapes, for bonds of `along_x` along x and of the rest of 1 along y."""
     inverse, size, block = _inverse(free, along_x), int(free.sum()), _BLOCK
