@@ -37,9 +37,7 @@ def test_it_draws_listens_and_takes_gestures_and_files(kind, lab, live, tmp_path
             browser.open(lab.address + path)
             wait_until(lambda: browser.run("location.pathname") == f"/{path}")
             browser.run(WATCH)
-            wait_until(
-                lambda: browser.run('document.querySelector("[role=timer]")?.dataset.time >= 0')
-            )
+            wait_until(lambda: browser.run('!!document.querySelector(".chart")'))
             if not browser.run("!!window.sizes"):  # It had not finished arriving.
                 browser.run(WATCH)
 
