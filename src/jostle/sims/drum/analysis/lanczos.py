@@ -44,12 +44,12 @@ def _largest(operator: Operator, size: int, count: int, block: int) -> tuple[Flo
         if used + block > len(basis):
             basis, projected = np.pad(basis, ((0, room), (0, 0))), np.pad(projected, (0, room))
         new = np.linalg.qr(new.T)[0].T
-        basis[used : used + block] = np.linalg.qr((new - new @ basis[:used].T @ basis[:used]).T)[
-            0
-        ].T
+        new -= new @ basis[:used].T @ basis[:used]
+        basis[used : used + block] = np.linalg.qr(new.T)[0].T
         new, used = operator(basis[used : used + block]), used + block
-        projected[used - block : used, :used] = overlaps = new @ basis[:used].T
-        new -= overlaps @ basis[:used]
+        near = slice(max(used - 2 * block, 0), used)  # It overlaps the others only by rounding.
+        projected[used - block : used, near] = overlaps = new @ basis[near].T
+        new -= overlaps @ basis[near]
         if used >= due:
             values, vectors = np.linalg.eigh(projected[:used, :used])
             values, vectors, due = values[::-1][:count], vectors.T[::-1][:count], used * 11 // 10
