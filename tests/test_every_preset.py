@@ -1,9 +1,12 @@
 """The common tests, on all of our own presets."""
 
 import copy
+import math
 import pickle
 
-from jostle import testing
+import pytest
+
+from jostle import Heat, testing
 
 LEAPFROG = ["galaxies", "bar", "accretion", "nuclei", "fput", "melting"]
 HERMITE = ["star-cluster", "core-collapse", "plasma"]
@@ -27,3 +30,13 @@ class TestEveryPreset(testing.CommonTests):
         (sim := copy.deepcopy(sim)).advance_to(end)
         testing.assert_identical(sim, unbroken)
         assert sim.origin == unbroken.origin
+
+
+@pytest.mark.parametrize("given", [{"left": math.sin}, {"source": "exp(-x*t)", "left": "sin(t)"}])
+def test_a_rod_with_a_function_or_a_formula_of_time_can_be_pickled(given):
+    sim = Heat(0, conductivity="1+x", **given)
+    sim.advance(0.05)
+    other = pickle.loads(pickle.dumps(sim))
+    for each in (sim, other):
+        each.advance(0.05)
+    testing.assert_identical(sim, other)

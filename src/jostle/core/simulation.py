@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import inspect
 import math
 from abc import ABC, abstractmethod
@@ -245,7 +244,17 @@ class Simulation(ABC, Generic[P, S]):
 
     def copy(self) -> Self:
         """An independent simulation that goes on exactly as this one would."""
-        return copy.copy(self)
+        other = object.__new__(type(self))
+        other._run, other.origin, other.view = self._run, self.origin, self.view
+        getattr(other, "__dict__", {}).update(getattr(self, "__dict__", {}))  # a user's subclass
+        return other
+
+    __copy__ = copy
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """As a file holds it. A live state may have caches, and buffers on a GPU."""
+        rest = getattr(self, "__dict__", None), {"origin": self.origin, "view": self.view}
+        return type(self).unpack, (self.parameters, self.pack()), rest
 
     def is_as(self, other: Simulation[Any, Any]) -> bool:
         """Whether one is a `copy` of the other, and neither has changed since."""

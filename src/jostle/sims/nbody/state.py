@@ -45,9 +45,6 @@ class Deferred:
     def in_range(self) -> bool:
         return self._in_range
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Motion, (self.position, self.velocity)
-
 
 @dataclass(frozen=True)
 class State:

@@ -207,9 +207,6 @@ class Forces:
     def __getitem__(self, kind: type[T]) -> T:
         return next(term for term in self.terms if isinstance(term, kind))
 
-    def __reduce__(self) -> tuple[type[Self], tuple[Sequence[Term]]]:
-        return type(self), (self.terms,)
-
     def _joined(self, name: str, listed: Callable[[Term], bool], full: bool) -> Compiled:
         if name not in (own := vars(self._local)):
             terms = map(self.__getitem__, (LongRange, *_USUAL, *optional.TERMS * full))
