@@ -134,3 +134,35 @@ def test_the_last_level_of_each_platform_asks_nothing_of_the_processor():
         *others, last = targets.of(*platform)
         assert (last.features, last.needs) == ("", ())
         assert all(len(each.needs) == each.features.count("+") for each in others)
+
+
+LOADED = '''
+import ctypes, mmap, struct, sys
+from llvmlite import binding as llvm
+from jostle.core.compiler import backend
+from jostle.core.kernels import targets
+
+far = {"sin": 0x1234_5678_9A00, "outside": 0x1234_5678_9B00}
+for name, address in far.items():
+    llvm.add_symbol(name, address)
+    llvm.add_symbol(f"_{name}", address)
+text = """
+declare double @llvm.sin.f64(double)
+declare double @outside(double)
+define double @f(double %x) {
+  %y = call double @llvm.sin.f64(double %x)
+  %z = call double @outside(double %y)
+  ret double %z
+}"""
+backend.NATIVE = targets.of(sys.argv[1], "x86_64")[0]
+start = backend.loaded(backend.compiled([text], {"f"}, backend.in_memory(backend.NATIVE)), "f")
+pages = ctypes.string_at(start - start % mmap.PAGESIZE, 3 * mmap.PAGESIZE)  # code, constants, data
+print(*(name for name, address in far.items() if struct.pack("Q", address) in pages))
+'''
+
+
+@pytest.mark.parametrize("system", ["linux", "darwin", "win32"])
+def test_code_for_x86_loads_with_no_data_of_its_own_and_reaches_distant_functions(system):
+    """Any machine can load it. A call that is relative to itself spans only 2 GB."""
+    said = subprocess.check_output([sys.executable, "-c", LOADED, system], text=True)
+    assert said.split() == ["sin", "outside"]

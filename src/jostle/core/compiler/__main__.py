@@ -20,7 +20,7 @@ def _compiled(listed: list[tuple[str, str, int]], fields: list[Any], name: str |
     for module, _, _ in listed:
         import_module(module)
     job = [(calling.ENTRIES[entry], place) for _, entry, place in listed]
-    target = targets.Target._make([*fields[:-1], tuple(fields[-1])])
+    target = targets.Target._make(tuple(f) if isinstance(f, list) else f for f in fields)
     if name and compiling.name_of(job, target) != name:
         raise ImportError("Its source has changed since it was imported. Start Python again.")
     modules: dict[str, str] = {}

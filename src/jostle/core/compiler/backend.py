@@ -17,15 +17,16 @@ _lock = threading.Lock()
 
 
 def in_memory(target: Target) -> Target:
-    """LLVM can't load Windows's own kind of object file."""
-    return target._replace(triple=target.triple.replace("w64-windows-gnu", "pc-windows-msvc-elf"))
+    """LLVM can't load Windows's kind of object file, nor link an Intel Mac's to distant code."""
+    triple = target.triple.replace("w64-windows-gnu", "pc-windows-msvc-elf")
+    return target._replace(triple=triple, large=bool(re.match("x86_64-(pc|apple)", triple)))
 
 
 def _machine(target: Target) -> Any:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     placing = {"reloc": "pic", "codemodel": "default"}
-    if target.triple.endswith("-elf"):  # as Numba does there
+    if target.large:  # as Numba does there
         placing = {"reloc": "static", "codemodel": "large"}
     found = llvm.Target.from_triple(target.triple)
     return found.create_target_machine(features=target.features, opt=3, **placing)
@@ -44,6 +45,16 @@ def _pruning() -> Any:
     for name in "simplify_cfg sroa instruction_combine simplify_cfg refprune".split():
         getattr(passes, f"add_{name}_pass")()
     return passes
+
+
+def _without_plt(module: Any) -> None:
+    """As -fno-plt. The loader reserves no room for the addresses that a PLT needs, and aborts."""
+    flag = llvm.parse_assembly('!llvm.module.flags = !{!0}\n!0 = !{i32 7, !"RtLibUseGOT", i32 1}')
+    flag.triple, flag.data_layout = module.triple, module.data_layout
+    module.link_in(flag)
+    for function in module.functions:
+        if function.is_declaration:
+            function.add_function_attribute("nonlazybind")
 
 
 def compiled(texts: Iterable[str], exports: Collection[str], target: Target) -> bytes:
@@ -70,9 +81,11 @@ def compiled(texts: Iterable[str], exports: Collection[str], target: Target) -> 
     _pruning().run(whole, builder())
     add([_runtime(target)])
     (last := builder()).getModulePassManager().run(whole, last)
-    for name in (each.name for each in whole.functions if each.is_declaration):
-        if re.match("NRT_|numba_|_", name):
-            raise LookupError(f"It needs {name}, which runtime.ll lacks.")
+    for outside in (each for each in whole.functions if each.is_declaration):
+        if re.match("NRT_|numba_|_", outside.name):
+            raise LookupError(f"It needs {outside.name}, which runtime.ll lacks.")
+    if target.triple == "x86_64-unknown-linux-gnu":
+        _without_plt(whole)
     return bytes(machine.emit_object(whole))
 
 

@@ -16,6 +16,7 @@ class Target(NamedTuple):
     features: str
     lanes: int  # singles that the tree takes at once
     needs: tuple[str, ...] = ()  # of the processor, as NumPy names them
+    large: bool = False  # LLVM's code model in which every address is whole
 
 
 BROWSER = Target(
