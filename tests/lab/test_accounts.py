@@ -6,7 +6,7 @@ import signal
 import sqlite3
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import numpy as np
 import pytest
@@ -372,8 +372,9 @@ def test_each_limit_has_a_clear_refusal(start_class, tmp_path):
         ):
             upload(ada, session, "a.toml", scene.encode())
             assert words in receive(link, "notice")["text"]
-        for _ in range(200):
-            send(link, "hover", point=None)
+        with suppress(ConnectionClosed):  # The server may hang up before the last is sent.
+            for _ in range(2000):
+                send(link, "hover", point=None)
         assert "more than 50 messages" in refusal(link)
         second.send("x" * 70_000)
         with pytest.raises(ConnectionClosed, match="1009"):
