@@ -154,15 +154,15 @@ define double @f(double %x) {
   %z = call double @outside(double %y)
   ret double %z
 }"""
-backend.NATIVE = targets.of(sys.argv[1], "x86_64")[0]
+backend.NATIVE = targets.of(*sys.argv[1:])[0]
 start = backend.loaded(backend.compiled([text], {"f"}, backend.in_memory(backend.NATIVE)), "f")
 pages = ctypes.string_at(start - start % mmap.PAGESIZE, 3 * mmap.PAGESIZE)  # code, constants, data
 print(*(name for name, address in far.items() if struct.pack("Q", address) in pages))
 '''
 
 
-@pytest.mark.parametrize("system", ["linux", "darwin", "win32"])
-def test_code_for_x86_loads_with_no_data_of_its_own_and_reaches_distant_functions(system):
-    """Any machine can load it. A call that is relative to itself spans only 2 GB."""
-    said = subprocess.check_output([sys.executable, "-c", LOADED, system], text=True)
+@pytest.mark.parametrize("on", ["linux x86_64", "darwin x86_64", "darwin arm64", "win32 AMD64"])
+def test_code_loads_with_no_data_of_its_own_and_reaches_distant_functions(on):
+    """Any machine can load another's. A relative call spans 2 GB on x86, and 128 MB on Arm."""
+    said = subprocess.check_output([sys.executable, "-c", LOADED, *on.split()], text=True)
     assert said.split() == ["sin", "outside"]

@@ -17,9 +17,9 @@ _lock = threading.Lock()
 
 
 def in_memory(target: Target) -> Target:
-    """LLVM can't load Windows's kind of object file, nor link an Intel Mac's to distant code."""
+    """LLVM can't load Windows's kind of object file, nor link a Mac's to distant code."""
     triple = target.triple.replace("w64-windows-gnu", "pc-windows-msvc-elf")
-    return target._replace(triple=triple, large=bool(re.match("x86_64-(pc|apple)", triple)))
+    return target._replace(triple=triple, large="linux" not in triple)
 
 
 def _machine(target: Target) -> Any:
