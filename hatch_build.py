@@ -32,6 +32,8 @@ def build_client(root: Path) -> None:
     web, static = root / "web", root / "src" / "jostle" / "lab" / "static"
     # A school may inspect TLS with a certificate of its own, which only the system's store has.
     env = {"DENO_TLS_CA_STORE": "mozilla,system", **os.environ}
+    # Deno's TLS aborts when Arm's optional RNDR instruction fails, as it does on some servers.
+    env.setdefault("OPENSSL_armcap", "~0x20000")
     subprocess.run([deno, "install", "--frozen", "--quiet"], cwd=web, env=env, check=True)
     shutil.rmtree(static, ignore_errors=True)
     shutil.copytree(web / "public", static)

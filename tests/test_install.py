@@ -96,7 +96,9 @@ def test_it_works_with_the_lowest_versions_that_it_declares(tmp_path):
     uv, python = [sys.executable, "-m", "uv", "--quiet"], str(tmp_path / "venv" / BIN / "python")
     subprocess.run([*uv, "venv", "--python", sys.executable, tmp_path / "venv"], check=True)
     options = "--resolution lowest-direct --only-binary :all:".split()
-    subprocess.run([*uv, "pip", "install", "--python", python, *options, *wanted], check=True)
+    env = os.environ | {"OPENSSL_armcap": "~0x20000"}  # as for Deno, in hatch_build.py
+    line = [*uv, "pip", "install", "--python", python, *options, *wanted]
+    subprocess.run(line, env=env, check=True)
     places = {"JOSTLE_CACHE": str(tmp_path / "cache"), "JOSTLE_DATA": str(tmp_path / "data")}
     settings = {"cwd": tmp_path, "env": os.environ | places | {"PYTHONPATH": str(ROOT / "src")}}
     for line in (

@@ -27,8 +27,10 @@ def deno(*arguments: str, cwd: Path) -> None:
     program = need("deno", "publish", "Publishing").find_deno_bin()
     quiet = {"DENO_DIR": str(cwd / "deno"), "DENO_NO_UPDATE_CHECK": "1", "NO_COLOR": "1"}
     # A school may inspect TLS with a certificate of its own, which only the system's store has.
-    trusting = {"DENO_TLS_CA_STORE": os.environ.get("DENO_TLS_CA_STORE", "mozilla,system")}
-    _run([program, *arguments], cwd, quiet | trusting)
+    tls = {"DENO_TLS_CA_STORE": "mozilla,system"}
+    # Deno's TLS aborts when Arm's optional RNDR instruction fails, as it does on some servers.
+    tls["OPENSSL_armcap"] = "~0x20000"
+    _run([program, *arguments], cwd, {**tls, **os.environ, **quiet})
 
 
 def _run(command: list[str], folder: Path, settings: dict[str, str] | None = None) -> None:
