@@ -4,7 +4,7 @@ import csv
 import json
 
 import httpx
-from lab.pages import box, clock, downloaded, drop, enter, press
+from lab.pages import box, clock, downloaded, drop, enter, press, settle
 from lab.pupils import PASSWORD, Pupil, joined, owner_of
 from lab.sockets import receive, upload
 from lab.test_work import sign_in
@@ -357,6 +357,23 @@ def test_the_editor_keeps_its_text_through_a_reload(lab, open_page):
     scene = downloaded(page, "File", "Download…", "Scene .toml").path().read_bytes()
     lesson = jostle.files.receive({"scene.toml": scene}, {}).view.lesson
     assert (lesson.id, lesson.theory, lesson.knobs["h"].value) == ("Drop on Earth", {"h": "2*h"}, 4)
+
+
+def test_a_file_that_is_dropped_before_the_lab_has_answered_opens(lab, open_page):
+    page = open_page("about:blank")
+    page.add_init_script("""{
+        const { set } = Object.getOwnPropertyDescriptor(WebSocket.prototype, "onmessage");
+        const answered = new Promise((answer) => globalThis.answer = answer);
+        Object.defineProperty(WebSocket.prototype, "onmessage", {
+            set(hear) { set.call(this, hear && ((message) => answered.then(() => hear(message)))); },
+        });
+    }""")
+    page.goto(lab.address + "opened")
+    drop(page, "drop.toml", DROP)
+    settle(page)
+    page.evaluate("answer()")
+    expect(box(page, "Height")).to_be_visible()
+    expect(page.get_by_text("is gone")).to_have_count(0)
 
 
 def test_ones_own_lab_keeps_saved_and_shown_experiments_behind_a_token(lab):

@@ -68,13 +68,19 @@ export class Experiment {
   #taught?: () => void;
   #inSight = true;
   #restoring = false;
+  #reached: Promise<void>; // Until the lab has answered, there is no session to take a file.
   #addressTimer?: ReturnType<typeof setTimeout>;
 
   /** Any `files` are opened as soon as the session is. */
   constructor(private files: File[] = []) {
+    let reach: (begun?: Promise<void>) => void;
+    this.#reached = new Promise((resolve) => reach = resolve);
     const listener: Listener = {
-      hear: (data) => data instanceof ArrayBuffer ? this.#receive(data) : this.#hear(data),
-      begin: (unheard) => this.#begin(unheard),
+      hear: (data) => {
+        reach();
+        data instanceof ArrayBuffer ? this.#receive(data) : this.#hear(data);
+      },
+      begin: (unheard) => reach(this.#begin(unheard)),
     };
     let see: () => void;
     const seen = new Promise<void>((resolve) => see = resolve);
@@ -127,6 +133,7 @@ export class Experiment {
   /** A report's work goes into the notebook. Any other file is the lab's to read. */
   async openFiles(files: File[], adding: boolean): Promise<void> {
     const text = files.length === 1 && await inReport(files[0]);
+    await this.#reached;
     if (text) await this.#bringIn(text);
     else this.upload(files, adding);
   }
