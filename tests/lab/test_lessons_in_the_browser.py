@@ -67,6 +67,18 @@ def test_a_lesson_is_done_by_keyboard_outlasts_a_reload_and_makes_a_report(lab, 
     assert page.locator("math").count()
 
 
+def test_the_end_of_a_run_is_spoken_though_its_picture_comes_late(lab, open_page):
+    page = open_page(lab.address + "lessons/kepler")
+    page.get_by_label("The same").check()
+    expect(speech := page.locator(".speech")).to_contain_text("Paused. Time 0 yr")
+    page.evaluate("""() => {
+        const usual = requestAnimationFrame, late = (draw) => setTimeout(() => usual(draw), 900);
+        globalThis.requestAnimationFrame = late;
+    }""")
+    page.get_by_role("button", name="Run", exact=True).dispatch_event("click")
+    expect(speech).to_contain_text("Stopwatch 1")
+
+
 HOSTILE = r"""preset = "nbody/figure-eight"
 [lesson]
 text = '''

@@ -33,8 +33,10 @@ export function DriftBadge({ experiment }: Props) {
 export function Speech({ experiment }: Props) {
   const said = experiment.said;
   const playing = useComputed(() => experiment.status.value?.playing);
+  // The frame that a run ended on may be drawn long after the news that it has ended.
+  const shown = useComputed(() => experiment.reading.value?.time);
   useSignalEffect(() => {
-    if (playing.value !== false) return;
+    if (playing.value !== false || shown.value === undefined) return;
     const timer = setTimeout(() => said.value = `Paused. ${spoken(experiment)}`, 500);
     return () => clearTimeout(timer);
   });
