@@ -365,7 +365,7 @@ def test_a_file_that_is_dropped_before_the_lab_has_answered_opens(lab, open_page
         const { set } = Object.getOwnPropertyDescriptor(WebSocket.prototype, "onmessage");
         const answered = new Promise((answer) => globalThis.answer = answer);
         Object.defineProperty(WebSocket.prototype, "onmessage", {
-            set(hear) { set.call(this, hear && ((message) => answered.then(() => hear(message)))); },
+            set(hear) { set.call(this, hear && ((told) => answered.then(() => hear(told)))); },
         });
     }""")
     page.goto(lab.address + "opened")
