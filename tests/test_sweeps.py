@@ -16,7 +16,7 @@ from support import assert_close, command
 
 import jostle
 from jostle.core.cache import cache_folder
-from jostle.sweeps import runners
+from jostle.sweeps import points
 
 GAS, EIGHT = "gas/maxwell", "nbody/figure-eight"
 GRID = {"temperature": [0.5, 2], "seed": [1, 2, 3]}
@@ -72,7 +72,7 @@ def test_a_process_that_dies_fails_only_its_point():
 
 def test_an_interrupted_sweep_goes_on_without_repeating(monkeypatch, tmp_path):
     monkeypatch.setenv("JOSTLE_CACHE", str(tmp_path))
-    ran, run_point, vary = [], runners.run_point, {"diffusivity": [1, 2, 3, 4]}
+    ran, run_point, vary = [], points.run_point, {"diffusivity": [1, 2, 3, 4]}
 
     def watched(task, point):
         ran.append(point["diffusivity"])
@@ -80,7 +80,7 @@ def test_an_interrupted_sweep_goes_on_without_repeating(monkeypatch, tmp_path):
             raise KeyboardInterrupt
         return run_point(task, point)
 
-    monkeypatch.setattr(runners, "run_point", watched)
+    monkeypatch.setattr(points, "run_point", watched)
     with pytest.raises(KeyboardInterrupt):
         jostle.sweep("heat/draw", vary, until=0.01, workers=1)
     other = jostle.sweep("heat/draw", vary, until=0.02, workers=1)

@@ -17,16 +17,18 @@ if TYPE_CHECKING:
     from jostle.sims.heat.model import Heat
     from jostle.sims.nbody.model import NBody
     from jostle.sweeps import sweep
+    from jostle.sweeps.ensembles import ensemble
 
 __all__ = [
     "Asteroids", "Drum", "Gas", "Heat", "InputError", "NBody", "Simulation", "SimulationError",
-    "View", "load", "preset", "presets", "set_threads", "sweep",
+    "View", "ensemble", "load", "preset", "presets", "set_threads", "sweep",
 ]  # fmt: skip
 
 # Imported on first use, so that the command line starts quickly.
 _HOMES = {
     "Simulation": "jostle.core.simulation",
     "View": "jostle.core.framing",
+    "ensemble": "jostle.sweeps.ensembles",
     "load": "jostle.files",
     **{n: f"jostle.sims.{n.lower()}" for n in ("Asteroids", "Drum", "Gas", "Heat", "NBody")},
     "preset": "jostle.sims",

@@ -7,21 +7,31 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from jostle.cli.outputs import Report, check_outputs
 from jostle.core.errors import InputError, SimulationError
+from jostle.core.formulas.constants import number
 from jostle.files.atomic import replacing
 from jostle.render.look import Look
 from jostle.sweeps import MOST_POINTS, journaled, results
 
 
 def _values(text: str) -> list[Any]:
-    """``1,2.5``, ``box,sphere``, or ``0..7`` for the whole numbers from 0 to 7."""
+    """``1,2.5``, ``box,sphere``, or ``0..7`` for the whole numbers from 0 to 7.
+
+    ``0..1:101`` is so many, evenly spaced.
+    """
+    if ends := re.fullmatch(r"(.+?)\.\.(.+):\s*(\d{1,15})", text):
+        low, high = (number("The end of a range", end) for end in ends.groups()[:2])
+        evenly = np.linspace(low, high, min(int(ends[3]), MOST_POINTS + 1)).tolist()
+        return [float(f"{each:.15g}") for each in evenly]
     if ends := re.fullmatch(r"(\d{1,15})\.\.(\d{1,15})", text):
         return list(range(int(ends[1]), int(ends[2]) + 1)[: MOST_POINTS + 1])
     words = [word.strip() for word in text.split(";" if ";" in text else ",") if word.strip()]
-    for number in (int, float):
+    for kind in (int, float):
         with suppress(ValueError):
-            return [number(word) for word in words]
+            return [kind(word) for word in words]
     return words
 
 
@@ -60,7 +70,7 @@ def run_sweep(
         report.write(path, partial(results.write, data))
     if plot:
         report.write(plot, draw)
-    if report.failures and journal.finished():
+    if report.failures and any(journal.finished()):
         report.say("The results are kept, so the same command writes them with no more work.")
     else:
         journal.discard()

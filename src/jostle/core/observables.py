@@ -41,6 +41,17 @@ def _margin(test: Node) -> Node:
     return test - 0.5
 
 
+def signed(value: Node, is_condition: bool) -> tuple[Node, Node, bool]:
+    """For an event: what changes sign, its smoother margin, and whether only a rise counts."""
+    if value.operation == "equal":
+        value = value.arguments[0] - value.arguments[1]
+    elif is_condition:
+        margin = _margin(value)
+        size = value.graph.apply("maximum", abs(margin), sys.float_info.min)
+        return value.where(size, -size), margin, True
+    return value, value, False
+
+
 @lru_cache(128)
 def _compiled(
     text: str, as_event: bool
@@ -52,13 +63,9 @@ def _compiled(
     formula, graph = parse(text), Graph()
     keys: list[str | Call] = [*formula.names, *formula.calls]
     value = formula.build(graph, {key: graph.input(f"{k:04}") for k, key in enumerate(keys)})
-    condition = as_event and formula.is_condition and value.operation != "equal"
-    margin = _margin(value) if condition else value
-    if condition:
-        size = graph.apply("maximum", abs(margin), sys.float_info.min)
-        value = value.where(size, -size)
-    elif as_event and value.operation == "equal":
-        margin = value = value.arguments[0] - value.arguments[1]
+    margin, condition = value, False
+    if as_event:
+        value, margin, condition = signed(value, formula.is_condition)
     evaluator = Evaluator([value], width=1)
     plain = all(node.operation in _ARITHMETIC for node in reached([margin]))
     bounded = Expression(margin, evaluator.inputs) if as_event and not plain else None
@@ -130,18 +137,18 @@ class Typed:
         measured, values = sim.measure() if any(self._measured) else {}, []
         for key, is_measured, getter in zip(self._keys, self._measured, self._getters, strict=True):
             try:
-                values.append(measured.get(str(key), math.nan) if is_measured else getter(sim))
+                values.append(measured.get(str(key), math.nan) if is_measured else float(getter(sim)))
             except InputError as error:
                 raise self._error(key, error) from None
         return values
 
 
 def function_of(
-    given: Observable, sim: AnySimulation, stored: bool = False
+    given: Observable, sim: AnySimulation, stored: bool = False, more: Mapping[str, float] = {}
 ) -> Callable[[Any], Any]:
     """A formula that is `stored`, in a view, has ids where a caller's has indices."""
     if isinstance(given, str):
-        typed = Typed(given if stored else sim.by_id(given), sim, stored=stored)
+        typed = Typed(given if stored else sim.by_id(given), sim, given=more, stored=stored)
         return lambda sim: typed.where_possible(sim)[0]
     if not callable(given):
         raise InputError(f"It must be a formula, or a function of the simulation; got {given!r}.")
@@ -151,7 +158,13 @@ def function_of(
 class Measures:
     """Each gives a number, or a word such as an outcome."""
 
-    def __init__(self, given: Mapping[str, Observable] | None, sim: AnySimulation) -> None:
+    def __init__(
+        self,
+        given: Mapping[str, Observable] | None,
+        sim: AnySimulation,
+        more: Mapping[str, float] = {},
+    ) -> None:
+        """Formulas know those `more` names too, with the values that they have at each call."""
         if not isinstance(given, Mapping | None):
             raise InputError('measure gives each quantity a name, as in {"height": "y(0)"}.')
         self.given = {**sim.view.measure, **(given or {})}
@@ -161,7 +174,7 @@ class Measures:
             if not isinstance(name, str) or not 0 < len(name.strip()) <= 200 or name in taken:
                 raise InputError(f"A measurement of your own can't be called {name!r}.")
             with located(f"The measurement {name!r}"):
-                self._functions[name] = function_of(each, sim, name not in (given or {}))
+                self._functions[name] = function_of(each, sim, name not in (given or {}), more)
 
     def __call__(self, sim: AnySimulation) -> dict[str, Any]:
         """One that isn't known is left out."""

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import inspect
 import math
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from numbers import Integral
 from os import PathLike
@@ -37,6 +38,8 @@ from jostle.core.validation import Integers, span
 
 if TYPE_CHECKING:
     import xarray
+
+    from jostle.core.ensembles import Finish, Starts, Task
 
 Columns = dict[str, NDArray[Any]]
 _ANY_NUMBER_OF_STEPS = 2**62
@@ -396,6 +399,49 @@ class Simulation(ABC, Generic[P, S]):
         """Change parameters from this moment on. Setting what is already set is no edit."""
         if (changed := self.parameters.changed(parameters)) != self.parameters:
             self._commit(changed, self.state)
+
+    def adjust(self, values: Mapping[str, Any]) -> None:
+        """As `set`, but it also takes state arrays, and parts of vectors such as ``g[1]``."""
+        declared, found = self.parameters.declared(), dict[str, Any]()
+        arrays = {k: v for k, v in values.items() if k in self.arrays and k not in declared}
+        for name in (name for name in values if name not in arrays):
+            if not (part := re.fullmatch(r"(\w+)\[(\d)\]", name)):
+                found[name] = values[name]
+                continue
+            vector, k = found.get(part[1], getattr(self.parameters, part[1], None)), int(part[2])
+            if not (isinstance(vector, tuple) and k < len(vector)):
+                raise InputError(f"{name} is no part of a vector. The first is written as g[0].")
+            found[part[1]] = (*vector[:k], values[name], *vector[k + 1 :])
+        self.set(**found)
+        for name, array in arrays.items():
+            setattr(self, name, array)
+
+    @property
+    def of_a_run(self) -> Mapping[str, Callable[[Any, float], Iterator[float]]]:
+        """Quantities of a whole run. From its start and duration, each yields until it is found."""
+        return {}
+
+    @property
+    def runs_together(self) -> bool:
+        """Whether many copies of it may be worth giving to `run_together`."""
+        return False
+
+    def takes_arrays(self, name: str) -> bool:
+        """Whether `for_members` takes that value."""
+        return False
+
+    def setup_for_members(self) -> frozenset[str]:
+        """The names in its preset's setup that `for_members` takes too."""
+        return frozenset()
+
+    def for_members(self, values: Columns, count: int) -> Columns:
+        """Checks values that have an axis for so many members, and gives those of their `Starts`."""
+        return values
+
+    @classmethod
+    def run_together(cls, task: Task, batches: Sequence[Starts], finish: Finish) -> Iterator[float]:
+        """See `ensembles.together`."""
+        yield from ()
 
     @property
     @abstractmethod

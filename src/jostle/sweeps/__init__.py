@@ -4,32 +4,35 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import closing
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import product
 from math import prod
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from jostle import files
-from jostle.core import pool, progress
-from jostle.core.errors import AmbiguousError, InputError, SimulationError, warn
+from jostle.core.ensembles import Columns, Task, checked_accuracy, point_of
+from jostle.core.errors import AmbiguousError, InputError, warnings_to
 from jostle.core.observables import Observable
 from jostle.core.simulation import AnySimulation, Simulation
-from jostle.core.validation import span
-from jostle.sweeps import results, runners
+from jostle.core.validation import Integers, span
+from jostle.sweeps import results
 from jostle.sweeps.journal import Journal
-from jostle.sweeps.points import Outcome, Task, call_with, observers
+from jostle.sweeps.points import Maker, call_with
+from jostle.sweeps.sharing import Sharing
 
 if TYPE_CHECKING:
     import xarray
 
 MOST_POINTS = 1_000_000
+_LEAST_TOGETHER = 32  # Fewer gain little, and keep the very bits of single runs.
 Source = str | os.PathLike[str] | AnySimulation | Callable[..., AnySimulation]
 
 
-def _maker(source: Source) -> partial[AnySimulation]:
+def _source(source: Source) -> partial[AnySimulation]:
     if isinstance(source, Simulation):
         return partial(files.receive, {"simulation.npz": files.encoded(".npz", source.save)})
     if isinstance(source, str | os.PathLike):
@@ -54,26 +57,37 @@ def _grid(vary: Mapping[str, Iterable[Any]], fixed: Mapping[str, Any]) -> dict[s
     return grid
 
 
-def _refuse_unknown_names(task: Task, first: Mapping[str, Any]) -> None:
+def _column(values: list[Any]) -> Any:
+    """Numbers as an array. Anything else stays as it was given."""
+    with suppress(ValueError):
+        if (array := np.array(values)).dtype.kind in "iuf" and array.tolist() == values:
+            return array
+    return np.fromiter(values, object, len(values))
+
+
+def _first(maker: Maker, point: Mapping[str, Any]) -> AnySimulation | None:
     """A misspelt name, or a table with no units, would fail every point, and not just one."""
     try:
-        sim = task.make({**task.fixed, **first})
+        return maker(point)
     except InputError as error:
-        if isinstance(error, AmbiguousError):
-            raise
-        if error.unknown_name in (*task.fixed, *first, *task.make.args[:1]):
+        parts = [part for name in (*maker.fixed, *point) for part in (name, *name.rsplit(".", 1))]
+        if isinstance(error, AmbiguousError) or error.unknown_name in (*parts, *maker.source.args[:1]):
             raise
     except Exception:
-        return
-    else:
-        formulas = (
-            {k: v for k, v in task.measure.items() if not callable(v)}
-            if isinstance(task.measure, Mapping)
-            else task.measure
-        )
-        observers(
-            replace(task, event="" if callable(task.event) else task.event, measure=formulas), sim
-        )
+        pass
+    return None
+
+
+def _with_accuracy(task: Task, maker: Maker, point: Mapping[str, Any]) -> tuple[Task, Maker]:
+    """The name is the source's own, if that takes it."""
+    if "accuracy" not in maker.fixed:
+        return task, maker
+    with suppress(Exception), warnings_to(lambda text: None):
+        maker(point)
+        return task, maker
+    rest = dict(maker.fixed)
+    accuracy, maker = checked_accuracy(rest.pop("accuracy")), replace(maker, fixed=rest)
+    return replace(task, make=maker, accuracy=accuracy), maker
 
 
 def sweep(
@@ -96,6 +110,7 @@ def sweep(
 
     With an `event`, each run stops there, and ``time`` and ``happened`` say when and whether.
     `measure` adds quantities of your own by name, each a formula or a function of the simulation.
+    Many points of a small scene of bodies run as an `ensemble`, which takes its ``accuracy``.
     """
     data, journal = journaled(source, vary, until, (scheduler, workers), parameters, event, measure)
     journal.discard()
@@ -115,31 +130,32 @@ def journaled(
     scheduler, workers = cluster
     if workers is not None and (not isinstance(workers, Integral) or workers < 1):
         raise InputError(f"workers must be a whole number from 1; got {workers!r}.")
-    grid, task = (
-        _grid(vary, parameters),
-        Task(_maker(source), parameters, span(until, "until"), event, measure),
-    )
-    points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-    _refuse_unknown_names(task, points[0])
-    journal = Journal(task, grid)
-    outcomes: dict[int, Outcome] = journal.finished()
-    waiting = {k: point for k, point in enumerate(points) if k not in outcomes}
-    if scheduler is None:
-        running = runners.here(task, waiting, int(workers or pool.threads()))
-    else:
-        running = runners.on_cluster(task, waiting, scheduler)
-    with closing(running), progress.bar("Sweeping", len(waiting)) as bar:
-        for k, outcome in running:
-            outcomes[k] = outcome
-            journal.add(k, outcome)
-            bar.update()
-    if len(outcomes) < len(points):
-        raise SimulationError("The sweep stopped early. Run it again to go on.")
+    grid, maker = _grid(vary, parameters), Maker(_source(source), parameters)
+    arrays, shape = {k: _column(v) for k, v in grid.items()}, [*map(len, grid.values())]
 
-    in_order = [outcomes[k] for k in range(len(points))]
-    if failed := [k for k, outcome in enumerate(in_order) if outcome.error]:
-        where = ", ".join(f"{name}={value}" for name, value in points[failed[0]].items())
-        warn(
-            f"{len(failed)} of {len(points)} points failed. At {where}: {in_order[failed[0]].error}"
-        )
-    return results.dataset(grid, in_order, task.until), journal
+    def columns(points: Integers) -> Columns:
+        places = np.unravel_index(points, shape)
+        return {k: array[each] for (k, array), each in zip(arrays.items(), places, strict=True)}
+
+    def point(k: int) -> dict[str, Any]:
+        return point_of(columns(np.array([k])), 0)
+
+    task, count = Task(maker, span(until, "until"), event, measure), prod(shape)
+    task, maker = _with_accuracy(task, maker, point(0))
+    sim = _first(maker, point(0))
+    together = count >= _LEAST_TOGETHER and bool(task.accuracy) and not callable(event)
+    for k in (count - 1, count // 2) if together and not (sim and sim.runs_together) else ():
+        with warnings_to(lambda text: None):
+            sim = sim if sim and sim.runs_together else _first(maker, point(k)) or sim
+    if sim:
+        replace(task, event="" if callable(event) else event).observers(sim)
+    if together := together and sim is not None and sim.runs_together:
+        task = replace(task, direct=maker.direct(sim, grid))  # type: ignore[arg-type]
+
+    journal, table = Journal(maker, task, grid), results.Table(count)
+    for each in journal.finished():
+        table.add(*each)
+    sharing = Sharing(task, columns, table, journal.add, scheduler, workers and int(workers))
+    sharing.run("Sweeping", together, isolated=not together)
+    table.warn_of_failures("points", lambda k: ", ".join(f"{n}={v}" for n, v in point(k).items()))
+    return results.dataset(grid, table, task.until), journal

@@ -1,8 +1,9 @@
 """The points that a sweep has finished, kept in the cache until the whole of it is."""
 
+import base64
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,8 @@ import numpy as np
 
 from jostle import sims
 from jostle.core.cache import cache_folder
-from jostle.sweeps.points import Outcome, Task, call_with
+from jostle.core.ensembles import Outcome, Task
+from jostle.sweeps.points import Maker, call_with
 
 
 def _spelt(value: Any) -> Any:
@@ -25,37 +27,40 @@ def _spelt(value: Any) -> Any:
 class Journal:
     """A sweep that takes a function has none, since a function can change unseen."""
 
-    def __init__(self, task: Task, grid: Mapping[str, list[Any]]) -> None:
+    def __init__(self, maker: Maker, task: Task, grid: Mapping[str, list[Any]]) -> None:
         self._path: Path | None = None
-        if task.make.func is not call_with:
+        if maker.source.func is not call_with:
             code = sims.fingerprint()
             with suppress(TypeError):
-                whole = json.dumps(
-                    [code, task.make.args, task.fixed, task.until, grid, task.event, task.measure],
-                    default=_spelt,
-                )
+                asked = task.until, task.event, task.measure, task.accuracy
+                whole = json.dumps([code, maker.source.args, maker.fixed, grid, asked], default=_spelt)
                 self._path = (
                     cache_folder()
                     / "sweeps"
                     / f"{hashlib.sha256(whole.encode()).hexdigest()}.jsonl"
                 )
 
-    def finished(self) -> dict[int, Outcome]:
-        outcomes = {}
-        with suppress(OSError):
-            for line in self._path.read_bytes().splitlines() if self._path else []:
+    def finished(self) -> Iterator[tuple[Any, Outcome]]:
+        if not self._path:
+            return
+        with suppress(OSError), self._path.open("rb") as file:
+            for line in file:
                 with suppress(ValueError, TypeError):  # It was cut off, or is damaged.
                     k, values, labels = json.loads(line)
-                    outcomes[k] = Outcome(values, labels)
-        return outcomes
+                    if isinstance(k, list):
+                        values = {n: np.frombuffer(base64.b64decode(v)) for n, v in values.items()}
+                    yield k, Outcome(values, labels)
 
-    def add(self, k: int, outcome: Outcome) -> None:
-        """A point that failed is tried again."""
+    def add(self, k: Any, outcome: Outcome) -> None:
+        """Of one point, or of an array of them. A point that failed is tried again."""
         if self._path and not outcome.error:
+            values = outcome.values
+            if np.ndim(k):
+                k, values = k.tolist(), {n: base64.b64encode(v).decode() for n, v in values.items()}
             with suppress(OSError):  # Without a cache, the sweep still runs.
                 self._path.parent.mkdir(parents=True, exist_ok=True)
                 with self._path.open("a") as file:
-                    file.write("\n" + json.dumps([k, outcome.values, outcome.labels]))
+                    file.write("\n" + json.dumps([k, values, outcome.labels]))
 
     def discard(self) -> None:
         if self._path:

@@ -1,36 +1,17 @@
-"""One point of a sweep, as a worker runs it."""
+"""How a sweep makes each point, and the jobs that a worker is given."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from jostle.core.errors import InputError, SimulationError, warnings_to
-from jostle.core.events import Watch
-from jostle.core.observables import Measures, Observable
-from jostle.core.quantities import Measurement
+from jostle.core import ensembles
+from jostle.core.ensembles import Columns, Outcome, Task
+from jostle.core.errors import InputError, warnings_to
 from jostle.core.simulation import AnySimulation
-
-_OF_AN_EVENT = {
-    "time": Measurement("Time", "{time}"),
-    "happened": Measurement("The event happened"),
-}
-
-
-@dataclass(frozen=True)
-class Task:
-    make: partial[AnySimulation]
-    fixed: Mapping[str, Any]
-    until: float
-    event: Observable | None = None
-    measure: Mapping[str, Observable] | None = None
-
-
-@dataclass(frozen=True)
-class Outcome:
-    values: dict[str, Any] = field(default_factory=dict)
-    labels: dict[str, list[str]] = field(default_factory=dict)  # the name and the unit of each
-    error: str = ""
+from jostle.core.validation import Integers
+from jostle.files.recipes import same_state
 
 
 def call_with(
@@ -39,33 +20,47 @@ def call_with(
     return function(**parameters)
 
 
-def observers(task: Task, sim: AnySimulation) -> tuple[Measures, Watch | None]:
-    """The task's, or else those that the source brings."""
-    event = sim.view.event if task.event is None else task.event
-    return Measures(task.measure, sim), Watch(
-        event, sim, stored=task.event is None
-    ) if event else None
+def _is_a_part(name: str) -> bool:
+    return "." in name or "[" in name
+
+
+@dataclass(frozen=True)
+class Maker:
+    source: partial[AnySimulation]
+    fixed: Mapping[str, Any]
+
+    def __call__(self, point: Mapping[str, Any]) -> AnySimulation:
+        values = {**self.fixed, **point}
+        sim = self.source({k: v for k, v in values.items() if not _is_a_part(k)})
+        if parts := {k: v for k, v in values.items() if _is_a_part(k)}:
+            (sim := sim.copy()).adjust(parts)
+        return sim
+
+    def direct(self, sim: AnySimulation, grid: Mapping[str, list[Any]]) -> set[str]:
+        """As `Task` has them. `sim` is one of the points."""
+        found = {name for name in grid if _is_a_part(name) and sim.takes_arrays(name)}
+        if self.source.func is call_with:
+            return found
+        if not any(map(_is_a_part, [*self.fixed, *grid])):
+            found |= sim.setup_for_members() & grid.keys()
+        first = {name: values[0] for name, values in grid.items() if not _is_a_part(name)}
+        for name in filter(sim.takes_arrays, first):
+            # A file may work its start out from a parameter, as orbits are from G.
+            with suppress(InputError), warnings_to(lambda text: None):
+                (changed := self(first)).set(**{name: grid[name][-1]})
+                made = self(first | {name: grid[name][-1]})
+                if made.parameters == changed.parameters and same_state(made, changed):
+                    found.add(name)
+        return found
 
 
 def run_point(task: Task, point: Mapping[str, Any]) -> Outcome:
-    try:
-        with warnings_to(lambda warning: None):  # The caller has heard them once.
-            sim = task.make({**task.fixed, **point})
-        own, watch = observers(task, sim)
-        if watch and task.until >= sim.time:
-            watch.advance_to(sim, task.until)
-        else:
-            sim.advance_to(task.until)
-        values = (
-            sim.measure()
-            | own(sim)
-            | ({"time": sim.time, "happened": float(watch.happened)} if watch else {})
-        )
-        declared = {
-            k: _OF_AN_EVENT.get(k) or sim.measurements.get(k, Measurement(k)) for k in values
-        }
-        return Outcome(values, {k: [m.label, sim.units.label(m.unit)] for k, m in declared.items()})
-    except (InputError, SimulationError) as error:
-        return Outcome(error=str(error))
-    except Exception as error:
-        return Outcome(error=f"{type(error).__name__}: {error}")
+    return ensembles.completed(ensembles.alone(task, point))
+
+
+def run_chunk(task: Task, chunk: tuple[Columns, Integers]) -> list[tuple[Any, Outcome]]:
+    """The outcomes of those that can run together."""
+    found: list[tuple[Any, Outcome]] = []
+    for _ in ensembles.together(task, *chunk, lambda *each: found.append(each)):
+        pass
+    return found

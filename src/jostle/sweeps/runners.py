@@ -1,8 +1,8 @@
-"""Gives out a sweep's points, and yields their outcomes as they come."""
+"""Gives out jobs, and yields their results as they come. One that is lost has an `Outcome`."""
 
 import os
 from collections import deque
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from importlib import metadata
 from itertools import islice
@@ -11,31 +11,32 @@ from typing import Any
 import loky
 
 from jostle.core import pool
+from jostle.core.ensembles import Outcome, Task
 from jostle.core.errors import InputError, SimulationError, warn
 from jostle.core.extras import need
 from jostle.core.processes import end_with
-from jostle.sweeps.points import Outcome, Task, run_point
 
-Points = Mapping[int, Mapping[str, Any]]
-Outcomes = Generator[tuple[int, Outcome], None, None]
+Work = Callable[[Task, Any], Any]
+Job = Callable[[int], Any]  # what the work takes, by its key
+Results = Generator[tuple[int, Any], None, None]
 _DIED = Outcome(error="Its process died, perhaps for want of memory.")
-_MOST_SUBMITTED = 5000
+_MOST_SUBMITTED = 1000
 
 
 def _in_processes(
-    task: Task, points: Points, waiting: deque[int], workers: int
-) -> Generator[tuple[int, Outcome], None, list[int]]:
-    """If a process dies, this stops, and returns the points that were running."""
+    work: Work, task: Task, job: Job, waiting: deque[int], workers: int
+) -> Generator[tuple[int, Any], None, list[int]]:
+    """If a process dies, this stops, and returns the jobs that were running."""
     # Unlike multiprocessing's, these need no __main__ guard in a script, and work in a notebook.
     threads = {"JOSTLE_THREADS": str(max(pool.threads() // workers, 1))}
     processes = loky.ProcessPoolExecutor(
         workers, initializer=end_with, initargs=(os.getpid(),), env=threads
     )
-    running: dict[Future[Outcome], int] = {}
+    running: dict[Future[Any], int] = {}
     try:
         while waiting or running:
             while waiting and len(running) < workers:
-                future = processes.submit(run_point, task, points[waiting[0]])
+                future = processes.submit(work, task, job(waiting[0]))
                 running[future] = waiting.popleft()
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 outcome = future.result()
@@ -47,14 +48,14 @@ def _in_processes(
     return []
 
 
-def here(task: Task, points: Points, workers: int) -> Outcomes:
-    waiting, workers = deque(points), min(workers, len(points))
+def here(work: Work, task: Task, job: Job, keys: Sequence[int], workers: int) -> Results:
+    waiting, workers = deque(keys), min(workers, len(keys))
     while waiting and workers == 1:
         k = waiting.popleft()
-        yield k, run_point(task, points[k])
+        yield k, work(task, job(k))
     while waiting:
-        for suspect in (yield from _in_processes(task, points, waiting, workers)):
-            if (yield from _in_processes(task, points, deque([suspect]), 1)):
+        for suspect in (yield from _in_processes(work, task, job, waiting, workers)):
+            if (yield from _in_processes(work, task, job, deque([suspect]), 1)):
                 yield suspect, _DIED
 
 
@@ -62,13 +63,13 @@ def _itself(task: Task) -> Task:
     return task
 
 
-def _on_a_worker(task: Task, point: Mapping[str, Any], version: str) -> Outcome:
+def _on_a_worker(work: Work, task: Task, given: Any, version: str) -> Any:
     if (theirs := metadata.version("jostle")) != version:
         return Outcome(error=f"Its worker has jostle {theirs}, and this is {version}.")
-    return run_point(task, point)
+    return work(task, given)
 
 
-def on_cluster(task: Task, points: Points, scheduler: str) -> Outcomes:
+def on_cluster(work: Work, task: Task, job: Job, keys: Sequence[int], scheduler: str) -> Results:
     distributed = need("distributed", "cluster", "A sweep on a cluster")
     try:
         client = distributed.Client(scheduler, timeout=10, set_as_default=False)
@@ -79,12 +80,12 @@ def on_cluster(task: Task, points: Points, scheduler: str) -> Outcomes:
             warn(f"The scheduler has no workers yet. Start one with: dask worker {scheduler}")
         # As a task's result, the source is sent once, and is made again if its worker is lost.
         shared, version = client.submit(_itself, task, pure=False), metadata.version("jostle")
-        waiting, running = iter(points), {}
+        waiting, running = iter(keys), {}
         finishing = distributed.as_completed(loop=client.loop)
 
         def submit(count: int) -> None:
             for k in islice(waiting, count):
-                future = client.submit(_on_a_worker, shared, points[k], version, pure=False)
+                future = client.submit(_on_a_worker, work, shared, job(k), version, pure=False)
                 running[future] = k
                 finishing.add(future)
 

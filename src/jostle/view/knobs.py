@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import re
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import replace
@@ -18,7 +17,6 @@ from jostle.core.observables import Typed
 from jostle.core.parameters import START, Parameters, Slider
 from jostle.core.simulation import AnySimulation
 from jostle.view.controls import Control, Kind, describe
-from jostle.view.presenter import presenter_of
 
 
 class _Number(Parameters):
@@ -109,14 +107,8 @@ def assign(sim: AnySimulation, formulas: Mapping[str, str], given: Mapping[str, 
     for name, text in formulas.items():
         if not math.isfinite(value := Typed(text, sim, given=given)(sim)):
             raise InputError(f"The lesson's formula for {name} has no finite value here.")
-        if not (part := re.fullmatch(r"(\w+)\[(\d)\]", name)):
-            found[name] = value
-            continue
-        vector, k = found.get(part[1], getattr(sim.parameters, part[1], None)), int(part[2])
-        if not (isinstance(vector, tuple) and k < len(vector)):
-            raise InputError(f"{name} is no part of a vector. The first is written as g[0].")
-        found[part[1]] = (*vector[:k], value, *vector[k + 1 :])
-    presenter_of(sim).assign(sim, found)
+        found[name] = value
+    sim.adjust(found)
 
 
 def begin(sim: AnySimulation, view: View) -> AnySimulation:

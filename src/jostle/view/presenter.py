@@ -149,10 +149,6 @@ class Presenter(ABC, Generic[Sim]):
         """Set a parameter."""
         set_with_new_constants(stage.sim, {name: value})
 
-    def assign(self, sim: Sim, values: Mapping[str, float]) -> None:
-        """Give a start what a lesson's knobs make of it, by name."""
-        sim.set(**values)
-
     def describe(self, sim: Sim) -> str:
         """A sentence on what the scene shows, for a screen reader."""
         return ""

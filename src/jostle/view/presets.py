@@ -73,6 +73,8 @@ class Preset:
     applies: Callable[[Any], bool] = lambda sim: (
         True
     )  # False once all of these would be meaningless
+    # The arrays of many starts at once, from a setup whose numbers may have an axis for the member.
+    starts: Callable[[Any], dict[str, Any]] | None = None
     premises: Premises | Mapping[str, Premises] = _OWN_RUN  # for all, or by title and `OVERLAY`
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:

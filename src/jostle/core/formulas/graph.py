@@ -69,6 +69,10 @@ class Node:
     def __gt__(self, other: Operand) -> Node:
         return self.graph.apply("less", other, self)
 
+    def arctan2(self, other: Operand) -> Node:
+        """NumPy's calls this."""
+        return self.graph.apply("arctan2", self, other)
+
     def where(self, a: Operand, b: Operand) -> Node:
         return self.graph.apply("where", self, a, b)
 

@@ -85,14 +85,22 @@ def _fused(outputs: Sequence[Node]) -> list[Node]:
     return [new[each] for each in outputs]
 
 
+def lowered(outputs: Sequence[Node]) -> list[Node]:
+    """In the fewest instructions. It is then fit only for `as_given`."""
+    return _fused(_without_powers(outputs))
+
+
+def alarm(outputs: Sequence[Node]) -> Node:
+    """Above 0 where some part of those `lowered` outputs is huge."""
+    graph, growing = outputs[0].graph, (n for n in reached(outputs) if n.operation in _GROWING)
+    return sum((graph.node("less", graph.of(_HUGE), abs(node)) for node in growing), graph.of(0))
+
+
 def assemble(outputs: Sequence[Node], inputs: Sequence[str], width: int = BLOCK) -> Program:
-    outputs = _fused(_without_powers(outputs))
-    growing = [node for node in reached(outputs) if node.operation in _GROWING]
-    if not growing:
+    outputs = lowered(outputs)
+    if not outputs or (huge := alarm(outputs)).value == 0:
         return as_given(outputs, inputs, width)
-    graph = growing[0].graph
-    alarms = [graph.node("less", graph.of(_HUGE), abs(node)) for node in growing]
-    code, registers = as_given(outputs, inputs, width, sum(alarms, graph.of(0)))
+    code, registers = as_given(outputs, inputs, width, huge)
     last = np.array([[_RESCUE, len(outputs), len(outputs) + len(inputs), 0, 0]], np.int64)
     exponents = np.zeros((len(registers) // width + 1, width))
     return Program(np.vstack([code, last]), np.vstack([registers, exponents]))

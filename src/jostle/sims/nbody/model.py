@@ -18,13 +18,12 @@ from jostle.core.validation import (
     numeric,
     per_particle,
     require_memory,
-    span,
 )
 from jostle.sims.nbody.analysis import observables
 from jostle.sims.nbody.bodies import RARE, checked_arrays
 from jostle.sims.nbody.edits import DEFAULTS, admitted, as_stored, beside_walls, checked_state
 from jostle.sims.nbody.gpu.adapter import require_device
-from jostle.sims.nbody.own_physics import WithOwnPhysics
+from jostle.sims.nbody.members import WithEnsembles
 from jostle.sims.nbody.parameters import NBodyParameters
 from jostle.sims.nbody.sky import dates, ephemerides
 from jostle.sims.nbody.state import State
@@ -36,7 +35,7 @@ NAMES = ("full_name", "body", "planet", "object", "particle", "star", "label", "
 _FIELDS = ("gravity", "electric", "magnetic", "nuclear")
 
 
-class NBody(WithOwnPhysics):
+class NBody(WithEnsembles):
     """Bodies under gravity, Coulomb's force and a short-range nuclear force, in 2D or 3D.
 
     With d = x_j − x_i, r = |d| and s = r / nuclear_range, body i feels from body j
@@ -210,12 +209,6 @@ class NBody(WithOwnPhysics):
         state, where = self.state, in_3d(per_particle(rows, "points", rows.shape))
         found = state.system.forces.probe(kind, where, state.position, self.time, potential)
         return found.reshape(given.shape[:-1] + found.shape[1:])
-
-    def lyapunov(self, duration: float) -> float:
-        """The largest Lyapunov exponent, from a run of `duration` that leaves this one as it is."""
-        from jostle.sims.nbody.analysis.chaos import lyapunov
-
-        return lyapunov(self, span(duration, "duration", allow_zero=False))
 
     @property
     def date(self) -> str | None:

@@ -1,11 +1,15 @@
-"""What an event's or a measurement's formula can ask of bodies, by their names or ids."""
+"""What an event's or a measurement's formula can ask of bodies, by their names or ids.
+
+An ensemble calls the same functions, on a stand-in whose arrays hold expressions.
+"""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from jostle.core.errors import InputError
 from jostle.core.validation import Floats
@@ -35,35 +39,36 @@ def _vector(sim: Editable, name: str, body: Body, about: Body) -> Floats:
     return own - period * ((own / period + 0.5) // 1) if period else own
 
 
-def _component(name: str, axis: int, sim: Editable, body: Body = None, about: Body = None) -> float:
-    return float(_vector(sim, name, body, about)[axis])
+def _component(name: str, axis: int, sim: Editable, body: Body = None, about: Body = None) -> Any:
+    return _vector(sim, name, body, about)[axis]
 
 
-def _size(name: str, sim: Editable, body: Body = None, about: Body = None) -> float:
-    return math.hypot(*_vector(sim, name, body, about).tolist())
+def _size(name: str, sim: Editable, body: Body = None, about: Body = None) -> Any:
+    d = _vector(sim, name, body, about)
+    return (d @ d) ** 0.5
 
 
-def _radial_velocity(sim: Editable, body: Body = None, about: Body = None) -> float:
+def _radial_velocity(sim: Editable, body: Body = None, about: Body = None) -> Any:
     d = _vector(sim, "x", body, about)
-    return float(d @ _vector(sim, "v", body, about)) / (math.hypot(*d.tolist()) or math.inf)
+    return d @ _vector(sim, "v", body, about) / ((d @ d) ** 0.5 + 1e-300)
 
 
-def _angle(sim: Editable, first: Body, at: Body, second: Body) -> float:
+def _angle(sim: Editable, first: Body, at: Body, second: Body) -> Any:
     (a, b, c), (p, q, r) = (_vector(sim, "x", each, at).tolist() for each in (first, second))
-    across = math.hypot(b * r - c * q, c * p - a * r, a * q - b * p)
-    return math.degrees(math.atan2(across, a * p + b * q + c * r))
+    across = ((b * r - c * q) ** 2 + (c * p - a * r) ** 2 + (a * q - b * p) ** 2) ** 0.5
+    return np.arctan2(across, a * p + b * q + c * r) * (180 / np.pi)
 
 
-def _element(name: str, sim: Editable, body: Body = None, *about: Body) -> float:
-    return float(sim.elements(_row(sim, body), [_row(sim, each) for each in about] or None)[name])
+def _element(name: str, sim: Editable, body: Body = None, *about: Body) -> Any:
+    return sim.elements(_row(sim, body), [_row(sim, each) for each in about] or None)[name]
 
 
-def _tension(sim: Any, first: Body, second: Body) -> float:
-    return float(sim.tension(_row(sim, first), _row(sim, second)))
+def _tension(sim: Any, first: Body, second: Body) -> Any:
+    return sim.tension(_row(sim, first), _row(sim, second))
 
 
-def _property(name: str, sim: Editable, body: Body = None) -> float:
-    return float(getattr(sim.state.bodies, name)[_row(sim, body)])
+def _property(name: str, sim: Editable, body: Body = None) -> Any:
+    return getattr(sim, name)[_row(sim, body)]
 
 
 FUNCTIONS: dict[str, Callable[..., float]] = {

@@ -12,6 +12,7 @@ from jostle.core.validation import Floats
 from jostle.numerics.vectors import add, cross, dot, norm, plus, put, row, times
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.forces.compiled import HARD, SOFT, Subset, picked, raise_rate
+from jostle.sims.nbody.forces.symbols import Symbols
 from jostle.sims.nbody.forces.term import Probes, Term
 from jostle.sims.nbody.parameters import NBodyParameters
 
@@ -146,6 +147,19 @@ class External(Term):
 
     def energy(self, x: Floats, v: Floats, time: float) -> float:
         return -float((self.bodies.signed_inertia[:, None] * self.arrays.uniform * x).sum())
+
+    def write(self, s: Symbols) -> None:
+        g, E, B = (np.array([s.numbers[f"{name}[{k}]"] for k in range(3)]) for name in "gEB")
+        phase = s.graph.apply("cos", s.numbers["E_frequency"] * s.t)
+        for i in np.flatnonzero(~self.bodies.fixed).tolist():
+            v, w, q = s.v[i], s.inverse_inertia[i], s.charge[i]
+            uniform = g * s.gravity_response[i] + E * (q * w * (not self.alternating))
+            slowing = s.numbers["drag"] * w * ((v @ v) ** 0.5 if self.quadratic else 1)
+            drive, drag = E * (q * w * self.alternating) * phase, v * -slowing
+            turning = (np.roll(v, -1) * np.roll(B, 1) - np.roll(v, 1) * np.roll(B, -1)) * (q * w)
+            s.pushes += [(i, each) for each in (uniform, drive, drag, turning)]
+            s.power -= s.inertia[i] * ((drive + drag) @ v)
+            s.energy -= s.inertia[i] * (uniform @ s.x[i])
 
     def probe(self, at: Probes) -> Floats:
         phase = np.cos(self.parameters.E_frequency * at.time)

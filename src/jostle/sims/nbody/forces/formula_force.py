@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +21,7 @@ from jostle.sims.nbody.forces.compiled import RATES, Subset, raise_rate
 from jostle.sims.nbody.forces.dry_friction import STUCK, Sliding, sliding
 from jostle.sims.nbody.forces.formula_laws import ACCELERATION, PLACE, VELOCITY, Law
 from jostle.sims.nbody.forces.line_integrals import potential_of
+from jostle.sims.nbody.forces.symbols import Symbols
 from jostle.sims.nbody.forces.term import NOBODY, Probes, Term
 from jostle.sims.nbody.parameters import NBodyParameters
 
@@ -309,6 +310,21 @@ class FormulaForce(Term):
 
     def energy(self, x: Floats, v: Floats, time: float) -> float:
         return self._sums(self._energy, x, float(time))[1]
+
+    def write(self, s: Symbols) -> None:
+        def parts(name: str, graph: Graph, values: dict[str, Operand]) -> list[Node]:
+            law = formula_laws.law(graph, self.forces[name], self.parameters, self.dim, values)
+            return [*law.force, law.power, law.energy]
+
+        for name, chosen in self.members.items():
+            for i in np.flatnonzero(chosen).tolist():
+                solid, n = bool(self.bodies.inertia[i]), s.given["nuclear_charge"][i]
+                own = dict(zip(_MOTION, (s.t, *s.x[i], *s.v[i]), strict=False))
+                own |= {"m": s.weight[i] if solid else SLIGHT, "q": s.charge[i], "n": n}
+                found = s.typed(partial(parts, name), own)
+                s.pushes.append((i, found[:3] * (s.inverse_inertia[i] if solid else 1 / SLIGHT)))
+                s.power += found[3] * solid
+                s.energy += found[4] * solid
 
     def fault(self, x: Floats, v: Floats, time: float) -> str:
         b = self.bodies

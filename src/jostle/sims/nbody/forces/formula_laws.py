@@ -63,7 +63,7 @@ def law(
     if kind == "B":
         turning = [v[k - 2] * f[k - 1] - v[k - 1] * f[k - 2] for k in range(3)]
         return Law([each * body["q"] for each in turning], zero, zero, False)
-    strength = {"g": body["m"], "E": graph.apply("cos", p.E_frequency * t) * body["q"]}
+    strength = {"g": body["m"], "E": graph.apply("cos", t * values["E_frequency"]) * body["q"]}
     F = [each * strength.get(kind, 1.0) for each in f]
     return Law(F, -_dot(F, v), zero, False)
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
+from itertools import combinations
 
 import numpy as np
 
@@ -23,12 +24,13 @@ from jostle.sims.nbody.forces.formula_force import PROBES, Columns
 from jostle.sims.nbody.forces.formula_laws import require_a_slope
 from jostle.sims.nbody.forces.neighbours import Neighbours, neighbours
 from jostle.sims.nbody.forces.pair_sums import INPUTS, WIDTH, PairArrays, over_pairs, sums
+from jostle.sims.nbody.forces.symbols import Symbols, UnsuitedError
 from jostle.sims.nbody.forces.term import NO_PAIRS, Contribution, Probes, Term
 from jostle.sims.nbody.parameters import NBodyParameters
 
 _TRACE = 2.0**-300  # a tracer's mass, in a law that goes with the mass: it falls, and pulls nothing
 _MOST_UNLISTED = 64
-_MOST_WITH_A_CUTOFF = 40
+_MOST_WITH_A_CUTOFF, _MOST_WRITTEN = 40, 13
 
 
 @lean_kernel
@@ -233,6 +235,29 @@ class FormulaPairForce(Term):
         return sum(
             float(law.sums(x, "energy")[:, 3].sum()) / 2 for law in self._solid_laws.values()
         )
+
+    def write(self, s: Symbols) -> None:
+        def parts(force: typed.Force, graph: Graph, values: dict[str, Operand]) -> list[Node]:
+            r2, cutoff = graph.input(" r2"), force.get("cutoff", math.inf)
+            U = _energy(force, self.parameters, r2, values)
+            if cutoff < math.inf:
+                U -= _energy(force, self.parameters, graph.of(cutoff**2), values)
+                U = (r2 < cutoff**2).where(U, 0)
+            return [2 * Derivative({" r2": 1.0})(U), U]
+
+        if len(self.exerting) > _MOST_WRITTEN:
+            raise UnsuitedError
+        tracer = (self.bodies.inertia == 0) & ~self.bodies.fixed
+        values = {k: s.given[name] for k, name in _PROPERTIES.items()}
+        values["m"] = np.where(tracer, s.graph.of(_TRACE), s.mass)
+        responses = np.where(tracer, s.graph.of(1 / _TRACE), s.inverse_inertia)
+        for force, on in self._acting.values():
+            for i, j in combinations(np.flatnonzero(on).tolist(), 2):
+                d, ends = s.apart(i, j), {"1": i, "2": j}
+                both = {k + end: each[ends[end]] for k, each in values.items() for end in ends}
+                slope, U = s.typed(partial(parts, force), both | {" r2": d @ d})
+                s.between(i, j, d * slope, responses)
+                s.energy += U * (not tracer[[i, j]].any())
 
     def fault(self, x: Floats, v: Floats, time: float) -> str:
         for name, law in self._solid_laws.items():

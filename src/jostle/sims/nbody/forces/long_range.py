@@ -16,6 +16,7 @@ from jostle.sims.nbody.forces.compiled import Subset, picked
 from jostle.sims.nbody.forces.direct import DirectSum
 from jostle.sims.nbody.forces.pair_law import LEAST_R2, pair_energy, pair_force
 from jostle.sims.nbody.forces.solver import Solver, Sources, dominant
+from jostle.sims.nbody.forces.symbols import Symbols
 from jostle.sims.nbody.forces.term import NO_PAIRS, Contribution, Probes, Term
 from jostle.sims.nbody.parameters import NBodyParameters
 
@@ -159,6 +160,20 @@ class LongRange(Term):
             phi = (DirectSum(s) if s.falloff.core else solver).potential(*given)
             energy += float((b.weight[weighty] * phi).sum())
         return energy
+
+    def write(self, s: Symbols) -> None:
+        G, k_e, falls = s.numbers["G"], s.numbers["k_e"], s.gravity_response
+        for i, j in self.bodies.pairs_with(self.exerting).tolist():
+            charges, d = s.charge[i] * s.charge[j] * k_e, s.apart(i, j)
+            couplings = (
+                G * s.mass[other] * falls[own] - charges * s.inverse_inertia[own]
+                for own, other in ((i, j), (j, i))
+            )
+            s.pulls.append((i, j, *couplings))
+            masses = s.mass[i] * s.weight[j] if self.bodies.mass[i] else s.weight[i] * s.mass[j]
+            R2, strength = d @ d + s.numbers["softening"] ** 2, G * masses - charges
+            flat = self.sources.falloff.flat
+            s.energy += strength * (s.graph.apply("log", R2) * 0.5 if flat else -(R2**-0.5))
 
     def strengths(self, kind: str) -> Floats:
         """Of each body's field of this kind, which is positive where it points toward the body."""

@@ -43,6 +43,7 @@ from jostle.numerics.vectors import (
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.forces.compiled import HARD, Subset, picked, raise_rate
 from jostle.sims.nbody.forces.links import LinkIndex, links_among
+from jostle.sims.nbody.forces.symbols import Symbols
 from jostle.sims.nbody.forces.taut import LENGTH, REPLACED, MeasuredRods
 from jostle.sims.nbody.forces.term import NOBODY, Term
 from jostle.sims.nbody.parameters import NBodyParameters
@@ -368,6 +369,9 @@ class Rods(Term):
         )
         room = np.zeros((count, 3)), np.zeros((count, self._width + 1))
         return RodArrays(*own, *room, np.zeros((len(w) * self.active, 3)), np.zeros(2))
+
+    def write(self, s: Symbols) -> None:
+        """They answer to all the rest, so `ensembles.constraints` adds them afterwards."""
 
     def held(self, x: Floats, v: Floats, h: float = 0.0) -> Floats:
         return nearest_motion(self.table(), x, v, float(h))

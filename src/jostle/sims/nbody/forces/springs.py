@@ -15,6 +15,7 @@ from jostle.numerics.vectors import add, between, dot, nearest_image, norm, sepa
 from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.forces.compiled import HARD, SOFT, Subset, picked, raise_rate
 from jostle.sims.nbody.forces.links import LinkIndex, links_among
+from jostle.sims.nbody.forces.symbols import Symbols
 from jostle.sims.nbody.forces.term import Term
 from jostle.sims.nbody.parameters import NBodyParameters
 
@@ -120,6 +121,17 @@ class Springs(Term):
         d -= period * np.rint(d / period) if period else 0
         r = np.linalg.norm(d, axis=1)
         return np.asarray(k * (r - length) + damping * (d * u).sum(axis=1) / np.where(r, r, np.inf))
+
+    def write(self, s: Symbols) -> None:
+        for (i, j), (k, length, damping) in zip(self.ends.tolist(), s.given["springs"], strict=True):
+            d, u = s.apart(i, j), s.v[j] - s.v[i]
+            inverse = (d @ d) ** -0.5
+            stretch, rate = (d @ d) ** 0.5 - length, (d @ u) * inverse
+            s.between(i, j, d * (k - k * length * inverse))
+            s.between(i, j, d * (damping * rate * inverse))
+            s.power += damping * rate * rate
+            s.energy += k * stretch * stretch * 0.5
+            s.tensions.append((i, j, k * stretch + damping * rate))
 
     def energy(self, x: Floats, v: Floats, time: float) -> float:
         stretch = self.parameters.distances(x, self.ends) - self._table[:, _LENGTH]

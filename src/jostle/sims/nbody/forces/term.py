@@ -8,6 +8,7 @@ import numpy as np
 
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.bodies import Bodies
+from jostle.sims.nbody.forces.symbols import Symbols, UnsuitedError
 from jostle.sims.nbody.parameters import NBodyParameters
 
 Hook = Literal[
@@ -89,6 +90,10 @@ class Term:
 
     def energy(self, x: Floats, v: Floats, time: float) -> float:
         return 0.0
+
+    def write(self, s: Symbols) -> None:
+        """Add itself as expressions, for an ensemble. Without this, its members run one by one."""
+        raise UnsuitedError
 
     def fault(self, x: Floats, v: Floats, time: float) -> str:
         """In words, where it has no finite value."""

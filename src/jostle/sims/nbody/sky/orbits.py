@@ -10,7 +10,7 @@ from jostle.sims.nbody.bodies import Bodies
 from jostle.sims.nbody.state import State
 
 _NEARLY_ROUND = 1e-9
-_COMPANION, _CLEAR = 0.02, 1.5  # a pair's least ratio of masses, and its apoapses to a third body
+COMPANION, _CLEAR = 0.02, 1.5  # a pair's least ratio of masses, and its apoapses to a third body
 _MOST_PRIMARIES = 256  # With more it is a cluster, and no pairs are looked for.
 
 
@@ -78,7 +78,7 @@ def _with_companions(state: State, rows: Integers, found: Integers, moving: bool
     b, x, pairs = state.bodies, state.position, np.column_stack([found, 0 * found - 1])
     for j in own if len(own := np.unique(found)) <= _MOST_PRIMARIES else ():
         peers = np.flatnonzero(
-            (b.mass > _COMPANION * b.mass[j]) & (_COMPANION * b.mass < b.mass[j])
+            (b.mass > COMPANION * b.mass[j]) & (COMPANION * b.mass < b.mass[j])
         )
         if not len(peers := np.setdiff1d(peers, [j] if moving else [j, *rows])):
             continue
@@ -108,7 +108,7 @@ def _partners(
     else:
         distance = np.linalg.norm(x[rows] - x[about], axis=1) if len(about) == len(rows) else 0.0
         # One that is outside a binary shows that it is meant, though another is passing close.
-        binary = b.mass[about].min() > _COMPANION * b.mass[about].max() and len(about) == 2
+        binary = b.mass[about].min() > COMPANION * b.mass[about].max() and len(about) == 2
         found = members(state, about, len(rows), np.max(distance) if binary else distance)
     centres = Centres.of(state, found)
     apart = (x[rows] != centres.position).any(axis=1) & (found != rows[:, None]).all(axis=1)

@@ -12,7 +12,7 @@ from jostle.numerics.vectors import between, dot, norm
 from jostle.sims.nbody.state import State
 
 _PEER = 30.0  # A body that is less than this much heavier is likelier a neighbour than a primary.
-_DOUBTED = 1 / 24  # Its tide must be that of half way into its Hill sphere.
+DOUBTED = 1 / 24  # Its tide must be that of half way into its Hill sphere.
 _UNLIKELY = 1e-6
 _MASS, _CHARGE, _RANK, _OUTSIDE, _FALLS, _INVERSE, _INERTIA = range(7)  # columns of `table`
 
@@ -31,7 +31,7 @@ class _Search(NamedTuple):
 def _weight(rank: float, outside: float, inertia: float) -> float:
     """On a tide. Those that are being set in orbit together are taken for a belt."""
     peer = rank < _PEER * inertia
-    return (_DOUBTED if peer else 1.0) if outside else (_UNLIKELY if peer else _DOUBTED)
+    return (DOUBTED if peer else 1.0) if outside else (_UNLIKELY if peer else DOUBTED)
 
 
 @lean_kernel

@@ -117,13 +117,6 @@ class NBodyPresenter(Presenter[NBody]):
     def write(self, stage: Stage[NBody], old: Entry | None, new: Entry | None) -> None:
         typed_forces.write(stage.sim, old, new)
 
-    def assign(self, sim: NBody, values: Mapping[str, float]) -> None:
-        """Also to a body's properties, as in ``planet.vy``."""
-        super().assign(sim, {name: value for name, value in values.items() if "." not in name})
-        for name in (name for name in values if "." in name):
-            body, _, part = name.rpartition(".")
-            starts.assign(sim, body, part, values[name])
-
     def describe(self, sim: NBody) -> str:
         count, said = len(sim.mass), []
         for row in range(count if count <= _MOST_DESCRIBED else 0):

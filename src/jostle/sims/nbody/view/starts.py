@@ -68,16 +68,3 @@ def carry_over(stage: Stage[NBody], own: NBody, built: NBody) -> None:
     fresh.set(**links, inner_walls=walls.carried(own.parameters, built.parameters, before))
     for row in rows[np.isin(added, followed(own.state.bodies, stage.display.follow))]:
         stage.display = stage.display.changed({"follow": fresh.ids[row]})
-
-
-def assign(sim: NBody, body: str, name: str, value: float) -> None:
-    row = (sim.with_ids([int(body)]) if body.isdecimal() else sim.rows(body))[0]
-    axes = "xyz"[: sim.dim]
-    known = ["mass", "charge", "radius", *axes, *(f"v{axis}" for axis in axes)]
-    if name not in known:
-        raise unknown("property", name, known)
-    if len(name) > 2:
-        return sim.edit(row, **{name: value})
-    array = "position" if len(name) == 1 else "velocity"
-    (vector := np.array(getattr(sim, array)[row]))[axes.index(name[-1])] = value
-    return sim.edit(row, **{array: vector})
