@@ -46,7 +46,9 @@ def _in_batches(system: Any, starts: Any, until: float, tol: float, lanes: int) 
 
 def _exactly(system: Any, starts: Any, until: float) -> Any:
     kind, ends = np.longdouble, []
-    stepper = hy.taylor_adaptive(system, starts[0].astype(kind), fp_type=kind, tol=kind(1e-19), compact_mode=True)
+    stepper = hy.taylor_adaptive(
+        system, starts[0].astype(kind), fp_type=kind, tol=kind(1e-19), compact_mode=True
+    )
     for start in starts[:CHECKED]:
         stepper.time, stepper.state[:] = kind(0), start
         stepper.propagate_until(kind(until))
@@ -86,20 +88,27 @@ def _against_heyoka(
     each = partial(_in_batches, system, starts, until)
     times = race({str(lanes): each(1e-12, lanes) for lanes in (2, 4, 8, 16)}, 2)
     lanes = int(min(times, key=times.__getitem__))
-    theirs = {f"heyoka, {lanes} lanes, at {tol:g}": each(tol, lanes) for tol in (2.2e-16, 1e-14, 1e-12, 1e-10, 1e-8)}
+    theirs = {
+        f"heyoka, {lanes} lanes, at {tol:g}": each(tol, lanes)
+        for tol in (2.2e-16, 1e-14, 1e-12, 1e-10, 1e-8)
+    }
     yield from _compared(ours, theirs, places, places(_exactly(system, starts, until)), least)
 
 
 def _planets(tilt: float) -> Iterator[object]:
     rng, sim = np.random.default_rng(1), jostle.NBody([[0, 0, 0]])
     sim.add_orbit(0, 1, 0.05, mass=1e-3)
-    sim.add_orbit(0, rng.uniform(1.7, 2.5, 1024), rng.uniform(0, 0.15, 1024), tilt, 0, 40, 100, mass=1e-3)
+    sim.add_orbit(
+        0, rng.uniform(1.7, 2.5, 1024), rng.uniform(0, 0.15, 1024), tilt, 0, 40, 100, mass=1e-3
+    )
     rows = np.column_stack([np.zeros(1024, int), np.ones(1024, int), np.arange(2, 1026)])
     x, v, until = sim.position[rows], sim.velocity[rows], 200 * np.pi
     yield f"1,024 systems of two planets, {tilt}° apart, for 100 orbits"
     system, starts = hy.model.nbody(3, masses=[1, 1e-3, 1e-3]), np.dstack([x, v]).reshape(1024, -1)
     ours = _ours(sim.subset([0, 1, 2]), until, position=x, velocity=v)
-    yield from _against_heyoka(ours, system, starts, until, lambda s: s.reshape(-1, 3, 6)[..., :3], 2)
+    yield from _against_heyoka(
+        ours, system, starts, until, lambda s: s.reshape(-1, 3, 6)[..., :3], 2
+    )
 
 
 def _pendulums() -> Iterator[object]:
@@ -113,9 +122,16 @@ def _pendulums() -> Iterator[object]:
     a, b, p, q = hy.make_vars("a", "b", "p", "q")
     cos, sin = hy.cos(a - b), hy.sin(a - b)
     f, g = -q * q * sin - 2 * 9.81 * hy.sin(a), p * p * sin - 9.81 * hy.sin(b)
-    system = [(a, p), (b, q), (p, (f - cos * g) / (2 - cos**2)), (q, (2 * g - cos * f) / (2 - cos**2))]
+    system = [
+        (a, p),
+        (b, q),
+        (p, (f - cos * g) / (2 - cos**2)),
+        (q, (2 * g - cos * f) / (2 - cos**2)),
+    ]
     yield "4,096 double pendulums, to t = 10"
-    yield from _against_heyoka(_ours(sim, 10, position=places(starts)), system, starts, 10.0, places, 1)
+    yield from _against_heyoka(
+        _ours(sim, 10, position=places(starts)), system, starts, 10.0, places, 1
+    )
 
 
 def _by_ias15(epsilon: float, start: Any) -> Any:
@@ -130,7 +146,9 @@ def _by_ias15(epsilon: float, start: Any) -> Any:
 def _encounters() -> Iterator[object]:
     rng, starts = np.random.default_rng(1), np.zeros((1000, 3, 6))
     axis, other = rng.normal(size=(2, 1000, 3))
-    pair = np.hstack([u / np.linalg.norm(u, axis=1)[:, None] for u in (axis, np.cross(axis, other))])
+    pair = np.hstack(
+        [u / np.linalg.norm(u, axis=1)[:, None] for u in (axis, np.cross(axis, other))]
+    )
     starts[:, 0] = pair * np.repeat([0.5, 0.5**0.5], 3)
     starts[:, 1], starts[:, 2] = -starts[:, 0], [-20, 0, 0, 0.8, 0, 0]
     starts[:, 2, 1] = 4 * rng.random(1000) ** 0.5
@@ -143,7 +161,7 @@ def _encounters() -> Iterator[object]:
         def run(epsilon: float) -> Any:
             return np.array([*processes.map(partial(_by_ias15, epsilon), starts, chunksize=25)])
 
-        theirs = {f"IAS15 at {e:g}": partial(run, e) for e in (1e-9, 1e-7, 1e-5, 1e-4, 1e-3)}
+        theirs = {f"IAS15 at {e:g}": partial(run, e) for e in (1e-9, 1e-7, 1e-6, 1e-5)}
         yield from _compared(ours, theirs, np.asarray, truth, 10)
 
 

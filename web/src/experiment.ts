@@ -13,11 +13,14 @@ import type { Draft } from "./lessons/draft.ts";
 import { type Carried, inReport } from "./lessons/carrying.ts";
 import { hasWork } from "./lessons/shelf.ts";
 import { MOST_ROWS, Notebook } from "./lessons/notebook.ts";
+import { Cells } from "./map/cells.ts";
 import { FILE_ADDRESS, here, href, NOTEBOOK, SITE } from "./place.ts";
 import type {
   Command,
   Kept,
   Lesson,
+  Map as MapSpec,
+  Mapping,
   Message,
   Notebook as Pages,
   Notice,
@@ -34,7 +37,7 @@ import { ofThisTab, randomName } from "./storage.ts";
 
 export const SPEEDS = [1 / 16, 1 / 8, 1 / 4, 1 / 2, 1, 2, 4, 8, 16, 32];
 const PART = 24_000; // characters of a notebook, in one message
-const SHOW_A_RESULT = ["play", "step", "run", "record", "theory"];
+const SHOW_A_RESULT = ["play", "step", "run", "cell", "record", "theory"];
 
 /** What the page knows of its session. */
 export class Experiment {
@@ -49,6 +52,8 @@ export class Experiment {
   readonly script = signal<Script | null>(null);
   readonly sound = signal<ArrayBuffer | null>(null);
   readonly omissions = signal<Record<string, string>>({});
+  readonly mapping = signal<Mapping | null>(null);
+  readonly cells = signal<{ cells: Cells } | null>(null); // wrapped anew as more of them come
   readonly stopwatch = signal(false); // whether it shows
   readonly lessonInHand = signal<Draft | null>(null); // until the lab has taken it
   readonly said = signal(""); // to a screen reader
@@ -152,6 +157,10 @@ export class Experiment {
       this.status.value = { ...status, values: { ...status.values, [name]: value } };
     }
     this.send({ type: "set", name, value });
+  }
+
+  showMap(map: MapSpec): void {
+    this.send({ type: "map", shown: true, map });
   }
 
   take(tool: string | null): void {
@@ -318,6 +327,7 @@ export class Experiment {
     const refusal = "The lab had lost this experiment. See that all is there, and try again.";
     if (had) this.#keeping.forEach(({ hear }) => hear({ refusal }));
     this.history = new History();
+    this.cells.value = this.mapping.value = null;
     this.#restoring = true;
     mark({ session: this.connection.session });
     const draft = await readDraft();
@@ -366,6 +376,21 @@ export class Experiment {
     switch (message.type) {
       case "opened":
         return this.#greet(message);
+      case "mapping":
+        return batch(() => {
+          this.mapping.value = message;
+          if (!message.map || !message.size) this.cells.value = null;
+          else if (this.cells.peek()?.cells.serial !== message.serial) {
+            this.cells.value = { cells: new Cells(message.serial, message) };
+          }
+        });
+      case "mapped": {
+        const { cells } = this.cells.peek() ?? {};
+        if (cells?.serial !== message.serial) return;
+        cells.add(message);
+        this.cells.value = { cells };
+        break;
+      }
       case "question":
         this.question.value = message;
         break;

@@ -69,6 +69,12 @@ export type NamePupil = {
   name: string;
 };
 
+export type OpenCell = {
+  type: "cell";
+  serial: number;
+  cell: number;
+};
+
 export type Pick = {
   type: "pick";
   id: number | null;
@@ -89,6 +95,12 @@ export type SetValue = {
   type: "set";
   name: string;
   value: boolean | number | string | Array<number | string> | null;
+};
+
+export type ShowMap = {
+  type: "map";
+  shown: boolean;
+  map: Record<string, unknown> | null;
 };
 
 export type ShowTheory = {
@@ -140,7 +152,7 @@ export type WriteLesson = {
   title: string;
 };
 
-export type Command = Simple | GoToStep | WriteLesson | NamePupil | KeepNotebook | ShowTheory | TakeRow | Fit | SetSpeed | Seek | Wind | SetValue | Pick | Act | Edit | Write | MoveCamera | Hover | Export | UseTool | Choose | Steer;
+export type Command = Simple | ShowMap | OpenCell | GoToStep | WriteLesson | NamePupil | KeepNotebook | ShowTheory | TakeRow | Fit | SetSpeed | Seek | Wind | SetValue | Pick | Act | Edit | Write | MoveCamera | Hover | Export | UseTool | Choose | Steer;
 
 export type Action = {
   name: string;
@@ -215,6 +227,13 @@ export type Control = {
   takes_formulas: boolean;
 };
 
+export type Curve = {
+  label: string;
+  x: Array<number>;
+  y: Array<number>;
+  style: "line" | "dots" | "theory";
+};
+
 export type Document = {
   address: string;
   title: string;
@@ -282,6 +301,48 @@ export type Lesson = {
   steps: Array<Step>;
   pupils_copy: boolean;
   hand_in: string;
+};
+
+export type Map = {
+  x: MapAxis;
+  y: MapAxis;
+  until: number;
+  event: string;
+  color: string;
+  label: string;
+  scale: [number, number] | null;
+  names: Array<string>;
+  orbits: [number, number, number, number] | null;
+};
+
+export type MapAxis = {
+  name: string;
+  low: number;
+  high: number;
+  log: boolean;
+  reads: string;
+};
+
+export type Mapped = {
+  type: "mapped";
+  serial: number;
+  cells: Array<number>;
+  values: Array<number | null>;
+  times: Array<number | null>;
+  dots: Array<number | null>;
+  more: boolean;
+  fault: string;
+};
+
+export type Mapping = {
+  type: "mapping";
+  serial: number;
+  map: Map | null;
+  size: number;
+  settings: Array<Setting>;
+  theory: Array<Curve>;
+  note: string;
+  colors: Array<number>;
 };
 
 export type Notebook = {
@@ -373,6 +434,13 @@ export type Script = {
   file: string;
 };
 
+export type Setting = {
+  name: string;
+  label: string;
+  value: number;
+  usual: Slider;
+};
+
 export type Slider = {
   low: number;
   high: number;
@@ -399,6 +467,7 @@ export type Status = {
   timing: boolean;
   pupil: string;
   personal: boolean;
+  mappable: boolean;
 };
 
 export type Step = {
@@ -455,7 +524,7 @@ export type Unknown = {
   high: number;
 };
 
-export type Message = Kept | Recorded | Fitted | Opened | Status | Notice | Question | Compiling | Script | Omissions | Alive;
+export type Message = Kept | Mapping | Mapped | Recorded | Fitted | Opened | Status | Notice | Question | Compiling | Script | Omissions | Alive;
 
 export type ArrowsLayer = {
   kind: "arrows";
@@ -467,13 +536,6 @@ export type ArrowsLayer = {
 export type BarsLayer = {
   kind: "bars";
   data: Span;
-};
-
-export type Curve = {
-  label: string;
-  x: Array<number>;
-  y: Array<number>;
-  style: "line" | "dots" | "theory";
 };
 
 export type Fact = {
@@ -595,6 +657,7 @@ export type Reading = {
   drift_label: string;
   goal: number | null;
   description: string;
+  on_the_map: Curve | null;
 };
 
 export type RocksLayer = {

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from jostle.core.errors import InputError, SimulationError, warnings_to
 from jostle.core.events import Watch
 from jostle.core.formulas.syntax import parse
-from jostle.core.observables import Measures, Observable
+from jostle.core.observables import Measures, Observable, Typed
 from jostle.core.quantities import Measurement
 from jostle.core.validation import Integers
 
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Columns = Mapping[str, NDArray[Any]]  # The first axis of each is the member.
-ACCURACY = 1e-12
+ACCURACY = 1e-13
 _OF_AN_EVENT = {
     "time": Measurement("Time", "{time}"),
     "happened": Measurement("The event happened"),
@@ -102,15 +102,21 @@ class Task:
     arrays: tuple[str, ...] = ()  # to keep beside the measurements
     direct: Collection[str] = ()  # names that may as well be given to a simulation once it is made
 
+    events: int = 1  # Members that run together go on to so many, and are finished at each.
+
     def formulas(self, sim: AnySimulation) -> tuple[str, dict[str, str]]:
         """The event, and those measurements that are no functions, with bodies by their ids."""
         event = sim.by_id(self.event) if isinstance(self.event, str) else sim.view.event
-        own = {k: sim.by_id(v) if isinstance(v, str) else "" for k, v in (self.measure or {}).items()}
+        own = {
+            k: sim.by_id(v) if isinstance(v, str) else "" for k, v in (self.measure or {}).items()
+        }
         return event, {k: text for k, text in (sim.view.measure | own).items() if text}
 
     def wants(self, sim: AnySimulation) -> set[str]:
         """Which of the quantities of a whole run its measurements use."""
-        names = {name for text in self.formulas(sim)[1].values() for name in parse(text.strip()).names}
+        names = {
+            name for text in self.formulas(sim)[1].values() for name in parse(text.strip()).names
+        }
         return (names & sim.of_a_run.keys()) - sim.parameters.numbers().keys()
 
     def timed(self, sim: AnySimulation) -> bool:
@@ -127,6 +133,13 @@ class Task:
         event = sim.view.event if self.event is None else self.event
         return Watch(event, sim, stored=self.event is None) if event else None
 
+    def require_bodies(self, sim: AnySimulation) -> None:
+        """Refuses too a formula of its view that speaks of a body that isn't there."""
+        event, measure = self.formulas(sim)
+        more = dict.fromkeys(("happened", *sim.of_a_run), math.nan)
+        for text in filter(None, (event, *measure.values())):
+            Typed(text, sim, given=more)
+
     def outcome(
         self, sim: AnySimulation, start: AnySimulation, happened: bool, more: Mapping[str, float]
     ) -> Outcome:
@@ -142,7 +155,9 @@ class Task:
         return Outcome.of(values, sim)
 
 
-def alone(task: Task, point: Mapping[str, Any], brief: bool = False) -> Generator[None, None, Outcome]:
+def alone(
+    task: Task, point: Mapping[str, Any], brief: bool = False
+) -> Generator[None, None, Outcome]:
     """One member, by the ordinary engine. If turns are to be `brief`, it yields within the run."""
     batches = count(1)
     pause = (lambda: next(batches) % 16 == 0) if brief else None
@@ -157,7 +172,8 @@ def alone(task: Task, point: Mapping[str, Any], brief: bool = False) -> Generato
             while not sim.advance_to(task.until, pause=pause):
                 yield
         for name in task.wants(start) if sim.time > start.time else ():
-            for more[name] in sim.of_a_run[name](start, sim.time - start.time):
+            for value in sim.of_a_run[name](start, sim.time - start.time):
+                more[name] = value
                 yield
         return task.outcome(sim, start, bool(watch and watch.happened), more)
     except Exception as error:
@@ -169,7 +185,7 @@ def completed(work: Generator[Any, None, T]) -> T:
         while True:
             next(work)
     except StopIteration as end:
-        return end.value  # type: ignore[no-any-return]
+        return end.value
 
 
 def _made(task: Task, point: Mapping[str, Any]) -> AnySimulation | None:
@@ -179,14 +195,18 @@ def _made(task: Task, point: Mapping[str, Any]) -> AnySimulation | None:
     return None
 
 
-def _starts(task: Task, rest: Mapping[str, Any], own: Columns, members: Integers) -> Iterator[Starts]:
+def _starts(
+    task: Task, rest: Mapping[str, Any], own: Columns, members: Integers
+) -> Iterator[Starts]:
     """Limits are intervals, so all between two points that can be made are sound."""
     if len(members) > 1 and (sim := _made(task, rest)):
-        numbers = {k: v for k, v in own.items() if "." not in k and k not in sim.arrays}
-        ends = ({k: end(v, axis=0).tolist() for k, v in numbers.items()} for end in (np.min, np.max))
+        numbers = {k: own[k] for k in sim.as_arrays(own) if "." not in k and k not in sim.arrays}
+        ends = (
+            {k: end(v, axis=0).tolist() for k, v in numbers.items()} for end in (np.min, np.max)
+        )
         with suppress(InputError):
             if not numbers or all(_made(task, {**rest, **end}) for end in ends):
-                yield Starts(sim, sim.for_members(own, len(members)), members)
+                yield Starts(sim, sim.for_members({**own}, len(members)), members)
                 return
         for half in np.array_split(np.arange(len(members)), 2):
             yield from _starts(task, rest, {k: v[half] for k, v in own.items()}, members[half])
@@ -198,7 +218,12 @@ def _starts(task: Task, rest: Mapping[str, Any], own: Columns, members: Integers
 
 def together(task: Task, columns: Columns, members: Integers, finish: Finish) -> Iterator[float]:
     """Yields how many members' worth is done. Those that it doesn't `finish` must run `alone`."""
-    direct = {k: v for k, v in columns.items() if k in task.direct and v.dtype.kind in "iuf"}
+    direct = {}
+    for name in (name for name in columns if name in task.direct):
+        with suppress(ValueError, TypeError):
+            given = columns[name]
+            given = np.array(given.tolist()) if given.dtype == object else given
+            direct[name] = given.astype(float, casting="same_kind")
     rest = {k: v for k, v in columns.items() if k not in direct}
     groups, batches = defaultdict[str, list[int]](list), defaultdict[Any, list[Starts]](list)
     for k in range(len(members) if rest else 0):

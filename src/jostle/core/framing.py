@@ -1,11 +1,57 @@
 """The view that a simulation carries with it, and saves."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
 
 from jostle.core.lesson import Lesson
+
+_Formula = Annotated[str, Field(max_length=1000)]
+_Word = Annotated[str, Field(max_length=250)]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, extra="forbid", defer_build=True)
+
+
+class Section(_Part):
+    """Poincaré's: a point at these two values, each time that the event happens."""
+
+    event: _Formula
+    x: _Formula
+    y: _Formula
+
+
+class MapAxis(_Part):
+    name: _Word  # of a setting
+    low: float
+    high: float
+    log: bool = False
+    reads: _Formula = ""  # its value in mid-run, by which the section is drawn on the map
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not 1e-13 * max(-self.low, self.high) < self.high - self.low < 1e200:
+            raise ValueError("each axis must run from a lower number to a higher one")
+        if self.log and self.low <= 0:
+            raise ValueError("a logarithmic axis must begin above 0")
+        return self
+
+
+class Map(_Part):
+    """A run for each pair of values of two settings, coloured by a formula of how it ends."""
+
+    x: MapAxis
+    y: MapAxis
+    until: float = Field(gt=0)  # the duration of each
+    event: _Formula = ""
+    color: _Formula = "megno"
+    label: _Word = ""  # of the colour, in place of its formula
+    scale: tuple[float, float] | None = None  # the ends of the colour bar, unless they are found
+    names: tuple[_Word, ...] = Field(default=(), max_length=8)  # for colours of 0, 1, 2 and so on
+    # For the section: so many runs along each axis, from one time of theirs to another.
+    orbits: tuple[PositiveInt, PositiveInt, float, float] | None = None
 
 
 class View(BaseModel):
@@ -34,6 +80,8 @@ class View(BaseModel):
     measure: dict[str, str] = Field(
         default={}, max_length=50
     )  # formulas by name, to chart and record
+    section: Section | None = None
+    map: Map | None = None  # which the lab shows beside the picture
     scales: dict[str, float] = {}  # usual sizes, which hold arrows and colour bars steady
     display: dict[str, Any] = {}
     tool: str | None = None  # the one in hand at the start
@@ -47,7 +95,11 @@ class View(BaseModel):
 
     def rewritten(self, change: Callable[[str], str]) -> Self:
         """With each formula changed. A measurement whose formula comes out empty is dropped."""
-        measure = {name: new for name, text in self.measure.items() if (new := change(text))}
+        measure = {name: now for name, text in self.measure.items() if (now := change(text))}
         lesson = self.lesson and self.lesson.rewritten(lambda text: change(text) or text)
         fields = {"event": change(self.event), "measure": measure, "lesson": lesson}
+        for name, parts in (("section", ("event", "x", "y")), ("map", ("event", "color"))):
+            if own := getattr(self, name):
+                new = {k: change(text) or text for k in parts if (text := getattr(own, k))}
+                fields[name] = own.model_copy(update=new)
         return self.model_copy(update={k: v for k, v in fields.items() if v != getattr(self, k)})

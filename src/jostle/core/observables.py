@@ -137,7 +137,9 @@ class Typed:
         measured, values = sim.measure() if any(self._measured) else {}, []
         for key, is_measured, getter in zip(self._keys, self._measured, self._getters, strict=True):
             try:
-                values.append(measured.get(str(key), math.nan) if is_measured else float(getter(sim)))
+                values.append(
+                    measured.get(str(key), math.nan) if is_measured else float(getter(sim))
+                )
             except InputError as error:
                 raise self._error(key, error) from None
         return values

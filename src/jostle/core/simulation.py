@@ -426,16 +426,16 @@ class Simulation(ABC, Generic[P, S]):
         """Whether many copies of it may be worth giving to `run_together`."""
         return False
 
-    def takes_arrays(self, name: str) -> bool:
-        """Whether `for_members` takes that value."""
-        return False
+    def as_arrays(self, names: Iterable[str]) -> frozenset[str]:
+        """Which of those values, that vary together, `for_members` takes."""
+        return frozenset()
 
     def setup_for_members(self) -> frozenset[str]:
         """The names in its preset's setup that `for_members` takes too."""
         return frozenset()
 
     def for_members(self, values: Columns, count: int) -> Columns:
-        """Checks values that have an axis for so many members, and gives those of their `Starts`."""
+        """Checks values with an axis for so many members, and gives those of their `Starts`."""
         return values
 
     @classmethod

@@ -107,3 +107,6 @@ def require_formulas(sim: AnySimulation, old: View | None = None) -> None:
     if view.event:
         with located("The event"):
             Typed(view.event, sim, as_event=True, stored=view.event == old.event)
+    for name, text in view.section if view.section and view.section != old.section else ():
+        with located(f"The section's {name}"):
+            Typed(text, sim, as_event=name == "event")

@@ -1,6 +1,6 @@
 """Steps many copies of one small system, each in a vector lane and at its own step.
 
-The system is four programs for the interpreter of formulas, and a step is `one_step`'s. They share
+The system is three programs for the interpreter of formulas, and a step is `one_step`'s. They share
 one array, with a column for each lane. Its first rows hold a member, and end with the first three
 parts of the step's room. Steps end just short of each switch or event, and cross it in a tiny one.
 """
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jostle.core.arrays import Floats1D, Floats2D, Integers1D, Integers2D
+from jostle.core.arrays import Floats1D, Floats2D, Integers1D, Integers2D, Integers3D
 from jostle.core.compiled import as_flag, as_index, called_kernel, entry, lean_kernel, vector_kernel
 from jostle.core.formulas.interpreter import run
 from jostle.core.validation import Floats, Integers
@@ -22,10 +22,11 @@ RUNNING, ARRIVED, HAPPENED, LEFT = range(4)  # LEFT is for a method that can do 
 # A member's own rows. It begins with zeros, but for its IDEAL step, and NaN for its last VALUE.
 STATUS, IDEAL, LAST_VALUE, _LAST_SIDE, _LAST, _FLOORED, _BEYOND, _TINY, _TURNS, _MARK = range(10)
 # What `survey` finds. A step is at most 1 / RATE, and the next switch is 1 / SWITCH away. SIDE
-# changes at each switch. REACH is the rate of closing on a surface, and infinite to leave at once.
-# CARE is a factor on the tolerance, DAMPING the rate of any stiff drag, and VALUE the event's.
-RATE, SWITCH, SIDE, REACH, CARE, DAMPING, VALUE = range(10, 17)
-BEGAN, _GOAL, _STEP, _TAKEN, _EXCESS, _PUSHED, _ERROR2, _GAIN2, _PLACE2, SLOTS = range(17, 27)
+# changes at each switch, and EDGE is set exactly on one. REACH is the rate of closing on a surface,
+# and infinite to leave at once. CARE is a factor on the tolerance, DAMPING the rate of any stiff
+# drag, and VALUE the event's.
+RATE, SWITCH, SIDE, EDGE, REACH, CARE, DAMPING, VALUE, BEGAN, _PREVIOUS = range(10, 20)
+_GOAL, _STEP, _TAKEN, _EXCESS, _PUSHED, _ERROR2, _GAIN2, _PLACE2, SLOTS = range(20, 29)
 _MOST_TINY = 60  # steps in a row, which mean that it is sliding along a switch
 _LOOK, _MOST_TURNS = 4096, 1e8  # between looks at its pace, and still to go
 _ULP = 2.3e-16
@@ -35,41 +36,36 @@ class System(NamedTuple):
     """The rows from `live` to the member's end can be taken back. A copy of them comes before."""
 
     settle: Integers2D  # after each step
-    steady: Integers2D  # to the rows from `pulled`
-    moving: Integers2D  # to the part B
+    forces: Integers3D  # for each part of the room that they may go to
     survey: Integers2D
     numbers: Floats1D  # what each row holds at first
     groups: Integers1D  # where each vector whose error is judged begins, and where the last ends
     judged: int  # how many of those are the bodies'
     live: int  # the time's row
     room: int  # Before it is the rounding of each velocity.
-    count: int  # of coordinates
-    pulled: int
+    size: int  # in coordinates
+    moving: bool  # whether they depend on velocity
     perturbed: bool  # whether forces may cancel to rounding
+    timed: bool  # and whether the rounding of the time is noise in them
     is_condition: bool
 
 
 class _Lanes(NamedTuple):
-    system: System
+    forces: Integers
     work: Floats
 
 
-@vector_kernel
-def _pull_members(own: _Lanes, time: float, room: Floats, a: Floats) -> None:
-    s, work = own
-    if len(s.steady):
-        run(s.steady, work, work.shape[1])
-    found, out = work[s.pulled : s.pulled + s.count].reshape(a.size), a.reshape(a.size)
-    for i in range(as_index(a.size)):
-        out[i] = found[i]
-
-
 @called_kernel
-def _push_members(own: _Lanes, time: float, room: Floats) -> None:
-    run(own.system.moving, own.work, own.work.shape[1])
+def _accelerate(own: _Lanes, time: float, room: Floats, part: int) -> None:
+    run(own.forces[part], own.work, own.work.shape[1])
 
 
-_begin, _, _by_nystrom, _by_extrapolation = one_step.stepper(_pull_members, _push_members)
+@lean_kernel
+def _no_more(own: _Lanes, time: float, room: Floats) -> None:
+    pass
+
+
+_begin, _, _by_a_pair, _ = one_step.stepper(_accelerate, _no_more)
 
 
 @lean_kernel
@@ -99,7 +95,7 @@ def _natural_time(room: Floats, k: int, rows: int) -> float:
 @lean_kernel
 def _plan(s: System, own: Floats, room: Floats, k: int, goal: tuple[float, float]) -> float:
     """Judge a member's last step by where it ended, and choose its next."""
-    (until, tolerance), t, kept = goal, own[s.live], s.room + 3 * s.count - s.live
+    (until, tolerance), t, kept = goal, own[s.live], s.room + 3 * s.size - s.live
     if own[_LAST] and own[SIDE] != own[_LAST_SIDE] and not own[_FLOORED]:
         own[_BEYOND], own[_LAST] = t, 0.0
         for i in range(s.live, s.live + kept):
@@ -118,6 +114,9 @@ def _plan(s: System, own: Floats, room: Floats, k: int, goal: tuple[float, float
     # The first is tiny, since it may begin on a switch.
     h = min(ideal, 1 / own[SWITCH], (own[_BEYOND] - t) / 2 if own[_BEYOND] > t else ideal)
     floor = max(min(tolerance, 1e-10) * min(ideal, (t - own[BEGAN]) or ideal), 4 * _ULP * t)
+    if own[EDGE]:  # Rounding may hold it there for a while.
+        h = min(h, 4 * own[_PREVIOUS])
+        floor = max(floor, h if h < 1e-7 * ideal else 0.0)
     own[IDEAL], own[_FLOORED] = ideal, first or h <= floor
     own[_GOAL] = min(t + (floor if own[_FLOORED] else h), until)
     return float(own[_GOAL] - t)
@@ -129,6 +128,7 @@ def _errors(s: System, work: Floats, room: Floats, tolerance: float) -> None:
     h, care, excess, pushed2 = work[_STEP], work[CARE], work[_EXCESS], work[_PUSHED]
     error2, gain2, place2, n = work[_ERROR2], work[_GAIN2], work[_PLACE2], as_index(len(h))
     slight, rounding = (1e-4, 1e-32) if s.perturbed else (1e-8, 0.0)
+    time, noise = work[s.live], 3e-17 * s.timed
     for k in range(n):
         excess[k] = pushed2[k] = 0.0
     for i in range(s.groups[s.judged]):
@@ -147,7 +147,8 @@ def _errors(s: System, work: Floats, room: Floats, tolerance: float) -> None:
                 gain2[k] += dv[k] * dv[k] + (h[k] * a[k]) ** 2 + slight * v[k] * v[k]
         body, least = (1e-31, 1e-30) if group < s.judged else (0.0, 1e-18)
         for k in range(n):
-            allowed = max((tolerance * care[k]) ** 2, least) * gain2[k] + 1e-300
+            share = tolerance * care[k] + noise * time[k] / h[k]
+            allowed = max(share * share, least) * gain2[k] + 1e-300
             allowed += body * pushed2[k] * h[k] * h[k] + rounding * place2[k] / (h[k] * h[k])
             excess[k] += error2[k] / allowed
 
@@ -163,13 +164,14 @@ def _accept(s: System, own: Floats) -> bool:
         own[IDEAL] = max(allowed, ideal) if h < ideal / 2 and excess2 <= 1 else allowed
         if not excess2 <= 1:
             return False
-    own[_LAST], own[_TINY] = h, own[_TINY] + 1 if h < 1e-6 * ideal else 0.0
+    own[_LAST] = own[_PREVIOUS] = h
+    own[_TINY] = own[_TINY] + 1 if h < 1e-6 * ideal else 0.0
     return True
 
 
 @called_kernel
 def _commit(s: System, work: Floats, room: Floats) -> None:
-    kept, taken = s.room + 3 * s.count - s.live, work[_TAKEN]
+    kept, taken = s.room + 3 * s.size - s.live, work[_TAKEN]
     n, size = as_index(len(taken)), kept * len(taken)
     old, now = work[s.live - kept : s.live].reshape(size), work[s.live :][:kept].reshape(size)
     for i in range(as_index(size)):
@@ -177,12 +179,12 @@ def _commit(s: System, work: Floats, room: Floats) -> None:
     time, goal = work[s.live], work[_GOAL]
     for k in range(n):
         time[k] = goal[k] if taken[k] else time[k]
-    for i in range(s.count):
+    for i in range(s.size):
         x, carry, dx = room[X, i], room[CARRY, i], room[DX, i]
         for k in range(n):
             new, rest = two_sum(x[k], dx[k])
             x[k], carry[k] = (new, rest) if taken[k] else (x[k], carry[k])
-        v, carry, dv = room[V, i], work[s.room - s.count + i], room[DV, i]
+        v, carry, dv = room[V, i], work[s.room - s.size + i], room[DV, i]
         for k in range(n):
             new, rest = two_sum(v[k], carry[k] + dv[k])
             v[k], carry[k] = (new, rest) if taken[k] else (v[k], carry[k])
@@ -190,22 +192,19 @@ def _commit(s: System, work: Floats, room: Floats) -> None:
 
 @called_kernel
 def _turn(s: System, work: Floats, goal: tuple[float, float]) -> None:
-    width, lanes, moving = work.shape[1], _Lanes(s, work), len(s.moving) > 0
-    room = work[s.room : s.room + PARTS * s.count].reshape((PARTS, s.count, width))
+    width, lanes = work.shape[1], _Lanes(s.forces, work)
+    room = work[s.room : s.room + PARTS * s.size].reshape((PARTS, s.size, width))
     run(s.settle, work, width)
-    _begin(lanes, 0.0, room, moving)
+    _begin(lanes, 0.0, room, as_flag(False))
     run(s.survey, work, width)
     h = work[_STEP]
     for k in range(width):
         h[k] = _plan(s, work[:, k], room, k, goal) if work[STATUS, k] == RUNNING else 0.0
-    for i in range(s.count):
+    for i in range(s.size):
         out = room[H, i]
         for k in range(as_index(width)):
             out[k] = h[k]
-    if moving:
-        _by_extrapolation(lanes, 0.0, room, as_flag(False))
-    else:
-        _by_nystrom(lanes, 0.0, room)
+    _by_a_pair(lanes, 0.0, room, s.moving)
     _errors(s, work, room, goal[1])
     for k in range(width):
         work[_TAKEN, k] = h[k] > 0 and _accept(s, work[:, k])

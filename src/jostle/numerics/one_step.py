@@ -3,7 +3,8 @@
 Forces of position alone get a Runge–Kutta–Nyström pair of order 12. Forces of velocity get
 Störmer's rule with a second velocity (Hellström and Mikkola 2010), extrapolated to that order
 (Gragg 1965; Bulirsch and Stoer 1966). Drag that is quick against the step gets the linearly
-implicit Euler rule, extrapolated to order 6 (Deuflhard 1985).
+implicit Euler rule, extrapolated to order 6 (Deuflhard 1985). Where all the forces are one sum,
+Verner's pair of order 9 takes those of velocity in half the time.
 """
 
 import inspect
@@ -14,17 +15,24 @@ from typing import Any
 
 import numpy as np
 
-from jostle.core.compiled import as_int, lean_kernel, vector_kernel
+from jostle.core.compiled import (
+    as_index,
+    as_int,
+    called_kernel,
+    lean_kernel,
+    multiply_add,
+    vector_kernel,
+)
 from jostle.core.validation import Floats
-from jostle.numerics import nystrom
+from jostle.numerics import nystrom, verner
 
 _STAGES = 6
-_WARY = 40  # For the same true error, Nyström's estimate is this much above the extrapolation's.
+_WARY = 40  # For the same true error, a pair's estimate is this much above the extrapolation's.
 STIFF = 2.0  # the drag's rate times the step, beyond which the implicit rule is the better
 # The parts of the room for a step, each of the shape (rows, 3). The caller fills the first four.
 # Bodies start at X + CARRY, and move by DX and DV in a step of H. ERROR is what DV would change by
 # at a lower order.
-X, CARRY, V, H, DX, DV, ERROR, OFFSET, A0, G0, DAMPING, A, U, B, _BEND, _GAIN, _G, _W = range(18)
+X, CARRY, V, H, DX, DV, ERROR, OFFSET, U, A0, G0, DAMPING, A, B, _BEND, _GAIN, _G, _W = range(18)
 PARTS = A0 + nystrom.STAGES  # whose accelerations take the place of all after A0
 
 
@@ -39,9 +47,31 @@ def _weights(power: int, least: int) -> Floats:
 
 _BEST = np.array([_weights(2, 1), _weights(1, 1)])
 _DOUBT = _BEST - [_weights(2, 2), _weights(1, 2)]
-# The sums of Nyström's stages: for each stage, and then for DX, DV and ERROR. Zeros come last.
-_NODES, _b = nystrom.NODES, nystrom.WEIGHTS
-_sums = np.vstack([nystrom.MATRIX, _b * (1 - _NODES), _b, (_b - nystrom.LOWER_WEIGHTS) / _WARY])
+
+
+def _lines(
+    places: Floats, speeds: Floats, nodes: Floats, weights: Floats, doubts: Floats
+) -> list[tuple[int, float, Floats]]:
+    """A method's sums over its stages: the part that each goes to, its node, and its factors."""
+    lines = []
+    for stage in range(1, len(nodes)):
+        lines += [(U, 0.0, speeds[stage])] * bool(speeds.any())
+        lines += [(OFFSET, nodes[stage], places[stage])]
+    return [*lines, (DX, 1.0, weights * (1 - nodes)), (DV, 0.0, weights), (ERROR, 0.0, doubts)]
+
+
+_a, _b, _own = verner.MATRIX, verner.WEIGHTS, nystrom.WEIGHTS
+_doubts = (_own - nystrom.LOWER_WEIGHTS) / _WARY, (_b - verner.LOWER_WEIGHTS) / _WARY
+_all = _lines(nystrom.MATRIX, 0 * nystrom.MATRIX, nystrom.NODES, _own, _doubts[0])
+_FIRST = 0, len(_all)  # of each method's lines
+_all += _lines(_a @ _a, _a, _a.sum(axis=1), _b, _doubts[1])
+_PARTS, _NODES = (
+    np.array([line[0] for line in _all], np.int64),
+    np.array([line[1] for line in _all]),
+)
+_sums = np.array([np.resize([*line[2], 0], nystrom.STAGES) for line in _all])
+_sums[abs(_sums) < 1e-13] = 0  # Zeros come last.
+_COUNTS = np.count_nonzero(_sums, axis=1).astype(np.int64)
 _TERMS = np.argsort(_sums == 0, axis=1, kind="stable")[:, :16].astype(np.int64)
 _FACTORS = np.take_along_axis(_sums, _TERMS.astype(int), axis=1)
 _TERMS = A0 + _TERMS * (_FACTORS != 0)
@@ -55,27 +85,42 @@ def growth(excess2: float, stiff: bool) -> float:
     return max(0.85 * max(excess2, 1e-20) ** (-0.5 / (_STAGES if stiff else 10)), 0.1)
 
 
-@vector_kernel
-def _weigh(flat: Floats, line: int, out: Floats) -> None:
-    """Four terms in a pass, since each pass waits on memory."""
-    for k in range(0, _TERMS.shape[1], 4):
-        p, q, r, s = _FACTORS[line, k : k + 4]
-        if p == 0:
-            break
-        a, b = flat[_TERMS[line, k]], flat[_TERMS[line, k + 1]]
-        c, d = flat[_TERMS[line, k + 2]], flat[_TERMS[line, k + 3]]
-        for i in range(np.uint64(0 if k else len(out))):
-            out[i] = p * a[i] + q * b[i] + r * c[i] + s * d[i]
-        for i in range(np.uint64(len(out) if k else 0)):
-            out[i] += p * a[i] + q * b[i] + r * c[i] + s * d[i]
+@lean_kernel
+def _weigh_some(flat: Floats, line: int, count: int) -> None:
+    part, c, factors, terms = _PARTS[line], _NODES[line], _FACTORS[line], _TERMS[line]
+    place = 1.0 if part in (OFFSET, DX) else 0.0
+    kept = 1.0 if part in (OFFSET, DX, U) else 0.0
+    out, start, v, h = flat[part], flat[V if part == U else CARRY], flat[V], flat[H]
+    for i in range(as_index(len(out))):
+        total = factors[0] * flat[as_index(terms[0]), i]
+        for k in range(1, count):
+            total = multiply_add(factors[k], flat[as_index(terms[k]), i], total)
+        total = multiply_add(c, v[i], multiply_add(place, h[i], 1 - place) * total)
+        out[i] = multiply_add(h[i], total, kept * start[i])
+
+
+@called_kernel
+def _weigh(flat: Floats, line: int) -> None:
+    """In one pass, since each waits on memory. With a constant count, the loop vectorises."""
+    if _COUNTS[line] <= 3:
+        _weigh_some(flat, line, as_int(3))
+    elif _COUNTS[line] <= 6:
+        _weigh_some(flat, line, as_int(6))
+    elif _COUNTS[line] <= 9:
+        _weigh_some(flat, line, as_int(9))
+    elif _COUNTS[line] <= 12:
+        _weigh_some(flat, line, as_int(12))
+    else:
+        _weigh_some(flat, line, as_int(16))
 
 
 def stepper(pull: Callable[..., None], push: Callable[..., None]) -> list[Callable[..., None]]:
-    """Kernels to begin a step, to find the drag's rates, and to take it by either method.
+    """Kernels to begin a step, to find the drag's rates, and to take it by either kind of method.
 
-    For bodies at X + OFFSET, `pull(forces, time, room, a)` sets `a` to what depends on position
-    alone. `push(forces, time, room)` sets B to the rest, at the velocity U, if it is `moving`.
-    Numbers after the bodies' may hold their power. If the time matters, all of H is the same.
+    For bodies at X + OFFSET, `pull(forces, time, room, part)` sets that part to what depends on
+    position alone or, for Verner's pair, on U too. `push(forces, time, room)` sets B to the rest,
+    at the velocity U, if it is `moving`. Numbers after the bodies' may hold their power. If the
+    time matters, all of H is the same.
     """
 
     @vector_kernel
@@ -83,7 +128,7 @@ def stepper(pull: Callable[..., None], push: Callable[..., None]) -> list[Callab
         flat = room.reshape((PARTS, room[0].size))
         for i in range(np.uint64(flat.shape[1])):
             flat[OFFSET, i], flat[U, i] = flat[CARRY, i], flat[V, i]
-        pull(forces, time, room, room[A0])
+        pull(forces, time, room, as_int(A0))
         if moving:
             push(forces, time, room)
             for i in range(np.uint64(flat.shape[1])):
@@ -106,21 +151,15 @@ def stepper(pull: Callable[..., None], push: Callable[..., None]) -> list[Callab
                     room[DAMPING, i, axis] = max((before[i, axis] - room[B, i, axis]) / nudge, 0.0)
 
     @vector_kernel
-    def by_nystrom(forces: Any, time: float, room: Floats) -> None:
-        flat = room.reshape((PARTS, room[0].size))
-        carry, v, h, dv, error = flat[CARRY], flat[V], flat[H], flat[DV], flat[ERROR]
-        for stage in range(1, len(_NODES) + 1):
-            last = stage == len(_NODES)
-            c, out = (1.0, flat[DX]) if last else (_NODES[stage], flat[OFFSET])
-            _weigh(flat, stage, out)
-            for i in range(np.uint64(len(v))):
-                out[i] = carry[i] + h[i] * (c * v[i] + h[i] * out[i])
-            if not last:
-                pull(forces, time + c * h[0], room, room[A0 + stage])
-        _weigh(flat, as_int(len(_NODES) + 1), dv)
-        _weigh(flat, as_int(len(_NODES) + 2), error)
-        for i in range(np.uint64(len(v))):
-            dv[i], error[i] = h[i] * dv[i], h[i] * error[i]
+    def by_a_pair(forces: Any, time: float, room: Floats, verners: bool) -> None:
+        flat, stage = room.reshape((PARTS, room[0].size)), as_int(A0)
+        for line in range(_FIRST[int(verners)], len(_PARTS)):
+            _weigh(flat, line)
+            if _PARTS[line] == ERROR:
+                break
+            if _PARTS[line] == OFFSET:
+                stage += 1
+                pull(forces, time + _NODES[line] * flat[H, 0], room, stage)
 
     @vector_kernel
     def by_extrapolation(forces: Any, time: float, room: Floats, stiff: bool) -> None:
@@ -160,7 +199,7 @@ def stepper(pull: Callable[..., None], push: Callable[..., None]) -> list[Callab
                     t = end * h[i]
                     bend[i] += share * h[i] * gain[i]
                     offset[i] = (carry[i] + bend[i]) + t * (v[i] + t / 2 * a0[i])
-                pull(forces, time + end * h[0], room, room[A])
+                pull(forces, time + end * h[0], room, as_int(A))
                 for i in range(explicit):
                     w[i] += share * h[i] * (b[i] + (g[i] + a[i]) / 2 - a0[i])
                     g[i], u[i] = a[i], v[i] + (end * h[i] * a0[i] + w[i])
@@ -189,7 +228,7 @@ def stepper(pull: Callable[..., None], push: Callable[..., None]) -> list[Callab
             dx[i] = (carry[i] + dx[i]) + h[i] * (v[i] + curved * h[i] / 2 * a0[i])
             dv[i] += curved * h[i] * a0[i]
 
-    kernels: list[Any] = [begin, find_damping, by_nystrom, by_extrapolation]
+    kernels: list[Any] = [begin, find_damping, by_a_pair, by_extrapolation]
     for each in kernels:  # Compiled code is linked by name.
         inspect.unwrap(each).__qualname__ = each.__name__ + pull.__name__
     return kernels

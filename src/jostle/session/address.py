@@ -58,11 +58,12 @@ def unsaved(playback: Playback) -> bool:
 
 def apply(playback: Playback, changes: Mapping[str, Any]) -> None:
     others = {
-        *watching.KINDS,
+        *watching.OLDEST,
         *playback.display.declared(),
         *(playback.sim.setup or Parameters()).declared(),
     }
     together = {name: value for name, value in changes.items() if name not in others}
+    together = {k: v for k, v in together.items() if not watching.is_meant(k, v)}
     for name, value in changes.items():
         if together and name in together:  # A formula needs its constants.
             _set_together(playback, together)

@@ -121,7 +121,7 @@ def _joined(old: Command, new: Command) -> Command | None:
         )
     if isinstance(new, protocol.SetValue | protocol.Edit) and type(old) is type(new):
         return new if new.name == getattr(old, "name", "") else None
-    return new if new.type == old.type and new.type in ("seek", "speed", "steer") else None
+    return new if new.type == old.type and new.type in ("seek", "speed", "steer", "cell") else None
 
 
 class Inbox(list[Command]):

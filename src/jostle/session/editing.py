@@ -57,7 +57,7 @@ class Editable(Rewindable):
     ) -> None:
         edited = self._limits.admit(draft.sim)
         taken = {
-            *watching.KINDS,
+            *watching.OLDEST,
             *draft.display.declared(),
             *(edited.setup or Parameters()).declared(),
         }

@@ -28,6 +28,8 @@ class Limits:
     stored: float = math.inf  # bytes of one account
     experiments: float = math.inf  # of one account
     idle: float = math.inf  # seconds
+    map_size: int = 513  # points along each axis, one more than a power of two
+    map_seconds: float = 900  # of work, after which a map is left as fine as it has become
 
     def admit(self, sim: AnySimulation) -> AnySimulation:
         if "position" in sim.arrays and (count := len(cast(Any, sim).position)) > self.particles:
@@ -52,6 +54,8 @@ CLASSROOM = Limits(
     stored=200 * MB,
     experiments=500,
     idle=1800,
+    map_size=257,
+    map_seconds=30,
 )
 
 BROWSER = Limits(

@@ -1,6 +1,7 @@
 """One viewer's experiment: what is open, how it plays, and its settings."""
 
 import itertools
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +17,7 @@ from jostle.session.editing import Editable
 from jostle.session.limits import OWN_MACHINE, Limits
 from jostle.session.past import Timeline
 from jostle.session.rewinding import Made
+from jostle.session.sections import Crossings
 from jostle.session.stopwatch import Stopwatch
 from jostle.session.work import Work
 from jostle.view import knobs
@@ -48,6 +50,7 @@ class Playback(Editable):
     ) -> None:
         self._limits, self.clock, self.timeline = limits, clock, Timeline(limits.past)
         self.forget_undos()
+        self.crossings = Crossings()
         self.serials, self.playing, self.notebook_so_far = itertools.count(1), True, ""
         self._open(sim, Work(document or protocol.Document("")))
 
@@ -158,11 +161,30 @@ class Playback(Editable):
         else:
             self.edit(lambda stage: stage.presenter.write(stage, old, new), what=None)
 
-    def advance_to(self, target: float, *rest: Any, **named: Any) -> bool:
+    def advance_to(
+        self, target: float, seconds: float = math.inf, *rest: Any, **named: Any
+    ) -> bool:
         event = self.errand if isinstance(self.errand, str) else self.view.event
         if event != (self.watch.event if self.watch else ""):
             self.watch = Watch(event, self.sim, stored=True) if event else None
-        return super().advance_to(target, *rest, **named)
+        if self.view.section:
+            deadline = self.clock() + seconds / 2
+            reached = self.crossings.follow(self, target, lambda: self.clock() > deadline)
+            return super().advance_to(reached, seconds, *rest, **named) and reached == target
+        return super().advance_to(target, seconds, *rest, **named)
+
+    @property
+    def mappable(self) -> bool:
+        lesson = self.view.lesson
+        kept_back = self.personal or (lesson and lesson.controls is not None and not self.view.map)
+        return not kept_back and self.presenter.mappable(self.made.start)
+
+    def begin_at(self, start: AnySimulation, by_hand: bool, event: str) -> None:
+        """Make that the start, and play it, as far as any `event`."""
+        with self._undoable():
+            self.revise(start=start, own_start=self.made.own_start or by_hand, owed=frozenset())
+            self._begin(start)
+        self.playing, self.errand = True, event or None
 
     def set_view(self, view: View) -> None:
         with self._undoable():
@@ -189,7 +211,7 @@ class Playback(Editable):
 
     def set(self, name: str, value: Any) -> None:
         origin, lesson = self.sim.origin, self.view.lesson
-        if name in watching.KINDS:
+        if watching.is_meant(name, value):
             self.set_view(watching.changed(self, name, value))
         elif lesson and name in lesson.knobs:
             self.turn(knobs.turned(self.view, name, value), name)

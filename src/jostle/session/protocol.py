@@ -9,11 +9,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, FiniteFloat, TypeAdapter
 
+from jostle.core.framing import Map
 from jostle.core.lesson import Lesson
 from jostle.files.notebooks import Cell, Notebook, Outline
-from jostle.view.charts import Figure, Gauges, Plot, TimeChart
+from jostle.view.charts import Curve, Figure, Gauges, Plot, TimeChart
 from jostle.view.columns import Column
-from jostle.view.controls import Control
+from jostle.view.controls import Control, Setting
 from jostle.view.inspector import Action, Inspector
 from jostle.view.layers import Focus, Legend, PointStyle
 from jostle.view.presets import Notes
@@ -229,8 +230,24 @@ class Fit:
     points: list[tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]]  # x, y, their errors
 
 
+@dataclass(frozen=True)
+class ShowMap:
+    type: Literal["map"]
+    shown: bool
+    map: dict[str, Any] | None = None  # as a `Map`, which may have mistakes; or the lab's choice
+
+
+@dataclass(frozen=True)
+class OpenCell:
+    type: Literal["cell"]
+    serial: int
+    cell: Id
+
+
 Command = (
     Simple
+    | ShowMap
+    | OpenCell
     | GoToStep
     | WriteLesson
     | NamePupil
@@ -319,6 +336,7 @@ class Status:
     timing: bool  # whether the stopwatch is going
     pupil: str
     personal: bool  # whether the start depends on the pupil's name
+    mappable: bool
 
 
 @dataclass(frozen=True)
@@ -396,8 +414,38 @@ class Fitted:
     refusal: str
 
 
+@dataclass(frozen=True)
+class Mapping:
+    """A new `serial` begins an empty map."""
+
+    type: Literal["mapping"]
+    serial: int
+    map: Map | None
+    size: int  # 0 if it no longer suits the scene
+    settings: list[Setting]
+    theory: list[Curve]
+    note: str
+    colors: list[int]  # red, green and blue, along the colour bar
+
+
+@dataclass(frozen=True)
+class Mapped:
+    """More of it. A cell's number is its row times the size, plus its column."""
+
+    type: Literal["mapped"]
+    serial: int
+    cells: list[int]
+    values: list[float | None]
+    times: list[float | None]  # of the event
+    dots: list[float | None]  # of the section: x, then y
+    more: bool
+    fault: str  # of the first run that failed
+
+
 Message = (
     Kept
+    | Mapping
+    | Mapped
     | Recorded
     | Fitted
     | Opened
@@ -529,6 +577,7 @@ class Reading:
     drift_label: str
     goal: int | None  # the lesson's step, if its goal is met
     description: str
+    on_the_map: Curve | None  # the section's points
 
 
 @dataclass(frozen=True)

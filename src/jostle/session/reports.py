@@ -70,7 +70,9 @@ def greeting(playback: Playback, session: str, anew: bool) -> protocol.Opened:
     )
 
 
-def _as_text(value: Any) -> str:
+def _as_text(value: Any, whole: bool) -> str:
+    if value is None and whole:
+        return "null"
     if isinstance(value, dict) or (
         isinstance(value, tuple) and not isinstance(next(iter(value), ()), float | int | str)
     ):
@@ -87,7 +89,10 @@ def status(playback: Playback) -> protocol.Status:
         type="status",
         controls=controls,
         values=shown,
-        changes={name: _as_text(value) for name, value in address.changes(playback).items()},
+        changes={
+            name: _as_text(value, name in watching.KINDS)
+            for name, value in address.changes(playback).items()
+        },
         playing=playback.playing,
         speed=playback.rate,
         engine=" · ".join(filter(None, (sim.engine, sim.integrator))),
@@ -103,6 +108,7 @@ def status(playback: Playback) -> protocol.Status:
         timing=playback.stopwatch.since is not None,
         pupil=playback.view.pupil,
         personal=playback.personal,
+        mappable=playback.mappable,
     )
 
 
@@ -158,6 +164,7 @@ def reading(playback: Playback, with_theory: bool = False) -> protocol.Reading:
     presenter = playback.presenter
     values = sim.measure()
     own_plots = preset.plots(sim) if preset else []
+    section = playback.crossings.plot(playback)
     values |= presenter.probes(sim, values) | (preset.probes(sim) if preset else {})
     for name, text in playback.view.measure.items():
         values[f"own {name}"] = evaluated(text, playback, {})
@@ -170,7 +177,7 @@ def reading(playback: Playback, with_theory: bool = False) -> protocol.Reading:
         values["expected"] = values[now.key] - (now.value - playback.made.baseline.value)
         drift = now.drift_from(playback.made.baseline) if now.tested else None
     withdrawn = _withdraw(playback, values, plots, len(own_plots))
-    figures = presenter.figures(sim)
+    figures, plots, own_plots = presenter.figures(sim), section + plots, section + own_plots
     if not (with_theory or playback.shows_theory):
         withdrawn, figures = {}, [replace(figure, theory=None) for figure in figures]
         for plot in plots:
@@ -193,4 +200,5 @@ def reading(playback: Playback, with_theory: bool = False) -> protocol.Reading:
         drift_label=now.label if now else "",
         goal=playback.lesson_step if _meets_its_goal(playback) else None,
         description=presenter.describe(sim),
+        on_the_map=playback.crossings.on_the_map(playback),
     )

@@ -14,6 +14,7 @@ from jostle.session import address, protocol, reports, transfers
 from jostle.session.commands import PASSIVE, Command, Connect, execute
 from jostle.session.encoding import FrameEncoder
 from jostle.session.limits import MB, OWN_MACHINE, Limits
+from jostle.session.mapping import Mapper
 from jostle.session.playback import Playback
 from jostle.session.transfers import Received
 from jostle.view.downsampling import downsampled
@@ -68,6 +69,7 @@ class Session:
         self._opening, self._limits = opening, limits
         self._clock, self._interrupted = clock, interrupted
         self.playback: Playback | None = None
+        self._mapper = Mapper(limits, clock)
         self._outbox: list[str | bytes] = []
         self._credit = 0
         self._drafted, self._next_draft = -1, 0.0  # the revision last sent, and when another may be
@@ -80,7 +82,7 @@ class Session:
 
     def wait(self) -> float | None:
         """The seconds until there is more to do, or None for until the next command."""
-        playback, due = self.playback, []
+        playback, due = self.playback, [0.0] * self._mapper.busy
         if playback and self._owes_a_draft(playback):
             due.append(self._next_draft - self._clock())
         if playback and self._credit:
@@ -98,6 +100,7 @@ class Session:
             if self.playback:
                 self._handle(self.playback, commands)
                 self._send_a_draft(self.playback)
+                self._tell(*self._mapper.follow(self.playback, "connect" in self._commanded))
         return self._sent()
 
     def _begin(self, commands: Sequence[Command]) -> Sequence[Command]:
@@ -143,14 +146,24 @@ class Session:
     def frame(self) -> tuple[list[str | bytes], bytes | None]:
         """Any messages, and the frame that follows them if one is due."""
         playback, frame = self.playback, None
+        with self._guarded():
+            self._tell(*() if self._commanded else self._mapper.work())
         if playback and self._credit and (playback.playing or self._stale):
-            if self._commanded & {"connect", "reset", "defaults", "play", "received", "run"}:
+            if self._commanded & {
+                "connect",
+                "reset",
+                "defaults",
+                "play",
+                "received",
+                "run",
+                "cell",
+            }:
                 self._last_frame = self._clock()  # Show the state that the command left.
             elif playback.playing and self._clock() >= self._last_frame + _SHORTEST_FRAME:
                 with self._guarded():
                     self._play(playback, briefly=bool(self._commanded))
             elif playback.playing and not self._commanded:
-                return [], None
+                return self._sent(), None
             self._stale, self._commanded, reading = False, set(), None
             with self._guarded():
                 reading = self._reading(playback)
@@ -232,6 +245,10 @@ class Session:
                 self._stale |= self._follows_pointer
             case "play" | "pause" | "seek" | "wind" | "step":
                 playback.playing = command.type == "play"
+        if isinstance(command, protocol.ShowMap):
+            self._mapper.show(playback, command)
+        elif isinstance(command, protocol.OpenCell):
+            self._mapper.open(playback, command)
         with self._interruptible() if command.type == "step" else nullcontext():
             self._tell(*execute(playback, command))
 

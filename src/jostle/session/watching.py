@@ -1,4 +1,4 @@
-"""The event and the measurements that a viewer types in. They are kept in the view."""
+"""The event, measurements, section and map that a viewer types in. They are kept in the view."""
 
 from __future__ import annotations
 
@@ -8,12 +8,13 @@ from typing import Any
 from pydantic_core import from_json
 
 from jostle.core.errors import InputError
-from jostle.core.framing import View
+from jostle.core.framing import Section, View
 from jostle.files import recipes
 from jostle.view.stage import AnyStage
 from jostle.view.typing_in import Blank, Entry, Form
 
-KINDS = ("measure", "event")
+OLDEST = ("measure", "event")  # The others give way to a formula's constant of the same name.
+KINDS = (*OLDEST, "section", "map")
 
 
 def forms(stage: AnyStage) -> list[Form]:
@@ -33,6 +34,16 @@ def forms(stage: AnyStage) -> list[Form]:
             f"The run pauses where it changes sign or comes true. {known}",
             [Blank("formula", "Pause at", event)],
         ),
+        Form(
+            "section",
+            "Poincaré section",
+            f"A chart with a point for each time that it changes sign or comes true. {known}",
+            [
+                Blank("event", "A point at", event),
+                Blank("x", "Across", "t"),
+                Blank("y", "Up", measure),
+            ],
+        ),
     ]
 
 
@@ -40,11 +51,14 @@ def entries(view: View) -> list[Entry]:
     found = [
         Entry("measure", {"name": name, "formula": text}) for name, text in view.measure.items()
     ]
+    found += [Entry("section", dict(view.section))] if view.section else []
     return found + [Entry("event", {"formula": view.event})] * bool(view.event)
 
 
 def written(view: View, kind: str, old: Entry | None, new: Entry | None) -> Any:
     """The view's field of that kind."""
+    if kind == "section":
+        return new and {k: new.values.get(k, "").strip() for k in Section.model_fields}
     if new and not new.values.get("formula", "").strip():
         raise InputError("The formula is empty.")
     if kind == "event":
@@ -57,11 +71,11 @@ def written(view: View, kind: str, old: Entry | None, new: Entry | None) -> Any:
 
 
 def changed(stage: AnyStage, kind: str, value: Any) -> View:
-    """In an address, the measurements are JSON."""
+    """In an address, all but the event are JSON."""
     try:
-        value = from_json(value) if kind == "measure" and isinstance(value, str) else value
+        value = from_json(value) if kind != "event" and isinstance(value, str) else value
     except ValueError:
-        raise InputError("As text, measure must be JSON.") from None
+        raise InputError(f"As text, {kind} must be JSON.") from None
     (trial := stage.sim.copy()).view = View()
     trial.view = recipes.viewed(trial, {kind: value})
     recipes.require_formulas(trial, stage.view)
@@ -69,4 +83,12 @@ def changed(stage: AnyStage, kind: str, value: Any) -> View:
 
 
 def differences(view: View, usual: View) -> Mapping[str, Any]:
-    return {k: getattr(view, k) for k in KINDS if getattr(view, k) != getattr(usual, k)}
+    changed = {k for k in KINDS if getattr(view, k) != getattr(usual, k)}
+    own = view.model_dump(include=changed, exclude_defaults=True) if changed else {}
+    return {k: own.get(k, getattr(view, k)) for k in KINDS if k in changed}
+
+
+def is_meant(name: str, value: Any) -> bool:
+    """Whether a setting is one of the `KINDS`, and no constant."""
+    whole = value is None or isinstance(value, Mapping) or str(value).startswith(("{", "null"))
+    return name in OLDEST or (name in KINDS and whole)

@@ -57,21 +57,16 @@ def _grid(vary: Mapping[str, Iterable[Any]], fixed: Mapping[str, Any]) -> dict[s
     return grid
 
 
-def _column(values: list[Any]) -> Any:
-    """Numbers as an array. Anything else stays as it was given."""
-    with suppress(ValueError):
-        if (array := np.array(values)).dtype.kind in "iuf" and array.tolist() == values:
-            return array
-    return np.fromiter(values, object, len(values))
-
-
 def _first(maker: Maker, point: Mapping[str, Any]) -> AnySimulation | None:
     """A misspelt name, or a table with no units, would fail every point, and not just one."""
     try:
         return maker(point)
     except InputError as error:
         parts = [part for name in (*maker.fixed, *point) for part in (name, *name.rsplit(".", 1))]
-        if isinstance(error, AmbiguousError) or error.unknown_name in (*parts, *maker.source.args[:1]):
+        if isinstance(error, AmbiguousError) or error.unknown_name in (
+            *parts,
+            *maker.source.args[:1],
+        ):
             raise
     except Exception:
         pass
@@ -131,7 +126,7 @@ def journaled(
     if workers is not None and (not isinstance(workers, Integral) or workers < 1):
         raise InputError(f"workers must be a whole number from 1; got {workers!r}.")
     grid, maker = _grid(vary, parameters), Maker(_source(source), parameters)
-    arrays, shape = {k: _column(v) for k, v in grid.items()}, [*map(len, grid.values())]
+    arrays, shape = {k: np.fromiter(v, object) for k, v in grid.items()}, [*map(len, grid.values())]
 
     def columns(points: Integers) -> Columns:
         places = np.unravel_index(points, shape)
@@ -150,7 +145,7 @@ def journaled(
     if sim:
         replace(task, event="" if callable(event) else event).observers(sim)
     if together := together and sim is not None and sim.runs_together:
-        task = replace(task, direct=maker.direct(sim, grid))  # type: ignore[arg-type]
+        task = replace(task, direct=maker.direct(sim, grid))
 
     journal, table = Journal(maker, task, grid), results.Table(count)
     for each in journal.finished():

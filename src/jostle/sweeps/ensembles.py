@@ -65,13 +65,22 @@ def ensemble(
     taken = "accuracy" in sim.parameters.declared()  # by a formula's constant
     accuracy = ACCURACY if taken else checked_accuracy(varied.pop("accuracy", ACCURACY))
     columns, end = _columns(varied), span(until, "until")
-    base = _member(sim, {name: value for name, value in varied.items() if name not in columns})
+    shared = {name: value for name, value in varied.items() if name not in columns}
+    try:
+        base = _member(sim, shared)
+    except InputError:  # It may need a parameter that varies, as relativity needs c.
+        first = {
+            k: v
+            for k, v in point_of(columns, 0).items()
+            if k.isidentifier() and k not in sim.arrays
+        }
+        base = _member(sim, shared | first)
     if end < base.time:
         raise InputError(f"The time is already {base.time:g}; it can't go back to {end:g}.")
     count, kept = len(next(iter(columns.values()))), [k for k in _KEPT if k in base.arrays]
     each = sum(getattr(base, name).size for name in kept) + len(base.measurements)
     require_memory(8 * count * each, f"The results of {count:,} members")
-    direct = {*filter(base.takes_arrays, columns)}
+    direct = base.as_arrays(columns)
     task = Task(partial(_member, base), end, event, measure, accuracy, _KEPT, direct)
     # What would fail every member is refused at once: a name, a shape, or a formula.
     task.observers(base)
@@ -85,7 +94,9 @@ def ensemble(
     table = Table(count)
     sharing = Sharing(task, lambda k: {name: column[k] for name, column in columns.items()}, table)
     sharing.workers = 1 if functions else None  # A function may keep notes, or not be picklable.
-    sharing.run("Running the ensemble", bool(accuracy) and not callable(event) and base.runs_together, False)
+    sharing.run(
+        "Running the ensemble", bool(accuracy) and not callable(event) and base.runs_together, False
+    )
     table.warn_of_failures("members", lambda k: f"member {k}")
 
     for name in (*kept, "time", "happened"):
@@ -95,7 +106,9 @@ def ensemble(
     table.columns["happened"] = table.columns["happened"] == 1
     more = {name: base.arrays[name].dims for name in kept}
     data = xarray.Dataset(table.variables({"member": count}, more), attrs={"until": end})
-    coordinates: dict[str, Any] = {k: (c.dim, c.values) for k, c in base.coordinates.items() if c.dim in data.dims}
+    coordinates: dict[str, Any] = {
+        k: (c.dim, c.values) for k, c in base.coordinates.items() if c.dim in data.dims
+    }
     for name, column in columns.items():
         if column.ndim == 1 and name not in (*data, *data.dims):
             coordinates[name] = "member", column

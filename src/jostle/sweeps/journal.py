@@ -33,7 +33,9 @@ class Journal:
             code = sims.fingerprint()
             with suppress(TypeError):
                 asked = task.until, task.event, task.measure, task.accuracy
-                whole = json.dumps([code, maker.source.args, maker.fixed, grid, asked], default=_spelt)
+                whole = json.dumps(
+                    [code, maker.source.args, maker.fixed, grid, asked], default=_spelt
+                )
                 self._path = (
                     cache_folder()
                     / "sweeps"

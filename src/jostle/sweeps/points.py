@@ -32,19 +32,20 @@ class Maker:
     def __call__(self, point: Mapping[str, Any]) -> AnySimulation:
         values = {**self.fixed, **point}
         sim = self.source({k: v for k, v in values.items() if not _is_a_part(k)})
-        if parts := {k: v for k, v in values.items() if _is_a_part(k)}:
-            (sim := sim.copy()).adjust(parts)
+        for given in (self.fixed, point):
+            if parts := {k: v for k, v in given.items() if _is_a_part(k)}:
+                (sim := sim.copy()).adjust(parts)
         return sim
 
     def direct(self, sim: AnySimulation, grid: Mapping[str, list[Any]]) -> set[str]:
         """As `Task` has them. `sim` is one of the points."""
-        found = {name for name in grid if _is_a_part(name) and sim.takes_arrays(name)}
+        found = {*filter(_is_a_part, sim.as_arrays(grid))}
         if self.source.func is call_with:
             return found
         if not any(map(_is_a_part, [*self.fixed, *grid])):
             found |= sim.setup_for_members() & grid.keys()
         first = {name: values[0] for name, values in grid.items() if not _is_a_part(name)}
-        for name in filter(sim.takes_arrays, first):
+        for name in first.keys() & sim.as_arrays(grid):
             # A file may work its start out from a parameter, as orbits are from G.
             with suppress(InputError), warnings_to(lambda text: None):
                 (changed := self(first)).set(**{name: grid[name][-1]})

@@ -74,7 +74,11 @@ class Table:
         found: dict[str, Any] = {}
         for name, column in self.columns.items():
             label, unit = self._labels.get(name, (name, ""))
-            values = np.where(column == column, column, "").astype(str) if column.dtype == object else column
+            values = (
+                np.where(column == column, column, "").astype(str)
+                if column.dtype == object
+                else column
+            )
             found[f"measured_{name}" if name in sizes else name] = (
                 [*sizes, *more.get(name, ())],
                 values.reshape(*sizes.values(), *column.shape[1:]),
@@ -129,8 +133,12 @@ def plot(data: xarray.Dataset, wanted: list[str], look: Look) -> bytes:
     wanted = wanted or [name for name in measured if len(np.unique(data[name])) > 1] or measured
     axes = [data[dim] for dim in (across, *others)]
     if len(axes) == 2 and all(each.dtype.kind in "iuf" and each.size > 1 for each in axes):
-        means = data[wanted].mean({"seed"} & {*data.dims}, keep_attrs=True).sortby([across, *others])
-        shown = {_title(means[name]): means[name].transpose(across, *others).values for name in wanted}
+        means = (
+            data[wanted].mean({"seed"} & {*data.dims}, keep_attrs=True).sortby([across, *others])
+        )
+        shown = {
+            _title(means[name]): means[name].transpose(across, *others).values for name in wanted
+        }
         return maps(shown, {dim: means[dim].values for dim in (across, *others)}, look)
     panels: dict[str, list[Series]] = {}
     for name in wanted:

@@ -56,7 +56,9 @@ class Sharing:
         chunks = [waiting[k : k + size] for k in range(0, len(waiting), size)]
         if shared:
             keys = range(len(chunks))
-            running = self._elsewhere(points.run_chunk, lambda k: (self.columns(chunks[k]), chunks[k]), keys)
+            running = self._elsewhere(
+                points.run_chunk, lambda k: (self.columns(chunks[k]), chunks[k]), keys
+            )
             with closing(running):
                 for _, found in running:
                     for each in () if isinstance(found, Outcome) else found:
@@ -81,6 +83,8 @@ class Sharing:
             k, count = int(waiting[count]), count + 1
             self._finish(k, points.run_point(self.task, point(k)))
         if count < len(waiting):
-            with closing(self._elsewhere(points.run_point, point, waiting[count:].tolist())) as running:
+            with closing(
+                self._elsewhere(points.run_point, point, waiting[count:].tolist())
+            ) as running:
                 for each in running:
                     self._finish(*each)

@@ -53,6 +53,16 @@ class Control:
     takes_formulas: bool = False  # in place of its numbers
 
 
+@dataclass(frozen=True)
+class Setting:
+    """A number that a map may vary."""
+
+    name: str
+    label: str
+    value: float
+    usual: Slider
+
+
 @cache
 def _schemas(model: type[Parameters]) -> Any:
     return model.model_json_schema()["properties"]

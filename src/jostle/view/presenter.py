@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import singledispatch
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
@@ -13,7 +13,7 @@ from jostle.core.parameters import Parameters
 from jostle.core.simulation import AnySimulation
 from jostle.core.validation import Floats
 from jostle.view.charts import Figure, Gauges, Plot, TimeChart
-from jostle.view.controls import Control, describe
+from jostle.view.controls import Control, Setting, describe
 from jostle.view.inspector import Action, Fact, Inspector
 from jostle.view.layers import Scene, Tracks
 from jostle.view.presets import Notes
@@ -113,6 +113,14 @@ class Presenter(ABC, Generic[Sim]):
     def idle(self, sim: Sim) -> set[str]:
         """The parameters that have no effect on this state, and so upset no preset's theory."""
         return set()
+
+    def mappable(self, sim: Sim) -> bool:
+        """Whether it is small enough to be run for each point of a map."""
+        return False
+
+    def map_settings(self, sim: Sim) -> list[Setting]:
+        """What a map may vary beside its controls, as `Simulation.adjust` takes them."""
+        return []
 
     def present_values(self, sim: Sim) -> dict[str, float]:
         """For the controls of parameters that the run has left behind."""

@@ -10,10 +10,11 @@ from pkgutil import resolve_name
 from typing import Any, SupportsIndex, get_type_hints
 
 from jostle.core.errors import among
+from jostle.core.framing import Map
 from jostle.core.origin import Origin
 from jostle.core.parameters import HIDDEN, START, Parameters
 from jostle.core.simulation import AnySimulation
-from jostle.view.charts import Plot, TimeChart
+from jostle.view.charts import Curve, Plot, TimeChart
 from jostle.view.layers import Layer
 from jostle.view.premises import Premises
 
@@ -73,6 +74,7 @@ class Preset:
     applies: Callable[[Any], bool] = lambda sim: (
         True
     )  # False once all of these would be meaningless
+    map_theory: Callable[[Any, Map], list[Curve]] = lambda sim, shown: []  # on its view's own axes
     # The arrays of many starts at once, from a setup whose numbers may have an axis for the member.
     starts: Callable[[Any], dict[str, Any]] | None = None
     premises: Premises | Mapping[str, Premises] = _OWN_RUN  # for all, or by title and `OVERLAY`

@@ -5,6 +5,7 @@ import type { Experiment } from "../experiment.ts";
 import { addressWith, carried } from "../lessons/carrying.ts";
 import { AnothersReport } from "../lessons/Whose.tsx";
 import { hasWork } from "../lessons/shelf.ts";
+import { MapPane } from "../map/MapPane.tsx";
 import { CARDS, FRAMED, here, href, NOTEBOOK } from "../place.ts";
 import type { Viewport } from "../view/viewport.ts";
 import { FileMenu } from "./Files.tsx";
@@ -47,6 +48,7 @@ export function Lab({ experiment }: { experiment: Experiment }) {
   const togglePanel = () => chosen.value = !panel.value;
   useEffect(() => listenForShortcuts({ experiment, viewport, togglePanel }), []);
   const opened = experiment.opened.value;
+  const mapped = useComputed(() => !!experiment.cells.value).value;
   const capture = useMemo(() => viewport.value && new Capture(viewport.value, experiment), [
     viewport.value,
   ]);
@@ -107,6 +109,7 @@ export function Lab({ experiment }: { experiment: Experiment }) {
           </header>
           <Tools experiment={experiment} />
           <Picture experiment={experiment} viewport={viewport} />
+          {mapped && <MapPane experiment={experiment} />}
           <Poster experiment={experiment} />
           <Notices experiment={experiment} />
           <div class="keys">

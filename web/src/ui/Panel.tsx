@@ -7,6 +7,7 @@ import { LessonPanel } from "../lessons/LessonPanel.tsx";
 import { NotebookPanel, RecordButton } from "../lessons/NotebookPanel.tsx";
 import { ReportButton } from "../lessons/Reporting.tsx";
 import { GuestsWork } from "../lessons/Whose.tsx";
+import { MapSettings } from "../map/MapSettings.tsx";
 import type { Control, Notes, Plot, TimeChart } from "../protocol.ts";
 import { Chart } from "./Chart.tsx";
 import { AnyControl } from "./Controls.tsx";
@@ -273,6 +274,7 @@ export function Panel({ experiment, hidden, picture }: Picturing & { hidden: boo
             </LessonPanel>
           )}
           {lesson && <ToolSettings experiment={experiment} />}
+          <MapSettings experiment={experiment} />
           {!lesson?.controls && <Settings experiment={experiment} picture={picture} />}
           {!lesson?.charts && <Figures experiment={experiment} />}
           {!lesson?.charts && charts}

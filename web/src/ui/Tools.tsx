@@ -30,7 +30,8 @@ function SoundButtons({ experiment }: Props) {
 
 export function Tools({ experiment }: Props) {
   const opened = experiment.opened.value, tool = experiment.tool.value;
-  const { can_undo = false, can_redo = false } = experiment.status.value ?? {};
+  const { can_undo = false, can_redo = false, mappable } = experiment.status.value ?? {};
+  const mapped = !!experiment.mapping.value?.map;
   if (!opened) return null;
   return (
     <div class="tools" role="group" aria-label="Tools">
@@ -53,6 +54,14 @@ export function Tools({ experiment }: Props) {
         pressed={experiment.stopwatch.value}
         onClick={() => experiment.stopwatch.value = !experiment.stopwatch.value}
       />
+      {(mappable || mapped) && (
+        <IconButton
+          icon="map"
+          label="Map"
+          pressed={mapped}
+          onClick={() => experiment.send({ type: "map", shown: !mapped, map: null })}
+        />
+      )}
       {opened.audible && <SoundButtons experiment={experiment} />}
       <div class="undo">
         <IconButton

@@ -135,6 +135,8 @@ class Graph:
                 return self._gathered(a, b)
             case "subtract", [b] if 0 in (a.value, b.value):
                 return -b if a.value == 0 else a
+            case "divide", [b] if b.value == 1:
+                return a
             case "multiply" | "scale", [b]:
                 return self._product(operation, a, b)
             case "divide", [b] if self.forces:

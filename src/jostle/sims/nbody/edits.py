@@ -478,7 +478,7 @@ class Editable(Simulation[NBodyParameters, State]):
 
     def view_with(self, view: View, meaning: references.Meaning) -> View:
         """With each body that it speaks of given another way. A `LookupError` drops a formula."""
-        if not ((lesson := view.lesson) or view.event or view.measure):
+        if not ((lesson := view.lesson) or view.event or view.measure or view.section or view.map):
             return view
         numbers = {*self.parameters.numbers(), *view.measure}
         numbers |= {*lesson.knobs, *lesson.unknowns} if lesson else set()

@@ -48,7 +48,9 @@ def _in_use(sim: Editable, duration: float, size: float) -> Flags:
         return moving
     nudge = _NEARNESS * size * np.random.default_rng(0).normal(size=(2, *free.shape)) * free
     nudged = _placed(sim, _motion(sim) + nudge * [[[1]], [[1 / duration]]]).state
-    a, b = (s.system.forces.accelerations(s.position, s.velocity, s.time) for s in (sim.state, nudged))
+    a, b = (
+        s.system.forces.accelerations(s.position, s.velocity, s.time) for s in (sim.state, nudged)
+    )
     return answers if (answers := (a != b)[:, : sim.dim]).any() else free
 
 

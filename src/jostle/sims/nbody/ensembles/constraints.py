@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from jostle.core.formulas.graph import Node
-from jostle.sims.nbody.forces.symbols import Nodes, Symbols
+from jostle.sims.nbody.forces.symbols import Nodes, Symbols, difference
 
 _SINGULAR = 1e-5  # a pivot, over its diagonal
 
@@ -13,6 +13,9 @@ _SINGULAR = 1e-5  # a pivot, over its diagonal
 class Constraints:
     def __init__(self, s: Symbols, ends: Sequence[Sequence[int]]) -> None:
         self._s, self._ends, self._d = s, ends, [s.apart(i, j) for i, j in ends]
+        self._squares = [
+            (e := s.given["position"][j] - s.given["position"][i]) @ e for i, j in ends
+        ]
         self._lower: list[dict[int, Node]] = []
         self._inverse: list[Node] = []  # of the pivots
         self.singular = s.zero  # where they lie flat, or brace each other
@@ -25,7 +28,8 @@ class Constraints:
                     for q, j in enumerate(other)
                     if i == j
                 ]
-                whole = left = sum(shared, s.zero) * (self._d[k] @ self._d[m]) if shared else s.zero
+                cosine = self._squares[k] if m == k else self._d[k] @ self._d[m] if shared else 0
+                whole = left = sum(shared, s.zero) * cosine
                 if m == k:
                     self._lower.append({n: each * self._inverse[n] for n, each in row.items()})
                 for n in sorted(row.keys() & self._lower[m].keys()):
@@ -54,7 +58,9 @@ class Constraints:
         return vectors, pulls
 
     def _along(self, vectors: Nodes) -> list[Node]:
-        return [d @ (vectors[j] - vectors[i]) for (i, j), d in zip(self._ends, self._d, strict=True)]
+        return [
+            d @ difference(vectors, i, j) for (i, j), d in zip(self._ends, self._d, strict=True)
+        ]
 
     def accelerations(self, a: Nodes) -> Nodes:
         """With the rods' own, whose tensions this notes."""
@@ -67,7 +73,6 @@ class Constraints:
 
     def restored(self) -> tuple[Nodes, Nodes]:
         """The offsets and the velocities that stretch no rod."""
-        s, start = self._s, self._s.given["position"]
-        first = (start[j] - start[i] for i, j in self._ends)
-        stretch = [(d @ d - e @ e) * 0.5 for d, e in zip(self._d, first, strict=True)]
+        s = self._s
+        stretch = [(d @ d - square) * 0.5 for d, square in zip(self._d, self._squares, strict=True)]
         return self._corrected(s.offset, stretch)[0], self._corrected(s.v, self._along(s.v))[0]

@@ -22,8 +22,9 @@ def _cross(a: Nodes, b: Nodes) -> Nodes:
 
 def totals(s: Symbols, dim: int, dissipated: Node) -> dict[str, Node]:
     """As `NBody.measure` has them, before any contact."""
-    kinetic = s.inertia @ (s.v * s.v).sum(axis=1) * 0.5
-    momentum, spin = s.inertia @ s.v, s.inertia @ np.array([*map(_cross, s.x, s.v)])
+    x, v = s.shown
+    kinetic = s.inertia @ (v * v).sum(axis=1) * 0.5
+    momentum, spin = s.inertia @ v, s.inertia @ np.array([*map(_cross, x, v)])
     found = {"kinetic": kinetic, "potential": s.energy, "energy": kinetic + s.energy}
     found |= {"dissipated": dissipated} | {f"momentum_{'xyz'[k]}": momentum[k] for k in range(dim)}
     found |= {f"angular_momentum_{'xyz'[k]}": spin[k] for k in range(2 * (dim == 2), 3)}
@@ -37,7 +38,9 @@ class Reader:
     def __init__(self, sim: Editable, s: Symbols, measured: Mapping[str, Node]) -> None:
         self._sim, self._s, self._measured = sim, s, measured
         self.parameters, self._row = sim.parameters, sim._row
-        self.state = SimpleNamespace(bodies=sim.state.bodies, position=s.x, velocity=s.v)
+        self.state = SimpleNamespace(
+            bodies=sim.state.bodies, position=s.shown[0], velocity=s.shown[1]
+        )
         self.mass, self.charge, self.radius = s.mass, s.charge, s.given["radius"]
         self._doubt = s.zero
 
@@ -51,7 +54,7 @@ class Reader:
             name, arguments = (key, ()) if isinstance(key, str) else key
             if key not in values and name in sim.functions:
                 try:
-                    values[key] = sim.functions[name](self, *arguments)
+                    values[key] = sim.functions[str(name)](self, *arguments)
                 except (KeyError, ValueError):
                     raise UnsuitedError from None
         return formula.build(s.graph, values), self._doubt
@@ -68,7 +71,7 @@ class Reader:
         others = [k for k in range(len(b)) if k != i and b.mass[k]]
         if not others or np.count_nonzero(b.fixed) > 1:
             raise UnsuitedError
-        ranks = np.where(b.fixed, s.graph.of(math.inf), s.mass)
+        ranks = np.where(b.fixed, np.array(s.graph.of(math.inf)), s.mass)
         j = max(others, key=lambda k: (b.fixed[k], b.mass[k]))
         tides = {k: (s.mass[k] + s.mass[i]) * (s.apart(i, k) ** 2).sum() ** -1.5 for k in others}
         self._doubt += apply("less_equal", ranks[j], s.mass[i])

@@ -11,7 +11,7 @@ import numpy as np
 from jostle.core.formulas.calculus import Derivative
 from jostle.core.formulas.graph import Node
 from jostle.core.formulas.time_scales import TURN, time_scales
-from jostle.numerics.member_steps import CARE, DAMPING, RATE, REACH, SIDE, SWITCH
+from jostle.numerics.member_steps import CARE, DAMPING, EDGE, RATE, REACH, SIDE, SWITCH
 from jostle.sims.nbody.contact.colliders import PLANE, SPHERE
 from jostle.sims.nbody.forces.symbols import Nodes, Symbols
 from jostle.sims.nbody.system import System
@@ -31,7 +31,7 @@ def _gaps(s: Symbols, system: System, a: Nodes) -> Iterator[tuple[Node, Node, No
             continue
         kind, size, *rest = colliders.walls[-1 - j].tolist()
         if kind == PLANE:
-            gap, u, push = size + x @ rest[:3], (u @ rest[:3]) * np.ones(1), (push @ rest[:3]) * np.ones(1)
+            gap, u, push = size + x @ rest[:3], u * rest[:3], push * rest[:3]
         elif kind == SPHERE:
             gap = size - (x @ x) ** 0.5
         else:
@@ -41,10 +41,11 @@ def _gaps(s: Symbols, system: System, a: Nodes) -> Iterator[tuple[Node, Node, No
         yield gap - radius[i], u @ u, push @ push, colliders.wall_size
 
 
-def _side(node: Node) -> Node:
-    if node.operation in ("maximum", "minimum"):
-        return node.arguments[0] < node.arguments[1]
-    return node.arguments[0] < 0 if node.operation == "abs" else node
+def _sides(node: Node) -> tuple[Node, Node]:
+    """Which side of it a member is on, and whether it is on the very edge."""
+    a, b = (*node.arguments, node if node.operation == "floor" else node.graph.of(0))[:2]
+    side = a < b if node.operation in ("maximum", "minimum", "abs") else node
+    return side, node.graph.apply("equal", a, b)
 
 
 def survey(
@@ -60,15 +61,21 @@ def survey(
     graph, flat = s.graph, system.parameters.falloff == "1/r"
     most, least = (partial(graph.apply, name) for name in ("maximum", "minimum"))
     rate2, care, reach2, start = s.zero, graph.of(1), s.zero, s.given["position"]
+    orbits = []
     for i, j, first, second in s.pulls:
         d, u, mu = s.apart(i, j), s.v[j] - s.v[i], abs(first) + abs(second)
         r2 = d @ d + s.numbers["softening"] ** 2
         well = mu if flat else mu * r2**-0.5
         rate2 = most(rate2, most(u @ u, well) / r2)
+        orbits.append((i, j, well, well / r2))
         if not flat:  # Deep in a narrow orbit, an error is a share of far more than its energy.
             depth, was = abs(2 - (u @ u) / well), start[j] - start[i]
             care = least(care, 10 * depth)
             doubt += depth + r2**0.5 * (was @ was) ** -0.5 < _ROUNDING / accuracy
+    for i, j, well, own2 in orbits if len(s.x) > 2 else ():
+        # A quick, light pair's errors count against its own speeds, and not those of its flight.
+        flight2 = (a[i] @ a[i] + a[j] @ a[j]) / own2 + 1e-8 * (s.v[i] @ s.v[i] + s.v[j] @ s.v[j])
+        care = least(care, 10 * (well / flight2) ** 0.5 * (rate2 / own2) ** 4)
     for gap, speed2, push2, size in _gaps(s, system, a):
         reach2 = most(reach2, speed2 / (gap * gap))
         rate2 = most(rate2, 9 * most(speed2 / (gap * gap), push2**0.5 / gap))
@@ -77,7 +84,7 @@ def survey(
     pushes = [each for _, vector in s.pushes for each in vector]
     scales = time_scales([s.zero, *pushes, *watched], rate_of)
     scales = [each for each in scales if any(name[0] != "#" for name in each.of.inputs)]
-    switches = dict.fromkeys(each.of for each in scales if each.kind == "switch")
+    sides = [*map(_sides, dict.fromkeys(each.of for each in scales if each.kind == "switch"))]
     smooth = graph.largest(each.rate for each in scales if each.kind != "switch") * (0.25 / TURN)
     slopes = (
         -Derivative({min(v.inputs): 1.0})(push)
@@ -88,7 +95,8 @@ def survey(
     return {
         RATE: most(rate2**0.5, smooth),
         SWITCH: graph.largest(each.rate for each in scales if each.kind == "switch") * (1 / TURN),
-        SIDE: sum((_side(n) * math.log(k) for k, n in enumerate(switches, 101)), s.zero),
+        SIDE: sum((side * math.log(k) for k, (side, _) in enumerate(sides, 101)), s.zero),
+        EDGE: sum((edge for _, edge in sides), s.zero),
         REACH: doubt.where(math.inf, reach2**0.5),
         CARE: care,
         DAMPING: reduce(most, slopes, s.zero),

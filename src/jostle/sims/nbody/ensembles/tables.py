@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,8 @@ from jostle.core.formulas.syntax import parse
 from jostle.core.validation import Floats, Integers
 from jostle.sims.nbody.bodies import LARGEST
 from jostle.sims.nbody.edits import Editable
+from jostle.sims.nbody.ensembles import variations
 from jostle.sims.nbody.parameters import NBodyParameters
-from jostle.sims.nbody.setup import variations
 
 _MOST_BODIES, _MOST_PAIRS, _MOST_RODS, _MOST_CONTACTS = 64, 200, 40, 400
 _SHAPING = {"boundary_size", "dt", "speed_limit"}
@@ -63,7 +63,9 @@ def rows(sim: Editable, values: Mapping[str, Any], count: int) -> Floats:
             own[name] = value
     springs = sim.parameters.springs.among(sim.state.bodies)[1][:, 2:].ravel()
     usual = np.array([sim.time, sim.state.dissipated, *springs, *[0.0] * len(own)])
-    table = np.hstack([*(a.reshape(count, -1) for a in arrays.values()), np.tile(usual, (count, 1))])
+    table = np.hstack(
+        [*(a.reshape(count, -1) for a in arrays.values()), np.tile(usual, (count, 1))]
+    )
     for k, value in enumerate(own.values(), -len(own)):
         table[:, k] = value
     return table
@@ -92,7 +94,7 @@ def _exponents(text: str) -> frozenset[str]:
 
 
 def alike(sim: Editable, table: Floats) -> Iterator[tuple[bytes, Integers, Floats]]:
-    """Groups of the members: a name for each, its rows, and its settled values, with NaN for others.
+    """Groups of the members: a name for each, its rows, and its settled values, or NaN.
 
     A value is settled if it is 0, or a plain exponent. Along an axis, so may all the positions or
     all the velocities be. Which group a member is in depends on that member alone.
@@ -100,8 +102,11 @@ def alike(sim: Editable, table: Floats) -> Iterator[tuple[bytes, Integers, Float
     with np.errstate(invalid="ignore"):
         kinds = np.where(abs(table) <= LARGEST, np.sign(table), _ANY).astype(np.int8)
     own, marks = parts(sim, table), parts(sim, kinds)
-    x, v = own["position"], own["velocity"]
-    for name, level in (("position", (x == x[:, :1]).all(1) * (1 + x.any(1)) - 1), ("velocity", v.any(1))):
+    x, v = cast(Any, (own["position"], own["velocity"]))
+    for name, level in (
+        ("position", (x == x[:, :1]).all(1) * (1 + x.any(1)) - 1),
+        ("velocity", v.any(1)),
+    ):
         marks[name][:] = np.where(marks[name] == _ANY, _ANY, level[:, None])
     marks["time"][:] = marks["dissipated"][:] = 1
     exponents = frozenset[str]().union(*(_exponents(use.text) for use in sim.parameters.formulas()))
@@ -114,7 +119,8 @@ def alike(sim: Editable, table: Floats) -> Iterator[tuple[bytes, Integers, Float
         which = np.unique(keys[:, differ], axis=0, return_inverse=True)[1].ravel()
     order = np.argsort(which, kind="stable")
     for members in np.split(order, np.flatnonzero(np.diff(which[order])) + 1):
-        first = members[0]
+        if (kinds[first := members[0]] == _ANY).any():
+            continue
         settled = np.where(kinds[first] == 0, 0.0, np.nan)
         plain = np.where(twice[first] == _ANY, np.nan, twice[first] / 2)
         parts(sim, settled)["numbers"][places] = plain

@@ -249,8 +249,8 @@ class FormulaPairForce(Term):
             raise UnsuitedError
         tracer = (self.bodies.inertia == 0) & ~self.bodies.fixed
         values = {k: s.given[name] for k, name in _PROPERTIES.items()}
-        values["m"] = np.where(tracer, s.graph.of(_TRACE), s.mass)
-        responses = np.where(tracer, s.graph.of(1 / _TRACE), s.inverse_inertia)
+        values["m"] = np.where(tracer, np.array(s.graph.of(_TRACE)), s.mass)
+        responses = np.where(tracer, np.array(s.graph.of(1 / _TRACE)), s.inverse_inertia)
         for force, on in self._acting.values():
             for i, j in combinations(np.flatnonzero(on).tolist(), 2):
                 d, ends = s.apart(i, j), {"1": i, "2": j}

@@ -165,11 +165,12 @@ class LongRange(Term):
         G, k_e, falls = s.numbers["G"], s.numbers["k_e"], s.gravity_response
         for i, j in self.bodies.pairs_with(self.exerting).tolist():
             charges, d = s.charge[i] * s.charge[j] * k_e, s.apart(i, j)
-            couplings = (
+            couplings = [
                 G * s.mass[other] * falls[own] - charges * s.inverse_inertia[own]
                 for own, other in ((i, j), (j, i))
-            )
-            s.pulls.append((i, j, *couplings))
+            ]
+            if any(each.value != 0 for each in couplings):
+                s.pulls.append((i, j, couplings[0], couplings[1]))
             masses = s.mass[i] * s.weight[j] if self.bodies.mass[i] else s.weight[i] * s.mass[j]
             R2, strength = d @ d + s.numbers["softening"] ** 2, G * masses - charges
             flat = self.sources.falloff.flat

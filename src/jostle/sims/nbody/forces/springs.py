@@ -123,7 +123,9 @@ class Springs(Term):
         return np.asarray(k * (r - length) + damping * (d * u).sum(axis=1) / np.where(r, r, np.inf))
 
     def write(self, s: Symbols) -> None:
-        for (i, j), (k, length, damping) in zip(self.ends.tolist(), s.given["springs"], strict=True):
+        for (i, j), (k, length, damping) in zip(
+            self.ends.tolist(), s.given["springs"], strict=True
+        ):
             d, u = s.apart(i, j), s.v[j] - s.v[i]
             inverse = (d @ d) ** -0.5
             stretch, rate = (d @ d) ** 0.5 - length, (d @ u) * inverse

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from jostle.core.arrays import Floats1D, Floats3D, Integers2D
-from jostle.core.compiled import called_kernel, entry, lean_kernel
+from jostle.core.compiled import as_flag, called_kernel, entry, lean_kernel
 from jostle.core.formulas.time_scales import TURN
 from jostle.core.storage import Keys
 from jostle.core.validation import Floats
@@ -39,7 +39,8 @@ _TIME, _STEP, _DISSIPATED = range(3)
 
 
 @called_kernel
-def _pull_all(forces: Compiled, time: float, room: Floats, a: Floats) -> None:
+def _pull_all(forces: Compiled, time: float, room: Floats, part: int) -> None:
+    a = room[part]
     put(a, -1, (0.0, 0.0, 0.0))
     accelerate(forces, room[X, :-1], room[OFFSET, :-1], a[:-1])
 
@@ -54,7 +55,7 @@ def _push_all(forces: Compiled, time: float, room: Floats) -> None:
     )
 
 
-_begin, _find_damping, _by_nystrom, _by_extrapolation = one_step.stepper(_pull_all, _push_all)
+_begin, _find_damping, _by_a_pair, _by_extrapolation = one_step.stepper(_pull_all, _push_all)
 
 
 @lean_kernel
@@ -123,7 +124,7 @@ def steps(
             if forces.moving:
                 _by_extrapolation(forces, origin + time, room, stiff)
             else:
-                _by_nystrom(forces, origin + time, room)
+                _by_a_pair(forces, origin + time, room, as_flag(False))
             excess2 = _excess2(room, h, _TOLERANCE[int(least > 0 or stiff)], stiff, least == 0)
             wanted = h * min(one_step.growth(excess2, stiff), 8.0)
             if excess2 <= 1:

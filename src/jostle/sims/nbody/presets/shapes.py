@@ -1,6 +1,7 @@
 """Pieces that several presets are built from."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,12 @@ def generator(seed: int, count: int) -> np.random.Generator:
 def intact(count: int, dim: int | None = None) -> Callable[[NBody], bool]:
     """For a theory that speaks of the first `count` bodies, perhaps in so many dimensions."""
     return lambda sim: sim.ids[:count].tolist() == [*range(count)] and dim in (None, sim.dim)
+
+
+def bodies_at(*each: Any) -> Floats:
+    """From a complex number for each body, or an array of them for many starts."""
+    z = np.stack(np.broadcast_arrays(*each), axis=-1) + 0j
+    return np.stack([z.real, z.imag], axis=-1)
 
 
 def theory_lines(lines: Floats, opacity: float = 0.75, color: Floats = colors.GREY) -> Lines:

@@ -77,9 +77,7 @@ def _with_companions(state: State, rows: Integers, found: Integers, moving: bool
     """Each primary, and any companion if the body is well outside the two."""
     b, x, pairs = state.bodies, state.position, np.column_stack([found, 0 * found - 1])
     for j in own if len(own := np.unique(found)) <= _MOST_PRIMARIES else ():
-        peers = np.flatnonzero(
-            (b.mass > COMPANION * b.mass[j]) & (COMPANION * b.mass < b.mass[j])
-        )
+        peers = np.flatnonzero((b.mass > COMPANION * b.mass[j]) & (COMPANION * b.mass < b.mass[j]))
         if not len(peers := np.setdiff1d(peers, [j] if moving else [j, *rows])):
             continue
         k = peers[np.argmin(np.linalg.norm(x[peers] - x[j], axis=1))]

@@ -1,6 +1,6 @@
 """How a scene of bodies is shown and handled."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -29,7 +29,7 @@ from jostle.sims.nbody.view.display import TOOLS, NBodyDisplay
 from jostle.sims.nbody.view.scene import shown_radius
 from jostle.sims.nbody.view.selection import rows_of, select
 from jostle.view.charts import TimeChart, Trace
-from jostle.view.controls import Control, Part
+from jostle.view.controls import Control, Part, Setting
 from jostle.view.inspector import Action, Fact, Inspector
 from jostle.view.layers import Scene, Tracks
 from jostle.view.presenter import Presenter
@@ -38,6 +38,7 @@ from jostle.view.tools import Gesture
 from jostle.view.typing_in import Entry, Form
 
 _TILT_IN_3D = 55.0
+_MOST_MAPPED = 64
 _MOST_DESCRIBED = 5
 
 
@@ -116,6 +117,12 @@ class NBodyPresenter(Presenter[NBody]):
 
     def write(self, stage: Stage[NBody], old: Entry | None, new: Entry | None) -> None:
         typed_forces.write(stage.sim, old, new)
+
+    def mappable(self, sim: NBody) -> bool:
+        return len(sim.mass) <= _MOST_MAPPED and not sim.fixed.all()
+
+    def map_settings(self, sim: NBody) -> list[Setting]:
+        return starts.settings(sim)
 
     def describe(self, sim: NBody) -> str:
         count, said = len(sim.mass), []

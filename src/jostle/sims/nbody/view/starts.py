@@ -1,15 +1,20 @@
 """What a viewer's edits make of a start."""
 
+from contextlib import suppress
+
 import numpy as np
 
-from jostle.core.errors import unknown, warn
+from jostle.core.errors import InputError, warn
+from jostle.core.parameters import Slider
 from jostle.sims.nbody.model import NBody
 from jostle.sims.nbody.typed import LINK_COLUMNS
 from jostle.sims.nbody.view.following import followed
 from jostle.view import walls
+from jostle.view.controls import Setting
 from jostle.view.stage import Stage
 
 _SUMMED = ("mass", "inertia", "charge", "nuclear_charge", "radius")  # by a merger
+_MOST_OFFERED = 12
 _MOTION = ("position", "velocity")
 PROPERTIES = (*_SUMMED, "name", "color", "color_charge", "drawn_radius")
 
@@ -68,3 +73,38 @@ def carry_over(stage: Stage[NBody], own: NBody, built: NBody) -> None:
     fresh.set(**links, inner_walls=walls.carried(own.parameters, built.parameters, before))
     for row in rows[np.isin(added, followed(own.state.bodies, stage.display.follow))]:
         stage.display = stage.display.changed({"follow": fresh.ids[row]})
+
+
+def settings(sim: NBody) -> list[Setting]:
+    """The first few bodies' own values, and their elements."""
+    found, b = [], sim.state.bodies
+    size, speed = (
+        float(np.ptp(sim.position, axis=0).max() or 1),
+        float(abs(sim.velocity).max() or 1),
+    )
+    for row in range(min(len(b), _MOST_OFFERED)):
+        name = str(b.name[row])
+        key = name if name in b.row_by_name and name and not name.isdecimal() else str(b.ids[row])
+        own = {
+            k: (v, Slider(v / 10, v * 10, "log"))
+            for k in _SUMMED
+            if (v := getattr(sim, k)[row]) > 0
+        }
+        own.pop("inertia", None)
+        for k, x, v in zip("xyz", sim.position[row], sim.velocity[row], strict=False):
+            own[k] = x, Slider(x - size / 2, x + size / 2)
+            own |= {} if b.fixed[row] else {f"v{k}": (v, Slider(v - speed / 2, v + speed / 2))}
+        with suppress(InputError):
+            elements = sim.elements(row)
+            if (a := elements["semi_major_axis"]) > 0 and elements["eccentricity"] < 0.999:
+                ranges = {"semi_major_axis": (a / 2, 1.5 * a), "eccentricity": (0, 0.9)}
+                ranges |= {"inclination": (0, 180)} if sim.dim == 3 else {}
+                ranges |= dict.fromkeys(("periapsis_argument", "true_anomaly"), (0, 360))
+                own |= {k: (elements[k], Slider(*ends)) for k, ends in ranges.items()}
+        found += [
+            Setting(
+                f"{key}.{k}", f"{name or f'Body {key}'}: {k.replace('_', ' ')}", float(v), usual
+            )
+            for k, (v, usual) in own.items()
+        ]
+    return found

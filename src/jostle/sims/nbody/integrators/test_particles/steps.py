@@ -167,10 +167,10 @@ def _set_moving(by: Attractors, others: Any, time: float, room: Floats) -> None:
 
 
 @called_kernel
-def _pull(own: _Surroundings, time: float, room: Floats, a: Floats) -> None:
-    _set_steady(own.by, own.others, time, room, a)
+def _pull(own: _Surroundings, time: float, room: Floats, part: int) -> None:
+    _set_steady(own.by, own.others, time, room, room[part])
     if len(own.by.strength):
-        _attract(own.by, time, room[OFFSET], own.wide, a)
+        _attract(own.by, time, room[OFFSET], own.wide, room[part])
 
 
 @called_kernel
@@ -178,7 +178,7 @@ def _push(own: _Surroundings, time: float, room: Floats) -> None:
     _set_moving(own.by, own.others, time, room)
 
 
-_begin, _find_damping, _by_nystrom, _by_extrapolation = one_step.stepper(_pull, _push)
+_begin, _find_damping, _by_a_pair, _by_extrapolation = one_step.stepper(_pull, _push)
 
 
 @vector_kernel
@@ -411,7 +411,7 @@ def _step(
     if moving:
         _moving_step(around.others, around, time, room, stiff)
     else:
-        _by_nystrom(around, time, room)
+        _by_a_pair(around, time, room, as_flag(False))
     for place, i in enumerate(chosen):
         allowed = max(tolerance * planned[3, place], 1e-15, _rounding(around.by, strides[place]))
         allowed = max(allowed, _STIFF_TOLERANCE * stiff)

@@ -37,7 +37,7 @@ def _whole(name: str, value: Any, shape: tuple[int, ...]) -> Floats:
     raise InputError(f"Each member's {name} has shape {given.shape[1:]}; it must be {shape}.")
 
 
-def _on_new_orbits(sim: Any, row: int, new: dict[str, Floats], arrays: Any, numbers: Any) -> None:
+def _on_new_orbits(sim: Any, row: int, new: dict[str, Floats], arrays: Any) -> None:
     """The elements that aren't given stay as the scene has them."""
     from jostle.sims.nbody.sky import elements  # It has kernels.
 
@@ -49,14 +49,13 @@ def _on_new_orbits(sim: Any, row: int, new: dict[str, Floats], arrays: Any, numb
     own = {k.replace("inertia", "own_inertia"): arrays[k].ravel() for k in PROPERTIES}
     bodies = Bodies(**sim.state.bodies.subset(np.tile(np.arange(n), count)).arrays() | own)
     x, v = (in_3d(arrays[k].reshape(count * n, -1)) for k in ARRAYS[:2])
-    p = SimpleNamespace(**{k: numbers.get(k, getattr(sim.parameters, k)) for k in ("G", "k_e")})
-    state: Any = SimpleNamespace(
-        bodies=bodies, position=x, velocity=v, system=SimpleNamespace(parameters=p)
-    )
+    state: Any = SimpleNamespace(bodies=bodies, position=x, velocity=v, system=sim.state.system)
     first = n * np.arange(count)
     centres = orbits.Centres.of(state, first[:, None] + conic.members[conic.members >= 0])
     if not ((mu := centres.mu(state, bodies, first + row)) > 0).all():
-        raise InputError(f"Nothing attracts body {sim.state.bodies.label(row)}, so it has no orbit.")
+        raise InputError(
+            f"Nothing attracts body {sim.state.bodies.label(row)}, so it has no orbit."
+        )
     for name, motion in zip(ARRAYS, elements.motion_of(given, mu, sim.dim), strict=False):
         arrays[name][:, row] = motion + getattr(centres, name)[:, : sim.dim]
 
@@ -88,5 +87,5 @@ def varied(sim: Any, values: Mapping[str, Any], count: int) -> dict[str, Floats]
         for name in (k for k in own if k.rpartition(".")[2] in places):
             if _row(sim, name.rpartition(".")[0]) == row:
                 raise InputError(f"An orbit's elements set {name}, so that can't be given too.")
-        _on_new_orbits(sim, row, new_orbits[row], arrays, values)
+        _on_new_orbits(sim, row, new_orbits[row], arrays)
     return arrays
