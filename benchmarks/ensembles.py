@@ -6,7 +6,9 @@ error. Neither heyoka's compiling nor the pool's start counts.
 """
 
 import copy
+import json
 import os
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
@@ -18,6 +20,8 @@ import rebound
 
 import jostle
 from benchmarks.timing import Ratio, race
+from jostle.session.commands import Connect
+from jostle.session.session import Opening, Session
 
 CORES, CHECKED = len(os.sched_getaffinity(0)), 48
 Run = Callable[[], Any]
@@ -165,7 +169,21 @@ def _encounters() -> Iterator[object]:
         yield from _compared(ours, theirs, np.asarray, truth, 10)
 
 
+def _first_maps() -> Iterator[object]:
+    yield "From opening a preset to the first 81 points of its map"
+    for name in ("flips", "two-planets", "free-fall", "henon-heiles", "driven-pendulum"):
+        began, count = time.perf_counter(), 0
+        session = Session(Opening(partial(jostle.preset, f"nbody/{name}")), time.perf_counter)
+        commands = [Connect()]
+        while count < 81:
+            told = [*session.handle(commands), *session.frame()[0]]
+            count += sum(len(json.loads(text).get("cells", ())) for text in told)
+            commands = []
+        yield f"  {name}: {time.perf_counter() - began:.2f} s"
+
+
 def rows() -> Iterator[object]:
+    yield from _first_maps()
     yield from _encounters()
     yield from _planets(0)
     yield from _planets(3)

@@ -6,6 +6,7 @@ import sys
 from contextlib import ExitStack, contextmanager
 from itertools import product
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -125,6 +126,32 @@ def test_the_command_writes_a_table_netcdf_and_a_plot(tmp_path):
     assert Image.open(tmp_path / "out.png").size == (1280, 720)
 
 
+def test_two_numbers_are_plotted_as_a_map(tmp_path):
+    jostle.NBody([[0, 0]], name="ball").save(tmp_path / "ball.csv")
+    grid = "--vary ball.vx=0..1:9 --vary ball.vy=0..0.5:5 --until 1 --measure kinetic".split()
+    done = command("sweep", "ball.csv", *grid, "-o", "out.nc", "--plot", "out.png", cwd=tmp_path)
+    assert (done.returncode, done.stderr) == (0, "")
+    with xarray.open_dataset(tmp_path / "out.nc") as data:
+        assert_close(data.kinetic, (data["ball.vx"] ** 2 + data["ball.vy"] ** 2) / 2, rtol=1e-14)
+    image = Image.open(tmp_path / "out.png").convert("L")
+    slow, middling, quick = map(image.getpixel, [(130, 620), (1050, 620), (1050, 80)])
+    assert slow < middling < quick
+
+
+def test_an_interrupted_sweep_keeps_its_chunks(monkeypatch, tmp_path):
+    monkeypatch.setenv("JOSTLE_CACHE", str(tmp_path))
+    sim, vary = jostle.NBody([[0, 0]], boundary="box"), {"0.vx": np.linspace(1, 10.1, 40)}
+    usual = points.run_point
+    monkeypatch.setattr(points, "run_point", Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        jostle.sweep(sim, vary, 1, measure={"x": "x"})
+    monkeypatch.setattr(jostle.NBody, "run_together", Mock(return_value=[]))
+    monkeypatch.setattr(points, "run_point", alone := Mock(wraps=usual))
+    data = jostle.sweep(sim, vary, 1, measure={"x": "x"})
+    assert_close(data.x, 10 - abs(10 - vary["0.vx"]), rtol=1e-12)
+    assert alone.call_count < 10
+
+
 STOPPED_AFTER_A_POINT = """
 import signal
 from jostle.cli import app
@@ -189,4 +216,7 @@ def test_a_cluster_with_no_shared_disk_survives_the_loss_of_a_worker(tmp_path, m
         monkeypatch.setattr("jostle.sweeps.Journal.add", kill_midway)
         data = jostle.sweep("scene.toml", vary, until=1, scheduler=address)
         assert workers[0].poll() is not None
+        grid = {"upper": np.linspace(10, 170, 30), "lower": np.linspace(0, 90, 30)}
+        there = jostle.sweep("nbody/flips", grid, 2, address)
+    assert there.identical(jostle.sweep("nbody/flips", grid, 2))
     assert_as_if_in_turn(data, lambda **point: jostle.load("scene.toml", **point), vary, 1)

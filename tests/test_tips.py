@@ -24,7 +24,9 @@ NO_CLAIM = """Widen the closest|Drag to look|Zoom out to find|Follow the Earth|L
 |Pause, drag|Set the damping to 0.001|Click through the modes|Strike it in the middle|Draw a loop
 |Tune to 0.178|Raise the right end|Paint|Find the depth|With the material tool|Steer|Press F
 |Add sideways drift|Make it shallow|Choose Wisdom|Weaken B0|Lift three|Use only eight|Start at 3°
-|Give Jupiter its real|Raise the random motion|Colour by species""".replace("\n", "").split("|")
+|Give Jupiter its real|Raise the random motion|Colour by species
+|Click a dark point|Zoom in on the edge|Add a little drag|Click within a|Click an island
+|Click in a calm window""".replace("\n", "").split("|")
 
 
 def tip(name, *beginnings):
@@ -510,3 +512,41 @@ def test_the_sky_clears_with_the_total_area(play):
 def test_a_deep_field_closes_the_dark_up(play):
     assert len((sim := play(depth=10)).state.start) == approx(100_000, rel=0.02)
     assert 1 - shown(sim)["covered"] < 0.5 * (1 - shown(play())["covered"])
+
+
+@tip("nbody/two-planets", "Make the planets ten times")
+def test_heavier_planets_are_chaotic_farther_apart(play):
+    vary = {"share": [1e-4, 1e-3], "axis": np.linspace(1.2, 1.5, 30)}
+    asked = {"event": "distance(1, 2) < 0.02", "measure": {"wild": "happened or megno > 3"}}
+    light, heavy = jostle.sweep(
+        "nbody/two-planets", vary, 1257, eccentricity=0.05, **asked
+    ).wild.mean("axis")
+    assert heavy > 2 * light
+
+
+@tip("nbody/free-fall", "Zoom in where all three")
+def test_an_equilateral_start_all_but_collides_at_once(play):
+    sim = play(across=1e-4, up=0.75**0.5 + 2e-4)
+    assert sim.advance(1, "distance(0, 1) + distance(0, 2) + distance(1, 2) < 0.03")
+    assert sim.time == approx(np.pi / 24**0.5, rel=1e-3, abs=0)
+
+
+@tip("nbody/henon-heiles", "Lower the energy")
+def test_chaos_comes_with_the_energy(play):
+    vary = {"energy": [1 / 12, 0.166], "height": np.linspace(-0.2, 0.3, 6), "climb": [0, 0.1, 0.2]}
+    chaos = jostle.sweep("nbody/henon-heiles", vary, 1000, measure={"wild": "megno > 4"}).wild
+    low, high = chaos.mean(["height", "climb"])
+    assert low < 0.06 < 0.7 < high
+
+
+@tip("nbody/driven-pendulum", "Zoom in on the first forks")
+def test_the_forks_come_ever_sooner(play):
+    F, push = np.arange(1.06, 1.083, 1e-4), 3 * np.pi
+    ends = jostle.ensemble(play(30 * push, F=1.07), 530 * push, F=F, accuracy=1e-8)
+    motion, forks = {"position": ends.position.values, "velocity": ends.velocity.values}, []
+    for count in (1, 2, 4):
+        later = jostle.ensemble(play(), count * push, F=F, **motion)
+        forks.append(
+            F[(abs(later.position - ends.position).max(["body", "axis"]) > 1e-3).values.argmax()]
+        )
+    assert 4 <= (forks[1] - forks[0]) / (forks[2] - forks[1]) <= 5, forks

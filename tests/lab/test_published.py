@@ -30,6 +30,7 @@ from lab.pages import (
     wait_for_draft,
 )
 from lab.test_class_work import DROP, answer, assert_has_work, work
+from lab.test_maps_in_the_browser import THROWS, filling, map_table
 from playwright.sync_api import expect
 from skies import cluster, with_moon
 from support import assert_close, wait_until
@@ -263,6 +264,12 @@ def test_a_lesson_is_done_there(site, open_page):
     press(page, "Fit a power law")
     page.reload()
     expect(page.locator(".fit")).to_contain_text("n = −2 and k = 0.00898")
+
+
+def test_a_map_fills_in_there(site, open_page):
+    drop(page := moving(open_page(f"{site}#nbody/pythagorean")), "throws.toml", THROWS)
+    _, (vy, g, time, _) = map_table(filling(page))
+    assert_close(time, -2 * vy / g, rtol=1e-9)
 
 
 def link_to(content):

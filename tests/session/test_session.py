@@ -28,7 +28,7 @@ class Page:
         self.now += after
         answers = self.session.handle(commands)
         more, frame = self.session.frame()
-        self.messages = [json.loads(text) for text in answers + more]
+        self.messages = [json.loads(text) for text in answers + more if isinstance(text, str)]
         self.frame = frame and json.loads(frame[4 : 4 + int.from_bytes(frame[:4], "little")])
         return self.frame
 

@@ -20,7 +20,7 @@ from jostle.session.playback import Playback
 
 _COARSEST = 8  # intervals along each axis
 _CHUNK, _MADE_ONE_BY_ONE = 2048, 128
-_MOST_ORBITS, _MOST_CROSSINGS, _MOST_DOTS = 1000, 3000, 100_000
+_MOST_ORBITS, _MOST_CROSSINGS, _MOST_DOTS = 2000, 3000, 120_000
 
 
 def along(axis: MapAxis, shares: Floats) -> Floats:

@@ -22,7 +22,7 @@ from jostle.view.stage import NO_THEORY, Clock
 
 _TURN, _BETWEEN_NEWS = 0.015, 0.12  # seconds
 _MOST_IN_A_TURN, _MOST_IN_A_MESSAGE = 100, 20_000
-_SECONDS_OF_PLAY = 20  # that a first map's runs last
+_SECONDS_OF_PLAY = 2, 20  # that a first map's runs last: longer for an event, or for chaos
 
 
 def settings(playback: Playback) -> list[Setting]:
@@ -60,8 +60,9 @@ def _suggested(playback: Playback) -> Map:
         )
         for each in (chosen[:2] if len(chosen) > 1 else last or offered[-2:])
     )
-    event, until = playback.view.event, float(f"{_SECONDS_OF_PLAY * playback.view.speed:.2g}")
-    return Map(x=x, y=y, until=until, event=event, color="time" if event else "megno")
+    event, color = playback.view.event, playback.presenter.map_color(playback.restarted())
+    until = float(f"{_SECONDS_OF_PLAY[bool(event) or color == 'megno'] * playback.view.speed:.2g}")
+    return Map(x=x, y=y, until=until, event=event, color="time" if event else color)
 
 
 def _alike(one: MapRuns, other: MapRuns) -> bool:
@@ -164,7 +165,12 @@ class Mapper:
             note = str(error)
         old = self._runs
         if not (runs and old and old.question == runs.question and _alike(old, runs)):
-            self._runs, self._work, self._spent, anew = runs, runs.work() if runs else None, 0.0, True
+            self._runs, self._work, self._spent, anew = (
+                runs,
+                runs.work() if runs else None,
+                0.0,
+                True,
+            )
         if anew:
             self._serial, self._cells, self._dots, self._count = self._serial + 1, 0, 0, 0
         curves, withdrawn = self._theory(playback, shown) if shown else ([], "")

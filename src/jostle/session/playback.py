@@ -177,7 +177,7 @@ class Playback(Editable):
     def mappable(self) -> bool:
         lesson = self.view.lesson
         kept_back = self.personal or (lesson and lesson.controls is not None and not self.view.map)
-        return not kept_back and self.presenter.mappable(self.made.start)
+        return not kept_back and bool(self.presenter.map_color(self.made.start))
 
     def begin_at(self, start: AnySimulation, by_hand: bool, event: str) -> None:
         """Make that the start, and play it, as far as any `event`."""

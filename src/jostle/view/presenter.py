@@ -114,9 +114,9 @@ class Presenter(ABC, Generic[Sim]):
         """The parameters that have no effect on this state, and so upset no preset's theory."""
         return set()
 
-    def mappable(self, sim: Sim) -> bool:
-        """Whether it is small enough to be run for each point of a map."""
-        return False
+    def map_color(self, sim: Sim) -> str:
+        """The formula that its first map shows, if it is small enough to have one."""
+        return ""
 
     def map_settings(self, sim: Sim) -> list[Setting]:
         """What a map may vary beside its controls, as `Simulation.adjust` takes them."""

@@ -94,7 +94,7 @@ export function MapSettings({ experiment }: { experiment: Experiment }) {
         {row("event", "Stop at", "an event, if any")}
         {row("color", "Colour")}
         <p class="quiet">{experiment.cells.value ? HELP : note}</p>
-        <button type="submit" hidden={!Object.keys(typed.value).length}>Draw</button>
+        {Object.keys(typed.value).length > 0 && <button type="submit">Draw</button>}
       </form>
     </details>
   );

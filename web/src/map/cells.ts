@@ -77,7 +77,7 @@ export class Cells {
     const every = 2 * Math.floor(this.count / 8000) + 1;
     const some = of.filter((value, k) => k % every === 0 && isFinite(value)).sort();
     const [low = 0, high = 1] = given ??
-      [0.005, 0.995].map((s) => some[Math.round(s * (some.length - 1))]);
+      [0.02, 0.995].map((s) => some[Math.round(s * (some.length - 1))]);
     const log = low > 0 && high > 12 * low || !!given && low > 0 && high > 5 * low;
     return { name: "", reads: "", low, high: high > low ? high : low + (Math.abs(low) || 1), log };
   }

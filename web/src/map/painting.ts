@@ -96,7 +96,7 @@ export function draw(
     pen.drawImage(image, left, top, right - left, bottom - top);
   }
   if (dots.length) { // The colours are then only their background.
-    pen.fillStyle = `rgb(${BLANK} / 0.35)`.replaceAll(",", " ");
+    pen.fillStyle = `rgb(${BLANK} / 0.25)`.replaceAll(",", " ");
     pen.fill();
   }
   const dot = Math.max(0.8 / Math.sqrt(pen.getTransform().a), 0.45);
@@ -110,7 +110,7 @@ export function draw(
   );
   [pen.strokeStyle, pen.shadowColor, pen.shadowBlur] = [INK, "#000000", 3];
   const near = (pixels: number) => Math.min(Math.max(pixels, -3e4), 3e4); // or dashes take for ever
-  for (const { label, style, x: xs, y: ys } of mapping.theory) {
+  for (const { style, x: xs, y: ys } of mapping.theory) {
     pen.setLineDash(style === "theory" ? [6, 4] : [1, 4]);
     pen.lineWidth = style === "theory" ? 1.4 : 1;
     pen.beginPath();
@@ -120,7 +120,14 @@ export function draw(
       }
     });
     pen.stroke();
-    if (style === "line") write(label, x(xs[0]) + 3, box.top + 10, "left", INK);
+  }
+  let free = Infinity;
+  for (const { label, x: [value] } of mapping.theory.filter(({ style }) => style === "line")) {
+    const half = pen.measureText(label).width / 2 + 3;
+    if (x(value) + half > free) continue;
+    pen.fillStyle = `rgb(${BLANK})`;
+    pen.fillRect(free = x(value) - half, box.top + 2, 2 * half, 15);
+    write(label, x(value), box.top + 10, "center", INK);
   }
   pen.setLineDash([]);
   pen.lineWidth = 1.6;

@@ -65,7 +65,7 @@ def flips(setup: FlipSetup) -> NBody:
         g=(0, -9.81),
     )
     sim.rod([0, 1], [1, 2])
-    x, y = (MapAxis(name=name, low=-180, high=180) for name in ("upper", "lower"))
+    x, y = (MapAxis(name=name, low=-179.9, high=179.9) for name in ("upper", "lower"))
     upright = "max(y(1), y(2, 1)) > 0.99999999"
     sim.view = View(
         center=(0, 0, 0),
@@ -158,7 +158,7 @@ def two_planets(setup: PlanetsSetup) -> NBody:
         event='distance("inner", "outer") < 0.02',
         color="where(happened, 12, min(megno, 12))",
         label="MEGNO, or 12 if they meet",
-        scale=(1.6, 12),
+        scale=(1.6, 20),
     )
     featured = ("axis", "eccentricity", "share", "trails")
     sim.view = View(center=(0, 0, 0), radius=2.1, speed=8, trail=9, featured=featured, map=shown)
@@ -211,7 +211,5 @@ def free_fall(setup: FallSetup) -> NBody:
         names=names,
     )
     featured = ("across", "up", "softening", "trails")
-    sim.view = View(
-        center=(0, 0, 0), radius=1.5, speed=0.5, trail=1.5, featured=featured, map=shown
-    )
+    sim.view = View(center=(0, 0, 0), radius=2, speed=0.5, trail=1.5, featured=featured, map=shown)
     return sim

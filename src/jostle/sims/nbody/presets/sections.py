@@ -90,8 +90,8 @@ def henon_heiles(setup: StarSetup) -> NBody:
         y=MapAxis(name="climb", low=-0.6, high=0.6, reads="vy"),
         until=400,
         label="MEGNO",
-        scale=(0.5, 16),
-        orbits=(15, 7, 0, 4000),
+        scale=(0.8, 80),
+        orbits=(15, 10, 0, 4000),
     )
     sim.view = View(
         center=(0, 0.15, 0),
@@ -137,7 +137,7 @@ def driven_pendulum(setup: DrivenSetup) -> NBody:
     for weak drag, says that the drive must outdo the drag before any chaos can begin.
     $ \ddot\theta+b\,\dot\theta+\sin\theta=F\cos\omega t
     $ F>\frac{4b}{\pi}\cosh\frac{\pi\omega}2
-    - Zoom in on the first forks. Each gap is about 4.67 times as short as the last.
+    - Zoom in on the first forks. Each gap between them is four or five times as short.
     - Click in a calm window within the chaos. After how many pushes does it repeat?
     """
     sim = NBody(
@@ -155,12 +155,12 @@ def driven_pendulum(setup: DrivenSetup) -> NBody:
     spin = "x*vy - y*vx"
     shown = Map(
         x=MapAxis(name="F", low=1.0, high=1.5, reads="F"),
-        y=MapAxis(name="spin", low=-0.9, high=2.3, reads=spin),
+        y=MapAxis(name="spin", low=-0.6, high=2.7, reads=spin),
         until=300,
         color="2*megno/t",
         label="Lyapunov exponent",
         scale=(-0.25, 0.45),
-        orbits=(500, 2, 700, 1250),
+        orbits=(600, 3, 700, 1250),
     )
     sim.view = View(
         center=(0, 0, 0),

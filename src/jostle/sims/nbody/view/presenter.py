@@ -118,8 +118,11 @@ class NBodyPresenter(Presenter[NBody]):
     def write(self, stage: Stage[NBody], old: Entry | None, new: Entry | None) -> None:
         typed_forces.write(stage.sim, old, new)
 
-    def mappable(self, sim: NBody) -> bool:
-        return len(sim.mass) <= _MOST_MAPPED and not sim.fixed.all()
+    def map_color(self, sim: NBody) -> str:
+        if len(sim.mass) > _MOST_MAPPED or sim.fixed.all():
+            return ""
+        smooth = sim.runs_together and not sim.state.system.colliders.active
+        return "megno" if smooth else f"speed({sim.ids[~sim.fixed][-1]})"
 
     def map_settings(self, sim: NBody) -> list[Setting]:
         return starts.settings(sim)
