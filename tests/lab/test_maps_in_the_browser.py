@@ -46,6 +46,10 @@ def test_a_map_is_clicked_zoomed_changed_and_downloaded(lab, open_page):
     page.locator(".map canvas").focus()
     page.keyboard.press("Enter")  # The middle is thrown at 3, and falls at 5.
     expect(page.locator(".speech")).to_contain_text("Time 1.2 ")
+    for _ in range(32):
+        page.keyboard.press("ArrowRight")
+    page.keyboard.press("Enter")
+    expect(page.locator(".speech")).to_contain_text("Time 2 ")
     press(page, "Zoom in on the map")
     expect(box(page, "Across, from")).to_have_value("2")
     enter(page, "Colour", "hieght")

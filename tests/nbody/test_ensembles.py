@@ -378,3 +378,40 @@ def test_a_sweep_builds_each_point_where_it_must():
     data = jostle.sweep(make, vary, 2, measure={"x": "x(1)"}, accuracy=1e-14)
     rate = data.stiffness**0.5
     assert_close(data.x, 1 + data.speed * np.sin(2 * rate) / rate, rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "method", [{"dt": 0.02}, {"integrator": "rk4", "dt": 0.03}, {"integrator": "leapfrog"}]
+)
+def test_keplers_orbit_is_regular_by_any_method(method):
+    sim = NBody([[0, 0]], **method)
+    sim.add_orbit(0, 1, 0.3, mass=1e-6)
+    assert_close(sim.megno(60 * np.pi), 2, atol=0.25)
+
+
+def test_free_flight_is_regular():
+    assert_close(NBody([[0, 0]], [[1, 0]], g=(0, -1)).megno(10), 2, atol=0.25)
+
+
+@pytest.mark.parametrize("count", [2, 40])
+def test_one_element_for_all_holds_under_each_mass_and_numbers_are_indices(count):
+    sim = NBody([[0, 0], [50, 0]], name=["star", "gone"])
+    sim.add_orbit(0, 1)
+    sim.remove("gone")
+    masses, given = (
+        np.linspace(1, 4, count),
+        {"1.eccentricity": 0.2, "measure": {"e": "eccentricity(1)"}},
+    )
+    assert_close(jostle.ensemble(sim, 1, **given, **{"star.mass": masses}).e, 0.2, rtol=1e-10)
+    assert_close(jostle.sweep(sim, {"star.mass": masses}, 1, workers=1, **given).e, 0.2, rtol=1e-10)
+
+
+def test_members_are_handed_in_while_others_still_run():
+    sim, told = typed([1, 0], force=("-k*x", 0), k=1), []
+    task = ensembles.Task(lambda point: sim, 1e4, direct={"k"})
+    work = ensembles.together(
+        task, {"k": np.array([1, 1e6])}, np.arange(2), lambda *each: told.append(each)
+    )
+    while not told:
+        next(work)
+    assert told[0][0].tolist() == [0]

@@ -75,7 +75,7 @@ def test_it_fills_in_from_coarse_to_fine_with_each_runs_time(page):
 def test_a_click_opens_that_very_run_and_leaves_the_map(page):
     vy, g, time = page.filled()
     serial = page.mapping["serial"]
-    page.turn(command("cell", serial=serial, cell=3 * 17 + 5))
+    page.turn(command("cell", map=serial, cell=3 * 17 + 5))
     while page.playback.playing:
         page.turn(command("ready"), after=0.2)
     assert_close(page.playback.sim.time, time[3, 5], rtol=1e-10)
@@ -144,7 +144,7 @@ def test_it_travels_in_the_address_and_in_files(tmp_path):
     page = MapPage("nbody/flips", 9)
     zoomed = page.mapping["map"] | {"x": {"name": "upper", "low": 100, "high": 101}}
     page.turn(command("map", shown=True, map=zoomed))
-    page.turn(command("cell", serial=page.mapping["serial"], cell=4))
+    page.turn(command("cell", map=page.mapping["serial"], cell=4))
     changes = next(each for each in page.messages if each["type"] == "status")["changes"]
     again = MapPage("nbody/flips", 9, changes).playback
     assert (again.view.map, again.sim.setup.upper) == (page.playback.view.map, 100.5)

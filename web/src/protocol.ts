@@ -71,7 +71,7 @@ export type NamePupil = {
 
 export type OpenCell = {
   type: "cell";
-  serial: number;
+  map: number;
   cell: number;
 };
 

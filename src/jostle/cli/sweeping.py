@@ -28,6 +28,10 @@ def _values(text: str) -> list[Any]:
         return [float(f"{each:.15g}") for each in evenly]
     if ends := re.fullmatch(r"(\d{1,15})\.\.(\d{1,15})", text):
         return list(range(int(ends[1]), int(ends[2]) + 1)[: MOST_POINTS + 1])
+    if re.search(r"\d\.\.[-+.\d]", text):
+        raise InputError(
+            f"{text} is no range. Write 0..7 for whole numbers, or 0.5..1.5:11 for 11."
+        )
     words = [word.strip() for word in text.split(";" if ";" in text else ",") if word.strip()]
     for kind in (int, float):
         with suppress(ValueError):

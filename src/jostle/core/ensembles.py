@@ -224,6 +224,8 @@ def together(task: Task, columns: Columns, members: Integers, finish: Finish) ->
             given = columns[name]
             given = np.array(given.tolist()) if given.dtype == object else given
             direct[name] = given.astype(float, casting="same_kind")
+    if any("." in name for name in columns.keys() - direct):  # A body's values act together.
+        direct = {}
     rest = {k: v for k, v in columns.items() if k not in direct}
     groups, batches = defaultdict[str, list[int]](list), defaultdict[Any, list[Starts]](list)
     for k in range(len(members) if rest else 0):

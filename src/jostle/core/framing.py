@@ -32,8 +32,10 @@ class MapAxis(_Part):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if not 1e-13 * max(-self.low, self.high) < self.high - self.low < 1e200:
-            raise ValueError("each axis must run from a lower number to a higher one")
+        if not 1e-13 * (size := max(-self.low, self.high)) < self.high - self.low:
+            raise ValueError("it must run from a lower number to a higher one, within 13 digits")
+        if size > 1e100:
+            raise ValueError("it must stay within 1e100")
         if self.log and self.low <= 0:
             raise ValueError("a logarithmic axis must begin above 0")
         return self

@@ -127,7 +127,7 @@ def _errors(s: System, work: Floats, room: Floats, tolerance: float) -> None:
     """The square of each lane's error over that allowed, as for test particles."""
     h, care, excess, pushed2 = work[_STEP], work[CARE], work[_EXCESS], work[_PUSHED]
     error2, gain2, place2, n = work[_ERROR2], work[_GAIN2], work[_PLACE2], as_index(len(h))
-    slight, rounding = (1e-4, 1e-32) if s.perturbed else (1e-8, 0.0)
+    slight, rounding = (1e-4, 1e-34) if s.perturbed else (1e-8, 0.0)
     time, noise = work[s.live], 3e-17 * s.timed
     for k in range(n):
         excess[k] = pushed2[k] = 0.0

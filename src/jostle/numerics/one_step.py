@@ -9,7 +9,7 @@ Verner's pair of order 9 takes those of velocity in half the time.
 
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import Any
 
@@ -49,32 +49,47 @@ _BEST = np.array([_weights(2, 1), _weights(1, 1)])
 _DOUBT = _BEST - [_weights(2, 2), _weights(1, 2)]
 
 
-def _lines(
-    places: Floats, speeds: Floats, nodes: Floats, weights: Floats, doubts: Floats
-) -> list[tuple[int, float, Floats]]:
-    """A method's sums over its stages: the part that each goes to, its node, and its factors."""
-    lines = []
-    for stage in range(1, len(nodes)):
-        lines += [(U, 0.0, speeds[stage])] * bool(speeds.any())
-        lines += [(OFFSET, nodes[stage], places[stage])]
-    return [*lines, (DX, 1.0, weights * (1 - nodes)), (DV, 0.0, weights), (ERROR, 0.0, doubts)]
+def _passes(
+    places: Floats, speeds: Floats | None, nodes: Floats, weights: Floats, lower: Floats
+) -> Iterator[tuple[int, int, float, Floats]]:
+    """Each makes two sums of the same parts, since loading them is the cost. The first is a place.
+
+    It gives the parts that they go to, the node, and each one's factor for every part. With no
+    `speeds` to find, U holds the next stage's sum so far.
+    """
+
+    def by_part(*rows: Floats) -> Floats:
+        return np.pad(rows, ((0, 0), (A0, PARTS - A0 - len(weights))))
+
+    for s in range(1, len(nodes)):
+        if speeds is not None:
+            yield OFFSET, U, nodes[s], by_part(places[s], speeds[s])
+        elif s % 2:
+            yield (
+                OFFSET,
+                U,
+                nodes[s],
+                by_part(places[s], places[s + 1] * (np.arange(len(nodes)) < s)),
+            )
+        else:
+            factors = np.zeros((2, PARTS))
+            factors[0, U], factors[0, A0 + s - 1] = 1, places[s, s - 1]
+            yield OFFSET, ERROR, nodes[s], factors
+    yield DX, ERROR, 0.0, by_part(0 * weights, (weights - lower) / _WARY)
+    yield DX, DV, 1.0, by_part(weights * (1 - nodes), weights)
 
 
-_a, _b, _own = verner.MATRIX, verner.WEIGHTS, nystrom.WEIGHTS
-_doubts = (_own - nystrom.LOWER_WEIGHTS) / _WARY, (_b - verner.LOWER_WEIGHTS) / _WARY
-_all = _lines(nystrom.MATRIX, 0 * nystrom.MATRIX, nystrom.NODES, _own, _doubts[0])
-_FIRST = 0, len(_all)  # of each method's lines
-_all += _lines(_a @ _a, _a, _a.sum(axis=1), _b, _doubts[1])
-_PARTS, _NODES = (
-    np.array([line[0] for line in _all], np.int64),
-    np.array([line[1] for line in _all]),
-)
-_sums = np.array([np.resize([*line[2], 0], nystrom.STAGES) for line in _all])
-_sums[abs(_sums) < 1e-13] = 0  # Zeros come last.
-_COUNTS = np.count_nonzero(_sums, axis=1).astype(np.int64)
-_TERMS = np.argsort(_sums == 0, axis=1, kind="stable")[:, :16].astype(np.int64)
-_FACTORS = np.take_along_axis(_sums, _TERMS.astype(int), axis=1)
-_TERMS = A0 + _TERMS * (_FACTORS != 0)
+_a = verner.MATRIX
+_all = [*_passes(nystrom.MATRIX, None, nystrom.NODES, nystrom.WEIGHTS, nystrom.LOWER_WEIGHTS)]
+_VERNERS = len(_all)  # first pass
+_all += _passes(_a @ _a, _a, _a.sum(axis=1), verner.WEIGHTS, verner.LOWER_WEIGHTS)
+_PARTS, _NODES = np.array([each[:2] for each in _all], np.int64), np.array([e[2] for e in _all])
+_sums = np.array([each[3] for each in _all])
+_used: Any = (abs(_sums) > 1e-13).any(axis=1)
+_COUNTS = np.count_nonzero(_used, axis=1).astype(np.int64)
+_TERMS = np.argsort(~_used, axis=1, kind="stable")[:, : _COUNTS.max()]
+_FACTORS = np.take_along_axis(_sums * _used[:, None], _TERMS[:, None], axis=2)
+_TERMS = np.where(_FACTORS.any(axis=1), _TERMS, A0).astype(np.int64)
 
 
 @lean_kernel
@@ -87,31 +102,39 @@ def growth(excess2: float, stiff: bool) -> float:
 
 @lean_kernel
 def _weigh_some(flat: Floats, line: int, count: int) -> None:
-    part, c, factors, terms = _PARTS[line], _NODES[line], _FACTORS[line], _TERMS[line]
-    place = 1.0 if part in (OFFSET, DX) else 0.0
-    kept = 1.0 if part in (OFFSET, DX, U) else 0.0
-    out, start, v, h = flat[part], flat[V if part == U else CARRY], flat[V], flat[H]
-    for i in range(as_index(len(out))):
-        total = factors[0] * flat[as_index(terms[0]), i]
+    c, terms, first, second = _NODES[line], _TERMS[line], _FACTORS[line, 0], _FACTORS[line, 1]
+    place, other = flat[_PARTS[line, 0]], flat[_PARTS[line, 1]]
+    in_u = _PARTS[line, 1] == U
+    raw, kept = 1.0 * (in_u and line < _VERNERS), 1.0 * (in_u and line >= _VERNERS)
+    carry, v, h = flat[CARRY], flat[V], flat[H]
+    for i in range(as_index(len(place))):
+        a = flat[as_index(terms[0]), i]
+        p, q = first[0] * a, second[0] * a
         for k in range(1, count):
-            total = multiply_add(factors[k], flat[as_index(terms[k]), i], total)
-        total = multiply_add(c, v[i], multiply_add(place, h[i], 1 - place) * total)
-        out[i] = multiply_add(h[i], total, kept * start[i])
+            a = flat[as_index(terms[k]), i]
+            p, q = multiply_add(first[k], a, p), multiply_add(second[k], a, q)
+        p = multiply_add(h[i], multiply_add(h[i], p, c * v[i]), carry[i])
+        place[i], other[i] = p, multiply_add(multiply_add(1 - raw, h[i], raw), q, kept * v[i])
 
 
 @called_kernel
 def _weigh(flat: Floats, line: int) -> None:
-    """In one pass, since each waits on memory. With a constant count, the loop vectorises."""
-    if _COUNTS[line] <= 3:
-        _weigh_some(flat, line, as_int(3))
-    elif _COUNTS[line] <= 6:
+    """With a constant count, the loop vectorises."""
+    count = _COUNTS[line]
+    if count <= 2:
+        _weigh_some(flat, line, as_int(2))
+    elif count <= 4:
+        _weigh_some(flat, line, as_int(4))
+    elif count <= 6:
         _weigh_some(flat, line, as_int(6))
-    elif _COUNTS[line] <= 9:
-        _weigh_some(flat, line, as_int(9))
-    elif _COUNTS[line] <= 12:
+    elif count <= 8:
+        _weigh_some(flat, line, as_int(8))
+    elif count <= 10:
+        _weigh_some(flat, line, as_int(10))
+    elif count <= 12:
         _weigh_some(flat, line, as_int(12))
     else:
-        _weigh_some(flat, line, as_int(16))
+        _weigh_some(flat, line, as_int(_TERMS.shape[1]))
 
 
 def stepper(pull: Callable[..., None], push: Callable[..., None]) -> list[Callable[..., None]]:
@@ -153,11 +176,11 @@ def stepper(pull: Callable[..., None], push: Callable[..., None]) -> list[Callab
     @vector_kernel
     def by_a_pair(forces: Any, time: float, room: Floats, verners: bool) -> None:
         flat, stage = room.reshape((PARTS, room[0].size)), as_int(A0)
-        for line in range(_FIRST[int(verners)], len(_PARTS)):
+        for line in range(_VERNERS * verners, len(_PARTS)):
             _weigh(flat, line)
-            if _PARTS[line] == ERROR:
+            if _PARTS[line, 1] == DV:
                 break
-            if _PARTS[line] == OFFSET:
+            if _PARTS[line, 0] == OFFSET:
                 stage += 1
                 pull(forces, time + _NODES[line] * flat[H, 0], room, stage)
 

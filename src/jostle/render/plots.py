@@ -60,6 +60,19 @@ def _png(figure: Figure) -> bytes:
     return content.getvalue()
 
 
+def _is_log(values: Floats) -> bool:
+    """Whether their ratios are more even than their differences."""
+    if values[0] <= 0 or len(values) < 3:
+        return False
+    steps, ratios = np.diff(values), np.diff(np.log(values))
+    return bool(2 * ratios.std() / ratios.mean() < steps.std() / steps.mean() > 1e-6)
+
+
+def _edges(middles: Floats) -> Floats:
+    wider = np.pad(middles, 1, "reflect", reflect_type="odd")
+    return (wider[1:] + wider[:-1]) / 2
+
+
 def maps(panels: Mapping[str, Floats], axes: Mapping[str, Floats], look: Look) -> bytes:
     """Each of the `panels` over two rising `axes`. The colours leave out the rarest extremes."""
     (figure, places, letters), theme = _panels(panels, look), look.colors
@@ -67,8 +80,9 @@ def maps(panels: Mapping[str, Floats], axes: Mapping[str, Floats], look: Look) -
         known = values[np.isfinite(values)]
         ends = np.percentile(known, [1, 99], method="nearest") if known.size else (0, 1)
         low, high = (known.min(), known.max()) if ends[0] == ends[1] else ends
+        edges = [np.exp(_edges(np.log(a))) if _is_log(a) else _edges(a) for a in axes.values()]
         shown = place.pcolormesh(
-            *axes.values(), values.T, cmap=ListedColormap(GLOWING), vmin=low, vmax=high
+            *edges, values.T, cmap=ListedColormap(GLOWING), vmin=low, vmax=high
         )
         bar = figure.colorbar(shown, ax=place)
         bar.ax.tick_params(colors=theme.quiet, labelsize=9, length=0)
@@ -78,7 +92,7 @@ def maps(panels: Mapping[str, Floats], axes: Mapping[str, Floats], look: Look) -
         place.set_title(title, color=theme.text, fontsize=10, loc="left")
         for axis, (name, own) in zip((place.xaxis, place.yaxis), axes.items(), strict=True):
             axis.set_label_text(_literal(name), color=theme.quiet)
-            if own[0] > 0 and np.ptp(np.diff(np.log(own))) < 1e-3 < np.ptp(np.diff(own) / own[0]):
+            if _is_log(own):
                 place.set(**{f"{axis.axis_name}scale": "log"})  # type: ignore[attr-defined]
     return _png(figure)
 

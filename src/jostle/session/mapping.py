@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from pydantic import ValidationError
 
 from jostle.core.ensembles import point_of
-from jostle.core.errors import InputError, unknown
+from jostle.core.errors import InputError, reason_of, unknown
 from jostle.core.framing import Map, MapAxis
 from jostle.core.parameters import Slider
-from jostle.session import protocol, starts, watching
+from jostle.session import protocol, starts
 from jostle.session.limits import Limits
 from jostle.session.map_runs import MapRuns
 from jostle.session.playback import Playback
@@ -22,6 +23,7 @@ from jostle.view.stage import NO_THEORY, Clock
 
 _TURN, _BETWEEN_NEWS = 0.015, 0.12  # seconds
 _MOST_IN_A_TURN, _MOST_IN_A_MESSAGE = 100, 20_000
+_IN_THE_FORM = {"x": "Across", "y": "Up", "until": "Run for"}
 _SECONDS_OF_PLAY = 2, 20  # that a first map's runs last: longer for an event, or for chaos
 
 
@@ -125,7 +127,12 @@ class Mapper:
             given = command.map or dict(
                 self._closed or playback.made.original.view.map or _suggested(playback)
             )
-        view = watching.changed(playback, "map", given)
+        try:
+            view = playback.view.model_copy(update={"map": given and Map.model_validate(given)})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            where = _IN_THE_FORM.get(str(problem["loc"][0]), "The map")
+            raise InputError(f"{where}: {reason_of(problem)}.") from None
         try:
             if view.map:
                 self._new_runs(playback, view.map)
@@ -136,7 +143,7 @@ class Mapper:
         playback.set_view(view)
 
     def open(self, playback: Playback, command: protocol.OpenCell) -> None:
-        if (runs := self._runs) and command.serial == self._serial and command.cell < runs.size**2:
+        if (runs := self._runs) and command.map == self._serial and command.cell < runs.size**2:
             point = point_of(runs.columns(np.array([command.cell])), 0)
             by_hand = any("." in name for name in point)
             playback.begin_at(runs.start(point), by_hand, runs.shown.event)

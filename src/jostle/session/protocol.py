@@ -240,7 +240,7 @@ class ShowMap:
 @dataclass(frozen=True)
 class OpenCell:
     type: Literal["cell"]
-    serial: int
+    map: int  # its serial. A socket numbers each command under that word.
     cell: Id
 
 

@@ -16,12 +16,13 @@ import numpy as np
 from jostle import files
 from jostle.core.ensembles import Columns, Task, checked_accuracy, point_of
 from jostle.core.errors import AmbiguousError, InputError, warnings_to
+from jostle.core.formulas.constants import number
 from jostle.core.observables import Observable
 from jostle.core.simulation import AnySimulation, Simulation
 from jostle.core.validation import Integers, span
 from jostle.sweeps import results
 from jostle.sweeps.journal import Journal
-from jostle.sweeps.points import Maker, call_with
+from jostle.sweeps.points import Maker, call_with, is_a_part
 from jostle.sweeps.sharing import Sharing
 
 if TYPE_CHECKING:
@@ -125,7 +126,10 @@ def journaled(
     scheduler, workers = cluster
     if workers is not None and (not isinstance(workers, Integral) or workers < 1):
         raise InputError(f"workers must be a whole number from 1; got {workers!r}.")
-    grid, maker = _grid(vary, parameters), Maker(_source(source), parameters)
+    # An orbit depends on the masses, so all of the bodies' values are given to each point at once.
+    shown, parts = _grid(vary, parameters), [*filter(is_a_part, parameters)]
+    grid = shown | {name: [number(name, parameters[name])] for name in parts}
+    maker = Maker(_source(source), {k: v for k, v in parameters.items() if k not in parts})
     arrays, shape = {k: np.fromiter(v, object) for k, v in grid.items()}, [*map(len, grid.values())]
 
     def columns(points: Integers) -> Columns:
@@ -153,4 +157,6 @@ def journaled(
     sharing = Sharing(task, columns, table, journal.add, scheduler, workers and int(workers))
     sharing.run("Sweeping", together, isolated=not together)
     table.warn_of_failures("points", lambda k: ", ".join(f"{n}={v}" for n, v in point(k).items()))
-    return results.dataset(grid, table, task.until), journal
+    for name in (measure or {}).keys() - table.columns.keys():
+        table.columns[name] = np.full(count, np.nan)
+    return results.dataset(shown, table, task.until), journal

@@ -23,7 +23,7 @@ _KEPT = ("position", "velocity")
 
 
 def _member(sim: AnySimulation, point: Mapping[str, Any]) -> AnySimulation:
-    (member := sim.copy()).adjust(point)
+    (member := sim.copy()).adjust({sim.by_id(k) if "." in k else k: v for k, v in point.items()})
     return member
 
 
@@ -65,6 +65,9 @@ def ensemble(
     taken = "accuracy" in sim.parameters.declared()  # by a formula's constant
     accuracy = ACCURACY if taken else checked_accuracy(varied.pop("accuracy", ACCURACY))
     columns, end = _columns(varied), span(until, "until")
+    count = len(next(iter(columns.values())))
+    for name in [name for name in varied if "." in name and name not in columns]:
+        columns[name] = np.broadcast_to(varied[name], count)  # An orbit depends on the others.
     shared = {name: value for name, value in varied.items() if name not in columns}
     try:
         base = _member(sim, shared)
@@ -77,10 +80,10 @@ def ensemble(
         base = _member(sim, shared | first)
     if end < base.time:
         raise InputError(f"The time is already {base.time:g}; it can't go back to {end:g}.")
-    count, kept = len(next(iter(columns.values()))), [k for k in _KEPT if k in base.arrays]
+    kept = [k for k in _KEPT if k in base.arrays]
     each = sum(getattr(base, name).size for name in kept) + len(base.measurements)
     require_memory(8 * count * each, f"The results of {count:,} members")
-    direct = base.as_arrays(columns)
+    direct = {k for k in base.as_arrays(columns) if "." not in k or base.by_id(k) == k}
     task = Task(partial(_member, base), end, event, measure, accuracy, _KEPT, direct)
     # What would fail every member is refused at once: a name, a shape, or a formula.
     task.observers(base)
@@ -99,7 +102,7 @@ def ensemble(
     )
     table.warn_of_failures("members", lambda k: f"member {k}")
 
-    for name in (*kept, "time", "happened"):
+    for name in (*kept, "time", "happened", *(measure or ())):
         shape = getattr(base, name).shape if name in kept else ()
         if name not in table.columns:
             table.columns[name] = np.full((count, *shape), np.nan)

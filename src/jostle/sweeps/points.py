@@ -20,7 +20,7 @@ def call_with(
     return function(**parameters)
 
 
-def _is_a_part(name: str) -> bool:
+def is_a_part(name: str) -> bool:
     return "." in name or "[" in name
 
 
@@ -31,20 +31,19 @@ class Maker:
 
     def __call__(self, point: Mapping[str, Any]) -> AnySimulation:
         values = {**self.fixed, **point}
-        sim = self.source({k: v for k, v in values.items() if not _is_a_part(k)})
-        for given in (self.fixed, point):
-            if parts := {k: v for k, v in given.items() if _is_a_part(k)}:
-                (sim := sim.copy()).adjust(parts)
+        sim = self.source({k: v for k, v in values.items() if not is_a_part(k)})
+        if parts := {sim.by_id(k) if "." in k else k: values[k] for k in filter(is_a_part, values)}:
+            (sim := sim.copy()).adjust(parts)
         return sim
 
     def direct(self, sim: AnySimulation, grid: Mapping[str, list[Any]]) -> set[str]:
         """As `Task` has them. `sim` is one of the points."""
-        found = {*filter(_is_a_part, sim.as_arrays(grid))}
+        found = {k for k in sim.as_arrays(grid) if "[" in k or ("." in k and sim.by_id(k) == k)}
         if self.source.func is call_with:
             return found
-        if not any(map(_is_a_part, [*self.fixed, *grid])):
+        if not any(map(is_a_part, grid)):
             found |= sim.setup_for_members() & grid.keys()
-        first = {name: values[0] for name, values in grid.items() if not _is_a_part(name)}
+        first = {name: values[0] for name, values in grid.items() if not is_a_part(name)}
         for name in first.keys() & sim.as_arrays(grid):
             # A file may work its start out from a parameter, as orbits are from G.
             with suppress(InputError), warnings_to(lambda text: None):

@@ -89,7 +89,7 @@ export function MapPane({ experiment }: { experiment: Experiment }) {
   const within = (place: number[]) => place.every((share) => share >= 0 && share <= 1);
   function open(place: number[]) {
     if (!within(place) || moved.value) return;
-    experiment.send({ type: "cell", serial: cells.serial, cell: cells.at(place) });
+    experiment.send({ type: "cell", map: cells.serial, cell: cells.at(place) });
   }
   function move(event: PointerEvent) {
     const place = shares(event), held = drag.current;
@@ -175,6 +175,7 @@ export function MapPane({ experiment }: { experiment: Experiment }) {
         onPointerUp={release}
         onPointerCancel={release}
         onPointerLeave={() => pointed.value = null}
+        onBlur={() => pointed.value = null}
         onKeyDown={press}
         onWheel={(event) => {
           event.preventDefault();

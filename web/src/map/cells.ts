@@ -78,7 +78,9 @@ export class Cells {
     const some = of.filter((value, k) => k % every === 0 && isFinite(value)).sort();
     const [low = 0, high = 1] = given ??
       [0.02, 0.995].map((s) => some[Math.round(s * (some.length - 1))]);
-    const log = low > 0 && high > 12 * low || !!given && low > 0 && high > 5 * low;
-    return { name: "", reads: "", low, high: high > low ? high : low + (Math.abs(low) || 1), log };
+    const log = low > 0 && high > (given ? 5 : 12) * low, size = Math.abs(low) || 1;
+    const noise = !(high - low > 1e-10 * size), least = log && !given ? high / 1000 : low;
+    const [from, to] = noise ? [low - size / 2, low + size / 2] : [Math.max(low, least), high];
+    return { name: "", reads: "", low: from, high: to, log };
   }
 }

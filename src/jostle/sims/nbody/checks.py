@@ -206,6 +206,13 @@ def _typed_gravity() -> tuple[float, float]:
     return 0.7784804101, sim.position[0, 0]
 
 
+@CHECKS.add("MEGNO of a pendulum with drag 0.5, in lanes, at t = 400", "λt/2, λ = −0.25", 1e-2)
+def _damped_megno() -> tuple[float, float]:
+    sim = NBody([[0.0, 0.0], [0.6, -0.8]], fixed=[True, False], G=0, g=(0, -1), drag=0.5)
+    sim.rod(0, 1)
+    return -50, sim.megno(400)
+
+
 def _require_gpu() -> None:
     try:
         any_adapter()

@@ -1,5 +1,6 @@
 """Changes to the bodies of a running simulation."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -470,6 +471,8 @@ class Editable(Simulation[NBodyParameters, State]):
 
     def by_id(self, formula: str) -> str:
         meaning = partial(references.id_of_an_index, self.state.bodies)
+        if own := re.fullmatch(r"(\d+)\.([a-df-z_]\w*|eccentricity)", formula):  # such as "2.mass"
+            return f"{meaning(float(own[1])):.0f}.{own[2]}"
         return references.rewritten(formula, meaning, self.functions)
 
     def view_after_edit(self, view: View, before: Self) -> View:

@@ -25,6 +25,7 @@ def _motion(sim: Editable) -> Floats:
 def _placed(sim: Editable, motion: Floats) -> Editable:
     other = sim.copy()
     other.edit(np.arange(len(sim.mass)), position=motion[0], velocity=motion[1])
+    other.start_clock(other.time, other.steps)  # An edit that changes nothing is no new start.
     return other
 
 

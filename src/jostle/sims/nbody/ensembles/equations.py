@@ -108,6 +108,7 @@ class Equations:
         accuracy: float,
     ) -> None:
         self.sim, self._with_megno = sim, with_megno
+        self._least_rate: Node | float = 0.0
         (s, a, rods), (stepped, origin) = self._in_use(settled), _stepped(sim)
         self._s, graph, free = s, s.graph, np.ix_(np.flatnonzero(stepped), np.array(self._axes))
         self._count = count = a[free].size
@@ -167,11 +168,12 @@ class Equations:
         names = [f"{part}{r}" for part in "OU" for r in range(count)]
         change = Derivative(dict(zip(names, dx + dv, strict=True)))
         # Velocities count by the time in which the forces at the start would turn a deviation.
+        # Where they are weak, it must still be brief, or there would be no time for it to grow.
         first = np.random.default_rng(0).normal(size=(2, count))
         nudged = Derivative(dict(zip(names, first[0].tolist(), strict=False)))
         tide = np.array(self._at_the_start([*map(nudged, forces)]))
         tau, span = (tide @ tide / count) ** -0.25, graph.input("#until") - s.given["time"].item()
-        tau = (tau < span).where(tau, (span > 0).where(span, 1))
+        tau = (tau < span / 200).where(tau, (span > 0).where(span / 200, 1))
         for a, p, q in zip(forces, *first.tolist(), strict=True):
             self._coordinates.append((graph.of(p), tau**-1 * q, change(a)))
         x, u = (np.array([*map(change, each)]) for each in (offset, v))
@@ -180,6 +182,9 @@ class Equations:
         new |= {f"{k}{r}": s.zero for k in "CR" for r in own}
         before, log, log_sum, growth, growth_sum = map(graph.input, _TALLIES)
         elapsed = s.t - s.given["time"].item()
+        self._least_rate = (
+            elapsed + tau
+        ) ** -1 * 4  # Its sums need steps, though nothing else may.
         half, later = (elapsed - before) * 0.5, log + graph.apply("log", size)
         log_sum += half * (log + later)
         now = (elapsed > 0).where(2 * (later - log_sum / elapsed), 0)
@@ -235,7 +240,9 @@ class Equations:
         doubt += alarm(lowered([value, *a.ravel()])) + (rods.singular if rods else 0)
         system, watched = self.sim.state.system, [margin < 0, margin > 0]
         found = survey(s, system, pushed, Onward({"t": 1.0, **rates}), watched, doubt, accuracy)
-        return {str(k): v for k, v in {**found, member_steps.VALUE: value}.items()}, is_condition
+        rate = graph.apply("maximum", found[member_steps.RATE], self._least_rate)
+        own = {member_steps.VALUE: value, member_steps.RATE: rate}
+        return {str(k): v for k, v in {**found, **own}.items()}, is_condition
 
     def _lay_out(
         self, settle: dict[str, Node], found: dict[str, Node], groups: list[int], is_condition: bool

@@ -23,7 +23,7 @@ from jostle.sims.nbody.forces.symbols import UnsuitedError
 from jostle.sims.nbody.state import Motion
 
 _ROUND = 3e7  # instructions between looks for Ctrl-C: about a hundredth of a second
-_WIDEST, _MOST_KEPT = 64, 64
+_WIDEST, _MOST_KEPT, _ROUNDS_UNTOLD = 64, 64, 30
 _known: dict[Any, Equations | None] = {}
 
 
@@ -136,8 +136,13 @@ def run(task: Task, batches: Sequence[Starts], finish: Finish) -> Iterator[float
             status[status == HAPPENED] = RUNNING
             if not (going := status == RUNNING).any():
                 break
-            for part in rounds(equations, members, task.until, task.accuracy):
+            # Those that have ended are handed in as it goes, since Ctrl-C may come first.
+            for turn, part in enumerate(rounds(equations, members, task.until, task.accuracy), 1):
                 yield done + part
-            for _ in _finish(task, equations, group, members, going & (status != LEFT), finish):
-                yield done + len(members)
+                ended = going & (status != RUNNING)
+                if ended.any() and (turn % _ROUNDS_UNTOLD == 0 or not (going ^ ended).any()):
+                    going &= ~ended
+                    ended &= status != LEFT
+                    for _ in _finish(task, equations, group, members, ended, finish):
+                        yield done + part
         done += len(members)

@@ -39,7 +39,7 @@ class Symbols:
         self.inertia: Nodes = np.where(bodies.own_inertia != 0, given["inertia"], self.mass)
         self.weight = np.where(bodies.mass != 0, self.mass, self.inertia)
         movable = bodies.inverse_inertia != 0
-        self.inverse_inertia = np.where(movable, self.inertia**-1, np.array(self.zero))
+        self.inverse_inertia = np.where(movable, np.power(self.inertia, -1), np.array(self.zero))
         own = movable & (bodies.own_inertia != 0)
         free = np.array([*map(self.graph.of, ~bodies.fixed)])
         self.gravity_response = np.where(own, self.weight * self.inverse_inertia, free)
