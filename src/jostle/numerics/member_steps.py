@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jostle.core.arrays import Floats1D, Floats2D, Integers1D, Integers2D, Integers3D
-from jostle.core.compiled import as_flag, as_index, called_kernel, entry, lean_kernel, vector_kernel
+from jostle.core.compiled import as_flag, as_index, called_kernel, entry, lean_kernel
 from jostle.core.formulas.interpreter import run
 from jostle.core.validation import Floats, Integers
 from jostle.numerics import one_step
@@ -26,7 +26,7 @@ STATUS, IDEAL, LAST_VALUE, _LAST_SIDE, _LAST, _FLOORED, _BEYOND, _TINY, _TURNS, 
 # and infinite to leave at once. CARE is a factor on the tolerance, DAMPING the rate of any stiff
 # drag, and VALUE the event's.
 RATE, SWITCH, SIDE, EDGE, REACH, CARE, DAMPING, VALUE, BEGAN, _PREVIOUS = range(10, 20)
-_GOAL, _STEP, _TAKEN, _EXCESS, _PUSHED, _ERROR2, _GAIN2, _PLACE2, SLOTS = range(20, 29)
+_GOAL, _STEP, _TAKEN, _EXCESS, _PUSHED, _ERROR2, _GAIN2, _PLACE2, _ALLOWED, SLOTS = range(20, 30)
 _MOST_TINY = 60  # steps in a row, which mean that it is sliding along a switch
 _LOOK, _MOST_TURNS = 4096, 1e8  # between looks at its pace, and still to go
 _ULP = 2.3e-16
@@ -122,7 +122,7 @@ def _plan(s: System, own: Floats, room: Floats, k: int, goal: tuple[float, float
     return float(own[_GOAL] - t)
 
 
-@vector_kernel
+@called_kernel
 def _errors(s: System, work: Floats, room: Floats, tolerance: float) -> None:
     """The square of each lane's error over that allowed, as for test particles."""
     h, care, excess, pushed2 = work[_STEP], work[CARE], work[_EXCESS], work[_PUSHED]
@@ -161,9 +161,12 @@ def _accept(s: System, own: Floats) -> bool:
         return False
     if not own[_FLOORED]:  # A step that was cut short says nothing against a longer one.
         allowed = h * one_step.growth(excess2, as_flag(False))
-        own[IDEAL] = max(allowed, ideal) if h < ideal / 2 and excess2 <= 1 else allowed
         if not excess2 <= 1:
+            own[IDEAL] = allowed
             return False
+        # Where steps are shrinking they will go on so (Gustafsson 1994), which spares failed ones.
+        trend, own[_ALLOWED] = max(allowed / max(own[_ALLOWED], allowed), 0.5), allowed
+        own[IDEAL] = max(allowed, ideal) if h < ideal / 2 else allowed * trend
     own[_LAST] = own[_PREVIOUS] = h
     own[_TINY] = own[_TINY] + 1 if h < 1e-6 * ideal else 0.0
     return True
