@@ -249,6 +249,7 @@ def test_saves_made_at_once_stop_at_the_limit(database, start_class):
         )
     assert len(ada.titles()) == 100_000 // first["size"] < 12
     assert {answer.status_code for answer in answers} == {201, 400}
+    ada.save()  # Its size varies with its moment, so one more may just fit.
     assert "Delete some" in ada.save().json()["detail"]
     server.site.database.close()
 

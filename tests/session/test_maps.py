@@ -227,3 +227,14 @@ def test_a_section_has_a_point_for_each_event_and_goes_back_with_the_run():
     assert not section_of(page).size
     page.turn(command("write", old=None, new={"kind": "section", "values": values | {"y": "y(4)"}}))
     assert "no body 4" in page.notices[0][1]
+
+
+def test_a_map_and_its_presets_settings_outlast_an_added_body_and_spring():
+    page = MapPage("nbody/flips", 9)
+    page.playback.edit(lambda stage: stage.sim.add([5, 5]))
+    page.turn(command("set", name="upper", value=50))
+    page.playback.edit(lambda stage: stage.sim.spring(2, 3, 1))
+    page.playback.edit(lambda stage: stage.sim.set(springs=[]))
+    page.turn(command("pause"))
+    assert np.isfinite(page.filled()[2]).any()
+    assert (page.notices, len(page.playback.sim.mass)) == ([], 4)

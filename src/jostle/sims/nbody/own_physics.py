@@ -193,7 +193,7 @@ class WithOwnPhysics(Editable):
             return typed.checked_links(
                 [[*a[:2], *r[2:], *a[len(r) :]] for a, r in zip(full, rows, strict=True)], name
             )
-        return typed.Links.of(table)
+        return typed.Links.of(table) if rows else typed.Links()
 
     def parameters_for_a_table(self) -> NBodyParameters:
         p = self.parameters
