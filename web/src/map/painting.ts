@@ -99,7 +99,7 @@ export function draw(
     pen.fillStyle = `rgb(${BLANK} / 0.25)`.replaceAll(",", " ");
     pen.fill();
   }
-  const dot = Math.max(0.8 / Math.sqrt(pen.getTransform().a), 0.45);
+  const dot = box.width / 650;
   pen.fillStyle = "#ffffffa0";
   for (let k = 0; k < dots.length; k += 2) {
     pen.fillRect(x(dots[k]) - dot / 2, y(dots[k + 1]) - dot / 2, dot, dot);
