@@ -75,7 +75,7 @@ def test_the_gallery_shows_every_preset_without_running_any_and_leads_to_it(
 def test_a_preset_opens_moving_with_its_explanation(experiment, name):
     page = experiment(name)
     wait_until(lambda: clock(page) > 0)
-    pause(page)
+    restart_paused(page)  # At a later moment, one dark rock may fill the view.
     assert (picture(page).max(axis=2) > 70).sum() > 300
     expect(page.locator(".about .katex").first).to_be_attached()
 
